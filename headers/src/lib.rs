@@ -1,0 +1,1 @@
+//! Pinned OpenCL header releases, their IR and the annotations that opencl-sys-gen reads.

@@ -1,0 +1,1 @@
+//! #[cl_api]: gives an OpenCL C function a form that takes slices and returns Result.

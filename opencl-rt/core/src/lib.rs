@@ -1,0 +1,1 @@
+//! What generated OpenCL bindings call: library loading, errors and marshalling.

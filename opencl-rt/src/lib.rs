@@ -1,0 +1,1 @@
+//! A safe, fast OpenCL runtime: typed buffers, checked kernels and ordered queues.

@@ -1,0 +1,1 @@
+//! Generates Rust bindings from any release of the Khronos OpenCL headers.

@@ -1,0 +1,3 @@
+//! Set-up and the project's commands.
+
+fn main() {}
