@@ -1,1 +1,47 @@
 //! Pinned OpenCL header releases, their IR and the annotations that opencl-sys-gen reads.
+//!
+//! This crate is data only. The Khronos headers themselves are not in it, only their checksums.
+
+/// A release of the Khronos OpenCL headers whose checksums are known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Release {
+    name: &'static str,
+    checksums: &'static str,
+}
+
+impl Release {
+    /// The release's date, such as `2025.06.13`. Its git tag is this behind a `v`.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The name of each header in the `CL` folder, with its SHA-256 in lower-case hex.
+    pub fn files(&self) -> impl Iterator<Item = (&'static str, &'static str)> + use<> {
+        let lines = self.checksums.lines();
+        lines.filter_map(|line| line.split_once("  ").map(|(sum, name)| (name, sum)))
+    }
+}
+
+macro_rules! release {
+    ($name:literal) => {
+        Release {
+            name: $name,
+            checksums: include_str!(concat!("../releases/", $name, ".sha256")),
+        }
+    };
+}
+
+/// The release that [`IR`] and the `opencl-rt-sys` crate are made from.
+pub const PINNED: Release = release!("2025.06.13");
+
+/// The releases that the generator is tested on, newest first.
+pub const RELEASES: &[Release] = &[PINNED, release!("2024.10.24"), release!("2023.02.06")];
+
+/// The IR of the pinned release, as JSON.
+pub static IR: &str = include_str!("../ir.json");
+
+/// What the headers do not say: each file below `annotations/`, as relative name and text.
+pub static ANNOTATIONS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/annotations.rs"));
+
+/// Small replacements for the C library, Windows and VA-API headers, as include name and text.
+pub static STAND_INS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/stand-ins.rs"));

@@ -1,1 +1,189 @@
 //! Generates Rust bindings from any release of the Khronos OpenCL headers.
+//!
+//! The stages are parse, annotate, select, emit and write. The `opencl-sys-gen` command is a thin
+//! layer over this library, which a `build.rs` or an `xtask` can call too:
+//!
+//! ```
+//! use opencl_sys_gen::{Dependencies, Extensions, Generator, Source};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let (out, checkout) = (folder.path(), concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
+//! // Or `Source::open("/usr/include/CL")`, which needs libclang.
+//! let generator = Generator::new(Source::pinned()?)
+//!     .cl_version("1.2")
+//!     .extensions(Extensions::Named(vec!["cl_khr_gl_sharing".into()]))
+//!     .name("my-opencl");
+//! let dependencies = Dependencies::Path(checkout.into());
+//! generator.generate(out, &dependencies)?;
+//! assert!(generator.check(out, &dependencies)?.is_empty());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod annotate;
+mod api;
+mod diff;
+mod emit;
+mod error;
+mod input;
+mod ir;
+mod output;
+mod parse;
+mod select;
+mod source;
+
+use std::path::{Path, PathBuf};
+
+use annotate::Annotations;
+pub use api::Coverage;
+pub use diff::Diff;
+pub use emit::Dependencies;
+pub use error::{Error, Result};
+use ir::Ir;
+pub use output::Changes;
+pub use select::Extensions;
+pub use source::Source;
+
+/// A source, and the choices that shape the crate made from it.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Generator {
+    source: Source,
+    version: Option<String>,
+    extensions: Extensions,
+    name: String,
+    annotations: Option<PathBuf>,
+}
+
+/// A source and the pinned release, both whole and with typed constants.
+struct Annotated {
+    ir: Ir,
+    pinned: Ir,
+    annotations: Annotations,
+    is_pinned: bool,
+}
+
+impl Generator {
+    /// Starts with the newest version that `source` knows, all extensions, and the name
+    /// `opencl-rt-sys`.
+    pub fn new(source: Source) -> Self {
+        Self {
+            source,
+            version: None,
+            extensions: Extensions::All,
+            name: "opencl-rt-sys".into(),
+            annotations: None,
+        }
+    }
+
+    /// Leaves out what is newer than `version`, such as `"1.2"`.
+    pub fn cl_version(mut self, version: impl Into<String>) -> Self {
+        self.version = Some(version.into());
+        self
+    }
+
+    /// Chooses the extensions.
+    pub fn extensions(mut self, extensions: Extensions) -> Self {
+        self.extensions = extensions;
+        self
+    }
+
+    /// Names the crate.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = name.into();
+        self
+    }
+
+    /// Uses the annotations in `folder` in place of all the built-in ones.
+    pub fn annotations(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.annotations = Some(folder.into());
+        self
+    }
+
+    /// Writes the crate into `out`, and tells what that changed. Files that are already right
+    /// are not touched, so Cargo does not rebuild them.
+    ///
+    /// # Errors
+    /// For an unknown version or extension, a bad annotation, or a folder with someone's own
+    /// files. Nothing is written then.
+    pub fn generate(&self, out: impl AsRef<Path>, dependencies: &Dependencies) -> Result<Changes> {
+        let out = out.as_ref();
+        let files = self.files(out, dependencies)?;
+        let changes = output::compare(out, &files)?;
+        output::apply(out, &files, &changes)?;
+        Ok(changes)
+    }
+
+    /// Tells what [`generate`](Self::generate) would change, and writes nothing.
+    ///
+    /// # Errors
+    /// As for `generate`.
+    pub fn check(&self, out: impl AsRef<Path>, dependencies: &Dependencies) -> Result<Changes> {
+        output::compare(out.as_ref(), &self.files(out.as_ref(), dependencies)?)
+    }
+
+    /// Tells for each function whether its slice form is safe, unsafe or absent, and why.
+    ///
+    /// # Errors
+    /// For an unknown version or extension, or a bad annotation.
+    pub fn coverage(&self) -> Result<Coverage> {
+        self.with_selection(|input| Ok(api::annotate(input)?.coverage))
+    }
+
+    /// Tells what changed from this generator's source to `new`, at all versions and extensions.
+    ///
+    /// # Errors
+    /// For a bad annotation.
+    pub fn diff(&self, new: &Source) -> Result<Diff> {
+        Ok(Diff::new(
+            &self.annotate(&self.source)?.ir,
+            &self.annotate(new)?.ir,
+        ))
+    }
+
+    fn files(&self, out: &Path, dependencies: &Dependencies) -> Result<emit::Files> {
+        self.with_selection(|input| {
+            let api = api::emit(input, &api::annotate(input)?)?;
+            emit::emit(
+                input.ir,
+                api,
+                &emit::Package {
+                    name: &self.name,
+                    dependencies,
+                    out,
+                },
+            )
+        })
+    }
+
+    fn with_selection<T>(&self, then: impl FnOnce(&api::Input) -> Result<T>) -> Result<T> {
+        let Annotated {
+            ir,
+            pinned,
+            annotations,
+            is_pinned,
+        } = self.annotate(&self.source)?;
+        let requires = annotations.requires(&ir, is_pinned)?;
+        let ir = select::select(&ir, self.version.as_deref(), &self.extensions, &requires)?;
+        then(&api::Input {
+            ir: &ir,
+            pinned: &pinned,
+            files: &annotations.api(),
+            strict: is_pinned,
+        })
+    }
+
+    fn annotate(&self, source: &Source) -> Result<Annotated> {
+        let annotations = Annotations::load(self.annotations.as_deref())?;
+        let (mut ir, mut pinned) = (source.ir.clone(), Source::pinned()?.ir);
+        let is_pinned = ir == pinned;
+        let constants = annotations.constant_types(&ir, is_pinned)?;
+        constants.apply(&mut pinned, None);
+        constants.apply(&mut ir, (!is_pinned).then_some(&pinned));
+        Ok(Annotated {
+            ir,
+            pinned,
+            annotations,
+            is_pinned,
+        })
+    }
+}

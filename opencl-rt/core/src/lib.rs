@@ -1,1 +1,3 @@
 //! What generated OpenCL bindings call: library loading, errors and marshalling.
+
+pub mod library;

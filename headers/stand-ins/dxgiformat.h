@@ -1,0 +1,3 @@
+/* Stand-in: the real type is an enumeration of this size. */
+#pragma once
+typedef unsigned int DXGI_FORMAT;

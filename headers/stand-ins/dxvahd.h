@@ -1,0 +1,1 @@
+/* Stand-in: the releases of 2020 include this header and use nothing from it. */

@@ -1,0 +1,254 @@
+//! Opens the OpenCL library at run time, once, and finds its functions.
+//!
+//! All symbols come from one source: the file that `OPENCL_RT_LIBRARY` names, else a library that
+//! is already in the process, else the system's loader. The library is never closed.
+
+use std::env;
+use std::error::Error;
+use std::ffi::{CStr, OsStr, c_char, c_void};
+use std::ptr;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use libloading::Library;
+
+/// `CL_PLATFORM_NOT_FOUND_KHR`
+const NO_LIBRARY: i32 = -1001;
+/// `CL_INVALID_OPERATION`
+const NO_SYMBOL: i32 = -59;
+
+const VARIABLE: &str = "OPENCL_RT_LIBRARY";
+/// The function by which an OpenCL library is known.
+const WITNESS: &CStr = c"clGetPlatformIDs";
+
+/// The names of the system's loader, and what to install when none of them opens.
+const SYSTEM: (&[&str], &str) = if cfg!(windows) {
+    (
+        &["OpenCL.dll"],
+        "Install your GPU's driver, which brings it",
+    )
+} else if cfg!(target_vendor = "apple") {
+    (
+        &[
+            "/System/Library/Frameworks/OpenCL.framework/OpenCL",
+            "libOpenCL.dylib",
+        ],
+        "Install an OpenCL ICD loader and a driver, such as PoCL",
+    )
+} else {
+    (
+        &["libOpenCL.so.1", "libOpenCL.so"],
+        "Install the ICD loader and a driver: on Debian and Ubuntu, `apt-get install \
+         ocl-icd-libopencl1` and your GPU's driver, or `pocl-opencl-icd` for the CPU",
+    )
+};
+
+/// Why no OpenCL library could be opened, and what to install. `None` when one is open.
+///
+/// The first call of this or of any OpenCL function opens the library; the outcome then stays.
+pub fn load_error() -> Option<&'static str> {
+    library().as_ref().err().map(String::as_str)
+}
+
+/// A function of the OpenCL library, looked up on first use.
+#[derive(Debug)]
+pub struct Symbol {
+    name: &'static CStr,
+    address: AtomicPtr<c_void>,
+}
+
+impl Symbol {
+    /// Does not open the library yet.
+    pub const fn new(name: &'static CStr) -> Self {
+        Self {
+            name,
+            address: AtomicPtr::new(ptr::null_mut()),
+        }
+    }
+
+    /// The function's address, or null if there is no library or it lacks the function.
+    #[inline]
+    pub fn address(&self) -> *mut c_void {
+        let address = self.address.load(Ordering::Acquire);
+        if address.is_null() {
+            self.resolve()
+        } else {
+            address
+        }
+    }
+
+    #[cold]
+    fn resolve(&self) -> *mut c_void {
+        let address = library()
+            .as_ref()
+            .map_or(ptr::null_mut(), |library| find(library, self.name));
+        self.address.store(address, Ordering::Release);
+        address
+    }
+}
+
+/// The status of a call whose [`Symbol`] has no address.
+#[cold]
+pub fn missing_status() -> i32 {
+    if library().is_ok() {
+        NO_SYMBOL
+    } else {
+        NO_LIBRARY
+    }
+}
+
+/// Stores [`missing_status`] in a function's `errcode_ret`.
+///
+/// # Safety
+/// `errcode_ret` must be null or valid for a write.
+#[cold]
+pub unsafe fn report_missing(errcode_ret: *mut i32) {
+    if !errcode_ret.is_null() {
+        // SAFETY: the caller vouches for a pointer that is not null.
+        unsafe { errcode_ret.write(missing_status()) };
+    }
+}
+
+/// The address of an extension function on one platform, or null. It is never cached.
+///
+/// # Safety
+/// `platform` must be a valid platform of OpenCL 1.2 or newer. With null, the loader is asked for
+/// a function of its own.
+pub unsafe fn extension_function(platform: *mut c_void, name: &CStr) -> *mut c_void {
+    type ForPlatform = unsafe extern "system" fn(*mut c_void, *const c_char) -> *mut c_void;
+    type Global = unsafe extern "system" fn(*const c_char) -> *mut c_void;
+    static FOR_PLATFORM: Symbol = Symbol::new(c"clGetExtensionFunctionAddressForPlatform");
+    static GLOBAL: Symbol = Symbol::new(c"clGetExtensionFunctionAddress");
+
+    // SAFETY: these are the functions' types in every OpenCL version, null becomes `None`, and
+    // the caller vouches for the platform.
+    unsafe {
+        match std::mem::transmute::<*mut c_void, Option<ForPlatform>>(FOR_PLATFORM.address()) {
+            Some(function) if !platform.is_null() => function(platform, name.as_ptr()),
+            // A library of OpenCL 1.1 has only this one.
+            _ => std::mem::transmute::<*mut c_void, Option<Global>>(GLOBAL.address())
+                .map_or(ptr::null_mut(), |function| function(name.as_ptr())),
+        }
+    }
+}
+
+fn library() -> &'static Result<Library, String> {
+    static LIBRARY: OnceLock<Result<Library, String>> = OnceLock::new();
+    LIBRARY.get_or_init(choose)
+}
+
+fn choose() -> Result<Library, String> {
+    let (names, advice) = SYSTEM;
+    if let Some(path) = env::var_os(VARIABLE).filter(|path| !path.is_empty()) {
+        return open(&path).map_err(|cause| {
+            let path = path.display();
+            format!("{VARIABLE} names `{path}`, which cannot be used ({cause}). Correct it, or unset it to use the system's OpenCL library. {advice}")
+        });
+    }
+    #[cfg(unix)]
+    if let Some(library) = process::library() {
+        return Ok(library);
+    }
+    let mut causes = Vec::new();
+    for name in names {
+        match open(OsStr::new(name)) {
+            Ok(library) => return Ok(library),
+            Err(cause) => causes.push(cause),
+        }
+    }
+    let causes = causes.join("; ");
+    Err(format!(
+        "no OpenCL library could be opened ({causes}). {advice}. {VARIABLE} can name a library in another place"
+    ))
+}
+
+fn open(name: &OsStr) -> Result<Library, String> {
+    // SAFETY: this runs the initialisers of the system's OpenCL library, or of the one that the
+    // user named in its place. Both are trusted as a library linked at build time would be.
+    let library = unsafe { Library::new(name) };
+    let library = library.map_err(|error| error.source().unwrap_or(&error).to_string())?;
+    if find(&library, WITNESS).is_null() {
+        // Not every library survives being closed.
+        std::mem::forget(library);
+        return Err(format!(
+            "{} has no {}",
+            name.display(),
+            WITNESS.to_string_lossy()
+        ));
+    }
+    Ok(library)
+}
+
+fn find(library: &Library, name: &CStr) -> *mut c_void {
+    // SAFETY: the symbol is only read as an address.
+    let address =
+        unsafe { library.get::<*mut c_void>(name) }.map_or(ptr::null_mut(), |symbol| *symbol);
+    #[cfg(unix)]
+    if process::is_ours(address) {
+        return ptr::null_mut();
+    }
+    address
+}
+
+/// Finds an OpenCL library that was preloaded or linked. On Windows, opening by name does that.
+#[cfg(unix)]
+mod process {
+    use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
+    use std::os::unix::ffi::OsStrExt;
+    use std::ptr;
+
+    use libloading::os::unix::Library;
+
+    use super::WITNESS;
+
+    const RTLD_NEXT: *mut c_void = ptr::without_provenance_mut(usize::MAX);
+
+    /// `Dl_info`
+    #[repr(C)]
+    struct Object {
+        path: *const c_char,
+        base: *mut c_void,
+        symbol: [*const c_void; 2],
+    }
+
+    unsafe extern "C" {
+        fn dladdr(address: *const c_void, object: *mut Object) -> c_int;
+        fn dlsym(handle: *mut c_void, name: *const c_char) -> *mut c_void;
+    }
+
+    fn object_at(address: *const c_void) -> Option<Object> {
+        let mut object = Object {
+            path: ptr::null(),
+            base: ptr::null_mut(),
+            symbol: [ptr::null(); 2],
+        };
+        // SAFETY: `dladdr` takes any address, and `Object` has the layout of `Dl_info`.
+        (unsafe { dladdr(address, &mut object) } != 0).then_some(object)
+    }
+
+    /// Whether `address` is in the program or shared library that holds this code. A layer or a
+    /// shim exports OpenCL's names itself, and calling those would recurse without end.
+    pub(super) fn is_ours(address: *const c_void) -> bool {
+        let base = |address| object_at(address).map(|object| object.base);
+        base(address).is_some_and(|theirs| Some(theirs) == base(is_ours as *const c_void))
+    }
+
+    pub(super) fn library() -> Option<libloading::Library> {
+        let program = Library::this();
+        // SAFETY: the symbol is only read as an address.
+        let mut address = *unsafe { program.get::<*mut c_void>(WITNESS) }.ok()?;
+        let is_shadowed = is_ours(address);
+        if is_shadowed {
+            // SAFETY: the handle is the one that `dlsym` defines, and the name ends in NUL.
+            address = unsafe { dlsym(RTLD_NEXT, WITNESS.as_ptr()) };
+        }
+        let object = object_at(address).filter(|object| !object.path.is_null())?;
+        // SAFETY: `dladdr` gave a NUL-terminated path, which lives while the object is loaded.
+        let path = OsStr::from_bytes(unsafe { CStr::from_ptr(object.path) }.to_bytes());
+        // Opening that one object keeps it loaded, and keeps other libraries' symbols out. The
+        // program itself cannot be opened by its path.
+        super::open(path)
+            .ok()
+            .or_else(|| (!is_shadowed).then(|| program.into()))
+    }
+}

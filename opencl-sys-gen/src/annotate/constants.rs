@@ -1,0 +1,156 @@
+//! Gives each constant the type of its group.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Deserialize;
+
+use crate::error::nearest;
+use crate::ir::{Constant, Group, Ir, Item, Primitive, Type, Types, Value};
+
+/// The contents of `constants.toml`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ConstantTypes {
+    #[serde(rename = "format")]
+    _format: i64,
+    #[serde(default)]
+    headings: BTreeMap<String, String>,
+    #[serde(default)]
+    types: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    groups: BTreeMap<Group, Vec<String>>,
+}
+
+impl ConstantTypes {
+    /// Types the constants of `ir`. One that `pinned` has too keeps the type it has there, since
+    /// older releases have few usable headings.
+    pub fn apply(&self, ir: &mut Ir, pinned: Option<&Ir>) {
+        let known = pinned.iter().flat_map(|pinned| &pinned.constants);
+        let known: HashMap<&str, &Constant> = known.map(|c| (c.name.as_str(), c)).collect();
+        let types = Types::new(&ir.types);
+        for constant in &mut ir.constants {
+            let known = known.get(constant.name.as_str());
+            let by_heading = || is_error(constant).then_some(Group::Error);
+            let group = best_match(&self.groups, &constant.name).copied();
+            let group = group.or_else(|| known.map_or_else(by_heading, |known| known.group));
+            let heading = constant.heading.as_deref().unwrap_or("");
+            let candidates = [
+                group.map(|_| Type::named("cl_int")),
+                best_match(&self.types, &constant.name).map(|name| spelled(name)),
+                known.map(|known| known.ty.clone()),
+                self.headings.get(heading).map(|name| spelled(name)),
+                type_in(heading),
+                own_name(&constant.ty),
+            ];
+            // C's value matters more than the group, so a type that cannot hold it is passed over.
+            let fits = |ty: &Type| types.holds(ty, &constant.value);
+            if let Some(ty) = candidates.into_iter().flatten().find(fits) {
+                constant.group = group.filter(|_| ty.name() == Some("cl_int"));
+                constant.ty = ty;
+            }
+        }
+    }
+
+    /// Finds entries that are misspelled or stale.
+    pub(super) fn check(&self, ir: &Ir) -> Result<(), String> {
+        let types = Types::new(&ir.types);
+        for name in self.types.keys().chain(self.headings.values()) {
+            if types.primitive(&spelled(name)).is_none() {
+                let hint = nearest(name, ir.types.iter().map(Item::name));
+                return Err(format!("the headers have no number type `{name}`{hint}"));
+            }
+        }
+        let headings = || {
+            ir.constants
+                .iter()
+                .filter_map(|constant| constant.heading.as_deref())
+        };
+        if let Some(stale) = self
+            .headings
+            .keys()
+            .find(|key| headings().all(|heading| heading != *key))
+        {
+            return Err(format!(
+                "the headers have no heading `{stale}`{}",
+                nearest(stale, headings())
+            ));
+        }
+        let names = || ir.constants.iter().map(Item::name);
+        let mut patterns = self.types.values().chain(self.groups.values()).flatten();
+        if let Some(stale) = patterns.find(|pattern| !names().any(|name| matches(pattern, name))) {
+            return Err(format!(
+                "the headers have no constant `{stale}`{}",
+                nearest(stale, names())
+            ));
+        }
+        for constant in &ir.constants {
+            if let Some(ty) = best_match(&self.types, &constant.name)
+                && !types.holds(&spelled(ty), &constant.value)
+            {
+                return Err(format!("the value of `{}` is no `{ty}`", constant.name));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn spelled(name: &str) -> Type {
+    match name {
+        "size_t" => Type::Primitive(Primitive::Usize),
+        _ => Type::named(name),
+    }
+}
+
+/// The type in headings like "cl_mem_flags - bitfield" and "Additional cl_context_properties".
+fn type_in(heading: &str) -> Option<Type> {
+    let mut words = heading
+        .split([' ', ',', ':'])
+        .filter(|word| !word.eq_ignore_ascii_case("additional"));
+    words.next().map(Type::named)
+}
+
+fn is_error(constant: &Constant) -> bool {
+    let heading = constant.heading.as_deref().unwrap_or("").to_lowercase();
+    heading.contains("error") && matches!(constant.value, Value::Int(..=0))
+}
+
+/// OpenCL's name for a C type.
+fn own_name(ty: &Type) -> Option<Type> {
+    Some(Type::named(match ty {
+        Type::Primitive(Primitive::I32) => "cl_int",
+        Type::Primitive(Primitive::U32) => "cl_uint",
+        Type::Primitive(Primitive::I64) => "cl_long",
+        Type::Primitive(Primitive::U64) => "cl_ulong",
+        Type::Primitive(Primitive::F32) => "cl_float",
+        Type::Primitive(Primitive::F64) => "cl_double",
+        _ => return None,
+    }))
+}
+
+/// The key whose list has the longest pattern that matches `name`.
+fn best_match<'a, K>(lists: &'a BTreeMap<K, Vec<String>>, name: &str) -> Option<&'a K> {
+    let pairs = lists
+        .iter()
+        .flat_map(|(key, list)| list.iter().map(move |pattern| (key, pattern)));
+    let found = pairs.filter(|(_, pattern)| matches(pattern, name));
+    found
+        .max_by_key(|(_, pattern)| pattern.len())
+        .map(|(key, _)| key)
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    let Some((prefix, rest)) = pattern.split_once('*') else {
+        return pattern == name;
+    };
+    let (middle, suffix) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner = name
+        .strip_prefix(prefix)
+        .and_then(|name| name.strip_suffix(suffix));
+    let after = |text: &'_ str, part: &str| text.find(part).map(|at| at + part.len());
+    inner.is_some_and(|text| {
+        middle
+            .split('*')
+            .try_fold(text, |text, part| Some(&text[after(text, part)?..]))
+            .is_some()
+    })
+}

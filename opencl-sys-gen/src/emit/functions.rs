@@ -1,0 +1,153 @@
+//! The functions at the crate root, and the extensions' tables.
+
+use std::ffi::CString;
+
+use proc_macro2::{Literal, TokenStream};
+use quote::quote;
+
+use super::Emitter;
+use super::docs::{doc, item_docs, provenance};
+use super::tokens::{gate, ident, rust_type, signature};
+use crate::ir::{Extension, Function, Signature, Type};
+
+const SAFETY: &str = "\n# Safety\n\nThe arguments must be valid as the specification demands, and the platform must have the function.";
+
+impl Emitter<'_> {
+    /// A function that finds its namesake in the OpenCL library on the first call.
+    pub(super) fn root_function(&self, function: &Function) -> TokenStream {
+        let (head, safety) = (self.head(function, ""), doc(SAFETY));
+        let (name, symbol) = (ident(&function.name), c_string(&function.name));
+        let signature = signature(&function.signature);
+        let holes = function.signature.params.iter().map(|_| quote!(_));
+        let pointer = quote!(Option<unsafe extern "system" fn(#(#holes),*) -> _>);
+        let args = function
+            .signature
+            .params
+            .iter()
+            .map(|param| ident(&param.name));
+        let failure = self.failure(&function.signature);
+        quote! {
+            #head
+            #safety
+            #[inline]
+            pub unsafe extern "system" fn #name #signature {
+                static SYMBOL: Symbol = Symbol::new(#symbol);
+                match unsafe { transmute::<*mut c_void, #pointer>(SYMBOL.address()) } {
+                    Some(function) => unsafe { function(#(#args),*) },
+                    None => #failure,
+                }
+            }
+        }
+    }
+
+    /// What a function does when its symbol is missing.
+    fn failure(&self, signature: &Signature) -> TokenStream {
+        let status = Type::named("cl_int");
+        if signature.returns == status {
+            return quote!(library::missing_status());
+        }
+        let value = match self.types.resolve(&signature.returns) {
+            Type::Void => quote!(),
+            Type::MutPointer(_) => quote!(core::ptr::null_mut()),
+            _ => quote!(unsafe { core::mem::zeroed() }),
+        };
+        let out = signature
+            .params
+            .last()
+            .filter(|param| param.ty == Type::MutPointer(Box::new(status)));
+        let report = out
+            .map(|param| ident(&param.name))
+            .map(|out| quote!(unsafe { library::report_missing(#out) };));
+        quote!({ #report #value })
+    }
+
+    /// The `_fn` type, which older headers have for only some functions.
+    pub(super) fn pointer_type(&self, function: &Function) -> Option<TokenStream> {
+        let name = pointer_name(function);
+        self.types.get(&name.to_string()).is_none().then(|| {
+            let (docs, gate) = (
+                doc(&provenance(&function.name, &function.origin)),
+                self.gate(&function.origin),
+            );
+            let ty = rust_type(&Type::Function(Box::new(function.signature.clone())));
+            quote!(#docs #gate pub type #name = #ty;)
+        })
+    }
+
+    /// The module `ext::<name>`.
+    pub(super) fn extension_module(
+        &self,
+        extension: &Extension,
+        functions: &[&Function],
+    ) -> TokenStream {
+        let text = &extension.name;
+        let docs = item_docs(text, text, &extension.origin, self.ir.version());
+        let (name, gate) = (ident(text), gate(&extension.origin));
+        let version = extension.version.map(|[major, minor, patch]| {
+            let docs = doc(&format!("The version that these bindings are for, {major}.{minor}.{patch}, as a `cl_version`."));
+            let packed: TokenStream = format!("{:#X}", major << 22 | minor << 12 | patch).parse().expect("a number is a token");
+            quote!(#docs pub const VERSION: u32 = #packed;)
+        });
+        let table = (!functions.is_empty()).then(|| self.extension_table(extension, functions));
+        quote! {
+            #docs
+            #gate
+            pub mod #name {
+                #[doc = " The name in a platform's or a device's list of extensions."]
+                pub const NAME: &str = #text;
+                #version
+                #table
+            }
+        }
+    }
+
+    fn extension_table(&self, extension: &Extension, functions: &[&Function]) -> TokenStream {
+        let fields = functions.iter().map(|function| {
+            let docs = doc(&provenance(&function.name, &function.origin));
+            let (gate, name, ty) = (
+                self.gate(&function.origin),
+                ident(&function.name),
+                pointer_name(function),
+            );
+            quote!(#docs #gate pub #name: crate::#ty)
+        });
+        let loads = functions.iter().map(|function| {
+            let (gate, name, symbol) = (self.gate(&function.origin), ident(&function.name), c_string(&function.name));
+            quote!(#gate #name: core::mem::transmute(opencl_rt_core::library::extension_function(platform.cast(), #symbol)))
+        });
+        let may_be_empty = functions
+            .iter()
+            .all(|function| !self.gate(&function.origin).is_empty());
+        let allow = may_be_empty.then(|| quote!(#[allow(unused_unsafe, unused_variables)]));
+        let alias = &extension.name;
+        let load = doc(
+            "Asks `platform` for each function. One that it lacks is `None`.\n\n\
+             An address does not prove support: look for [`NAME`] in the list of extensions before a call.\n\n\
+             # Safety\n\n`platform` must be a valid platform of OpenCL 1.2 or newer, or null for the loader's own extensions.",
+        );
+        quote! {
+            #[doc = " The extension's functions on one platform. Use them only with that platform's objects."]
+            #[doc(alias = #alias)]
+            #[derive(Clone, Copy)]
+            #[non_exhaustive]
+            pub struct Functions { #(#fields),* }
+
+            impl Functions {
+                #load
+                #allow
+                #[inline]
+                pub unsafe fn load(platform: crate::cl_platform_id) -> Self {
+                    unsafe { Self { #(#loads),* } }
+                }
+            }
+        }
+    }
+}
+
+fn pointer_name(function: &Function) -> proc_macro2::Ident {
+    ident(&format!("{}_fn", function.name))
+}
+
+fn c_string(name: &str) -> Literal {
+    Literal::c_string(&CString::new(name).unwrap_or_default())
+}

@@ -1,0 +1,225 @@
+//! Types, constants and the version macros.
+
+use proc_macro2::{Literal, TokenStream};
+use quote::quote;
+
+use super::Emitter;
+use super::docs::doc;
+use super::tokens::{ident, rust_type};
+use crate::ir::{Constant, Field, Group, Macro, Primitive, Target, Type, TypeDef, TypeKind, Value};
+
+impl Emitter<'_> {
+    pub(super) fn type_def(&self, definition: &TypeDef) -> TokenStream {
+        let name = ident(&definition.name);
+        let head = self.head(definition, "");
+        let gate = self.gate(&definition.origin);
+        let item = match &definition.kind {
+            TypeKind::Alias(ty) => {
+                let ty = rust_type(ty);
+                quote!(#head pub type #name = #ty;)
+            }
+            TypeKind::Opaque => quote! {
+                #head
+                #[repr(C)]
+                pub struct #name {
+                    _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
+                    _size: [u8; 0],
+                }
+            },
+            TypeKind::Vector {
+                element,
+                lanes,
+                align,
+            } => {
+                let array = rust_type(&Type::Array(Box::new(element.clone()), *lanes));
+                let align = Literal::u64_unsuffixed(*align);
+                let traits = self.zero_traits(definition);
+                quote! {
+                    #head
+                    #[repr(C, align(#align))]
+                    #[derive(Clone, Copy, Debug, PartialEq)]
+                    pub struct #name {
+                        #[doc = " The components."]
+                        pub s: #array,
+                    }
+                    #gate
+                    impl From<#array> for #name {
+                        #[inline]
+                        fn from(s: #array) -> Self { Self { s } }
+                    }
+                    #traits
+                }
+            }
+            TypeKind::Record {
+                union,
+                align,
+                fields,
+            } => {
+                let align = align
+                    .map(Literal::u64_unsuffixed)
+                    .map(|align| quote!(, align(#align)));
+                let keyword = if *union {
+                    quote!(union)
+                } else {
+                    quote!(struct)
+                };
+                let derives = self.derives(definition);
+                let fields = fields.iter().map(field);
+                let traits = self.zero_traits(definition);
+                quote! {
+                    #head
+                    #[repr(C #align)]
+                    #[derive(#derives)]
+                    pub #keyword #name { #(#fields),* }
+                    #traits
+                }
+            }
+            TypeKind::Table => self.dispatch_table(definition),
+        };
+        let tag = definition
+            .tag
+            .as_deref()
+            .map(ident)
+            .map(|tag| quote!(#gate #[doc(hidden)] pub type #tag = #name;));
+        quote!(#item #tag)
+    }
+
+    /// A union cannot be printed, and function pointers have no reliable equality.
+    fn derives(&self, definition: &TypeDef) -> TokenStream {
+        let (mut unions, mut functions) = (false, false);
+        let mut pending = vec![definition];
+        while let Some(definition) = pending.pop() {
+            unions |= matches!(definition.kind, TypeKind::Record { union: true, .. });
+            for mut ty in definition.kind.parts() {
+                while let Type::Array(of, _) = ty {
+                    ty = of;
+                }
+                functions |= matches!(ty, Type::Function(_));
+                pending.extend(ty.name().and_then(|name| self.types.get(name)));
+            }
+        }
+        match (unions, functions) {
+            (true, _) => quote!(Clone, Copy),
+            (false, true) => quote!(Clone, Copy, Debug),
+            (false, false) => quote!(Clone, Copy, Debug, PartialEq),
+        }
+    }
+
+    /// All-zero bytes are valid for every C type. `Pod` needs more, and on every target.
+    fn zero_traits(&self, definition: &TypeDef) -> TokenStream {
+        let (name, gate) = (ident(&definition.name), self.gate(&definition.origin));
+        let ty = Type::named(&definition.name);
+        let plain = Target::ALL
+            .iter()
+            .all(|target| self.types.layout(&ty, *target).is_some_and(|l| l.plain));
+        let pod = plain.then(|| quote!(#gate unsafe impl bytemuck::Pod for #name {}));
+        quote! {
+            #gate
+            impl Default for #name {
+                #[inline]
+                fn default() -> Self { bytemuck::Zeroable::zeroed() }
+            }
+            #gate unsafe impl bytemuck::Zeroable for #name {}
+            #pod
+        }
+    }
+
+    pub(super) fn constant(&self, constant: &Constant) -> TokenStream {
+        let summary = match (constant.group, constant.deprecated) {
+            (Some(Group::Error), _) => "A status code.",
+            (Some(Group::ExecutionStatus), _) => "A command's execution status.",
+            (None, true) => "Deprecated.",
+            (None, false) => "",
+        };
+        let head = self.head(constant, summary);
+        let (name, ty) = (ident(&constant.name), rust_type(&constant.ty));
+        let value = match &constant.value {
+            Value::Int(value) => integer(*value),
+            Value::Float(text) => float(text, self.types.primitive(&constant.ty)),
+            Value::Text(text) => {
+                let text =
+                    Literal::c_string(&std::ffi::CString::new(text.as_str()).unwrap_or_default());
+                return quote!(#head pub const #name: &core::ffi::CStr = #text;);
+            }
+            Value::ByWidth { bits32, bits64 } => {
+                let (narrow, wide) = (integer(*bits32), integer(*bits64));
+                return quote! {
+                    #head #[cfg(target_pointer_width = "32")] pub const #name: #ty = #narrow;
+                    #head #[cfg(not(target_pointer_width = "32"))] pub const #name: #ty = #wide;
+                };
+            }
+        };
+        quote!(#head pub const #name: #ty = #value;)
+    }
+
+    /// Nothing if the selection lacks a constant that the macro uses; C could not expand it either.
+    pub(super) fn const_fn(&self, item: &Macro) -> Option<TokenStream> {
+        let mut words: Vec<String> = Vec::new();
+        for token in item.body.split(' ') {
+            let word = if item.params.iter().any(|param| param == token) {
+                ident(token).to_string()
+            } else if crate::ir::is_identifier(token) {
+                let constant = self.constants.get(token)?;
+                let is_uint = self.types.primitive(&constant.ty) == Some(Primitive::U32);
+                if is_uint {
+                    token.to_owned()
+                } else {
+                    format!("({token} as cl_uint)")
+                }
+            } else {
+                token.to_owned()
+            };
+            words.push(word);
+            // C puts each parameter in brackets, which Rust has no need of.
+            if let [.., open, _, close] = words.as_slice()
+                && open == "("
+                && close == ")"
+            {
+                words.pop();
+                words.swap_remove(words.len() - 2);
+            }
+        }
+        let mut body: syn::Expr = syn::parse_str(&words.join(" ")).ok()?;
+        while let syn::Expr::Paren(outer) = body {
+            body = *outer.expr;
+        }
+        let (head, name) = (
+            self.head(item, "The C macro of this name."),
+            ident(&item.name),
+        );
+        let params = item.params.iter().map(|param| ident(param));
+        Some(quote! {
+            #head
+            #[inline]
+            #[allow(unused_parens, unused_variables)]
+            pub const fn #name(#(#params: cl_uint),*) -> cl_uint { #body }
+        })
+    }
+}
+
+fn field(field: &Field) -> TokenStream {
+    let docs = doc(&format!("The C field `{}`.", field.name));
+    let (name, ty) = (ident(&field.name), rust_type(&field.ty));
+    quote!(#docs pub #name: #ty)
+}
+
+/// Keys and bits are in hex, as in the headers and the specification.
+fn integer(value: i128) -> TokenStream {
+    let text = if value > 255 {
+        format!("{value:#X}")
+    } else {
+        value.to_string()
+    };
+    text.parse().expect("a number is a token")
+}
+
+fn float(text: &str, primitive: Option<Primitive>) -> TokenStream {
+    let value: f64 = text.parse().unwrap_or(f64::NAN);
+    let ty = ident(primitive.unwrap_or(Primitive::F64).rust_name());
+    match value {
+        f64::INFINITY => quote!(#ty::INFINITY),
+        f64::NEG_INFINITY => quote!(#ty::NEG_INFINITY),
+        _ if value.is_nan() => quote!(#ty::NAN),
+        _ => format!("{value:?}").parse().expect("a number is a token"),
+    }
+}

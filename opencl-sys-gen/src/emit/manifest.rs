@@ -1,0 +1,157 @@
+//! The generated crate's manifest and README.
+
+use std::path::{Component, Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::ir::Version;
+
+/// Where a generated crate finds `opencl-rt-core` and `opencl-macros`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Dependencies {
+    /// A checkout of opencl-rt. A relative path starts at the current folder, and the manifest
+    /// gets it relative to the crate, so that both can move together.
+    Path(PathBuf),
+    /// The URL of a git repository of opencl-rt.
+    Git(String),
+}
+
+impl Dependencies {
+    /// The manifest's `path = ".."` or `git = ".."` for the crate in the checkout's `folder`.
+    fn locate(&self, folder: &str, out: &Path) -> Result<String> {
+        let (key, value) = match self {
+            Self::Git(url) if url.trim().is_empty() => {
+                return Err(Error::new("the git URL of the dependencies is empty"));
+            }
+            Self::Git(url) => ("git", url.clone()),
+            Self::Path(checkout) => {
+                let target = checkout.join(folder);
+                if !target.join("Cargo.toml").is_file() {
+                    return Err(Error::at(
+                        checkout,
+                        format!("is no checkout of opencl-rt: it lacks {folder}/Cargo.toml"),
+                    ));
+                }
+                let path = if target.is_absolute() {
+                    target
+                } else {
+                    relative(&resolve(out)?, &resolve(&target)?)
+                };
+                let text = path
+                    .to_str()
+                    .ok_or_else(|| Error::at(&path, "is not UTF-8, which a manifest must be"))?;
+                ("path", text.replace(std::path::MAIN_SEPARATOR, "/"))
+            }
+        };
+        Ok(format!("{key} = {}", toml::Value::String(value)))
+    }
+}
+
+/// The absolute form of a path that may not exist yet, with links and `..` resolved.
+fn resolve(path: &Path) -> Result<PathBuf> {
+    let mut resolved = PathBuf::new();
+    for component in std::path::absolute(path)
+        .map_err(|error| Error::at(path, error))?
+        .components()
+    {
+        if component == Component::ParentDir {
+            resolved.pop();
+        } else {
+            resolved.push(component);
+            resolved = resolved.canonicalize().unwrap_or(resolved);
+        }
+    }
+    Ok(resolved)
+}
+
+fn relative(from: &Path, to: &Path) -> PathBuf {
+    let shared = from
+        .components()
+        .zip(to.components())
+        .take_while(|(a, b)| a == b)
+        .count();
+    let up = from.components().skip(shared).map(|_| Component::ParentDir);
+    // Paths on two Windows drives share nothing.
+    if shared == 0 {
+        to.to_owned()
+    } else {
+        up.chain(to.components().skip(shared)).collect()
+    }
+}
+
+pub(super) fn manifest(
+    name: &str,
+    version: Version,
+    dependencies: &Dependencies,
+    out: &Path,
+) -> Result<String> {
+    let valid = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+    let code_name = name.replace('-', "_");
+    let is_taken = ["bytemuck", "core", "opencl_macros", "opencl_rt_core", "std"]
+        .contains(&code_name.as_str());
+    let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic()) && name.chars().all(valid);
+    if !is_word || is_taken || super::tokens::ident(&code_name) != code_name {
+        return Err(Error::new(format!(
+            "`{name}` cannot be the crate's name: use letters, digits, `-` and `_`, start with a letter, \
+             and avoid Rust's keywords and the names of its dependencies"
+        )));
+    }
+    let core = dependencies.locate("opencl-rt/core", out)?;
+    let macros = dependencies.locate("opencl-macros", out)?;
+    let (ours, rust) = (env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_RUST_VERSION"));
+    Ok(format!(
+        r#"
+[package]
+name = "{name}"
+description = "OpenCL {version} bindings, generated from the Khronos headers and loaded at run time"
+version = "{ours}"
+edition = "2024"
+rust-version = "{rust}"
+license = "Apache-2.0"
+keywords = ["opencl", "gpu", "gpgpu", "compute"]
+categories = ["external-ffi-bindings"]
+
+[package.metadata.docs.rs]
+all-features = true
+
+[features]
+# The slice form: slices, `Result` and owned handles.
+api = ["dep:opencl-macros", "opencl-rt-core/api"]
+# The slice form of the extensions' tables.
+extensions = ["api"]
+# Extensions that Khronos may still change. They are outside the compatibility promise.
+provisional = []
+
+[dependencies]
+bytemuck = "1.14"
+opencl-macros = {{ version = "{ours}", {macros}, optional = true }}
+opencl-rt-core = {{ version = "{ours}", {core} }}
+"#
+    ))
+}
+
+/// The crate's front page, for the README and for rustdoc.
+pub(super) fn overview(version: Version) -> String {
+    format!(
+        "\
+Bindings for OpenCL {version}, generated from the Khronos headers.
+
+Types, constants and functions are at the crate root, spelled as in C. The module `ext` has each
+extension's name, version and per-platform table of functions.
+
+Building needs no C compiler, headers or OpenCL library. The first call opens the library: the one
+that `OPENCL_RT_LIBRARY` names, else one that is already in the process, else the system's loader.
+Without a library a function reports `CL_PLATFORM_NOT_FOUND_KHR` (-1001), and `load_error` says why.
+Without its symbol it reports `CL_INVALID_OPERATION`.
+
+| Feature | Adds |
+|---|---|
+| `api` | The module `api`: slices, `Result` and owned handles |
+| `extensions` | The same for the extensions' functions |
+| `provisional` | Extensions that Khronos may still change, outside the compatibility promise |
+
+This crate is derived from the OpenCL headers, copyright The Khronos Group Inc., which are under the
+Apache License 2.0. OpenCL is a trademark of Apple Inc., used by permission by Khronos.
+"
+    )
+}

@@ -1,0 +1,263 @@
+//! The emit stage: from the selected IR to the files of a crate.
+
+mod dispatch;
+mod docs;
+mod functions;
+mod items;
+mod manifest;
+mod tokens;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+pub(crate) use docs::{doc, item_docs};
+pub use manifest::Dependencies;
+pub(crate) use tokens::{gate, ident, render};
+#[allow(unused_imports)]
+pub(crate) use {
+    docs::provenance,
+    tokens::{rust_type, signature},
+};
+
+use crate::error::Result;
+use crate::ir::{Constant, Function, Ir, Item, Origin, TypeKind, Types};
+use crate::output::MARKER;
+
+/// The files of a crate, by their path inside it.
+pub(crate) type Files = BTreeMap<String, String>;
+
+/// What the manifest says beyond the IR.
+pub(crate) struct Package<'a> {
+    pub name: &'a str,
+    pub dependencies: &'a Dependencies,
+    pub out: &'a Path,
+}
+
+/// `api` holds the files of the slice form, by their path below `src/`.
+pub(crate) fn emit(ir: &Ir, api: Vec<(String, String)>, package: &Package) -> Result<Files> {
+    let manifest = manifest::manifest(
+        package.name,
+        ir.version(),
+        package.dependencies,
+        package.out,
+    )?;
+    let overview = manifest::overview(ir.version());
+    let mut files = Files::from([
+        ("Cargo.toml".into(), format!("# {MARKER}\n{manifest}")),
+        (
+            "README.md".into(),
+            format!("<!-- {MARKER} -->\n# {}\n\n{overview}", package.name),
+        ),
+    ]);
+    for (path, text) in Emitter::new(ir)
+        .sources(package.name, &overview)?
+        .into_iter()
+        .chain(api)
+    {
+        // prettyplease's layout is not rustfmt's, and `cargo fmt` must leave the crate alone.
+        files.insert(
+            format!("src/{path}"),
+            format!("// {MARKER}\n#![cfg_attr(rustfmt, rustfmt_skip)]\n{text}"),
+        );
+    }
+    Ok(files)
+}
+
+struct Emitter<'a> {
+    ir: &'a Ir,
+    types: Types<'a>,
+    constants: HashMap<&'a str, &'a Constant>,
+    extensions: HashMap<&'a str, &'a Origin>,
+    /// Provisional types that the dispatch table needs in any case.
+    in_table: HashSet<&'a str>,
+}
+
+/// Items by the module that holds them: a topic, or `extensions/<name>`.
+type Modules = BTreeMap<String, TokenStream>;
+
+impl<'a> Emitter<'a> {
+    fn new(ir: &'a Ir) -> Self {
+        let types = Types::new(&ir.types);
+        Self {
+            ir,
+            constants: ir.constants.iter().map(|c| (c.name(), c)).collect(),
+            extensions: ir
+                .extensions
+                .iter()
+                .map(|e| (e.name(), &e.origin))
+                .collect(),
+            in_table: types.closure(
+                ir.slots
+                    .iter()
+                    .flat_map(|slot| slot.signature.mentions())
+                    .collect(),
+            ),
+            types,
+        }
+    }
+
+    fn sources(&self, crate_name: &str, overview: &str) -> Result<Vec<(String, String)>> {
+        let modules = self.modules();
+        let (mut topics, mut extensions) = (Vec::new(), Vec::new());
+        let mut sources = Vec::new();
+        for (path, items) in modules {
+            match path.strip_prefix("extensions/") {
+                Some(name) => extensions.push((ident(name), gate(self.extensions[name]))),
+                None => topics.push(ident(&path)),
+            }
+            let library = (path == "functions").then(|| {
+                quote! { use core::mem::transmute; use opencl_rt_core::library::{self, Symbol}; }
+            });
+            let mut text = render(quote!(#[allow(unused_imports)] use crate::*; #library #items))?;
+            if path == "dispatch" {
+                text += &self.for_each_slot(crate_name);
+            }
+            sources.push((format!("{path}.rs"), text));
+        }
+        if !extensions.is_empty() {
+            topics.push(ident("extensions"));
+            let lines = extensions
+                .iter()
+                .map(|(name, gate)| quote!(#gate mod #name; #gate pub use #name::*;));
+            sources.push((
+                "extensions/mod.rs".into(),
+                render(quote!(#![allow(unused_imports)] #(#lines)*))?,
+            ));
+        }
+        sources.push(("ext.rs".into(), render(self.ext())?));
+        sources.push(("lib.rs".into(), render(root(overview, &topics))?));
+        Ok(sources)
+    }
+
+    fn modules(&self) -> Modules {
+        let mut modules = Modules::new();
+        let mut add =
+            |path: String, tokens: TokenStream| modules.entry(path).or_default().extend(tokens);
+        for definition in &self.ir.types {
+            let mut definition = definition.clone();
+            if definition.origin.provisional && self.in_table.contains(definition.name()) {
+                definition.origin.provisional = false;
+                add("types".into(), self.type_def(&definition));
+                continue;
+            }
+            let topic = if definition.kind == TypeKind::Table {
+                "dispatch"
+            } else {
+                "types"
+            };
+            add(
+                self.module(&definition.origin, topic),
+                self.type_def(&definition),
+            );
+        }
+        for constant in &self.ir.constants {
+            add(
+                self.module(&constant.origin, "constants"),
+                self.constant(constant),
+            );
+        }
+        for item in &self.ir.macros {
+            add(
+                self.module(&item.origin, "constants"),
+                self.const_fn(item).unwrap_or_default(),
+            );
+        }
+        for function in &self.ir.functions {
+            if function.root {
+                add("functions".into(), self.root_function(function));
+            }
+            if let Some(pointer) = self.pointer_type(function) {
+                add(self.module(&function.origin, "function_types"), pointer);
+            }
+        }
+        modules.retain(|_, items| !items.is_empty());
+        modules
+    }
+
+    fn module(&self, origin: &Origin, topic: &str) -> String {
+        match (origin.extension.as_deref(), origin.header.as_str()) {
+            (Some(name), _) if self.extensions.contains_key(name) => format!("extensions/{name}"),
+            _ if origin.foreign => "foreign".into(),
+            (_, "cl_platform.h" | "cl_half.h") => "platform".into(),
+            (_, "cl_function_types.h") => "function_types".into(),
+            _ => topic.into(),
+        }
+    }
+
+    fn ext(&self) -> TokenStream {
+        let mut tables: HashMap<&str, Vec<&Function>> = HashMap::new();
+        for function in self.ir.functions.iter().filter(|function| !function.root) {
+            tables
+                .entry(function.origin.extension.as_deref().unwrap_or(""))
+                .or_default()
+                .push(function);
+        }
+        let modules = self.ir.extensions.iter().map(|extension| {
+            self.extension_module(
+                extension,
+                tables.get(extension.name()).map_or(&[], Vec::as_slice),
+            )
+        });
+        quote! {
+            #![doc = " One module per extension: its name, its version and the table of its functions."]
+            #![doc = ""]
+            #![doc = " The extensions' types and constants are at the crate root."]
+            #(#modules)*
+        }
+    }
+
+    /// An item's documentation and `cfg`.
+    fn head(&self, item: &impl Item, summary: &str) -> TokenStream {
+        let summary = doc(summary);
+        let docs = item_docs(item.name(), item.name(), item.origin(), self.ir.version());
+        let gate = self.gate(item.origin());
+        quote!(#summary #docs #gate)
+    }
+
+    /// The `cfg` of an item, unless its whole module has that.
+    fn gate(&self, origin: &Origin) -> TokenStream {
+        let extension = origin
+            .extension
+            .as_deref()
+            .and_then(|name| self.extensions.get(name));
+        if extension.is_some_and(|extension| extension.provisional) {
+            TokenStream::new()
+        } else {
+            gate(origin)
+        }
+    }
+}
+
+fn root(overview: &str, topics: &[proc_macro2::Ident]) -> TokenStream {
+    let overview = overview
+        .lines()
+        .map(|line| format!(" {line}").trim_end().to_owned());
+    quote! {
+        #(#![doc = #overview])*
+        #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
+        #![allow(
+            clippy::approx_constant,
+            clippy::excessive_precision,
+            clippy::missing_transmute_annotations,
+            clippy::single_match,
+            clippy::too_many_arguments,
+            clippy::type_complexity,
+            clippy::upper_case_acronyms,
+            reason = "names, values and signatures are C's"
+        )]
+
+        #[allow(unused_imports)]
+        use core::ffi::{c_char, c_long, c_ulong, c_void};
+
+        #[cfg(feature = "api")]
+        pub mod api;
+        pub mod ext;
+        #(mod #topics;)*
+
+        pub use opencl_rt_core::library::load_error;
+        #(pub use #topics::*;)*
+    }
+}

@@ -1,0 +1,78 @@
+//! Reads input files as plain text, within the limits.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+
+/// The most bytes in one input file, and in all the headers together.
+pub(crate) const MAX_BYTES: u64 = 32 << 20;
+/// The most headers, or annotation files, in one folder.
+pub(crate) const MAX_FILES: usize = 1024;
+/// The deepest nesting of brackets, conditionals, pointers, macros and type definitions.
+pub(crate) const MAX_DEPTH: usize = 32;
+
+/// The text of a file, without a byte-order mark and with `\n` line ends.
+pub(crate) fn read(path: &Path) -> Result<String> {
+    let unreadable = |error| Error::at(path, format!("cannot be read: {error}"));
+    let metadata = fs::metadata(path).map_err(unreadable)?;
+    let mut bytes = Vec::new();
+    if metadata.len() <= MAX_BYTES {
+        // A pipe has no length, so the read is limited too.
+        let file = File::open(path).map_err(unreadable)?;
+        let mut limited = file.take(MAX_BYTES + 1);
+        limited.read_to_end(&mut bytes).map_err(unreadable)?;
+    }
+    if metadata.len().max(bytes.len() as u64) > MAX_BYTES {
+        return Err(too_large(path));
+    }
+    let text = decode(&bytes);
+    if text.contains('\0') {
+        return Err(Error::at(path, "is not text: it holds a NUL byte"));
+    }
+    Ok(text)
+}
+
+pub(crate) fn too_large(path: &Path) -> Error {
+    let limit = MAX_BYTES >> 20;
+    Error::at(path, format!("is larger than the limit of {limit} MiB"))
+}
+
+/// Decodes UTF-8, or UTF-16 behind its mark, which is what PowerShell's `>` writes.
+/// Any byte that is neither is taken as Latin-1.
+pub(crate) fn decode(bytes: &[u8]) -> String {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = rest.chunks_exact(2).map(|p| unit([p[0], p[1]])).collect();
+        String::from_utf16_lossy(&units)
+    };
+    let text = match bytes {
+        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        _ => {
+            let mut text = String::with_capacity(bytes.len());
+            for chunk in bytes.utf8_chunks() {
+                text.push_str(chunk.valid());
+                text.extend(chunk.invalid().iter().copied().map(char::from));
+            }
+            text
+        }
+    };
+    let text = text.trim_start_matches('\u{feff}');
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// The entries of a folder in name order, hidden ones aside.
+pub(crate) fn entries(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
+    let unreadable = |error| Error::at(folder, format!("cannot be read: {error}"));
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(folder).map_err(unreadable)? {
+        let entry = entry.map_err(unreadable)?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if !name.starts_with('.') {
+            entries.push((name, entry.path()));
+        }
+    }
+    entries.sort();
+    Ok(entries)
+}

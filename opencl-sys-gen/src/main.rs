@@ -1,0 +1,203 @@
+//! The `opencl-sys-gen` command.
+
+use std::env;
+use std::error::Error;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser};
+use opencl_sys_gen::{Dependencies, Extensions, Generator, Source};
+
+const AFTER_HELP: &str = "\
+SRC is a folder of OpenCL headers (the CL folder or its parent), which needs libclang, or an IR
+file, which does not. Without --headers the built-in IR of the pinned release is used.
+
+Examples:
+  opencl-sys-gen generate --out cl12 --name cl12 --cl-version 1.2 --extensions none --deps-path ../opencl-rt
+  opencl-sys-gen ir --headers /usr/include/CL > system.json
+  opencl-sys-gen diff system.json OpenCL-Headers";
+
+/// Generates Rust bindings from any release of the Khronos OpenCL headers
+#[derive(Parser)]
+#[command(version, after_help = AFTER_HELP)]
+enum Cli {
+    /// Write a complete crate of bindings
+    #[command(after_help = AFTER_HELP)]
+    Generate {
+        /// The crate's folder: new, empty, or generated before
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        #[command(flatten)]
+        selection: Selection,
+        /// The crate's name
+        #[arg(long, value_name = "CRATE", default_value = "opencl-rt-sys")]
+        name: String,
+        #[command(flatten)]
+        dependencies: Location,
+        /// Write nothing, and fail if the folder is out of date
+        #[arg(long)]
+        check: bool,
+    },
+    /// Print the IR as JSON
+    Ir {
+        #[command(flatten)]
+        input: Input,
+    },
+    /// Print what was added, removed or changed between two releases, by extension
+    Diff {
+        /// A folder of headers or an IR file
+        old: PathBuf,
+        /// A folder of headers or an IR file
+        new: PathBuf,
+    },
+    /// Print for each function whether its slice form is safe, unsafe (why) or raw only (why)
+    Coverage {
+        #[command(flatten)]
+        selection: Selection,
+    },
+}
+
+#[derive(Args)]
+struct Input {
+    /// A folder of headers or an IR file [default: the pinned release, built in]
+    #[arg(long, value_name = "SRC")]
+    headers: Option<PathBuf>,
+}
+
+#[derive(Args)]
+struct Selection {
+    #[command(flatten)]
+    input: Input,
+    /// The OpenCL version, such as 1.2 [default: the newest that the headers know]
+    #[arg(long, value_name = "VERSION")]
+    cl_version: Option<String>,
+    /// The extensions; named ones bring along those that they depend on
+    #[arg(long, value_name = "all|none|NAME,NAME", default_value = "all", value_parser = extensions)]
+    extensions: Extensions,
+    /// A folder of annotations to use in place of the built-in ones
+    #[arg(long, value_name = "DIR")]
+    annotations: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+struct Location {
+    /// Take opencl-rt-core and opencl-macros from this checkout of opencl-rt
+    #[arg(long, value_name = "CHECKOUT")]
+    deps_path: Option<PathBuf>,
+    /// Take them from this git repository of opencl-rt
+    #[arg(long, value_name = "URL")]
+    deps_git: Option<String>,
+}
+
+fn extensions(text: &str) -> Result<Extensions, &'static str> {
+    let names = text
+        .split(',')
+        .map(str::trim)
+        .filter(|name| !name.is_empty());
+    let names: Vec<&str> = names.collect();
+    match names[..] {
+        [] => Err("give `all`, `none`, or names with commas between them"),
+        ["all"] => Ok(Extensions::All),
+        ["none"] => Ok(Extensions::None),
+        _ => Ok(Extensions::Named(
+            names.into_iter().map(String::from).collect(),
+        )),
+    }
+}
+
+impl Input {
+    fn source(&self) -> opencl_sys_gen::Result<Source> {
+        self.headers
+            .as_ref()
+            .map_or_else(Source::pinned, Source::open)
+    }
+}
+
+impl Selection {
+    fn generator(self) -> opencl_sys_gen::Result<Generator> {
+        let mut generator = Generator::new(self.input.source()?).extensions(self.extensions);
+        if let Some(version) = self.cl_version {
+            generator = generator.cl_version(version);
+        }
+        if let Some(folder) = self.annotations {
+            generator = generator.annotations(folder);
+        }
+        Ok(generator)
+    }
+}
+
+fn run(cli: Cli) -> Result<(), Box<dyn Error>> {
+    let text = match cli {
+        Cli::Ir { input } => input.source()?.to_json(),
+        Cli::Diff { old, new } => Generator::new(Source::open(old)?)
+            .diff(&Source::open(new)?)?
+            .to_string(),
+        Cli::Coverage { selection } => selection.generator()?.coverage()?.to_string(),
+        Cli::Generate {
+            out,
+            selection,
+            name,
+            dependencies,
+            check,
+        } => {
+            let generator = selection.generator()?.name(name);
+            let git = Dependencies::Git(dependencies.deps_git.unwrap_or_default());
+            let dependencies = dependencies.deps_path.map_or(git, Dependencies::Path);
+            let changes = if check {
+                generator.check(&out, &dependencies)?
+            } else {
+                generator.generate(&out, &dependencies)?
+            };
+            for path in changes.kept() {
+                eprintln!(
+                    "note: {} is not a generated file, and is left alone",
+                    out.join(path).display()
+                );
+            }
+            let (written, removed) = (changes.written(), changes.removed());
+            match written.iter().chain(removed).next() {
+                None => format!("{} is up to date\n", out.display()),
+                Some(path) if check => {
+                    return Err(format!("{} is out of date", out.join(path).display()).into());
+                }
+                Some(_) => format!(
+                    "{}: {} files written, {} removed\n",
+                    out.display(),
+                    written.len(),
+                    removed.len()
+                ),
+            }
+        }
+    };
+    let mut stdout = io::stdout();
+    match stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+    {
+        // A reader like `head` has seen what it wanted.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("standard output: {error}").into())
+        }
+        _ => Ok(()),
+    }
+}
+
+fn main() -> ExitCode {
+    // They are meant for other crates' bindings, and bindgen offers no way to ignore them.
+    for (name, _) in env::vars_os().filter(|(name, _)| {
+        name.to_string_lossy()
+            .starts_with("BINDGEN_EXTRA_CLANG_ARGS")
+    }) {
+        // SAFETY: no other thread exists yet.
+        unsafe { env::remove_var(name) };
+    }
+    match run(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

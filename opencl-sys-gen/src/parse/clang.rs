@@ -1,0 +1,332 @@
+//! A thin, safe layer over the few libclang calls that the parser needs.
+#![allow(
+    non_upper_case_globals,
+    reason = "libclang's constants appear in patterns"
+)]
+
+use std::collections::HashMap;
+use std::ffi::{CStr, CString};
+use std::marker::PhantomData;
+use std::path::Path;
+use std::ptr;
+use std::sync::{Arc, OnceLock};
+
+use clang_sys::*;
+
+use crate::error::{Error, Result};
+
+/// Proof that libclang is loaded on this thread.
+pub(super) struct Clang {
+    index: CXIndex,
+}
+
+impl Clang {
+    /// This must come before any use of bindgen, which panics when it finds no libclang.
+    pub fn load() -> Result<Self> {
+        // libclang does not survive being unloaded, so one copy serves the process.
+        static LIBRARY: OnceLock<Arc<SharedLibrary>> = OnceLock::new();
+        let library = match LIBRARY.get() {
+            Some(library) => library,
+            None => {
+                let library = load_manually().map_err(|cause| missing(&cause))?;
+                LIBRARY.get_or_init(|| Arc::new(library))
+            }
+        };
+        set_library(Some(Arc::clone(library)));
+        if !clang_Type_getValueType::is_loaded() {
+            let path = library.path().display();
+            return Err(missing(&format!("{path} is older than version 11")));
+        }
+        // SAFETY: the library is loaded, and the call takes no pointers.
+        let index = unsafe { clang_createIndex(0, 0) };
+        Ok(Self { index })
+    }
+
+    /// Parses `text` as the file `path`, which need not exist.
+    pub fn parse(&self, path: &Path, text: &str, args: &[String]) -> Result<Unit<'_>> {
+        let c_text = |text: &str| CString::new(text).map_err(|error| Error::at(path, error));
+        let name = c_text(&path.to_string_lossy())?;
+        let args: Vec<CString> = args.iter().map(|arg| c_text(arg)).collect::<Result<_>>()?;
+        let pointers: Vec<_> = args.iter().map(|arg| arg.as_ptr()).collect();
+        let mut file = CXUnsavedFile {
+            Filename: name.as_ptr(),
+            Contents: text.as_ptr().cast(),
+            Length: text.len() as _,
+        };
+        let flags =
+            CXTranslationUnit_DetailedPreprocessingRecord | CXTranslationUnit_SkipFunctionBodies;
+        let count = pointers.len() as _;
+        // SAFETY: each pointer is valid for its stated length during the call, which copies them.
+        let raw = unsafe {
+            clang_parseTranslationUnit(
+                self.index,
+                name.as_ptr(),
+                pointers.as_ptr(),
+                count,
+                &mut file,
+                1,
+                flags,
+            )
+        };
+        if raw.is_null() {
+            return Err(Error::new("libclang gave up on the headers"));
+        }
+        Ok(Unit {
+            raw,
+            name,
+            length: text.len(),
+            clang: PhantomData,
+        })
+    }
+}
+
+impl Drop for Clang {
+    fn drop(&mut self) {
+        // SAFETY: the index is live, and its units, which borrow it, are gone.
+        unsafe { clang_disposeIndex(self.index) }
+    }
+}
+
+fn missing(cause: &str) -> Error {
+    Error::new(format!(
+        "reading headers needs libclang 11 or newer, which could not be loaded: {cause}\n\
+         Install it (Debian and Ubuntu: `apt-get install libclang1`; Fedora: `dnf install clang-libs`; \
+         Windows and macOS: LLVM), or set LIBCLANG_PATH to its folder. \
+         An IR file and the built-in release need no libclang."
+    ))
+}
+
+pub(super) struct Unit<'a> {
+    raw: CXTranslationUnit,
+    name: CString,
+    length: usize,
+    clang: PhantomData<&'a Clang>,
+}
+
+pub(super) struct Token {
+    pub text: String,
+    pub offset: usize,
+}
+
+pub(super) struct Diagnostic {
+    pub file: String,
+    pub line: u32,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Kind {
+    Macro,
+    Enumerator,
+    Type,
+    Function,
+    Variable,
+}
+
+/// A declaration at file level, with the place where its name stands.
+pub(super) struct Declaration<'a> {
+    pub kind: Kind,
+    pub name: String,
+    /// An index into the file names that come with the declarations.
+    pub file: usize,
+    pub offset: usize,
+    cursor: CXCursor,
+    unit: PhantomData<&'a ()>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Evaluated {
+    Int {
+        value: i128,
+        signed: bool,
+        size: u64,
+    },
+    Float {
+        value: f64,
+        size: u64,
+    },
+    Text(String),
+}
+
+impl Unit<'_> {
+    pub fn first_error(&self) -> Option<Diagnostic> {
+        // SAFETY: the unit is live, each index is in range, and each diagnostic is disposed once.
+        unsafe {
+            (0..clang_getNumDiagnostics(self.raw)).find_map(|index| {
+                let raw = clang_getDiagnostic(self.raw, index);
+                let found = (clang_getDiagnosticSeverity(raw) >= CXDiagnostic_Error).then(|| {
+                    let (file, line, _) = place(clang_getDiagnosticLocation(raw));
+                    let file = string(clang_getFileName(file));
+                    let message = string(clang_getDiagnosticSpelling(raw));
+                    Diagnostic {
+                        file,
+                        line,
+                        message,
+                    }
+                });
+                clang_disposeDiagnostic(raw);
+                found
+            })
+        }
+    }
+
+    /// All tokens of the main file, with comments and skipped regions.
+    pub fn tokens(&self) -> Vec<Token> {
+        // SAFETY: the unit is live, and the token array is read within its count, then disposed.
+        unsafe {
+            let file = clang_getFile(self.raw, self.name.as_ptr());
+            let start = clang_getLocationForOffset(self.raw, file, 0);
+            let end = clang_getLocationForOffset(self.raw, file, self.length as _);
+            let (mut raw, mut count) = (ptr::null_mut(), 0);
+            clang_tokenize(self.raw, clang_getRange(start, end), &mut raw, &mut count);
+            let tokens = (0..count as usize).map(|index| {
+                let token = *raw.add(index);
+                let text = string(clang_getTokenSpelling(self.raw, token));
+                let (_, _, offset) = place(clang_getTokenLocation(self.raw, token));
+                Token { text, offset }
+            });
+            let tokens = tokens.collect();
+            clang_disposeTokens(self.raw, raw, count);
+            tokens
+        }
+    }
+
+    /// The declarations and macros of all files, and those files' names.
+    pub fn declarations(&self) -> (Vec<Declaration<'_>>, Vec<String>) {
+        let (mut found, mut names, mut files) = (Vec::new(), Vec::new(), HashMap::new());
+        // SAFETY: the unit is live, and so are its cursors and files.
+        unsafe {
+            for cursor in descendants(clang_getTranslationUnitCursor(self.raw)) {
+                let kind = match clang_getCursorKind(cursor) {
+                    CXCursor_MacroDefinition => Kind::Macro,
+                    CXCursor_EnumConstantDecl => Kind::Enumerator,
+                    CXCursor_TypedefDecl | CXCursor_StructDecl | CXCursor_UnionDecl
+                    | CXCursor_EnumDecl => Kind::Type,
+                    CXCursor_FunctionDecl
+                        if clang_getCursorLinkage(cursor) == CXLinkage_External =>
+                    {
+                        Kind::Function
+                    }
+                    CXCursor_VarDecl => Kind::Variable,
+                    _ => continue,
+                };
+                let (file, _, offset) = place(clang_getCursorLocation(cursor));
+                let file = *files.entry(file).or_insert_with(|| {
+                    names.push(string(clang_getFileName(file)));
+                    names.len() - 1
+                });
+                let name = string(clang_getCursorSpelling(cursor));
+                found.push(Declaration {
+                    kind,
+                    name,
+                    file,
+                    offset,
+                    cursor,
+                    unit: PhantomData,
+                });
+            }
+        }
+        (found, names)
+    }
+}
+
+impl Drop for Unit<'_> {
+    fn drop(&mut self) {
+        // SAFETY: the unit is live, and its declarations, which borrow it, are gone.
+        unsafe { clang_disposeTranslationUnit(self.raw) }
+    }
+}
+
+impl Declaration<'_> {
+    /// The value of a variable's initialiser, if that is a constant.
+    pub fn evaluate(&self) -> Option<Evaluated> {
+        // SAFETY: the cursor's unit is live, and the result is read as its kind says, then disposed.
+        unsafe {
+            if clang_isInvalidDeclaration(self.cursor) != 0 {
+                return None;
+            }
+            let result = clang_Cursor_Evaluate(self.cursor);
+            if result.is_null() {
+                return None;
+            }
+            let size =
+                u64::try_from(clang_Type_getSizeOf(clang_getCursorType(self.cursor))).unwrap_or(0);
+            let evaluated = match clang_EvalResult_getKind(result) {
+                CXEval_Int => {
+                    let signed = clang_EvalResult_isUnsignedInt(result) == 0;
+                    let value = match signed {
+                        true => clang_EvalResult_getAsLongLong(result).into(),
+                        false => clang_EvalResult_getAsUnsigned(result).into(),
+                    };
+                    Some(Evaluated::Int {
+                        value,
+                        signed,
+                        size,
+                    })
+                }
+                CXEval_Float => Some(Evaluated::Float {
+                    value: clang_EvalResult_getAsDouble(result),
+                    size,
+                }),
+                CXEval_StrLiteral => {
+                    let text = CStr::from_ptr(clang_EvalResult_getAsStr(result));
+                    Some(Evaluated::Text(text.to_string_lossy().into_owned()))
+                }
+                _ => None,
+            };
+            clang_EvalResult_dispose(result);
+            evaluated
+        }
+    }
+
+    /// Whether this is a typedef of a function, and not of a pointer to one.
+    pub fn is_function_type(&self) -> bool {
+        // SAFETY: the cursor's unit is live.
+        let ty = unsafe { clang_getCanonicalType(clang_getCursorType(self.cursor)) };
+        self.kind == Kind::Type && matches!(ty.kind, CXType_FunctionProto | CXType_FunctionNoProto)
+    }
+}
+
+/// The children of `parent`, and those of the enumerations among them.
+///
+/// # Safety
+/// The cursor's unit must be live.
+unsafe fn descendants(parent: CXCursor) -> Vec<CXCursor> {
+    extern "C" fn visit(cursor: CXCursor, _: CXCursor, list: CXClientData) -> CXChildVisitResult {
+        // SAFETY: `list` is the vector below, which nothing else touches during the visit.
+        unsafe { &mut *list.cast::<Vec<CXCursor>>() }.push(cursor);
+        match cursor.kind {
+            CXCursor_EnumDecl => CXChildVisit_Recurse,
+            _ => CXChildVisit_Continue,
+        }
+    }
+    let mut list: Vec<CXCursor> = Vec::new();
+    // SAFETY: the caller vouches for the cursor, and `visit` expects this vector.
+    unsafe { clang_visitChildren(parent, visit, (&raw mut list).cast()) };
+    list
+}
+
+/// The file, line and offset of a location.
+///
+/// # Safety
+/// The location's unit must be live.
+unsafe fn place(location: CXSourceLocation) -> (CXFile, u32, usize) {
+    let (mut file, mut line, mut offset) = (ptr::null_mut(), 0, 0);
+    // SAFETY: the caller vouches for the location, and the outputs are valid or null.
+    unsafe {
+        clang_getExpansionLocation(location, &mut file, &mut line, ptr::null_mut(), &mut offset)
+    };
+    (file, line, offset as usize)
+}
+
+/// # Safety
+/// `raw` must be fresh from libclang. It is disposed here.
+unsafe fn string(raw: CXString) -> String {
+    // SAFETY: the text is null or NUL-terminated, and it is copied before it is disposed.
+    unsafe {
+        let text = clang_getCString(raw);
+        let owned = (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy().into_owned());
+        clang_disposeString(raw);
+        owned.unwrap_or_default()
+    }
+}

@@ -1,0 +1,264 @@
+//! Runs bindgen, and reads the types and signatures out of its Rust code.
+
+use std::collections::HashMap;
+use std::env;
+
+use quote::ToTokens;
+
+use super::tree::{Config, Tree};
+use crate::error::{Error, Result};
+use crate::ir::{Param, Primitive, Signature, Type, TypeKind};
+
+const EXTRA_ARGS: &str = "BINDGEN_EXTRA_CLANG_ARGS";
+
+/// What bindgen found, by name.
+#[derive(Default)]
+pub(super) struct Declarations {
+    pub types: HashMap<String, TypeKind>,
+    pub functions: HashMap<String, Signature>,
+    pub enumerators: HashMap<String, (Type, i128)>,
+}
+
+type Read<T> = Result<T, String>;
+
+impl Declarations {
+    pub fn new(tree: &Tree, config: Config) -> Result<Self> {
+        let extra = extra_args();
+        let main = tree.write("bindgen.h", &(undo_defines(&extra) + &tree.main(config)))?;
+        let bindings = bindgen::builder()
+            .header(main.to_string_lossy())
+            .clang_args(tree.args(config))
+            .detect_include_paths(false)
+            .layout_tests(false)
+            .generate_comments(false)
+            .prepend_enum_name(false)
+            .formatter(bindgen::Formatter::None)
+            .use_core()
+            .generate()
+            .map_err(|error| {
+                let hint = if extra.is_empty() {
+                    String::new()
+                } else {
+                    format!(" (unset {EXTRA_ARGS})")
+                };
+                Error::at(&tree.folder, format!("bindgen failed{hint}: {error}"))
+            })?;
+        let file = syn::parse_file(&bindings.to_string());
+        let file =
+            file.map_err(|e| Error::at(&tree.folder, format!("bindgen wrote no valid Rust: {e}")))?;
+        let mut found = Self::default();
+        for item in &file.items {
+            found
+                .add(item)
+                .map_err(|cause| Error::at(&tree.folder, cause))?;
+        }
+        Ok(found)
+    }
+
+    fn add(&mut self, item: &syn::Item) -> Read<()> {
+        let within = |name: &syn::Ident| {
+            let name = name.to_string();
+            move |cause| format!("`{name}` cannot be translated: {cause}")
+        };
+        let (name, kind) = match item {
+            syn::Item::Type(alias) => (&alias.ident, ty(&alias.ty).map(TypeKind::Alias)),
+            syn::Item::Struct(item) if item.generics.params.is_empty() => {
+                (&item.ident, record(false, &item.attrs, item.fields.iter()))
+            }
+            syn::Item::Union(item) => (
+                &item.ident,
+                record(true, &item.attrs, item.fields.named.iter()),
+            ),
+            // `typedef enum tag name;`
+            syn::Item::Use(item) => {
+                let syn::UseTree::Path(path) = &item.tree else {
+                    return Ok(());
+                };
+                let syn::UseTree::Rename(rename) = &*path.tree else {
+                    return Ok(());
+                };
+                (
+                    &rename.rename,
+                    Ok(TypeKind::Alias(Type::Named(rename.ident.to_string()))),
+                )
+            }
+            syn::Item::Const(item) => {
+                if let (Ok(ty), Ok(value)) = (ty(&item.ty), number(&item.expr)) {
+                    self.enumerators.insert(item.ident.to_string(), (ty, value));
+                }
+                return Ok(());
+            }
+            syn::Item::ForeignMod(block) => {
+                for item in &block.items {
+                    if let syn::ForeignItem::Fn(function) = item {
+                        let name = &function.sig.ident;
+                        let signature = prototype(&function.sig).map_err(within(name))?;
+                        self.functions.insert(name.to_string(), signature);
+                    }
+                }
+                return Ok(());
+            }
+            _ => return Ok(()),
+        };
+        self.types
+            .insert(name.to_string(), kind.map_err(within(name))?);
+        Ok(())
+    }
+}
+
+/// The flags that bindgen appends from the environment. A library cannot unset them soundly.
+fn extra_args() -> String {
+    let ours = env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(EXTRA_ARGS));
+    ours.map(|(_, value)| format!("{} ", value.to_string_lossy()))
+        .collect()
+}
+
+/// C code that takes back each `-D` among `args`.
+fn undo_defines(args: &str) -> String {
+    let args = args.replace(['"', '\''], "").replace("-D ", "-D");
+    let defines = args
+        .split_whitespace()
+        .filter_map(|arg| arg.strip_prefix("-D")?.split(['=', '(']).next());
+    defines.map(|name| format!("#undef {name}\n")).collect()
+}
+
+fn record<'a>(
+    union: bool,
+    attrs: &[syn::Attribute],
+    fields: impl Iterator<Item = &'a syn::Field>,
+) -> Read<TypeKind> {
+    let mut align = None;
+    for attr in attrs.iter().filter(|attr| attr.path().is_ident("repr")) {
+        let text = attr.meta.to_token_stream().to_string().replace(' ', "");
+        if text.contains("packed") {
+            return Err("it is packed".into());
+        }
+        if let Some((_, rest)) = text.split_once("align(") {
+            align = rest.trim_end_matches(')').parse().ok();
+        }
+    }
+    let mut members = Vec::new();
+    for field in fields {
+        let name = field
+            .ident
+            .as_ref()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        match name.as_str() {
+            "_unused" => return Ok(TypeKind::Opaque),
+            _ if name.starts_with("_bitfield") => return Err("it has bit-fields".into()),
+            _ => members.push(Param {
+                name,
+                ty: ty(&field.ty)?,
+            }),
+        }
+    }
+    Ok(TypeKind::Record {
+        union,
+        align,
+        fields: members,
+    })
+}
+
+fn prototype(signature: &syn::Signature) -> Read<Signature> {
+    let params = signature.inputs.iter().filter_map(|input| match input {
+        syn::FnArg::Typed(typed) => Some((typed.pat.to_token_stream().to_string(), &*typed.ty)),
+        syn::FnArg::Receiver(_) => None,
+    });
+    self::signature(params, signature.variadic.is_some(), &signature.output)
+}
+
+fn signature<'a>(
+    params: impl Iterator<Item = (String, &'a syn::Type)>,
+    variadic: bool,
+    output: &syn::ReturnType,
+) -> Read<Signature> {
+    if variadic {
+        return Err("it is variadic".into());
+    }
+    let params = params.map(|(name, spelled)| {
+        Ok(Param {
+            name,
+            ty: ty(spelled)?,
+        })
+    });
+    let returns = match output {
+        syn::ReturnType::Default => Type::Void,
+        syn::ReturnType::Type(_, returns) => ty(returns)?,
+    };
+    Ok(Signature {
+        params: params.collect::<Read<_>>()?,
+        returns,
+    })
+}
+
+fn ty(spelled: &syn::Type) -> Read<Type> {
+    let unknown = || format!("it uses the type `{}`", spelled.to_token_stream());
+    Ok(match spelled {
+        syn::Type::Ptr(pointer) => match pointer.mutability {
+            syn::PointerMutability::Const(_) => Type::ConstPointer(Box::new(ty(&pointer.elem)?)),
+            syn::PointerMutability::Mut(_) => Type::MutPointer(Box::new(ty(&pointer.elem)?)),
+        },
+        syn::Type::Array(array) => {
+            let len = u64::try_from(number(&array.len)?).map_err(|_| unknown())?;
+            Type::Array(Box::new(ty(&array.elem)?), len)
+        }
+        syn::Type::FnPtr(function) => {
+            let params = function.inputs.iter().enumerate().map(|(index, input)| {
+                let name = input.name.as_ref().map(|(name, _)| name.to_string());
+                (
+                    name.unwrap_or_else(|| format!("arg{}", index + 1)),
+                    &input.ty,
+                )
+            });
+            Type::Function(Box::new(signature(
+                params,
+                function.variadic.is_some(),
+                &function.output,
+            )?))
+        }
+        syn::Type::Path(path) => {
+            let last = path.path.segments.last().ok_or_else(unknown)?;
+            match &last.arguments {
+                syn::PathArguments::None => by_name(&last.ident.to_string()),
+                syn::PathArguments::AngleBracketed(list) if last.ident == "Option" => {
+                    match list.args.first() {
+                        Some(syn::GenericArgument::Type(function)) => ty(function)?,
+                        _ => return Err(unknown()),
+                    }
+                }
+                _ => return Err(unknown()),
+            }
+        }
+        _ => return Err(unknown()),
+    })
+}
+
+fn by_name(name: &str) -> Type {
+    Type::Primitive(match name {
+        "c_void" => return Type::Void,
+        "c_char" => Primitive::Char,
+        "i8" | "c_schar" => Primitive::I8,
+        "u8" | "c_uchar" => Primitive::U8,
+        "i16" | "c_short" => Primitive::I16,
+        "u16" | "c_ushort" => Primitive::U16,
+        "i32" | "c_int" => Primitive::I32,
+        "u32" | "c_uint" => Primitive::U32,
+        "i64" | "c_longlong" => Primitive::I64,
+        "u64" | "c_ulonglong" => Primitive::U64,
+        "c_long" => Primitive::Long,
+        "c_ulong" => Primitive::Ulong,
+        "isize" => Primitive::Isize,
+        "usize" => Primitive::Usize,
+        "f32" => Primitive::F32,
+        "f64" => Primitive::F64,
+        _ => return Type::named(name),
+    })
+}
+
+fn number(expr: &syn::Expr) -> Read<i128> {
+    let text = expr.to_token_stream().to_string().replace(' ', "");
+    text.trim_end_matches("usize")
+        .parse()
+        .map_err(|_| format!("`{text}` is no number"))
+}

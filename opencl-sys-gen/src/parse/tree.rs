@@ -1,0 +1,201 @@
+//! A clean copy of the headers beside the stand-ins, and the flags that compile it.
+//!
+//! Parsing a copy keeps encodings, line ends and the folder's name from reaching libclang.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::clang::Diagnostic;
+use crate::error::{Error, Result};
+use crate::input::{self, MAX_BYTES, MAX_FILES};
+use crate::ir::Version;
+
+/// The headers that every release has and that the others build on, in that order.
+const BASE: [&str; 3] = ["cl_version.h", "cl_platform.h", "cl.h"];
+
+pub(super) struct Header {
+    pub name: String,
+    pub text: String,
+}
+
+pub(super) struct Tree {
+    /// The user's folder, for messages.
+    pub folder: PathBuf,
+    pub headers: Vec<Header>,
+    copy: TempDir,
+}
+
+/// One way to compile the headers.
+#[derive(Clone, Copy)]
+pub(super) struct Config {
+    pub version: Version,
+    pub provisional: bool,
+    pub bits32: bool,
+}
+
+/// Whose file a path in the copy is.
+pub(super) enum Place {
+    /// An index into [`Tree::headers`].
+    Header(usize),
+    StandIn(String),
+    Other,
+}
+
+impl Tree {
+    /// `source` is the `CL` folder or its parent.
+    pub fn read(source: &Path) -> Result<Self> {
+        let inner = source.join("CL");
+        let is_parent = inner.is_dir() && !source.join("cl.h").exists();
+        let folder = if is_parent { inner } else { source.to_owned() };
+        for name in BASE.iter().rev().chain(&["cl_icd.h"]) {
+            if !folder.join(name).is_file() {
+                let cause =
+                    "is missing; a folder of OpenCL headers (`CL` or its parent) must have it";
+                return Err(Error::at(folder.join(name), cause));
+            }
+        }
+        let mut files = input::entries(&folder)?;
+        files.retain(|(name, path)| name.ends_with(".h") && path.is_file());
+        if files.len() > MAX_FILES {
+            return Err(Error::at(
+                &folder,
+                format!("has more than the limit of {MAX_FILES} headers"),
+            ));
+        }
+        files.sort_by_key(|(name, _)| {
+            BASE.iter()
+                .position(|base| base == name)
+                .unwrap_or(BASE.len())
+        });
+
+        let (mut headers, mut total) = (Vec::new(), 0);
+        for (name, path) in files {
+            let text = input::read(&path)?;
+            total += text.len() as u64;
+            if total > MAX_BYTES {
+                return Err(input::too_large(&folder));
+            }
+            if !text.lines().any(|line| line.trim_start().starts_with('#')) {
+                return Err(Error::at(
+                    path,
+                    "is empty or cut off: it has no preprocessor directive",
+                ));
+            }
+            headers.push(Header { name, text });
+        }
+        let copy = tempfile::Builder::new().prefix("opencl-sys-gen").tempdir();
+        let copy = copy.map_err(|e| {
+            Error::at(
+                std::env::temp_dir(),
+                format!("cannot hold a copy of the headers: {e}"),
+            )
+        })?;
+        let tree = Self {
+            folder,
+            headers,
+            copy,
+        };
+        for header in &tree.headers {
+            tree.write(&format!("CL/{}", header.name), &header.text)?;
+        }
+        for (name, text) in opencl_rt_headers::STAND_INS {
+            tree.write(&format!("stand-ins/{name}"), text)?;
+        }
+        Ok(tree)
+    }
+
+    pub fn write(&self, name: &str, text: &str) -> Result<PathBuf> {
+        let path = self.path(name);
+        let parent = path.parent().unwrap_or(self.copy.path());
+        let written = fs::create_dir_all(parent).and_then(|()| fs::write(&path, text));
+        written.map_err(|error| Error::at(&path, format!("cannot be written: {error}")))?;
+        Ok(path)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.copy.path().join(name)
+    }
+
+    pub fn place(&self, path: &str) -> Place {
+        let below = |folder| Path::new(path).strip_prefix(self.path(folder)).ok();
+        if let Some(name) = below("stand-ins") {
+            return Place::StandIn(name.to_string_lossy().replace('\\', "/"));
+        }
+        let is_it = |header: &Header| below("CL") == Some(Path::new(&header.name));
+        self.headers
+            .iter()
+            .position(is_it)
+            .map_or(Place::Other, Place::Header)
+    }
+
+    /// A compiler error, told in terms of the user's files.
+    pub fn error(&self, diagnostic: &Diagnostic) -> Error {
+        let Diagnostic {
+            file,
+            line,
+            message,
+        } = diagnostic;
+        let hint = if message.contains("unterminated") {
+            "; the file may be cut off"
+        } else {
+            ""
+        };
+        match self.place(file) {
+            Place::Header(index) => {
+                let path = self.folder.join(&self.headers[index].name);
+                Error::new(format!("{}:{line}: {message}{hint}", path.display()))
+            }
+            _ => Error::at(&self.folder, format!("{message}; a header may be cut off")),
+        }
+    }
+
+    /// A file that includes every header.
+    pub fn main(&self, config: Config) -> String {
+        let mut text = format!(
+            "#define CL_TARGET_OPENCL_VERSION {}\n",
+            config.version.target()
+        );
+        // The first gives the Direct3D slots their types. The last shows `clSetCommandQueueProperty`.
+        text += "#define _WIN32 1\n#define __stdcall\n#define CL_USE_DEPRECATED_OPENCL_1_0_APIS\n";
+        // Vectors then have no members that exist on x86 only.
+        text += "#undef __SSE__\n#undef __SSE2__\n#undef __MMX__\n";
+        if config.provisional {
+            text += "#define CL_ENABLE_BETA_EXTENSIONS\n";
+        }
+        for header in &self.headers {
+            text += &format!("#include <CL/{}>\n", header.name);
+        }
+        text
+    }
+
+    /// The target is Linux on every host: for Windows, bindgen drops parameter names.
+    pub fn args(&self, config: Config) -> Vec<String> {
+        let triple = if config.bits32 {
+            "i686-unknown-linux-gnu"
+        } else {
+            "x86_64-unknown-linux-gnu"
+        };
+        let include = |folder: &Path| format!("-I{}", folder.display());
+        let mut args = vec![
+            format!("--target={triple}"),
+            include(self.copy.path()),
+            include(&self.path("stand-ins")),
+        ];
+        // `-triple` wins over a `--target` that bindgen appends from the environment.
+        let fixed = [
+            "-Xclang",
+            "-triple",
+            "-Xclang",
+            triple,
+            "-std=gnu11",
+            "-nostdinc",
+            "-w",
+            "-ferror-limit=0",
+            "-fno-spell-checking",
+        ];
+        args.extend(fixed.map(String::from));
+        args
+    }
+}

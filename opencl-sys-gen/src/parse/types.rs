@@ -1,0 +1,196 @@
+//! Turns bindgen's view of the types into the IR's: one name per struct, plain vectors, no
+//! function types, and no anonymous unions where one field will do.
+
+use std::collections::{HashMap, HashSet};
+
+use super::clang::Kind;
+use super::declarations::Declarations;
+use super::survey::Entry;
+use crate::ir::{Field, Origin, Signature, Target, Type, TypeDef, TypeKind, Types, check_nesting};
+
+/// How bindgen begins the name of a field that has none in C.
+const ANONYMOUS: &str = "__bindgen_anon";
+
+/// The type definitions in header order. `declared`'s functions get the same new spellings.
+pub(super) fn collect(
+    entries: &[Entry],
+    declared: &mut Declarations,
+) -> Result<Vec<TypeDef>, String> {
+    let entries: Vec<&Entry> = entries
+        .iter()
+        .filter(|entry| entry.kind == Kind::Type)
+        .collect();
+    let mut types = Vec::new();
+    let named: HashSet<&str> = entries.iter().map(|entry| entry.name.as_str()).collect();
+    for entry in &entries {
+        push(&entry.name, &entry.origin, declared, &named, &mut types);
+    }
+    check_nesting(&types)?;
+
+    let by_name = Types::new(&types);
+    let simple: Vec<TypeKind> = types.iter().map(|t| simplify(&t.kind, &by_name)).collect();
+    let mut spellings = HashMap::new();
+    for entry in entries.iter().filter(|entry| entry.is_function_type) {
+        spellings.insert(
+            entry.name.clone(),
+            by_name.resolve(&Type::named(&entry.name)).clone(),
+        );
+    }
+    // `typedef struct _x { .. } x;` becomes the struct `x`.
+    let mut tags = HashMap::new();
+    for definition in &types {
+        if let TypeKind::Alias(Type::Named(tag)) = &definition.kind
+            && tag.starts_with('_')
+            && !spellings.contains_key(tag)
+            && by_name
+                .get(tag)
+                .is_some_and(|t| matches!(t.kind, TypeKind::Record { .. }))
+        {
+            spellings.insert(tag.clone(), Type::named(&definition.name));
+            tags.insert(definition.name.clone(), tag.clone());
+        }
+    }
+    let kinds: HashMap<String, TypeKind> =
+        types.iter().map(|t| t.name.clone()).zip(simple).collect();
+    types.retain(|definition| !spellings.contains_key(&definition.name));
+    for definition in &mut types {
+        definition.tag = tags.get(&definition.name).cloned();
+        definition.kind = kinds[definition.tag.as_ref().unwrap_or(&definition.name)].clone();
+        match &mut definition.kind {
+            TypeKind::Alias(ty) => respell(ty, &spellings),
+            TypeKind::Record { fields, .. } => fields
+                .iter_mut()
+                .for_each(|f| respell(&mut f.ty, &spellings)),
+            _ => {}
+        }
+    }
+    for signature in declared.functions.values_mut() {
+        respell_signature(signature, &spellings);
+    }
+    Ok(types)
+}
+
+/// Adds a type, after the types without a C name that it uses.
+fn push(
+    name: &str,
+    origin: &Origin,
+    declared: &Declarations,
+    named: &HashSet<&str>,
+    types: &mut Vec<TypeDef>,
+) {
+    let Some(kind) = declared.types.get(name) else {
+        return;
+    };
+    for inner in kind
+        .mentions()
+        .into_iter()
+        .filter(|inner| inner.contains("bindgen_ty") && !named.contains(inner))
+    {
+        push(inner, origin, declared, named, types);
+    }
+    types.push(TypeDef {
+        name: name.to_owned(),
+        kind: kind.clone(),
+        tag: None,
+        origin: origin.clone(),
+    });
+}
+
+fn simplify(kind: &TypeKind, types: &Types) -> TypeKind {
+    let TypeKind::Record {
+        union,
+        align,
+        fields,
+    } = kind
+    else {
+        return kind.clone();
+    };
+    if let (
+        true,
+        Some(Field {
+            name,
+            ty: Type::Array(element, lanes),
+        }),
+    ) = (union, fields.first())
+        && name == "s"
+        && let Some(layout) = types.layout(&fields[0].ty, Target::X86_64)
+    {
+        // A device aligns a vector to its size, whatever the host's compiler does.
+        return TypeKind::Vector {
+            element: (**element).clone(),
+            lanes: *lanes,
+            align: layout.size,
+        };
+    }
+    let fields = fields
+        .iter()
+        .map(|field| sole_member(field, types).unwrap_or(field).clone());
+    TypeKind::Record {
+        union: *union,
+        align: *align,
+        fields: fields.collect(),
+    }
+}
+
+/// The first member of an anonymous union whose members all have one layout.
+fn sole_member<'a>(field: &Field, types: &Types<'a>) -> Option<&'a Field> {
+    let inner = types
+        .get(field.ty.name()?)
+        .filter(|_| field.name.starts_with(ANONYMOUS))?;
+    let TypeKind::Record {
+        union: true,
+        align: None,
+        fields,
+    } = &inner.kind
+    else {
+        return None;
+    };
+    let shape = |member: &Field| {
+        Target::ALL.map(|target| types.layout(&member.ty, target).map(|l| (l.size, l.align)))
+    };
+    let first = fields.first()?;
+    fields
+        .iter()
+        .all(|member| shape(member) == shape(first))
+        .then_some(first)
+}
+
+fn respell(ty: &mut Type, spellings: &HashMap<String, Type>) {
+    if let Some(new) = ty.name().and_then(|name| spellings.get(name)) {
+        *ty = new.clone();
+    }
+    match ty {
+        Type::ConstPointer(inner) | Type::MutPointer(inner) | Type::Array(inner, _) => {
+            respell(inner, spellings)
+        }
+        Type::Function(signature) => respell_signature(signature, spellings),
+        Type::Void | Type::Primitive(_) | Type::Named(_) => {}
+    }
+}
+
+fn respell_signature(signature: &mut Signature, spellings: &HashMap<String, Type>) {
+    let params = signature.params.iter_mut().map(|param| &mut param.ty);
+    params
+        .chain([&mut signature.returns])
+        .for_each(|ty| respell(ty, spellings));
+}
+
+/// Drops the stand-ins' types and the anonymous ones, unless something uses them.
+pub(super) fn prune<'a>(types: &mut Vec<TypeDef>, signatures: impl Iterator<Item = &'a Signature>) {
+    let is_optional = |t: &TypeDef| t.origin.foreign || t.name.contains("bindgen_ty");
+    let by_name = Types::new(types);
+    let mut pending: Vec<&str> = Vec::new();
+    signatures.for_each(|signature| pending.extend(signature.mentions()));
+    pending.extend(
+        types
+            .iter()
+            .filter(|t| !is_optional(t))
+            .map(|t| t.name.as_str()),
+    );
+    let used: HashSet<String> = by_name
+        .closure(pending)
+        .into_iter()
+        .map(str::to_owned)
+        .collect();
+    types.retain(|definition| used.contains(&definition.name));
+}
