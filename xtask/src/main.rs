@@ -1,15 +1,76 @@
 //! Set-up and the project's commands.
+//!
+//! Nothing here depends on the generated crate or the runtime, so it can repair them.
 
-use opencl_sys_gen::{Dependencies, Generator, Source};
+mod bench;
+mod ci;
+mod drivers;
+mod generate;
+mod headers;
+mod packages;
+mod shell;
+mod windows;
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
-    let changes = Generator::new(Source::pinned()?)
-        .generate("opencl-rt/sys", &Dependencies::Path(".".into()))?;
-    println!(
-        "{} files written, {} removed",
-        changes.written().len(),
-        changes.removed().len()
-    );
-    Ok(())
+use std::env;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use shell::{cargo, run};
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// The commands of opencl-rt. Each installs what it needs, and says so
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Generate from the real headers, run a kernel and check its result
+    Demo,
+    /// Run all that CI runs
+    Test,
+    /// Rewrite the IR and opencl-rt/sys from the pinned headers
+    Generate {
+        /// Write nothing, and fail if they are stale
+        #[arg(long)]
+        check: bool,
+    },
+    /// Run the side-by-side benchmark; `bench generator` times the generator
+    Bench {
+        /// Passed on to the benchmark
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<String>,
+    },
+    /// Install all that the tests need, so that a plain `cargo test` works
+    Setup,
+}
+
+fn demo() -> Result {
+    packages::ensure(&[packages::LIBCLANG, packages::LOADER, packages::DRIVER])?;
+    generate::generate(false)?;
+    shell::say("building and running the example `saxpy`");
+    run(&mut cargo("run --package opencl-rt --example saxpy"))
+}
+
+fn dispatch(task: Task) -> Result {
+    // At run time, since a checkout may have been moved with its build.
+    let manifest = env::var("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
+    env::set_current_dir(format!("{manifest}/.."))?;
+    match task {
+        Task::Demo => demo(),
+        Task::Test => ci::test(),
+        Task::Generate { check } => generate::generate(check),
+        Task::Bench { args } if args == ["generator"] => bench::generator(),
+        Task::Bench { args } => bench::side_by_side(&args),
+        Task::Setup => ci::set_up().map(drop),
+    }
+}
+
+fn main() -> ExitCode {
+    match dispatch(Task::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
 }

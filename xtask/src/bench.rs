@@ -1,0 +1,138 @@
+//! The benchmarks.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use opencl_rt_headers::PINNED;
+
+use crate::packages::{self, DRIVER, GCC, LIBCLANG, LOADER};
+use crate::shell::{cargo, run, target_folder};
+use crate::{Result, headers};
+
+const RUNS: usize = 5;
+
+pub fn side_by_side(args: &[String]) -> Result {
+    packages::ensure(&[GCC, LOADER, DRIVER])?;
+    headers::fetch(PINNED)?;
+    run(cargo("run --release --manifest-path tests/bench/Cargo.toml --").args(args))
+}
+
+/// Times a release build of the command, each time into an empty folder.
+pub fn generator() -> Result {
+    packages::ensure(&[LIBCLANG])?;
+    let pinned = headers::fetch(PINNED)?;
+    run(&mut cargo("build --release --package opencl-sys-gen"))?;
+    let scratch = tempfile::tempdir()?;
+    let large = scratch.path().join("CL");
+    let factor = enlarge(&pinned, &large)?;
+    let sources = [
+        ("IR", Path::new("headers/ir.json")),
+        ("headers", &pinned),
+        ("headers, 10 times as large", &large),
+    ];
+
+    let mut samples = [const { Vec::new() }; 3];
+    // In turns, so that a busy moment hits all three alike.
+    for _ in 0..RUNS {
+        for ((_, source), samples) in sources.iter().zip(&mut samples) {
+            let out = tempfile::tempdir_in(&scratch)?;
+            let mut generate = Command::new(target_folder().join("release/opencl-sys-gen"));
+            generate
+                .args(["generate", "--deps-path", ".", "--headers"])
+                .arg(source)
+                .arg("--out")
+                .arg(out.path());
+            samples.push(measure(generate.stdout(Stdio::null()))?);
+        }
+    }
+    println!("| From | Median of {RUNS} runs | Peak memory |\n|---|---|---|");
+    let mut medians = Vec::new();
+    for ((name, _), mut samples) in sources.into_iter().zip(samples) {
+        samples.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (seconds, memory) = samples[RUNS / 2];
+        let memory = memory.map_or("not measured".into(), |bytes| {
+            format!("{} MB", bytes / 1_000_000)
+        });
+        println!("| {name} | {seconds:.2} s | {memory} |");
+        medians.push(seconds);
+    }
+    println!(
+        "\n{factor:.1} times the bytes took {:.1} times as long.",
+        medians[2] / medians[1]
+    );
+    Ok(())
+}
+
+/// Copies the headers, and adds renamed copies of `cl_ext.h` up to ten times their size.
+fn enlarge(from: &Path, to: &Path) -> Result<f64> {
+    fs::create_dir(to)?;
+    let mut original = 0;
+    for (name, _) in PINNED.files() {
+        original += fs::copy(from.join(name), to.join(name))?;
+    }
+    let (core, extensions) = (
+        fs::read_to_string(from.join("cl.h"))?,
+        fs::read_to_string(from.join("cl_ext.h"))?,
+    );
+    let core: std::collections::HashSet<&str> = words(&core).collect();
+    let (mut total, mut copy) = (original, 0);
+    while total < 10 * original {
+        copy += 1;
+        let rename = |word: &str| {
+            let prefix = ["OPENCL_CL_", "CL_", "cl_", "_cl_", "cl"]
+                .into_iter()
+                .find(|prefix| word.starts_with(prefix));
+            let is_shared = core.contains(word)
+                || word.starts_with("CL_API_")
+                || word.contains("_BETA_")
+                || word.starts_with("cl_uchar")
+                || word == "cl_char";
+            match prefix.filter(|_| !is_shared) {
+                Some(prefix) => format!("{prefix}X{copy}{}", &word[prefix.len()..]),
+                None => word.to_owned(),
+            }
+        };
+        let text: String = words(&extensions).map(rename).collect();
+        total += text.len() as u64;
+        fs::write(to.join(format!("cl_ext_{copy}.h")), text)?;
+    }
+    Ok(total as f64 / original as f64)
+}
+
+/// Splits text into identifiers and what is between them.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    let chunks = text
+        .as_bytes()
+        .chunk_by(move |a, b| is_word(a) == is_word(b));
+    chunks.filter_map(|chunk| str::from_utf8(chunk).ok())
+}
+
+/// The seconds that a command takes, and its peak resident bytes.
+#[cfg(target_os = "linux")]
+fn measure(command: &mut Command) -> Result<(f64, Option<u64>)> {
+    let start = Instant::now();
+    let id = libc::pid_t::try_from(command.spawn()?.id())?;
+    let mut status = 0;
+    // SAFETY: `rusage` is plain numbers, both outputs are valid, and the child is ours.
+    let (waited, usage) = unsafe {
+        let mut usage = std::mem::zeroed::<libc::rusage>();
+        (libc::wait4(id, &mut status, 0, &mut usage), usage)
+    };
+    if waited != id || status != 0 {
+        return Err("the generator failed".into());
+    }
+    Ok((
+        start.elapsed().as_secs_f64(),
+        Some(u64::try_from(usage.ru_maxrss)? * 1024),
+    ))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn measure(command: &mut Command) -> Result<(f64, Option<u64>)> {
+    let start = Instant::now();
+    run(command)?;
+    Ok((start.elapsed().as_secs_f64(), None))
+}

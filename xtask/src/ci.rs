@@ -1,0 +1,163 @@
+//! All that CI runs.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+
+use opencl_rt_headers::RELEASES;
+
+use crate::drivers::{self, Drivers};
+use crate::packages::{self, CLINFO, GCC, GIT, LIBCLANG, LOADER, OCLGRIND, POCL};
+use crate::shell::{capture, cargo, command, run, say, tools};
+use crate::{Result, generate, headers, windows};
+
+/// One choice of packages and features for every step, so that nothing is built twice.
+const ALL: &str = "--workspace --all-features --locked";
+/// A package outside the workspace, since it depends on the crates that it is compared with.
+const BENCH: &str = "tests/bench/Cargo.toml";
+
+pub fn set_up() -> Result<Drivers> {
+    packages::ensure(&[LIBCLANG, GCC, GIT, LOADER, POCL, OCLGRIND, CLINFO])?;
+    for release in RELEASES {
+        headers::fetch(*release)?;
+    }
+    windows::set_up()?;
+    // The tests' own builds are offline, and one is for Windows.
+    capture(&mut cargo("fetch --locked"))?;
+    drivers::set_up()
+}
+
+pub fn test() -> Result {
+    let start = Instant::now();
+    let step = |name: &str| say(format!("[{:>4} s] {name}", start.elapsed().as_secs()));
+    step("set-up");
+    let drivers = set_up()?;
+    step("format");
+    format()?;
+    step("generated files");
+    generate::generate(true)?;
+    step("clippy");
+    run(&mut cargo(&format!(
+        "clippy {ALL} --all-targets -- -D warnings"
+    )))?;
+    if Path::new(BENCH).exists() {
+        run(&mut cargo(&format!(
+            "clippy --manifest-path {BENCH} --target-dir target --all-targets -- -D warnings"
+        )))?;
+    }
+    step("check, with default features");
+    run(&mut cargo("check --workspace --locked"))?;
+    step("documentation");
+    run(cargo(&format!("doc {ALL} --no-deps --lib")).env("RUSTDOCFLAGS", "-D warnings"))?;
+    step("tests, on PoCL");
+    run(on_device(
+        &mut cargo(&format!("test {ALL} --no-fail-fast")),
+        &drivers,
+        drivers.devices[0],
+    ))?;
+    let programs = device_tests()?;
+    for device in &drivers.devices[1..] {
+        step(&format!("device tests, on {device}"));
+        for (program, folder) in &programs {
+            let mut test = Command::new(program);
+            test.arg("--quiet")
+                .current_dir(folder)
+                .env("CARGO_MANIFEST_DIR", folder);
+            on_device(&mut test, &drivers, device);
+            if *device == "oclgrind" {
+                under_oclgrind(&mut test)?
+            } else {
+                run(&mut test)?
+            }
+        }
+    }
+    step("all passed");
+    Ok(())
+}
+
+fn format() -> Result {
+    run(&mut cargo("fmt --all --check"))?;
+    if Path::new(BENCH).exists() {
+        run(&mut cargo(&format!("fmt --manifest-path {BENCH} --check")))?;
+    }
+    let mut files = Vec::new();
+    rust_files(Path::new("headers/annotations"), &mut files)?;
+    if files.is_empty() {
+        Ok(())
+    } else {
+        run(command("rustfmt --check --edition 2024").args(files))
+    }
+}
+
+fn rust_files(folder: &Path, found: &mut Vec<PathBuf>) -> Result {
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.is_dir() {
+            rust_files(&path, found)?;
+        } else if path.extension().is_some_and(|extension| extension == "rs") {
+            found.push(path);
+        }
+    }
+    Ok(())
+}
+
+fn on_device<'a>(command: &'a mut Command, drivers: &Drivers, device: &str) -> &'a mut Command {
+    command
+        .env("OCL_ICD_VENDORS", &drivers.vendors)
+        .env("OPENCL_RT_DEVICE", device)
+}
+
+/// The built test programs that pick their device by `OPENCL_RT_DEVICE`, each with its package's
+/// folder. Cargo would build them again if it were asked for only these.
+fn device_tests() -> Result<Vec<(PathBuf, PathBuf)>> {
+    let messages = capture(&mut cargo(&format!(
+        "test {ALL} --no-run --message-format json"
+    )))?;
+    let mut programs = Vec::new();
+    for line in messages.lines() {
+        let message: serde_json::Value = serde_json::from_str(line)?;
+        let (Some(program), Some(manifest)) = (
+            message["executable"].as_str(),
+            message["manifest_path"].as_str(),
+        ) else {
+            continue;
+        };
+        let folder = Path::new(manifest).with_file_name("");
+        let is_in = |package| Path::new(package).canonicalize().ok() == folder.canonicalize().ok();
+        let uses_device =
+            is_in("opencl-rt") || is_in("tests") && message["target"]["name"] == "api";
+        if uses_device && message["profile"]["test"] == true {
+            programs.push((program.into(), folder));
+        }
+    }
+    if programs.is_empty() {
+        Err("Cargo listed no device tests".into())
+    } else {
+        Ok(programs)
+    }
+}
+
+/// Oclgrind aborts when several threads use it, and a bad access changes no exit status.
+fn under_oclgrind(test: &mut Command) -> Result {
+    // Not OCLGRIND_LOG: each new context would empty that file.
+    let log = tools()?.join("oclgrind.log");
+    let outcome = run(test.arg("--test-threads=1").stderr(fs::File::create(&log)?));
+    let text = String::from_utf8_lossy(&fs::read(&log)?).into_owned();
+    eprint!("{text}");
+    let signs = [
+        "Invalid read",
+        "Invalid write",
+        "Invalid memory",
+        "Invalid array",
+        "Unaligned address",
+        "OCLGRIND FATAL ERROR",
+    ];
+    match text
+        .lines()
+        .find(|line| signs.iter().any(|sign| line.starts_with(sign)))
+    {
+        Some(line) => Err(format!("Oclgrind reported: {line}").into()),
+        None => outcome,
+    }
+}

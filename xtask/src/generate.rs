@@ -1,0 +1,76 @@
+//! Rewrites, or checks, the committed IR and `opencl-rt/sys`.
+
+use std::fs;
+use std::path::Path;
+
+use opencl_rt_headers::PINNED;
+use opencl_sys_gen::{Dependencies, Generator, Source};
+
+use crate::shell::{cargo, run, say, scratch_beside};
+use crate::{Result, headers, packages};
+
+const IR: &str = "headers/ir.json";
+const CRATE: &str = "opencl-rt/sys";
+
+pub fn generate(check: bool) -> Result {
+    packages::ensure(&[packages::LIBCLANG])?;
+    let folder = headers::fetch(PINNED)?;
+    say(format!("parsing the headers in {}", folder.display()));
+    let source = Source::open(folder)?;
+    let json = source.to_json();
+    if !fs::read_to_string(IR).is_ok_and(|committed| committed == json) {
+        if check {
+            return Err(format!("{IR} is stale; run `cargo xtask generate`").into());
+        }
+        return with_new_ir(&json);
+    }
+    let (generator, here) = (Generator::new(source), Dependencies::Path(".".into()));
+    let changes = if check {
+        generator.check(CRATE, &here)?
+    } else {
+        generator.generate(CRATE, &here)?
+    };
+    let (written, removed) = (changes.written(), changes.removed());
+    let stale = written.iter().chain(removed).chain(changes.kept());
+    let stale: Vec<String> = stale
+        .map(|path| format!("\n  {}", Path::new(CRATE).join(path).display()))
+        .collect();
+    if check && !stale.is_empty() {
+        return Err(format!(
+            "these files are stale or not generated; run `cargo xtask generate`:{}",
+            stale.concat()
+        )
+        .into());
+    }
+    match changes.is_empty() {
+        true => say(format!("{IR} and {CRATE} are up to date")),
+        false => say(format!(
+            "{CRATE}: {} files written, {} removed",
+            written.len(),
+            removed.len()
+        )),
+    }
+    Ok(())
+}
+
+/// The generator embeds the IR, and is strict about annotations only for that one. So the crate is
+/// written by a generator built with the new IR, and the old IR comes back if that fails.
+fn with_new_ir(json: &str) -> Result {
+    say(format!(
+        "{IR} has changed; rebuilding the generator with it"
+    ));
+    let scratch = scratch_beside(Path::new(IR))?;
+    let (new, old) = (scratch.path().join("new"), scratch.path().join("old"));
+    fs::write(&new, json)?;
+    // Written anew, because Cargo would take a file with its old date for unchanged.
+    let before = fs::read(IR).unwrap_or_default();
+    fs::rename(new, IR)?;
+    let generate =
+        format!("run --quiet --package opencl-sys-gen -- generate --out {CRATE} --deps-path .");
+    let outcome = run(&mut cargo(&generate));
+    if outcome.is_err() {
+        fs::write(&old, before)?;
+        fs::rename(old, IR)?;
+    }
+    outcome
+}

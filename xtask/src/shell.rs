@@ -1,0 +1,114 @@
+//! Runs other programs, and tells the user what is going on.
+
+use std::env;
+use std::fmt::Display;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+use crate::Result;
+
+pub fn say(text: impl Display) {
+    eprintln!("xtask: {text}");
+}
+
+/// A command from words with spaces between them.
+pub fn command(line: &str) -> Command {
+    let mut words = line.split(' ');
+    let mut command = Command::new(words.next().unwrap_or_default());
+    command.args(words);
+    command
+}
+
+/// The Cargo that started us.
+pub fn cargo(args: &str) -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.args(args.split(' '));
+    // `cargo run` describes xtask in these. Build scripts that watch them would run again
+    // whenever the user calls Cargo directly.
+    for (name, _) in env::vars_os() {
+        let prefixes = ["CARGO_PKG_", "CARGO_MANIFEST_"];
+        if prefixes
+            .iter()
+            .any(|prefix| name.to_string_lossy().starts_with(prefix))
+        {
+            command.env_remove(name);
+        }
+    }
+    command
+}
+
+fn describe(command: &Command) -> String {
+    let program = Path::new(command.get_program())
+        .file_name()
+        .unwrap_or_default();
+    let words = [program].into_iter().chain(command.get_args());
+    words
+        .map(|word| word.to_string_lossy())
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+/// Runs a command whose output the user sees.
+pub fn run(command: &mut Command) -> Result {
+    let status = command.status();
+    match status.map_err(|error| format!("`{}` could not start: {error}", describe(command)))? {
+        status if status.success() => Ok(()),
+        status => Err(format!("`{}` failed ({status})", describe(command)).into()),
+    }
+}
+
+/// Runs a command quietly, for its standard output. An error holds the end of what it printed.
+pub fn capture(command: &mut Command) -> Result<String> {
+    let output = command.stdin(Stdio::null()).output();
+    let output =
+        output.map_err(|error| format!("`{}` could not start: {error}", describe(command)))?;
+    let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
+    if output.status.success() {
+        return Ok(stdout);
+    }
+    let text = stdout + &String::from_utf8_lossy(&output.stderr);
+    let lines: Vec<&str> = text.trim().lines().collect();
+    let tail = lines[lines.len().saturating_sub(20)..].join("\n");
+    Err(format!(
+        "`{}` failed ({}):\n{tail}",
+        describe(command),
+        output.status
+    )
+    .into())
+}
+
+pub fn on_path(program: &str) -> bool {
+    let name = format!("{program}{}", env::consts::EXE_SUFFIX);
+    env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .any(|folder| folder.join(&name).is_file())
+}
+
+/// Where downloaded tools and drivers are kept. The tests look there too.
+pub fn tools() -> Result<PathBuf> {
+    Ok(std::path::absolute("target/tools")?)
+}
+
+pub fn target_folder() -> PathBuf {
+    env::var_os("CARGO_TARGET_DIR").map_or("target".into(), PathBuf::from)
+}
+
+/// A folder to work in, from which a rename can move the result to `destination`.
+pub fn scratch_beside(destination: &Path) -> Result<TempDir> {
+    let parent = std::path::absolute(destination.parent().unwrap_or(Path::new(".")))?;
+    let made = fs::create_dir_all(&parent).and_then(|()| tempfile::tempdir_in(&parent));
+    Ok(made.map_err(|error| format!("{}: {error}", parent.display()))?)
+}
+
+/// Puts one package of conda-forge, without its dependencies, into the new folder `prefix`.
+pub fn conda_package(package: &str, prefix: &Path) -> Result {
+    if !on_path("micromamba") {
+        return Err("micromamba is not on PATH".into());
+    }
+    let mut create = command(
+        "micromamba create --quiet --yes --no-deps --always-copy --override-channels -c conda-forge --prefix",
+    );
+    capture(create.arg(prefix).arg(package)).map(drop)
+}
