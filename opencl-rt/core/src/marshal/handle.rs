@@ -1,0 +1,271 @@
+//! Owned handles: `Clone` retains and `Drop` releases.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+/// Objects with one more owner than references. `Clone` cannot report that a retain failed, so
+/// the next release of that object is skipped instead.
+static DEBTS: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+static DEBT_COUNT: AtomicUsize = AtomicUsize::new(0);
+
+/// Records that retaining the object at this address failed.
+#[cold]
+pub fn owe(object: usize) {
+    let mut debts = DEBTS.lock().unwrap_or_else(PoisonError::into_inner);
+    debts.push(object);
+    DEBT_COUNT.store(debts.len(), Ordering::Release);
+}
+
+/// Clears one failed retain of the object, if there was one.
+#[inline]
+pub fn settle(object: usize) -> bool {
+    DEBT_COUNT.load(Ordering::Acquire) != 0 && remove_debt(object)
+}
+
+#[cold]
+fn remove_debt(object: usize) -> bool {
+    let mut debts = DEBTS.lock().unwrap_or_else(PoisonError::into_inner);
+    let found = debts
+        .iter()
+        .position(|&debt| debt == object)
+        .map(|index| debts.swap_remove(index));
+    DEBT_COUNT.store(debts.len(), Ordering::Release);
+    found.is_some()
+}
+
+/// What every counted handle has. The type must have the field `raw` and the methods `retain` and
+/// `release`, which return a status.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __counted {
+    ($name:ident($raw:ty)) => {
+        impl $name {
+            /// The C handle, valid while `self` lives.
+            #[inline]
+            pub fn as_raw(&self) -> $raw {
+                self.raw.as_ptr().cast()
+            }
+
+            /// The C handle with this value's reference, which the caller must release.
+            #[inline]
+            #[must_use]
+            pub fn into_raw(self) -> $raw {
+                let this = ::std::mem::ManuallyDrop::new(self);
+                if $crate::marshal::handle::settle(this.as_raw().addr()) {
+                    ::std::mem::forget(Self::clone(&this));
+                }
+                this.as_raw()
+            }
+        }
+
+        impl Clone for $name {
+            #[inline]
+            fn clone(&self) -> Self {
+                // SAFETY: `self` keeps the object alive.
+                if unsafe { self.retain() } != 0 {
+                    $crate::marshal::handle::owe(self.as_raw().addr());
+                }
+                Self { ..*self }
+            }
+        }
+
+        impl Drop for $name {
+            #[inline]
+            fn drop(&mut self) {
+                if !$crate::marshal::handle::settle(self.as_raw().addr()) {
+                    // SAFETY: this gives up the one reference that `self` owns.
+                    unsafe { self.release() };
+                }
+            }
+        }
+
+        // SAFETY: OpenCL is thread-safe but for a few calls, and those are `unsafe`.
+        unsafe impl Send for $name {}
+        // SAFETY: as for `Send`.
+        unsafe impl Sync for $name {}
+
+        impl $crate::marshal::convert::ToRaw<$raw> for $name {
+            #[inline]
+            fn to_raw(&self) -> $raw {
+                self.as_raw()
+            }
+        }
+
+        // SAFETY: any bits are a raw pointer.
+        unsafe impl $crate::marshal::convert::FromRaw for $name {
+            type Raw = $raw;
+
+            #[inline]
+            unsafe fn adopt(
+                raw: $raw,
+                owner: $crate::marshal::convert::Owner,
+            ) -> $crate::Result<Self> {
+                let raw = ::std::ptr::NonNull::new(raw)
+                    .ok_or_else($crate::marshal::convert::null_reply)?;
+                Ok(Self::wrap(raw.cast(), owner))
+            }
+
+            #[inline]
+            unsafe fn share(
+                raw: $raw,
+                owner: $crate::marshal::convert::Owner,
+            ) -> $crate::Result<Self> {
+                // SAFETY: the object is live, and the value is not dropped unless it was retained.
+                unsafe {
+                    let this = ::std::mem::ManuallyDrop::new(Self::adopt(raw, owner)?);
+                    $crate::marshal::status(this.retain())?;
+                    Ok(::std::mem::ManuallyDrop::into_inner(this))
+                }
+            }
+        }
+
+        impl $crate::marshal::convert::Nullable for $name {
+            #[inline]
+            fn is_null(raw: $raw) -> bool {
+                raw.is_null()
+            }
+        }
+    };
+}
+
+/// Declares a handle that has the layout of its C pointer, so a slice of them is a C array.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __handle {
+    ($(#[$attr:meta])* pub struct $name:ident($raw:ty); unsafe { $retain:ident, $release:ident }) => {
+        $(#[$attr])*
+        #[derive(Debug, PartialEq, Eq, Hash)]
+        #[repr(transparent)]
+        pub struct $name {
+            raw: ::std::ptr::NonNull<::std::ffi::c_void>,
+        }
+
+        impl $name {
+            /// Takes over one reference to a C handle.
+            ///
+            /// # Safety
+            /// `raw` must be a live object of this type, not null, and the caller must own the
+            /// reference. What was done to it outside must not break a promise of the safe
+            /// functions that are called on it.
+            #[inline]
+            pub unsafe fn from_raw(raw: $raw) -> Self {
+                // SAFETY: the caller promises that it is not null.
+                Self { raw: unsafe { ::std::ptr::NonNull::new_unchecked(raw.cast()) } }
+            }
+
+            /// Retains a C handle, so that the caller keeps its own reference. Null is an error.
+            ///
+            /// # Safety
+            /// As for [`from_raw`](Self::from_raw), but for the reference.
+            #[inline]
+            pub unsafe fn retain_raw(raw: $raw) -> $crate::Result<Self> {
+                // SAFETY: the caller promises that it is null or live.
+                unsafe { $crate::marshal::convert::FromRaw::share(raw, ::std::ptr::null_mut()) }
+            }
+
+            #[inline]
+            fn wrap(raw: ::std::ptr::NonNull<::std::ffi::c_void>, _: $crate::marshal::convert::Owner) -> Self {
+                Self { raw }
+            }
+
+            #[inline]
+            unsafe fn retain(&self) -> i32 {
+                // SAFETY: the object is live.
+                unsafe { $retain(self.as_raw()) }
+            }
+
+            #[inline]
+            unsafe fn release(&self) -> i32 {
+                // SAFETY: the object is live, and the caller owns a reference.
+                unsafe { $release(self.as_raw()) }
+            }
+        }
+
+        $crate::__counted!($name($raw));
+
+        // As a kernel argument, a handle is passed by its address.
+        impl $crate::marshal::convert::ToRaw<*const ::std::ffi::c_void> for $name {
+            #[inline]
+            fn to_raw(&self) -> *const ::std::ffi::c_void {
+                ::std::ptr::from_ref(self).cast()
+            }
+        }
+
+        impl $crate::marshal::convert::Element for $name {
+            type Raw = $raw;
+
+            #[inline]
+            fn raw_slice(items: &[Self]) -> ::std::borrow::Cow<'_, [$raw]> {
+                // SAFETY: the type is a transparent wrapper of the pointer.
+                unsafe { $crate::marshal::convert::reborrow(items) }
+            }
+        }
+    };
+}
+pub use __handle as handle;
+
+/// Declares a handle of an extension. Its retain and release functions differ per platform, so it
+/// holds its platform too. `$count(platform, name, handle)` calls the function of that name.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __extension_handle {
+    (
+        $(#[$attr:meta])* pub struct $name:ident($raw:ty, $platform:ty);
+        unsafe { $count:ident($retain:literal, $release:literal) }
+    ) => {
+        $(#[$attr])*
+        #[derive(Debug, PartialEq, Eq, Hash)]
+        pub struct $name {
+            raw: ::std::ptr::NonNull<::std::ffi::c_void>,
+            owner: $crate::marshal::convert::Owner,
+        }
+
+        impl $name {
+            /// Takes over one reference to a C handle.
+            ///
+            /// # Safety
+            /// `raw` must be a live object of this type on `platform`, not null, and the caller
+            /// must own the reference.
+            #[inline]
+            pub unsafe fn from_raw(raw: $raw, platform: &$platform) -> Self {
+                // SAFETY: the caller promises that it is not null.
+                let raw = unsafe { ::std::ptr::NonNull::new_unchecked(raw.cast()) };
+                Self::wrap(raw, platform.as_raw().cast())
+            }
+
+            #[inline]
+            pub(crate) fn owner(&self) -> $crate::marshal::convert::Owner {
+                self.owner
+            }
+
+            #[inline]
+            fn wrap(raw: ::std::ptr::NonNull<::std::ffi::c_void>, owner: $crate::marshal::convert::Owner) -> Self {
+                Self { raw, owner }
+            }
+
+            #[inline]
+            unsafe fn retain(&self) -> i32 {
+                // SAFETY: the object is live, on that platform.
+                unsafe { $count(self.owner, $retain, self.raw.as_ptr()) }
+            }
+
+            #[inline]
+            unsafe fn release(&self) -> i32 {
+                // SAFETY: the object is live, on that platform, and the caller owns a reference.
+                unsafe { $count(self.owner, $release, self.raw.as_ptr()) }
+            }
+        }
+
+        $crate::__counted!($name($raw));
+
+        impl $crate::marshal::convert::Element for $name {
+            type Raw = $raw;
+
+            #[inline]
+            fn raw_slice(items: &[Self]) -> ::std::borrow::Cow<'_, [$raw]> {
+                items.iter().map(Self::as_raw).collect()
+            }
+        }
+    };
+}
+pub use __extension_handle as extension_handle;
