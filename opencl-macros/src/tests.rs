@@ -1,0 +1,106 @@
+//! One snapshot of the expansion per pattern. Misuse is tested from outside, with `trybuild`.
+
+use quote::quote;
+
+macro_rules! patterns {
+    ($($name:ident($($options:tt)*) { $($functions:tt)* })*) => {$(
+        #[test]
+        fn $name() {
+            let block = quote!(unsafe extern "system" { $($functions)* });
+            let tokens = crate::run(quote!(sys = sys, $($options)*), block).unwrap();
+            let text = prettyplease::unparse(&syn::parse2(tokens).unwrap());
+            insta::assert_snapshot!(text.replace("sys::api::__private::", ""));
+        }
+    )*};
+}
+
+patterns! {
+    values() {
+        pub safe fn clSetNDLevel(
+            #[from(&Device)] device: cl_device_id,
+            #[fixed(CL_TRUE)] blocking: cl_bool,
+            #[from(MemFlags, with(CL_MEM_COPY_HOST_PTR))] flags: cl_mem_flags,
+            level: cl_uint,
+        ) -> cl_int;
+    }
+    arrays() {
+        pub fn clMove(
+            dims: cl_uint,
+            #[array(usize, len = dims, optional)] offset: *const usize,
+            #[array(usize, len = dims)] global: *const usize,
+            #[array(usize, len = dims, out)] local: *mut usize,
+            size: usize,
+            #[array(usize, len = size, untyped, bytes)] input: *const c_void,
+        ) -> cl_int;
+    }
+    host_memory() {
+        #[check(fits(size))]
+        #[after(copied())]
+        #[on_error(drained(error))]
+        pub safe fn clRead(size: usize, #[host(len = size, out)] ptr: *mut c_void) -> cl_int;
+
+        #[name(read_non_blocking)]
+        pub fn clRead(size: usize, #[host(len = size, out, raw)] ptr: *mut c_void) -> cl_int;
+    }
+    text() {
+        pub fn clCompile(
+            #[text] options: *const c_char,
+            count: cl_uint,
+            #[texts(len = count)] names: *mut *const c_char,
+            #[texts(len = count, sizes = lengths)] sources: *mut *const c_char,
+            lengths: *const usize,
+            #[blobs(len = count, sizes = sizes)] binaries: *mut *const u8,
+            sizes: *const usize,
+        );
+    }
+    results() {
+        #[returns(Program, even_on_error)]
+        pub safe fn clLink(
+            #[out(usize)] pitch: *mut usize,
+            #[out(Event, optional)] event: *mut cl_event,
+            #[errcode] errcode_ret: *mut cl_int,
+        ) -> cl_program;
+    }
+    list() {
+        pub safe fn clGetKernels(
+            num_entries: cl_uint,
+            #[list(Kernel, capacity = num_entries, found = found, owned)] kernels: *mut cl_kernel,
+            found: *mut cl_uint,
+        ) -> cl_int;
+    }
+    info() {
+        pub safe fn clGetInfo(
+            name: cl_device_info,
+            size: usize,
+            #[info(DeviceInfo, key = name, size = size, size_ret = size_ret)] value: *mut c_void,
+            size_ret: *mut usize,
+        ) -> cl_int;
+    }
+    callbacks() {
+        pub fn clWhenDone(
+            #[callback(FnOnce(i32), data = user_data, args(status))]
+            notify: Option<unsafe extern "system" fn(status: cl_int, user_data: *mut c_void)>,
+            user_data: *mut c_void,
+        ) -> cl_int;
+
+        pub safe fn clOnEach(
+            #[callback(Fn(), data = user_data, optional)]
+            notify: Option<unsafe extern "system" fn(user_data: *mut c_void)>,
+            user_data: *mut c_void,
+        ) -> cl_int;
+    }
+    native() {
+        pub fn clRun(
+            #[native(block = args, size = size, objects = list, locations = places)]
+            function: Option<unsafe extern "system" fn(*mut c_void)>,
+            args: *mut c_void,
+            size: usize,
+            count: cl_uint,
+            #[array(Mem, len = count)] list: *const cl_mem,
+            places: *mut *const c_void,
+        ) -> cl_int;
+    }
+    table(table = Acme, extension = "cl_acme_ping", versions = ("0.9.0", "1.0.0")) {
+        pub fn clPingACME(level: cl_uint) -> cl_int;
+    }
+}
