@@ -1,9 +1,29 @@
 //! The slice form: annotates each function and emits the generated crate's `api` module.
+//!
+//! Everything is first drafted as if the selection had all that the annotations name. The drafts
+//! that mention something absent are then pruned, which is all it takes to serve any version,
+//! choice of extensions or release.
 
-use std::fmt;
+mod coverage;
+mod declare;
+mod emit;
+mod names;
+mod prune;
+mod schema;
+mod stale;
+mod support;
+mod values;
+mod words;
 
+pub use coverage::Coverage;
+
+use self::declare::{Declarer, Outcome};
+use self::prune::{Draft, Names};
+use self::schema::Annotations;
+use self::support::Support;
+use self::values::Values;
 use crate::error::Result;
-use crate::ir::Ir;
+use crate::ir::{Function, Ir};
 
 /// What the slice form is made from.
 pub(crate) struct Input<'a> {
@@ -17,34 +37,56 @@ pub(crate) struct Input<'a> {
     pub strict: bool,
 }
 
-/// The annotated functions.
-pub(crate) struct Api {
+/// The annotated selection.
+pub(crate) struct Api<'a> {
     pub coverage: Coverage,
+    annotations: Annotations,
+    support: Vec<Support>,
+    values: Values,
+    functions: Vec<(&'a Function, Outcome)>,
+    names: Names<'a>,
 }
 
-/// For each function: safe, unsafe (why) or raw only (why). `Display` prints the report.
-#[derive(Clone, Debug)]
-pub struct Coverage {
-    functions: Vec<String>,
-}
-
-impl fmt::Display for Coverage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.functions
-            .iter()
-            .try_for_each(|name| writeln!(f, "{name}: raw only"))
+pub(crate) fn annotate<'a>(input: &Input<'a>) -> Result<Api<'a>> {
+    let annotations = Annotations::read(input.files)?;
+    if input.strict {
+        stale::check(&annotations, input.pinned)?;
     }
-}
+    let support = support::read(input.files)?;
+    let values = Values::new(&annotations, input)?;
+    let declarer = Declarer::new(&annotations, input);
+    let functions = input
+        .ir
+        .functions
+        .iter()
+        .map(|f| Ok((f, declarer.declare(f)?)));
+    let mut functions = functions.collect::<Result<Vec<_>>>()?;
 
-pub(crate) fn annotate(input: &Input) -> Result<Api> {
-    let _ = (input.pinned, input.files, input.strict);
-    let functions = input.ir.functions.iter().map(|f| f.name.clone()).collect();
+    let mut drafts: Vec<&Draft> = values.drafts().collect();
+    drafts.extend(support.iter().flat_map(Support::drafts));
+    drafts.extend(
+        functions
+            .iter()
+            .flat_map(|(_, outcome)| outcome.forms())
+            .map(|form| &form.draft),
+    );
+    let names = Names::new(input, &drafts)?;
+    functions
+        .iter_mut()
+        .for_each(|(_, outcome)| outcome.prune(&names));
+
+    let coverage = Coverage::new(&functions);
     Ok(Api {
-        coverage: Coverage { functions },
+        coverage,
+        annotations,
+        support,
+        values,
+        functions,
+        names,
     })
 }
 
 /// The files of the module, as path below `src/` and text without the generated marker.
-pub(crate) fn emit(_input: &Input, _api: &Api) -> Result<Vec<(String, String)>> {
-    Ok(vec![("api/mod.rs".into(), "//! The slice form.\n".into())])
+pub(crate) fn emit(input: &Input, api: &Api) -> Result<Vec<(String, String)>> {
+    emit::files(input.ir, api)
 }

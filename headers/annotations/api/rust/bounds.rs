@@ -1,0 +1,322 @@
+//! Guards that keep a command inside its memory objects and its host slice.
+
+const HOST: &str = "the host slice";
+
+/// Checks that `flags` are only those that involve no host pointer.
+pub(crate) fn plain_flags(flags: MemFlags) -> Result<()> {
+    const ALLOWED: cl_mem_flags = CL_MEM_READ_WRITE
+        | CL_MEM_WRITE_ONLY
+        | CL_MEM_READ_ONLY
+        | CL_MEM_ALLOC_HOST_PTR
+        | CL_MEM_HOST_WRITE_ONLY
+        | CL_MEM_HOST_READ_ONLY
+        | CL_MEM_HOST_NO_ACCESS;
+    only_flags(flags.as_raw(), ALLOWED, MemFlags::from_raw)
+}
+
+/// Checks the flags of a function that copies its data in, which may say so or not.
+pub(crate) fn copy_flags(flags: MemFlags) -> Result<()> {
+    plain_flags(MemFlags::from_raw(flags.as_raw() & !CL_MEM_COPY_HOST_PTR))
+}
+
+pub(crate) fn svm_flags(flags: SvmMemFlags) -> Result<()> {
+    const ALLOWED: cl_mem_flags = CL_MEM_READ_WRITE
+        | CL_MEM_WRITE_ONLY
+        | CL_MEM_READ_ONLY
+        | CL_MEM_SVM_FINE_GRAIN_BUFFER
+        | CL_MEM_SVM_ATOMICS;
+    only_flags(flags.as_raw(), ALLOWED, SvmMemFlags::from_raw)
+}
+
+pub(crate) fn host_queue_flags(flags: CommandQueueProperties) -> Result<()> {
+    const ALLOWED: cl_bitfield = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+    only_flags(flags.as_raw(), ALLOWED, CommandQueueProperties::from_raw)
+}
+
+/// Checks the flags in a list of queue properties, which may also ask for a device queue.
+pub(crate) fn queue_flags(properties: &[cl_ulong]) -> Result<()> {
+    const ON_DEVICE: cl_bitfield = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT;
+    let mut flags = properties
+        .chunks_exact(2)
+        .filter(|pair| pair[0] == CL_QUEUE_PROPERTIES.into());
+    flags.try_for_each(|pair| {
+        host_queue_flags(CommandQueueProperties::from_raw(pair[1] & !ON_DEVICE))
+    })
+}
+
+pub(crate) fn only_flags<F: Debug>(bits: u64, allowed: u64, wrap: fn(u64) -> F) -> Result<()> {
+    if bits & !allowed == 0 {
+        return Ok(());
+    }
+    let detail = format!(
+        "this safe function does not pass the flags {:?}",
+        wrap(bits & !allowed)
+    );
+    Err(Error::new(CL_INVALID_VALUE, detail))
+}
+
+fn mem_type(mem: &Mem) -> Result<cl_mem_object_type> {
+    // SAFETY: the query returns a number.
+    unsafe { mem.ask(CL_MEM_TYPE) }
+}
+
+fn wrong_type(found: cl_mem_object_type, expected: &str) -> Error {
+    let found = MemObjectType::from_raw(found);
+    Error::new(
+        CL_INVALID_MEM_OBJECT,
+        format!("the memory object is a {found:?}, not {expected}"),
+    )
+}
+
+pub(crate) fn is_pipe(mem: &Mem) -> Result<()> {
+    let found = mem_type(mem)?;
+    if found == CL_MEM_OBJECT_PIPE {
+        Ok(())
+    } else {
+        Err(wrong_type(found, "a pipe"))
+    }
+}
+
+pub(crate) fn is_image(mem: &Mem) -> Result<cl_mem_object_type> {
+    let found = mem_type(mem)?;
+    image_extent(found, [1; 4]).map(|_| found)
+}
+
+fn buffer_size(buffer: &Mem) -> Result<usize> {
+    match mem_type(buffer)? {
+        // SAFETY: the query returns a size.
+        CL_MEM_OBJECT_BUFFER => unsafe { buffer.ask(CL_MEM_SIZE) },
+        found => Err(wrong_type(found, "a buffer")),
+    }
+}
+
+pub(crate) fn in_buffer(buffer: &Mem, offset: usize, size: usize) -> Result<()> {
+    marshal::bounds::range("the buffer", buffer_size(buffer)?, offset, size)
+}
+
+type Triple = [usize; 3];
+
+pub(crate) fn rect_in_buffer(
+    buffer: &Mem,
+    origin: Triple,
+    region: Triple,
+    pitches: [usize; 2],
+) -> Result<()> {
+    marshal::bounds::rect("the buffer", buffer_size(buffer)?, origin, region, pitches)
+}
+
+pub(crate) fn rect_in_host<T>(
+    host: *const [T],
+    origin: Triple,
+    region: Triple,
+    pitches: [usize; 2],
+) -> Result<()> {
+    marshal::bounds::rect(
+        HOST,
+        marshal::args::byte_len(host)?,
+        origin,
+        region,
+        pitches,
+    )
+}
+
+/// Checks that a fill is a whole number of patterns, of a size that OpenCL allows.
+pub(crate) fn whole_patterns(pattern_size: usize, offset: usize, size: usize) -> Result<()> {
+    let allowed = pattern_size.is_power_of_two() && pattern_size <= 128;
+    if allowed && offset.is_multiple_of(pattern_size) && size.is_multiple_of(pattern_size) {
+        return Ok(());
+    }
+    let rule = "must be a power of two up to 128 that divides";
+    let detail = format!(
+        "the pattern's size, {pattern_size}, {rule} the offset, {offset}, and the size, {size}"
+    );
+    Err(Error::new(CL_INVALID_VALUE, detail))
+}
+
+/// Checks that a size is one that memory can have. Drivers round sizes up, and that can wrap.
+pub(crate) fn allocatable(factors: &[usize]) -> Result<()> {
+    match marshal::bounds::product(factors) {
+        size if size > 0 && isize::try_from(size).is_ok() => Ok(()),
+        _ => Err(Error::new(
+            CL_INVALID_BUFFER_SIZE,
+            format!("no memory has the size {factors:?}"),
+        )),
+    }
+}
+
+/// What an image's origins and regions index, from its width, height, depth and array size.
+fn image_extent(
+    kind: cl_mem_object_type,
+    [width, height, depth, layers]: [usize; 4],
+) -> Result<Triple> {
+    match kind {
+        CL_MEM_OBJECT_IMAGE1D | CL_MEM_OBJECT_IMAGE1D_BUFFER => Ok([width, 1, 1]),
+        CL_MEM_OBJECT_IMAGE1D_ARRAY => Ok([width, layers, 1]),
+        CL_MEM_OBJECT_IMAGE2D => Ok([width, height, 1]),
+        CL_MEM_OBJECT_IMAGE2D_ARRAY => Ok([width, height, layers]),
+        CL_MEM_OBJECT_IMAGE3D => Ok([width, height, depth]),
+        found => Err(wrong_type(found, "an image")),
+    }
+}
+
+/// A region of an image as host memory holds it: bytes, rows and slices.
+fn host_region(kind: cl_mem_object_type, pixel: usize, [width, height, depth]: Triple) -> Triple {
+    let bytes = width.saturating_mul(pixel);
+    // The layers of a 1D array are a slice pitch apart.
+    if kind == CL_MEM_OBJECT_IMAGE1D_ARRAY {
+        [bytes, 1, height]
+    } else {
+        [bytes, height, depth]
+    }
+}
+
+/// Checks a region against its image, and returns it as host memory would hold it.
+pub(crate) fn in_image(image: &Mem, origin: Triple, region: Triple) -> Result<Triple> {
+    let kind = is_image(image)?;
+    // SAFETY: the object is an image, and these queries return sizes.
+    let size = |name| unsafe { image.ask_with::<usize>(clGetImageInfo, name) };
+    let layered = matches!(
+        kind,
+        CL_MEM_OBJECT_IMAGE1D_ARRAY | CL_MEM_OBJECT_IMAGE2D_ARRAY
+    );
+    let layers = if layered {
+        size(CL_IMAGE_ARRAY_SIZE)?
+    } else {
+        1
+    };
+    let sizes = [
+        size(CL_IMAGE_WIDTH)?,
+        size(CL_IMAGE_HEIGHT)?,
+        size(CL_IMAGE_DEPTH)?,
+        layers,
+    ];
+    marshal::bounds::region(image_extent(kind, sizes)?, origin, region)?;
+    // SAFETY: the object is an image, and the query returns a number.
+    match unsafe { image.ask_with::<cl_uint>(clGetImageInfo, CL_IMAGE_NUM_MIP_LEVELS) } {
+        // Such an image has a fourth coordinate, which the driver would read beyond the origin.
+        Ok(2..) => Err(Error::new(
+            CL_INVALID_MEM_OBJECT,
+            "an image with mip levels needs the raw form",
+        )),
+        // Drivers from before OpenCL 1.2 do not know the query.
+        Err(error) if error.code() != CL_INVALID_VALUE => Err(error),
+        _ => Ok(host_region(kind, size(CL_IMAGE_ELEMENT_SIZE)?, region)),
+    }
+}
+
+pub(crate) fn image_and_host<T>(
+    image: &Mem,
+    origin: Triple,
+    region: Triple,
+    pitches: [usize; 2],
+    host: *const [T],
+) -> Result<()> {
+    rect_in_host(host, [0; 3], in_image(image, origin, region)?, pitches)
+}
+
+pub(crate) fn image_and_buffer(
+    image: &Mem,
+    origin: Triple,
+    region: Triple,
+    buffer: &Mem,
+    offset: usize,
+) -> Result<()> {
+    in_buffer(
+        buffer,
+        offset,
+        marshal::bounds::product(&in_image(image, origin, region)?),
+    )
+}
+
+pub(crate) fn image_and_image(
+    images: [&Mem; 2],
+    origins: [Triple; 2],
+    region: Triple,
+) -> Result<()> {
+    let format = |index: usize| {
+        in_image(images[index], origins[index], region)?;
+        // SAFETY: the object is an image, and the query returns its format.
+        unsafe { images[index].ask_with::<ImageFormat>(clGetImageInfo, CL_IMAGE_FORMAT) }
+    };
+    let (source, target) = (format(0)?, format(1)?);
+    if source == target {
+        return Ok(());
+    }
+    Err(Error::new(
+        CL_IMAGE_FORMAT_MISMATCH,
+        format!("{source:?} is not {target:?}"),
+    ))
+}
+
+/// Checks that host data holds a whole new image. `sizes` are its width, height, depth and array
+/// size. Drivers copy whole pitches here, and some multiply by a size that the type does not have.
+pub(crate) fn fills_image<T>(
+    host: &[T],
+    format: &ImageFormat,
+    kind: cl_mem_object_type,
+    sizes: [usize; 4],
+    pitches: [usize; 2],
+) -> Result<()> {
+    let pixel = format.pixel_size().ok_or_else(|| {
+        Error::new(
+            CL_IMAGE_FORMAT_NOT_SUPPORTED,
+            format!("the pixel size of {format:?} is not known"),
+        )
+    })?;
+    let extent = image_extent(kind, sizes)?;
+    let layered = kind != CL_MEM_OBJECT_IMAGE2D && image_extent(kind, [2; 4])? != [2, 1, 1];
+    let stray_size = marshal::bounds::product(&sizes.map(|size| size.max(1)))
+        != marshal::bounds::product(&extent);
+    if stray_size || pitches[1] != 0 && !layered {
+        let kind = MemObjectType::from_raw(kind);
+        let detail =
+            format!("a {kind:?} cannot have the sizes {sizes:?} and the pitches {pitches:?}");
+        return Err(Error::new(CL_INVALID_IMAGE_SIZE, detail));
+    }
+    let region @ [bytes, rows, slices] = host_region(kind, pixel, extent);
+    rect_in_host(host, [0; 3], region, pitches)?;
+    let slice = pitches[1].max(marshal::bounds::product(&[pitches[0].max(bytes), rows]));
+    marshal::bounds::range(
+        HOST,
+        size_of_val(host),
+        0,
+        marshal::bounds::product(&[slice, slices]),
+    )
+}
+
+pub(crate) fn fills_described_image<T>(
+    host: &[T],
+    format: &ImageFormat,
+    desc: &ImageDesc<'_>,
+) -> Result<()> {
+    let desc = desc.as_raw();
+    if !desc.buffer.is_null() || desc.image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER {
+        return Err(Error::new(
+            CL_INVALID_IMAGE_DESCRIPTOR,
+            "an image over a buffer takes no data",
+        ));
+    }
+    let sizes = [
+        desc.image_width,
+        desc.image_height,
+        desc.image_depth,
+        desc.image_array_size,
+    ];
+    fills_image(
+        host,
+        format,
+        desc.image_type,
+        sizes,
+        [desc.image_row_pitch, desc.image_slice_pitch],
+    )
+}
+
+/// Drivers compute a pipe's size in 32 bits.
+pub(crate) fn pipe_fits(packet_size: cl_uint, packets: cl_uint) -> Result<()> {
+    let size = u64::from(packet_size) * (u64::from(packets) + 1);
+    if packet_size > 0 && packets > 0 && size <= 1 << 30 {
+        return Ok(());
+    }
+    let detail = format!("{packets} packets of {packet_size} bytes are none, or more than 1 GiB");
+    Err(Error::new(CL_INVALID_PIPE_SIZE, detail))
+}

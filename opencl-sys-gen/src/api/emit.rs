@@ -1,0 +1,243 @@
+//! Prints the `api` module.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::{Literal, TokenStream};
+use quote::quote;
+
+use super::declare::Form;
+use super::prune::{Borrowed, State};
+use super::{Api, names};
+use crate::emit::{doc, gate, ident, item_docs, render, rust_type};
+use crate::error::{Error, Result};
+use crate::ir::{Extension, Function, Ir, Type, Value};
+
+/// The support module that `#[cl_api]` refers to. It is public, under a hidden name.
+const PRIVATE: &str = "private";
+
+const OVERVIEW: &str = "\
+The slice form: every function with slices, owned handles and `Result`.
+
+A function keeps its C parameters in their order, without the counts, sizes, `errcode_ret` and
+`user_data` that Rust makes needless. An enqueue ends with the events to wait for, and with where to
+put its own event; with `None`, none is made.
+
+A safe function checks what drivers do not: ranges, kinds of object, shared contexts, flags, and that
+the platform has the function. What cannot be checked is `unsafe`, and says what you must ensure.";
+
+pub(super) fn files(ir: &Ir, api: &Api) -> Result<Vec<(String, String)>> {
+    let mut topics: BTreeMap<&str, TokenStream> = BTreeMap::new();
+    let mut tables: BTreeMap<&str, TokenStream> = BTreeMap::new();
+    for (function, outcome) in &api.functions {
+        for form in outcome.forms() {
+            let extension = function
+                .origin
+                .extension
+                .as_deref()
+                .filter(|_| !function.root);
+            let block = match extension {
+                Some(extension) => tables.entry(extension),
+                None => topics.entry(&form.module),
+            };
+            let gated = extension
+                .and_then(|name| ir.extension(name))
+                .is_some_and(|e| e.origin.provisional);
+            let provisional =
+                function.origin.provisional || api.names.of(&form.draft) == State::Provisional;
+            block
+                .or_default()
+                .extend(declaration(ir, function, form, provisional && !gated));
+        }
+    }
+
+    let mut modules = vec![
+        ("types".to_owned(), api.values.newtypes_text(&api.names)),
+        ("facts".to_owned(), render(facts(ir, api))?),
+    ];
+    modules.extend(
+        api.support
+            .iter()
+            .map(|support| (support.module.clone(), support.text(&api.names))),
+    );
+    for (topic, functions) in topics {
+        let block =
+            quote!(use super::*; #[cl_api(sys = crate)] unsafe extern "system" { #functions });
+        modules.push((topic.to_owned(), render(block)?));
+    }
+    modules.sort();
+    let reserved = |name: &str| ["mod", "info", "ext"].contains(&name);
+    let clash = modules
+        .windows(2)
+        .find(|pair| pair[0].0 == pair[1].0)
+        .map(|pair| &pair[0]);
+    if let Some((name, _)) = clash.or_else(|| modules.iter().find(|(name, _)| reserved(name))) {
+        return Err(Error::new(format!(
+            "rename the annotation file `{name}`: the slice form has another module of that name"
+        )));
+    }
+
+    let mut files = vec![("api/mod.rs".to_owned(), render(root(&modules))?)];
+    files.push(("api/info.rs".to_owned(), api.values.info_text(&api.names)));
+    files.extend(
+        modules
+            .into_iter()
+            .map(|(name, text)| (format!("api/{name}.rs"), text)),
+    );
+    let mut index = quote! {
+        #![doc = " One table of functions per extension, loaded for one platform."]
+        use super::*;
+    };
+    for extension in &ir.extensions {
+        let Some(functions) = tables.get(extension.name.as_str()) else {
+            continue;
+        };
+        let (module, gate) = (ident(&extension.name), gate(&extension.origin));
+        index.extend(quote!(#gate mod #module; #gate pub use #module::*;));
+        files.push((
+            format!("api/ext/{module}.rs"),
+            render(table(api, extension, functions)?)?,
+        ));
+    }
+    files.push(("api/ext/mod.rs".to_owned(), render(index)?));
+    Ok(files)
+}
+
+fn root(modules: &[(String, String)]) -> TokenStream {
+    let overview = OVERVIEW
+        .lines()
+        .map(|line| format!(" {line}").trim_end().to_owned());
+    let modules = modules.iter().map(|(name, _)| {
+        let module = ident(name);
+        if name == PRIVATE {
+            let path = format!("{name}.rs");
+            quote!(#[doc(hidden)] #[path = #path] pub mod __private;)
+        } else {
+            quote!(mod #module; pub use self::#module::*;)
+        }
+    });
+    quote! {
+        #(#![doc = #overview])*
+        #![allow(dead_code, deprecated, unused_imports, reason = "selections differ in what they use")]
+        use crate::*;
+        #[cfg(feature = "extensions")]
+        pub mod ext;
+        pub mod info;
+        #(#modules)*
+    }
+}
+
+/// What the guards know from the IR.
+fn facts(ir: &Ir, api: &Api) -> TokenStream {
+    let mut versions = vec![quote!(Version::from_raw(u32::MAX)); ir.slots.len()];
+    for function in ir.functions.iter().filter(|function| function.root) {
+        let since = function.origin.since;
+        let [major, minor] = [since.major, since.minor].map(Literal::u8_unsuffixed);
+        if let Some(version) = function.slot.and_then(|slot| versions.get_mut(slot)) {
+            *version = quote!(Version::new(#major, #minor, 0));
+        }
+    }
+    let count = Literal::usize_unsuffixed(versions.len());
+    let borrowed = api.names.borrowed.values().map(|Borrowed { constant, primitive }| {
+        let (name, ty) = (ident(&constant.name), ident(primitive));
+        let value = match constant.value {
+            Value::ByWidth { bits32, bits64 } => quote!((if usize::BITS == 32 { #bits32 } else { #bits64 }) as #ty),
+            Value::Int(value) => quote::ToTokens::into_token_stream(Literal::i128_unsuffixed(value)),
+            Value::Float(_) | Value::Text(_) => unreachable!("only integers are borrowed"),
+        };
+        quote!(#[doc = " Not in this selection, but a driver may know it."] pub(crate) const #name: #ty = #value;)
+    });
+    quote! {
+        #![doc = " What the guards know from the headers."]
+        use super::*;
+        #[doc = " The first version whose dispatch table has each slot. No version has one that is not called."]
+        pub(crate) const SLOT_VERSIONS: [Version; #count] = [#(#versions),*];
+        #(#borrowed)*
+    }
+}
+
+fn declaration(ir: &Ir, function: &Function, form: &Form, provisional: bool) -> TokenStream {
+    let summary = form
+        .doc
+        .clone()
+        .unwrap_or_else(|| format!("Calls `{}`.", function.name));
+    let summary = doc(&format!("{}\n\n", wrap(&summary)));
+    let origin = item_docs(&function.name, &form.name, &function.origin, ir.version());
+    let duties = form
+        .hazards
+        .iter()
+        .map(|(_, duty)| format!("\n\n{}", wrap(duty)));
+    let safety = (!form.hazards.is_empty())
+        .then(|| doc(&format!("\n# Safety{}", duties.collect::<String>())));
+    let gate = provisional.then(|| quote!(#[cfg(feature = "provisional")]));
+    let qualifier = if form.hazards.is_empty() {
+        quote!(safe)
+    } else {
+        quote!(unsafe)
+    };
+
+    let params = form.signature.params.iter().map(|param| {
+        let word = form
+            .words
+            .get(&param.name)
+            .map(|word| &word.tokens)
+            .into_iter();
+        let (name, ty) = (ident(&param.name), rust_type(&param.ty));
+        quote!(#(#[#word])* #name: #ty)
+    });
+    let returns = Some(&form.signature.returns)
+        .filter(|ty| **ty != Type::Void)
+        .map(rust_type)
+        .into_iter();
+    let (name, attributes) = (ident(&function.name), &form.attributes);
+    quote!(#summary #origin #safety #gate #(#[#attributes])* pub #qualifier fn #name(#(#params),*) #(-> #returns)*;)
+}
+
+/// Breaks a paragraph into lines that fit a page.
+fn wrap(text: &str) -> String {
+    let mut lines = vec![String::new()];
+    for word in text.split_whitespace() {
+        match lines.last_mut().filter(|line| line.len() + word.len() < 92) {
+            Some(line) => line.extend([if line.is_empty() { "" } else { " " }, word]),
+            None => lines.push(word.to_owned()),
+        }
+    }
+    lines.join("\n")
+}
+
+fn table(api: &Api, extension: &Extension, functions: &TokenStream) -> Result<TokenStream> {
+    let (c_name, name) = (&extension.name, ident(&names::of_type(&extension.name)));
+    let versions = versions(api, extension)?.map(|range| {
+        let [oldest, newest] =
+            range.map(|[major, minor, patch]| format!("{major}.{minor}.{patch}"));
+        quote!(, versions = (#oldest, #newest))
+    });
+    Ok(quote! {
+        use super::*;
+        #[cl_api(sys = crate, table = #name, extension = #c_name #versions)]
+        #[doc(alias = #c_name)]
+        unsafe extern "system" { #functions }
+    })
+}
+
+/// The versions of an extension whose functions are known to have these headers' signatures.
+/// `None` means any: a released extension does not change them.
+fn versions(api: &Api, extension: &Extension) -> Result<Option<[[u32; 3]; 2]>> {
+    let Some(own @ [major, ..]) = extension.version.filter(|version| *version != [0; 3]) else {
+        return Ok(None);
+    };
+    let Some(annotated) = api.annotations.extensions.get(&extension.name) else {
+        return Ok(extension.origin.provisional.then_some([own; 2]));
+    };
+    let [oldest, newest] = annotated.versions.each_ref().map(|text| {
+        let numbers: Option<Vec<u32>> = text.split('.').map(|part| part.parse().ok()).collect();
+        numbers
+            .and_then(|numbers| <[u32; 3]>::try_from(numbers).ok())
+            .ok_or_else(|| annotated.error(format!("`{text}` is no version like 0.9.5")))
+    });
+    let known = [oldest?, newest?];
+    Ok(Some(match (known[0]..=known[1]).contains(&own) {
+        true => known,
+        false if major == 0 => [own; 2],
+        false => [[major, 0, 0], [major, 99, 99]],
+    }))
+}

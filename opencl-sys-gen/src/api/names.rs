@@ -1,0 +1,41 @@
+//! Rust names for C names.
+
+use heck::{ToSnakeCase, ToUpperCamelCase};
+
+use super::schema::Located;
+
+/// `clGetDeviceIDs` becomes `get_device_ids`, given that `IDs` is one of `words`.
+pub(super) fn function(c_name: &str, words: &[Located<String>]) -> String {
+    let stem = c_name.strip_prefix("cl").unwrap_or(c_name).to_owned();
+    let spaced = words.iter().fold(stem, |name, word| {
+        name.replace(word.as_str(), &format!("_{}_", word.to_lowercase()))
+    });
+    identifier(spaced.to_snake_case())
+}
+
+/// `cl_mem_flags` becomes `MemFlags`.
+pub(super) fn of_type(c_name: &str) -> String {
+    identifier(
+        c_name
+            .strip_prefix("cl_")
+            .unwrap_or(c_name)
+            .to_upper_camel_case(),
+    )
+}
+
+/// A constant without its group's prefix, or else without `CL_`.
+pub(super) fn member(c_name: &str, prefix: &str) -> String {
+    let short = [prefix, "CL_"]
+        .into_iter()
+        .filter_map(|prefix| c_name.strip_prefix(prefix));
+    let mut usable = short.filter(|name| name.starts_with(char::is_alphabetic));
+    usable.next().unwrap_or(c_name).to_owned()
+}
+
+fn identifier(name: String) -> String {
+    if name.starts_with(char::is_alphabetic) {
+        name
+    } else {
+        format!("cl_{name}")
+    }
+}
