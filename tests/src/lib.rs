@@ -1,1 +1,4 @@
 //! Tests across crates.
+
+pub mod layer;
+pub mod rig;

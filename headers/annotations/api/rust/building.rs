@@ -107,8 +107,7 @@ pub(crate) unsafe fn built(raw: &cl_program) -> Option<&Program> {
 
 /// Some drivers report success when a build with a callback has already failed.
 pub(crate) fn not_failed(program: &Program, devices: &[Device], code: cl_int) -> Result<()> {
-    // The build has started, so a status that cannot be had is left for the callback to find.
-    if any_build(program, devices, BuildStatus::ERROR).unwrap_or(false) {
+    if any_build(program, devices, BuildStatus::ERROR)? {
         return Err(with_log(
             Error::new(code, "the build failed"),
             Some(program),

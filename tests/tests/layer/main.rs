@@ -1,0 +1,22 @@
+//! The slice form over PoCL, with a layer in between that counts references and injects faults.
+//! OpenGL sharing and a vendor's function have no driver here, so the layer fakes those.
+
+#![allow(deprecated)]
+
+mod callbacks;
+mod graphics;
+mod odd_replies;
+mod references;
+mod vendor;
+
+use opencl_rt_tests::layer::Session;
+use opencl_rt_tests::rig::{Rig, platform_named};
+
+/// The rig comes second, so that it is dropped first.
+fn start() -> (Session, Rig) {
+    let session = Session::start();
+    (
+        session,
+        Rig::on(platform_named("portable").expect("these tests need PoCL")).unwrap(),
+    )
+}
