@@ -1,0 +1,77 @@
+//! Streams batches through two queues: one moves the next batch while the other computes.
+//!
+//! No event is passed between the queues. Each buffer orders the commands that use it.
+
+use opencl_rt::{Context, Device, Pinned, Queue, Result};
+
+const SOURCE: &str = "kernel void scramble(uint rounds, global uint *v) {
+    uint x = v[get_global_id(0)];
+    for (uint i = 0; i < rounds; i++) x = (x ^ (x >> 15)) * 2654435761u + i;
+    v[get_global_id(0)] = x;
+}";
+
+const BATCHES: usize = 6;
+
+fn scramble(rounds: u32, value: u32) -> u32 {
+    (0..rounds).fold(value, |x, i| {
+        (x ^ (x >> 15)).wrapping_mul(2654435761).wrapping_add(i)
+    })
+}
+
+fn main() -> Result<()> {
+    let device = Device::best()?;
+    let (len, rounds) = match device.kind()? {
+        opencl_rt::DeviceKind::Gpu => (1 << 22, 2000),
+        _ => (1 << 10, 8),
+    };
+    let context = Context::new(&device)?;
+    let timed = Queue::builder(&context).profiling(true);
+    let (transfer, compute) = (timed.clone().build()?, timed.build()?);
+    let mut kernel = context.program(SOURCE).build()?.kernel("scramble")?;
+
+    let mut batches = Vec::new();
+    for batch in 0..BATCHES {
+        let mut host = Pinned::zeros(&context, len)?;
+        host.iter_mut()
+            .zip((batch * len) as u32..)
+            .for_each(|(slot, value)| *slot = value);
+        batches.push((host, transfer.zeros::<u32>(len)?));
+    }
+
+    let (mut launches, mut uploads) = (Vec::new(), Vec::new());
+    for (host, mut buffer) in batches {
+        let upload = transfer.write_async(&mut buffer, host)?;
+        // SAFETY: the kernel touches one element per work-item, and the buffer has that many.
+        launches.push(unsafe { kernel.launch_with_event(&compute, len, (rounds, &mut buffer))? });
+        compute.flush()?;
+        uploads.push((upload, buffer));
+    }
+
+    let (mut moves, mut downloads) = (Vec::new(), Vec::new());
+    for (upload, buffer) in uploads {
+        moves.push(upload.event().clone());
+        let download = transfer.read_async(&buffer, upload.wait()?)?;
+        moves.push(download.event().clone());
+        downloads.push(download);
+    }
+    for (batch, download) in downloads.into_iter().enumerate() {
+        let results = download.wait()?;
+        for i in (0..len).step_by(len >> 10) {
+            assert_eq!(results[i], scramble(rounds, (batch * len + i) as u32));
+        }
+    }
+
+    let mut overlap = std::time::Duration::ZERO;
+    for launch in &launches {
+        let launch = launch.profile()?;
+        for moved in &moves {
+            let moved = moved.profile()?;
+            overlap += launch
+                .ended
+                .min(moved.ended)
+                .saturating_sub(launch.started.max(moved.started));
+        }
+    }
+    println!("{BATCHES} batches match the CPU; transfers and kernels overlapped for {overlap:?}");
+    Ok(())
+}

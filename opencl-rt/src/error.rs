@@ -1,0 +1,366 @@
+//! The one error type.
+
+use std::fmt;
+use std::io;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use crate::sys::{self, api};
+
+/// The result of a call into the runtime.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed.
+///
+/// `call` is the runtime's method, such as `Queue::read`. The `Debug` form is the same text as the
+/// `Display` form, and both include the cause. Match on variants and numbers; the wording may change.
+///
+/// ```
+/// use opencl_rt::{Context, Device, Error};
+///
+/// let queue = Context::new(&Device::best()?)?.queue()?;
+/// let buffer = queue.zeros::<f32>(8)?;
+/// match buffer.slice(4..12) {
+///     Err(Error::OutOfRange { range, len, .. }) => assert_eq!((range, len), (4..12, 8)),
+///     other => panic!("{other:?}"),
+/// }
+/// # Ok::<(), Error>(())
+/// ```
+#[non_exhaustive]
+pub enum Error {
+    /// There is no OpenCL library, no platform, or no device that fits.
+    #[non_exhaustive]
+    NoDevice {
+        /// What is missing, and what to install or which devices exist.
+        reason: String,
+    },
+    /// The device lacks a feature.
+    #[non_exhaustive]
+    Unsupported {
+        /// The method that was called.
+        call: &'static str,
+        /// The device's name.
+        device: String,
+        /// What it lacks.
+        feature: String,
+    },
+    /// A program did not compile or link.
+    #[non_exhaustive]
+    Build {
+        /// The compiler's messages.
+        log: String,
+        /// The driver's error.
+        cause: api::Error,
+    },
+    /// The program has no kernel of this name.
+    #[non_exhaustive]
+    UnknownKernel {
+        /// The name that was asked for.
+        name: String,
+        /// The names that exist.
+        available: Vec<String>,
+    },
+    /// A launch has too many or too few arguments.
+    #[non_exhaustive]
+    ArgumentCount {
+        /// The kernel's name.
+        kernel: String,
+        /// How many it takes.
+        expected: usize,
+        /// How many it was given.
+        given: usize,
+    },
+    /// An argument does not fit the kernel's parameter.
+    #[non_exhaustive]
+    ArgumentType {
+        /// The kernel's name.
+        kernel: String,
+        /// The argument's position, from 0.
+        index: usize,
+        /// The parameter as OpenCL C declares it, with its name.
+        expected: String,
+        /// The Rust type that was given.
+        given: String,
+    },
+    /// A launch's sizes, or its local memory, do not fit the kernel or the device.
+    #[non_exhaustive]
+    WorkSize {
+        /// The kernel's name.
+        kernel: String,
+        /// The sizes and the limit.
+        reason: String,
+    },
+    /// A range is reversed or passes the end.
+    #[non_exhaustive]
+    OutOfRange {
+        /// The method that was called.
+        call: &'static str,
+        /// The range, in elements.
+        range: Range<usize>,
+        /// The length that it must lie within.
+        len: usize,
+    },
+    /// The two sides of a transfer differ in length.
+    #[non_exhaustive]
+    LengthMismatch {
+        /// The method that was called.
+        call: &'static str,
+        /// The number of elements in the source.
+        source: usize,
+        /// The number of elements in the destination.
+        destination: usize,
+    },
+    /// An object belongs to another context.
+    #[non_exhaustive]
+    WrongContext {
+        /// The method that was called.
+        call: &'static str,
+        /// The object.
+        object: String,
+    },
+    /// The memory is mapped to the host, or belongs to OpenGL at present.
+    #[non_exhaustive]
+    InUse {
+        /// The method that was called.
+        call: &'static str,
+        /// The memory, and who holds it.
+        reason: String,
+    },
+    /// An input is wrong in a way that no other variant covers.
+    #[non_exhaustive]
+    InvalidInput {
+        /// The method that was called.
+        call: &'static str,
+        /// What is wrong.
+        reason: String,
+    },
+    /// The device or the host has too little memory.
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The method that was called.
+        call: &'static str,
+        /// What it worked on.
+        object: String,
+        /// The driver's error, if the request got that far.
+        cause: Option<api::Error>,
+    },
+    /// A command, or something that it waited for, failed after it was enqueued.
+    #[non_exhaustive]
+    CommandFailed {
+        /// The method that noticed.
+        call: &'static str,
+        /// What failed, and its status.
+        reason: String,
+    },
+    /// A file could not be read or made.
+    #[non_exhaustive]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// The system's error.
+        cause: io::Error,
+    },
+    /// The driver refused a call for any other reason.
+    #[non_exhaustive]
+    Driver {
+        /// The method that was called.
+        call: &'static str,
+        /// What it worked on.
+        object: String,
+        /// The OpenCL function and its status.
+        cause: api::Error,
+    },
+}
+
+impl Error {
+    /// The OpenCL status behind this error, to compare with [`sys::CL_OUT_OF_RESOURCES`] and its
+    /// kin. `None` if the runtime found the fault itself.
+    pub fn code(&self) -> Option<i32> {
+        match self {
+            Self::Build { cause, .. } | Self::Driver { cause, .. } => Some(cause.code()),
+            Self::OutOfMemory { cause, .. } => cause.as_ref().map(api::Error::code),
+            _ => None,
+        }
+    }
+
+    #[cold]
+    pub(crate) fn driver(call: &'static str, object: &dyn fmt::Display, cause: api::Error) -> Self {
+        let object = object.to_string();
+        match cause.code() {
+            sys::CL_OUT_OF_HOST_MEMORY
+            | sys::CL_MEM_OBJECT_ALLOCATION_FAILURE
+            | sys::CL_INVALID_BUFFER_SIZE => Self::OutOfMemory {
+                call,
+                object,
+                cause: Some(cause),
+            },
+            sys::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => Self::CommandFailed {
+                call,
+                reason: format!("{object}: {cause}"),
+            },
+            _ => Self::Driver {
+                call,
+                object,
+                cause,
+            },
+        }
+    }
+
+    #[cold]
+    pub(crate) fn invalid(call: &'static str, reason: impl Into<String>) -> Self {
+        Self::InvalidInput {
+            call,
+            reason: reason.into(),
+        }
+    }
+
+    #[cold]
+    pub(crate) fn too_large(call: &'static str, len: usize, element: usize) -> Self {
+        let object = format!("{len} elements of {element} bytes");
+        Self::OutOfMemory {
+            call,
+            object,
+            cause: None,
+        }
+    }
+
+    pub(crate) fn same_len(call: &'static str, source: usize, destination: usize) -> Result<()> {
+        if source == destination {
+            return Ok(());
+        }
+        Err(Self::LengthMismatch {
+            call,
+            source,
+            destination,
+        })
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoDevice { reason } => write!(f, "no OpenCL device: {reason}"),
+            Self::Unsupported {
+                call,
+                device,
+                feature,
+            } => {
+                write!(
+                    f,
+                    "{call}: the device `{device}` does not support {feature}"
+                )
+            }
+            Self::Build { log, cause } => {
+                let status = cause.code_name().unwrap_or("an unknown status");
+                write!(
+                    f,
+                    "{} failed with {status} ({}):\n{log}",
+                    cause.function(),
+                    cause.code()
+                )
+            }
+            Self::UnknownKernel { name, available } if available.is_empty() => {
+                write!(f, "no kernel `{name}`: the program has no kernels")
+            }
+            Self::UnknownKernel { name, available } => {
+                write!(
+                    f,
+                    "no kernel `{name}`: the program has `{}`",
+                    available.join("`, `")
+                )
+            }
+            Self::ArgumentCount {
+                kernel,
+                expected,
+                given,
+            } => {
+                let plural = if *expected == 1 { "" } else { "s" };
+                write!(
+                    f,
+                    "kernel `{kernel}` takes {expected} argument{plural}, but got {given}"
+                )
+            }
+            Self::ArgumentType {
+                kernel,
+                index,
+                expected,
+                given,
+            } => {
+                write!(
+                    f,
+                    "kernel `{kernel}`: argument {index} is `{expected}`, but got {given}"
+                )
+            }
+            Self::WorkSize { kernel, reason } => write!(f, "kernel `{kernel}`: {reason}"),
+            Self::OutOfRange { call, range, len } => {
+                write!(
+                    f,
+                    "{call}: the range {range:?} does not lie within the length {len}"
+                )
+            }
+            Self::LengthMismatch {
+                call,
+                source,
+                destination,
+            } => write!(
+                f,
+                "{call}: the source has {source} elements, but the destination has {destination}"
+            ),
+            Self::WrongContext { call, object } => {
+                write!(f, "{call}: {object} belongs to another context")
+            }
+            Self::InUse { call, reason }
+            | Self::InvalidInput { call, reason }
+            | Self::CommandFailed { call, reason } => write!(f, "{call}: {reason}"),
+            Self::OutOfMemory {
+                call,
+                object,
+                cause,
+            } => {
+                write!(f, "{call}: out of memory for {object}")?;
+                cause.iter().try_for_each(|cause| write!(f, ": {cause}"))
+            }
+            Self::Io { path, cause } => write!(f, "{}: {cause}", path.display()),
+            Self::Driver {
+                call,
+                object,
+                cause,
+            } => write!(f, "{call} on {object}: {cause}"),
+        }
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Lets `?` work on calls into [`sys::api`].
+impl From<api::Error> for Error {
+    fn from(cause: api::Error) -> Self {
+        Self::driver("sys::api", &"a raw object", cause)
+    }
+}
+
+/// Adds the runtime's method and its object to a driver's error.
+pub(crate) trait During<T> {
+    fn during(self, call: &'static str, object: &dyn fmt::Display) -> Result<T>;
+}
+
+impl<T> During<T> for api::Result<T> {
+    #[inline]
+    fn during(self, call: &'static str, object: &dyn fmt::Display) -> Result<T> {
+        self.map_err(|cause| Error::driver(call, object, cause))
+    }
+}
+
+/// Refuses the null handle that a failed C call leaves behind.
+pub(crate) fn non_null<T>(call: &'static str, raw: *mut T) -> Result<*mut T> {
+    if raw.is_null() {
+        return Err(Error::invalid(call, "the handle is null"));
+    }
+    Ok(raw)
+}
