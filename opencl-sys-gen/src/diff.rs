@@ -36,6 +36,7 @@ impl Diff {
 
     pub(crate) fn new(old: &Ir, new: &Ir) -> Self {
         let mut diff = Self::default();
+        let (old, new) = (&distinct(old), &distinct(new));
         for (change, from, other) in [(Change::Added, new, old), (Change::Removed, old, new)] {
             for version in from
                 .versions
@@ -55,9 +56,7 @@ impl Diff {
             constant(item)
         });
         diff.compare("macro", &old.macros, &new.macros, |_, item| const_fn(item));
-        diff.compare("type", &own_types(old), &own_types(new), |_, item| {
-            type_def(item)
-        });
+        diff.compare("type", &old.types, &new.types, |_, item| type_def(item));
         diff.compare("slot", &old.slots, &new.slots, |index, slot| {
             vec![
                 ("position", index.to_string()),
@@ -74,7 +73,6 @@ impl Diff {
         new: &[T],
         facts: impl Fn(usize, &T) -> Facts,
     ) {
-        let (old, new) = (keep(old, |_| true), keep(new, |_| true));
         // A slot's origin is its function's, whose changes are listed once.
         let all_facts = |index, item: &T| {
             [
@@ -88,13 +86,18 @@ impl Diff {
             .concat()
         };
         let describe = |index, item: &T| match facts(index, item).first() {
-            Some((_, value)) if value.is_empty() || value == "none" => {
+            Some((_, value)) if value == "none" => {
                 format!("{kind} {}", item.name())
             }
             Some((label @ ("position" | "version"), value)) => {
                 format!("{kind} {}, {label} {value}", item.name())
             }
-            Some(("parameters", _)) | None => format!("{kind} {}", item.name()),
+            Some(("parameters", list)) => format!(
+                "{kind} {}({})",
+                item.name(),
+                list.lines().collect::<Vec<_>>().join(", ")
+            ),
+            None => format!("{kind} {}", item.name()),
             Some((_, value)) => format!("{kind} {} = {value}", item.name()),
         };
         let mut before: HashMap<&str, usize> = old
@@ -185,18 +188,36 @@ fn detail(label: &str, old: &str, new: &str) -> String {
     }
 }
 
-/// The types, without those that only repeat a function's signature.
-fn own_types(ir: &Ir) -> Vec<TypeDef> {
-    let functions: HashSet<&str> = ir.functions.iter().map(Item::name).collect();
-    let repeats = |name: &str| {
-        name.strip_suffix("_fn")
-            .is_some_and(|name| functions.contains(name))
+/// Each name once, and nothing that only repeats what another item says.
+fn distinct(ir: &Ir) -> Ir {
+    let all = |_: &Origin| true;
+    let mut ir = Ir {
+        types: keep(&ir.types, |origin| !origin.foreign),
+        constants: keep(&ir.constants, all),
+        macros: keep(&ir.macros, all),
+        functions: keep(&ir.functions, all),
+        ..ir.clone()
     };
-    ir.types
-        .iter()
-        .filter(|t| !repeats(&t.name) && !t.origin.foreign)
-        .cloned()
-        .collect()
+    let functions: HashSet<&str> = ir.functions.iter().map(Item::name).collect();
+    ir.types.retain(|t| {
+        !t.name
+            .strip_suffix("_fn")
+            .is_some_and(|name| functions.contains(name))
+    });
+
+    let provisional = ir.extensions.iter().filter(|e| e.origin.provisional);
+    let provisional: HashSet<&String> = provisional.map(|extension| &extension.name).collect();
+    let origins = (ir.types.iter_mut().map(|item| &mut item.origin))
+        .chain(ir.constants.iter_mut().map(|item| &mut item.origin))
+        .chain(ir.macros.iter_mut().map(|item| &mut item.origin))
+        .chain(ir.functions.iter_mut().map(|item| &mut item.origin));
+    for origin in origins {
+        origin.provisional &= !origin
+            .extension
+            .as_ref()
+            .is_some_and(|name| provisional.contains(name));
+    }
+    ir
 }
 
 fn or_none(value: Option<impl ToString>) -> String {

@@ -19,8 +19,17 @@ const BENCH: &str = "tests/bench/Cargo.toml";
 
 pub fn set_up() -> Result<Drivers> {
     packages::ensure(&[LIBCLANG, GCC, GIT, LOADER, POCL, OCLGRIND, CLINFO])?;
+    let is_debian_12 =
+        fs::read_to_string("/etc/debian_version").is_ok_and(|text| text.starts_with("12."));
     for release in RELEASES {
-        headers::fetch(*release)?;
+        if release.name() == headers::DEBIAN_12 && !is_debian_12 {
+            say(format!(
+                "skipped: the headers {}, which only Debian 12 has",
+                release.name()
+            ));
+        } else {
+            headers::fetch(*release)?;
+        }
     }
     windows::set_up()?;
     // The tests' own builds are offline, and one is for Windows.
@@ -149,7 +158,9 @@ fn under_oclgrind(test: &mut Command) -> Result {
         "Invalid read",
         "Invalid write",
         "Invalid memory",
-        "Invalid array",
+        "Index (",
+        "Invalid wait event",
+        "Work-group divergence",
         "Unaligned address",
         "OCLGRIND FATAL ERROR",
     ];

@@ -11,8 +11,8 @@ use crate::{Result, packages};
 
 const CACHE: &str = "headers/downloads";
 const KHRONOS: &str = "https://github.com/KhronosGroup/OpenCL-Headers";
-/// The releases that conda-forge has; Debian 12 has the third that we test.
-const ON_CONDA_FORGE: [&str; 2] = ["2025.06.13", "2024.10.24"];
+/// Debian adds some AMD extensions to this release, so no other source has the same files.
+pub const DEBIAN_12: &str = "2023.02.06";
 
 /// A release, as its name and each file's name and checksum.
 struct Wanted<'a> {
@@ -30,12 +30,12 @@ enum Origin<'a> {
 pub fn fetch(release: Release) -> Result<PathBuf> {
     let name = release.name();
     let mut origins = Vec::new();
-    if ON_CONDA_FORGE.contains(&name) {
-        origins.extend(on_path("micromamba").then_some(Origin::CondaForge));
+    if name == DEBIAN_12 {
+        origins.push(Origin::Debian);
     } else {
-        origins.extend(packages::is_debian().then_some(Origin::Debian));
+        origins.extend(on_path("micromamba").then_some(Origin::CondaForge));
+        origins.push(Origin::Git(KHRONOS));
     }
-    origins.push(Origin::Git(KHRONOS));
     Wanted {
         name,
         files: release.files().collect(),
@@ -70,7 +70,7 @@ impl Wanted<'_> {
         let (name, folder) = (self.name, home.join("CL"));
         Err(format!(
             "the OpenCL headers {name} could not be downloaded:{failures}\n\
-             Check the network, or copy the `CL` folder of the tag v{name} to {}",
+             Check the network, or copy the `CL` folder of that release to {}",
             folder.display()
         )
         .into())

@@ -91,10 +91,6 @@ pub fn pocl() -> Option<String> {
         .then_some(name)
 }
 
-pub fn is_debian() -> bool {
-    on_path("apt-get")
-}
-
 /// Installs what is missing: at once as root, after asking with `sudo`, and else by telling how.
 pub fn ensure(needs: &[Need]) -> Result {
     let missing: Vec<&Need> = needs.iter().filter(|need| !(need.is_met)()).collect();
@@ -109,7 +105,7 @@ pub fn ensure(needs: &[Need]) -> Result {
             .join(gap)
     };
     let what = list(|need| need.what, ", ");
-    if !is_debian() {
+    if !on_path("apt-get") {
         let (fedora, homebrew) = (
             list(|need| need.fedora, " "),
             list(|need| need.homebrew, " "),

@@ -1531,8 +1531,8 @@ pub type _cl_icd_dispatch = cl_icd_dispatch;
 /// ```
 #[macro_export]
 macro_rules! for_each_slot {
-    ($callback:path) => {
-        $callback! {
+    ($($callback:tt)+) => {
+        $($callback)+! {
             fn clGetPlatformIDs(num_entries: $crate::cl_uint, platforms: *mut $crate::cl_platform_id, num_platforms: *mut $crate::cl_uint) -> $crate::cl_int;
             fn clGetPlatformInfo(platform: $crate::cl_platform_id, param_name: $crate::cl_platform_info, param_value_size: usize, param_value: *mut ::core::ffi::c_void, param_value_size_ret: *mut usize) -> $crate::cl_int;
             fn clGetDeviceIDs(platform: $crate::cl_platform_id, device_type: $crate::cl_device_type, num_entries: $crate::cl_uint, devices: *mut $crate::cl_device_id, num_devices: *mut $crate::cl_uint) -> $crate::cl_int;

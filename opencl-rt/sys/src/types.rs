@@ -259,9 +259,9 @@ pub type cl_version = cl_uint;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_image_format {
-    /// The C field `image_channel_order`.
+    /// As in C.
     pub image_channel_order: cl_channel_order,
-    /// The C field `image_channel_data_type`.
+    /// As in C.
     pub image_channel_data_type: cl_channel_type,
 }
 
@@ -281,25 +281,25 @@ pub type _cl_image_format = cl_image_format;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_image_desc {
-    /// The C field `image_type`.
+    /// As in C.
     pub image_type: cl_mem_object_type,
-    /// The C field `image_width`.
+    /// As in C.
     pub image_width: usize,
-    /// The C field `image_height`.
+    /// As in C.
     pub image_height: usize,
-    /// The C field `image_depth`.
+    /// As in C.
     pub image_depth: usize,
-    /// The C field `image_array_size`.
+    /// As in C.
     pub image_array_size: usize,
-    /// The C field `image_row_pitch`.
+    /// As in C.
     pub image_row_pitch: usize,
-    /// The C field `image_slice_pitch`.
+    /// As in C.
     pub image_slice_pitch: usize,
-    /// The C field `num_mip_levels`.
+    /// As in C.
     pub num_mip_levels: cl_uint,
-    /// The C field `num_samples`.
+    /// As in C.
     pub num_samples: cl_uint,
-    /// The C field `buffer`.
+    /// As in C.
     pub buffer: cl_mem,
 }
 
@@ -318,9 +318,9 @@ pub type _cl_image_desc = cl_image_desc;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_buffer_region {
-    /// The C field `origin`.
+    /// As in C.
     pub origin: usize,
-    /// The C field `size`.
+    /// As in C.
     pub size: usize,
 }
 
@@ -340,9 +340,9 @@ pub type _cl_buffer_region = cl_buffer_region;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_name_version {
-    /// The C field `version`.
+    /// As in C.
     pub version: cl_version,
-    /// The C field `name`.
+    /// As in C.
     pub name: [c_char; 64],
 }
 

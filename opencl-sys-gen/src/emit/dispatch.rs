@@ -90,8 +90,8 @@ impl Emitter<'_> {
             .collect();
         let slots: String = self.ir.slots.iter().map(slot_line).collect();
         format!(
-            "\n{docs}#[macro_export]\nmacro_rules! for_each_slot {{\n    ($callback:path) => {{\n        \
-             $callback! {{\n{slots}        }}\n    }};\n}}\n"
+            "\n{docs}#[macro_export]\nmacro_rules! for_each_slot {{\n    ($($callback:tt)+) => {{\n        \
+             $($callback)+! {{\n{slots}        }}\n    }};\n}}\n"
         )
     }
 }

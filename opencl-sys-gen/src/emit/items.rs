@@ -198,7 +198,7 @@ impl Emitter<'_> {
 }
 
 fn field(field: &Field) -> TokenStream {
-    let docs = doc(&format!("The C field `{}`.", field.name));
+    let docs = doc("As in C.");
     let (name, ty) = (ident(&field.name), rust_type(&field.ty));
     quote!(#docs pub #name: #ty)
 }

@@ -191,13 +191,14 @@ impl Unit<'_> {
         }
     }
 
-    /// The declarations and macros of all files, and those files' names.
+    /// The valid declarations and the macros of all files, and those files' names.
     pub fn declarations(&self) -> (Vec<Declaration<'_>>, Vec<String>) {
         let (mut found, mut names, mut files) = (Vec::new(), Vec::new(), HashMap::new());
         // SAFETY: the unit is live, and so are its cursors and files.
         unsafe {
             for cursor in descendants(clang_getTranslationUnitCursor(self.raw)) {
                 let kind = match clang_getCursorKind(cursor) {
+                    _ if clang_isInvalidDeclaration(cursor) != 0 => continue,
                     CXCursor_MacroDefinition => Kind::Macro,
                     CXCursor_EnumConstantDecl => Kind::Enumerator,
                     CXCursor_TypedefDecl | CXCursor_StructDecl | CXCursor_UnionDecl
@@ -242,9 +243,6 @@ impl Declaration<'_> {
     pub fn evaluate(&self) -> Option<Evaluated> {
         // SAFETY: the cursor's unit is live, and the result is read as its kind says, then disposed.
         unsafe {
-            if clang_isInvalidDeclaration(self.cursor) != 0 {
-                return None;
-            }
             let result = clang_Cursor_Evaluate(self.cursor);
             if result.is_null() {
                 return None;

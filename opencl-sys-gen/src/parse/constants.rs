@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::clang::{Evaluated, Kind};
 use super::declarations::Declarations;
-use super::outline::Outline;
+use super::outline::{Define, Outline};
 use super::survey::Entry;
 use super::tree::Tree;
 use crate::ir::{Constant, Extension, Macro, Origin, Primitive, Type, Types, Value, Version};
@@ -14,6 +14,19 @@ pub(super) fn constants(
     declared: &Declarations,
     types: &Types,
 ) -> Vec<Constant> {
+    let defines: HashMap<&str, &Define> = entries
+        .iter()
+        .filter_map(|e| Some((e.name.as_str(), e.define?)))
+        .collect();
+    // A union of flags is of their type, whatever it stands under.
+    let heading = |define: &Define| {
+        let first = define
+            .body
+            .iter()
+            .find_map(|token| defines.get(token.as_str()));
+        let flag = first.filter(|_| define.body.iter().any(|token| token == "|"));
+        flag.map_or(&define.heading, |flag| &flag.heading).clone()
+    };
     let constant = |entry: &Entry| {
         let (ty, value) = match entry.kind {
             // Its macros only tell the other headers what to declare.
@@ -37,7 +50,7 @@ pub(super) fn constants(
             name: entry.name.clone(),
             ty,
             value,
-            heading: entry.define.and_then(|define| define.heading.clone()),
+            heading: entry.define.and_then(heading),
             deprecated: entry.define.is_some_and(|define| define.deprecated),
             group: None,
             origin: entry.origin.clone(),

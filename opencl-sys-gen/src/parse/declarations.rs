@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 use std::env;
+use std::fmt::Display;
+use std::panic::{self, AssertUnwindSafe};
 
 use quote::ToTokens;
 
@@ -23,26 +25,34 @@ type Read<T> = Result<T, String>;
 
 impl Declarations {
     pub fn new(tree: &Tree, config: Config) -> Result<Self> {
-        let extra = extra_args();
-        let main = tree.write("bindgen.h", &(undo_defines(&extra) + &tree.main(config)))?;
-        let bindings = bindgen::builder()
+        let main = tree.write("bindgen.h", &tree.main(config))?;
+        // bindgen appends flags from the environment, which a library cannot unset soundly.
+        // Behind `--`, clang takes them for the linker's files and ignores them.
+        let has_extra =
+            env::vars_os().any(|(name, _)| name.to_string_lossy().starts_with(EXTRA_ARGS));
+        let builder = bindgen::builder()
             .header(main.to_string_lossy())
             .clang_args(tree.args(config))
+            .clang_args(["-fsyntax-only", "--"].iter().filter(|_| has_extra))
             .detect_include_paths(false)
             .layout_tests(false)
             .generate_comments(false)
             .prepend_enum_name(false)
             .formatter(bindgen::Formatter::None)
-            .use_core()
-            .generate()
-            .map_err(|error| {
-                let hint = if extra.is_empty() {
-                    String::new()
-                } else {
-                    format!(" (unset {EXTRA_ARGS})")
-                };
-                Error::at(&tree.folder, format!("bindgen failed{hint}: {error}"))
-            })?;
+            .use_core();
+        let failed = |cause: &dyn Display| {
+            let hint = if has_extra {
+                format!("; unset {EXTRA_ARGS}")
+            } else {
+                String::new()
+            };
+            Error::at(&tree.folder, format!("bindgen failed: {cause}{hint}"))
+        };
+        // bindgen panics where libclang refuses its arguments.
+        let generated = panic::catch_unwind(AssertUnwindSafe(|| builder.generate()));
+        let bindings = generated
+            .map_err(|_| failed(&"it panicked"))?
+            .map_err(|error| failed(&error))?;
         let file = syn::parse_file(&bindings.to_string());
         let file =
             file.map_err(|e| Error::at(&tree.folder, format!("bindgen wrote no valid Rust: {e}")))?;
@@ -104,22 +114,6 @@ impl Declarations {
             .insert(name.to_string(), kind.map_err(within(name))?);
         Ok(())
     }
-}
-
-/// The flags that bindgen appends from the environment. A library cannot unset them soundly.
-fn extra_args() -> String {
-    let ours = env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with(EXTRA_ARGS));
-    ours.map(|(_, value)| format!("{} ", value.to_string_lossy()))
-        .collect()
-}
-
-/// C code that takes back each `-D` among `args`.
-fn undo_defines(args: &str) -> String {
-    let args = args.replace(['"', '\''], "").replace("-D ", "-D");
-    let defines = args
-        .split_whitespace()
-        .filter_map(|arg| arg.strip_prefix("-D")?.split(['=', '(']).next());
-    defines.map(|name| format!("#undef {name}\n")).collect()
 }
 
 fn record<'a>(

@@ -122,9 +122,12 @@ impl<'a> Survey<'a> {
             .parse(&path, &format!("{main}{probes}"), &self.tree.args(config))?;
         let is_probe =
             |file: &str, line| path.as_os_str() == file && line as usize > main.lines().count();
+        // An extension may use a newer type without a guard. C cannot use that declaration at the
+        // older version, and the rest of the release is no worse for it.
+        let must_compile = Some(&config.version) == self.versions.last() && config.provisional;
         if let Some(error) = unit
             .first_error()
-            .filter(|error| !is_probe(&error.file, error.line))
+            .filter(|error| must_compile && !is_probe(&error.file, error.line))
         {
             return Err(self.tree.error(&error));
         }

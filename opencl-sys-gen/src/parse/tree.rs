@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::clang::Diagnostic;
 use crate::error::{Error, Result};
 use crate::input::{self, MAX_BYTES, MAX_FILES};
-use crate::ir::Version;
+use crate::ir::{Version, is_identifier};
 
 /// The headers that every release has and that the others build on, in that order.
 const BASE: [&str; 3] = ["cl_version.h", "cl_platform.h", "cl.h"];
@@ -100,6 +100,17 @@ impl Tree {
         for header in &tree.headers {
             tree.write(&format!("CL/{}", header.name), &header.text)?;
         }
+        // A later release may include a system header that has no stand-in, for a type that has.
+        for stem in tree
+            .headers
+            .iter()
+            .flat_map(|header| system_includes(&header.text))
+        {
+            tree.write(
+                &format!("stand-ins/{stem}.h"),
+                "#include <stdint.h>\n#include <wtypes.h>\n",
+            )?;
+        }
         for (name, text) in opencl_rt_headers::STAND_INS {
             tree.write(&format!("stand-ins/{name}"), text)?;
         }
@@ -183,12 +194,8 @@ impl Tree {
             include(self.copy.path()),
             include(&self.path("stand-ins")),
         ];
-        // `-triple` wins over a `--target` that bindgen appends from the environment.
+
         let fixed = [
-            "-Xclang",
-            "-triple",
-            "-Xclang",
-            triple,
             "-std=gnu11",
             "-nostdinc",
             "-w",
@@ -198,4 +205,22 @@ impl Tree {
         args.extend(fixed.map(String::from));
         args
     }
+}
+
+/// The names in `#include <..>` lines without their `.h`, other than OpenCL's own.
+fn system_includes(text: &str) -> impl Iterator<Item = &str> {
+    let directives = text
+        .lines()
+        .filter_map(|line| line.trim_start().strip_prefix('#'));
+    let names = directives.filter_map(|rest| {
+        rest.trim_start()
+            .strip_prefix("include")?
+            .trim_start()
+            .strip_prefix('<')?
+            .split_once(".h>")
+    });
+    let names = names
+        .map(|(stem, _)| stem)
+        .filter(|stem| !stem.starts_with("CL/") && stem.split('/').all(is_identifier));
+    names.take(MAX_FILES)
 }

@@ -10,6 +10,8 @@ use crate::ir::{Field, Origin, Signature, Target, Type, TypeDef, TypeKind, Types
 
 /// How bindgen begins the name of a field that has none in C.
 const ANONYMOUS: &str = "__bindgen_anon";
+/// What bindgen puts into the name of a type that has none in C.
+const NESTED: &str = "bindgen_ty";
 
 /// The type definitions in header order. `declared`'s functions get the same new spellings.
 pub(super) fn collect(
@@ -84,7 +86,7 @@ fn push(
     for inner in kind
         .mentions()
         .into_iter()
-        .filter(|inner| inner.contains("bindgen_ty") && !named.contains(inner))
+        .filter(|inner| inner.contains(NESTED) && !named.contains(inner))
     {
         push(inner, origin, declared, named, types);
     }
@@ -177,7 +179,7 @@ fn respell_signature(signature: &mut Signature, spellings: &HashMap<String, Type
 
 /// Drops the stand-ins' types and the anonymous ones, unless something uses them.
 pub(super) fn prune<'a>(types: &mut Vec<TypeDef>, signatures: impl Iterator<Item = &'a Signature>) {
-    let is_optional = |t: &TypeDef| t.origin.foreign || t.name.contains("bindgen_ty");
+    let is_optional = |t: &TypeDef| t.origin.foreign || t.name.contains(NESTED);
     let by_name = Types::new(types);
     let mut pending: Vec<&str> = Vec::new();
     signatures.for_each(|signature| pending.extend(signature.mentions()));
@@ -193,4 +195,32 @@ pub(super) fn prune<'a>(types: &mut Vec<TypeDef>, signatures: impl Iterator<Item
         .map(str::to_owned)
         .collect();
     types.retain(|definition| used.contains(&definition.name));
+    name_anonymous(types);
+}
+
+/// A nested type without a name in C is named after its field: `parent_field`.
+fn name_anonymous(types: &mut [TypeDef]) {
+    let mut spellings: HashMap<String, Type> = HashMap::new();
+    // A parent stands after its nested types.
+    for definition in types.iter_mut().rev() {
+        if let Some(new) = spellings.get(&definition.name).and_then(Type::name) {
+            definition.name = new.to_owned();
+        }
+        let TypeKind::Record { fields, .. } = &mut definition.kind else {
+            continue;
+        };
+        for field in fields {
+            field.name = field.name.replace(ANONYMOUS, "anon");
+            for old in field
+                .ty
+                .mentions()
+                .into_iter()
+                .filter(|name| name.contains(NESTED))
+            {
+                let new = Type::Named(format!("{}_{}", definition.name, field.name));
+                spellings.entry(old.to_owned()).or_insert(new);
+            }
+            respell(&mut field.ty, &spellings);
+        }
+    }
 }

@@ -10,13 +10,13 @@ pub type cl_command_queue_capabilities_intel = cl_bitfield;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_queue_family_properties_intel {
-    /// The C field `properties`.
+    /// As in C.
     pub properties: cl_command_queue_properties,
-    /// The C field `capabilities`.
+    /// As in C.
     pub capabilities: cl_command_queue_capabilities_intel,
-    /// The C field `count`.
+    /// As in C.
     pub count: cl_uint,
-    /// The C field `name`.
+    /// As in C.
     pub name: [c_char; 64],
 }
 

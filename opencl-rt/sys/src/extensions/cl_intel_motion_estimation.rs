@@ -7,13 +7,13 @@ use crate::*;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_motion_estimation_desc_intel {
-    /// The C field `mb_block_type`.
+    /// As in C.
     pub mb_block_type: cl_uint,
-    /// The C field `subpixel_mode`.
+    /// As in C.
     pub subpixel_mode: cl_uint,
-    /// The C field `sad_adjust_mode`.
+    /// As in C.
     pub sad_adjust_mode: cl_uint,
-    /// The C field `search_path_type`.
+    /// As in C.
     pub search_path_type: cl_uint,
 }
 

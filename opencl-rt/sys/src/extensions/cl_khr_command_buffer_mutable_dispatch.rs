@@ -16,11 +16,11 @@ pub type cl_mutable_command_info_khr = cl_uint;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_mutable_dispatch_arg_khr {
-    /// The C field `arg_index`.
+    /// As in C.
     pub arg_index: cl_uint,
-    /// The C field `arg_size`.
+    /// As in C.
     pub arg_size: usize,
-    /// The C field `arg_value`.
+    /// As in C.
     pub arg_value: *const c_void,
 }
 
@@ -39,11 +39,11 @@ pub type _cl_mutable_dispatch_arg_khr = cl_mutable_dispatch_arg_khr;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_mutable_dispatch_exec_info_khr {
-    /// The C field `param_name`.
+    /// As in C.
     pub param_name: cl_uint,
-    /// The C field `param_value_size`.
+    /// As in C.
     pub param_value_size: usize,
-    /// The C field `param_value`.
+    /// As in C.
     pub param_value: *const c_void,
 }
 
@@ -62,27 +62,27 @@ pub type _cl_mutable_dispatch_exec_info_khr = cl_mutable_dispatch_exec_info_khr;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_mutable_dispatch_config_khr {
-    /// The C field `command`.
+    /// As in C.
     pub command: cl_mutable_command_khr,
-    /// The C field `num_args`.
+    /// As in C.
     pub num_args: cl_uint,
-    /// The C field `num_svm_args`.
+    /// As in C.
     pub num_svm_args: cl_uint,
-    /// The C field `num_exec_infos`.
+    /// As in C.
     pub num_exec_infos: cl_uint,
-    /// The C field `work_dim`.
+    /// As in C.
     pub work_dim: cl_uint,
-    /// The C field `arg_list`.
+    /// As in C.
     pub arg_list: *const cl_mutable_dispatch_arg_khr,
-    /// The C field `arg_svm_list`.
+    /// As in C.
     pub arg_svm_list: *const cl_mutable_dispatch_arg_khr,
-    /// The C field `exec_info_list`.
+    /// As in C.
     pub exec_info_list: *const cl_mutable_dispatch_exec_info_khr,
-    /// The C field `global_work_offset`.
+    /// As in C.
     pub global_work_offset: *const usize,
-    /// The C field `global_work_size`.
+    /// As in C.
     pub global_work_size: *const usize,
-    /// The C field `local_work_size`.
+    /// As in C.
     pub local_work_size: *const usize,
 }
 

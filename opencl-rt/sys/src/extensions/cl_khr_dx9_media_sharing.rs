@@ -13,9 +13,9 @@ pub type cl_dx9_media_adapter_set_khr = cl_uint;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_dx9_surface_info_khr {
-    /// The C field `resource`.
+    /// As in C.
     pub resource: *mut IDirect3DSurface9,
-    /// The C field `shared_handle`.
+    /// As in C.
     pub shared_handle: HANDLE,
 }
 

@@ -10,9 +10,9 @@ pub type cl_version_khr = cl_uint;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_name_version_khr {
-    /// The C field `version`.
+    /// As in C.
     pub version: cl_version_khr,
-    /// The C field `name`.
+    /// As in C.
     pub name: [c_char; 64],
 }
 

@@ -10,17 +10,17 @@ pub type cl_device_integer_dot_product_capabilities_khr = cl_bitfield;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_device_integer_dot_product_acceleration_properties_khr {
-    /// The C field `signed_accelerated`.
+    /// As in C.
     pub signed_accelerated: cl_bool,
-    /// The C field `unsigned_accelerated`.
+    /// As in C.
     pub unsigned_accelerated: cl_bool,
-    /// The C field `mixed_signedness_accelerated`.
+    /// As in C.
     pub mixed_signedness_accelerated: cl_bool,
-    /// The C field `accumulating_saturating_signed_accelerated`.
+    /// As in C.
     pub accumulating_saturating_signed_accelerated: cl_bool,
-    /// The C field `accumulating_saturating_unsigned_accelerated`.
+    /// As in C.
     pub accumulating_saturating_unsigned_accelerated: cl_bool,
-    /// The C field `accumulating_saturating_mixed_signedness_accelerated`.
+    /// As in C.
     pub accumulating_saturating_mixed_signedness_accelerated: cl_bool,
 }
 

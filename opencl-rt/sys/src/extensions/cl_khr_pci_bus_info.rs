@@ -7,13 +7,13 @@ use crate::*;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_device_pci_bus_info_khr {
-    /// The C field `pci_domain`.
+    /// As in C.
     pub pci_domain: cl_uint,
-    /// The C field `pci_bus`.
+    /// As in C.
     pub pci_bus: cl_uint,
-    /// The C field `pci_device`.
+    /// As in C.
     pub pci_device: cl_uint,
-    /// The C field `pci_function`.
+    /// As in C.
     pub pci_function: cl_uint,
 }
 

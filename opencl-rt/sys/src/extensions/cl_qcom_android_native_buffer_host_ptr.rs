@@ -7,9 +7,9 @@ use crate::*;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_mem_android_native_buffer_host_ptr {
-    /// The C field `ext_host_ptr`.
+    /// As in C.
     pub ext_host_ptr: cl_mem_ext_host_ptr,
-    /// The C field `anb_ptr`.
+    /// As in C.
     pub anb_ptr: *mut c_void,
 }
 

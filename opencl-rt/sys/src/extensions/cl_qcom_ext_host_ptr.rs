@@ -10,9 +10,9 @@ pub type cl_image_pitch_info_qcom = cl_uint;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_mem_ext_host_ptr {
-    /// The C field `allocation_type`.
+    /// As in C.
     pub allocation_type: cl_uint,
-    /// The C field `host_cache_policy`.
+    /// As in C.
     pub host_cache_policy: cl_uint,
 }
 

@@ -7,11 +7,11 @@ use crate::*;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_mem_ion_host_ptr {
-    /// The C field `ext_host_ptr`.
+    /// As in C.
     pub ext_host_ptr: cl_mem_ext_host_ptr,
-    /// The C field `ion_filedesc`.
+    /// As in C.
     pub ion_filedesc: i32,
-    /// The C field `ion_hostptr`.
+    /// As in C.
     pub ion_hostptr: *mut c_void,
 }
 

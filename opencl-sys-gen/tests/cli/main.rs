@@ -1,0 +1,64 @@
+//! The `opencl-sys-gen` command, as a user runs it.
+
+mod bad_input;
+mod output_folder;
+mod releases;
+mod same_bytes;
+mod selection;
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use opencl_rt_tests::{assert_mentions, fail, read_tree, root, succeed};
+
+type Tree = BTreeMap<PathBuf, Vec<u8>>;
+
+fn generator() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_opencl-sys-gen"))
+}
+
+fn generate_into(out: &Path) -> Command {
+    let mut command = generator();
+    command
+        .arg("generate")
+        .arg("--out")
+        .arg(out)
+        .arg("--deps-path")
+        .arg(root());
+    command
+}
+
+/// The files of the crate that these further arguments give.
+#[track_caller]
+fn generated(args: &[&dyn AsRef<OsStr>]) -> Tree {
+    let out = tempfile::tempdir().unwrap();
+    succeed(generate_into(out.path()).args(args));
+    read_tree(out.path())
+}
+
+/// Asserts that these further arguments give a message with all of `parts`, and no output.
+#[track_caller]
+fn assert_refused(args: &[&dyn AsRef<OsStr>], parts: &[&str]) {
+    let parent = tempfile::tempdir().unwrap();
+    let out = parent.path().join("out");
+    assert_mentions(&fail(generate_into(&out).args(args)), parts);
+    assert!(!out.exists());
+}
+
+fn text<'a>(tree: &'a Tree, name: &str) -> &'a str {
+    str::from_utf8(&tree[Path::new(name)]).unwrap()
+}
+
+#[test]
+fn help_shows_the_commands_and_explains_src() {
+    assert_mentions(
+        &succeed(generator().arg("--help")),
+        &["generate", "ir", "diff", "coverage", "SRC is a folder"],
+    );
+    assert_mentions(
+        &fail(generator().args(["generate", "--out", "unused"])),
+        &["--deps-path", "--deps-git"],
+    );
+}

@@ -1,0 +1,113 @@
+//! Cargo projects outside the checkout.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::{root, succeed, write};
+
+const WINDOWS: &str = "x86_64-pc-windows-msvc";
+
+/// The target folder of all the tests' own builds, so that each dependency is built once.
+pub fn nested_target() -> PathBuf {
+    root().join("target/nested")
+}
+
+/// An offline Cargo in `folder`, with words of `args` as its arguments. It finds no libclang.
+pub fn cargo(folder: &Path, args: &str) -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    command.current_dir(folder).args(args.split(' '));
+    command
+        .env("CARGO_TARGET_DIR", nested_target())
+        .env("CARGO_NET_OFFLINE", "true");
+    command
+        .env("CARGO_PROFILE_DEV_DEBUG", "0")
+        .env("CARGO_INCREMENTAL", "0");
+    command.env("LIBCLANG_PATH", folder.join("no-libclang"));
+    command
+}
+
+/// Makes a Cargo command work for Windows.
+pub fn on_windows(cargo: &mut Command) -> &mut Command {
+    let version = succeed(Command::new("rustc").arg("--version"));
+    let sysroot = root().join(format!(
+        "target/tools/windows-{}",
+        version.split(' ').nth(1).unwrap()
+    ));
+    // Without that folder, the toolchain has the target itself.
+    if sysroot.is_dir() {
+        cargo.env(
+            "CARGO_ENCODED_RUSTFLAGS",
+            format!("--sysroot={}", sysroot.display()),
+        );
+    }
+    cargo.args(["--target", WINDOWS])
+}
+
+/// A workspace in a temporary folder, whose members are the folders in its `crates`.
+pub struct Project(TempDir);
+
+impl Project {
+    /// An empty one, which starts from the checkout's lock file.
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        write(
+            folder.path().join("Cargo.toml"),
+            "[workspace]\nresolver = \"3\"\nmembers = [\"crates/*\"]\n",
+        );
+        fs::copy(root().join("Cargo.lock"), folder.path().join("Cargo.lock")).unwrap();
+        Self(folder)
+    }
+
+    /// The workspace's root.
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    /// The folder of the member `name`.
+    pub fn member(&self, name: &str) -> PathBuf {
+        self.path().join("crates").join(name)
+    }
+
+    /// Adds a program. Its name must be unique among the tests, which share a target folder.
+    pub fn program(&self, name: &str, dependencies: &str, main: impl AsRef<[u8]>) {
+        self.manifest(name, &format!("[dependencies]\n{dependencies}"));
+        write(self.member(name).join("src/main.rs"), main);
+    }
+
+    /// Adds a shared library, and returns where a build puts it.
+    pub fn shared_library(&self, name: &str, dependencies: &str, lib: impl AsRef<[u8]>) -> PathBuf {
+        self.manifest(
+            name,
+            &format!("[lib]\ncrate-type = [\"cdylib\"]\n[dependencies]\n{dependencies}"),
+        );
+        write(self.member(name).join("src/lib.rs"), lib);
+        nested_target().join(format!("debug/lib{name}.so"))
+    }
+
+    fn manifest(&self, name: &str, rest: &str) {
+        let package = format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n");
+        write(
+            self.member(name).join("Cargo.toml"),
+            format!("{package}{rest}\n"),
+        );
+    }
+
+    /// See [`cargo`].
+    pub fn cargo(&self, args: &str) -> Command {
+        cargo(self.path(), args)
+    }
+
+    /// A command for a program that has been built.
+    pub fn built(&self, name: &str) -> Command {
+        Command::new(nested_target().join("debug").join(name))
+    }
+}
+
+impl Default for Project {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,313 @@
+//! Each constant, layout, slot and signature of a generated crate, against gcc's.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use opencl_rt_tests::{
+    Project, debian_headers, fixture, future_headers, headers, on_windows, pinned_headers, root,
+    succeed,
+};
+use opencl_sys_gen::{Dependencies, Extensions, Generator, Source};
+
+use crate::c_names::{CSide, Names};
+use crate::c_types::c_type;
+
+/// One thing to compare, as an expression in each language.
+enum Fact {
+    Value {
+        key: String,
+        rust: String,
+        c: String,
+    },
+    /// Rust prints a type's name, and gcc says whether that is the type `c`.
+    Type {
+        key: String,
+        rust: String,
+        c: String,
+    },
+}
+
+fn facts(names: &Names) -> Vec<Fact> {
+    let mut facts = Vec::new();
+    let mut value = |key: String, rust: String, c: String| facts.push(Fact::Value { key, rust, c });
+    for name in &names.constants {
+        value(name.clone(), format!("sys::{name}"), name.clone());
+    }
+    for name in &names.types {
+        value(
+            format!("size {name}"),
+            format!("size_of::<sys::{name}>()"),
+            format!("sizeof({name})"),
+        );
+        value(
+            format!("align {name}"),
+            format!("align_of::<sys::{name}>()"),
+            format!("_Alignof({name})"),
+        );
+    }
+    let in_rust = |field: &str| {
+        if field == "type" {
+            "type_".into()
+        } else {
+            field.to_owned()
+        }
+    };
+    for (name, field) in &names.fields {
+        let rust = format!("offset_of!(sys::{name}, {})", in_rust(field));
+        value(
+            format!("offset {name}.{field}"),
+            rust,
+            format!("offsetof({name}, {field})"),
+        );
+    }
+
+    let mut ty = |key: String, rust: String, c: String| facts.push(Fact::Type { key, rust, c });
+    for name in &names.types {
+        ty(
+            format!("type {name}"),
+            format!("name::<sys::{name}>()"),
+            name.clone(),
+        );
+    }
+    for (name, field) in &names.fields {
+        let rust = format!("field(|s: &sys::{name}| &raw const s.{})", in_rust(field));
+        ty(
+            format!("field {name}.{field}"),
+            rust,
+            format!("__typeof__((({name} *)0)->{field})"),
+        );
+    }
+    for name in &names.functions {
+        ty(
+            format!("function {name}"),
+            format!("name::<sys::{name}_fn>()"),
+            format!("__typeof__(&{name})"),
+        );
+    }
+    facts
+}
+
+fn rust_probe(names: &Names, facts: &[Fact]) -> String {
+    let mut text = fs::read_to_string(fixture("probe.rs")).unwrap();
+    for name in &names.core_functions {
+        text += &format!("const _: sys::{name}_fn = Some(sys::{name});\n");
+    }
+    text += "const FACTS: &[(&str, &dyn Fact)] = &[\n";
+    for Fact::Value { key, rust, .. } | Fact::Type { key, rust, .. } in facts {
+        text += &format!("({key:?}, &{rust}),\n");
+    }
+    text + "];\n"
+}
+
+/// The lines on which gcc disagrees with what the Rust probe printed.
+fn disagreements(side: &CSide, facts: &[Fact], printed: &str) -> Vec<String> {
+    assert_eq!(printed.lines().count(), facts.len());
+    let mut text = fs::read_to_string(fixture("probe.c")).unwrap() + "int main(void) {\n";
+    for (fact, line) in facts.iter().zip(printed.lines()) {
+        let (_, answer) = line.split_once(" = ").unwrap();
+        text += &match fact {
+            Fact::Value { key, c, .. } => format!("SHOW({key:?}, {c})\n"),
+            Fact::Type { key, c, .. } => {
+                let same = |i8| format!("SAME({c}, {})", c_type(answer, i8));
+                let is_slot =
+                    key.starts_with("field cl_icd_dispatch.") || key.starts_with("type cl_api_");
+                let nested = key
+                    .strip_prefix("field ")
+                    .map(|path| path.replace('.', "_"));
+                let condition = match nested {
+                    // C has no name for a struct that is declared with its field.
+                    Some(name) if answer.ends_with(&format!("::{name}")) => "1".into(),
+                    // The header leaves a slot untyped below its function's version.
+                    _ if is_slot && answer.contains("cl_image_desc") && side.version < "1.2" => {
+                        format!("SAME({c}, void *)")
+                    }
+                    _ if is_slot => format!("{} || SAME({c}, void *)", same("char")),
+                    _ => format!("{} || {}", same("char"), same("signed char")),
+                };
+                format!("show_text({key:?}, {condition} ? {answer:?} : \"another type\");\n")
+            }
+        };
+    }
+    succeed(side.gcc(&(text + "}\n")).args(["-o", "probe"]));
+    let judged = succeed(&mut Command::new(side.scratch.join("probe")));
+    assert_eq!(judged.lines().count(), facts.len());
+    let pairs = printed
+        .lines()
+        .zip(judged.lines())
+        .filter(|(rust, c)| rust != c);
+    pairs
+        .map(|(rust, c)| format!("Rust: {rust}\n   C: {c}"))
+        .collect()
+}
+
+/// Generates a crate for each of `versions`, and has gcc judge it. The crates must also be free of
+/// warnings, with and without features, and left alone by rustfmt.
+fn judge(label: &str, headers: PathBuf, source: &Source, versions: &[&str]) -> Vec<Names> {
+    let project = Project::new();
+    let scratch = tempfile::tempdir().unwrap();
+    let side = |version| CSide {
+        headers: &headers,
+        version,
+        scratch: scratch.path(),
+    };
+    let name = |version: &str| format!("{label}{}", version.replace('.', ""));
+    for version in versions {
+        generate(
+            &project,
+            &name(version),
+            Generator::new(source.clone()).cl_version(*version),
+        );
+    }
+    assert_clean(&project);
+
+    let names: Vec<Names> = versions
+        .iter()
+        .map(|version| side(version).names())
+        .collect();
+    for (version, names) in versions.iter().zip(&names) {
+        assert!(
+            names.constants.len() > 700 && names.types.len() > 150 && names.fields.len() > 200,
+            "gcc's lists are too short"
+        );
+        let name = name(version);
+        let dependency = format!(
+            r#"sys = {{ package = "{name}", path = "../{name}", features = ["provisional"] }}"#
+        );
+        project.program(
+            &format!("probe_{name}"),
+            &dependency,
+            rust_probe(names, &facts(names)),
+        );
+    }
+    succeed(&mut project.cargo("build --workspace"));
+    for (version, names) in versions.iter().zip(&names) {
+        let (facts, printed) = (
+            facts(names),
+            succeed(&mut project.built(&format!("probe_{}", name(version)))),
+        );
+        let wrong = disagreements(&side(version), &facts, &printed);
+        assert!(
+            wrong.is_empty(),
+            "{label} at {version}:\n{}",
+            wrong.join("\n")
+        );
+        println!("{label} at {version}: all {} facts agree", facts.len());
+
+        // The judge must be able to say no.
+        if *version == versions[0] {
+            let forged = printed
+                .replace("CL_TRUE = 1", "CL_TRUE = 2")
+                .replace("type cl_bool = u32", "type cl_bool = i32");
+            assert_eq!(disagreements(&side(version), &facts, &forged).len(), 2);
+        }
+    }
+    names
+}
+
+fn generate(project: &Project, name: &str, generator: Generator) {
+    generator
+        .name(name)
+        .generate(project.member(name), &Dependencies::Path(root().into()))
+        .unwrap();
+}
+
+fn assert_clean(project: &Project) {
+    succeed(&mut project.cargo("fmt --check"));
+    succeed(&mut project.cargo("clippy --workspace -- -D warnings"));
+    succeed(&mut project.cargo("clippy --workspace --all-features -- -D warnings"));
+}
+
+#[test]
+fn every_version_of_the_pinned_release() {
+    let source = Source::pinned().unwrap();
+    let versions = ["1.0", "1.1", "1.2", "2.0", "2.1", "2.2", "3.0"];
+    assert_eq!(source.versions().collect::<Vec<_>>(), versions);
+    let names = judge("pinned", pinned_headers(), &source, &versions);
+    let counts: Vec<usize> = names
+        .iter()
+        .map(|names| names.core_functions.len())
+        .collect();
+    assert_eq!(counts, [66, 74, 89, 102, 109, 111, 114]);
+}
+
+#[test]
+fn the_release_of_2024() {
+    let headers = headers("2024.10.24");
+    judge(
+        "conda",
+        headers.clone(),
+        &Source::open(headers).unwrap(),
+        &["3.0"],
+    );
+}
+
+#[test]
+fn debians_release_of_2023() {
+    if let Some(headers) = debian_headers() {
+        judge(
+            "debian",
+            headers.clone(),
+            &Source::open(headers).unwrap(),
+            &["1.1", "3.0"],
+        );
+    }
+}
+
+#[test]
+fn a_release_with_a_new_version_function_extension_and_slot() {
+    let folder = tempfile::tempdir().unwrap();
+    let headers = future_headers(folder.path());
+    let names = judge(
+        "future",
+        headers.clone(),
+        &Source::open(headers).unwrap(),
+        &["3.0", "3.1"],
+    );
+    let has = |names: &Names| {
+        (
+            names.core_functions.contains("clForesee"),
+            names.fields.iter().any(|field| field.1 == "clForesee"),
+        )
+    };
+    assert_eq!(
+        [has(&names[0]), has(&names[1])],
+        [(false, true), (true, true)]
+    );
+    assert!(names[1].functions.contains("clCreateOracleTEST"));
+}
+
+#[test]
+fn narrow_selections_compile_here_and_for_windows() {
+    let project = Project::new();
+    let generator = Generator::new(Source::pinned().unwrap());
+    let named =
+        |names: &[&str]| Extensions::Named(names.iter().map(|name| name.to_string()).collect());
+    generate(
+        &project,
+        "bare10",
+        generator
+            .clone()
+            .cl_version("1.0")
+            .extensions(Extensions::None),
+    );
+    generate(
+        &project,
+        "bare30",
+        generator.clone().extensions(Extensions::None),
+    );
+    let few = named(&[
+        "cl_khr_gl_event",
+        "cl_khr_command_buffer_mutable_dispatch",
+        "cl_intel_unified_shared_memory",
+    ]);
+    generate(
+        &project,
+        "few12",
+        generator.cl_version("1.2").extensions(few),
+    );
+    assert_clean(&project);
+    succeed(on_windows(
+        &mut project.cargo("check --workspace --all-features"),
+    ));
+}

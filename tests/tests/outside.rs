@@ -1,0 +1,230 @@
+//! The crates as a stranger gets them: from packages, from git, and with single features.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use opencl_rt_tests::{
+    Project, assert_mentions, cargo, fail, fixture, nested_target, on_windows, root, succeed, write,
+};
+
+const SHIPPED: [&str; 6] = [
+    "opencl-macros",
+    "opencl-rt",
+    "opencl-rt-core",
+    "opencl-rt-headers",
+    "opencl-rt-sys",
+    "opencl-sys-gen",
+];
+
+/// A git repository with the checkout's present files, whether those are committed or not.
+fn repository() -> &'static Path {
+    static REPOSITORY: OnceLock<PathBuf> = OnceLock::new();
+    REPOSITORY.get_or_init(|| {
+        let folder = nested_target().join("repository");
+        let _ = fs::remove_dir_all(&folder);
+        fs::create_dir_all(&folder).unwrap();
+        let git = |args: &str, tree: &Path| {
+            let mut git = Command::new("git");
+            git.args([
+                "-c",
+                "user.name=test",
+                "-c",
+                "user.email=test@localhost",
+                "-c",
+                "commit.gpgsign=false",
+            ])
+            .args(args.split(' '));
+            // With fixed dates, the same files give the same commit, which Cargo has built already.
+            git.envs(
+                ["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"]
+                    .map(|name| (name, "2025-01-01T00:00:00Z")),
+            );
+            git.env("GIT_DIR", folder.join(".git"))
+                .env("GIT_WORK_TREE", tree)
+                .env_remove("GIT_INDEX_FILE");
+            succeed(git.current_dir(tree));
+        };
+        git("init", &folder);
+        git("add --all", root());
+        git("commit --message snapshot", root());
+        git("reset --hard", &folder);
+        folder
+    })
+}
+
+fn url() -> String {
+    format!("file://{}", repository().display())
+}
+
+/// Cargo counts even a local repository as the network.
+fn online(mut cargo: Command) -> Command {
+    cargo.env_remove("CARGO_NET_OFFLINE");
+    cargo
+}
+
+/// Has the generator that `install` installs write an OpenCL 1.2 crate, and runs a kernel on that.
+fn install_generate_and_run(name: &str, install: &mut Command, dependencies: [&str; 2]) {
+    let project = Project::new();
+    succeed(install.arg("--root").arg(project.path()));
+    let bindings = format!("{name}_sys");
+    let mut generate = Command::new(project.path().join("bin/opencl-sys-gen"));
+    generate
+        .args(["generate", "--cl-version", "1.2", "--name", &bindings])
+        .args(dependencies);
+    succeed(
+        generate
+            .arg("--out")
+            .arg(project.member(&bindings))
+            .env("LIBCLANG_PATH", "/absent"),
+    );
+
+    let dependency = format!(r#"sys = {{ package = "{bindings}", path = "../{bindings}" }}"#);
+    project.program(
+        name,
+        &dependency,
+        fs::read(fixture("raw_kernel.rs")).unwrap(),
+    );
+    assert_eq!(succeed(&mut online(project.cargo("run"))), "[0, 1, 4, 9]\n");
+}
+
+#[test]
+fn the_six_packages_build_and_the_generator_installs_from_its_own() {
+    let packages = SHIPPED.map(|name| format!("--package {name}")).join(" ");
+    succeed(&mut online(cargo(
+        repository(),
+        &format!("package --all-features {packages}"),
+    )));
+
+    // Unpacked outside the checkout. The headers' crate is in no registry, so a patch finds it.
+    let folder = tempfile::tempdir().unwrap();
+    let [generator, headers] = ["opencl-sys-gen", "opencl-rt-headers"].map(|name| {
+        let stem = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
+        let archive = nested_target().join(format!("package/{stem}.crate"));
+        succeed(
+            Command::new("tar")
+                .arg("-xzf")
+                .arg(archive)
+                .current_dir(&folder),
+        );
+        folder.path().join(stem)
+    });
+    let mut install = cargo(&generator, "install --debug --path . --config");
+    install.arg(format!(
+        "patch.crates-io.opencl-rt-headers.path = {headers:?}"
+    ));
+    install_generate_and_run(
+        "from_package",
+        &mut install,
+        ["--deps-path", repository().to_str().unwrap()],
+    );
+}
+
+#[test]
+fn the_generator_installs_from_git() {
+    let mut install = online(cargo(
+        &std::env::temp_dir(),
+        "install --debug --locked opencl-sys-gen --git",
+    ));
+    install_generate_and_run("from_git", install.arg(url()), ["--deps-git", &url()]);
+}
+
+#[test]
+fn the_contract_program_runs_with_the_runtime_as_a_git_dependency() {
+    let project = Project::new();
+    let dependency = format!("opencl-rt = {{ git = {:?} }}", url());
+    project.program(
+        "contract",
+        &dependency,
+        fs::read(fixture("contract.rs")).unwrap(),
+    );
+    project.program(
+        "misspelled",
+        &dependency,
+        fs::read_to_string(fixture("contract.rs"))
+            .unwrap()
+            .replace("a * x", "alpha * x"),
+    );
+    succeed(&mut online(project.cargo("build --workspace")));
+
+    let isolated = |mut command: Command, device: &str| {
+        command
+            .env_remove("OCL_ICD_VENDORS")
+            .env("OPENCL_RT_DEVICE", device);
+        command.env("OPENCL_RT_CACHE_DIR", project.path().join("cache"));
+        command
+    };
+    let on_pocl = |name| isolated(project.built(name), "portable");
+    succeed(&mut on_pocl("contract"));
+    assert_mentions(
+        &fail(&mut on_pocl("misspelled")),
+        &["undeclared identifier", "alpha"],
+    );
+
+    // Only Oclgrind itself can print the counts of a kernel's instructions.
+    let mut oclgrind = Command::new("oclgrind");
+    oclgrind
+        .arg("--inst-counts")
+        .arg(project.built("contract").get_program());
+    assert_mentions(
+        &succeed(&mut isolated(oclgrind, "oclgrind")),
+        &["Instructions executed for kernel 'saxpy'"],
+    );
+
+    let nothing = project.path().join("nothing");
+    write(nothing.join("libOpenCL.so.1"), "");
+    write(nothing.join("libOpenCL.so"), "");
+    assert_mentions(
+        &fail(on_pocl("contract").env("LD_LIBRARY_PATH", &nothing)),
+        &["no OpenCL library", "ocl-icd-libopencl1"],
+    );
+    assert_mentions(
+        &fail(on_pocl("contract").env("OCL_ICD_VENDORS", &nothing)),
+        &["platform", "pocl"],
+    );
+}
+
+#[test]
+fn each_feature_builds_alone() {
+    let metadata = succeed(&mut cargo(root(), "metadata --no-deps --format-version 1"));
+    let metadata: serde_json::Value = serde_json::from_str(&metadata).unwrap();
+    let mut checked = 0;
+    for package in metadata["packages"].as_array().unwrap() {
+        let (name, features) = (
+            package["name"].as_str().unwrap(),
+            package["features"].as_object().unwrap(),
+        );
+        if features.is_empty() || !SHIPPED.contains(&name) {
+            continue;
+        }
+        for feature in features.keys().map(String::as_str).chain([""]) {
+            let clippy = format!(
+                "clippy --package {name} --no-default-features --features={feature} -- -D warnings"
+            );
+            succeed(&mut cargo(root(), &clippy));
+            checked += 1;
+        }
+    }
+    assert!(checked >= 6, "only {checked} combinations were found");
+}
+
+#[test]
+fn the_runtime_and_the_bindings_pass_a_check_for_windows() {
+    succeed(on_windows(&mut cargo(
+        root(),
+        "check --package opencl-rt --package opencl-rt-sys --all-features",
+    )));
+}
+
+#[test]
+fn the_raw_form_needs_no_proc_macro() {
+    let tree = succeed(&mut cargo(
+        root(),
+        "tree --package opencl-rt-sys --edges normal,build",
+    ));
+    assert!(
+        tree.contains("libloading") && !tree.contains("proc-macro"),
+        "{tree}"
+    );
+}
