@@ -61,7 +61,7 @@ pub fn future_headers(parent: &Path) -> PathBuf {
     insert(
         "cl.h",
         "/* cl_device_fp_config",
-        "#ifdef CL_VERSION_3_1\n#define CL_DEVICE_FUTURE 0x1FFF\n#endif\n\n",
+        "#ifdef CL_VERSION_3_1\n#define CL_DEVICE_FUTURE 0x1FFF\n#define CL_DEVICE_MAX_WORK_GROUP_SIZES 0x1005\n#endif\n\n",
     );
     insert(
         "cl.h",

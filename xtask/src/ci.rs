@@ -66,13 +66,17 @@ pub fn test() -> Result {
         drivers.devices[0],
     ))?;
     let programs = device_tests()?;
+    step("the runtime without its fast paths, on PoCL");
+    for program in programs.iter().filter(|program| program.name == "devices") {
+        run(
+            on_device(&mut program.command(), &drivers, drivers.devices[0])
+                .env("OPENCL_RT_FAST_PATHS", "-all"),
+        )?;
+    }
     for device in &drivers.devices[1..] {
         step(&format!("device tests, on {device}"));
-        for (program, folder) in &programs {
-            let mut test = Command::new(program);
-            test.arg("--quiet")
-                .current_dir(folder)
-                .env("CARGO_MANIFEST_DIR", folder);
+        for program in &programs {
+            let mut test = program.command();
             on_device(&mut test, &drivers, device);
             if *device == "oclgrind" {
                 under_oclgrind(&mut test)?
@@ -117,9 +121,28 @@ fn on_device<'a>(command: &'a mut Command, drivers: &Drivers, device: &str) -> &
         .env("OPENCL_RT_DEVICE", device)
 }
 
-/// The built test programs that pick their device by `OPENCL_RT_DEVICE`, each with its package's
-/// folder. Cargo would build them again if it were asked for only these.
-fn device_tests() -> Result<Vec<(PathBuf, PathBuf)>> {
+/// A built test target.
+struct TestProgram {
+    name: String,
+    path: PathBuf,
+    package: PathBuf,
+}
+
+impl TestProgram {
+    /// Runs it as Cargo would.
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.path);
+        command
+            .arg("--quiet")
+            .current_dir(&self.package)
+            .env("CARGO_MANIFEST_DIR", &self.package);
+        command
+    }
+}
+
+/// The tests that pick their device by `OPENCL_RT_DEVICE`. Cargo would build them again, with other
+/// features, if it were asked for only these.
+fn device_tests() -> Result<Vec<TestProgram>> {
     let messages = capture(&mut cargo(&format!(
         "test {ALL} --no-run --message-format json"
     )))?;
@@ -134,10 +157,17 @@ fn device_tests() -> Result<Vec<(PathBuf, PathBuf)>> {
         };
         let folder = Path::new(manifest).with_file_name("");
         let is_in = |package| Path::new(package).canonicalize().ok() == folder.canonicalize().ok();
-        let uses_device =
-            is_in("opencl-rt") || is_in("tests") && message["target"]["name"] == "api";
+        let name = message["target"]["name"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned();
+        let uses_device = is_in("opencl-rt") || is_in("tests") && name == "api";
         if uses_device && message["profile"]["test"] == true {
-            programs.push((program.into(), folder));
+            programs.push(TestProgram {
+                name,
+                path: program.into(),
+                package: folder,
+            });
         }
     }
     if programs.is_empty() {

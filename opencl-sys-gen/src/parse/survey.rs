@@ -104,6 +104,8 @@ impl<'a> Survey<'a> {
             // A macro with the user's file and line in it is no constant.
             let unfit =
                 |token: &String| ["__FILE__", "__LINE__", "{", ";"].contains(&token.as_str());
+            // In 2020, two constants ended in a stray semicolon.
+            let body = body.strip_suffix(&[";".to_owned()]).unwrap_or(body);
             let plausible = params.is_none() && !body.is_empty() && !body.iter().any(unfit);
             if name.starts_with("CL_") && plausible && seen.insert(name) {
                 let _ = writeln!(

@@ -107,7 +107,9 @@ fn disagreements(side: &CSide, facts: &[Fact], printed: &str) -> Vec<String> {
     for (fact, line) in facts.iter().zip(printed.lines()) {
         let (_, answer) = line.split_once(" = ").unwrap();
         text += &match fact {
-            Fact::Value { key, c, .. } => format!("SHOW({key:?}, {c})\n"),
+            Fact::Value { key, c, .. } => {
+                format!("{{ __auto_type value = {c}; SHOW({key:?}, value) }}\n")
+            }
             Fact::Type { key, c, .. } => {
                 let same = |i8| format!("SAME({c}, {})", c_type(answer, i8));
                 let is_slot =
