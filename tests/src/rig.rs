@@ -6,7 +6,7 @@ use opencl_rt_sys::api::{self, *};
 pub const SOURCE: &str = "
 typedef struct { int a[3]; } Triple;
 kernel void add(global int *x, int k) { x[get_global_id(0)] += k; }
-kernel void mix(global int *out, Triple t, local int *scratch) {
+kernel void flip(global int *out, Triple t, local int *scratch) {
     scratch[get_local_id(0)] = t.a[get_local_id(0)];
     barrier(CLK_LOCAL_MEM_FENCE);
     out[get_global_id(0)] = scratch[2 - get_local_id(0)];

@@ -2,59 +2,6 @@
 
 const HOST: &str = "the host slice";
 
-/// Checks that `flags` are only those that involve no host pointer.
-pub(crate) fn plain_flags(flags: MemFlags) -> Result<()> {
-    const ALLOWED: cl_mem_flags = CL_MEM_READ_WRITE
-        | CL_MEM_WRITE_ONLY
-        | CL_MEM_READ_ONLY
-        | CL_MEM_ALLOC_HOST_PTR
-        | CL_MEM_HOST_WRITE_ONLY
-        | CL_MEM_HOST_READ_ONLY
-        | CL_MEM_HOST_NO_ACCESS;
-    only_flags(flags.as_raw(), ALLOWED, MemFlags::from_raw)
-}
-
-/// Checks the flags of a function that copies its data in, which may say so or not.
-pub(crate) fn copy_flags(flags: MemFlags) -> Result<()> {
-    plain_flags(MemFlags::from_raw(flags.as_raw() & !CL_MEM_COPY_HOST_PTR))
-}
-
-pub(crate) fn svm_flags(flags: SvmMemFlags) -> Result<()> {
-    const ALLOWED: cl_mem_flags = CL_MEM_READ_WRITE
-        | CL_MEM_WRITE_ONLY
-        | CL_MEM_READ_ONLY
-        | CL_MEM_SVM_FINE_GRAIN_BUFFER
-        | CL_MEM_SVM_ATOMICS;
-    only_flags(flags.as_raw(), ALLOWED, SvmMemFlags::from_raw)
-}
-
-pub(crate) fn host_queue_flags(flags: CommandQueueProperties) -> Result<()> {
-    const ALLOWED: cl_bitfield = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
-    only_flags(flags.as_raw(), ALLOWED, CommandQueueProperties::from_raw)
-}
-
-/// Checks the flags in a list of queue properties, which may also ask for a device queue.
-pub(crate) fn queue_flags(properties: &[cl_ulong]) -> Result<()> {
-    const ON_DEVICE: cl_bitfield = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT;
-    let mut flags = properties
-        .chunks_exact(2)
-        .filter(|pair| pair[0] == CL_QUEUE_PROPERTIES.into());
-    flags.try_for_each(|pair| {
-        host_queue_flags(CommandQueueProperties::from_raw(pair[1] & !ON_DEVICE))
-    })
-}
-
-pub(crate) fn only_flags<F: Debug>(bits: u64, allowed: u64, wrap: fn(u64) -> F) -> Result<()> {
-    if bits & !allowed == 0 {
-        return Ok(());
-    }
-    let detail = format!(
-        "this safe function does not pass the flags {:?}",
-        wrap(bits & !allowed)
-    );
-    Err(Error::new(CL_INVALID_VALUE, detail))
-}
-
 fn mem_type(mem: &Mem) -> Result<cl_mem_object_type> {
     // SAFETY: the query returns a number.
     unsafe { mem.ask(CL_MEM_TYPE) }

@@ -188,7 +188,7 @@ marshal::info::keys! { unsafe {
     /// From the extension `cl_ext_cxx_for_opencl`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
     DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT = CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT: DeviceInfo<Version>;
     /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
-    DEVICE_DEVICE_ENQUEUE_CAPABILITIES = CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: DeviceInfo<DeviceDeviceEnqueueCapabilities>;
+    DEVICE_DEVICE_ENQUEUE_CAPABILITIES = CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: DeviceInfo<DeviceDeviceEnqueueCapabilities> => narrow_flags;
     /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
     DEVICE_DEVICE_MEM_CAPABILITIES_INTEL = CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL: DeviceInfo<DeviceUnifiedSharedMemoryCapabilitiesIntel>;
     /// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)

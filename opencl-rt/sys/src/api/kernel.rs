@@ -340,7 +340,9 @@ unsafe extern "system" {
     /// # Safety
     ///
     /// The closure must not make a blocking OpenCL call. It may use each address only while it
-    /// runs, within the size of that buffer, and while no other command writes there.
+    /// runs, within the size of that buffer, and while no other command writes there. PoCL 3.1
+    /// gives the addresses in the order in which the buffers were created, and drops repeats, so
+    /// list them that way.
     #[name(enqueue_native_kernel)]
     #[check(provided(&command_queue, 61))]
     #[check(waitable(command_queue, event_wait_list))]

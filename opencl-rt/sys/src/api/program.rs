@@ -62,6 +62,7 @@ unsafe extern "system" {
     #[returns(Program)]
     #[check(not_empty("device_list", device_list))]
     #[check(same_platform(context, device_list))]
+    #[check(built_in(device_list, kernel_names))]
     pub safe fn clCreateProgramWithBuiltInKernels(
         #[from(&Context)]
         context: cl_context,

@@ -29,7 +29,7 @@ unsafe extern "system" {
     #[check(provided(&context, 123))]
     #[returns(CommandQueue)]
     #[check(same_platform(context, [device]))]
-    #[check(queue_flags(properties.as_slice()))]
+    #[check(queue_flags(device, properties.as_slice()))]
     pub safe fn clCreateCommandQueueWithProperties(
         #[from(&Context)]
         context: cl_context,
@@ -283,7 +283,7 @@ unsafe extern "system" {
         event: *mut cl_event,
     ) -> cl_int;
 
-    /// Holds back later commands until the events have ended.
+    /// Holds back later commands until the events have ended. On PoCL it is an error.
     ///
     /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWaitForEvents)
     #[doc(alias = "clEnqueueWaitForEvents")]
@@ -291,6 +291,7 @@ unsafe extern "system" {
     #[name(enqueue_wait_for_events)]
     #[check(provided(&command_queue, 63))]
     #[check(not_empty("event_list", event_list))]
+    #[check(queue_can_wait(command_queue))]
     #[check(waitable(command_queue, event_list))]
     pub safe fn clEnqueueWaitForEvents(
         #[from(&CommandQueue)]

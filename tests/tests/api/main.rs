@@ -1,0 +1,51 @@
+//! The slice form on a real driver: the one that `OPENCL_RT_DEVICE` names, or else PoCL.
+
+#![allow(deprecated)]
+
+include!(concat!(env!("OUT_DIR"), "/each_key.rs"));
+
+mod buffers;
+mod clinfo;
+mod events;
+mod extensions;
+mod images;
+mod kernels;
+mod mistakes;
+mod platforms;
+mod programs;
+mod queries;
+mod svm;
+
+use std::io::Write;
+
+use opencl_rt_sys::api::*;
+use opencl_rt_tests::rig::Rig;
+
+/// Says that a test is skipped, and why. It writes past the harness, which hides `eprintln!`.
+fn skipped(when: bool, why: &str) -> bool {
+    if when {
+        let test = std::thread::current().name().unwrap_or("a test").to_owned();
+        writeln!(std::io::stderr(), "skipped {test}: {why}").unwrap();
+    }
+    when
+}
+
+/// Skips a test on a platform that is older than `major.0`.
+fn older_than(rig: &Rig, major: u8) -> bool {
+    let version = get_platform_info(&rig.platform, info::PLATFORM_VERSION).unwrap();
+    skipped(
+        version.as_bytes()["OpenCL ".len()] - b'0' < major,
+        &format!("the platform is {version}"),
+    )
+}
+
+/// The error of a call that must fail with `code`.
+#[track_caller]
+fn refused<T: std::fmt::Debug>(result: Result<T>, code: i32) -> String {
+    let error = result.unwrap_err();
+    assert_eq!(error.code(), code, "{error}");
+    error.to_string()
+}
+
+/// Long enough for any driver's callback, and short enough to fail rather than hang.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(60);
