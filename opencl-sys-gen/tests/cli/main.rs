@@ -5,6 +5,7 @@ mod output_folder;
 mod releases;
 mod same_bytes;
 mod selection;
+mod slice_form;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;

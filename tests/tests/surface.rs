@@ -1,0 +1,137 @@
+//! The public signatures of every shipped crate, as rustdoc shows them. A line that disappears or
+//! changes in these snapshots breaks someone's program.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
+
+use opencl_rt_tests::{read_tree, root, succeed};
+
+/// Where each signature starts and ends in a page.
+const SIGNATURES: [(&str, &str); 3] = [
+    ("<pre class=\"rust item-decl\">", "</pre>"),
+    ("<h3 class=\"code-header\">", "</h3>"),
+    ("<h4 class=\"code-header\">", "</h4>"),
+];
+
+fn text(html: &str) -> String {
+    let mut pieces = html.split('<');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    let plain = pieces.fold(first, |text, piece| {
+        let (tag, rest) = piece.split_once('>').unwrap_or_default();
+        text + if tag.starts_with("div") { " " } else { "" }
+            + if tag == "span" && rest.starts_with("Show ") {
+                ""
+            } else {
+                rest
+            }
+    });
+    let plain = plain
+        .replace("&lt;", "<")
+        .replace("&gt;", ">")
+        .replace("&quot;", "\"")
+        .replace("&#39;", "'")
+        .replace("&amp;", "&");
+    let words: Vec<_> = plain.split_whitespace().collect();
+    words
+        .join(" ")
+        .replace("( ", "(")
+        .replace(", )", ")")
+        .replace(" ⓘ", "")
+        .replace("]pub", "] pub")
+}
+
+/// The item, its own members, and the traits that it has, with `Send` and `Sync` but no other
+/// automatic or blanket one.
+fn signatures(page: &str) -> Vec<String> {
+    let foreign = ["id=\"blanket-implementations\"", "id=\"aliased-type\""];
+    let page = foreign
+        .iter()
+        .fold(page, |page, start| page.split(start).next().unwrap_or(page));
+    let section = |id: &str| page.find(&format!("<h2 id=\"{id}")).unwrap_or(page.len());
+    let automatic = section("synthetic-implementations");
+    let borrowed = [
+        "deref-methods",
+        "trait-implementations",
+        "foreign-impls",
+        "implementors",
+    ]
+    .map(section);
+    let own = borrowed
+        .into_iter()
+        .min()
+        .unwrap_or_default()
+        .min(automatic);
+    let mut found = Vec::new();
+    for (open, close) in SIGNATURES {
+        for (at, _) in page.match_indices(open) {
+            let signature = text(page[at..].split(close).next().unwrap_or_default());
+            let is_impl = open.starts_with("<h3");
+            let wanted = if at > automatic {
+                ["Send for", "Sync for"]
+                    .iter()
+                    .any(|name| signature.contains(name))
+            } else {
+                (at < own || is_impl) && !signature.contains("StructuralPartialEq")
+            };
+            found.extend(wanted.then_some((at, signature)));
+        }
+    }
+    found.sort();
+    found.into_iter().map(|(_, signature)| signature).collect()
+}
+
+fn surface(folder: &Path, wanted: impl Fn(&Path) -> bool) -> String {
+    let mut items = BTreeSet::new();
+    for (path, page) in read_tree(folder)
+        .into_iter()
+        .filter(|(path, _)| wanted(path))
+    {
+        let lines = signatures(&String::from_utf8_lossy(&page));
+        let module = path
+            .parent()
+            .unwrap()
+            .iter()
+            .map(|name| format!("{}:: ", name.display()));
+        if !lines.is_empty()
+            && path
+                .extension()
+                .is_some_and(|extension| extension == "html")
+        {
+            items.insert(format!(
+                "{}{}\n",
+                module.collect::<String>(),
+                lines.join("\n    ")
+            ));
+        }
+    }
+    items.into_iter().collect()
+}
+
+#[test]
+fn public_signatures() {
+    // The same command as the documentation step of `cargo xtask test`, so it is not done twice.
+    let mut doc = Command::new(env!("CARGO"));
+    doc.args("doc --workspace --all-features --locked --no-deps --lib".split(' '));
+    succeed(doc.current_dir(root()).env("RUSTDOCFLAGS", "-D warnings"));
+    let docs = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("doc");
+
+    for name in [
+        "opencl_macros",
+        "opencl_rt",
+        "opencl_rt_core",
+        "opencl_rt_headers",
+        "opencl_sys_gen",
+    ] {
+        insta::assert_snapshot!(
+            name,
+            surface(&docs.join(name), |path| !path.starts_with("sys"))
+        );
+    }
+    let sys = docs.join("opencl_rt_sys");
+    insta::assert_snapshot!(
+        "opencl_rt_sys",
+        surface(&sys, |path| !path.starts_with("api"))
+    );
+    insta::assert_snapshot!("opencl_rt_sys_api", surface(&sys.join("api"), |_| true));
+}
