@@ -2,7 +2,7 @@
 //!
 //! No event is passed between the queues. Each buffer orders the commands that use it.
 
-use opencl_rt::{Context, Device, Pinned, Queue, Result};
+use opencl_rt::{Context, Device, DeviceKind, Pinned, Queue, Result};
 
 const SOURCE: &str = "kernel void scramble(uint rounds, global uint *v) {
     uint x = v[get_global_id(0)];
@@ -21,7 +21,8 @@ fn scramble(rounds: u32, value: u32) -> u32 {
 fn main() -> Result<()> {
     let device = Device::best()?;
     let (len, rounds) = match device.kind()? {
-        opencl_rt::DeviceKind::Gpu => (1 << 22, 2000),
+        DeviceKind::Gpu => (1 << 22, 2000),
+        DeviceKind::Cpu => (1 << 18, 20),
         _ => (1 << 10, 8),
     };
     let context = Context::new(&device)?;

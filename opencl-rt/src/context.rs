@@ -40,7 +40,8 @@ pub(crate) struct Limits {
 /// The drivers whose habits the runtime works around.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Driver {
-    /// Cannot take an include folder with a space in its name.
+    /// Cannot take an include folder with a space in its name, drops signatures in a link, and
+    /// reorders a native kernel's objects.
     Pocl,
     /// Runs commands inside flush, finish and wait, on the calling thread, and allows no other.
     Oclgrind,

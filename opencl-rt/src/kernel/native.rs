@@ -4,11 +4,15 @@ use std::any::Any;
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{self, NonNull};
+use std::slice;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, OnceLock};
 
-use crate::event::Gate;
+use crate::context::Driver;
+use crate::event::{Gate, made_by};
 use crate::memory::{Bytes, Sealed as _};
-use crate::queue::Mode;
+use crate::queue::{Access, EventSlot, Mode};
 use crate::sys::api;
 use crate::{Buffer, Capability, Error, Pod, Queue, Result};
 
@@ -140,53 +144,26 @@ impl Queue {
     /// As for [`Self::launch_native`].
     unsafe fn enqueue_native(&self, loans: &[Loan<'_>], body: Body<'static>) -> Result<()> {
         self.device().require(CALL, Capability::NativeKernels)?;
-        let (mut mems, mut accesses, mut plan) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, loan) in loans.iter().enumerate() {
-            let (storage, range) = (&loan.bytes.storage, &loan.bytes.range);
-            let clashes = |other: &Loan<'_>| {
-                let overlaps =
-                    other.bytes.range.start < range.end && range.start < other.bytes.range.end;
-                Arc::ptr_eq(&other.bytes.storage, storage)
-                    && overlaps
-                    && (other.writes || loan.writes)
-            };
-            if let Some(other) = loans[..index].iter().position(clashes) {
-                return Err(Error::invalid(
-                    CALL,
-                    format!("buffers {other} and {index} overlap, and one is written"),
-                ));
-            }
-            self.context.owns(
-                CALL,
-                &format_args!("buffer {index}"),
-                storage.context.as_raw(),
-            )?;
-            plan.push((
-                storage.mem().map(|_| (mems.len(), range.start)),
-                loan.len,
-                loan.align,
-            ));
-            mems.extend(storage.mem().cloned());
-            accesses.push(crate::queue::Access {
-                storage,
-                bytes: range.clone(),
-                writes: loan.writes,
-                by_holder: false,
-            });
-        }
+        let (mems, plan) = Self::plan(loans)?;
+        // PoCL hands out the addresses of several objects in an order of its own. Its memory does
+        // not move, so there a kernel per object notes the address first.
+        let noted_count = if self.context.0.driver == Driver::Pocl {
+            mems.len()
+        } else {
+            0
+        };
+        let noted: Arc<[AtomicPtr<c_void>]> =
+            (0..noted_count).map(|_| AtomicPtr::default()).collect();
         let panic = Arc::new(OnceLock::new());
-        let report = panic.clone();
-        let mut run = Some(move |addresses: &[*mut c_void]| {
-            let part = |&(place, len, align): &(Option<(usize, usize)>, usize, usize)| {
-                let start = match place {
-                    Some((index, offset)) => addresses[index].cast::<u8>().wrapping_add(offset),
-                    None => ptr::without_provenance_mut(align),
-                };
-                NonNull::new(start)
-                    .filter(|_| start.addr() % align == 0)
-                    .map(|_| Part(start, len))
+        let (notes, report) = (noted.clone(), panic.clone());
+        let mut run = Some(move |given: &[*mut c_void]| {
+            let address = |index: usize| {
+                notes
+                    .get(index)
+                    .map_or(given[index], |own| own.load(Acquire))
             };
-            let failure = match plan.iter().map(part).collect::<Option<Vec<_>>>() {
+            let parts: Option<Vec<_>> = plan.iter().map(|place| place.part(&address)).collect();
+            let failure = match parts {
                 Some(parts) => catch_unwind(AssertUnwindSafe(|| body(&parts)))
                     .err()
                     .map(describe_panic),
@@ -198,23 +175,100 @@ impl Queue {
                 let _ = report.set(failure);
             }
         });
-        self.submit(CALL, Mode::Tracked, accesses.iter().cloned(), &mut |slot| {
-            let (Some(run), Some(slot)) = (run.take(), slot) else {
-                return Ok(());
-            };
+        let mut enqueue = |queue: &api::CommandQueue, _: EventSlot<'_>| {
+            let Some(run) = run.take() else { return Ok(()) };
+            for (index, mem) in mems.iter().enumerate().take(noted_count) {
+                let noted = noted.clone();
+                let note = move |given: &[*mut c_void]| noted[index].store(given[0], Release);
+                // SAFETY: the closure only keeps an address.
+                unsafe {
+                    api::enqueue_native_kernel(queue, note, slice::from_ref(mem), &[], None)?
+                };
+            }
             // SAFETY: the slices lie apart, other commands are ordered, and the caller vouches for
             // the closure.
-            unsafe {
-                api::enqueue_native_kernel(&self.timeline.raw, run, &mems, &[], Some(&mut *slot))
-            }
-            .map_err(|cause| Error::driver(CALL, &"a closure", cause))?;
+            let event = made_by(|event| unsafe {
+                api::enqueue_native_kernel(queue, run, &mems, &[], event)
+            })?;
             // Added before the buffers are unlocked, so that a queue which takes them inherits it.
-            self.timeline.add_gates(Option::as_slice(
-                &slot.clone().map(|event| Gate::native(event, panic.clone())),
-            ));
+            self.timeline
+                .add_gates(&[Gate::native(event, panic.clone())]);
             Ok(())
-        })?;
-        Ok(())
+        };
+        let accesses = Vec::from_iter(loans.iter().map(Loan::access));
+        self.command(CALL, Mode::Detached, &accesses, &mut enqueue)
+            .map(drop)
+    }
+
+    /// The distinct objects behind the loans, and where each slice lies in them.
+    fn plan(loans: &[Loan<'_>]) -> Result<(Vec<api::Mem>, Vec<Placement>)> {
+        let (mut mems, mut plan) = (Vec::new(), Vec::new());
+        for (index, loan) in loans.iter().enumerate() {
+            if let Some(other) = loans[..index]
+                .iter()
+                .position(|other| loan.clashes_with(other))
+            {
+                let reason = format!("buffers {other} and {index} overlap, and one is written");
+                return Err(Error::invalid(CALL, reason));
+            }
+            let object = loan.bytes.storage.mem().map(|mem| {
+                mems.iter().position(|own| own == mem).unwrap_or_else(|| {
+                    mems.push(mem.clone());
+                    mems.len() - 1
+                })
+            });
+            let Loan { len, align, .. } = *loan;
+            plan.push(Placement {
+                object,
+                offset: loan.bytes.range.start,
+                len,
+                align,
+            });
+        }
+        Ok((mems, plan))
+    }
+}
+
+impl Loan<'_> {
+    fn access(&self) -> Access<'_> {
+        let Bytes { storage, range, .. } = self.bytes;
+        Access {
+            storage,
+            bytes: range.clone(),
+            writes: self.writes,
+            by_holder: false,
+        }
+    }
+
+    fn clashes_with(&self, other: &Self) -> bool {
+        let (a, b) = (self.bytes, other.bytes);
+        let overlap = a.range.start < b.range.end && b.range.start < a.range.end;
+        Arc::ptr_eq(&a.storage, &b.storage) && overlap && (self.writes || other.writes)
+    }
+}
+
+/// Where a slice will be, once the objects' addresses are known.
+struct Placement {
+    /// `None` if the slice has no bytes.
+    object: Option<usize>,
+    offset: usize,
+    len: usize,
+    align: usize,
+}
+
+impl Placement {
+    fn part(&self, address: &dyn Fn(usize) -> *mut c_void) -> Option<Part> {
+        let start = match self.object {
+            Some(index) => NonNull::new(address(index))?
+                .as_ptr()
+                .cast::<u8>()
+                .wrapping_add(self.offset),
+            None => ptr::without_provenance_mut(self.align),
+        };
+        start
+            .addr()
+            .is_multiple_of(self.align)
+            .then_some(Part(start, self.len))
     }
 }
 

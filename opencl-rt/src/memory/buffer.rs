@@ -21,6 +21,18 @@ use crate::{Context, Error, Pod, Queue, Result, info};
 /// assert_eq!(queue.download(&target)?, [0, 0, 1, 2, 3]);
 /// # Ok::<(), opencl_rt::Error>(())
 /// ```
+///
+/// A kernel can write any bits, so elements are [`Pod`]: no `bool`, pointer or padded struct.
+///
+/// ```compile_fail,E0277
+/// fn make(queue: &opencl_rt::Queue) { queue.zeros::<bool>(1); }
+/// ```
+/// ```compile_fail,E0277
+/// fn make(queue: &opencl_rt::Queue) { queue.zeros::<Box<u8>>(1); }
+/// ```
+/// ```compile_fail,E0277
+/// fn make(queue: &opencl_rt::Queue) { queue.zeros::<(u8, u32)>(1); }
+/// ```
 pub struct Buffer<T> {
     pub(crate) bytes: Bytes,
     element: PhantomData<T>,

@@ -1,11 +1,9 @@
 //! Device memory as a host slice.
 
 use std::alloc::Layout;
-use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
-use std::ptr::NonNull;
 
 use super::{Backing, Block, Memory, MemoryMut, Place};
 use crate::error::During;
@@ -102,8 +100,8 @@ struct Mapping<'a> {
     start: *mut u8,
     /// Whether the range is held in the memory's record.
     held: bool,
-    /// What the driver mapped, if anything.
-    mapped: Option<NonNull<c_void>>,
+    /// The exposed address of what the driver mapped, if anything.
+    mapped: Option<usize>,
     /// The elements, if the driver cannot show them as a slice.
     copy: Option<Block>,
 }
@@ -248,27 +246,29 @@ impl<'a> Mapping<'a> {
                 ),
                 Backing::Empty | Backing::Pipe(_) => unreachable!("neither has elements"),
             };
-            *mapped = Some(pointer);
+            *mapped = Some(pointer.as_ptr().expose_provenance());
             start = packed.then(|| pointer.as_ptr().cast());
             Ok(())
         };
         self.queue
             .command_and_wait(self.call, access, &mut enqueue)?;
+        let mapped = self
+            .mapped
+            .map(|address| (self.queue.timeline.clone(), address));
+        lock(&storage.usage).mapped.extend(mapped);
         Ok(start)
     }
 
     fn unmap(&mut self) -> Result<()> {
-        let Some(pointer) = self.mapped.take() else {
+        let Some(address) = self.mapped.take() else {
             return Ok(());
         };
         let storage = self.place.storage;
-        // SAFETY: this is the pointer that the map returned, and no slice of it is left.
-        let unmap = |raw: &api::CommandQueue| unsafe {
-            match storage.mem() {
-                Some(mem) => api::enqueue_unmap_mem_object(raw, mem, pointer.as_ptr(), &[], None),
-                None => api::enqueue_svm_unmap(raw, pointer.as_ptr(), &[], None),
-            }
-        };
+        lock(&storage.usage)
+            .mapped
+            .retain(|(_, own)| *own != address);
+        // SAFETY: this is the address that the map returned, and no slice of it is left.
+        let unmap = |raw: &api::CommandQueue| unsafe { storage.unmap(raw, address) };
         let result = self.queue.command(
             self.call,
             Mode::Detached,

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crate::error::{During, non_null};
 use crate::queue::{Timeline, Usage};
 use crate::sys::{self, api};
-use crate::{Context, Error, Queue, Result, SvmKind, info};
+use crate::{Context, Error, Queue, Result, SvmKind, info, lock};
 
 pub(crate) struct Storage {
     pub(crate) backing: Backing,
@@ -123,6 +123,24 @@ impl Storage {
         }
     }
 
+    /// # Safety
+    ///
+    /// `address` is that of a live mapping of this memory, which is not used again.
+    pub(super) unsafe fn unmap(
+        &self,
+        queue: &api::CommandQueue,
+        address: usize,
+    ) -> api::Result<()> {
+        let pointer = std::ptr::with_exposed_provenance_mut(address);
+        // SAFETY: the caller's promise is the same.
+        unsafe {
+            match self.mem() {
+                Some(mem) => api::enqueue_unmap_mem_object(queue, mem, pointer, &[], None),
+                None => api::enqueue_svm_unmap(queue, pointer, &[], None),
+            }
+        }
+    }
+
     pub(crate) fn raw_mem(&self) -> sys::cl_mem {
         self.poolable.store(false, Ordering::Relaxed);
         self.mem().map_or(std::ptr::null_mut(), api::Mem::as_raw)
@@ -131,6 +149,11 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
+        let forgotten = std::mem::take(&mut lock(&self.usage).mapped);
+        for (timeline, address) in forgotten {
+            // SAFETY: a guard borrows the memory, so this one is gone without having unmapped.
+            let _ = unsafe { self.unmap(&timeline.raw, address) };
+        }
         let usage = self.usage.get_mut().unwrap_or_else(PoisonError::into_inner);
         let pool = &self.context.0.pool;
         let poolable = *self.poolable.get_mut() && pool.accepts(self.bytes);

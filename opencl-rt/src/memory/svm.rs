@@ -60,6 +60,13 @@ impl SvmKind {
 /// }
 /// # Ok::<(), opencl_rt::Error>(())
 /// ```
+///
+/// As in a buffer, elements are [`Pod`].
+///
+/// ```compile_fail,E0599
+/// use opencl_rt::{Queue, Svm, SvmKind};
+/// fn make(queue: &Queue) { Svm::<bool>::zeros(queue, SvmKind::Coarse, 1); }
+/// ```
 pub struct Svm<T> {
     pub(crate) storage: Arc<Storage>,
     len: usize,

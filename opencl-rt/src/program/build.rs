@@ -155,7 +155,7 @@ impl<'a> Plan<'a> {
                     .snapshot
                     .as_deref()
                     .map_or_else(cache::nonce, entry::hash);
-                let text = format!("#define OPENCL_RT_INPUTS_{mark:016x}\n{}", self.source);
+                let text = format!("{}\n#define OPENCL_RT_INPUTS_{mark:016x}\n", self.source);
                 api::create_program_with_source(&context.0.raw, &[&text])
             }
             Input::Il(module) => {
@@ -293,10 +293,15 @@ pub(super) fn link(context: &Context, objects: &[ProgramObject], options: &str) 
         )?;
         raws.push(object.raw.clone());
     }
+    let mut options = checked(CALL, options)?;
+    if context.0.driver == Driver::Pocl {
+        // It looks for this among the linker's options, where other drivers refuse it.
+        options = format!("{SIGNATURES} {options}");
+    }
     let raw = api::link_program(
         &context.0.raw,
         &context.raw_devices(),
-        &checked(CALL, options)?,
+        &options,
         &raws,
         None,
     );

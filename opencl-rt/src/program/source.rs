@@ -63,14 +63,15 @@ pub(super) fn assemble(
         let _ = writeln!(source, "#define {name} {value}");
     }
     // The log counts the caller's lines, and names the caller's file.
-    source.push_str("#line 1");
     if let Some(file) = file {
         let name = file
             .to_string_lossy()
             .replace('\\', "/")
             .replace(|c: char| c == '"' || c.is_control(), "_");
-        let _ = write!(source, " \"{name}\"");
+        let _ = writeln!(source, "#line 1 \"{name}\"");
+    } else if !source.is_empty() {
+        source.push_str("#line 1\n");
     }
-    let _ = write!(source, "\n{}\n", clean(call, text)?);
+    let _ = writeln!(source, "{}", clean(call, text)?);
     Ok(source)
 }

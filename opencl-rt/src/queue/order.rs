@@ -61,6 +61,8 @@ pub(crate) struct Usage {
     /// Other queues that have read since; each is already ordered after the write.
     readers: Vec<User>,
     holds: Vec<(Holder, Range<usize>)>,
+    /// The driver's live mappings, by exposed address, so that a forgotten guard's can be ended.
+    pub(crate) mapped: Vec<(Arc<Timeline>, usize)>,
 }
 
 impl Usage {

@@ -1,0 +1,236 @@
+//! Every way to build a program.
+
+use std::fs;
+use std::sync::LazyLock;
+
+use opencl_rt::{Capability, Context, Error, FastPath, Program};
+
+use crate::support::*;
+
+static UNCACHED: LazyLock<Context> =
+    LazyLock::new(|| builder().fast_path(FastPath::Cache, false).build().unwrap());
+
+/// A kernel that stores `VALUE`.
+pub const STORE: &str = "kernel void store(global int *out) { *out = VALUE; }";
+
+/// What the program's kernel `store` stores.
+pub fn stored(context: &Context, program: &Program) -> opencl_rt::Result<i32> {
+    let queue = context.queue()?;
+    let out = queue.zeros::<i32>(1)?;
+    // SAFETY: one work-item writes one element.
+    unsafe { program.kernel("store")?.launch(&queue, 1, (&out,))? };
+    Ok(queue.download(&out)?[0])
+}
+
+#[test]
+fn every_build_path_puts_the_log_in_its_error() -> Outcome {
+    let broken = || {
+        UNCACHED
+            .program("\nkernel void k() { no_such_name; }")
+            .define("A", 1)
+    };
+    match broken().build() {
+        Err(Error::Build { log, .. }) => {
+            // Oclgrind ignores `#line`, so there the define shifts the numbers.
+            assert!(
+                log.contains("no_such_name") && (log.contains(":2:") || driver_is("Oclgrind")),
+                "{log}"
+            )
+        }
+        other => panic!("{other:?}"),
+    }
+    refused!(broken().compile(), Build, "no_such_name");
+    refused!(broken().header("a.h", "").build(), Build, "no_such_name");
+    refused!(
+        UNCACHED.program("").option("-cl-no-such-option").build(),
+        Build
+    );
+    refused!(
+        UNCACHED.program("").option("-I").build(),
+        InvalidInput,
+        "incomplete"
+    );
+    refused!(
+        UNCACHED.program("").define("two words", 1).build(),
+        InvalidInput
+    );
+    refused!(
+        UNCACHED.program("").define("A", "1\n#error").build(),
+        InvalidInput
+    );
+    refused!(
+        UNCACHED.program("int a;\0int b;").build(),
+        InvalidInput,
+        "NUL"
+    );
+    refused!(
+        UNCACHED.program("").header("../a.h", "").build(),
+        InvalidInput
+    );
+    refused!(
+        UNCACHED.program_from_file("no/such/file.cl").build(),
+        Io,
+        "no/such/file.cl"
+    );
+    Ok(())
+}
+
+#[test]
+fn an_unknown_kernel_is_told_with_those_that_exist() -> Outcome {
+    let program = CONTEXT.program(SOURCE).build()?;
+    refused!(
+        program.kernel("mixin"),
+        UnknownKernel,
+        "`mixin`",
+        "`mix_in`",
+        "`ids`"
+    );
+    refused!(program.kernel("a\0b"), UnknownKernel);
+    refused!(
+        CONTEXT.program("").build()?.kernel("k"),
+        UnknownKernel,
+        "no kernels"
+    );
+    Ok(())
+}
+
+#[test]
+fn files_build_as_people_save_them() -> Outcome {
+    let root = tempfile::tempdir()?;
+    let (own, library) = (
+        root.path().join("my kernels"),
+        root.path().join("it's a library"),
+    );
+    for (dir, name, text) in [
+        (&own, "near.h", "\u{FEFF}#define NEAR 20"),
+        (&library, "far.h", "#define FAR 300\r\n"),
+    ] {
+        fs::create_dir(dir)?;
+        fs::write(dir.join(name), text)?;
+    }
+    let text = format!(
+        "#include \"near.h\"\r\n#include <far.h>\r\n#warning mind the gap\r\n{STORE} // end"
+    );
+    let utf16 = text.encode_utf16().flat_map(u16::to_le_bytes);
+    let encodings = [
+        [&b"\xEF\xBB\xBF"[..], text.as_bytes(), b" caf\xE9"].concat(),
+        [0xFF, 0xFE].into_iter().chain(utf16).collect(),
+    ];
+    for bytes in encodings {
+        fs::write(own.join("main.cl"), bytes)?;
+        let builder = UNCACHED
+            .program_from_file(own.join("main.cl"))
+            .include_dir(&library)
+            .option("-D ONE=1");
+        let program = builder
+            .define("LENGTH(s)", "sizeof(s)")
+            .define("VALUE", "ONE + NEAR + FAR + LENGTH(\"a b\")")
+            .build()?;
+        assert_eq!(stored(&UNCACHED, &program)?, 325);
+        assert!(
+            program.log()?.contains("mind the gap"),
+            "{}",
+            program.log()?
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn objects_link_and_headers_ship_as_text() -> Outcome {
+    let compile = |text: &str| {
+        UNCACHED
+            .program(text)
+            .header("half.h", "int half_of(int x);")
+            .compile()
+    };
+    let caller = compile(&format!(
+        "#include \"half.h\"\n#define VALUE half_of(84)\n{STORE}"
+    ))?;
+    let callee = compile("#include \"half.h\"\nint half_of(int x) { return x / 2; }")?;
+    refused!(
+        CONTEXT.link(std::slice::from_ref(&callee), ""),
+        WrongContext
+    );
+    refused!(UNCACHED.link(&[], ""), InvalidInput);
+    if driver_is("Oclgrind") {
+        skip("Oclgrind ends the process when a link fails");
+    } else {
+        refused!(UNCACHED.link(&[callee.clone(), callee.clone()], ""), Build);
+    }
+    let program = UNCACHED.link(&[caller, callee], "")?;
+    assert_eq!(stored(&UNCACHED, &program)?, 42);
+    refused!(
+        // SAFETY: the launch is empty.
+        unsafe {
+            program
+                .kernel("store")?
+                .launch(&UNCACHED.queue()?, 0, (0u64,))
+        },
+        ArgumentType,
+        "int*"
+    );
+    Ok(())
+}
+
+#[test]
+fn binaries_load_again() -> Outcome {
+    let binaries = UNCACHED
+        .program(STORE)
+        .define("VALUE", 7)
+        .build()?
+        .binaries()?;
+    // SAFETY: the binaries are the driver's own.
+    unsafe {
+        assert_eq!(
+            stored(&CONTEXT, &CONTEXT.program_from_binaries(&binaries).build()?)?,
+            7
+        );
+        refused!(
+            CONTEXT.program_from_binaries(&binaries[..0]).build(),
+            InvalidInput,
+            "0 binaries"
+        );
+    }
+    Ok(())
+}
+
+/// `STORE` with the value 42, in SPIR-V 1.0.
+fn spirv_module() -> Vec<u8> {
+    let name = [u32::from_le_bytes(*b"stor"), u32::from(b'e')];
+    let instructions: [(u32, &[u32]); 15] = [
+        (17, &[4]),                      // Capability Addresses
+        (17, &[6]),                      // Capability Kernel
+        (14, &[2, 2]),                   // MemoryModel Physical64 OpenCL
+        (15, &[6, 6, name[0], name[1]]), // EntryPoint Kernel %6 "store"
+        (19, &[1]),                      // %1 = TypeVoid
+        (21, &[2, 32, 0]),               // %2 = TypeInt 32
+        (32, &[3, 5, 2]),                // %3 = TypePointer CrossWorkgroup %2
+        (33, &[4, 1, 3]),                // %4 = TypeFunction %1 %3
+        (43, &[2, 5, 42]),               // %5 = Constant %2 42
+        (54, &[1, 6, 0, 4]),             // %6 = Function %1 None %4
+        (55, &[3, 7]),                   // %7 = FunctionParameter %3
+        (248, &[8]),                     // %8 = Label
+        (62, &[7, 5]),                   // Store %7 %5
+        (253, &[]),                      // Return
+        (56, &[]),                       // FunctionEnd
+    ];
+    let mut words = vec![0x0723_0203, 0x0001_0000, 0, 9, 0];
+    for (opcode, operands) in instructions {
+        words.push((operands.len() as u32 + 1) << 16 | opcode);
+        words.extend(operands);
+    }
+    words.into_iter().flat_map(u32::to_le_bytes).collect()
+}
+
+#[test]
+fn spirv_runs() -> Outcome {
+    // SAFETY: the module is valid.
+    let program = unsafe { CONTEXT.program_from_il(&spirv_module()) }.build();
+    if lacks(Capability::SpirV) {
+        refused!(program, Unsupported, "SPIR-V");
+    } else {
+        assert_eq!(stored(&CONTEXT, &program?)?, 42);
+    }
+    Ok(())
+}

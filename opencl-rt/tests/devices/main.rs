@@ -1,0 +1,16 @@
+//! The runtime on a real driver: the one that `OPENCL_RT_DEVICE` selects.
+
+mod buffers;
+mod builds;
+mod cache;
+mod events;
+mod fast_paths;
+mod images;
+mod kernels;
+mod lifetimes;
+mod maps;
+mod model;
+mod raw;
+mod selection;
+mod shared_memory;
+mod support;

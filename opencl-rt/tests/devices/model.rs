@@ -1,0 +1,257 @@
+//! Random commands over several queues, threads and sub-buffers, against a model on the host.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use opencl_rt::{Buffer, Kernel, NdRange, Queue};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use crate::buffers::alignment;
+use crate::support::*;
+
+/// An allocation has this many aligned blocks.
+const BLOCKS: usize = 4;
+const ALLOCATIONS: usize = 3;
+const QUEUES: usize = 3;
+
+/// Some blocks of an allocation, as a sub-buffer.
+type Part = (usize, usize);
+
+#[derive(Clone, Debug)]
+struct Step {
+    action: Action,
+    queue: usize,
+    blocks: usize,
+    from: Part,
+    to: Part,
+    /// How many elements to leave out at the start, where the action takes a range.
+    skip: usize,
+    value: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Action {
+    Write,
+    WriteAsync,
+    Fill,
+    Copy,
+    Map,
+    Launch,
+    Read,
+    Renew,
+}
+
+fn steps() -> impl Strategy<Value = Vec<Step>> {
+    use Action::*;
+    let action = prop::sample::select(vec![
+        Write, WriteAsync, Fill, Fill, Copy, Copy, Map, Launch, Launch, Read, Renew,
+    ]);
+    let part = || (0..ALLOCATIONS, 0..BLOCKS);
+    let step = (
+        action,
+        0..QUEUES,
+        1..=BLOCKS,
+        part(),
+        part(),
+        0..8usize,
+        any::<u32>(),
+    );
+    let step = step.prop_map(|(action, queue, blocks, from, to, skip, value)| {
+        let blocks = blocks.min(BLOCKS - from.1.max(to.1));
+        Step {
+            action,
+            queue,
+            blocks,
+            from,
+            to,
+            skip,
+            value,
+        }
+    });
+    prop::collection::vec(step, 1..60)
+}
+
+struct World {
+    queues: Vec<Queue>,
+    kernel: Kernel,
+    buffers: Vec<Buffer<u32>>,
+    model: Vec<Vec<u32>>,
+}
+
+impl World {
+    fn new() -> opencl_rt::Result<Self> {
+        let (queues, len) = (
+            Vec::from_iter((0..QUEUES).map(|_| queue())),
+            BLOCKS * alignment(),
+        );
+        let buffers = (0..ALLOCATIONS)
+            .map(|i| queues[i % QUEUES].zeros(len))
+            .collect::<Result<_, _>>()?;
+        Ok(Self {
+            queues,
+            kernel: kernel("mix_in"),
+            buffers,
+            model: vec![vec![0; len]; ALLOCATIONS],
+        })
+    }
+
+    fn apply(&mut self, step: &Step) -> opencl_rt::Result<()> {
+        let &Step { skip, value, .. } = step;
+        let range = |(_, block): Part| -> Range<usize> {
+            block * alignment()..(block + step.blocks) * alignment()
+        };
+        let (from, to) = (range(step.from), range(step.to));
+        let source = self.buffers[step.from.0].sub_buffer(from.clone())?;
+        let mut target = self.buffers[step.to.0].sub_buffer(to.clone())?;
+        let (queue, given) = (
+            &self.queues[step.queue],
+            self.model[step.from.0][from.clone()].to_vec(),
+        );
+        let model = &mut self.model[step.to.0][to.clone()];
+        let fresh = Vec::from_iter((skip..model.len()).map(|i| value ^ i as u32));
+        match step.action {
+            Action::Write => {
+                queue.write(&mut target.slice_mut(skip..)?, &fresh)?;
+                model[skip..].copy_from_slice(&fresh);
+            }
+            Action::WriteAsync => {
+                model[skip..].copy_from_slice(&fresh);
+                drop(queue.write_async(&mut target.slice_mut(skip..)?, fresh)?);
+            }
+            Action::Fill => {
+                queue.fill(&mut target.slice_mut(skip..)?, value)?;
+                model[skip..].fill(value);
+            }
+            Action::Copy => {
+                queue.copy(
+                    &source.slice(..fresh.len())?,
+                    &mut target.slice_mut(skip..)?,
+                )?;
+                model[skip..].copy_from_slice(&given[..fresh.len()]);
+            }
+            Action::Map => {
+                queue
+                    .map_mut(&mut target.slice_mut(skip..)?)?
+                    .rotate_left(1);
+                model[skip..].rotate_left(1);
+            }
+            // OpenCL leaves a kernel on overlapping sub-buffers undefined.
+            Action::Launch
+                if step.from.0 == step.to.0 && from.start < to.end && to.start < from.end => {}
+            Action::Launch => {
+                // Few factors, so that launches repeat arguments.
+                let (factor, range) = (value % 3, NdRange::new(model.len()).local(8));
+                // SAFETY: both buffers have an element per work-item, and they lie apart.
+                unsafe {
+                    self.kernel
+                        .launch(queue, range, (factor, &source, &mut target))?
+                };
+                model
+                    .iter_mut()
+                    .zip(given)
+                    .for_each(|(to, from)| *to = to.wrapping_mul(factor).wrapping_add(from));
+            }
+            Action::Read => assert_eq!(queue.download(&source.slice(skip..)?)?, given[skip..]),
+            Action::Renew => {
+                drop((source, target));
+                self.buffers[step.to.0] = queue.zeros(BLOCKS * alignment())?;
+                self.model[step.to.0].fill(0);
+            }
+        }
+        Ok(())
+    }
+
+    fn check(&self) -> opencl_rt::Result<()> {
+        for (buffer, model) in self.buffers.iter().zip(&self.model) {
+            assert_eq!(&self.queues[0].download(buffer)?, model);
+        }
+        Ok(())
+    }
+}
+
+fn for_all_steps(cases: u32, test: impl Fn(&[Step]) -> opencl_rt::Result<()>) {
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(2025),
+        failure_persistence: None,
+        ..Config::default()
+    };
+    TestRunner::new(config)
+        .run(&steps(), |steps| Ok(test(&steps)?))
+        .unwrap();
+}
+
+#[test]
+fn queues_agree_with_the_model() {
+    for_all_steps(if driver_is("Oclgrind") { 24 } else { 96 }, |steps| {
+        let mut world = World::new()?;
+        steps.iter().try_for_each(|step| world.apply(step))?;
+        world.check()
+    });
+}
+
+#[test]
+fn threads_that_take_turns_agree_with_the_model() {
+    if lacks_threads() {
+        return;
+    }
+    for_all_steps(48, |steps| {
+        let world = Mutex::new(World::new()?);
+        let run = |steps: &[Step]| {
+            steps
+                .iter()
+                .try_for_each(|step| world.lock().unwrap().apply(step))
+        };
+        std::thread::scope(|scope| {
+            let threads = Vec::from_iter(steps.chunks(15).map(|steps| scope.spawn(|| run(steps))));
+            threads
+                .into_iter()
+                .try_for_each(|thread| thread.join().unwrap())
+        })?;
+        world.into_inner().unwrap().check()
+    });
+}
+
+/// Additions commute, so the sums are known although the order is not. Two launches that ran at
+/// once would lose one, and locks taken in the order of the arguments would deadlock.
+#[test]
+fn racing_threads_lose_no_update() -> Outcome {
+    const LEN: usize = 1 << 12;
+    if lacks_threads() {
+        return Ok(());
+    }
+    let shared = queue();
+    let (ones, total) = (shared.upload(&[1u32; LEN])?, shared.zeros::<u32>(LEN)?);
+    let race = |thread: usize| -> opencl_rt::Result<()> {
+        let (own, mut mix_in, mut alias) = (queue(), kernel("mix_in"), ones.sub_buffer(..)?);
+        for round in 0..150 {
+            let queue = if (thread + round).is_multiple_of(3) {
+                &shared
+            } else {
+                &own
+            };
+            // SAFETY: both buffers have an element per work-item.
+            unsafe { mix_in.launch(queue, NdRange::new(LEN).local(8), (1u32, &ones, &total))? };
+            match round % 10 {
+                0 => queue.fill(&mut alias, 1)?,
+                5 => assert!(
+                    queue
+                        .download(&total)?
+                        .windows(2)
+                        .all(|pair| pair[0] == pair[1])
+                ),
+                _ => {}
+            }
+        }
+        Ok(())
+    };
+    std::thread::scope(|scope| {
+        let threads = Vec::from_iter((0..4).map(|thread| scope.spawn(move || race(thread))));
+        threads
+            .into_iter()
+            .try_for_each(|thread| thread.join().unwrap())
+    })?;
+    assert_eq!(shared.download(&total)?, [600; LEN]);
+    Ok(())
+}

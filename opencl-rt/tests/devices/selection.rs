@@ -1,0 +1,119 @@
+//! Finding devices, sub-devices, and contexts of several.
+
+use opencl_rt::{Capability, Context, Device, FastPath, NdRange, Partition, Queue, info};
+
+use crate::support::*;
+
+#[test]
+fn devices_are_found_by_name_and_describe_themselves() -> Outcome {
+    let platform = DEVICE.platform()?;
+    assert_eq!(
+        Device::find(&platform.name()?.to_uppercase())?.platform()?,
+        platform
+    );
+    assert!(
+        Device::find(&DEVICE.name()?)?
+            .name()?
+            .contains(DEVICE.name()?.trim())
+    );
+    assert!(Device::all()?.contains(&DEVICE));
+    refused!(Device::find("abacus"), NoDevice, "abacus", &DEVICE.name()?);
+    let version = DEVICE.version()?;
+    assert!(DEVICE.info(info::DEVICE_VERSION)?.starts_with(&format!(
+        "OpenCL {}.{}",
+        version.major(),
+        version.minor()
+    )));
+    assert_eq!(
+        DEVICE.supports(Capability::Images)?,
+        DEVICE.info(info::DEVICE_IMAGE_SUPPORT)?
+    );
+
+    refused!(Context::builder(&[]).build(), InvalidInput, "no device");
+    for other in Device::all()?
+        .into_iter()
+        .filter(|other| other.platform().ok() != Some(platform))
+    {
+        refused!(
+            Queue::builder(&CONTEXT).device(&other).build(),
+            WrongContext
+        );
+        refused!(
+            Context::builder(&[DEVICE.clone(), other]).build(),
+            InvalidInput,
+            "different platforms"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_missing_library_platform_or_device_is_an_error_at_once() -> Outcome {
+    let Some(words) = role() else {
+        let empty = tempfile::tempdir()?;
+        passes(
+            again("install")
+                .env("OCL_ICD_VENDORS", empty.path())
+                .env_remove("OCL_ICD_FILENAMES"),
+        );
+        passes(again("nothing.so").env("OPENCL_RT_LIBRARY", empty.path().join("nothing.so")));
+        passes(again("opencl_rt_device").env("OPENCL_RT_DEVICE", "abacus"));
+        return Ok(());
+    };
+    let error = Device::best().unwrap_err();
+    assert!(
+        matches!(error, opencl_rt::Error::NoDevice { .. }),
+        "{error}"
+    );
+    assert!(error.to_string().to_lowercase().contains(&words), "{error}");
+    Ok(())
+}
+
+#[test]
+fn sub_devices_share_a_context_and_its_buffers() -> Outcome {
+    if lacks(Capability::SubDevices) {
+        refused!(
+            DEVICE.partition(Partition::Equally(1)),
+            Unsupported,
+            "sub-devices"
+        );
+        return Ok(());
+    }
+    refused!(DEVICE.partition(Partition::Equally(0)), InvalidInput);
+    refused!(
+        DEVICE.partition(Partition::ByCounts(&[u32::MAX, 2])),
+        InvalidInput
+    );
+    assert_eq!(
+        DEVICE.partition(Partition::Equally(1))?.len(),
+        DEVICE.compute_units()? as usize
+    );
+    let parts = DEVICE.partition(Partition::ByCounts(&[1, 1]))?;
+    let folder = tempfile::tempdir()?;
+    let context = Context::builder(&parts)
+        .fast_path(FastPath::Cache, true)
+        .cache_dir(folder.path())
+        .build()?;
+    let queues = [
+        context.queue()?,
+        Queue::builder(&context).device(&parts[1]).build()?,
+    ];
+    assert_eq!(
+        (queues[1].device(), parts[1].compute_units()?),
+        (&parts[1], 1)
+    );
+
+    let mut buffer = queues[0].upload(&[1u32; 8])?;
+    // The second build may come from the cache.
+    for _ in 0..2 {
+        let source = "kernel void twice(global uint *v) { v[get_global_id(0)] *= 2; }";
+        let mut twice = context.program(source).build()?.kernel("twice")?;
+        for queue in &queues {
+            // SAFETY: there is an element per work-item.
+            unsafe { twice.launch(queue, NdRange::new(8).local(8), (&mut buffer,))? };
+        }
+    }
+    queues[0].map_mut(&mut buffer)?[7] += 1;
+    assert_eq!(queues[1].download(&buffer.slice(6..)?)?, [16, 17]);
+    Ok(())
+}

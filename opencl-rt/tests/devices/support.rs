@@ -1,0 +1,121 @@
+//! What the tests share.
+
+use std::io::Write;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use opencl_rt::{Capability, Context, ContextBuilder, Device, Kernel, Program, Queue};
+
+pub type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+pub static DEVICE: LazyLock<Device> = LazyLock::new(|| Device::best().unwrap());
+pub static CONTEXT: LazyLock<Context> = LazyLock::new(|| builder().build().unwrap());
+pub const SOURCE: &str = include_str!("kernels.cl");
+static PROGRAM: LazyLock<Program> = LazyLock::new(|| CONTEXT.program(SOURCE).build().unwrap());
+
+/// A context's builder whose cache is never the user's, even when cargo does not run the tests.
+pub fn builder() -> ContextBuilder {
+    let builder = Context::builder(std::slice::from_ref(&DEVICE));
+    match std::env::var_os("OPENCL_RT_CACHE_DIR") {
+        Some(_) => builder,
+        None => builder.cache_dir(concat!(env!("CARGO_TARGET_TMPDIR"), "/program-cache")),
+    }
+}
+
+pub fn queue() -> Queue {
+    CONTEXT.queue().unwrap()
+}
+
+pub fn kernel(name: &str) -> Kernel {
+    PROGRAM.kernel(name).unwrap()
+}
+
+pub fn driver_is(name: &str) -> bool {
+    DEVICE.platform().unwrap().name().unwrap().contains(name)
+}
+
+/// Says that the test, or the rest of it, is skipped. Writes past the harness's capture.
+pub fn skip(why: &str) {
+    let test = std::thread::current();
+    let _ = writeln!(
+        std::io::stderr(),
+        "skipped {}: {why}",
+        test.name().unwrap_or("a test")
+    );
+}
+
+pub fn lacks(capability: Capability) -> bool {
+    let lacks = !DEVICE.supports(capability).unwrap();
+    if lacks {
+        skip(&format!("the device lacks {capability}"));
+    }
+    lacks
+}
+
+pub fn lacks_threads() -> bool {
+    let lacks = driver_is("Oclgrind");
+    if lacks {
+        skip("Oclgrind allows one thread");
+    }
+    lacks
+}
+
+const ROLE: &str = "RUNTIME_TEST_ROLE";
+
+/// What [`again`] passed, in the process that it started.
+pub fn role() -> Option<String> {
+    std::env::var(ROLE).ok()
+}
+
+/// Runs the current test in a process of its own, in which [`role`] is set.
+pub fn again(role: &str) -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    let test = std::thread::current();
+    command
+        .args(["--exact", test.name().unwrap(), "--nocapture"])
+        .env(ROLE, role);
+    command
+}
+
+#[track_caller]
+pub fn passes(command: &mut Command) {
+    let output = command.output().unwrap();
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(
+        output.status.success() && text.contains("1 passed"),
+        "{text}"
+    );
+}
+
+/// Asserts that a call fails with this variant, and with these words in its text.
+macro_rules! refused {
+    ($call:expr, $variant:ident $(, $word:expr)* $(,)?) => {
+        match $call {
+            Err(error @ opencl_rt::Error::$variant { .. }) => {
+                assert_eq!(format!("{error:?}"), error.to_string());
+                $(assert!(error.to_string().contains($word), "no `{}` in: {error}", $word);)*
+            }
+            Err(error) => panic!("expected {}, got: {error}", stringify!($variant)),
+            Ok(_) => panic!("expected {}, got success", stringify!($variant)),
+        }
+    };
+}
+
+pub(crate) use refused;
+
+/// Declares a `Pod` struct. The caller leaves no padding.
+macro_rules! pod {
+    ($(#[$attribute:meta])* struct $name:ident($($field:ty),*);) => {
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        #[repr(C)]
+        $(#[$attribute])*
+        struct $name($($field),*);
+        const _: () = assert!(size_of::<$name>() == 0 $(+ size_of::<$field>())*);
+        // SAFETY: the fields are numbers.
+        unsafe impl opencl_rt::Zeroable for $name {}
+        // SAFETY: the fields are numbers, and the assertion rules out padding.
+        unsafe impl opencl_rt::Pod for $name {}
+    };
+}
+
+pub(crate) use pod;
