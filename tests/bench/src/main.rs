@@ -1,0 +1,94 @@
+//! The same work through plain C, opencl3, ocl and the three layers of opencl-rt.
+
+mod plot;
+mod race;
+mod report;
+mod rig;
+mod stack;
+mod work;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use lexopt::prelude::*;
+
+use report::Report;
+use rig::Rig;
+use work::{compile, launch, program, temporary, transfer};
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+const HELP: &str = "\
+Usage: cargo xtask bench [WORK...] [--plot FILE]
+
+  launch     a kernel with six arguments
+  transfer   ordinary slices from 4 KiB to 1 GiB, both ways
+  pinned     256 MiB of pinned memory, both ways
+  temporary  a zeroed 4 MiB buffer, made and dropped
+  program    building a program that an earlier run built
+  compile    cold debug builds of a Rust program; runs only when named
+
+  --plot FILE  write the rates of `transfer` as SVG
+
+OPENCL_RT_DEVICE chooses the device. A wrong result is an error; a missed target is not.";
+
+const ON_DEVICE: [&str; 5] = ["launch", "transfer", "pinned", "temporary", "program"];
+
+fn run() -> Result {
+    let (mut works, mut plot) = (Vec::new(), None);
+    let mut parser = lexopt::Parser::from_env();
+    while let Some(arg) = parser.next()? {
+        match arg {
+            Value(name) if name == "compile" || ON_DEVICE.iter().any(|own| name == *own) => {
+                works.push(name.string()?);
+            }
+            Long("plot") => plot = Some(PathBuf::from(parser.value()?)),
+            Long(program::CHILD) => return program::child(parser.value()?.parse()?),
+            Long("help") | Short('h') => {
+                println!("{HELP}");
+                return Ok(());
+            }
+            _ => return Err(format!("{}\n\n{HELP}", arg.unexpected()).into()),
+        }
+    }
+    if works.is_empty() {
+        works.extend(ON_DEVICE.map(String::from));
+    }
+    if plot.is_some() && !works.iter().any(|work| work == "transfer") {
+        return Err("--plot needs the work `transfer`".into());
+    }
+
+    let rig = Rig::new()?;
+    let hardware = rig.describe()?;
+    println!("{hardware}");
+    let mut report = Report::default();
+    let outcome = works.iter().try_for_each(|work| {
+        eprintln!("measuring: {work}");
+        match work.as_str() {
+            "launch" => launch::run(&rig, &mut report),
+            "pinned" => transfer::pinned(&rig, &mut report),
+            "temporary" => temporary::run(&rig, &mut report),
+            "program" => program::run(&rig, &mut report),
+            "compile" => compile::run(&mut report),
+            _ => {
+                let curves = transfer::ordinary(&rig, &mut report)?;
+                let Some(path) = &plot else { return Ok(()) };
+                std::fs::write(path, plot::svg(&hardware, &curves)?)
+                    .map_err(|error| format!("cannot write {}: {error}", path.display()).into())
+            }
+        }
+    });
+    // What was measured before a failure is still worth having.
+    report.print();
+    outcome
+}
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! The kinds of work. Each checks every stack's result, and knows its targets.
+
+pub mod compile;
+pub mod launch;
+pub mod program;
+pub mod temporary;
+pub mod transfer;
+
+/// Takes one sample, in seconds.
+type Sampler<'a> = Box<dyn FnMut() -> crate::Result<f64> + 'a>;

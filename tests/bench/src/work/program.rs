@@ -1,0 +1,89 @@
+//! Building a program that an earlier run built. Each sample is a new process.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use super::launch::Operands;
+use crate::Result;
+use crate::race::{Timing, race};
+use crate::report::{Report, Row, Target};
+use crate::rig::Rig;
+use crate::stack::{NAMES, Stack, each_stack};
+
+/// The option by which the benchmark runs [`child`].
+pub const CHILD: &str = "build-as";
+
+pub fn run(rig: &Rig, report: &mut Report) -> Result {
+    let caches = tempfile::tempdir()?;
+    // The earlier run. It fills the driver's own cache too, which every stack then profits from.
+    for stack in 0..NAMES.len() {
+        spawn(stack, caches.path())?;
+    }
+    let mut results = [const { Vec::new() }; NAMES.len()];
+    let built = Row(race(Duration::ZERO, |stack| {
+        let (built, result) = spawn(stack, caches.path())?;
+        results[stack].push(result);
+        Ok(built)
+    })?);
+    let is_pocl = rig.device.platform()?.name()? == "Portable Computing Language";
+    for (work, row, target) in [
+        (
+            "Build again",
+            built,
+            is_pocl.then_some(Target::AtLeast(10.0)),
+        ),
+        (
+            "Build again and run once",
+            Row(results.map(Timing::of)),
+            None,
+        ),
+    ] {
+        report.times(work, &row);
+        report.ratio(
+            &format!("{work}: speed ÷ the faster peer's"),
+            row.gain_on_peers(),
+            target,
+        );
+    }
+    Ok(())
+}
+
+fn spawn(stack: usize, caches: &Path) -> Result<(f64, f64)> {
+    let output = Command::new(std::env::current_exe()?)
+        .arg(format!("--{CHILD}={stack}"))
+        .env("OPENCL_RT_CACHE_DIR", caches.join("opencl-rt"))
+        .env("POCL_CACHE_DIR", caches.join("pocl"))
+        .env("CUDA_CACHE_PATH", caches.join("nvidia"))
+        .stderr(Stdio::inherit())
+        .output()?;
+    let text = String::from_utf8(output.stdout)?;
+    let times = text
+        .trim()
+        .split_once(' ')
+        .filter(|_| output.status.success());
+    let (built, result) =
+        times.ok_or_else(|| format!("the build through {} failed", NAMES[stack]))?;
+    Ok((built.parse()?, result.parse()?))
+}
+
+/// Prints the seconds from source to kernel, and from source to the end of its first launch.
+pub fn child(stack: usize) -> Result {
+    let stacks = each_stack!(S => build_and_run::<S> as fn(&Rig) -> Result);
+    stacks.get(stack).ok_or("there is no such stack")?(&Rig::new()?)
+}
+
+fn build_and_run<S: Stack>(rig: &Rig) -> Result {
+    let (stack, operands, scalars) = (S::new(rig)?, Operands::new(rig, 1)?, [3, 5, 7]);
+    let mut buffers = operands.adopt(&stack)?;
+    let start = Instant::now();
+    let mut kernel = stack.build()?;
+    let built = start.elapsed();
+    // SAFETY: the operands have `ITEMS` elements.
+    unsafe { stack.launch(&mut kernel, &mut buffers, scalars)? };
+    stack.finish()?;
+    let result = start.elapsed();
+    operands.verify_and_clear::<S>(scalars)?;
+    println!("{} {}", built.as_secs_f64(), result.as_secs_f64());
+    Ok(())
+}
