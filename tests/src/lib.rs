@@ -5,6 +5,8 @@
 mod files;
 mod headers;
 pub mod layer;
+#[cfg(doctest)]
+mod manual;
 mod project;
 pub mod rig;
 

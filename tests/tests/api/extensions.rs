@@ -131,9 +131,7 @@ fn each_platform_gets_its_own_functions() {
     });
     assert_ne!(addresses[0], addresses[1]);
     for ((rig, table), address) in rigs.iter().zip(&tables).zip(addresses) {
-        assert!(
-            format!("{table:?}").contains(&format!("{address:?}")[2..].trim_start_matches('0'))
-        );
+        assert!(format!("{table:?}").contains(format!("{address:?}")[2..].trim_start_matches('0')));
         // SAFETY: the device has the extension, and the queue is its own.
         unsafe {
             let commands = table

@@ -25,7 +25,7 @@ use opencl_rt_tests::rig::Rig;
 fn skipped(when: bool, why: &str) -> bool {
     if when {
         let test = std::thread::current().name().unwrap_or("a test").to_owned();
-        writeln!(std::io::stderr(), "skipped {test}: {why}").unwrap();
+        _ = writeln!(std::io::stderr(), "skipped {test}: {why}");
     }
     when
 }

@@ -15,10 +15,14 @@ fn a_context_holds_its_devices_and_properties() {
         rig.platform
     );
     let properties = ContextProperties::new().platform(&rig.platform);
-    let quiet = || -> Option<Box<dyn Fn(&str, &[u8]) + Send + Sync>> { Some(Box::new(|_, _| {})) };
     for context in [
-        create_context(&properties, from_ref(&rig.device), quiet()).unwrap(),
-        create_context_from_type(&properties, DeviceType::ALL, quiet()).unwrap(),
+        create_context(
+            &properties,
+            from_ref(&rig.device),
+            Some(Box::new(|_, _| {})),
+        )
+        .unwrap(),
+        create_context_from_type(&properties, DeviceType::ALL, Some(Box::new(|_, _| {}))).unwrap(),
     ] {
         assert!(
             get_context_info(&context, info::CONTEXT_DEVICES)
@@ -61,11 +65,8 @@ fn clone_retains_and_drop_releases() {
     );
     counted!(rig.kernel("add"), get_kernel_info, KERNEL_REFERENCE_COUNT);
     // SAFETY: no command waits on it.
-    counted!(
-        unsafe { create_user_event(&rig.context) }.unwrap(),
-        get_event_info,
-        EVENT_REFERENCE_COUNT
-    );
+    let event = unsafe { create_user_event(&rig.context) }.unwrap();
+    counted!(event, get_event_info, EVENT_REFERENCE_COUNT);
     counted!(
         rig.queue.clone(),
         get_command_queue_info,

@@ -1,0 +1,15 @@
+//! The Rust code of the README and the manual, as doctests.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[doc = include_str!(concat!("../../", $path))]
+        struct $name;
+    )*};
+}
+
+pages! {
+    Readme: "README.md",
+    Annotations: "docs/annotations.md",
+    Migrating: "docs/migrating.md",
+    Safety: "docs/safety.md",
+}
