@@ -135,3 +135,29 @@ fn public_signatures() {
     );
     insta::assert_snapshot!("opencl_rt_sys_api", surface(&sys.join("api"), |_| true));
 }
+
+#[test]
+fn every_function_outside_the_tables_is_called_by_a_test() {
+    let read = |folder| {
+        let files = read_tree(&root().join(folder)).into_iter();
+        let own = files.filter(|(path, _)| !path.starts_with("ext"));
+        own.map(|(_, bytes)| String::from_utf8(bytes).unwrap())
+            .collect::<String>()
+    };
+    let (declarations, tests) = (
+        read("opencl-rt/sys/src/api"),
+        read("tests/tests/api") + &read("tests/tests/layer"),
+    );
+    let words: BTreeSet<&str> = tests
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .collect();
+    let names = declarations
+        .split("#[name(")
+        .skip(1)
+        .filter_map(|rest| rest.split(')').next());
+    let (called, others): (Vec<_>, Vec<_>) = names.partition(|name| words.contains(name));
+    assert!(
+        called.len() > 100 && others.is_empty(),
+        "no test calls {others:?}"
+    );
+}

@@ -6,6 +6,7 @@ include!(concat!(env!("OUT_DIR"), "/each_key.rs"));
 
 mod buffers;
 mod clinfo;
+mod costs;
 mod events;
 mod extensions;
 mod images;
