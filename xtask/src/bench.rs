@@ -1,5 +1,6 @@
 //! The benchmarks.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -72,11 +73,9 @@ fn enlarge(from: &Path, to: &Path) -> Result<f64> {
     for (name, _) in PINNED.files() {
         original += fs::copy(from.join(name), to.join(name))?;
     }
-    let (core, extensions) = (
-        fs::read_to_string(from.join("cl.h"))?,
-        fs::read_to_string(from.join("cl_ext.h"))?,
-    );
-    let core: std::collections::HashSet<&str> = words(&core).collect();
+    let read = |name| fs::read_to_string(from.join(name));
+    let (base, extensions) = (read("cl.h")? + &read("cl_platform.h")?, read("cl_ext.h")?);
+    let base: HashSet<&str> = words(&base).chain(["cl"]).collect();
     let (mut total, mut copy) = (original, 0);
     while total < 10 * original {
         copy += 1;
@@ -84,11 +83,7 @@ fn enlarge(from: &Path, to: &Path) -> Result<f64> {
             let prefix = ["OPENCL_CL_", "CL_", "cl_", "_cl_", "cl"]
                 .into_iter()
                 .find(|prefix| word.starts_with(prefix));
-            let is_shared = core.contains(word)
-                || word.starts_with("CL_API_")
-                || word.contains("_BETA_")
-                || word.starts_with("cl_uchar")
-                || word == "cl_char";
+            let is_shared = base.contains(word) || word == "CL_ENABLE_BETA_EXTENSIONS";
             match prefix.filter(|_| !is_shared) {
                 Some(prefix) => format!("{prefix}X{copy}{}", &word[prefix.len()..]),
                 None => word.to_owned(),
