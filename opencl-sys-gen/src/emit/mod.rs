@@ -13,14 +13,9 @@ use std::path::Path;
 use proc_macro2::TokenStream;
 use quote::quote;
 
-pub(crate) use docs::{doc, item_docs};
+pub(crate) use docs::{doc, item_docs, provenance};
 pub use manifest::Dependencies;
-pub(crate) use tokens::{gate, ident, render};
-#[allow(unused_imports)]
-pub(crate) use {
-    docs::provenance,
-    tokens::{rust_type, signature},
-};
+pub(crate) use tokens::{gate, ident, render, rust_type};
 
 use crate::error::Result;
 use crate::ir::{Constant, Function, Ir, Item, Origin, TypeKind, Types};

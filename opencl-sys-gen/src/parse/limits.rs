@@ -10,14 +10,12 @@ use crate::input::MAX_DEPTH;
 /// The most tokens that one macro may expand to.
 const MAX_EXPANSION: usize = 4096;
 
-type Macros<'a> = HashMap<&'a str, Vec<&'a Define>>;
-
 pub(super) fn check(tree: &Tree, outlines: &[Outline]) -> Result<()> {
-    let mut macros = Macros::new();
+    let mut macros = Macros::default();
     for define in outlines.iter().flat_map(|outline| outline.defines.values()) {
-        macros.entry(&define.name).or_default().push(define);
+        macros.defines.entry(&define.name).or_default().push(define);
     }
-    let mut known = HashMap::new();
+
     for (header, outline) in tree.headers.iter().zip(outlines) {
         let refuse = |offset: usize, cause: String| {
             let line = header
@@ -39,13 +37,18 @@ pub(super) fn check(tree: &Tree, outlines: &[Outline]) -> Result<()> {
             ));
         }
         for (offset, define) in &outline.defines {
-            if expansion(&define.name, &macros, 0, &mut known).is_none() {
+            if macros.of_name(&define.name, 0).is_none() {
                 let name = &define.name;
                 let cause = format!(
                     "`{name}` passes the limit of {MAX_DEPTH} nested macros or {MAX_EXPANSION} tokens"
                 );
                 return Err(refuse(*offset, cause));
             }
+        }
+        let tokens = outline.tokens.iter().map(|token| token.text.as_str());
+        if macros.of_tokens(tokens, &[], 0).is_none() {
+            let cause = format!("nested macro calls pass the limit of {MAX_EXPANSION} tokens");
+            return Err(Error::at(tree.folder.join(&header.name), cause));
         }
     }
     Ok(())
@@ -77,34 +80,82 @@ fn too_deep(outline: &Outline) -> Option<usize> {
     None
 }
 
-/// The height of a macro's expansion and its number of tokens, or `None` beyond the limits.
-fn expansion<'a>(
-    name: &'a str,
-    macros: &Macros<'a>,
-    depth: usize,
-    known: &mut HashMap<&'a str, (usize, usize)>,
-) -> Option<(usize, usize)> {
-    let Some(defines) = macros.get(name) else {
-        return Some((0, 1));
+/// An upper bound on what a macro, or a run of tokens, expands to.
+#[derive(Clone, Copy)]
+struct Extent {
+    height: usize,
+    tokens: usize,
+    /// How often the arguments are repeated, which multiplies when calls nest.
+    copies: usize,
+}
+
+impl Extent {
+    const TOKEN: Self = Self {
+        height: 0,
+        tokens: 1,
+        copies: 1,
     };
-    if let Some(extent) = known.get(name) {
-        return Some(*extent);
-    }
-    if depth > MAX_DEPTH {
-        return None;
-    }
-    // A macro does not expand inside itself.
-    known.insert(name, (0, 1));
-    let (mut height, mut size) = (1, 1);
-    for define in defines {
-        let mut tokens = 0;
-        for token in &define.body {
-            let inner = expansion(token, macros, depth + 1, known)?;
-            height = height.max(inner.0 + 1);
-            tokens += inner.1;
+}
+
+/// Its methods give `None` beyond the limits.
+#[derive(Default)]
+struct Macros<'a> {
+    defines: HashMap<&'a str, Vec<&'a Define>>,
+    known: HashMap<&'a str, Extent>,
+}
+
+impl<'a> Macros<'a> {
+    fn of_name(&mut self, name: &'a str, depth: usize) -> Option<Extent> {
+        if let Some(extent) = self.known.get(name) {
+            return Some(*extent);
         }
-        size = size.max(tokens);
+        let Some(defines) = self.defines.get(name).cloned() else {
+            return Some(Extent::TOKEN);
+        };
+        if depth > MAX_DEPTH {
+            return None;
+        }
+        // A macro does not expand inside itself.
+        self.known.insert(name, Extent::TOKEN);
+        let mut all = Extent::TOKEN;
+        for define in defines {
+            let params = define.params.as_deref().unwrap_or_default();
+            let one = self.of_tokens(define.body.iter().map(String::as_str), params, depth + 1)?;
+            all.height = all.height.max(one.height + 1);
+            all.tokens = all.tokens.max(one.tokens);
+            all.copies = all.copies.max(one.copies);
+        }
+        self.known.insert(name, all);
+        (all.height <= MAX_DEPTH && all.tokens <= MAX_EXPANSION).then_some(all)
     }
-    known.insert(name, (height, size));
-    (height <= MAX_DEPTH && size <= MAX_EXPANSION).then_some((height, size))
+
+    fn of_tokens(
+        &mut self,
+        tokens: impl Iterator<Item = &'a str>,
+        params: &[String],
+        depth: usize,
+    ) -> Option<Extent> {
+        let mut all = Extent {
+            height: 0,
+            tokens: 0,
+            copies: 0,
+        };
+        // How often the text inside each open bracket is repeated.
+        let (mut open, mut previous) = (Vec::new(), Extent::TOKEN);
+        for token in tokens {
+            let times: usize = open.last().copied().unwrap_or(1);
+            match token {
+                "(" => open.push(Some(times * previous.copies).filter(|n| *n <= MAX_EXPANSION)?),
+                ")" => open.truncate(open.len().saturating_sub(1)),
+                _ if token == "__VA_ARGS__" || params.iter().any(|param| param == token) => {
+                    all.copies = all.copies.saturating_add(times);
+                }
+                _ => {}
+            }
+            previous = self.of_name(token, depth)?;
+            all.height = all.height.max(previous.height);
+            all.tokens = all.tokens.saturating_add(times * previous.tokens);
+        }
+        Some(all)
+    }
 }

@@ -73,6 +73,11 @@ fn a_header_beyond_the_limits() {
         format!("typedef int {}x;\n", "*".repeat(100_000)),
         "#if 1\n".repeat(1000) + &"#endif\n".repeat(1000),
         doubling + "#if CL_X30\n#endif\n",
+        format!(
+            "#define TWICE(x) x + x\nint x[{}1{}];\n",
+            "TWICE(".repeat(30),
+            ")".repeat(30)
+        ),
         format!("typedef int cl_t0;\n{chain}"),
     ] {
         header_refused("cl_gl.h", |text| Some(text + &addition), "limit");
