@@ -6,7 +6,8 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use opencl_rt_tests::{
-    Project, assert_mentions, cargo, fail, fixture, nested_target, on_windows, root, succeed, write,
+    Project, assert_mentions, cargo, edit, fail, fixture, nested_target, on_windows, root, succeed,
+    write,
 };
 
 const SHIPPED: [&str; 6] = [
@@ -92,28 +93,31 @@ fn install_generate_and_run(name: &str, install: &mut Command, dependencies: [&s
 #[test]
 fn the_six_packages_build_and_the_generator_installs_from_its_own() {
     let packages = SHIPPED.map(|name| format!("--package {name}")).join(" ");
+    // Cargo's own verification caches the sibling packages by version, so a second run would
+    // build the first run's code. The archives are unpacked and built here instead.
     succeed(&mut online(cargo(
         repository(),
-        &format!("package --all-features {packages}"),
+        &format!("package --no-verify {packages}"),
     )));
+    let project = Project::new();
+    let mut patches = String::from("[patch.crates-io]\n");
+    for name in SHIPPED {
+        let archive = format!("package/{name}-{}.crate", env!("CARGO_PKG_VERSION"));
+        fs::create_dir_all(project.member(name)).unwrap();
+        let mut tar = Command::new("tar");
+        tar.args(["--touch", "--strip-components=1", "-xzf"])
+            .arg(nested_target().join(archive));
+        succeed(tar.current_dir(project.member(name)));
+        patches += &format!("{name} = {{ path = \"crates/{name}\" }}\n");
+    }
+    edit(
+        project.path().join("Cargo.toml"),
+        "[workspace]",
+        &(patches + "[workspace]"),
+    );
+    succeed(&mut project.cargo("build --workspace --all-features"));
 
-    // Unpacked outside the checkout. The headers' crate is in no registry, so a patch finds it.
-    let folder = tempfile::tempdir().unwrap();
-    let [generator, headers] = ["opencl-sys-gen", "opencl-rt-headers"].map(|name| {
-        let stem = format!("{name}-{}", env!("CARGO_PKG_VERSION"));
-        let archive = nested_target().join(format!("package/{stem}.crate"));
-        succeed(
-            Command::new("tar")
-                .arg("-xzf")
-                .arg(archive)
-                .current_dir(&folder),
-        );
-        folder.path().join(stem)
-    });
-    let mut install = cargo(&generator, "install --debug --path . --config");
-    install.arg(format!(
-        "patch.crates-io.opencl-rt-headers.path = {headers:?}"
-    ));
+    let mut install = project.cargo("install --debug --locked --path crates/opencl-sys-gen");
     install_generate_and_run(
         "from_package",
         &mut install,
