@@ -32,6 +32,13 @@ fn ranges_are_written_read_filled_and_copied() {
     }
     wait_for_events(event.as_slice()).unwrap();
     assert_eq!(tail, data);
+
+    // SAFETY: the buffer is of the queue's context, and has eight bytes.
+    unsafe {
+        enqueue_write_buffer_unchecked(queue, &b, 4, &[3u16, 4], &[], None).unwrap();
+        enqueue_read_buffer_unchecked(queue, &b, 2, &mut tail, &[], None).unwrap();
+    }
+    assert_eq!(tail, [6, 3, 4]);
 }
 
 #[test]

@@ -238,6 +238,38 @@ unsafe extern "system" {
         event: *mut cl_event,
     ) -> cl_int;
 
+    /// Reads from a buffer at a byte offset, and waits, without asking the driver about the buffer
+    /// first.
+    ///
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadBuffer)
+    #[doc(alias = "clEnqueueReadBuffer")]
+    ///
+    /// # Safety
+    ///
+    /// The object must be a buffer of the queue's context, and the range must lie within it.
+    #[name(enqueue_read_buffer_unchecked)]
+    #[check(provided(&command_queue, 48))]
+    #[check(waitable(command_queue, event_wait_list))]
+    #[after(none_failed(event_wait_list))]
+    #[on_error(drained(error, command_queue))]
+    pub unsafe fn clEnqueueReadBuffer(
+        #[from(&CommandQueue)]
+        command_queue: cl_command_queue,
+        #[from(&Mem)]
+        buffer: cl_mem,
+        #[fixed(CL_TRUE)]
+        blocking_read: cl_bool,
+        offset: usize,
+        size: usize,
+        #[host(len = size, out)]
+        ptr: *mut c_void,
+        num_events_in_wait_list: cl_uint,
+        #[array(Event, len = num_events_in_wait_list)]
+        event_wait_list: *const cl_event,
+        #[out(Event, optional)]
+        event: *mut cl_event,
+    ) -> cl_int;
+
     /// Fills a slice from a buffer at a byte offset, without waiting.
     ///
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadBuffer)
@@ -379,6 +411,38 @@ unsafe extern "system" {
     #[after(none_failed(event_wait_list))]
     #[on_error(drained(error, command_queue))]
     pub safe fn clEnqueueWriteBuffer(
+        #[from(&CommandQueue)]
+        command_queue: cl_command_queue,
+        #[from(&Mem)]
+        buffer: cl_mem,
+        #[fixed(CL_TRUE)]
+        blocking_write: cl_bool,
+        offset: usize,
+        size: usize,
+        #[host(len = size)]
+        ptr: *const c_void,
+        num_events_in_wait_list: cl_uint,
+        #[array(Event, len = num_events_in_wait_list)]
+        event_wait_list: *const cl_event,
+        #[out(Event, optional)]
+        event: *mut cl_event,
+    ) -> cl_int;
+
+    /// Writes a slice to a buffer at a byte offset, and waits, without asking the driver about the
+    /// buffer first.
+    ///
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteBuffer)
+    #[doc(alias = "clEnqueueWriteBuffer")]
+    ///
+    /// # Safety
+    ///
+    /// The object must be a buffer of the queue's context, and the range must lie within it.
+    #[name(enqueue_write_buffer_unchecked)]
+    #[check(provided(&command_queue, 49))]
+    #[check(waitable(command_queue, event_wait_list))]
+    #[after(none_failed(event_wait_list))]
+    #[on_error(drained(error, command_queue))]
+    pub unsafe fn clEnqueueWriteBuffer(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
         #[from(&Mem)]
