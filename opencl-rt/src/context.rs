@@ -272,7 +272,7 @@ impl ContextBuilder {
                     local_memory: device.local_memory()?,
                     staged: switches
                         .get(FastPath::Staging)
-                        .unwrap_or_else(|| device.is_discrete()),
+                        .unwrap_or_else(|| device.is_discrete() && Staging::pays()),
                 });
             }
         }

@@ -224,6 +224,7 @@ impl Error {
         }
     }
 
+    #[inline]
     pub(crate) fn same_len(call: &'static str, source: usize, destination: usize) -> Result<()> {
         if source == destination {
             return Ok(());

@@ -13,12 +13,13 @@ const VARIABLE: &str = "OPENCL_RT_FAST_PATHS";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FastPath {
-    /// `launch`: an argument that has not changed since the kernel's last launch is not set again.
+    /// `launch`: an argument that has not changed since the kernel's last launch is not set again,
+    /// and a launch like the last one does not repeat its checks.
     Launch,
     /// `pinned`: [`Pinned`](crate::Pinned) memory comes from the driver. Off, it is ordinary memory.
     Pinned,
     /// `staging`: large blocking transfers pass through pinned chunks on several threads. On by
-    /// default for discrete GPUs only; switching it on forces it for any device.
+    /// default only for discrete GPUs, on hosts with four cores or more; switching it on forces it.
     Staging,
     /// `pool`: the memory of dropped buffers is kept for new ones of the same size.
     Pool,

@@ -75,6 +75,13 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Leaves a short path for the full one. Without the hint, the compiler takes each such branch for
+/// an even chance, and lays out and inlines the rest of the short path as if it hardly ever ran.
+#[cold]
+fn give_up<T>() -> Option<T> {
+    None
+}
+
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/runtime.md")]
 struct Manual;

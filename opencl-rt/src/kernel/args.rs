@@ -39,6 +39,20 @@ pub trait Args: List {}
 pub trait List {
     #[doc(hidden)]
     fn values(&self) -> impl AsRef<[Value<'_>]>;
+
+    #[doc(hidden)]
+    fn count(&self) -> usize {
+        self.values().as_ref().len()
+    }
+
+    /// Keeps what `each` makes of every index and value. Only tuples can, without allocating.
+    #[doc(hidden)]
+    fn try_map<'a, T>(
+        &'a self,
+        _each: impl FnMut(usize, Value<'a>) -> Option<T>,
+    ) -> Option<impl Sized> {
+        (self.count() == 0).then_some(())
+    }
 }
 
 /// A Rust type, for code that is not generic.
@@ -192,6 +206,10 @@ impl List for &[&dyn Arg] {
     fn values(&self) -> impl AsRef<[Value<'_>]> {
         Vec::from_iter(self.iter().map(|arg| (**arg).value()))
     }
+
+    fn count(&self) -> usize {
+        self.len()
+    }
 }
 
 impl Args for () {}
@@ -209,6 +227,22 @@ macro_rules! tuples {
             #[inline]
             fn values(&self) -> impl AsRef<[Value<'_>]> {
                 [$(self.$index.value(),)* self.$position.value()]
+            }
+
+            #[inline]
+            fn count(&self) -> usize {
+                $position + 1
+            }
+
+            #[inline]
+            fn try_map<'a, T>(
+                &'a self,
+                mut each: impl FnMut(usize, Value<'a>) -> Option<T>,
+            ) -> Option<impl Sized> {
+                Some((
+                    $(each($index, self.$index.value())?,)*
+                    each($position, self.$position.value())?,
+                ))
             }
         }
         tuples!([$($name $index)* $next $position] $($rest)*);

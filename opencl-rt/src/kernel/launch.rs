@@ -18,11 +18,11 @@ const CALL: &str = "Kernel::launch";
 /// One parameter, with what it was last given.
 pub(super) struct Slot {
     parameter: Option<Parameter>,
-    writes: bool,
-    /// The kind and the type's address of an argument that passed the check.
-    accepted: Option<(u8, usize)>,
+    pub(super) writes: bool,
+    /// The [`class`] of an argument that passed the check.
+    pub(super) accepted: Option<(u8, usize)>,
     /// The [`identity`] of the accepted argument that the driver holds.
-    bound: Option<u128>,
+    pub(super) bound: Option<u128>,
 }
 
 impl Slot {
@@ -36,10 +36,16 @@ impl Slot {
     }
 }
 
+/// An argument's kind, and the address of its type.
+#[inline]
+pub(super) fn class(value: &Value<'_>) -> Option<(u8, usize)> {
+    Some((value.kind.tag(), ptr::from_ref(value.ty).addr()))
+}
+
 /// Tells apart arguments of one kind and type. Memory goes by an ID that is never used again, so
 /// an equal one means that the very object which the driver holds is still alive.
-#[inline]
-fn identity(value: &Value<'_>) -> Option<u128> {
+#[inline(always)]
+pub(super) fn identity(value: &Value<'_>) -> Option<u128> {
     match value.kind {
         Kind::Plain(&[a, b, c, d]) => Some(u32::from_ne_bytes([a, b, c, d]).into()),
         Kind::Plain(bytes) => {
@@ -66,6 +72,7 @@ impl Kernel {
         values: &[Value<'_>],
         mode: Mode,
     ) -> Result<Option<api::Event>> {
+        self.proven_on = None;
         if queue.context != self.context {
             return Err(Error::WrongContext {
                 call: CALL,
@@ -95,10 +102,7 @@ impl Kernel {
         }
         let remembers = *self.remembers.get_mut();
         for (index, value) in values[..self.slots.len()].iter().enumerate() {
-            let (class, identity) = (
-                Some((value.kind.tag(), ptr::from_ref(value.ty).addr())),
-                identity(value),
-            );
+            let (class, identity) = (class(value), identity(value));
             let slot = &self.slots[index];
             let known = slot.accepted == class;
             if !(remembers && known && identity.is_some() && slot.bound == identity) {
@@ -108,6 +112,7 @@ impl Kernel {
                 (self.slots[index].accepted, self.slots[index].bound) = (class, identity);
             }
         }
+        self.proven_on = (!self.has_indirect).then_some(queue.device);
         if items == 0 {
             return queue.timeline.check(CALL).map(|()| None);
         }
@@ -125,24 +130,10 @@ impl Kernel {
                 by_holder: false,
             })
         });
-        let (offset, local) = (
-            range.offset.as_ref().map(|own| own.get()),
-            range.local.as_ref().map(|own| own.get()),
-        );
         queue.submit(CALL, mode, accesses, &mut |event| {
             // SAFETY: every argument is set and still borrowed, and the caller vouches for the code.
-            unsafe {
-                api::enqueue_nd_range_kernel(
-                    &queue.timeline.raw,
-                    &self.raw,
-                    offset,
-                    range.global.get(),
-                    local,
-                    &[],
-                    event,
-                )
-            }
-            .map_err(|cause| self.explain(queue, range, cause))
+            unsafe { range.enqueue(&queue.timeline.raw, &self.raw, event) }
+                .map_err(|cause| self.explain(queue, range, cause))
         })
     }
 
@@ -255,7 +246,7 @@ impl Kernel {
 
     /// Adds the numbers to a refusal of the work sizes.
     #[cold]
-    fn explain(&self, queue: &Queue, range: &NdRange, cause: api::Error) -> Error {
+    pub(super) fn explain(&self, queue: &Queue, range: &NdRange, cause: api::Error) -> Error {
         let sizes = [
             sys::CL_INVALID_WORK_GROUP_SIZE,
             sys::CL_INVALID_WORK_ITEM_SIZE,

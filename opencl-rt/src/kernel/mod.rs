@@ -4,6 +4,7 @@ mod args;
 mod launch;
 mod native;
 mod range;
+mod repeat;
 pub(crate) mod signature;
 
 use std::fmt;
@@ -33,6 +34,8 @@ pub struct Kernel {
     own_local_memory: Vec<u64>,
     /// Whether the driver is sure to hold what the slots say. Not once a raw handle is out.
     remembers: AtomicBool,
+    /// The device for which the bound arguments, taken together, have passed every check.
+    proven_on: Option<usize>,
     /// Whether the driver holds a list of indirect SVM pointers.
     has_indirect: bool,
     /// What replaces that list when a launch has none.
@@ -88,6 +91,7 @@ impl Kernel {
             slots: signature.into_iter().map(Slot::new).collect(),
             own_local_memory,
             remembers: AtomicBool::new(context.uses(FastPath::Launch)),
+            proven_on: None,
             has_indirect: false,
             spare: None,
             context: context.clone(),
@@ -120,9 +124,16 @@ impl Kernel {
         range: impl Into<NdRange>,
         args: impl Args,
     ) -> Result<()> {
+        let range = range.into();
         // SAFETY: the caller's promise is the same.
-        unsafe { self.enqueue(queue, &range.into(), args.values().as_ref(), Mode::Detached) }
-            .map(drop)
+        unsafe {
+            match self.repeat(queue, &range, &args) {
+                Some(result) => result.map_err(|cause| self.explain(queue, &range, cause)),
+                None => self
+                    .enqueue(queue, &range, args.values().as_ref(), Mode::Detached)
+                    .map(drop),
+            }
+        }
     }
 
     /// As [`launch`](Self::launch), with an event to wait for, await or time.

@@ -1,5 +1,8 @@
 //! The work-items of a launch.
 
+use crate::queue::EventSlot;
+use crate::sys::api;
+
 /// One to three sizes: a `usize`, or an array of them. The trait is sealed.
 pub trait Extent: Sealed {}
 
@@ -115,6 +118,32 @@ impl NdRange {
         items
             .filter(|_| !self.offset.is_some_and(wraps))
             .ok_or("overflow")
+    }
+
+    /// # Safety
+    ///
+    /// As for [`api::enqueue_nd_range_kernel`].
+    #[inline]
+    pub(super) unsafe fn enqueue(
+        &self,
+        queue: &api::CommandQueue,
+        kernel: &api::Kernel,
+        event: EventSlot<'_>,
+    ) -> api::Result<()> {
+        let offset = self.offset.as_ref().map(Sizes::get);
+        let local = self.local.as_ref().map(Sizes::get);
+        // SAFETY: the caller's promise is the same.
+        unsafe {
+            api::enqueue_nd_range_kernel(
+                queue,
+                kernel,
+                offset,
+                self.global.get(),
+                local,
+                &[],
+                event,
+            )
+        }
     }
 
     pub(super) fn describe(&self) -> String {

@@ -24,6 +24,7 @@ pub(crate) struct Pitched {
     pub(crate) slice: usize,
 }
 
+#[inline]
 fn check(call: &'static str, range: Range<usize>, len: usize) -> Result<Range<usize>> {
     if range.start <= range.end && range.end <= len {
         return Ok(range);
@@ -63,6 +64,7 @@ impl Grid {
     }
 
     /// Part of a line.
+    #[inline]
     pub(crate) fn slice(
         &self,
         call: &'static str,

@@ -31,6 +31,7 @@ impl<'a> Place<'a> {
         }
     }
 
+    #[inline]
     pub(crate) fn with(self, grid: Grid) -> Self {
         Self { grid, ..self }
     }
@@ -171,6 +172,7 @@ macro_rules! memory_object {
                     .map(ViewMut::new)
             }
 
+            #[inline]
             fn part(
                 &self,
                 call: &'static str,

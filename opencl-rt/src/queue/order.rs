@@ -3,13 +3,13 @@
 use std::fmt;
 use std::ops::Range;
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard};
 
 use super::{Queue, Timeline};
 use crate::error::During;
 use crate::memory::Storage;
 use crate::sys::api;
-use crate::{Error, Result, event, lock};
+use crate::{Error, Result, event, give_up, lock};
 
 /// Beyond this many reading queues, the next reader takes over as a writer would. That bounds the
 /// record of a constant table that short-lived queues read.
@@ -119,6 +119,28 @@ impl Usage {
         }
     }
 
+    /// Whether the next command of `timeline` is in order as it is. Its last one is then forgotten.
+    #[inline]
+    fn renew(&mut self, timeline: &Arc<Timeline>, writes: bool) -> bool {
+        match &self.writer {
+            Some(user)
+                if Arc::ptr_eq(&user.timeline, timeline)
+                    && self.readers.is_empty()
+                    && user.last.is_none() =>
+            {
+                true
+            }
+            _ => self.renew_shared(timeline, writes),
+        }
+    }
+
+    #[cold]
+    fn renew_shared(&mut self, timeline: &Arc<Timeline>, writes: bool) -> bool {
+        let conflicts = writes && !self.readers.is_empty();
+        let user = self.user(timeline).filter(|_| !conflicts);
+        user.map(|user| user.last = None).is_some()
+    }
+
     fn user(&mut self, timeline: &Arc<Timeline>) -> Option<&mut User> {
         let mut users = self.writer.iter_mut().chain(&mut self.readers);
         users.find(|user| Arc::ptr_eq(&user.timeline, timeline))
@@ -127,13 +149,10 @@ impl Usage {
     /// Orders the next command of `timeline` after the commands that it conflicts with.
     #[inline]
     fn claim(&mut self, call: &'static str, timeline: &Arc<Timeline>, writes: bool) -> Result<()> {
-        match &mut self.writer {
-            Some(user) if Arc::ptr_eq(&user.timeline, timeline) && self.readers.is_empty() => {
-                user.last = None;
-                Ok(())
-            }
-            _ => self.take_over(call, timeline, writes),
+        if self.renew(timeline, writes) {
+            return Ok(());
         }
+        self.take_over(call, timeline, writes)
     }
 
     fn take_over(
@@ -142,10 +161,6 @@ impl Usage {
         timeline: &Arc<Timeline>,
         writes: bool,
     ) -> Result<()> {
-        if let Some(user) = self.user(timeline).filter(|_| !writes) {
-            user.last = None;
-            return Ok(());
-        }
         let exclusive = writes || self.readers.len() >= MAX_READERS;
         let readers = if exclusive { &self.readers[..] } else { &[] };
         for User {
@@ -232,6 +247,23 @@ impl<'a, I: Iterator<Item = Access<'a>> + Clone> Submission<'_, I> {
 }
 
 impl Queue {
+    /// Locks and claims memory that this queue has used, and so is of its context, unless a hold,
+    /// another queue or another thread is in the way. Trying cannot deadlock, so it needs no order.
+    #[inline(always)]
+    pub(crate) fn try_keep<'a>(
+        &self,
+        storage: &'a Storage,
+        writes: bool,
+    ) -> Option<MutexGuard<'a, Usage>> {
+        let Ok(mut usage) = storage.usage.try_lock() else {
+            return give_up();
+        };
+        if usage.holds.is_empty() && usage.renew(&self.timeline, writes) {
+            return Some(usage);
+        }
+        give_up()
+    }
+
     /// Runs `enqueue` once the command is checked, and ordered after those that it conflicts with.
     /// Returns the event of a tracked command.
     pub(crate) fn submit<'a>(

@@ -166,16 +166,21 @@ impl Timeline {
     /// Counts one command, and waits for the previous window at the end of each.
     #[inline]
     pub(crate) fn pace(&self, call: &'static str) -> Result<()> {
-        let backlog = self.backlog.load(Ordering::Relaxed);
-        self.backlog.store(
-            if backlog < WINDOW { backlog + 1 } else { 0 },
-            Ordering::Relaxed,
-        );
-        if backlog < WINDOW {
-            Ok(())
-        } else {
-            self.end_window(call)
+        if self.try_pace() {
+            return Ok(());
         }
+        self.backlog.store(0, Ordering::Relaxed);
+        self.end_window(call)
+    }
+
+    /// Counts one command, unless the window is at its end.
+    #[inline]
+    pub(crate) fn try_pace(&self) -> bool {
+        let backlog = self.backlog.load(Ordering::Relaxed);
+        if backlog < WINDOW {
+            self.backlog.store(backlog + 1, Ordering::Relaxed);
+        }
+        backlog < WINDOW
     }
 
     #[cold]

@@ -9,7 +9,7 @@ use crate::error::During;
 use crate::memory::{Backing, Grid, Place, zeroed_vec};
 use crate::queue::{Access, Mode};
 use crate::sys::api;
-use crate::{Error, Memory, MemoryMut, Queue, Result};
+use crate::{Error, Memory, MemoryMut, Queue, Result, give_up};
 
 impl Queue {
     /// Copies `data` into `memory`, which must be equally long, and waits until `data` is free.
@@ -17,7 +17,13 @@ impl Queue {
     pub fn write<M: MemoryMut>(&self, memory: &mut M, data: &[M::Element]) -> Result<()> {
         const CALL: &str = "Queue::write";
         Error::same_len(CALL, data.len(), memory.place().grid.len())?;
-        self.write_place(CALL, memory.place(), bytes(data))
+        let (place, data) = (memory.place(), bytes(data));
+        // SAFETY: `direct` passes a buffer of this context, and a range of `data`'s size within it.
+        let write = |mem: &_, offset| unsafe {
+            api::enqueue_write_buffer_unchecked(&self.timeline.raw, mem, offset, data, &[], None)
+        };
+        self.direct(CALL, place, true, write)
+            .unwrap_or_else(|| self.write_place(CALL, place, data))
     }
 
     /// Waits for earlier commands, and copies `memory` into `data`, which must be equally long.
@@ -25,7 +31,41 @@ impl Queue {
     pub fn read<M: Memory>(&self, memory: &M, data: &mut [M::Element]) -> Result<()> {
         const CALL: &str = "Queue::read";
         Error::same_len(CALL, memory.place().grid.len(), data.len())?;
-        self.read_place(CALL, memory.place(), bytes_mut(data))
+        let (place, data) = (memory.place(), bytes_mut(data));
+        // SAFETY: as in `write`.
+        let read = |mem: &_, offset| unsafe {
+            api::enqueue_read_buffer_unchecked(&self.timeline.raw, mem, offset, data, &[], None)
+        };
+        self.direct(CALL, place, false, read)
+            .unwrap_or_else(|| self.read_place(CALL, place, data))
+    }
+
+    /// The short way for a small, plain range of a buffer that this queue used last, where the full
+    /// path would add a twentieth to the time. `None` if nothing was done.
+    #[inline(always)]
+    fn direct(
+        &self,
+        call: &'static str,
+        place: Place<'_>,
+        writes: bool,
+        transfer: impl FnOnce(&api::Mem, usize) -> api::Result<()>,
+    ) -> Option<Result<()>> {
+        let bytes = place.grid.byte_len();
+        let is_small = bytes > 0 && self.context.0.staging.is_small(bytes);
+        let Some((mem, offset)) = linear(place).filter(|_| is_small) else {
+            return give_up();
+        };
+        let usage = self.try_keep(place.storage, writes)?;
+        if self.timeline.is_watchful() {
+            return give_up();
+        }
+        let result = transfer(mem, offset);
+        drop(usage);
+        Some(
+            result
+                .during(call, place.storage)
+                .and_then(|()| self.timeline.check(call)),
+        )
     }
 
     /// As [`read`](Self::read), into a new vector.

@@ -16,8 +16,19 @@ use crate::queue::Timeline;
 use crate::sys::api;
 use crate::{Queue, Result, event, lock};
 
-const CHUNK: usize = 4 << 20;
-const MAX_LANES: usize = 8;
+/// A quarter of this is bound by the cost of a command. Larger chunks are no faster, and take
+/// longer to pin.
+const CHUNK: usize = 1 << 20;
+/// Fewer threads are no faster than the driver's own staging.
+const MIN_LANES: usize = 4;
+/// Eight nearly fill a PCIe 5 bus on an idle host. Where memory is slower, this many gain a third.
+const MAX_LANES: usize = 12;
+/// What it takes to earn back the start of a thread.
+const BYTES_PER_LANE: usize = 4 << 20;
+
+fn cores() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}
 
 pub(crate) struct Staging {
     threshold: usize,
@@ -29,8 +40,12 @@ pub(crate) struct Staging {
 impl Staging {
     pub(crate) const DEFAULT_THRESHOLD: usize = 16 << 20;
 
+    /// Whether this host has the cores to beat the plain call.
+    pub(crate) fn pays() -> bool {
+        cores() >= MIN_LANES
+    }
+
     pub(crate) fn new(threshold: usize, driver: Driver) -> Self {
-        let cores = || thread::available_parallelism().map_or(1, usize::from);
         let max_lanes = if driver == Driver::Oclgrind {
             1
         } else {
@@ -43,10 +58,15 @@ impl Staging {
         }
     }
 
+    #[inline]
+    pub(super) fn is_small(&self, bytes: usize) -> bool {
+        bytes < self.threshold
+    }
+
     /// The lanes for a transfer of `host`, or `None` if the plain call should do it.
     #[inline]
     pub(super) fn lanes<'a>(&'a self, queue: &'a Queue, host: &[u8]) -> Option<Lanes<'a>> {
-        let wanted = host.len() >= self.threshold && queue.context.0.limits[queue.device].staged;
+        let wanted = !self.is_small(host.len()) && queue.context.0.limits[queue.device].staged;
         if wanted && !is_pinned(host) {
             self.prepare(queue, host.len())
         } else {
@@ -56,7 +76,7 @@ impl Staging {
 
     fn prepare<'a>(&'a self, queue: &'a Queue, bytes: usize) -> Option<Lanes<'a>> {
         let mut blocks = self.lanes.try_lock().ok()?;
-        let wanted = (bytes / CHUNK).clamp(2, MAX_LANES).min(self.max_lanes);
+        let wanted = (bytes / BYTES_PER_LANE).max(MIN_LANES).min(self.max_lanes);
         let layout = Layout::from_size_align(2 * CHUNK, 4096).ok()?;
         // With little pinned memory, fewer lanes or none will do.
         while blocks.len() < wanted

@@ -142,7 +142,7 @@ fn staged_transfers_of_any_size_are_exact_and_ordered() -> Outcome {
             (0xFF, &[0xFF, 0xFF, 0xFF, 0xFF, 1][..])
         );
     }
-    assert!((8 << 20..=64 << 20).contains(&context.trim()));
+    assert!((2 << 20..=24 << 20).contains(&context.trim()));
 
     let mut pinned = Pinned::<u8>::zeros(&context, 1000)?;
     first.read(&first.zeros(1000)?, &mut pinned)?;

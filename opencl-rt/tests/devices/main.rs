@@ -13,4 +13,5 @@ mod model;
 mod raw;
 mod selection;
 mod shared_memory;
+mod short_paths;
 mod support;
