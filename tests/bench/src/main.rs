@@ -7,6 +7,7 @@ mod rig;
 mod stack;
 mod work;
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -19,7 +20,7 @@ use work::{compile, launch, program, temporary, transfer};
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 const HELP: &str = "\
-Usage: cargo xtask bench [WORK...] [--plot FILE]
+Usage: cargo xtask bench [WORK...] [--powers FROM..TO] [--plot FILE]
 
   launch     a kernel with six arguments
   transfer   ordinary slices from 4 KiB to 1 GiB, both ways
@@ -28,20 +29,22 @@ Usage: cargo xtask bench [WORK...] [--plot FILE]
   program    building a program that an earlier run built
   compile    cold debug builds of a Rust program; runs only when named
 
-  --plot FILE  write the rates of `transfer` as SVG
+  --powers FROM..TO  the sizes of `transfer`, as powers of two; the default is 12..30
+  --plot FILE        write the rates of `transfer` as SVG
 
 OPENCL_RT_DEVICE chooses the device. A wrong result is an error; a missed target is not.";
 
 const ON_DEVICE: [&str; 5] = ["launch", "transfer", "pinned", "temporary", "program"];
 
 fn run() -> Result {
-    let (mut works, mut plot) = (Vec::new(), None);
+    let (mut works, mut powers, mut plot) = (Vec::new(), transfer::POWERS, None);
     let mut parser = lexopt::Parser::from_env();
     while let Some(arg) = parser.next()? {
         match arg {
             Value(name) if name == "compile" || ON_DEVICE.iter().any(|own| name == *own) => {
                 works.push(name.string()?);
             }
+            Long("powers") => powers = parser.value()?.parse_with(parse_powers)?,
             Long("plot") => plot = Some(PathBuf::from(parser.value()?)),
             Long(program::CHILD) => return program::child(parser.value()?.parse()?),
             Long("help") | Short('h') => {
@@ -71,7 +74,7 @@ fn run() -> Result {
             "program" => program::run(&rig, &mut report),
             "compile" => compile::run(&mut report),
             _ => {
-                let curves = transfer::ordinary(&rig, &mut report)?;
+                let curves = transfer::ordinary(&rig, &powers, &mut report)?;
                 let Some(path) = &plot else { return Ok(()) };
                 std::fs::write(path, plot::svg(&hardware, &curves)?)
                     .map_err(|error| format!("cannot write {}: {error}", path.display()).into())
@@ -81,6 +84,14 @@ fn run() -> Result {
     // What was measured before a failure is still worth having.
     report.print();
     outcome
+}
+
+fn parse_powers(text: &str) -> std::result::Result<RangeInclusive<u32>, &'static str> {
+    let ends = text.split_once("..");
+    match ends.map(|(from, to)| (from.parse(), to.parse())) {
+        Some((Ok(from @ 10..), Ok(to @ ..=32))) if from <= to => Ok(from..=to),
+        _ => Err("expected a rising range within 10..32"),
+    }
 }
 
 fn main() -> ExitCode {

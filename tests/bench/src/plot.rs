@@ -34,7 +34,8 @@ pub fn svg(title: &str, curves: &[Curve]) -> Result<String, fmt::Error> {
     )?;
     text(&mut out, (width / 2.0, 22.0), "middle", title)?;
     let points = curves.iter().flat_map(|curve| &curve.points);
-    let rates = points.flat_map(|(bytes, row)| row.0.map(|timing| rate(*bytes, timing.median)));
+    let rates =
+        points.flat_map(|(bytes, row)| row.0.each_ref().map(|timing| rate(*bytes, timing.median)));
     let peak = rates.fold(0.0, f64::max);
     let mut steps =
         (-2..).flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10_f64.powi(power)));
@@ -58,7 +59,7 @@ pub fn svg(title: &str, curves: &[Curve]) -> Result<String, fmt::Error> {
 
 fn panel(out: &mut String, left: f64, curve: &Curve, step: f64, steps: f64) -> fmt::Result {
     const GRID: (&str, f64, &str) = ("#e8e8e8", 1.0, "none");
-    let x = |index: usize| left + WIDTH * index as f64 / (curve.points.len() - 1) as f64;
+    let x = |index: usize| left + WIDTH * index as f64 / (curve.points.len().max(2) - 1) as f64;
     let y = |rate: f64| BOTTOM - (BOTTOM - TOP) * rate / (step * steps);
     let heading = format!("{:?} of an ordinary slice, GB/s", curve.direction);
     text(out, (left, TOP - 10.0), "start", &heading)?;

@@ -8,39 +8,57 @@ use crate::Result;
 const MIN_ROUNDS: usize = 11;
 
 /// The seconds that one contender took.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Timing {
+    /// One per round.
+    samples: Vec<f64>,
     pub median: f64,
     /// Half the distance between the quartiles, as a share of the median.
     pub spread: f64,
 }
 
 impl Timing {
-    pub fn of(mut samples: Vec<f64>) -> Self {
-        samples.sort_by(f64::total_cmp);
-        let quartile = |n: usize| samples[(n * (samples.len() - 1) + 2) / 4];
+    pub fn of(samples: Vec<f64>) -> Self {
+        let mut sorted = samples.clone();
+        sorted.sort_by(f64::total_cmp);
+        let quartile = |n: usize| sorted[(n * (sorted.len() - 1) + 2) / 4];
         Self {
             median: quartile(2),
             spread: (quartile(3) - quartile(1)) / 2.0 / quartile(2),
+            samples,
         }
+    }
+
+    /// This time as a multiple of another: the median of the rounds' ratios. A machine's speed
+    /// drifts by a quarter within a second, which a ratio of medians would not cancel.
+    pub fn over(&self, other: &Self) -> f64 {
+        let pairs = self.samples.iter().zip(&other.samples);
+        Self::of(pairs.map(|(own, other)| own / other).collect()).median
     }
 }
 
 /// Takes one sample of each of `N` contenders per round, until the budget is spent.
 ///
-/// The order is shuffled each round, so that nobody always runs on the caches and clocks that one
-/// particular rival leaves.
+/// A sample is the mean of `turns` turns. Their order is shuffled each time, so that nobody always
+/// runs on the caches and clocks that one particular rival leaves.
 pub fn race<const N: usize>(
     budget: Duration,
-    mut sample: impl FnMut(usize) -> Result<f64>,
+    turns: u32,
+    mut turn: impl FnMut(usize) -> Result<f64>,
 ) -> Result<[Timing; N]> {
     let mut samples = [const { Vec::new() }; N];
     let mut order: [usize; N] = std::array::from_fn(|index| index);
     let (start, mut random) = (Instant::now(), fastrand::Rng::with_seed(1));
     while samples[0].len() < MIN_ROUNDS || start.elapsed() < budget {
-        random.shuffle(&mut order);
-        for index in order {
-            samples[index].push(sample(index)?);
+        let mut sums = [0.0; N];
+        for _ in 0..turns {
+            random.shuffle(&mut order);
+            for index in order {
+                sums[index] += turn(index)?;
+            }
+        }
+        for (samples, sum) in samples.iter_mut().zip(sums) {
+            samples.push(sum / f64::from(turns));
         }
     }
     Ok(samples.map(Timing::of))

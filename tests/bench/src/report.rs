@@ -4,26 +4,25 @@ use crate::race::Timing;
 use crate::stack::NAMES;
 
 /// One timing per stack.
-#[derive(Clone, Copy)]
 pub struct Row(pub [Timing; NAMES.len()]);
 
 impl Row {
     /// The runtime's time as a multiple of C's.
     pub fn over_c(&self) -> f64 {
-        let [c, .., runtime] = self.0;
-        runtime.median / c.median
+        let [c, .., runtime] = &self.0;
+        runtime.over(c)
     }
 
     /// How many times as fast as opencl3 the runtime is.
     pub fn gain_on_opencl3(&self) -> f64 {
-        let [_, opencl3, .., runtime] = self.0;
-        opencl3.median / runtime.median
+        let [_, opencl3, .., runtime] = &self.0;
+        opencl3.over(runtime)
     }
 
     /// How many times as fast as the faster peer the runtime is.
     pub fn gain_on_peers(&self) -> f64 {
-        let [_, _, ocl, .., runtime] = self.0;
-        self.gain_on_opencl3().min(ocl.median / runtime.median)
+        let [_, _, ocl, .., runtime] = &self.0;
+        self.gain_on_opencl3().min(ocl.over(runtime))
     }
 }
 
@@ -41,7 +40,7 @@ pub struct Report {
 
 impl Report {
     pub fn times(&mut self, work: &str, row: &Row) {
-        let cells = row.0.map(seconds).join(" | ");
+        let cells = row.0.each_ref().map(seconds).join(" | ");
         let line = format!("| {work} | {cells} | {:.3} |", row.over_c());
         self.times.push(line);
     }
@@ -75,7 +74,7 @@ pub fn table(heading: &str, lines: &[String]) {
 }
 
 /// Three digits of the median, and the spread.
-pub fn seconds(Timing { median, spread }: Timing) -> String {
+pub fn seconds(&Timing { median, spread, .. }: &Timing) -> String {
     let (value, unit) = match median {
         ..1e-3 => (median * 1e6, "µs"),
         ..1.0 => (median * 1e3, "ms"),

@@ -44,15 +44,15 @@ pub fn run(report: &mut Report) -> Result {
     let timings = samples.map(|(wall, cpu)| (Timing::of(wall), Timing::of(cpu)));
     let lines = programs
         .iter()
-        .zip(timings)
+        .zip(&timings)
         .map(|((name, ..), (wall, cpu))| {
             format!("| {name} | {} | {} |", seconds(wall), seconds(cpu))
         });
     table("Cold debug build | Time | CPU time", &Vec::from_iter(lines));
-    let [opencl3, raw, runtime] = timings.map(|(wall, _)| wall.median);
+    let [opencl3, raw, runtime] = timings.map(|(wall, _)| wall);
     for (name, time, limit) in [("runtime", runtime, 2.0), ("raw form", raw, 1.0)] {
         let what = format!("Cold debug build, {name}: time ÷ opencl3's");
-        report.ratio(&what, time / opencl3, Some(Target::AtMost(limit)));
+        report.ratio(&what, time.over(&opencl3), Some(Target::AtMost(limit)));
     }
     Ok(())
 }

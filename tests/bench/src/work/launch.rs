@@ -9,15 +9,18 @@ use crate::report::{Report, Row, Target};
 use crate::rig::{Rig, Shared, noise};
 use crate::stack::{ITEMS, Stack, each_stack};
 
-/// The launches of one sample, which ends with a finish. So many that every sample includes the
-/// runtime's pacing of a long queue.
-const BATCH: u32 = 4100;
+/// The launches of one turn, which ends with a finish.
+const BATCH: u32 = 256;
+/// The runtime paces a queue every 2048 commands, and each sample must pay for that.
+const TURNS: u32 = 8;
 
 pub fn run(rig: &Rig, report: &mut Report) -> Result {
     let sets = [Operands::new(rig, 1)?, Operands::new(rig, 3)?];
     for changing in [true, false] {
         let mut samplers = each_stack!(S => sampler::<S>(rig, &sets, changing)?);
-        let row = Row(race(Duration::from_secs(5), |stack| samplers[stack]())?);
+        let row = Row(race(Duration::from_secs(8), TURNS, |stack| {
+            samplers[stack]()
+        })?);
         let work = if changing {
             "Launch, six new arguments"
         } else {

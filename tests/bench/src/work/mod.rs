@@ -6,5 +6,5 @@ pub mod program;
 pub mod temporary;
 pub mod transfer;
 
-/// Takes one sample, in seconds.
+/// Takes one turn, and returns its seconds per operation.
 type Sampler<'a> = Box<dyn FnMut() -> crate::Result<f64> + 'a>;

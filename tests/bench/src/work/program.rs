@@ -21,7 +21,7 @@ pub fn run(rig: &Rig, report: &mut Report) -> Result {
         spawn(stack, caches.path())?;
     }
     let mut results = [const { Vec::new() }; NAMES.len()];
-    let built = Row(race(Duration::ZERO, |stack| {
+    let built = Row(race(Duration::ZERO, 1, |stack| {
         let (built, result) = spawn(stack, caches.path())?;
         results[stack].push(result);
         Ok(built)

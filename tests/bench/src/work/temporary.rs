@@ -14,7 +14,7 @@ const BATCH: u32 = 50;
 
 pub fn run(rig: &Rig, report: &mut Report) -> Result {
     let mut samplers = each_stack!(S => sampler::<S>(rig)?);
-    let row = Row(race(Duration::from_secs(2), |stack| samplers[stack]())?);
+    let row = Row(race(Duration::from_secs(2), 1, |stack| samplers[stack]())?);
     report.times("Zeroed 4 MiB temporary", &row);
     report.ratio(
         "Zeroed 4 MiB temporary: speed ÷ the faster peer's",

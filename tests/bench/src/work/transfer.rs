@@ -1,5 +1,6 @@
 //! Blocking transfers, of ordinary and of pinned memory.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use opencl_rt::{Pinned, info};
@@ -10,8 +11,8 @@ use crate::report::{Report, Row, Target, size};
 use crate::rig::{Rig, Shared, noise};
 use crate::stack::{C, NAMES, Stack, each_stack};
 
-const SMALLEST: usize = 4 << 10;
-const LARGEST: usize = 1 << 30;
+/// The default range of sizes, as powers of two.
+pub const POWERS: RangeInclusive<u32> = 12..=30;
 /// The size that has targets of its own.
 const HEADLINE: usize = 256 << 20;
 const BUDGET: Duration = Duration::from_millis(700);
@@ -28,13 +29,17 @@ pub struct Curve {
     pub points: Vec<(usize, Row)>,
 }
 
-pub fn ordinary(rig: &Rig, report: &mut Report) -> Result<Vec<Curve>> {
-    let mut course = Course::new(rig, LARGEST)?;
+pub fn ordinary(
+    rig: &Rig,
+    powers: &RangeInclusive<u32>,
+    report: &mut Report,
+) -> Result<Vec<Curve>> {
+    let mut course = Course::new(rig, 1 << powers.end())?;
     let mut host = course.data.clone();
     let mut curves = Vec::new();
     for (direction, gain) in [(Direction::Upload, 3.0), (Direction::Download, 2.0)] {
         let mut points = Vec::new();
-        for power in SMALLEST.ilog2()..=(4 * host.len()).ilog2() {
+        for power in *powers.start()..=(4 * host.len()).ilog2() {
             let bytes = 1 << power;
             let row = course.race(direction, &mut [&mut host[..bytes / 4]], |_| 0)?;
             let work = format!("{direction:?} {}", size(bytes));
@@ -119,7 +124,7 @@ impl Course {
         }
         let bytes = size_of_val(hosts[0]);
         let repeats = ((4 << 20) / bytes).clamp(1, 16);
-        let timings = race(BUDGET, |stack| {
+        let timings = race(BUDGET, 1, |stack| {
             let (mover, host) = (&mut self.movers[stack], &mut *hosts[pick(stack)]);
             // While the memory fits a cache, who touched it last would decide the time.
             if bytes < HEADLINE {
