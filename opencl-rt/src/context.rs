@@ -45,6 +45,8 @@ pub(crate) enum Driver {
     Pocl,
     /// Runs commands inside flush, finish and wait, on the calling thread, and allows no other.
     Oclgrind,
+    /// Cannot copy between a buffer and a 1D image array.
+    Nvidia,
     Other,
 }
 
@@ -279,6 +281,7 @@ impl ContextBuilder {
         let driver = match platform.name()?.as_str() {
             "Portable Computing Language" => Driver::Pocl,
             "Oclgrind" => Driver::Oclgrind,
+            "NVIDIA CUDA" => Driver::Nvidia,
             _ => Driver::Other,
         };
         let raw = match raw {

@@ -81,7 +81,3 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 fn give_up<T>() -> Option<T> {
     None
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/runtime.md")]
-struct Manual;

@@ -11,5 +11,6 @@ pages! {
     Readme: "README.md",
     Annotations: "docs/annotations.md",
     Migrating: "docs/migrating.md",
+    Runtime: "docs/runtime.md",
     Safety: "docs/safety.md",
 }

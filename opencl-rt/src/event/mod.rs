@@ -191,11 +191,23 @@ impl fmt::Debug for Event {
 
 /// Runs an enqueue and returns its event.
 pub(crate) fn made_by(
+    queue: &api::CommandQueue,
     enqueue: impl FnOnce(EventSlot<'_>) -> api::Result<()>,
 ) -> api::Result<api::Event> {
     let mut event = None;
     enqueue(Some(&mut event))?;
-    Ok(event.expect("an enqueue that succeeds makes the event that it was asked for"))
+    event.ok_or_else(|| missing(queue))
+}
+
+/// The error for a command that was enqueued without the event that was asked for. Nothing else
+/// can tell when it ends, so the queue is finished before its host memory is given back.
+#[cold]
+pub(crate) fn missing(queue: &api::CommandQueue) -> api::Error {
+    let _ = api::finish(queue).or_else(|_| api::finish(queue));
+    api::Error::new(
+        sys::CL_INVALID_EVENT,
+        "the driver reported success, but made no event",
+    )
 }
 
 /// Zero when complete, negative when failed, positive before.

@@ -187,7 +187,7 @@ impl Queue {
             }
             // SAFETY: the slices lie apart, other commands are ordered, and the caller vouches for
             // the closure.
-            let event = made_by(|event| unsafe {
+            let event = made_by(queue, |event| unsafe {
                 api::enqueue_native_kernel(queue, run, &mems, &[], event)
             })?;
             // Added before the buffers are unlocked, so that a queue which takes them inherits it.

@@ -6,10 +6,9 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use super::{Backing, Block, Memory, MemoryMut, Place};
-use crate::error::During;
 use crate::queue::{Access, EventSlot, Holder, Mode};
 use crate::sys::api::{self, MapFlags};
-use crate::{Error, Pod, Queue, Result, SvmKind, info, lock};
+use crate::{Error, Pod, Queue, Result, SvmKind, lock};
 
 impl Queue {
     /// Waits for earlier commands, then shows the memory as a slice until the guard is dropped.
@@ -190,14 +189,7 @@ impl<'a> Mapping<'a> {
         if !grid.is_contiguous() && !matches!(storage.backing, Backing::Image(_)) {
             return Ok(None);
         }
-        let line_array = match &storage.backing {
-            Backing::Image(mem) => {
-                let kind =
-                    api::get_mem_object_info(mem, info::MEM_TYPE).during(self.call, storage)?;
-                kind == api::MemObjectType::IMAGE1D_ARRAY
-            }
-            _ => false,
-        };
+        let line_array = storage.is_line_array(self.call)?;
         let (mut start, mapped) = (None, &mut self.mapped);
         // SAFETY: the range lies within the object, the hold keeps conflicting commands away until
         // the unmap, and the address is not used before the command has succeeded.

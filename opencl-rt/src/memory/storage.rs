@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::error::{During, non_null};
-use crate::queue::{Timeline, Usage};
+use crate::queue::Usage;
 use crate::sys::{self, api};
 use crate::{Context, Error, Queue, Result, SvmKind, info, lock};
 
@@ -141,6 +141,15 @@ impl Storage {
         }
     }
 
+    /// Whether this is a 1D image array, which drivers treat unlike the other images.
+    pub(crate) fn is_line_array(&self, call: &'static str) -> Result<bool> {
+        let Backing::Image(mem) = &self.backing else {
+            return Ok(false);
+        };
+        let kind = api::get_mem_object_info(mem, info::MEM_TYPE).during(call, self)?;
+        Ok(kind == api::MemObjectType::IMAGE1D_ARRAY)
+    }
+
     pub(crate) fn raw_mem(&self) -> sys::cl_mem {
         self.poolable.store(false, Ordering::Relaxed);
         self.mem().map_or(std::ptr::null_mut(), api::Mem::as_raw)
@@ -164,15 +173,11 @@ impl Drop for Storage {
         ) {
             (Backing::Svm(pointer, _), _) => {
                 // The free does not wait for commands. If they cannot be waited for, it is skipped.
-                let idle = |timeline: &Arc<Timeline>| {
-                    timeline
-                        .finish("Svm::drop")
-                        .or_else(|_| timeline.finish("Svm::drop"))
-                        .is_ok()
-                };
-                if usage.timelines().all(idle) {
+                if usage.timelines().all(|timeline| timeline.drain()) {
                     // SAFETY: no command uses the memory, and no guard borrows it any more.
-                    let _ = unsafe { api::svm_free(&self.context.0.raw, pointer.0.as_ptr()) };
+                    let free = || unsafe { api::svm_free(&self.context.0.raw, pointer.0.as_ptr()) };
+                    // Only the check before the call can fail, so a second try frees nothing twice.
+                    let _ = free().or_else(|_| free());
                 }
             }
             (Backing::Buffer(mem), Some(timeline)) => pool.put(timeline, mem, self.bytes),

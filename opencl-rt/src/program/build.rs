@@ -36,19 +36,25 @@ impl<'a> Plan<'a> {
                 cause,
             })
         };
+        // Most drivers' logs ignore `#line`, so defines shift no line number if they can be options.
+        let (defines, mut options) = match source::as_options(&builder.defines) {
+            Some(options) => (&[][..], options),
+            None => (&builder.defines[..], Vec::new()),
+        };
         let mut include_dirs = Vec::new();
         let source = match &builder.input {
-            Input::Text(text) => source::assemble(call, &builder.defines, None, text)?,
+            Input::Text(text) => source::assemble(call, defines, None, text)?,
             Input::File(path) => {
                 include_dirs.extend(absolute(path)?.parent().map(Path::to_path_buf));
-                source::assemble(call, &builder.defines, Some(path), &source::read(path)?)?
+                source::assemble(call, defines, Some(path), &source::read(path)?)?
             }
             Input::Il(_) | Input::Binaries(_) => String::new(),
         };
         for dir in &builder.include_dirs {
             include_dirs.push(absolute(dir)?);
         }
-        let options = checked(call, &builder.options.join(" "))?;
+        options.extend_from_slice(&builder.options);
+        let options = checked(call, &options.join(" "))?;
         let mut plan = Self {
             call,
             builder,

@@ -37,7 +37,22 @@ pub(super) fn clean<'a>(call: &'static str, text: &'a str) -> Result<&'a str> {
     }
 }
 
-/// Puts the defines before the text. As options they could not hold spaces on every driver.
+/// The defines as options, if every driver would read all of them as they are meant.
+pub(super) fn as_options(defines: &[(String, String)]) -> Option<Vec<String>> {
+    let plain = |text: &str, extra: &str| {
+        !text.is_empty()
+            && text
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || extra.contains(c))
+    };
+    let option = |(name, value): &(String, String)| {
+        let is_word = plain(name, "_") && !name.starts_with(|c: char| c.is_ascii_digit());
+        (is_word && plain(value, "_.+-")).then(|| format!("-D{name}={value}"))
+    };
+    defines.iter().map(option).collect()
+}
+
+/// Puts the defines before the text, where they can hold spaces and quotes on every driver.
 pub(super) fn assemble(
     call: &'static str,
     defines: &[(String, String)],
@@ -62,7 +77,7 @@ pub(super) fn assemble(
         }
         let _ = writeln!(source, "#define {name} {value}");
     }
-    // The log counts the caller's lines, and names the caller's file.
+    // Where the driver heeds it, the log counts the caller's lines and names the caller's file.
     if let Some(file) = file {
         let name = file
             .to_string_lossy()

@@ -319,7 +319,9 @@ impl Queue {
     ) -> Result<()> {
         let storage = access.storage;
         self.submit(call, Mode::Blocking, [access].into_iter(), &mut |_| {
-            let event = event::made_by(|event| enqueue(&self.timeline.raw, event));
+            let event = event::made_by(&self.timeline.raw, |event| {
+                enqueue(&self.timeline.raw, event)
+            });
             self.timeline.wait(call, &event.during(call, storage)?)
         })?;
         Ok(())

@@ -142,8 +142,15 @@ impl Timeline {
         Ok(())
     }
 
+    /// Finishes for a drop, which cannot report an error. A lack of memory may pass, so it tries twice.
+    pub(crate) fn drain(&self) -> bool {
+        (0..2).any(|_| self.finish("drop").is_ok())
+    }
+
     pub(crate) fn marker(&self) -> api::Result<api::Event> {
-        event::made_by(|event| api::enqueue_marker_with_wait_list(&self.raw, &[], event))
+        event::made_by(&self.raw, |event| {
+            api::enqueue_marker_with_wait_list(&self.raw, &[], event)
+        })
     }
 
     pub(crate) fn barrier(&self, event: &api::Event) -> api::Result<()> {
@@ -235,17 +242,16 @@ impl Timeline {
 
 impl Drop for Timeline {
     fn drop(&mut self) {
-        if !self.is_held() {
-            // Drivers crash when the process exits under their running commands.
-            let _ = self.finish("Queue::drop");
-        } else if self.flush_blocks {
+        let held = self.is_held();
+        // Drivers crash when the process exits under their running commands.
+        if !held && self.drain() {
+            return;
+        }
+        if held && self.flush_blocks {
             // A release flushes.
             mem::forget(self.raw.clone());
         }
-        let parked = mem::take(&mut lock(&self.state).parked);
-        if !parked.is_empty() {
-            // A command may still use this memory.
-            mem::forget(parked);
-        }
+        // A command may still use this memory.
+        mem::forget(mem::take(&mut lock(&self.state).parked));
     }
 }

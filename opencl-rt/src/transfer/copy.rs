@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::context::Driver;
 use crate::memory::{Backing, Bytes, Place, zeroed_vec};
 use crate::queue::{EventSlot, Mode};
 use crate::sys::api;
@@ -12,7 +13,7 @@ impl Queue {
     ///
     /// The two may overlap, through a [sub-buffer](crate::Buffer::sub_buffer); the result is as if
     /// the source was read first. The call does not wait, except between an [`Svm`](crate::Svm) and
-    /// a buffer or image, where the elements pass through the host.
+    /// a buffer or image, and for a 1D image array on NVIDIA: there the elements pass through the host.
     #[doc(alias = "clEnqueueCopyBuffer", alias = "clEnqueueCopyImage")]
     #[doc(
         alias = "clEnqueueCopyBufferToImage",
@@ -41,7 +42,10 @@ impl Queue {
         if self.is_empty(call, from)? | self.is_empty(call, to)? {
             return Ok(());
         }
-        if let Some(route) = Route::between(from, to) {
+        let no_buffer = self.context.0.driver == Driver::Nvidia
+            && (from.storage.is_line_array(call)? || to.storage.is_line_array(call)?);
+        let usable = |route: &Route<'_>| !no_buffer || matches!(route, Route::Images(..));
+        if let Some(route) = Route::between(from, to).filter(usable) {
             let accesses = [from.access(false), to.access(true)];
             self.command(call, Mode::Detached, &accesses, &mut |raw, event| {
                 route.enqueue(raw, from, to, event)
@@ -49,7 +53,7 @@ impl Queue {
             return Ok(());
         }
         let (len, element) = (from.grid.len(), from.grid.element);
-        if from.storage.mem().is_some() && to.storage.mem().is_some() {
+        if !no_buffer && from.storage.mem().is_some() && to.storage.mem().is_some() {
             // A new plain buffer has a route to and from everything but SVM.
             let between = Bytes::new(call, self, (len, element), &|place| {
                 self.copy_place(call, from, place)

@@ -10,7 +10,8 @@ use crate::{MemoryMut, Queue, Result};
 const MAX_PATTERN: usize = 128;
 
 impl Queue {
-    /// Sets every element of `memory` to `value`, bit for bit. Does not wait.
+    /// Sets every element of `memory` to `value`, bit for bit. Waits only where
+    /// [`copy`](Self::copy) from a buffer would.
     #[doc(
         alias = "clEnqueueFillBuffer",
         alias = "clEnqueueFillImage",

@@ -8,6 +8,8 @@ use std::ptr;
 use std::task::{self, Poll, ready};
 
 use super::host::{self, Direction, Host};
+use crate::error::During;
+use crate::event;
 use crate::memory::Place;
 use crate::queue::Mode;
 use crate::{Error, Event, Memory, MemoryMut, Pinned, Pod, Queue, Result};
@@ -118,9 +120,11 @@ impl Queue {
         let event = self.command(call, Mode::Tracked, &[access], &mut |raw, event| unsafe {
             host::enqueue(raw, direction, place, Host::packed(bytes), event)
         })?;
+        let event = event.ok_or_else(|| event::missing(&self.timeline.raw));
+        let event = event.during(call, place.storage)?;
         // An error must not escape now that the command has the memory. A wait flushes again.
         let _ = self.timeline.flush();
-        Ok(self.event(event.expect("a tracked command has an event")))
+        Ok(self.event(event))
     }
 }
 

@@ -235,7 +235,7 @@ impl Lane<'_> {
         let queue = &self.timeline.raw;
         let object = &"a staged chunk";
         self.events[self.side] =
-            Some(event::made_by(|event| enqueue(queue, event)).during(self.call, object)?);
+            Some(event::made_by(queue, |event| enqueue(queue, event)).during(self.call, object)?);
         api::flush(queue).during(self.call, object)
     }
 }

@@ -31,11 +31,7 @@ fn every_build_path_puts_the_log_in_its_error() -> Outcome {
     };
     match broken().build() {
         Err(Error::Build { log, .. }) => {
-            // Oclgrind ignores `#line`, so there the define shifts the numbers.
-            assert!(
-                log.contains("no_such_name") && (log.contains(":2:") || driver_is("Oclgrind")),
-                "{log}"
-            )
+            assert!(log.contains("no_such_name") && log.contains(":2:"), "{log}")
         }
         other => panic!("{other:?}"),
     }

@@ -1,5 +1,6 @@
 //! What the tests share.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::process::Command;
 use std::sync::LazyLock;
@@ -8,7 +9,14 @@ use opencl_rt::{Capability, Context, ContextBuilder, Device, Kernel, Program, Qu
 
 pub type Outcome = Result<(), Box<dyn std::error::Error>>;
 
-pub static DEVICE: LazyLock<Device> = LazyLock::new(|| Device::best().unwrap());
+/// The Khronos loader cuts this list short in place, so a child process needs the original.
+static DRIVER_FILES: LazyLock<Option<OsString>> =
+    LazyLock::new(|| std::env::var_os("OCL_ICD_FILENAMES"));
+
+pub static DEVICE: LazyLock<Device> = LazyLock::new(|| {
+    LazyLock::force(&DRIVER_FILES);
+    Device::best().unwrap()
+});
 pub static CONTEXT: LazyLock<Context> = LazyLock::new(|| builder().build().unwrap());
 pub const SOURCE: &str = include_str!("kernels.cl");
 static PROGRAM: LazyLock<Program> = LazyLock::new(|| CONTEXT.program(SOURCE).build().unwrap());
@@ -73,6 +81,15 @@ pub fn again(role: &str) -> Command {
     let test = std::thread::current();
     command
         .args(["--exact", test.name().unwrap(), "--nocapture"])
+        .env(
+            "OPENCL_RT_DEVICE",
+            DEVICE.platform().unwrap().name().unwrap(),
+        )
+        .envs(
+            DRIVER_FILES
+                .iter()
+                .map(|files| ("OCL_ICD_FILENAMES", files)),
+        )
         .env(ROLE, role);
     command
 }

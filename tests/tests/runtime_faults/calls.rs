@@ -1,0 +1,99 @@
+//! Which driver calls the fast paths make.
+
+use opencl_rt::sys::CL_MEM_OBJECT_ALLOCATION_FAILURE;
+use opencl_rt::{Error, FastPath, Result};
+use opencl_rt_tests::layer::Session;
+
+use crate::{SOURCE, builder};
+
+const SET: &str = "clSetKernelArg";
+const LAUNCH: &str = "clEnqueueNDRangeKernel";
+
+#[test]
+fn a_launch_sets_what_changed_and_makes_no_event() -> Result<()> {
+    let session = Session::start();
+    for (on, expected) in [
+        (true, &[LAUNCH, SET, LAUNCH][..]),
+        (false, &[SET, SET, LAUNCH, SET, SET, LAUNCH]),
+    ] {
+        let context = builder()?.fast_path(FastPath::Launch, on).build()?;
+        let (queue, mut add) = (
+            context.queue()?,
+            context.program(SOURCE).build()?.kernel("add")?,
+        );
+        let x = queue.zeros::<i32>(1)?;
+        // SAFETY: one work-item touches one element.
+        let mut launch = |k: i32| unsafe { add.launch(&queue, 1, (&x, k)) };
+        launch(1)?;
+        session.take_calls();
+        session.hook(|call| (call.name == LAUNCH && call.arg("event") != 0).then(|| call.fail(-1)));
+        launch(1).and_then(|()| launch(5))?;
+        assert_eq!(
+            (session.take_calls(), queue.download(&x)?),
+            (expected.to_vec(), vec![7])
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn only_a_takeover_costs_an_event_and_a_flush() -> Result<()> {
+    let session = Session::start();
+    let context = builder()?.build()?;
+    let (first, second) = (context.queue()?, context.queue()?);
+    let mut x = first.zeros::<i32>(1)?;
+    let ordering = |result: Result<()>| {
+        result.unwrap();
+        let is_ordering = |name: &&str| name.ends_with("WithWaitList") || *name == "clFlush";
+        Vec::from_iter(session.take_calls().into_iter().filter(is_ordering))
+    };
+    let takeover = [
+        "clEnqueueMarkerWithWaitList",
+        "clFlush",
+        "clEnqueueBarrierWithWaitList",
+    ];
+    assert_eq!(ordering(first.fill(&mut x, 1)), [""; 0]);
+    assert_eq!(ordering(second.read(&x, &mut [0])), takeover);
+    // Readers do not wait for each other.
+    assert_eq!(
+        ordering(first.read(&x, &mut [0]).and(second.read(&x, &mut [0]))),
+        [""; 0]
+    );
+    assert_eq!(ordering(first.fill(&mut x, 2)), takeover);
+    Ok(())
+}
+
+#[test]
+fn the_pool_gives_memory_back_before_an_allocation_fails() -> Result<()> {
+    let session = Session::start();
+    // Some drivers allocate only at the first use.
+    for failing in ["clCreateBuffer", "clEnqueueFillBuffer"] {
+        session.unhook();
+        let queue = builder()?.build()?.queue()?;
+        let pooled = queue.zeros::<u8>(1000)?;
+        drop(pooled);
+        let full = std::sync::atomic::AtomicBool::new(true);
+        session.hook(move |call| {
+            use std::sync::atomic::Ordering::Relaxed;
+            // The pool finishes a queue before it frees that queue's memory.
+            full.fetch_and(call.name != "clFinish", Relaxed);
+            (call.name == failing && full.load(Relaxed))
+                .then(|| call.fail(CL_MEM_OBJECT_ALLOCATION_FAILURE))
+        });
+        let buffer = queue.zeros::<u8>(2000)?;
+        assert_eq!(
+            (queue.context().trim(), queue.download(&buffer)?),
+            (0, vec![0; 2000])
+        );
+
+        session.hook(move |call| {
+            (call.name == failing).then(|| call.fail(CL_MEM_OBJECT_ALLOCATION_FAILURE))
+        });
+        let error = queue.zeros::<u8>(3000).unwrap_err();
+        assert!(
+            matches!(error, Error::OutOfMemory { .. }) && error.to_string().contains("3000"),
+            "{error}"
+        );
+    }
+    Ok(())
+}
