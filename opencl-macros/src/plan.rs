@@ -106,7 +106,9 @@ fn function<'a>(function: &'a Function, vouched: bool, report: &mut Report) -> P
                 "`safe` is your promise, so the block must be `unsafe extern`",
             );
         }
-        steps.iter().for_each(|step| check_safe(step, report));
+        steps
+            .iter()
+            .for_each(|step| check_safe(step, function, report));
     }
     let name = function
         .words
@@ -325,7 +327,7 @@ fn check_links(step: &Step<'_>, function: &Function, report: &mut Report) {
     }
 }
 
-fn check_safe(step: &Step<'_>, report: &mut Report) {
+fn check_safe(step: &Step<'_>, function: &Function, report: &mut Report) {
     let name = &step.param.name;
     let ty = &step.param.ty;
     match &step.role {
@@ -337,6 +339,12 @@ fn check_safe(step: &Step<'_>, report: &mut Report) {
         }
         Role::Word(Word::Host { raw: true, .. }) => {
             report.at(name, "a `safe` function cannot take `raw` host memory");
+        }
+        Role::Word(Word::Host { len: None, .. }) if function.words.checks.is_empty() => {
+            report.at(
+                name,
+                "in a `safe` function, `host` needs `len` or a `check` that bounds it",
+            );
         }
         _ => {}
     }

@@ -35,6 +35,7 @@ patterns! {
     }
     host_memory() {
         #[check(fits(size))]
+        #[before(let size = size.min(8);)]
         #[after(copied())]
         #[on_error(drained(error))]
         pub safe fn clRead(size: usize, #[host(len = size, out)] ptr: *mut c_void) -> cl_int;

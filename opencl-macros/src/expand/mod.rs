@@ -86,7 +86,7 @@ fn function(
     };
     let held = local("_held");
     let checks = &function.words.checks;
-    let after = &function.words.after;
+    let (before, after) = (&function.words.before, &function.words.after);
     let generics = (!generics.is_empty()).then(|| quote!(<#(#generics),*>));
     quote! {
         #(#attrs)*
@@ -98,6 +98,7 @@ fn function(
                 #(#measure)*
                 #(#fix)*
                 #(let #held = #checks?;)*
+                #(#before)*
                 #(#prepare)*
                 #body
                 #(#after?;)*
@@ -170,7 +171,7 @@ fn repeated(param: &Param, scope: &Scope, call: &TokenStream) -> (TokenStream, T
             owned,
         }) => (
             quote!(::std::vec::Vec<#element>),
-            quote!(#helpers::list::list::<#element>(#owned, #owner, &mut |#capacity, #name, #found| #call)),
+            quote!(#helpers::list::list::<#element, _>(#owned, #owner, &mut |#capacity, #name, #found| #call)),
         ),
         Some(Word::Info {
             key,

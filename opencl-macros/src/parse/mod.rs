@@ -37,6 +37,7 @@ pub struct FunctionWords {
     pub returns: Option<Type>,
     pub even_on_error: bool,
     pub checks: Vec<TokenStream>,
+    pub before: Vec<TokenStream>,
     pub after: Vec<TokenStream>,
     pub on_error: Option<TokenStream>,
 }
@@ -145,6 +146,7 @@ fn function_word(attr: Attribute, words: &mut FunctionWords) -> syn::Result<()> 
         other => {
             match other {
                 "check" => words.checks.push(word::expression(&attr)?),
+                "before" => words.before.push(word::expression(&attr)?),
                 "after" => words.after.push(word::expression(&attr)?),
                 _ => words.others.push(attr),
             }

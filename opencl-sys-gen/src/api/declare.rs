@@ -213,6 +213,7 @@ impl<'a> Declarer<'a> {
         // What happens around the call belongs to one form, so another does not inherit it.
         let texts = returns.into_iter().map(|text| ("returns", text));
         let texts = texts.chain(checks.into_iter().map(|text| ("check", text)));
+        let texts = texts.chain(own.before.iter().map(|text| ("before", text)));
         let texts = texts.chain(own.after.iter().map(|text| ("after", text)));
         let texts = texts.chain(own.on_error.iter().map(|text| ("on_error", text)));
         for (word, piece) in platform_check
@@ -382,7 +383,9 @@ fn draft(
         defines: name.into_iter().cloned().collect(),
         ..Draft::default()
     };
+    let mut locals = BTreeSet::new();
     for piece in pieces {
+        words::bound_names(piece.clone(), &mut locals);
         words::identifiers(piece.clone(), &mut draft.mentions);
         words::free_names(piece, &mut draft.must_exist);
     }
@@ -390,10 +393,14 @@ fn draft(
         Type::Function(callback) => Some(&callback.params),
         _ => None,
     });
-    for param in callbacks.flatten().chain(&signature.params) {
-        draft.mentions.remove(&param.name);
-        draft.must_exist.remove(&param.name);
-    }
+    locals.extend(
+        callbacks
+            .flatten()
+            .chain(&signature.params)
+            .map(|param| param.name.clone()),
+    );
+    draft.mentions.retain(|name| !locals.contains(name));
+    draft.must_exist.retain(|name| !locals.contains(name));
     draft
         .mentions
         .extend(signature.mentions().into_iter().map(str::to_owned));

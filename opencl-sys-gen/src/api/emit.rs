@@ -23,7 +23,10 @@ A function keeps its C parameters in their order, without the counts, sizes, `er
 put its own event; with `None`, none is made.
 
 A safe function checks what drivers do not: ranges, kinds of object, shared contexts, flags, and that
-the platform has the function. What cannot be checked is `unsafe`, and says what you must ensure.";
+the platform has the function. What cannot be checked is `unsafe`, and says what you must ensure.
+
+Two things are trusted. The driver's compiler runs in your process, so do not build hostile source.
+And the driver must be thread-safe, as the specification demands; Oclgrind is not.";
 
 pub(super) fn files(ir: &Ir, api: &Api) -> Result<Vec<(String, String)>> {
     let mut topics: BTreeMap<&str, TokenStream> = BTreeMap::new();

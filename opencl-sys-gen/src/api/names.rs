@@ -8,7 +8,10 @@ use super::schema::Located;
 pub(super) fn function(c_name: &str, words: &[Located<String>]) -> String {
     let stem = c_name.strip_prefix("cl").unwrap_or(c_name).to_owned();
     let spaced = words.iter().fold(stem, |name, word| {
-        name.replace(word.as_str(), &format!("_{}_", word.to_lowercase()))
+        name.replace(
+            &word.replace(' ', ""),
+            &format!("_{}_", word.to_lowercase()),
+        )
     });
     identifier(spaced.to_snake_case())
 }

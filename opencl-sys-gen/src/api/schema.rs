@@ -158,6 +158,7 @@ pub(super) struct Entry {
     pub params: BTreeMap<String, String>,
     pub returns: Option<String>,
     pub checks: Option<Vec<String>>,
+    pub before: Vec<String>,
     pub after: Vec<String>,
     pub on_error: Option<String>,
     pub forms: Vec<Entry>,

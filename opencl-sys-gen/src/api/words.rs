@@ -42,6 +42,11 @@ const BUILT_IN: &[&str] = &[
     "returned",
     "info",
     "self",
+    "let",
+    "std",
+    "if",
+    "return",
+    "Ok",
     "as",
     "const",
     "mut",
@@ -134,6 +139,16 @@ fn punct(token: &TokenTree) -> Option<char> {
         Some(punct.as_char())
     } else {
         None
+    }
+}
+
+/// The names that `let` statements bind.
+pub(super) fn bound_names(tokens: TokenStream, found: &mut BTreeSet<String>) {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    for pair in tokens.windows(2) {
+        if matches!(&pair[0], TokenTree::Ident(word) if word == "let") {
+            identifiers(pair[1].clone().into(), found);
+        }
     }
 }
 

@@ -1,11 +1,10 @@
 use std::slice::from_ref;
 use std::sync::mpsc::channel;
 
-use opencl_rt_sys::CL_INVALID_OPERATION;
 use opencl_rt_sys::api::*;
 use opencl_rt_tests::rig::Rig;
 
-use crate::{PATIENCE, older_than, refused, skipped};
+use crate::{PATIENCE, older_than, skipped};
 
 fn status(event: &Event) -> ExecutionStatus {
     get_event_info(event, info::EVENT_COMMAND_EXECUTION_STATUS).unwrap()
@@ -35,18 +34,6 @@ fn markers_and_barriers_wait_for_their_lists() {
 
 #[test]
 fn a_queue_waits_for_events() {
-    let rig = Rig::chosen();
-    if skipped(
-        rig.is("portable"),
-        "PoCL lacks it, so only the refusal is checked",
-    ) {
-        let marker = enqueue_marker(&rig.queue).unwrap();
-        refused(
-            enqueue_wait_for_events(&rig.queue, &[marker]),
-            CL_INVALID_OPERATION,
-        );
-        return;
-    }
     holds_back(enqueue_wait_for_events);
 }
 

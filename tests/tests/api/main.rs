@@ -15,6 +15,7 @@ mod mistakes;
 mod platforms;
 mod programs;
 mod queries;
+mod quirks;
 mod svm;
 
 use std::io::Write;

@@ -1,72 +1,175 @@
 //! Guards around building a program, which frees what earlier builds made.
 
-fn busy() -> Error {
-    Error::new(
-        CL_INVALID_OPERATION,
-        "the program is being built, or used during a build",
-    )
+fn refusal(detail: impl Into<String>) -> Error {
+    Error::new(CL_INVALID_OPERATION, detail)
 }
 
-fn program_devices(program: &Program) -> Result<Vec<Device>> {
-    // SAFETY: the query returns devices.
+const BUSY: &str = "the program is being built, or used during a build";
+
+/// They are not retained, since a driver can refuse that for a sub-device whose handles are gone.
+fn program_devices(program: &Program) -> Result<Vec<cl_device_id>> {
+    // SAFETY: the query returns pointers.
     unsafe { program.ask(CL_PROGRAM_DEVICES) }
 }
 
-/// Whether the build for one of `devices`, or with none for any device, is in this state.
-fn any_build(program: &Program, devices: &[Device], state: BuildStatus) -> Result<bool> {
+/// Asks about the builds for `devices`, or with none for all devices, without taking a claim.
+///
+/// # Safety
+/// The query's reply must be a `T`.
+unsafe fn builds<T: InfoValue>(
+    program: &Program,
+    devices: &[Device],
+    name: cl_uint,
+) -> Result<Vec<T>> {
     let all = if devices.is_empty() {
         program_devices(program)?
     } else {
         Vec::new()
     };
-    for device in devices.iter().chain(&all) {
-        match get_program_build_info(program, device, info::PROGRAM_BUILD_STATUS) {
-            Ok(found) if found == state => return Ok(true),
-            // A driver can refuse to speak of a device that the program was not yet built for.
-            Err(error) if !matches!(error.code(), CL_INVALID_DEVICE | CL_INVALID_PROGRAM) => {
-                return Err(error);
-            }
-            _ => {}
+    let mut replies = Vec::new();
+    for device in devices.iter().map(Device::as_raw).chain(all) {
+        // SAFETY: both objects are live, and the caller vouches for the reply.
+        let reply = unsafe {
+            let program = program.as_raw();
+            let ask = &mut |name, size, value, found| {
+                clGetProgramBuildInfo(program, device, name, size, value, found)
+            };
+            T::read(Query {
+                name,
+                owner: ptr::null_mut(),
+                ask,
+            })
+        };
+        match reply {
+            Ok(reply) => replies.push(reply),
+            // A driver can refuse to speak of a device that the program was not yet built for, and
+            // an old one may not know the query.
+            Err(error)
+                if matches!(
+                    error.code(),
+                    CL_INVALID_DEVICE | CL_INVALID_PROGRAM | CL_INVALID_VALUE
+                ) => {}
+            Err(error) => return Err(error),
         }
     }
-    Ok(false)
+    Ok(replies)
+}
+
+fn statuses(program: &Program, devices: &[Device]) -> Result<Vec<BuildStatus>> {
+    // SAFETY: the query returns a status.
+    unsafe { builds(program, devices, CL_PROGRAM_BUILD_STATUS) }
+}
+
+/// A build with a callback can go on after its call, and with it its claim, has ended.
+fn claim(program: &Program, exclusive: bool) -> Result<Claim> {
+    let claim = Claim::new(program.as_raw().addr(), exclusive).ok_or_else(|| refusal(BUSY))?;
+    if statuses(program, &[])?.contains(&BuildStatus::IN_PROGRESS) {
+        Err(refusal(BUSY))
+    } else {
+        Ok(claim)
+    }
+}
+
+/// Checks that each of `devices` is one of `known`. PoCL lists a sub-device as its root.
+fn among(known: &[cl_device_id], devices: &[Device]) -> Result<()> {
+    distinct("device_list", devices)?;
+    for (index, device) in devices.iter().enumerate() {
+        let mut next = Some(device.clone());
+        while let Some(device) = next.take_if(|device| !known.contains(&device.as_raw())) {
+            next = if runs_on(&device, POCL)? {
+                parent(&device)?
+            } else {
+                None
+            };
+        }
+        if next.is_none() {
+            let detail =
+                format!("device {index} of the list does not belong to the program or its context");
+            return Err(Error::new(CL_INVALID_DEVICE, detail));
+        }
+    }
+    keep_sub_devices(devices)
+}
+
+pub(crate) fn devices_of(context: &Context, devices: &[Device]) -> Result<()> {
+    // SAFETY: the query returns pointers.
+    among(
+        &unsafe { context.ask::<Vec<_>>(CL_CONTEXT_DEVICES) }?,
+        devices,
+    )
 }
 
 /// Keeps other calls away during a build. Not every driver refuses to rebuild a program under its
 /// kernels, and those show only as references, so a built program must have a single owner.
 pub(crate) fn rebuildable(program: &Program, devices: &[Device]) -> Result<Claim> {
-    same_platform(program, devices)?;
-    let claim = Claim::new(program.as_raw().addr(), true).ok_or_else(busy)?;
+    among(&program_devices(program)?, devices)?;
+    let claim = claim(program, true)?;
     // SAFETY: the query returns a number.
     let references: cl_uint = unsafe { program.ask(CL_PROGRAM_REFERENCE_COUNT) }?;
-    if references > 1 && any_build(program, devices, BuildStatus::SUCCESS)? {
-        let detail = "a built program cannot be built again while it has kernels or clones";
-        return Err(Error::new(CL_INVALID_OPERATION, detail));
+    if references > 1 && statuses(program, devices)?.contains(&BuildStatus::SUCCESS) {
+        return Err(refusal(
+            "a built program cannot be built again while it has kernels or clones",
+        ));
     }
     Ok(claim)
 }
 
 /// Keeps builds away while a call reads what the last one made.
 pub(crate) fn unchanging(program: &Program) -> Result<Claim> {
-    Claim::new(program.as_raw().addr(), false).ok_or_else(busy)
+    claim(program, false)
+}
+
+/// Like [`unchanging`], unless the query asks for something that can be read during a build.
+pub(crate) fn readable(program: &Program, name: cl_uint) -> Result<Option<Claim>> {
+    match name {
+        CL_PROGRAM_REFERENCE_COUNT..=CL_PROGRAM_SOURCE | CL_PROGRAM_BUILD_STATUS => Ok(None),
+        _ => unchanging(program).map(Some),
+    }
+}
+
+/// Checks that all of a program's kernels can be made. Intel's runtime crashes on a program that is
+/// not linked, and Oclgrind hands out a kernel that it could not make.
+pub(crate) fn has_kernels(program: &Program) -> Result<()> {
+    const UNLINKED: [cl_uint; 2] = [
+        CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
+        CL_PROGRAM_BINARY_TYPE_LIBRARY,
+    ];
+    // SAFETY: the query returns a number.
+    let kinds: Vec<cl_uint> = unsafe { builds(program, &[], CL_PROGRAM_BINARY_TYPE) }?;
+    if kinds.iter().any(|kind| UNLINKED.contains(kind)) {
+        return Err(Error::new(
+            CL_INVALID_PROGRAM_EXECUTABLE,
+            "the program is compiled, but not linked",
+        ));
+    }
+    if runs_on(program, OCLGRIND)? {
+        // SAFETY: the query returns text.
+        let names: String = unsafe { program.ask(CL_PROGRAM_KERNEL_NAMES) }?;
+        names
+            .split_terminator(';')
+            .try_for_each(|name| create_kernel(program, name).map(drop))?;
+    }
+    Ok(())
 }
 
 /// Keeps builds away from the inputs of a link. Drivers crash on one that was never compiled.
 pub(crate) fn linkable(programs: &[Program], devices: &[Device]) -> Result<Vec<Claim>> {
+    distinct("input_programs", programs)?;
     let claims = programs.iter().map(unchanging).collect::<Result<_>>()?;
     for (index, program) in programs.iter().enumerate() {
-        let is = |state| any_build(program, devices, state);
+        let statuses = statuses(program, devices)?;
         // A program that came as a binary is compiled without ever having been built.
-        let loaded = || Ok::<_, Error>(get_program_info(program, info::PROGRAM_SOURCE)?.is_empty());
-        let compiled = is(BuildStatus::SUCCESS)? || loaded()? && has_binary(program);
-        if !compiled || is(BuildStatus::IN_PROGRESS)? || is(BuildStatus::ERROR)? {
-            return Err(Error::new(
-                CL_INVALID_OPERATION,
-                format!("input {index} is not compiled"),
-            ));
+        let compiled = statuses.contains(&BuildStatus::SUCCESS)
+            || !has_source(program)? && has_binary(program);
+        if !compiled || statuses.contains(&BuildStatus::ERROR) {
+            return Err(refusal(format!("input {index} is not compiled")));
         }
     }
     Ok(claims)
+}
+
+fn has_source(program: &Program) -> Result<bool> {
+    Ok(!get_program_info(program, info::PROGRAM_SOURCE)?.is_empty())
 }
 
 fn has_binary(program: &Program) -> bool {
@@ -74,22 +177,39 @@ fn has_binary(program: &Program) -> bool {
         .is_ok_and(|sizes| sizes.iter().any(|&size| size > 0))
 }
 
-/// The driver fills the binaries without being told their sizes, so no build may come between
-/// asking for those and fetching them.
-pub(crate) fn binaries_settled(program: &Program, name: cl_uint) -> Result<Option<Claim>> {
-    if name != CL_PROGRAM_BINARIES {
-        return Ok(None);
+/// Checks the headers of a compile. PoCL writes each to a file of its name, through a short buffer.
+pub(crate) fn includable(headers: &[Program], names: &[&str]) -> Result<()> {
+    for (header, name) in headers.iter().zip(names) {
+        let plain = name
+            .split(['/', '\\'])
+            .all(|part| !matches!(part, "" | "..") && !part.contains(':'));
+        if !plain || name.len() > 255 || !has_source(header)? {
+            let rule = "needs source, and a name that is a relative path of at most 255 bytes without `..`";
+            return Err(Error::new(
+                CL_INVALID_VALUE,
+                format!("the header {name:?} {rule}"),
+            ));
+        }
     }
-    let claim = unchanging(program)?;
-    if any_build(program, &[], BuildStatus::IN_PROGRESS)? {
-        Err(busy())
-    } else {
-        Ok(Some(claim))
+    Ok(())
+}
+
+/// Checks that options do not end in the middle of one, where drivers read on past their end.
+pub(crate) fn complete_options(options: &str) -> Result<()> {
+    let dangles = matches!(options.split_whitespace().last(), Some("-D" | "-I" | "-U"));
+    let empty_word = options.split_whitespace().any(|word| word == "\"\"");
+    if dangles || empty_word || options.matches('"').count() % 2 == 1 {
+        return Err(Error::new(
+            CL_INVALID_BUILD_OPTIONS,
+            format!("the options {options:?} are incomplete"),
+        ));
     }
+    Ok(())
 }
 
 /// # Safety
-/// `query` must ask for the binaries of a program that is not being built.
+/// `query` must ask for the binaries of a program that is not being built: the driver fills them
+/// without being told their sizes.
 pub(crate) unsafe fn program_binaries(query: Query<'_>) -> Result<Vec<Vec<u8>>> {
     // SAFETY: that is the query for their sizes, and the caller keeps them still.
     unsafe { marshal::info::blocks(query, CL_PROGRAM_BINARY_SIZES) }
@@ -107,7 +227,7 @@ pub(crate) unsafe fn built(raw: &cl_program) -> Option<&Program> {
 
 /// Some drivers report success when a build with a callback has already failed.
 pub(crate) fn not_failed(program: &Program, devices: &[Device], code: cl_int) -> Result<()> {
-    if any_build(program, devices, BuildStatus::ERROR)? {
+    if statuses(program, devices)?.contains(&BuildStatus::ERROR) {
         return Err(with_log(
             Error::new(code, "the build failed"),
             Some(program),
@@ -118,15 +238,11 @@ pub(crate) fn not_failed(program: &Program, devices: &[Device], code: cl_int) ->
 
 /// Adds the build log of each device to an error.
 pub(crate) fn with_log(error: Error, program: Option<&Program>) -> Error {
-    let Some(program) = program else { return error };
-    let devices = program_devices(program).unwrap_or_default();
-    let logs = devices
-        .iter()
-        .map(|device| get_program_build_info(program, device, info::PROGRAM_BUILD_LOG));
-    let mut logs: Vec<String> = logs
-        .flatten()
-        .filter(|log| !log.trim().is_empty())
-        .collect();
+    // SAFETY: the query returns text.
+    let logs =
+        program.map(|program| unsafe { builds::<String>(program, &[], CL_PROGRAM_BUILD_LOG) });
+    let mut logs = logs.and_then(Result::ok).unwrap_or_default();
+    logs.retain(|log| !log.trim().is_empty());
     logs.dedup();
     logs.iter().fold(error, |error, log| {
         error.with_detail(format!("build log:\n{}", log.trim_end()))

@@ -84,7 +84,7 @@ impl<'a> ImageDesc<'a> {
         self
     }
 
-    /// Makes the image a view of another memory object.
+    /// Makes the image a view of another memory object. Only the `_unchecked` functions take that.
     pub fn buffer(mut self, buffer: &'a Mem) -> Self {
         self.0.buffer = buffer.as_raw();
         self

@@ -69,8 +69,12 @@ macro_rules! in_context {
 
         impl OnPlatform for $type {
             fn platform(&self) -> Result<Option<Platform>> {
+                // SAFETY: the object is live.
+                if let Some(platform) = unsafe { dispatched_to(self.as_raw().cast()) } {
+                    return Ok(Some(platform));
+                }
                 let context: cl_context = self.context()?.as_ptr().cast();
-                // SAFETY: an object keeps its context alive.
+                // SAFETY: an object keeps its context alive, or else `keep_context` has.
                 unsafe { lend::<Context, _>(&context) }.platform()
             }
         }
@@ -98,15 +102,21 @@ impl OnPlatform for Platform {
 
 impl OnPlatform for Device {
     fn platform(&self) -> Result<Option<Platform>> {
-        // SAFETY: the query returns a platform.
-        unsafe { self.ask(CL_DEVICE_PLATFORM) }.map(Some)
+        // SAFETY: the device is live, and the query returns a platform.
+        unsafe {
+            dispatched_to(self.as_raw().cast()).map_or_else(|| self.ask(CL_DEVICE_PLATFORM), Ok)
+        }
+        .map(Some)
     }
 }
 
 impl OnPlatform for Context {
     fn platform(&self) -> Result<Option<Platform>> {
-        // SAFETY: the query returns devices, which the context keeps alive.
+        // SAFETY: the context is live, and the query returns devices, which it keeps alive.
         unsafe {
+            if let Some(platform) = dispatched_to(self.as_raw().cast()) {
+                return Ok(Some(platform));
+            }
             let devices: Vec<NonNull<c_void>> = self.ask(CL_CONTEXT_DEVICES)?;
             let Some(device) = devices.first() else {
                 return Ok(None);
@@ -252,16 +262,41 @@ pub(crate) fn some_platform(platforms: &[Platform]) -> Result<()> {
     })
 }
 
-/// Checks that a list of partition properties asks for something.
-pub(crate) fn some_partition(properties: &[isize]) -> Result<()> {
-    if properties
-        .get(1)
-        .is_some_and(|&first_value| first_value > 0)
-    {
+/// Checks that nothing is in a list twice.
+pub(crate) fn distinct<T: PartialEq>(name: &str, list: &[T]) -> Result<()> {
+    (1..list.len())
+        .find(|&index| list[..index].contains(&list[index]))
+        .map_or(Ok(()), |index| {
+            Err(Error::new(
+                CL_INVALID_VALUE,
+                format!("element {index} of `{name}` is a repeat"),
+            ))
+        })
+}
+
+/// Checks that a list holds one way to divide the device, into parts that it has the units for.
+/// Drivers add the counts in 32 bits.
+pub(crate) fn divides(device: &Device, properties: &[isize]) -> Result<()> {
+    let units = i128::from(get_device_info(device, info::DEVICE_MAX_COMPUTE_UNITS)?);
+    let fit = |counts: &[isize]| {
+        let sum: i128 = counts.iter().map(|&count| count as i128).sum();
+        counts.iter().all(|&count| count > 0) && (1..=units).contains(&sum)
+    };
+    let valid = match properties {
+        [CL_DEVICE_PARTITION_EQUALLY, count, 0] => fit(&[*count]),
+        [CL_DEVICE_PARTITION_BY_COUNTS, counts @ .., 0, 0] => fit(counts),
+        [CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, domain, 0] => *domain > 0,
+        []
+        | [
+            CL_DEVICE_PARTITION_EQUALLY..=CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN,
+            ..,
+        ] => false,
+        // Another key came through `with_raw`, whose caller vouches for the list.
+        _ => true,
+    };
+    if valid {
         return Ok(());
     }
-    Err(Error::new(
-        CL_INVALID_VALUE,
-        "the partition is empty, or its size is not a positive number",
-    ))
+    let detail = format!("{properties:?} is not one way to divide {units} compute units");
+    Err(Error::new(CL_INVALID_VALUE, detail))
 }

@@ -5,8 +5,9 @@ pub(crate) use std::fmt::{self, Debug};
 pub(crate) use std::marker::PhantomData;
 pub(crate) use std::mem::{offset_of, transmute};
 pub(crate) use std::ptr::{self, NonNull};
-pub(crate) use std::sync::{Mutex, OnceLock, PoisonError};
+pub(crate) use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+pub use bytemuck::Pod;
 pub use opencl_macros::cl_api;
 pub(crate) use opencl_rt_core::marshal::args::{lent, lossy_at};
 pub(crate) use opencl_rt_core::marshal::claim::Claim;

@@ -61,10 +61,10 @@ pub(super) fn fetch<T: FromRaw>(
 ///
 /// # Safety
 /// `ask` must write at most `capacity` elements, each fit for [`FromRaw::adopt`] with `owner`.
-pub unsafe fn list<T: FromRaw>(
+pub unsafe fn list<T: FromRaw, Count: Default + TryFrom<usize> + TryInto<usize>>(
     owned: bool,
     owner: Owner,
-    ask: &mut dyn FnMut(u32, *mut T::Raw, *mut u32) -> i32,
+    ask: &mut dyn FnMut(Count, *mut T::Raw, *mut Count) -> i32,
 ) -> Result<Vec<T>> {
     let convert = |items: Vec<T::Raw>| -> Result<Vec<T>> {
         // Every element is taken before the first error counts, so that none is leaked.
@@ -82,9 +82,15 @@ pub unsafe fn list<T: FromRaw>(
         taken.into_iter().collect()
     };
     let mut counted = |capacity: usize, items| {
-        let mut found = 0;
-        // The capacity is a length that this driver reported as a `u32`.
-        status(ask(capacity as u32, items, &mut found)).map(|()| found as usize)
+        let mut found = Count::default();
+        status(ask(
+            super::args::count("list", capacity)?,
+            items,
+            &mut found,
+        ))?;
+        found
+            .try_into()
+            .map_err(|_| Error::odd_reply("the driver's count is not a length"))
     };
     convert(fetch::<T>(&mut counted, &|items| drop(convert(items)))?)
 }

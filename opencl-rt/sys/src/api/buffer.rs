@@ -656,6 +656,20 @@ unsafe extern "system" {
     #[check(
         rect_in_buffer(dst_buffer, dst_origin, region, [dst_row_pitch, dst_slice_pitch])
     )]
+    #[before(let(parent, start)= copied_in_parent(src_buffer)?;)]
+    #[before(
+        let(
+            src_buffer,
+            src_origin
+        )= (parent.as_ref().unwrap_or(src_buffer), shifted(src_origin, start));
+    )]
+    #[before(let(parent, start)= copied_in_parent(dst_buffer)?;)]
+    #[before(
+        let(
+            dst_buffer,
+            dst_origin
+        )= (parent.as_ref().unwrap_or(dst_buffer), shifted(dst_origin, start));
+    )]
     pub safe fn clEnqueueCopyBufferRect(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,

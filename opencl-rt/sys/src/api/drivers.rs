@@ -5,20 +5,54 @@
 
 use super::*;
 
-#[derive(Clone, Copy)]
+type Slots = [bool; SLOT_VERSIONS.len()];
+
+#[derive(Clone)]
 struct Driver {
     platform: Platform,
+    name: Arc<str>,
     version: Version,
-    callable: [bool; SLOT_VERSIONS.len()],
+    /// The address of its dispatch table, if it is an ICD.
+    table: Option<usize>,
+    callable: Slots,
 }
 
-/// The slots that every platform has, for which no object needs to be asked where it is from.
-static EVERYWHERE: OnceLock<[bool; SLOT_VERSIONS.len()]> = OnceLock::new();
+struct Known {
+    drivers: Vec<Driver>,
+    /// The slots that every platform has, for which no object needs to be asked where it is from.
+    everywhere: Slots,
+}
+
+static KNOWN: OnceLock<Known> = OnceLock::new();
+
+/// A failure is not remembered, so that it spoils no later call.
+fn known() -> Option<&'static Known> {
+    if let Some(known) = KNOWN.get() {
+        return Some(known);
+    }
+    let drivers = get_platform_ids().ok()?.into_iter().map(survey);
+    let drivers = drivers.collect::<Result<Vec<_>>>().ok()?;
+    let everywhere = std::array::from_fn(|slot| drivers.iter().all(|driver| driver.callable[slot]));
+    Some(KNOWN.get_or_init(|| Known {
+        drivers,
+        everywhere,
+    }))
+}
+
+fn driver(object: &dyn OnPlatform) -> Result<Option<Driver>> {
+    let Some(platform) = object.platform()? else {
+        return Ok(None);
+    };
+    let listed = known().and_then(|known| known.drivers.iter().find(|d| d.platform == platform));
+    listed
+        .map_or_else(|| survey(platform), |driver| Ok(driver.clone()))
+        .map(Some)
+}
 
 /// Checks that an object's platform has the function in a slot of the dispatch table.
 #[inline]
 pub(crate) fn provided(object: &impl OnPlatform, slot: usize) -> Result<()> {
-    if EVERYWHERE.get().is_some_and(|callable| callable[slot]) {
+    if KNOWN.get().is_some_and(|known| known.everywhere[slot]) {
         return Ok(());
     }
     lacking(object, slot)?.map_or(Ok(()), |why| Err(Error::new(CL_INVALID_OPERATION, why)))
@@ -26,83 +60,82 @@ pub(crate) fn provided(object: &impl OnPlatform, slot: usize) -> Result<()> {
 
 /// Why an object's platform does not have the function in a slot, if it does not.
 pub(crate) fn lacking(object: &dyn OnPlatform, slot: usize) -> Result<Option<String>> {
-    if everywhere().is_some_and(|callable| callable[slot]) {
+    if known().is_some_and(|known| known.everywhere[slot]) {
         return Ok(None);
     }
-    let Some(platform) = object.platform()? else {
-        return Ok(None);
-    };
-    let Driver {
-        version, callable, ..
-    } = driver(platform)?;
     let since = SLOT_VERSIONS[slot];
-    Ok((!callable[slot]).then(|| {
-        if since > version {
-            let short = |version: Version| format!("{}.{}", version.major(), version.minor());
-            format!(
-                "it needs OpenCL {}, and the platform is {}",
-                short(since),
-                short(version)
-            )
-        } else {
-            "the platform's driver does not provide it".to_owned()
-        }
-    }))
-}
-
-/// A failure is not remembered, so that it spoils no later call.
-fn everywhere() -> Option<&'static [bool; SLOT_VERSIONS.len()]> {
-    if let Some(callable) = EVERYWHERE.get() {
-        return Some(callable);
-    }
-    let mut common = [true; SLOT_VERSIONS.len()];
-    for platform in get_platform_ids().ok()? {
-        let callable = driver(platform).ok()?.callable;
-        common
-            .iter_mut()
-            .zip(callable)
-            .for_each(|(common, here)| *common &= here);
-    }
-    Some(EVERYWHERE.get_or_init(|| common))
-}
-
-fn driver(platform: Platform) -> Result<Driver> {
-    static KNOWN: Mutex<Vec<Driver>> = Mutex::new(Vec::new());
-    let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(driver) = known().iter().find(|driver| driver.platform == platform) {
-        return Ok(*driver);
-    }
-    // SAFETY: both queries return text.
-    let (version, extensions): (String, String) = unsafe {
-        (
-            platform.ask(CL_PLATFORM_VERSION)?,
-            platform.ask(CL_PLATFORM_EXTENSIONS)?,
-        )
-    };
-    let version = platform_version(&version);
-    let mut callable = SLOT_VERSIONS.map(|since| since <= version);
-    if extensions
-        .split_whitespace()
-        .any(|name| name == "cl_khr_icd")
-    {
-        // SAFETY: the objects of an ICD start with a pointer to a table that has the slots of the
-        // platform's version. The slots are only read, since ICD 2 drivers put tags in two.
-        unsafe {
-            let table = *platform.as_raw().cast::<*const usize>();
-            // The loader builds an ICD 2 driver's real table, with a stub in every gap.
-            if !table.is_null() && *table != CL_ICD2_TAG_KHR as usize {
-                let slots = callable.iter_mut().enumerate();
-                slots.for_each(|(slot, callable)| *callable = *callable && *table.add(slot) != 0);
+    let short = |version: Version| format!("{}.{}", version.major(), version.minor());
+    Ok(driver(object)?
+        .filter(|driver| !driver.callable[slot])
+        .map(|Driver { version, .. }| {
+            if since > version {
+                format!(
+                    "it needs OpenCL {}, and the platform is {}",
+                    short(since),
+                    short(version)
+                )
+            } else {
+                "the platform's driver does not provide it".to_owned()
             }
+        }))
+}
+
+/// Whether an object's platform has this name.
+pub(crate) fn runs_on(object: &impl OnPlatform, name: &str) -> Result<bool> {
+    Ok(driver(object)?.is_some_and(|driver| &*driver.name == name))
+}
+
+/// An object's platform as the loader sees it, where that is plain. Asking the object leads through
+/// its context and a device, which a driver may refuse to speak of once their handles are released.
+///
+/// # Safety
+/// `object` must be a live OpenCL object.
+pub(crate) unsafe fn dispatched_to(object: *mut c_void) -> Option<Platform> {
+    let drivers = known()?.drivers.as_slice();
+    if let [only] = drivers {
+        return Some(only.platform);
+    }
+    drivers
+        .iter()
+        .all(|driver| driver.table.is_some())
+        .then_some(())?;
+    // SAFETY: every driver is an ICD, whose objects start with a pointer to its table.
+    let table = Some(unsafe { *object.cast::<usize>() });
+    let mut matching = drivers.iter().filter(|driver| driver.table == table);
+    matching
+        .next()
+        .filter(|_| matching.next().is_none())
+        .map(|driver| driver.platform)
+}
+
+fn survey(platform: Platform) -> Result<Driver> {
+    // SAFETY: these queries return text.
+    let text = |name| unsafe { platform.ask::<String>(name) };
+    let version = platform_version(&text(CL_PLATFORM_VERSION)?);
+    let mut callable = SLOT_VERSIONS.map(|since| since <= version);
+    let is_icd = text(CL_PLATFORM_EXTENSIONS)?
+        .split_whitespace()
+        .any(|name| name == "cl_khr_icd");
+    // SAFETY: the objects of an ICD start with a pointer to its table.
+    let table = is_icd.then(|| unsafe { *platform.as_raw().cast::<*const usize>() });
+    // SAFETY: the table has the slots of the platform's version. They are only read, since ICD 2
+    // drivers put tags in two. The loader builds those drivers' real tables, with no gaps.
+    unsafe {
+        if let Some(table) =
+            table.filter(|table| !table.is_null() && **table != CL_ICD2_TAG_KHR as usize)
+        {
+            let slots = callable.iter_mut().enumerate();
+            slots.for_each(|(slot, callable)| *callable = *callable && *table.add(slot) != 0);
         }
     }
-    let driver = Driver {
+    let name = text(CL_PLATFORM_NAME)?.into();
+    Ok(Driver {
         platform,
+        name,
         version,
+        table: table.map(<*const usize>::addr),
         callable,
-    };
-    known().push(driver);
-    Ok(driver)
+    })
 }
 
 /// Reads `OpenCL 3.0 ...`. A platform that says anything else is taken for the oldest.

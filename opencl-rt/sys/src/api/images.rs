@@ -399,6 +399,13 @@ unsafe extern "system" {
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, [src_image, dst_buffer]))]
     #[check(image_and_buffer(src_image, src_origin, region, dst_buffer, dst_offset))]
+    #[before(let(parent, start)= copied_in_parent(dst_buffer)?;)]
+    #[before(
+        let(
+            dst_buffer,
+            dst_offset
+        )= (parent.as_ref().unwrap_or(dst_buffer), dst_offset+start);
+    )]
     pub safe fn clEnqueueCopyImageToBuffer(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -427,6 +434,13 @@ unsafe extern "system" {
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, [src_buffer, dst_image]))]
     #[check(image_and_buffer(dst_image, dst_origin, region, src_buffer, src_offset))]
+    #[before(let(parent, start)= copied_in_parent(src_buffer)?;)]
+    #[before(
+        let(
+            src_buffer,
+            src_offset
+        )= (parent.as_ref().unwrap_or(src_buffer), src_offset+start);
+    )]
     pub safe fn clEnqueueCopyBufferToImage(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,

@@ -28,6 +28,7 @@ unsafe extern "system" {
     #[name(create_kernels_in_program)]
     #[check(provided(&program, 35))]
     #[check(unchanging(program))]
+    #[check(has_kernels(program))]
     pub safe fn clCreateKernelsInProgram(
         #[from(&Program)]
         program: cl_program,

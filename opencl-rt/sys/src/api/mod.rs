@@ -8,6 +8,9 @@
 //!
 //! A safe function checks what drivers do not: ranges, kinds of object, shared contexts, flags, and that
 //! the platform has the function. What cannot be checked is `unsafe`, and says what you must ensure.
+//!
+//! Two things are trusted. The driver's compiler runs in your process, so do not build hostile source.
+//! And the driver must be thread-safe, as the specification demands; Oclgrind is not.
 #![allow(
     dead_code,
     deprecated,

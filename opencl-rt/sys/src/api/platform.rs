@@ -82,7 +82,8 @@ unsafe extern "system" {
     #[doc(alias = "clCreateSubDevices")]
     #[name(create_sub_devices)]
     #[check(provided(&in_device, 93))]
-    #[check(some_partition(properties.as_slice()))]
+    #[check(divides(in_device, properties.as_slice()))]
+    #[check(keep_sub_devices([in_device]))]
     pub safe fn clCreateSubDevices(
         #[from(&Device)]
         in_device: cl_device_id,
@@ -131,7 +132,10 @@ unsafe extern "system" {
     #[check(provided(&devices, 4))]
     #[returns(Context)]
     #[check(not_empty("devices", devices))]
+    #[check(distinct("devices", devices))]
     #[check(same_platform(properties, devices))]
+    #[check(keep_sub_devices(devices))]
+    #[after(keep_context(&returned))]
     pub safe fn clCreateContext(
         #[from(&ContextProperties)]
         properties: *const cl_context_properties,
@@ -165,6 +169,7 @@ unsafe extern "system" {
     #[name(create_context_from_type)]
     #[returns(Context)]
     #[check(OnPlatform::platform(properties))]
+    #[after(keep_context(&returned))]
     pub safe fn clCreateContextFromType(
         #[from(&ContextProperties)]
         properties: *const cl_context_properties,

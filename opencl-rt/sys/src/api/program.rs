@@ -37,7 +37,7 @@ unsafe extern "system" {
     #[check(provided(&context, 27))]
     #[returns(Program)]
     #[check(not_empty("device_list", device_list))]
-    #[check(same_platform(context, device_list))]
+    #[check(devices_of(context, device_list))]
     pub unsafe fn clCreateProgramWithBinary(
         #[from(&Context)]
         context: cl_context,
@@ -61,7 +61,7 @@ unsafe extern "system" {
     #[check(provided(&context, 97))]
     #[returns(Program)]
     #[check(not_empty("device_list", device_list))]
-    #[check(same_platform(context, device_list))]
+    #[check(devices_of(context, device_list))]
     #[check(built_in(device_list, kernel_names))]
     pub safe fn clCreateProgramWithBuiltInKernels(
         #[from(&Context)]
@@ -105,6 +105,7 @@ unsafe extern "system" {
     #[doc(alias = "clBuildProgram")]
     #[name(build_program)]
     #[check(provided(&program, 30))]
+    #[check(complete_options(options))]
     #[check(rebuildable(program, device_list))]
     #[after(not_failed(program, device_list, CL_BUILD_PROGRAM_FAILURE))]
     #[on_error(with_log(error, Some(program)))]
@@ -136,7 +137,9 @@ unsafe extern "system" {
     #[doc(alias = "clCompileProgram")]
     #[name(compile_program)]
     #[check(provided(&program, 98))]
+    #[check(complete_options(options))]
     #[check(same_context(program, input_headers))]
+    #[check(includable(input_headers, header_include_names))]
     #[check(rebuildable(program, device_list))]
     #[after(not_failed(program, device_list, CL_COMPILE_PROGRAM_FAILURE))]
     #[on_error(with_log(error, Some(program)))]
@@ -174,9 +177,10 @@ unsafe extern "system" {
     #[name(link_program)]
     #[check(provided(&context, 99))]
     #[returns(Program, even_on_error)]
+    #[check(complete_options(options))]
     #[check(not_empty("input_programs", input_programs))]
     #[check(of_context(context, input_programs))]
-    #[check(same_platform(context, device_list))]
+    #[check(devices_of(context, device_list))]
     #[check(linkable(input_programs, device_list))]
     #[after(not_failed(&returned, device_list, CL_LINK_PROGRAM_FAILURE))]
     #[on_error(with_log(error, returned.as_ref()))]
@@ -253,7 +257,7 @@ unsafe extern "system" {
     #[doc(alias = "clGetProgramInfo")]
     #[name(get_program_info)]
     #[check(provided(&program, 32))]
-    #[check(binaries_settled(program, param_name.as_raw()))]
+    #[check(readable(program, param_name.as_raw()))]
     pub safe fn clGetProgramInfo(
         #[from(&Program)]
         program: cl_program,
@@ -276,6 +280,7 @@ unsafe extern "system" {
     #[name(get_program_build_info)]
     #[check(provided(&program, 33))]
     #[check(same_platform(program, [device]))]
+    #[check(readable(program, param_name.as_raw()))]
     pub safe fn clGetProgramBuildInfo(
         #[from(&Program)]
         program: cl_program,

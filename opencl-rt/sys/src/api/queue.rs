@@ -28,7 +28,7 @@ unsafe extern "system" {
     #[name(create_command_queue_with_properties)]
     #[check(provided(&context, 123))]
     #[returns(CommandQueue)]
-    #[check(same_platform(context, [device]))]
+    #[check(devices_of(context, std::slice::from_ref(device)))]
     #[check(queue_flags(device, properties.as_slice()))]
     pub safe fn clCreateCommandQueueWithProperties(
         #[from(&Context)]
@@ -283,7 +283,7 @@ unsafe extern "system" {
         event: *mut cl_event,
     ) -> cl_int;
 
-    /// Holds back later commands until the events have ended. On PoCL it is an error.
+    /// Holds back later commands until the events have ended.
     ///
     /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWaitForEvents)
     #[doc(alias = "clEnqueueWaitForEvents")]
@@ -291,8 +291,8 @@ unsafe extern "system" {
     #[name(enqueue_wait_for_events)]
     #[check(provided(&command_queue, 63))]
     #[check(not_empty("event_list", event_list))]
-    #[check(queue_can_wait(command_queue))]
     #[check(waitable(command_queue, event_list))]
+    #[before(if waited_by_barrier(command_queue, event_list)?{return Ok(());})]
     pub safe fn clEnqueueWaitForEvents(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -321,7 +321,7 @@ unsafe extern "system" {
     #[name(create_command_queue)]
     #[check(provided(&context, 9))]
     #[returns(CommandQueue)]
-    #[check(same_platform(context, [device]))]
+    #[check(devices_of(context, std::slice::from_ref(device)))]
     #[check(host_queue_flags(properties))]
     pub safe fn clCreateCommandQueue(
         #[from(&Context)]

@@ -4,16 +4,69 @@
 
 use super::*;
 
-/// PoCL has a stub for waiting on events in a queue, and the stub ends the process.
-pub(crate) fn queue_can_wait(queue: &CommandQueue) -> Result<()> {
-    let name = queue
-        .platform()?
-        .map(|platform| get_platform_info(&platform, info::PLATFORM_NAME));
-    if name.transpose()?.as_deref() != Some("Portable Computing Language") {
-        return Ok(());
+pub(crate) const POCL: &str = "Portable Computing Language";
+
+pub(crate) const OCLGRIND: &str = "Oclgrind";
+
+/// PoCL has a stub for waiting on events in a queue, and the stub ends the process. A barrier does
+/// the same job. Returns whether one was enqueued.
+pub(crate) fn waited_by_barrier(queue: &CommandQueue, events: &[Event]) -> Result<bool> {
+    let stub = runs_on(queue, POCL)?;
+    if stub {
+        enqueue_barrier_with_wait_list(queue, events, None)?;
     }
-    let detail = "PoCL does not implement it; use a barrier with a wait list";
-    Err(Error::new(CL_INVALID_OPERATION, detail))
+    Ok(stub)
+}
+
+/// PoCL's contexts, queues and sub-devices do not retain a sub-device that they use, so each that
+/// gets used there keeps one reference for good.
+pub(crate) fn keep_sub_devices<'a>(devices: impl IntoIterator<Item = &'a Device>) -> Result<()> {
+    static KEPT: Mutex<Vec<Device>> = Mutex::new(Vec::new());
+    for device in devices {
+        if runs_on(device, POCL)? && parent(device)?.is_some() {
+            let device = device.clone();
+            let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
+            if !kept.contains(&device) {
+                kept.push(device);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Only for a driver of OpenCL 1.2 or later.
+pub(crate) fn parent(device: &Device) -> Result<Option<Device>> {
+    // SAFETY: the query returns a device or null.
+    unsafe { device.ask(CL_DEVICE_PARENT_DEVICE) }
+}
+
+/// Oclgrind's events and samplers use their context without retaining it, so there a context keeps
+/// one reference for good.
+pub(crate) fn keep_context(context: &Context) -> Result<()> {
+    if runs_on(context, OCLGRIND)? {
+        std::mem::forget(context.clone());
+    }
+    Ok(())
+}
+
+/// PoCL crashes on a sub-buffer in a rect or image copy, so there the copy goes to its parent.
+/// Returns that parent, and where the sub-buffer starts in it.
+pub(crate) fn copied_in_parent(buffer: &Mem) -> Result<(Option<Mem>, usize)> {
+    if !runs_on(buffer, POCL)? {
+        return Ok((None, 0));
+    }
+    // SAFETY: the queries return a memory object or null, and a size.
+    unsafe {
+        Ok((
+            buffer.ask(CL_MEM_ASSOCIATED_MEMOBJECT)?,
+            buffer.ask(CL_MEM_OFFSET)?,
+        ))
+    }
+}
+
+/// A rect's origin, that many bytes on.
+pub(crate) fn shifted([x, y, z]: [usize; 3], bytes: usize) -> [usize; 3] {
+    [x + bytes, y, z]
 }
 
 /// Intel's runtime crashes on the name of a built-in kernel that it does not have.

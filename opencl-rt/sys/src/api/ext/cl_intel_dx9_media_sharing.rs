@@ -38,4 +38,34 @@ unsafe extern "system" {
         #[out(Event, optional)]
         event: *mut cl_event,
     ) -> cl_int;
+
+    /// Calls `clEnqueueReleaseDX9ObjectsINTEL`.
+    ///
+    /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    #[doc(alias = "clEnqueueReleaseDX9ObjectsINTEL")]
+    ///
+    /// # Safety
+    ///
+    /// Only general rules shaped this function. The call must meet every requirement of its
+    /// specification, and whatever it uses after returning must stay valid that long.
+    ///
+    /// Every device involved must support the extension, all objects must belong to one context of
+    /// this table's platform, and the arguments must be valid as the extension's specification
+    /// demands.
+    #[name(enqueue_release_dx9_objects_intel)]
+    #[check(own_table(self.platform(), &command_queue))]
+    #[check(waitable(command_queue, event_wait_list))]
+    #[check(same_context(command_queue, mem_objects))]
+    pub unsafe fn clEnqueueReleaseDX9ObjectsINTEL(
+        #[from(&CommandQueue)]
+        command_queue: cl_command_queue,
+        num_objects: cl_uint,
+        #[array(Mem, len = num_objects)]
+        mem_objects: *mut cl_mem,
+        num_events_in_wait_list: cl_uint,
+        #[array(Event, len = num_events_in_wait_list)]
+        event_wait_list: *const cl_event,
+        #[out(Event, optional)]
+        event: *mut cl_event,
+    ) -> cl_int;
 }

@@ -22,7 +22,7 @@ unsafe extern "system" {
     /// Every device involved must support the extension, all objects must belong to one context of
     /// this table's platform, and the arguments must be valid as the extension's specification
     /// demands.
-    #[name(re_import_semaphore_sync_fd_khr)]
+    #[name(reimport_semaphore_sync_fd_khr)]
     #[check(own_table(self.platform(), &sema_object))]
     pub unsafe fn clReImportSemaphoreSyncFdKHR(
         #[from(&SemaphoreKhr)]

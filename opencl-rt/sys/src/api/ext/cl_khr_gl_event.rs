@@ -19,7 +19,7 @@ unsafe extern "system" {
     /// Every device involved must support the extension, all objects must belong to one context of
     /// this table's platform, and the arguments must be valid as the extension's specification
     /// demands.
-    #[name(create_event_from_glsync_khr)]
+    #[name(create_event_from_gl_sync_khr)]
     #[check(own_table(self.platform(), &context))]
     #[returns(Event)]
     pub unsafe fn clCreateEventFromGLsyncKHR(

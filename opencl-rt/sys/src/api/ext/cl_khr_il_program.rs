@@ -18,7 +18,7 @@ unsafe extern "system" {
     /// Every device involved must support the extension, all objects must belong to one context of
     /// this table's platform, and the arguments must be valid as the extension's specification
     /// demands.
-    #[name(create_program_with_ilkhr)]
+    #[name(create_program_with_il_khr)]
     #[check(own_table(self.platform(), &context))]
     #[returns(Program)]
     pub unsafe fn clCreateProgramWithILKHR(

@@ -1,0 +1,208 @@
+//! Calls, many of them valid, on which one driver or another crashes without a guard.
+
+use std::slice::from_ref;
+
+use opencl_rt_sys::api::*;
+use opencl_rt_sys::*;
+use opencl_rt_tests::rig::{Rig, SOURCE, platform_named};
+
+use crate::{refused, skipped};
+
+#[test]
+fn a_sub_buffer_takes_part_in_rect_and_image_copies() {
+    let rig = Rig::chosen();
+    let (queue, origin) = (
+        &rig.queue,
+        get_device_info(&rig.device, info::DEVICE_MEM_BASE_ADDR_ALIGN).unwrap() as usize / 8,
+    );
+    let [a, b] = [1u32, 2].map(|value| {
+        let parent = rig.buffer(&[vec![0; origin / 4], vec![value; 4]].concat());
+        create_sub_buffer(
+            &parent,
+            MemFlags::empty(),
+            BufferRegion { origin, size: 16 },
+        )
+        .unwrap()
+    });
+    let image = rig.image(MemObjectType::IMAGE2D, [8, 1, 1]);
+    enqueue_copy_buffer_rect(
+        queue,
+        &a,
+        &b,
+        [0; 3],
+        [4, 0, 0],
+        [4, 2, 1],
+        8,
+        0,
+        8,
+        0,
+        &[],
+        None,
+    )
+    .unwrap();
+    enqueue_copy_image_to_buffer(queue, &image, &b, [7, 0, 0], [1; 3], 8, &[], None).unwrap();
+    assert_eq!(rig.contents::<u32>(&b), [2, 1, 7, 1]);
+    enqueue_copy_buffer_to_image(queue, &b, &image, 8, [0; 3], [2, 1, 1], &[], None).unwrap();
+    let mut pixels = [0u32; 3];
+    enqueue_read_image(
+        queue,
+        &image,
+        [0; 3],
+        [3, 1, 1],
+        0,
+        0,
+        &mut pixels,
+        &[],
+        None,
+    )
+    .unwrap();
+    assert_eq!(pixels, [7, 1, 2]);
+}
+
+fn halves(rig: &Rig) -> Option<Vec<Device>> {
+    let most = get_device_info(&rig.device, info::DEVICE_PARTITION_MAX_SUB_DEVICES).unwrap();
+    let list = DevicePartitionProperties::new().equally(1);
+    (!skipped(most < 2, "the device cannot be divided"))
+        .then(|| create_sub_devices(&rig.device, &list).unwrap())
+}
+
+#[test]
+fn a_queue_outlives_the_handle_of_its_sub_device() {
+    let Some(parts) = halves(&Rig::chosen()) else {
+        return;
+    };
+    let context = create_context(&ContextProperties::new(), &parts[..1], None).unwrap();
+    let queue = create_command_queue(&context, &parts[0], CommandQueueProperties::empty()).unwrap();
+    let program = create_program_with_source(&context, &[SOURCE]).unwrap();
+    build_program(&program, &parts[..1], "-cl-kernel-arg-info", None).unwrap();
+    drop(parts);
+    enqueue_barrier(&queue).unwrap();
+    finish(&queue).unwrap();
+    drop(context);
+    assert_eq!(create_kernels_in_program(&program).unwrap().len(), 3);
+    let marker = enqueue_marker(&queue).unwrap();
+    enqueue_wait_for_events(&queue, &[marker]).unwrap();
+    finish(&queue).unwrap();
+}
+
+#[test]
+fn lists_of_devices_that_repeat_or_stray() {
+    let rig = Rig::chosen();
+    refused(
+        create_context(
+            &ContextProperties::new(),
+            &[rig.device.clone(), rig.device.clone()],
+            None,
+        ),
+        CL_INVALID_VALUE,
+    );
+    let list = DevicePartitionProperties::new;
+    for wrong in [
+        list().by_counts(&[u32::MAX, 2]),
+        list().equally(1).equally(1),
+        list().by_counts(&[1]).equally(1),
+    ] {
+        refused(create_sub_devices(&rig.device, &wrong), CL_INVALID_VALUE);
+    }
+    let Some(parts) = halves(&rig) else { return };
+    let program = create_program_with_source(&rig.context, &["kernel void k() {}"]).unwrap();
+    // PoCL builds for a sub-device what it builds for the root.
+    assert_eq!(
+        compile_program(&program, &parts[..1], "", &[], &[], None).is_ok(),
+        rig.is("portable")
+    );
+}
+
+#[test]
+fn an_event_is_asked_after_its_context_is_dropped() {
+    let event = enqueue_marker(&Rig::chosen().queue).unwrap();
+    wait_for_events(from_ref(&event)).unwrap();
+    // Oclgrind does not know the query, and looks at the context to say so.
+    let _ = get_event_profiling_info(&event, info::PROFILING_COMMAND_COMPLETE);
+    assert_eq!(
+        get_event_info(&event, info::EVENT_COMMAND_TYPE).unwrap(),
+        CommandType::MARKER
+    );
+}
+
+#[test]
+fn kernels_of_a_program_that_is_not_whole() {
+    let rig = Rig::chosen();
+    // Oclgrind prints a fatal error here, which its own run would take for a bad access.
+    if skipped(rig.is("oclgrind"), "the run on PoCL tries this on Oclgrind") {
+        return;
+    }
+    has_no_kernels(&rig);
+    if let Some(oclgrind) = platform_named("oclgrind").filter(|_| rig.is("portable")) {
+        has_no_kernels(&Rig::on(oclgrind).unwrap());
+    }
+}
+
+fn has_no_kernels(rig: &Rig) {
+    let source = "int f(int); kernel void k(global int *a) { *a = f(1); }";
+    let program = create_program_with_source(&rig.context, &[source]).unwrap();
+    compile_program(&program, &[], "", &[], &[], None).unwrap();
+    assert!(create_kernels_in_program(&program).is_err());
+    refused(
+        link_program(
+            &rig.context,
+            &[],
+            "",
+            &[program.clone(), program.clone()],
+            None,
+        ),
+        CL_INVALID_VALUE,
+    );
+    let built = build_program(&program, &[], "", None);
+    assert!(
+        built
+            .and_then(|()| create_kernels_in_program(&program))
+            .is_err()
+    );
+}
+
+#[test]
+fn options_that_break_off_and_headers_with_odd_names() {
+    let rig = Rig::chosen();
+    let [program, header] =
+        [(); 2].map(|()| create_program_with_source(&rig.context, &["\n"]).unwrap());
+    for options in ["-D", "-w -I ", "\"", "-I \"\""] {
+        refused(
+            build_program(&program, &[], options, None),
+            CL_INVALID_BUILD_OPTIONS,
+        );
+    }
+    for name in ["", "../x.h", "/x.h", &"x".repeat(1000)] {
+        refused(
+            compile_program(&program, &[], "", from_ref(&header), &[name], None),
+            CL_INVALID_VALUE,
+        );
+    }
+}
+
+#[test]
+fn a_program_is_asked_about_while_it_is_rebuilt() {
+    let rig = Rig::chosen();
+    if skipped(rig.is("oclgrind"), "Oclgrind is not thread-safe") {
+        return;
+    }
+    let program = rig.program().unwrap();
+    std::thread::scope(|scope| {
+        let builder = scope.spawn(|| {
+            let builds = std::iter::repeat_with(|| {
+                build_program(&program, &[], "-cl-kernel-arg-info", None)
+            });
+            assert_eq!(
+                builds.take(1_000_000).filter(Result::is_ok).take(3).count(),
+                3
+            );
+        });
+        while !builder.is_finished() {
+            match get_program_info(&program, info::PROGRAM_KERNEL_NAMES) {
+                Ok(names) => assert!(names.contains("flip")),
+                Err(error) => assert_eq!(error.code(), CL_INVALID_OPERATION),
+            }
+            std::thread::yield_now();
+        }
+    });
+}
