@@ -14,6 +14,9 @@ const SIGNATURES: [(&str, &str); 3] = [
     ("<h4 class=\"code-header\">", "</h4>"),
 ];
 
+/// Traits that rustdoc lists and that no program can name.
+const HIDDEN: [&str; 2] = ["StructuralPartialEq", "FromRaw"];
+
 fn text(html: &str) -> String {
     let mut pieces = html.split('<');
     let first = pieces.next().unwrap_or_default().to_owned();
@@ -72,12 +75,19 @@ fn signatures(page: &str) -> Vec<String> {
                     .iter()
                     .any(|name| signature.contains(name))
             } else {
-                (at < own || is_impl) && !signature.contains("StructuralPartialEq")
+                (at < own || is_impl) && !HIDDEN.iter().any(|name| signature.contains(name))
             };
             found.extend(wanted.then_some((at, signature)));
         }
     }
-    found.sort();
+    // rustdoc's order of trait implementations differs between runs.
+    found.sort_by_key(|(at, signature)| {
+        if *at < own {
+            (*at, String::new())
+        } else {
+            (own, signature.clone())
+        }
+    });
     found.into_iter().map(|(_, signature)| signature).collect()
 }
 
@@ -87,6 +97,10 @@ fn surface(folder: &Path, wanted: impl Fn(&Path) -> bool) -> String {
         .into_iter()
         .filter(|(path, _)| wanted(path))
     {
+        // bytemuck's traits are only re-exported, and their pages change with its releases.
+        if path.ends_with("trait.Pod.html") || path.ends_with("trait.Zeroable.html") {
+            continue;
+        }
         let lines = signatures(&String::from_utf8_lossy(&page));
         let module = path
             .parent()

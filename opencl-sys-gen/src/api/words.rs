@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use proc_macro2::{TokenStream, TokenTree};
 
+pub(super) use crate::emit::identifiers;
 use crate::error::{Error, Result, nearest};
 
 /// Marks a parameter as covered, and the same in both forms.
@@ -102,17 +103,6 @@ pub(super) fn tokens(file: &str, text: &str) -> Result<TokenStream> {
             format!("`{first_line}` is not Rust: its brackets or quotes do not pair"),
         )
     })
-}
-
-/// Every identifier, at any depth.
-pub(super) fn identifiers(tokens: TokenStream, found: &mut BTreeSet<String>) {
-    for token in tokens {
-        match token {
-            TokenTree::Ident(ident) => drop(found.insert(ident.to_string())),
-            TokenTree::Group(group) => identifiers(group.stream(), found),
-            _ => {}
-        }
-    }
 }
 
 /// The identifiers that something must define: not fields, path tails, keys or built-in names.

@@ -7,7 +7,7 @@ mod items;
 mod manifest;
 mod tokens;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use proc_macro2::TokenStream;
@@ -15,11 +15,14 @@ use quote::quote;
 
 pub(crate) use docs::{doc, item_docs, provenance};
 pub use manifest::Dependencies;
-pub(crate) use tokens::{gate, ident, render, rust_type};
+pub(crate) use tokens::{gate, ident, identifiers, render, rust_type};
 
 use crate::error::Result;
 use crate::ir::{Constant, Function, Ir, Item, Origin, TypeKind, Types};
 use crate::output::MARKER;
+
+/// The types of `core::ffi` that the crate root imports for its modules.
+const FFI: [&str; 4] = ["c_char", "c_long", "c_ulong", "c_void"];
 
 /// The files of a crate, by their path inside it.
 pub(crate) type Files = BTreeMap<String, String>;
@@ -106,7 +109,9 @@ impl<'a> Emitter<'a> {
             let library = (path == "functions").then(|| {
                 quote! { use core::mem::transmute; use opencl_rt_core::library::{self, Symbol}; }
             });
-            let mut text = render(quote!(#[allow(unused_imports)] use crate::*; #library #items))?;
+            let imports = self.imports(&path, &items);
+            let mut text =
+                render(quote!(#[allow(unused_imports)] use crate::#imports; #library #items))?;
             if path == "dispatch" {
                 text += &self.for_each_slot(crate_name);
             }
@@ -125,6 +130,37 @@ impl<'a> Emitter<'a> {
         sources.push(("ext.rs".into(), render(self.ext())?));
         sources.push(("lib.rs".into(), render(root(overview, &topics))?));
         Ok(sources)
+    }
+
+    /// What a module takes from the crate root. A glob in each of the many small modules of the
+    /// extensions would slow every user's build, so those name their types.
+    fn imports(&self, path: &str, items: &TokenStream) -> TokenStream {
+        if !path.starts_with("extensions/") {
+            return quote!(*);
+        }
+        let mut names = BTreeSet::new();
+        identifiers(items.clone(), &mut names);
+        let mut types: Vec<_> = names
+            .iter()
+            .filter_map(|name| self.types.get(name))
+            .collect();
+        let needs_more = types.iter().any(|definition| definition.origin.provisional)
+            || self
+                .ir
+                .macros
+                .iter()
+                .any(|item| names.contains(item.name()));
+        if needs_more {
+            return quote!(*);
+        }
+        types.retain(|definition| self.module(&definition.origin, "") != path);
+        let ffi = names.iter().filter(|name| FFI.contains(&name.as_str()));
+        let names = types
+            .iter()
+            .map(|definition| &definition.name)
+            .chain(ffi)
+            .map(|name| ident(name));
+        quote!({#(#names),*})
     }
 
     fn modules(&self) -> Modules {
@@ -230,6 +266,7 @@ fn root(overview: &str, topics: &[proc_macro2::Ident]) -> TokenStream {
     let overview = overview
         .lines()
         .map(|line| format!(" {line}").trim_end().to_owned());
+    let ffi = FFI.map(ident);
     quote! {
         #(#![doc = #overview])*
         #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
@@ -245,7 +282,7 @@ fn root(overview: &str, topics: &[proc_macro2::Ident]) -> TokenStream {
         )]
 
         #[allow(unused_imports)]
-        use core::ffi::{c_char, c_long, c_ulong, c_void};
+        use core::ffi::{#(#ffi),*};
 
         #[cfg(feature = "api")]
         pub mod api;

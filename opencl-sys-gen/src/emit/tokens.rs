@@ -1,6 +1,8 @@
 //! The Rust spelling of the IR's names and types, and the printing of a file.
 
-use proc_macro2::{Ident, Literal, Span, TokenStream};
+use std::collections::BTreeSet;
+
+use proc_macro2::{Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 
 use crate::error::{Error, Result};
@@ -56,6 +58,17 @@ pub(crate) fn signature(signature: &Signature) -> TokenStream {
         quote!(-> #ty)
     });
     quote!((#(#names: #types),*) #returns)
+}
+
+/// Every identifier, at any depth.
+pub(crate) fn identifiers(tokens: TokenStream, found: &mut BTreeSet<String>) {
+    for token in tokens {
+        match token {
+            TokenTree::Ident(ident) => drop(found.insert(ident.to_string())),
+            TokenTree::Group(group) => identifiers(group.stream(), found),
+            _ => {}
+        }
+    }
 }
 
 /// The `cfg` of a provisional item; nothing for the others.
