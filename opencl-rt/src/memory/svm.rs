@@ -88,14 +88,19 @@ fn allocate(
     Storage::fits(call, queue, bytes)?;
     context.allocating(|| {
         // The default alignment suits every OpenCL C type. A map copes with a stricter one.
-        let pointer = api::svm_alloc(&context.0.raw, kind.flags(), bytes, 0).map_err(|cause| {
-            let object = format!("{bytes} bytes of shared virtual memory");
-            Error::OutOfMemory {
-                call,
-                object,
-                cause: Some(cause),
-            }
-        })?;
+        let attempt = || api::svm_alloc(&context.0.raw, kind.flags(), bytes, 0);
+        // With other threads at work, NVIDIA's driver can return null although memory is free.
+        let pointer = attempt()
+            .or_else(|_| attempt())
+            .or_else(|_| attempt())
+            .map_err(|cause| {
+                let object = format!("{bytes} bytes of shared virtual memory");
+                Error::OutOfMemory {
+                    call,
+                    object,
+                    cause: Some(cause),
+                }
+            })?;
         let storage = Storage::new(context, Backing::Svm(SvmPointer(pointer), kind), bytes);
         initialise(Place {
             storage: &storage,

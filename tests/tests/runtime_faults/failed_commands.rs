@@ -11,7 +11,8 @@ use crate::builder;
 
 #[test]
 fn no_wait_takes_a_failed_command_for_a_success() -> Result<()> {
-    let waits: [fn(&Queue, &Buffer<i32>) -> Result<()>; 6] = [
+    type Wait = fn(&Queue, &Buffer<i32>) -> Result<()>;
+    let waits: [Wait; 6] = [
         |queue, _| queue.marker()?.wait(),
         |queue, _| pollster::block_on(queue.marker()?),
         |queue, x| queue.read_async(x, vec![0; 4])?.wait().map(drop),
