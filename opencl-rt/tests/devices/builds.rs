@@ -152,7 +152,8 @@ fn objects_link_and_headers_ship_as_text() -> Outcome {
     if driver_is("Oclgrind") {
         skip("Oclgrind ends the process when a link fails");
     } else {
-        refused!(UNCACHED.link(&[callee.clone(), callee.clone()], ""), Build);
+        let rival = compile("int half_of(int x) { return x >> 1; }")?;
+        refused!(UNCACHED.link(&[callee.clone(), rival], ""), Build);
     }
     let program = UNCACHED.link(&[caller, callee], "")?;
     assert_eq!(stored(&UNCACHED, &program)?, 42);

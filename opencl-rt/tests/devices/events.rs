@@ -102,6 +102,7 @@ fn a_failure_reaches_everything_that_depends_on_it() -> Outcome {
 
         refused!(block_on(awaited), CommandFailed, "-14");
         refused!(waited.wait(), CommandFailed);
+        refused!(marker.wait(), CommandFailed);
         refused!(marker.is_complete(), CommandFailed);
         refused!(block_on(cause.clone()), CommandFailed);
         for queue in [&first, &second, &follower] {
