@@ -25,7 +25,7 @@ enum Change {
     Changed,
 }
 
-/// What can change about an item, as label and value. The first is shown when it comes or goes.
+/// What can change about an item, as label and value.
 type Facts = Vec<(&'static str, String)>;
 
 impl Diff {
@@ -85,20 +85,18 @@ impl Diff {
             ]
             .concat()
         };
-        let describe = |index, item: &T| match facts(index, item).first() {
-            Some((_, value)) if value == "none" => {
-                format!("{kind} {}", item.name())
-            }
-            Some((label @ ("position" | "version"), value)) => {
-                format!("{kind} {}, {label} {value}", item.name())
-            }
-            Some(("parameters", list)) => format!(
-                "{kind} {}({})",
-                item.name(),
-                list.lines().collect::<Vec<_>>().join(", ")
-            ),
-            None => format!("{kind} {}", item.name()),
-            Some((_, value)) => format!("{kind} {} = {value}", item.name()),
+        let describe = |index, item: &T| {
+            let facts = facts(index, item);
+            let shown: String = facts
+                .iter()
+                .map(|(label, value)| summary(label, value))
+                .collect();
+            let provisional = if item.origin().provisional {
+                ", provisional"
+            } else {
+                ""
+            };
+            format!("{kind} {}{shown}{provisional}", item.name())
         };
         let mut before: HashMap<&str, usize> = old
             .iter()
@@ -161,6 +159,21 @@ impl fmt::Display for Diff {
         }
         let [added, removed, changed] = self.counts;
         writeln!(f, "{added} added, {removed} removed, {changed} changed")
+    }
+}
+
+/// A fact as it follows the name of an item that comes or goes.
+fn summary(label: &str, value: &str) -> String {
+    let list = value.lines().collect::<Vec<_>>().join(", ");
+    match (label, value) {
+        ("parameters", _) => format!("({list})"),
+        (_, "" | "none") => String::new(),
+        ("returns", _) => format!(" -> {value}"),
+        ("value" | "definition", _) => format!(" = {value}"),
+        ("type", _) => format!(" as {value}"),
+        ("fields", _) => format!(" {{ {list} }}"),
+        ("position" | "version", _) => format!(", {label} {value}"),
+        _ => String::new(),
     }
 }
 
@@ -284,7 +297,11 @@ fn constant(item: &Constant) -> Facts {
         Value::Float(text) => text.clone(),
         Value::Text(text) => format!("{text:?}"),
     };
-    vec![("value", value), ("type", item.ty.to_string())]
+    vec![
+        ("value", value),
+        ("type", item.ty.to_string()),
+        ("marked deprecated", item.deprecated.to_string()),
+    ]
 }
 
 fn const_fn(item: &Macro) -> Facts {

@@ -151,7 +151,8 @@ fn run(cli: Cli) -> Result<(), Box<dyn Error>> {
                 generator.generate(&out, &dependencies)?
             };
             for path in changes.kept() {
-                eprintln!(
+                _ = writeln!(
+                    io::stderr(),
                     "note: {} is not a generated file, and is left alone",
                     out.join(path).display()
                 );
@@ -196,7 +197,7 @@ fn main() -> ExitCode {
     match run(Cli::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error}");
+            _ = writeln!(io::stderr(), "error: {error}");
             ExitCode::FAILURE
         }
     }

@@ -87,6 +87,17 @@ pub(crate) fn compare(out: &Path, files: &Files) -> Result<Changes> {
 
 /// Every new file is complete on disk before the first one takes its place, by rename.
 pub(crate) fn apply(out: &Path, files: &Files, changes: &Changes) -> Result<()> {
+    // A removal cannot be staged, so find out now whether its folder allows one.
+    let mut folders: Vec<_> = changes
+        .removed
+        .iter()
+        .filter_map(|name| name.parent())
+        .collect();
+    folders.dedup();
+    for folder in folders.into_iter().map(|folder| out.join(folder)) {
+        tempfile::tempfile_in(&folder)
+            .map_err(|error| Error::at(&folder, format!("cannot be changed: {error}")))?;
+    }
     let mut created = Vec::new();
     let staged = changes.written.iter().map(|name| {
         let (path, text) = (out.join(name), &files[&*name.to_string_lossy()]);

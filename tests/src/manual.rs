@@ -12,5 +12,6 @@ pages! {
     Annotations: "docs/annotations.md",
     Migrating: "docs/migrating.md",
     Runtime: "docs/runtime.md",
+    Regenerating: "docs/regenerating.md",
     Safety: "docs/safety.md",
 }

@@ -1,7 +1,7 @@
 //! Opens the OpenCL library at run time, once, and finds its functions.
 //!
-//! All symbols come from one source: the file that `OPENCL_RT_LIBRARY` names, else a library that
-//! is already in the process, else the system's loader. The library is never closed.
+//! All symbols come from one source: the file that `OPENCL_RT_LIBRARY` names, else the symbols
+//! that are already in the process, else the system's loader. The library is never closed.
 
 use std::env;
 use std::error::Error;
@@ -81,7 +81,7 @@ impl Symbol {
     fn resolve(&self) -> *mut c_void {
         let address = library()
             .as_ref()
-            .map_or(ptr::null_mut(), |library| find(library, self.name));
+            .map_or(ptr::null_mut(), |source| source.find(self.name));
         self.address.store(address, Ordering::Release);
         address
     }
@@ -132,27 +132,44 @@ pub unsafe fn extension_function(platform: *mut c_void, name: &CStr) -> *mut c_v
     }
 }
 
-fn library() -> &'static Result<Library, String> {
-    static LIBRARY: OnceLock<Result<Library, String>> = OnceLock::new();
+enum Source {
+    Library(Library),
+    /// Whatever a C program would call, so that a preloaded tool can wrap only some functions.
+    #[cfg(unix)]
+    Process,
+}
+
+impl Source {
+    fn find(&self, name: &CStr) -> *mut c_void {
+        match self {
+            Self::Library(library) => find(library, name),
+            #[cfg(unix)]
+            Self::Process => process::find(name),
+        }
+    }
+}
+
+fn library() -> &'static Result<Source, String> {
+    static LIBRARY: OnceLock<Result<Source, String>> = OnceLock::new();
     LIBRARY.get_or_init(choose)
 }
 
-fn choose() -> Result<Library, String> {
+fn choose() -> Result<Source, String> {
     let (names, advice) = SYSTEM;
     if let Some(path) = env::var_os(VARIABLE).filter(|path| !path.is_empty()) {
-        return open(&path).map_err(|cause| {
+        return open(&path).map(Source::Library).map_err(|cause| {
             let path = path.display();
             format!("{VARIABLE} names `{path}`, which cannot be used ({cause}). Correct it, or unset it to use the system's OpenCL library. {advice}")
         });
     }
     #[cfg(unix)]
-    if let Some(library) = process::library() {
-        return Ok(library);
+    if process::has_opencl() {
+        return Ok(Source::Process);
     }
     let mut causes = Vec::new();
     for name in names {
         match open(OsStr::new(name)) {
-            Ok(library) => return Ok(library),
+            Ok(library) => return Ok(Source::Library(library)),
             Err(cause) => causes.push(cause),
         }
     }
@@ -233,22 +250,25 @@ mod process {
         base(address).is_some_and(|theirs| Some(theirs) == base(is_ours as *const c_void))
     }
 
-    pub(super) fn library() -> Option<libloading::Library> {
-        let program = Library::this();
+    pub(super) fn find(name: &CStr) -> *mut c_void {
         // SAFETY: the symbol is only read as an address.
-        let mut address = *unsafe { program.get::<*mut c_void>(WITNESS) }.ok()?;
-        let is_shadowed = is_ours(address);
-        if is_shadowed {
+        let first = unsafe { Library::this().get::<*mut c_void>(name) }.map(|symbol| *symbol);
+        match first {
             // SAFETY: the handle is the one that `dlsym` defines, and the name ends in NUL.
-            address = unsafe { dlsym(RTLD_NEXT, WITNESS.as_ptr()) };
+            Ok(address) if is_ours(address) => unsafe { dlsym(RTLD_NEXT, name.as_ptr()) },
+            Ok(address) => address,
+            Err(_) => ptr::null_mut(),
         }
-        let object = object_at(address).filter(|object| !object.path.is_null())?;
+    }
+
+    pub(super) fn has_opencl() -> bool {
+        let Some(object) = object_at(find(WITNESS)).filter(|object| !object.path.is_null()) else {
+            return false;
+        };
         // SAFETY: `dladdr` gave a NUL-terminated path, which lives while the object is loaded.
         let path = OsStr::from_bytes(unsafe { CStr::from_ptr(object.path) }.to_bytes());
-        // Opening that one object keeps it loaded, and keeps other libraries' symbols out. The
-        // program itself cannot be opened by its path.
-        super::open(path)
-            .ok()
-            .or_else(|| (!is_shadowed).then(|| program.into()))
+        // Opening the object keeps it loaded. That fails for the program itself, which stays anyway.
+        std::mem::forget(super::open(path));
+        true
     }
 }

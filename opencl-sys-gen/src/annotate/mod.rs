@@ -60,12 +60,12 @@ impl Annotations {
         Ok(Self { folder, files })
     }
 
-    /// The files below `api/`, with that prefix in their names.
+    /// The files below `api/`, by their whole paths.
     pub fn api(&self) -> Vec<(String, String)> {
         self.files
             .iter()
             .filter(|(name, _)| name.starts_with("api/"))
-            .cloned()
+            .map(|(name, text)| (self.folder.join(name).display().to_string(), text.clone()))
             .collect()
     }
 

@@ -142,6 +142,17 @@ impl<'a> Declarer<'a> {
         if let Some(handle) = &entry.counts {
             return Ok(Outcome::Counts(handle.clone()));
         }
+        let suffixes: BTreeSet<_> = entry
+            .forms
+            .iter()
+            .filter_map(|form| form.suffix.as_ref())
+            .collect();
+        if suffixes.len() < entry.forms.len() {
+            return Err(entry.error(format!(
+                "each further form of `{}` needs its own `suffix`",
+                function.name
+            )));
+        }
         let forms = [&**entry].into_iter().chain(&entry.forms).map(|own| {
             let source = Source {
                 file: &entry.file,
@@ -226,7 +237,13 @@ impl<'a> Declarer<'a> {
         }
 
         Ok(Ok(Form {
-            draft: draft(file, function.root.then_some(&name), signature, pieces),
+            // Guards count on a function's reviewed signature.
+            draft: draft(
+                file,
+                (function.root && source.reviewed).then_some(&name),
+                signature,
+                pieces,
+            ),
             module: if source.reviewed {
                 support::module_of(file)?
             } else {

@@ -7,7 +7,8 @@ use quote::quote;
 
 use super::declare::Form;
 use super::prune::{Borrowed, State};
-use super::{Api, names};
+use super::support::Support;
+use super::{Api, Input, names};
 use crate::emit::{doc, gate, ident, item_docs, render, rust_type};
 use crate::error::{Error, Result};
 use crate::ir::{Extension, Function, Ir, Type, Value};
@@ -28,7 +29,8 @@ the platform has the function. What cannot be checked is `unsafe`, and says what
 Two things are trusted. The driver's compiler runs in your process, so do not build hostile source.
 And the driver must be thread-safe, as the specification demands; Oclgrind is not.";
 
-pub(super) fn files(ir: &Ir, api: &Api) -> Result<Vec<(String, String)>> {
+pub(super) fn files(input: &Input, api: &Api) -> Result<Vec<(String, String)>> {
+    let ir = input.ir;
     let mut topics: BTreeMap<&str, TokenStream> = BTreeMap::new();
     let mut tables: BTreeMap<&str, TokenStream> = BTreeMap::new();
     for (function, outcome) in &api.functions {
@@ -68,14 +70,21 @@ pub(super) fn files(ir: &Ir, api: &Api) -> Result<Vec<(String, String)>> {
         modules.push((topic.to_owned(), render(block)?));
     }
     modules.sort();
-    let reserved = |name: &str| ["mod", "info", "ext"].contains(&name);
+    let defined = || {
+        api.support
+            .iter()
+            .flat_map(Support::drafts)
+            .flat_map(|draft| &draft.defines)
+    };
+    let reserved =
+        |name: &str| ["mod", "info", "ext"].contains(&name) || defined().any(|taken| taken == name);
     let clash = modules
         .windows(2)
         .find(|pair| pair[0].0 == pair[1].0)
         .map(|pair| &pair[0]);
     if let Some((name, _)) = clash.or_else(|| modules.iter().find(|(name, _)| reserved(name))) {
         return Err(Error::new(format!(
-            "rename the annotation file `{name}`: the slice form has another module of that name"
+            "rename the annotation file `{name}`: the slice form uses that name already"
         )));
     }
 
@@ -98,7 +107,11 @@ pub(super) fn files(ir: &Ir, api: &Api) -> Result<Vec<(String, String)>> {
         index.extend(quote!(#gate mod #module; #gate pub use #module::*;));
         files.push((
             format!("api/ext/{module}.rs"),
-            render(table(api, extension, functions)?)?,
+            render(table(
+                extension,
+                versions(input, api, extension)?,
+                functions,
+            ))?,
         ));
     }
     files.push(("api/ext/mod.rs".to_owned(), render(index)?));
@@ -207,29 +220,39 @@ fn wrap(text: &str) -> String {
     lines.join("\n")
 }
 
-fn table(api: &Api, extension: &Extension, functions: &TokenStream) -> Result<TokenStream> {
+fn table(
+    extension: &Extension,
+    versions: Option<[[u32; 3]; 2]>,
+    functions: &TokenStream,
+) -> TokenStream {
     let (c_name, name) = (&extension.name, ident(&names::of_type(&extension.name)));
-    let versions = versions(api, extension)?.map(|range| {
+    let versions = versions.map(|range| {
         let [oldest, newest] =
             range.map(|[major, minor, patch]| format!("{major}.{minor}.{patch}"));
         quote!(, versions = (#oldest, #newest))
     });
-    Ok(quote! {
+    quote! {
         use super::*;
         #[cl_api(sys = crate, table = #name, extension = #c_name #versions)]
         #[doc(alias = #c_name)]
         unsafe extern "system" { #functions }
-    })
+    }
 }
 
 /// The versions of an extension whose functions are known to have these headers' signatures.
 /// `None` means any: a released extension does not change them.
-fn versions(api: &Api, extension: &Extension) -> Result<Option<[[u32; 3]; 2]>> {
-    let Some(own @ [major, ..]) = extension.version.filter(|version| *version != [0; 3]) else {
-        return Ok(None);
-    };
+fn versions(input: &Input, api: &Api, extension: &Extension) -> Result<Option<[[u32; 3]; 2]>> {
+    let own = extension.version.filter(|version| *version != [0; 3]);
     let Some(annotated) = api.annotations.extensions.get(&extension.name) else {
-        return Ok(extension.origin.provisional.then_some([own; 2]));
+        // Older headers do not mark what is provisional.
+        let pinned = input.pinned.extension(&extension.name);
+        let marked = pinned
+            .into_iter()
+            .chain([extension])
+            .any(|e| e.origin.provisional);
+        return Ok(own
+            .filter(|[major, ..]| marked && *major == 0)
+            .map(|own| [own; 2]));
     };
     let [oldest, newest] = annotated.versions.each_ref().map(|text| {
         let numbers: Option<Vec<u32>> = text.split('.').map(|part| part.parse().ok()).collect();
@@ -237,10 +260,12 @@ fn versions(api: &Api, extension: &Extension) -> Result<Option<[[u32; 3]; 2]>> {
             .and_then(|numbers| <[u32; 3]>::try_from(numbers).ok())
             .ok_or_else(|| annotated.error(format!("`{text}` is no version like 0.9.5")))
     });
-    let known = [oldest?, newest?];
-    Ok(Some(match (known[0]..=known[1]).contains(&own) {
-        true => known,
-        false if major == 0 => [own; 2],
-        false => [[major, 0, 0], [major, 99, 99]],
+    let known @ [[major, minor, patch], _] = [oldest?, newest?];
+    Ok(Some(match own {
+        // Headers that give no version are older than any that the annotation speaks of.
+        None => [[0; 3], [major, minor, patch.saturating_sub(1)]],
+        Some(own) if (known[0]..=known[1]).contains(&own) => known,
+        Some(own @ [0, ..]) => [own; 2],
+        Some([major, ..]) => [[major, 0, 0], [major, 99, 99]],
     }))
 }

@@ -31,7 +31,7 @@ pub(crate) struct Input<'a> {
     pub ir: &'a Ir,
     /// The whole IR of the pinned release, with typed constants. A name can occur twice.
     pub pinned: &'a Ir,
-    /// The annotation files, as name (`api/x.toml`) and text, in name order.
+    /// The annotation files, as path and text, in name order.
     pub files: &'a [(String, String)],
     /// The source is the pinned release, so a stale annotation is an error.
     pub strict: bool,
@@ -70,7 +70,13 @@ pub(crate) fn annotate<'a>(input: &Input<'a>) -> Result<Api<'a>> {
             .flat_map(|(_, outcome)| outcome.forms())
             .map(|form| &form.draft),
     );
-    let names = Names::new(input, &drafts)?;
+    let roots = input
+        .pinned
+        .functions
+        .iter()
+        .filter(|function| function.root);
+    let slice_names = roots.map(|function| names::function(&function.name, &annotations.words));
+    let names = Names::new(input, &drafts, slice_names)?;
     functions
         .iter_mut()
         .for_each(|(_, outcome)| outcome.prune(&names));
@@ -88,5 +94,5 @@ pub(crate) fn annotate<'a>(input: &Input<'a>) -> Result<Api<'a>> {
 
 /// The files of the module, as path below `src/` and text without the generated marker.
 pub(crate) fn emit(input: &Input, api: &Api) -> Result<Vec<(String, String)>> {
-    emit::files(input.ir, api)
+    emit::files(input, api)
 }

@@ -49,7 +49,12 @@ impl<'a> Names<'a> {
     /// A name that is always absent.
     pub const NOTHING: &'static str = "a type or constant of other headers";
 
-    pub fn new(input: &Input<'a>, drafts: &[&Draft]) -> Result<Self> {
+    /// `slice_names` are the Rust names of the pinned functions, absent unless a draft defines them.
+    pub fn new(
+        input: &Input<'a>,
+        drafts: &[&Draft],
+        slice_names: impl Iterator<Item = String>,
+    ) -> Result<Self> {
         let mut states: HashMap<String, State> = c_names(input.pinned)
             .map(|(name, _)| (name.to_owned(), State::Absent))
             .collect();
@@ -63,7 +68,8 @@ impl<'a> Names<'a> {
                 },
             )
         }));
-        states.insert(Self::NOTHING.to_owned(), State::Absent);
+        let absent = slice_names.chain([Self::NOTHING.to_owned()]);
+        states.extend(absent.map(|name| (name, State::Absent)));
 
         let mentioned: HashSet<&String> = drafts.iter().flat_map(|draft| &draft.mentions).collect();
         let types = Types::new(&input.pinned.types);
@@ -137,7 +143,13 @@ impl<'a> Names<'a> {
     }
 
     pub fn state(&self, name: &str) -> State {
-        self.states.get(name).copied().unwrap_or(State::Present)
+        // A C type that neither release has belongs to a later one. Any other word is Rust's.
+        let unknown = if name.starts_with("cl_") {
+            State::Absent
+        } else {
+            State::Present
+        };
+        self.states.get(name).copied().unwrap_or(unknown)
     }
 
     pub fn of(&self, draft: &Draft) -> State {

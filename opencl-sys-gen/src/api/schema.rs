@@ -121,6 +121,9 @@ pub(super) struct Newtype {
     #[serde(default)]
     pub also: Vec<String>,
     pub doc: Option<String>,
+    /// Only newer headers than the pinned ones have the type.
+    #[serde(default)]
+    pub later: bool,
 }
 
 #[derive(Deserialize)]
@@ -166,4 +169,6 @@ pub(super) struct Entry {
     pub raw_only: Option<String>,
     /// The handle whose `Clone` or `Drop` this function is.
     pub counts: Option<String>,
+    /// Only newer headers than the pinned ones have the function.
+    pub later: bool,
 }

@@ -47,10 +47,34 @@ pub(super) fn check(annotations: &Annotations, ir: &Ir) -> Result<()> {
         names: params.map(|param| param.ty.to_string()).collect(),
     };
 
-    annotations
+    let handles = Known {
+        what: "handle",
+        names: annotations
+            .handles
+            .values()
+            .map(|name| name.to_string())
+            .collect(),
+    };
+    for (name, entry) in annotations
         .functions
         .iter()
-        .try_for_each(|(name, at)| functions.has(name, at))?;
+        .filter(|(_, entry)| !entry.later)
+    {
+        functions.has(name, entry)?;
+        entry
+            .counts
+            .iter()
+            .try_for_each(|handle| handles.has(handle, entry))?;
+    }
+    for word in &annotations.words {
+        if !functions
+            .names
+            .iter()
+            .any(|name| name.contains(&word.replace(' ', "")))
+        {
+            return Err(word.error(format!("no function's name has the word `{}`", **word)));
+        }
+    }
     annotations
         .extensions
         .iter()
@@ -67,7 +91,19 @@ pub(super) fn check(annotations: &Annotations, ir: &Ir) -> Result<()> {
         .numbers
         .iter()
         .try_for_each(|name| param_types.has(name, name))?;
-    for (name, newtype) in annotations.flags.iter().chain(&annotations.enumerations) {
+    let newtypes = annotations.flags.iter().chain(&annotations.enumerations);
+    for (name, newtype) in newtypes.filter(|(_, newtype)| !newtype.later) {
+        let members: Vec<_> = ir
+            .constants
+            .iter()
+            .filter(|c| c.ty.name() == Some(name))
+            .collect();
+        if !members.is_empty() && !members.iter().any(|c| c.name.starts_with(&newtype.prefix)) {
+            return Err(newtype.error(format!(
+                "no member of `{name}` starts with `{}`",
+                newtype.prefix
+            )));
+        }
         types.has(newtype.c.as_ref().unwrap_or(name), newtype)?;
         newtype
             .also

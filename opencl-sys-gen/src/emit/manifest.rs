@@ -20,8 +20,11 @@ impl Dependencies {
     /// The manifest's `path = ".."` or `git = ".."` for the crate in the checkout's `folder`.
     fn locate(&self, folder: &str, out: &Path) -> Result<String> {
         let (key, value) = match self {
-            Self::Git(url) if url.trim().is_empty() => {
-                return Err(Error::new("the git URL of the dependencies is empty"));
+            Self::Git(url) if !url.contains("://") => {
+                let forms = "Cargo needs one that starts with https://, ssh:// or file://";
+                return Err(Error::new(format!(
+                    "`{url}` is no git URL for the dependencies: {forms}"
+                )));
             }
             Self::Git(url) => ("git", url.clone()),
             Self::Path(checkout) => {

@@ -132,7 +132,7 @@ fn a_mistake_in_an_annotation_names_its_file() {
             "functions/svm.toml",
             "[functions.clSVMFree]",
             "[functions.clFlush]",
-            "is in api/functions/queue.toml too",
+            "api/functions/queue.toml too",
         ),
         (
             "info.toml",
@@ -157,6 +157,25 @@ fn a_mistake_in_an_annotation_names_its_file() {
             "cl_map_flags =",
             "cl_map_flag =",
             "`cl_map_flags`",
+        ),
+        (
+            "types.toml",
+            "\"CL_DEVICE_TYPE_\"",
+            "\"CL_DEVCE_TYPE_\"",
+            "no member",
+        ),
+        ("types.toml", "\"IDs\"", "\"IDz\"", "`IDz`"),
+        (
+            "functions/buffer.toml",
+            "counts = \"Mem\"",
+            "counts = \"Mme\"",
+            "`Mem`",
+        ),
+        (
+            "functions/buffer.toml",
+            "suffix = \"unchecked\"",
+            "",
+            "its own `suffix`",
         ),
         ("types.toml", "format = 1", "format = 2", "format 2"),
         (

@@ -90,11 +90,9 @@ fn a_wrong_variable_is_an_error_and_no_reason_to_fall_back() {
 #[test]
 fn all_symbols_come_from_the_one_library() {
     let (stub, loader) = (built().stub.as_path(), Path::new("libOpenCL.so.1"));
-    let both = PathBuf::from(format!("{}:libOpenCL.so.1", stub.display()));
     for variables in [
         &[("OPENCL_RT_LIBRARY", stub), ("LD_PRELOAD", loader)][..],
         &[("LD_PRELOAD", stub)],
-        &[("LD_PRELOAD", &both)],
     ] {
         assert_mentions(
             &call(variables),
@@ -106,6 +104,12 @@ fn all_symbols_come_from_the_one_library() {
             ],
         );
     }
+}
+
+#[test]
+fn a_preloaded_tool_can_wrap_only_some_functions() {
+    let both = PathBuf::from(format!("{}:libOpenCL.so.1", built().stub.display()));
+    assert_mentions(&call(&[("LD_PRELOAD", &both)]), &["count 42", "flush: -36"]);
 }
 
 #[test]

@@ -99,4 +99,6 @@ plain!(unsafe impl for cl_device_pci_bus_info_khr as Self);
 
 plain!(unsafe impl for cl_device_integer_dot_product_acceleration_properties_khr as Self);
 
+plain!(unsafe impl for cl_device_integer_dot_product_acceleration_properties as Self);
+
 plain!(unsafe impl for cl_dx9_surface_info_khr as Self);
