@@ -6,6 +6,7 @@ mod expand;
 mod parse;
 mod plan;
 mod report;
+mod syntax;
 #[cfg(test)]
 mod tests;
 

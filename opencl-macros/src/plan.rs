@@ -1,9 +1,10 @@
 //! Decides what each parameter is for, and where the status and the result come from.
 
-use syn::{GenericArgument, Ident, PathArguments, PointerMutability, ReturnType, Type, TypeFnPtr};
+use syn::Ident;
 
 use crate::parse::{Block, Closure, Function, Param, Word};
 use crate::report::Report;
+use crate::syntax::{FunctionType, Type};
 
 pub struct Plan<'a> {
     pub function: &'a Function,
@@ -27,7 +28,7 @@ pub enum Role<'a> {
     /// A callback, with its C type and the parameter of that type that carries `user_data`.
     Callback {
         closure: &'a Closure,
-        pointer: &'a TypeFnPtr,
+        pointer: FunctionType,
         data: &'a Ident,
     },
     /// The length of `first`, which `others` must share.
@@ -124,10 +125,7 @@ fn function<'a>(function: &'a Function, vouched: bool, report: &mut Report) -> P
 }
 
 fn own_step<'a>(param: &'a Param, report: &mut Report) -> Step<'a> {
-    let pointer = match bare(&param.ty) {
-        Type::Ptr(pointer) => Some(matches!(pointer.mutability, PointerMutability::Mut(_))),
-        _ => None,
-    };
+    let pointer = param.ty.pointer();
     let role = match &param.word {
         None => Role::Pass,
         Some(word @ Word::Callback { closure, data }) => {
@@ -164,59 +162,28 @@ fn needs_pointer(word: &Word) -> Option<bool> {
     }
 }
 
-/// A type without the invisible groups that `macro_rules` puts around it.
-fn bare(ty: &Type) -> &Type {
-    if let Type::Group(group) = ty {
-        bare(&group.elem)
-    } else {
-        ty
-    }
-}
-
 fn callback<'a>(
     closure: &'a Closure,
-    ty: &'a Type,
-    data: &Ident,
+    ty: &Type,
+    data: &'a Ident,
     report: &mut Report,
 ) -> Option<Role<'a>> {
-    let Some(pointer) = function_pointer(ty).filter(|f| matches!(f.output, ReturnType::Default))
-    else {
+    let Some(pointer) = ty.function().filter(|function| !function.returns) else {
         report.at(ty, "a callback must be written out as `Option<unsafe extern \"system\" fn(..)>`, with no result");
         return None;
     };
-    let mut names = pointer
-        .inputs
-        .iter()
-        .filter_map(|input| Some(&input.name.as_ref()?.0));
-    let found = names.find(|name| *name == data);
-    if found.is_none() {
+    let mut names = pointer.params.iter().filter_map(|(name, _)| name.as_ref());
+    if !names.any(|name| *data == name.to_string()) {
         report.at(
-            pointer,
+            ty,
             format!("this callback needs a parameter named `{data}`"),
         );
     }
     Some(Role::Callback {
         closure,
         pointer,
-        data: found?,
+        data,
     })
-}
-
-fn function_pointer(ty: &Type) -> Option<&TypeFnPtr> {
-    let Type::Path(path) = bare(ty) else {
-        return None;
-    };
-    let PathArguments::AngleBracketed(generics) = &path.path.segments.last()?.arguments else {
-        return None;
-    };
-    let GenericArgument::Type(inner) = generics.args.first()? else {
-        return None;
-    };
-    if let Type::FnPtr(pointer) = bare(inner) {
-        Some(pointer)
-    } else {
-        None
-    }
 }
 
 /// The other parameters that this one's word fills in.
@@ -331,7 +298,7 @@ fn check_safe(step: &Step<'_>, function: &Function, report: &mut Report) {
     let name = &step.param.name;
     let ty = &step.param.ty;
     match &step.role {
-        Role::Pass if matches!(bare(ty), Type::Ptr(_)) || function_pointer(ty).is_some() => {
+        Role::Pass if ty.pointer().is_some() || ty.function().is_some() => {
             report.at(
                 name,
                 format!("a `safe` function needs a word for the pointer `{name}`"),
@@ -357,7 +324,7 @@ fn shape<'a>(function: &'a Function, report: &mut Report) -> Shape<'a> {
             .iter()
             .filter(move |param| param.word.as_ref().is_some_and(wanted))
     };
-    let has_output = !matches!(function.output, ReturnType::Default);
+    let has_output = function.output.is_some();
     let returns = function.words.returns.as_ref();
 
     if let Some(main) = with(|word| matches!(word, Word::List { .. } | Word::Info { .. })).next() {

@@ -37,11 +37,7 @@ pub fn block(block: &Block, plans: &[Plan<'_>]) -> TokenStream {
     if let Some(table) = &block.options.table {
         return table::expand(table, &block.attrs, plans, scope);
     }
-    let shared: Vec<_> = block
-        .attrs
-        .iter()
-        .filter(|attr| !attr.path().is_ident("doc"))
-        .collect();
+    let shared: Vec<_> = block.attrs.iter().filter(|attr| !attr.is("doc")).collect();
     let functions = plans.iter().map(|plan| {
         let callee = &plan.function.ident;
         function(plan, &scope, &quote!(), &quote!(#callee))

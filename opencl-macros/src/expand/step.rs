@@ -2,12 +2,13 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
+use syn::Ident;
 use syn::spanned::Spanned;
-use syn::{Ident, Type, TypeFnPtr};
 
 use super::{Scope, local};
 use crate::parse::{Closure, Param, Strings, Word};
 use crate::plan::{Part, Role, Step};
+use crate::syntax::{FunctionType, Type};
 
 /// The parts of a function, each in the order of the C parameters.
 #[derive(Default)]
@@ -208,7 +209,7 @@ impl Pieces {
         &mut self,
         name: &Ident,
         closure: &Closure,
-        pointer: &TypeFnPtr,
+        pointer: &FunctionType,
         data: &Ident,
         scope: &Scope,
     ) -> TokenStream {
@@ -243,15 +244,9 @@ impl Pieces {
                 quote!(Some(#store::new(#name))),
             )
         };
-        let params = pointer.inputs.iter().map(|input| {
-            let (name, ty) = (
-                input
-                    .name
-                    .as_ref()
-                    .map_or(quote!(_), |(name, _)| quote!(#name)),
-                &input.ty,
-            );
-            quote!(#name: #ty)
+        let params = pointer.params.iter().map(|(name, ty)| match name {
+            Some(name) => quote!(#name: #ty),
+            None => quote!(_: #ty),
         });
         let (trampoline, closure) = (format_ident!("call_{name}"), local("closure"));
         self.inputs.push(quote!(#name: #input));

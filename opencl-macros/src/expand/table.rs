@@ -2,11 +2,11 @@
 
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
-use syn::Attribute;
 
 use super::{Scope, function, local};
 use crate::parse::Table;
 use crate::plan::Plan;
+use crate::syntax::Attribute;
 
 pub fn expand(table: &Table, attrs: &[Attribute], plans: &[Plan<'_>], scope: Scope) -> TokenStream {
     let scope = Scope {
@@ -23,11 +23,11 @@ pub fn expand(table: &Table, attrs: &[Attribute], plans: &[Plan<'_>], scope: Sco
 
     let methods = plans.iter().enumerate().map(|(index, plan)| {
         let (index, callee) = (Literal::usize_unsuffixed(index), local("function"));
-        let (types, output) = (plan.function.params.iter().map(|param| &param.ty), &plan.function.output);
+        let (types, output) = (plan.function.params.iter().map(|param| &param.ty), plan.function.output.iter());
         let lookup = quote! {
             let #callee = #helpers::entry(self.functions[#index])?;
             let #callee = unsafe {
-                ::std::mem::transmute::<unsafe extern "system" fn(), unsafe extern "system" fn(#(#types),*) #output>(#callee)
+                ::std::mem::transmute::<unsafe extern "system" fn(), unsafe extern "system" fn(#(#types),*) #(-> #output)*>(#callee)
             };
         };
         function(plan, &scope, &lookup, &quote!(#callee))
@@ -39,8 +39,8 @@ pub fn expand(table: &Table, attrs: &[Attribute], plans: &[Plan<'_>], scope: Sco
             range.map(|[major, minor, patch]| quote!(#api::Version::new(#major, #minor, #patch)));
         quote!(Some([#(#ends),*]))
     });
-    let cfgs = attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
-    let undocumented = !attrs.iter().any(|attr| attr.path().is_ident("doc"));
+    let cfgs = attrs.iter().filter(|attr| attr.is("cfg"));
+    let undocumented = !attrs.iter().any(|attr| attr.is("doc"));
     let summary =
         undocumented.then(|| format!("The functions of `{}` on one platform.", extension.value()));
     let summary = summary.iter();

@@ -5,11 +5,12 @@ mod word;
 
 use proc_macro2::TokenStream;
 use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, Ident, LitStr, ReturnType, Token, Type, Visibility, braced, parenthesized};
+use syn::{Ident, LitStr, Token, braced, parenthesized};
 
 pub use self::options::{Options, Table};
 pub use self::word::{Closure, Strings, Word};
 use crate::report::Report;
+use crate::syntax::{self, Attribute, Type};
 
 pub struct Block {
     pub options: Options,
@@ -20,11 +21,11 @@ pub struct Block {
 
 pub struct Function {
     pub words: FunctionWords,
-    pub vis: Visibility,
+    pub vis: TokenStream,
     pub safe: Option<Token![safe]>,
     pub ident: Ident,
     pub params: Vec<Param>,
-    pub output: ReturnType,
+    pub output: Option<Type>,
     /// A word could not be read, so what is missing says nothing new.
     pub damaged: bool,
 }
@@ -51,7 +52,7 @@ pub struct Param {
 pub fn block(options: TokenStream, block: TokenStream, report: &mut Report) -> syn::Result<Block> {
     let options = syn::parse2(options)?;
     let parser = |input: ParseStream<'_>| {
-        let attrs = input.call(Attribute::parse_outer)?;
+        let attrs = input.call(Attribute::parse_all)?;
         let is_unsafe = input.parse::<Option<Token![unsafe]>>()?.is_some();
         if !input.peek(Token![extern]) || !input.peek2(LitStr) {
             return Err(input.error("`#[cl_api]` goes on an `extern \"system\"` block"));
@@ -80,10 +81,10 @@ pub fn block(options: TokenStream, block: TokenStream, report: &mut Report) -> s
 fn function(input: ParseStream<'_>, report: &mut Report) -> syn::Result<Function> {
     let mut damaged = false;
     let mut words = FunctionWords::default();
-    for attr in input.call(Attribute::parse_outer)? {
+    for attr in input.call(Attribute::parse_all)? {
         damaged |= report.keep(function_word(attr, &mut words)).is_none();
     }
-    let vis = input.parse()?;
+    let vis = syntax::visibility(input)?;
     let safe = input.parse()?;
     input.parse::<Option<Token![unsafe]>>()?;
     if !input.peek(Token![fn]) {
@@ -96,7 +97,7 @@ fn function(input: ParseStream<'_>, report: &mut Report) -> syn::Result<Function
     parenthesized!(list in input);
     let mut params = Vec::new();
     while !list.is_empty() {
-        let attrs = list.call(Attribute::parse_outer)?;
+        let attrs = list.call(Attribute::parse_all)?;
         if let Some(second) = attrs.get(1) {
             report.at(second, "a parameter takes one word");
         }
@@ -115,7 +116,8 @@ fn function(input: ParseStream<'_>, report: &mut Report) -> syn::Result<Function
             list.parse::<Token![,]>()?;
         }
     }
-    let output = input.parse()?;
+    let arrow: Option<Token![->]> = input.parse()?;
+    let output = arrow.map(|_| input.parse()).transpose()?;
     input.parse::<Token![;]>()?;
     Ok(Function {
         words,
@@ -129,13 +131,12 @@ fn function(input: ParseStream<'_>, report: &mut Report) -> syn::Result<Function
 }
 
 fn function_word(attr: Attribute, words: &mut FunctionWords) -> syn::Result<()> {
-    let name = attr
-        .path()
-        .get_ident()
-        .map(Ident::to_string)
-        .unwrap_or_default();
+    let name = attr.name.as_ref().map(Ident::to_string).unwrap_or_default();
     let repeated = match name.as_str() {
-        "name" => words.name.replace(attr.parse_args()?).is_some(),
+        "name" => words
+            .name
+            .replace(attr.parse_arguments(|input| input.parse())?)
+            .is_some(),
         "on_error" => words.on_error.replace(word::expression(&attr)?).is_some(),
         "returns" => {
             let (ty, mut rest) = word::typed_arguments(&attr)?;

@@ -1,10 +1,12 @@
 //! The arguments of `#[cl_api(..)]` itself.
 
 use syn::parse::{Parse, ParseStream};
-use syn::{Error, Ident, LitStr, Path, Token, parenthesized, parse_quote};
+use syn::{Error, Ident, LitStr, Token, parenthesized};
+
+use crate::syntax::Type;
 
 pub struct Options {
-    pub sys: Path,
+    pub sys: Type,
     pub table: Option<Table>,
 }
 
@@ -57,7 +59,7 @@ impl Parse for Options {
             (.., None) => None,
         };
         Ok(Self {
-            sys: sys.unwrap_or_else(|| parse_quote!(::opencl_rt_sys)),
+            sys: sys.map_or_else(|| syn::parse_str("::opencl_rt_sys"), Ok)?,
             table,
         })
     }

@@ -1,8 +1,11 @@
 //! The words that go on a parameter.
 
 use proc_macro2::TokenStream;
+use quote::quote;
 use syn::parse::ParseStream;
-use syn::{Attribute, Error, Ident, Meta, Token, Type, parenthesized};
+use syn::{Error, Ident, Token, parenthesized};
+
+use crate::syntax::{Attribute, Type};
 
 const WORDS: &str = "`from`, `fixed`, `array`, `host`, `text`, `texts`, `blobs`, `out`, `list`, \
                      `info`, `errcode`, `callback` or `native`";
@@ -77,11 +80,7 @@ pub struct Closure {
 }
 
 pub fn parse(attr: &Attribute) -> syn::Result<Word> {
-    let name = attr
-        .path()
-        .get_ident()
-        .map(Ident::to_string)
-        .unwrap_or_default();
+    let name = attr.name.as_ref().map(Ident::to_string).unwrap_or_default();
     let mut rest = Arguments::new(attr);
     let word = match name.as_str() {
         "from" => Word::From {
@@ -170,8 +169,12 @@ pub fn parse(attr: &Attribute) -> syn::Result<Word> {
             }
         }
         _ => {
+            let word = attr
+                .name
+                .as_ref()
+                .map_or(quote!(#attr), |name| quote!(#name));
             return Err(Error::new_spanned(
-                attr.path(),
+                word,
                 format!("unknown word; expected {WORDS}"),
             ));
         }
@@ -194,13 +197,9 @@ pub fn parse(attr: &Attribute) -> syn::Result<Word> {
 
 /// The tokens of `word(EXPR)`. The compiler parses them where they land.
 pub fn expression(attr: &Attribute) -> syn::Result<TokenStream> {
-    match &attr.meta {
-        Meta::List(list) if !list.tokens.is_empty() => Ok(list.tokens.clone()),
-        _ => Err(Error::new_spanned(
-            attr,
-            "this word needs an expression in parentheses",
-        )),
-    }
+    Some(attr.arguments())
+        .filter(|tokens| !tokens.is_empty())
+        .ok_or_else(|| Error::new_spanned(attr, "this word needs an expression in parentheses"))
 }
 
 pub fn typed_arguments(attr: &Attribute) -> syn::Result<(Type, Arguments<'_>)> {
@@ -247,12 +246,7 @@ impl<'a> Arguments<'a> {
     }
 
     fn read(&mut self) -> syn::Result<()> {
-        match self.attr.meta {
-            Meta::Path(_) => Ok(()),
-            _ => self
-                .attr
-                .parse_args_with(|input: ParseStream<'_>| self.read_list(input)),
-        }
+        self.attr.parse_arguments(|input| self.read_list(input))
     }
 
     fn read_typed(&mut self) -> syn::Result<Type> {
@@ -260,13 +254,8 @@ impl<'a> Arguments<'a> {
     }
 
     fn read_after<T>(&mut self, first: fn(ParseStream<'_>) -> syn::Result<T>) -> syn::Result<T> {
-        let missing =
-            || Error::new_spanned(self.attr, "this word needs a type as its first argument");
-        if matches!(self.attr.meta, Meta::Path(_)) {
-            return Err(missing());
-        }
-        let missing = missing();
-        self.attr.parse_args_with(|input: ParseStream<'_>| {
+        let missing = Error::new_spanned(self.attr, "this word needs a type as its first argument");
+        self.attr.parse_arguments(|input: ParseStream<'_>| {
             if input.is_empty() || input.peek2(Token![=]) {
                 return Err(missing);
             }
