@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use opencl_rt::{Pinned, info};
+use opencl_rt::{FastPath, Pinned, info};
 
 use crate::Result;
 use crate::race::{race, time, verify};
@@ -15,6 +15,7 @@ use crate::stack::{C, NAMES, Stack, each_stack};
 pub const POWERS: RangeInclusive<u32> = 12..=30;
 /// The size that has targets of its own.
 const HEADLINE: usize = 256 << 20;
+const FIRST_STAGED: usize = 16 << 20;
 const BUDGET: Duration = Duration::from_millis(700);
 
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +54,10 @@ pub fn ordinary(
                 );
             }
             points.push((bytes, row));
+            if rig.context.uses(FastPath::Staging) && [FIRST_STAGED, HEADLINE].contains(&bytes) {
+                let first = course.race_first(rig, direction, &mut host[..bytes / 4])?;
+                report.times(&format!("{work}, a context's first"), &first);
+            }
         }
         let ratios = points.iter().map(|(bytes, row)| (*bytes, row.over_c()));
         if let Some((bytes, worst)) = ratios.max_by(|a, b| a.1.total_cmp(&b.1)) {
@@ -131,6 +136,15 @@ impl Course {
                 mover.transfer(direction, host, 1)?;
             }
             Ok(time(|| mover.transfer(direction, host, repeats))? / repeats as f64)
+        });
+        timings.map(Row)
+    }
+
+    /// Has the runtime pin its staging chunks anew for every transfer.
+    fn race_first(&mut self, rig: &Rig, direction: Direction, host: &mut [u32]) -> Result<Row> {
+        let timings = race(BUDGET, 1, |stack| {
+            rig.context.trim();
+            time(|| self.movers[stack].transfer(direction, host, 1))
         });
         timings.map(Row)
     }
