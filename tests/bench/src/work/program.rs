@@ -18,11 +18,11 @@ pub fn run(rig: &Rig, report: &mut Report) -> Result {
     let caches = tempfile::tempdir()?;
     // The earlier run. It fills the driver's own cache too, which every stack then profits from.
     for stack in 0..NAMES.len() {
-        spawn(stack, caches.path())?;
+        spawn(rig, stack, caches.path())?;
     }
     let mut results = [const { Vec::new() }; NAMES.len()];
     let built = Row(race(Duration::ZERO, 1, |stack| {
-        let (built, result) = spawn(stack, caches.path())?;
+        let (built, result) = spawn(rig, stack, caches.path())?;
         results[stack].push(result);
         Ok(built)
     })?);
@@ -49,25 +49,30 @@ pub fn run(rig: &Rig, report: &mut Report) -> Result {
     Ok(())
 }
 
-fn spawn(stack: usize, caches: &Path) -> Result<(f64, f64)> {
+fn spawn(rig: &Rig, stack: usize, caches: &Path) -> Result<(f64, f64)> {
     let output = Command::new(std::env::current_exe()?)
         .arg(format!("--{CHILD}={stack}"))
+        .envs(rig.environment.iter().cloned())
         .env("OPENCL_RT_CACHE_DIR", caches.join("opencl-rt"))
         .env("POCL_CACHE_DIR", caches.join("pocl"))
         .env("CUDA_CACHE_PATH", caches.join("nvidia"))
         .stderr(Stdio::inherit())
         .output()?;
     let text = String::from_utf8(output.stdout)?;
-    let times = text
-        .trim()
-        .split_once(' ')
-        .filter(|_| output.status.success());
-    let (built, result) =
-        times.ok_or_else(|| format!("the build through {} failed", NAMES[stack]))?;
-    Ok((built.parse()?, result.parse()?))
+    match Vec::from_iter(text.lines())[..] {
+        [built, result, device] if device == rig.describe()? => {
+            Ok((built.parse()?, result.parse()?))
+        }
+        [_, _, device] => Err(format!("a child process chose another device: {device}").into()),
+        _ => Err(format!(
+            "the build through {} failed: {}",
+            NAMES[stack], output.status
+        )
+        .into()),
+    }
 }
 
-/// Prints the seconds from source to kernel, and from source to the end of its first launch.
+/// Prints the seconds from source to kernel, those to the end of its first launch, and the device.
 pub fn child(stack: usize) -> Result {
     let stacks = each_stack!(S => build_and_run::<S> as fn(&Rig) -> Result);
     stacks.get(stack).ok_or("there is no such stack")?(&Rig::new()?)
@@ -84,6 +89,11 @@ fn build_and_run<S: Stack>(rig: &Rig) -> Result {
     stack.finish()?;
     let result = start.elapsed();
     operands.verify_and_clear::<S>(scalars)?;
-    println!("{} {}", built.as_secs_f64(), result.as_secs_f64());
+    println!(
+        "{}\n{}\n{}",
+        built.as_secs_f64(),
+        result.as_secs_f64(),
+        rig.describe()?
+    );
     Ok(())
 }

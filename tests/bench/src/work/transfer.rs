@@ -16,6 +16,7 @@ pub const POWERS: RangeInclusive<u32> = 12..=30;
 /// The size that has targets of its own.
 const HEADLINE: usize = 256 << 20;
 const FIRST_STAGED: usize = 16 << 20;
+const NO_SLOWER: Target = Target::AtMost(1.05);
 const BUDGET: Duration = Duration::from_millis(700);
 
 #[derive(Clone, Copy, Debug)]
@@ -56,13 +57,19 @@ pub fn ordinary(
             points.push((bytes, row));
             if rig.context.uses(FastPath::Staging) && [FIRST_STAGED, HEADLINE].contains(&bytes) {
                 let first = course.race_first(rig, direction, &mut host[..bytes / 4])?;
-                report.times(&format!("{work}, a context's first"), &first);
+                let work = format!("{work}, a context's first");
+                report.times(&work, &first);
+                report.ratio(
+                    &format!("{work}: time ÷ C's"),
+                    first.over_c(),
+                    Some(NO_SLOWER),
+                );
             }
         }
         let ratios = points.iter().map(|(bytes, row)| (*bytes, row.over_c()));
         if let Some((bytes, worst)) = ratios.max_by(|a, b| a.1.total_cmp(&b.1)) {
             let what = format!("{direction:?}, worst size ({}): time ÷ C's", size(bytes));
-            report.ratio(&what, worst, Some(Target::AtMost(1.05)));
+            report.ratio(&what, worst, Some(NO_SLOWER));
         }
         curves.push(Curve { direction, points });
     }
