@@ -79,6 +79,8 @@ fn cargo(project: &Path, args: &str) -> Result {
         .env("CARGO_TARGET_DIR", project.join("target"))
         // A compiler cache would make the build warm.
         .env("RUSTC_WRAPPER", "")
+        // Only path dependencies are built incrementally, so this builds ours as cargo does opencl3.
+        .env("CARGO_INCREMENTAL", "0")
         .output()?;
     if output.status.success() {
         return Ok(());
