@@ -8,6 +8,7 @@ use crate::error::{During, non_null};
 use crate::fast_path::Switches;
 use crate::memory::Pool;
 use crate::program::Cache;
+use crate::sampler::Samplers;
 use crate::sys::{self, api};
 use crate::transfer::Staging;
 use crate::{Capability, Device, Error, FastPath, Result, info};
@@ -21,12 +22,16 @@ pub(crate) struct Shared {
     pub(crate) pool: Pool,
     pub(crate) staging: Staging,
     pub(crate) cache: Option<Cache>,
+    pub(crate) samplers: Samplers,
     idle_queue: OnceLock<api::CommandQueue>,
     pub(crate) raw: api::Context,
     devices: Vec<Device>,
     /// One per device.
     pub(crate) limits: Vec<Limits>,
     pub(crate) driver: Driver,
+    /// Whether a queue must wait for another's command on the host. Behind an event of another kind
+    /// of device, PoCL's `basic` device reports commands as done that never ran.
+    pub(crate) follows_on_host: bool,
     switches: Switches,
 }
 
@@ -163,14 +168,6 @@ impl Context {
     }
 }
 
-impl PartialEq for Context {
-    fn eq(&self, other: &Self) -> bool {
-        self.as_raw() == other.as_raw()
-    }
-}
-
-impl Eq for Context {}
-
 impl fmt::Debug for Context {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Context")
@@ -284,6 +281,10 @@ impl ContextBuilder {
             "NVIDIA CUDA" => Driver::Nvidia,
             _ => Driver::Other,
         };
+        let mut follows_on_host = false;
+        for device in devices.iter().skip(1).filter(|_| driver == Driver::Pocl) {
+            follows_on_host |= device.name()? != first.name()?;
+        }
         let raw = match raw {
             Some(raw) => raw,
             None => {
@@ -309,7 +310,9 @@ impl ContextBuilder {
             pool: Pool::new(if on(FastPath::Pool) { pool_limit } else { 0 }),
             staging: Staging::new(self.staging_threshold, driver),
             cache: cache.flatten(),
+            samplers: Samplers::default(),
             idle_queue: OnceLock::new(),
+            follows_on_host,
             raw,
             devices,
             limits,

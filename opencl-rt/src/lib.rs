@@ -49,7 +49,8 @@ mod transfer;
 pub use bytemuck::{self, Pod, Zeroable};
 pub use opencl_rt_sys as sys;
 pub use sys::api::{
-    AddressingMode, ChannelOrder, ChannelType, FilterMode, ImageFormat, Version, info,
+    AddressingMode, ChannelOrder, ChannelType, DeviceAffinityDomain, FilterMode, ImageFormat,
+    Version, info,
 };
 
 pub use context::{Context, ContextBuilder};
@@ -67,7 +68,28 @@ pub use queue::{Queue, QueueBuilder};
 pub use sampler::{Coordinates, Sampler};
 pub use transfer::{HostMemory, Transfer};
 
+use std::hash::{Hash, Hasher};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Clones are equal, since they refer to one object.
+macro_rules! equal_by_handle {
+    ($($type:ty),*) => {$(
+        impl PartialEq for $type {
+            fn eq(&self, other: &Self) -> bool {
+                self.as_raw() == other.as_raw()
+            }
+        }
+
+        impl Eq for $type {}
+
+        impl Hash for $type {
+            fn hash<H: Hasher>(&self, state: &mut H) {
+                self.as_raw().hash(state);
+            }
+        }
+    )*};
+}
+equal_by_handle!(Context, Event, Program, Queue, Sampler);
 
 /// Locks without regard to poison: no lock here is held while its data is half updated and a
 /// caller's code runs.

@@ -41,7 +41,7 @@ pub enum DeviceKind {
 }
 
 /// How [`Device::partition`] divides a device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Partition<'a> {
     /// As many sub-devices as fit, each with this many compute units.

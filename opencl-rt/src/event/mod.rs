@@ -36,16 +36,17 @@ use crate::{Context, Error, Result, info};
 /// ```
 pub struct Event {
     pub(crate) raw: api::Event,
-    pub(crate) context: Context,
-    /// The queue, unless the event was made outside the runtime's queues.
+    /// The queue, unless the event was made outside the runtime's queues. It is dropped, and so
+    /// finished, before the context, which holds what its commands use.
     pub(crate) timeline: Option<Arc<Timeline>>,
+    pub(crate) context: Context,
     /// What the command depends on. Drivers do not pass on the failure of these.
     pub(crate) gates: Vec<Arc<Gate>>,
     ticket: Option<Ticket>,
 }
 
 /// When a command passed each stage, on the device's clock. Only differences have a meaning.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Profile {
     /// When the host enqueued it.
@@ -129,6 +130,11 @@ impl Event {
             started: time(info::PROFILING_COMMAND_START)?,
             ended: time(info::PROFILING_COMMAND_END)?,
         })
+    }
+
+    /// The context that this belongs to.
+    pub fn context(&self) -> &Context {
+        &self.context
     }
 
     /// The C handle, valid while this event or a clone lives.

@@ -154,7 +154,7 @@ impl fmt::Display for Value<'_> {
 /// ```
 /// let tile = opencl_rt::Local::<f32>::new(16 * 16);
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Local<T> {
     len: usize,
     element: PhantomData<T>,

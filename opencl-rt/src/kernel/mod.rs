@@ -44,7 +44,7 @@ pub struct Kernel {
 }
 
 /// What a kernel needs and allows on one device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct WorkGroupInfo {
     /// The most work-items in a work-group.
@@ -189,6 +189,11 @@ impl Kernel {
             })
         };
         ask().during(CALL, &format_args!("kernel `{}`", self.name))
+    }
+
+    /// The context that this belongs to.
+    pub fn context(&self) -> &Context {
+        &self.context
     }
 
     /// The C handle, valid while this kernel lives. From now on every launch sets every argument.

@@ -11,7 +11,7 @@ pub trait Sealed {
     fn sizes(self) -> Sizes;
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Sizes {
     values: [usize; 3],
     dimensions: usize,
@@ -55,7 +55,7 @@ extents! {
 /// ```
 /// let tiles = opencl_rt::NdRange::new([1024, 768]).local([16, 16]).offset([0, 256]);
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct NdRange {
     pub(super) global: Sizes,

@@ -73,6 +73,12 @@ macro_rules! guard {
             }
         }
 
+        impl<T: Pod> AsRef<[T]> for $name<'_, T> {
+            fn as_ref(&self) -> &[T] {
+                self
+            }
+        }
+
         impl<T: Pod + fmt::Debug> fmt::Debug for $name<'_, T> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 (**self).fmt(f)
@@ -88,6 +94,12 @@ impl<T: Pod> DerefMut for MapMut<'_, T> {
     fn deref_mut(&mut self) -> &mut [T] {
         // SAFETY: as in `deref`, and the hold keeps readers away too.
         unsafe { std::slice::from_raw_parts_mut(self.0.start.cast(), self.0.place.grid.len()) }
+    }
+}
+
+impl<T: Pod> AsMut<[T]> for MapMut<'_, T> {
+    fn as_mut(&mut self) -> &mut [T] {
+        self
     }
 }
 

@@ -51,6 +51,11 @@ impl<T: Pod> Pipe<T> {
         self.storage.bytes / size_of::<T>()
     }
 
+    /// The context that this belongs to.
+    pub fn context(&self) -> &Context {
+        &self.storage.context
+    }
+
     /// The C handle, valid while this pipe lives.
     pub fn as_raw(&self) -> sys::cl_mem {
         self.storage.raw_mem()

@@ -11,6 +11,7 @@ pub trait Pixel: Pod + Channel {}
 
 pub trait Channel {
     /// The channel types that are stored as this scalar.
+    #[doc(hidden)]
     const TYPES: &[ChannelType];
 }
 

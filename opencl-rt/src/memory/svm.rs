@@ -89,7 +89,7 @@ fn allocate(
     context.allocating(|| {
         // The default alignment suits every OpenCL C type. A map copes with a stricter one.
         let attempt = || api::svm_alloc(&context.0.raw, kind.flags(), bytes, 0);
-        // With other threads at work, NVIDIA's driver can return null although memory is free.
+        // NVIDIA's driver has returned null for 16 bytes, with other threads at work.
         let pointer = attempt()
             .or_else(|_| attempt())
             .or_else(|_| attempt())

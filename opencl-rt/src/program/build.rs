@@ -194,10 +194,9 @@ impl<'a> Plan<'a> {
         let (mut options, mut links) = (format!("{SIGNATURES} {}", self.options), Links::default());
         let is_pocl = self.builder.context.0.driver == Driver::Pocl;
         for dir in &self.include_dirs {
-            let word = |dir: &Path| match dir
-                .to_str()
-                .filter(|text| !text.contains(['"', '\'', '\0']))
-            {
+            let word = |dir: &Path| match dir.to_str().filter(|text| {
+                !text.contains(['"', '\'', '\0']) && (cfg!(windows) || !text.contains('\\'))
+            }) {
                 Some(text) if !text.contains(char::is_whitespace) => Some(text.to_owned()),
                 Some(text) if !is_pocl => Some(format!("\"{text}\"")),
                 _ => None,

@@ -107,13 +107,38 @@ impl Program {
     /// The driver's binary for each of the context's devices, for
     /// [`Context::program_from_binaries`].
     pub fn binaries(&self) -> Result<Vec<Vec<u8>>> {
-        api::get_program_info(&self.raw, info::PROGRAM_BINARIES)
-            .during("Program::binaries", &"a program")
+        let per_device = || {
+            let binaries = api::get_program_info(&self.raw, info::PROGRAM_BINARIES)?;
+            if binaries.len() == self.context.devices().len() {
+                return Ok(binaries);
+            }
+            // PoCL lists a root device once for all of its sub-devices.
+            let roots = api::get_program_info(&self.raw, info::PROGRAM_DEVICES)?;
+            let mut found = Vec::new();
+            for mut device in self.context.raw_devices() {
+                while let Some(parent) = api::get_device_info(&device, info::DEVICE_PARENT_DEVICE)?
+                {
+                    device = parent;
+                }
+                let own = roots
+                    .iter()
+                    .zip(&binaries)
+                    .find(|(root, _)| **root == device);
+                found.push(own.map(|(_, binary)| binary.clone()).unwrap_or_default());
+            }
+            Ok(found)
+        };
+        per_device().during("Program::binaries", &"a program")
     }
 
     /// Whether the program was loaded from the [cache](crate::FastPath::Cache), not compiled.
     pub fn is_cached(&self) -> bool {
         self.recalled.is_some()
+    }
+
+    /// The context that this belongs to.
+    pub fn context(&self) -> &Context {
+        &self.context
     }
 
     /// The C handle, valid while this program or a clone lives.

@@ -37,7 +37,8 @@ pub(super) fn clean<'a>(call: &'static str, text: &'a str) -> Result<&'a str> {
     }
 }
 
-/// The defines as options, if every driver would read all of them as they are meant.
+/// The defines as options, if every driver would read all of them as they are meant. An option
+/// acts on the driver's own headers too, whose parameters have lower-case names.
 pub(super) fn as_options(defines: &[(String, String)]) -> Option<Vec<String>> {
     let plain = |text: &str, extra: &str| {
         !text.is_empty()
@@ -47,7 +48,8 @@ pub(super) fn as_options(defines: &[(String, String)]) -> Option<Vec<String>> {
     };
     let option = |(name, value): &(String, String)| {
         let is_word = plain(name, "_") && !name.starts_with(|c: char| c.is_ascii_digit());
-        (is_word && plain(value, "_.+-")).then(|| format!("-D{name}={value}"))
+        let is_clear = !name.contains(char::is_lowercase);
+        (is_word && is_clear && plain(value, "_.+-")).then(|| format!("-D{name}={value}"))
     };
     defines.iter().map(option).collect()
 }

@@ -170,7 +170,7 @@ impl Queue {
 
     fn wrap(context: Context, device: usize, raw: api::CommandQueue) -> Self {
         Self {
-            timeline: Arc::new(Timeline::new(raw, context.0.driver)),
+            timeline: Arc::new(Timeline::new(raw, &context.0)),
             context,
             device,
         }

@@ -7,7 +7,7 @@ use std::mem;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use crate::context::Driver;
+use crate::context::{Driver, Shared};
 use crate::error::During;
 use crate::event::{self, Gate};
 use crate::sys::api;
@@ -24,6 +24,7 @@ pub(crate) struct Timeline {
     pub(crate) raw: api::CommandQueue,
     /// Whether a flush runs the commands, and so blocks behind a user event.
     flush_blocks: bool,
+    follows_on_host: bool,
     /// Whether there are gates or a failure. Lets ordinary commands skip the lock.
     watchful: AtomicBool,
     /// Commands since the checkpoint. Threads may lose each other's counts, which does no harm.
@@ -42,10 +43,11 @@ struct State {
 }
 
 impl Timeline {
-    pub(crate) fn new(raw: api::CommandQueue, driver: Driver) -> Self {
+    pub(crate) fn new(raw: api::CommandQueue, context: &Shared) -> Self {
         Self {
             raw,
-            flush_blocks: driver == Driver::Oclgrind,
+            flush_blocks: context.driver == Driver::Oclgrind,
+            follows_on_host: context.follows_on_host,
             watchful: AtomicBool::new(false),
             backlog: AtomicUsize::new(0),
             state: Mutex::default(),
@@ -167,6 +169,9 @@ impl Timeline {
     ) -> Result<()> {
         source.flush().during(call, &"another queue")?;
         self.add_gates(gates);
+        if self.follows_on_host && !self.is_held() {
+            return source.wait(call, event);
+        }
         self.barrier(event).during(call, &"another queue's command")
     }
 

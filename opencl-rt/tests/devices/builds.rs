@@ -231,3 +231,16 @@ fn spirv_runs() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn a_define_does_not_reach_the_drivers_headers_and_a_long_name_builds() -> Outcome {
+    let name = "k".repeat(300);
+    let source = format!("kernel void {name}(global int *out) {{ *out = p + x; }}");
+    let program = CONTEXT
+        .program(source)
+        .define("p", 4)
+        .define("x", 1)
+        .build()?;
+    assert_eq!(program.kernel_names()?, [name]);
+    Ok(())
+}

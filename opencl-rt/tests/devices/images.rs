@@ -215,3 +215,17 @@ fn kernels_take_images_and_samplers() -> Outcome {
     assert_eq!(queue.download(&out)?, [[1.0; 4], [4.0; 4]]);
     Ok(())
 }
+
+#[test]
+fn a_sampler_outlives_its_handle() -> Outcome {
+    if lacks(Capability::Images) {
+        return Ok(());
+    }
+    let make = |filter| Sampler::new(&CONTEXT, Coordinates::Pixels, AddressingMode::CLAMP, filter);
+    // A launch in flight may still use the first, so its memory must not serve another.
+    let first = make(FilterMode::LINEAR)?.as_raw();
+    assert_ne!(make(FilterMode::NEAREST)?.as_raw(), first);
+    assert_eq!(make(FilterMode::LINEAR)?.as_raw(), first);
+    refused!(make(FilterMode::from_raw(9)), InvalidInput);
+    Ok(())
+}

@@ -115,5 +115,36 @@ fn sub_devices_share_a_context_and_its_buffers() -> Outcome {
     }
     queues[0].map_mut(&mut buffer)?[7] += 1;
     assert_eq!(queues[1].download(&buffer.slice(6..)?)?, [16, 17]);
+
+    let binaries = context.program("kernel void k() {}").build()?.binaries()?;
+    // SAFETY: they are as the driver made them.
+    let copy = unsafe { context.program_from_binaries(&binaries) }.build()?;
+    assert_eq!(
+        (binaries.len(), copy.kernel_names()?),
+        (2, vec!["k".to_owned()])
+    );
+    Ok(())
+}
+
+#[test]
+fn devices_of_two_kinds_hand_a_buffer_over() -> Outcome {
+    if !DEVICE.name()?.starts_with("pthread") && role().is_none() {
+        skip("only PoCL 3 is known to offer two kinds of device here");
+    } else if role().is_none() {
+        passes(again("two kinds").env("POCL_DEVICES", "pthread basic"));
+    } else {
+        let devices = DEVICE.platform()?.devices()?;
+        let context = Context::builder(&devices).build()?;
+        let queue = |index| Queue::builder(&context).device(&devices[index]).build();
+        let queues = [queue(0)?, queue(1)?];
+        let mut buffer = queues[0].zeros::<usize>(1 << 14)?;
+        for round in 1..200 {
+            queues[round % 2].fill(&mut buffer, round)?;
+            assert_eq!(
+                queues[1 - round % 2].download(&buffer.slice(..1)?)?,
+                [round]
+            );
+        }
+    }
     Ok(())
 }

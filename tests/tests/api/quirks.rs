@@ -172,6 +172,12 @@ fn options_that_break_off_and_headers_with_odd_names() {
             CL_INVALID_BUILD_OPTIONS,
         );
     }
+    for options in ["cl-mad-enable", "-I /no such"] {
+        assert!(
+            build_program(&program, &[], options, None).is_err() || rig.is("nvidia"),
+            "{options}"
+        );
+    }
     for name in ["", "../x.h", "/x.h", &"x".repeat(1000)] {
         refused(
             compile_program(&program, &[], "", from_ref(&header), &[name], None),

@@ -123,6 +123,10 @@ pub(crate) fn unchanging(program: &Program) -> Result<Claim> {
 pub(crate) fn readable(program: &Program, name: cl_uint) -> Result<Option<Claim>> {
     match name {
         CL_PROGRAM_REFERENCE_COUNT..=CL_PROGRAM_SOURCE | CL_PROGRAM_BUILD_STATUS => Ok(None),
+        CL_PROGRAM_BINARY_SIZES | CL_PROGRAM_BINARIES => {
+            let claim = unchanging(program)?;
+            names_fit_files(program).map(|()| Some(claim))
+        }
         _ => unchanging(program).map(Some),
     }
 }

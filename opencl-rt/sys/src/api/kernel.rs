@@ -306,9 +306,9 @@ unsafe extern "system" {
     ///
     /// The kernel must share the queue's context and have all its arguments set. Every object and
     /// allocation among them must be alive now, since setting an argument retains nothing, and
-    /// shared memory must stay so until the command ends. The kernel must stay within its memory,
-    /// have no data race, and fit the device's local memory. No other thread may set its arguments
-    /// meanwhile.
+    /// shared memory and samplers must stay so until the command ends. The kernel must stay within
+    /// its memory, have no data race, and fit the device's local memory. No other thread may set
+    /// its arguments meanwhile.
     #[name(enqueue_nd_range_kernel)]
     #[check(provided(&command_queue, 59))]
     #[check(waitable(command_queue, event_wait_list))]
@@ -381,9 +381,9 @@ unsafe extern "system" {
     ///
     /// The kernel must share the queue's context and have all its arguments set. Every object and
     /// allocation among them must be alive now, since setting an argument retains nothing, and
-    /// shared memory must stay so until the command ends. The kernel must stay within its memory,
-    /// have no data race, and fit the device's local memory. No other thread may set its arguments
-    /// meanwhile.
+    /// shared memory and samplers must stay so until the command ends. The kernel must stay within
+    /// its memory, have no data race, and fit the device's local memory. No other thread may set
+    /// its arguments meanwhile.
     #[name(enqueue_task)]
     #[check(provided(&command_queue, 60))]
     #[check(waitable(command_queue, event_wait_list))]

@@ -108,3 +108,41 @@ pub(crate) unsafe fn narrow_flags<T: FromRaw<Raw = u64>>(query: Query<'_>) -> Re
     // SAFETY: the caller vouches for the type.
     unsafe { T::adopt(bits, ptr::null_mut()) }
 }
+
+/// To make a binary, PoCL writes each kernel to a file of its name, and aborts if that is too long.
+pub(crate) fn names_fit_files(program: &Program) -> Result<()> {
+    if !runs_on(program, POCL)? {
+        return Ok(());
+    }
+    // SAFETY: the query returns text.
+    match unsafe { program.ask::<String>(CL_PROGRAM_KERNEL_NAMES) } {
+        Ok(names) if names.split(';').any(|name| name.len() > 240) => {
+            let detail = "PoCL makes no binary with a kernel whose name has more than 240 bytes";
+            Err(Error::new(CL_INVALID_OPERATION, detail))
+        }
+        // A program that is not linked has no kernels yet.
+        Err(error) if error.code() != CL_INVALID_PROGRAM_EXECUTABLE => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// Oclgrind crashes on a word that is neither an option nor an option's operand.
+pub(crate) fn no_stray_word(program: &Program, options: &str) -> Result<()> {
+    let mut quoted = false;
+    let words = options.split(|letter: char| {
+        quoted ^= letter == '"';
+        letter.is_whitespace() && !quoted
+    });
+    let mut previous = "";
+    for word in words.filter(|word| !word.is_empty()) {
+        let is_operand = matches!(previous, "-D" | "-I" | "-U" | "-include");
+        if !word.starts_with('-') && !is_operand && runs_on(program, OCLGRIND)? {
+            return Err(Error::new(
+                CL_INVALID_BUILD_OPTIONS,
+                format!("{word:?} is not an option"),
+            ));
+        }
+        previous = word;
+    }
+    Ok(())
+}

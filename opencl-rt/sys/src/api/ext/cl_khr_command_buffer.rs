@@ -59,9 +59,9 @@ unsafe extern "system" {
     ///
     /// The kernel must share the queue's context and have all its arguments set. Every object and
     /// allocation among them must be alive now, since setting an argument retains nothing, and
-    /// shared memory must stay so until the command ends. The kernel must stay within its memory,
-    /// have no data race, and fit the device's local memory. No other thread may set its arguments
-    /// meanwhile.
+    /// shared memory and samplers must stay so until the command ends. The kernel must stay within
+    /// its memory, have no data race, and fit the device's local memory. No other thread may set
+    /// its arguments meanwhile.
     ///
     /// Everything that a recorded command refers to must stay alive and unmapped until the last run
     /// has ended.
@@ -420,9 +420,9 @@ unsafe extern "system" {
     ///
     /// The kernel must share the queue's context and have all its arguments set. Every object and
     /// allocation among them must be alive now, since setting an argument retains nothing, and
-    /// shared memory must stay so until the command ends. The kernel must stay within its memory,
-    /// have no data race, and fit the device's local memory. No other thread may set its arguments
-    /// meanwhile.
+    /// shared memory and samplers must stay so until the command ends. The kernel must stay within
+    /// its memory, have no data race, and fit the device's local memory. No other thread may set
+    /// its arguments meanwhile.
     ///
     /// Everything that a recorded command refers to must stay alive and unmapped until the last run
     /// has ended.
