@@ -263,7 +263,9 @@ impl<'a> Plan<'a> {
             None,
         )
         .ok()?;
+        let names = Vec::from_iter(recalled.signatures.iter().map(|(name, _)| name.clone()));
         Some(Program {
+            names: Arc::new(names.into()),
             raw,
             context: context.clone(),
             recalled: Some(Arc::new(recalled)),

@@ -8,7 +8,7 @@ mod inputs;
 mod source;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use builder::ProgramBuilder;
 pub(crate) use cache::Cache;
@@ -27,6 +27,8 @@ pub struct Program {
     context: Context,
     /// Present if the program came from the cache.
     recalled: Option<Arc<Recalled>>,
+    /// Asked once, since on some drivers that means reading the whole binary.
+    names: Arc<OnceLock<Vec<String>>>,
 }
 
 /// What a driver forgets when it loads a binary.
@@ -47,6 +49,7 @@ impl Program {
             raw,
             context: context.clone(),
             recalled: None,
+            names: Arc::default(),
         }
     }
 
@@ -75,6 +78,9 @@ impl Program {
 
     /// The names of the program's kernels, sorted.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
+        if let Some(names) = self.names.get() {
+            return Ok(names.clone());
+        }
         let ask = || match api::get_program_info(&self.raw, info::PROGRAM_NUM_KERNELS)? {
             0 => Ok(String::new()),
             _ => api::get_program_info(&self.raw, info::PROGRAM_KERNEL_NAMES),
@@ -86,7 +92,7 @@ impl Program {
                 .map(String::from),
         );
         names.sort();
-        Ok(names)
+        Ok(self.names.get_or_init(|| names).clone())
     }
 
     /// The compiler's warnings and remarks, also for a program from the cache.

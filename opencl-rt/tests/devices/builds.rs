@@ -241,6 +241,10 @@ fn a_define_does_not_reach_the_drivers_headers_and_a_long_name_builds() -> Outco
         .define("p", 4)
         .define("x", 1)
         .build()?;
-    assert_eq!(program.kernel_names()?, [name]);
+    if driver_is("NVIDIA") {
+        refused!(program.kernel_names(), Driver, "more than 255 bytes");
+    } else {
+        assert_eq!(program.kernel_names()?, [name]);
+    }
     Ok(())
 }

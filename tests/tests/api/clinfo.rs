@@ -21,7 +21,13 @@ fn spell<T: Any + Debug>(value: &T) -> String {
         _ => "CL_DEVICE_PARTITION_BY_NAMES_INTEL ",
     };
     let named = |entry: &NameVersion| format!("{}:{} ", entry.name, entry.version.as_raw());
-    None.or(any.downcast_ref::<String>().cloned())
+    let pci = |at: &cl_device_pci_bus_info_khr| {
+        let (domain, bus, device, function) =
+            (at.pci_domain, at.pci_bus, at.pci_device, at.pci_function);
+        format!("PCI-E, {domain:04x}:{bus:02x}:{device:02x}.{function}")
+    };
+    None.or(any.downcast_ref().map(pci))
+        .or(any.downcast_ref::<String>().cloned())
         .or(any
             .downcast_ref::<bool>()
             .map(|&on| if on { "CL_TRUE" } else { "CL_FALSE" }.into()))
@@ -80,6 +86,7 @@ fn every_query_agrees_with_clinfo() {
             .position(|p| *p == rig.platform)
             .unwrap(),
     );
+    let has_luid = get_device_info(&rig.device, info::DEVICE_LUID_VALID_KHR) == Ok(true);
     let (mut compared, mut wrong) = (0, Vec::new());
     let mut check = |name: String, ours: Result<String>| match (ours, theirs.get(&name)) {
         (Ok(ours), Some(theirs)) => {
@@ -96,6 +103,8 @@ fn every_query_agrees_with_clinfo() {
                 && ["GLOBAL_MEM_SIZE", "ALLOC_SIZE", "IMAGE_MAX_BUFFER_SIZE"]
                     .iter()
                     .any(|end| name.ends_with(end));
+            // Without a valid LUID, the reply is whatever the driver's memory held.
+            let varies = varies || name == "CL_DEVICE_LUID_KHR" && !has_luid;
             if words(&ours.replace(omitted, "")) != words(&theirs) && !varies {
                 wrong.push(format!("{name}: ours {ours}, clinfo {theirs}"));
             }

@@ -66,6 +66,8 @@ fn clone_retains_and_drop_releases() {
     counted!(rig.kernel("add"), get_kernel_info, KERNEL_REFERENCE_COUNT);
     // SAFETY: no command waits on it.
     let event = unsafe { create_user_event(&rig.context) }.unwrap();
+    // SAFETY: as above. NVIDIA does not release a context that has an unset user event.
+    unsafe { set_user_event_status(&event, ExecutionStatus::COMPLETE) }.unwrap();
     counted!(event, get_event_info, EVENT_REFERENCE_COUNT);
     counted!(
         rig.queue.clone(),
@@ -169,11 +171,20 @@ fn addresses_are_looked_up() {
     let on_platform = |name| get_extension_function_address_for_platform(&rig.platform, name);
     assert_eq!(on_platform("clNothingACME").unwrap(), None);
     refused(on_platform("cl\0"), CL_INVALID_VALUE);
-    assert!(
-        get_extension_function_address("clGetICDLoaderInfoOCLICD")
-            .unwrap()
-            .is_some()
+    assert_eq!(
+        get_extension_function_address("clNothingACME").unwrap(),
+        None
     );
+    if !skipped(
+        rig.is("nvidia"),
+        "not every loader has a function of its own",
+    ) {
+        assert!(
+            get_extension_function_address("clGetICDLoaderInfoOCLICD")
+                .unwrap()
+                .is_some()
+        );
+    }
     if !skipped(
         !rig.is("portable"),
         "only PoCL has the function that this looks for",

@@ -121,23 +121,30 @@ pub(crate) fn unchanging(program: &Program) -> Result<Claim> {
 
 /// Like [`unchanging`], unless the query asks for something that can be read during a build.
 pub(crate) fn readable(program: &Program, name: cl_uint) -> Result<Option<Claim>> {
-    match name {
-        CL_PROGRAM_REFERENCE_COUNT..=CL_PROGRAM_SOURCE | CL_PROGRAM_BUILD_STATUS => Ok(None),
-        CL_PROGRAM_BINARY_SIZES | CL_PROGRAM_BINARIES => {
-            let claim = unchanging(program)?;
-            names_fit_files(program).map(|()| Some(claim))
-        }
-        _ => unchanging(program).map(Some),
+    if matches!(
+        name,
+        CL_PROGRAM_REFERENCE_COUNT..=CL_PROGRAM_SOURCE | CL_PROGRAM_BUILD_STATUS
+    ) {
+        return Ok(None);
     }
+    let claim = unchanging(program)?;
+    match name {
+        CL_PROGRAM_BINARY_SIZES | CL_PROGRAM_BINARIES => names_fit_files(program)?,
+        // SAFETY: the claim keeps builds away.
+        CL_PROGRAM_NUM_KERNELS | CL_PROGRAM_KERNEL_NAMES => unsafe { names_fit_list(program) }?,
+        _ => {}
+    }
+    Ok(Some(claim))
 }
 
 /// Checks that all of a program's kernels can be made. Intel's runtime crashes on a program that is
 /// not linked, and Oclgrind hands out a kernel that it could not make.
-pub(crate) fn has_kernels(program: &Program) -> Result<()> {
+pub(crate) fn has_kernels(program: &Program) -> Result<Option<Claim>> {
     const UNLINKED: [cl_uint; 2] = [
         CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
         CL_PROGRAM_BINARY_TYPE_LIBRARY,
     ];
+    let claim = readable(program, CL_PROGRAM_KERNEL_NAMES)?;
     // SAFETY: the query returns a number.
     let kinds: Vec<cl_uint> = unsafe { builds(program, &[], CL_PROGRAM_BINARY_TYPE) }?;
     if kinds.iter().any(|kind| UNLINKED.contains(kind)) {
@@ -153,7 +160,7 @@ pub(crate) fn has_kernels(program: &Program) -> Result<()> {
             .split_terminator(';')
             .try_for_each(|name| create_kernel(program, name).map(drop))?;
     }
-    Ok(())
+    Ok(claim)
 }
 
 /// Keeps builds away from the inputs of a link. Drivers crash on one that was never compiled.

@@ -127,7 +127,7 @@ marshal::info::keys! { unsafe {
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
     QUEUE_DEVICE = CL_QUEUE_DEVICE: CommandQueueInfo<Device>;
     /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
-    QUEUE_DEVICE_DEFAULT = CL_QUEUE_DEVICE_DEFAULT: CommandQueueInfo<Option<CommandQueue>>;
+    QUEUE_DEVICE_DEFAULT = CL_QUEUE_DEVICE_DEFAULT: CommandQueueInfo<Option<CommandQueue>> => maybe_short_zero;
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
     QUEUE_PROPERTIES = CL_QUEUE_PROPERTIES: CommandQueueInfo<CommandQueueProperties>;
     /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)
@@ -188,7 +188,7 @@ marshal::info::keys! { unsafe {
     /// From the extension `cl_ext_cxx_for_opencl`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
     DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT = CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT: DeviceInfo<Version>;
     /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
-    DEVICE_DEVICE_ENQUEUE_CAPABILITIES = CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: DeviceInfo<DeviceDeviceEnqueueCapabilities> => narrow_flags;
+    DEVICE_DEVICE_ENQUEUE_CAPABILITIES = CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: DeviceInfo<DeviceDeviceEnqueueCapabilities> => maybe_short_zero;
     /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
     DEVICE_DEVICE_MEM_CAPABILITIES_INTEL = CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL: DeviceInfo<DeviceUnifiedSharedMemoryCapabilitiesIntel>;
     /// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
@@ -711,7 +711,7 @@ marshal::info::keys! { unsafe {
     /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE)
     PROGRAM_BINARY_TYPE = CL_PROGRAM_BINARY_TYPE: ProgramBuildInfo<ProgramBinaryType>;
     /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE)
-    PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE = CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: ProgramBuildInfo<usize>;
+    PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE = CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: ProgramBuildInfo<usize> => maybe_short_zero;
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_LOG)
     PROGRAM_BUILD_LOG = CL_PROGRAM_BUILD_LOG: ProgramBuildInfo<String>;
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_OPTIONS)

@@ -27,7 +27,6 @@ unsafe extern "system" {
     #[doc(alias = "clCreateKernelsInProgram")]
     #[name(create_kernels_in_program)]
     #[check(provided(&program, 35))]
-    #[check(unchanging(program))]
     #[check(has_kernels(program))]
     pub safe fn clCreateKernelsInProgram(
         #[from(&Program)]

@@ -85,28 +85,25 @@ pub(crate) fn built_in(devices: &[Device], names: &str) -> Result<()> {
         })
 }
 
-/// Reads flags of which PoCL gives only 32 bits.
+/// Reads a reply that a driver without the feature gives as a zero of too few bytes.
 ///
 /// # Safety
-/// `query` must only write its reply, and any 64 bits must be a `T`.
-pub(crate) unsafe fn narrow_flags<T: FromRaw<Raw = u64>>(query: Query<'_>) -> Result<T> {
-    // SAFETY: the caller vouches for the query.
-    let bytes = unsafe { Vec::<u8>::read(query) }?;
-    let narrow = bytes
-        .as_slice()
-        .try_into()
-        .map(u32::from_ne_bytes)
-        .map(u64::from);
-    let bits = narrow
-        .or(bytes.as_slice().try_into().map(u64::from_ne_bytes))
-        .map_err(|_| {
-            Error::new(
-                CL_INVALID_OPERATION,
-                format!("the driver's reply has {} bytes, not 8", bytes.len()),
-            )
+/// `query` must only write its reply, which must be a `T` if it has that size.
+pub(crate) unsafe fn maybe_short_zero<T: FromRaw>(query: Query<'_>) -> Result<T> {
+    let Query { name, owner, ask } = query;
+    // SAFETY: the caller vouches for the query, and zero is a null handle or a number.
+    unsafe {
+        let bytes = Vec::<u8>::read(Query {
+            name,
+            owner,
+            ask: &mut *ask,
         })?;
-    // SAFETY: the caller vouches for the type.
-    unsafe { T::adopt(bits, ptr::null_mut()) }
+        if bytes == [0; 4] {
+            T::adopt(marshal::convert::blank::<T>(), owner)
+        } else {
+            T::read(Query { name, owner, ask })
+        }
+    }
 }
 
 /// To make a binary, PoCL writes each kernel to a file of its name, and aborts if that is too long.
@@ -124,6 +121,44 @@ pub(crate) fn names_fit_files(program: &Program) -> Result<()> {
         Err(error) if error.code() != CL_INVALID_PROGRAM_EXECUTABLE => Err(error),
         _ => Ok(()),
     }
+}
+
+/// NVIDIA's driver damages the heap when it lists a kernel whose name has more than 255 bytes. Its
+/// binaries are PTX text, which shows the names without that.
+///
+/// # Safety
+/// The program must not be built meanwhile.
+pub(crate) unsafe fn names_fit_list(program: &Program) -> Result<()> {
+    if !runs_on(program, "NVIDIA CUDA")? {
+        return Ok(());
+    }
+    // SAFETY: the program is live, and the caller keeps it still.
+    let binaries = unsafe {
+        let ask = &mut |name, size, value, found| {
+            clGetProgramInfo(program.as_raw(), name, size, value, found)
+        };
+        program_binaries(Query {
+            name: CL_PROGRAM_BINARIES,
+            owner: ptr::null_mut(),
+            ask,
+        })
+    }?;
+    let is_long = |entry: &str| {
+        entry
+            .trim_start()
+            .find(['(', ' ', '\n'])
+            .is_none_or(|len| len > 255)
+    };
+    if binaries.iter().any(|text| {
+        String::from_utf8_lossy(text)
+            .split(".entry ")
+            .skip(1)
+            .any(is_long)
+    }) {
+        let detail = "NVIDIA's driver cannot list a kernel whose name has more than 255 bytes";
+        return Err(Error::new(CL_INVALID_OPERATION, detail));
+    }
+    Ok(())
 }
 
 /// Oclgrind crashes on a word that is neither an option nor an option's operand.
