@@ -1,7 +1,7 @@
 //! The launch path. Once an argument's type has been checked, it neither allocates nor asks the
 //! driver anything.
 
-use std::ptr;
+use std::{fmt, ptr};
 
 use super::Kernel;
 use super::args::{Kind, Value};
@@ -33,6 +33,15 @@ impl Slot {
             accepted: None,
             bound: None,
         }
+    }
+}
+
+/// An argument's index and its kernel's name, as an error gives them.
+struct Argument<'a>(usize, &'a str);
+
+impl fmt::Display for Argument<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "argument {} of kernel `{}`", self.0, self.1)
     }
 }
 
@@ -155,7 +164,7 @@ impl Kernel {
         if !known && parameter.is_some_and(|parameter| !parameter.accepts(value)) {
             return Err(mismatch());
         }
-        let object = format_args!("argument {index} of kernel `{}`", self.name);
+        let object = Argument(index, &self.name);
         let owner = match value.kind {
             Kind::Sampler(sampler) => Some(&sampler.context),
             _ => value.storage().map(|storage| &storage.context),
