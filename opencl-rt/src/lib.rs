@@ -69,6 +69,7 @@ pub use sampler::{Coordinates, Sampler};
 pub use transfer::{HostMemory, Transfer};
 
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Clones are equal, since they refer to one object.
@@ -95,6 +96,10 @@ equal_by_handle!(Context, Event, Program, Queue, Sampler);
 /// caller's code runs.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start < b.end && b.start < a.end
 }
 
 /// Leaves a short path for the full one. Without the hint, the compiler takes each such branch for

@@ -14,7 +14,7 @@ use crate::event::{Gate, made_by};
 use crate::memory::{Bytes, Sealed as _};
 use crate::queue::{Access, EventSlot, Mode};
 use crate::sys::api;
-use crate::{Buffer, Capability, Error, Pod, Queue, Result};
+use crate::{Buffer, Capability, Error, Pod, Queue, Result, overlap};
 
 const CALL: &str = "Queue::launch_native";
 
@@ -242,8 +242,9 @@ impl Loan<'_> {
 
     fn clashes_with(&self, other: &Self) -> bool {
         let (a, b) = (self.bytes, other.bytes);
-        let overlap = a.range.start < b.range.end && b.range.start < a.range.end;
-        Arc::ptr_eq(&a.storage, &b.storage) && overlap && (self.writes || other.writes)
+        Arc::ptr_eq(&a.storage, &b.storage)
+            && overlap(&a.range, &b.range)
+            && (self.writes || other.writes)
     }
 }
 

@@ -9,7 +9,7 @@ use super::{Queue, Timeline};
 use crate::error::During;
 use crate::memory::Storage;
 use crate::sys::api;
-use crate::{Error, Result, event, give_up, lock};
+use crate::{Error, Result, event, give_up, lock, overlap};
 
 /// Beyond this many reading queues, the next reader takes over as a writer would. That bounds the
 /// record of a constant table that short-lived queues read.
@@ -84,7 +84,7 @@ impl Usage {
     pub(crate) fn admit(&self, call: &'static str, access: &Access<'_>) -> Result<bool> {
         let mut shared = false;
         for (holder, held) in &self.holds {
-            if held.start >= access.bytes.end || access.bytes.start >= held.end {
+            if !overlap(held, &access.bytes) {
                 continue;
             }
             let storage = access.storage;

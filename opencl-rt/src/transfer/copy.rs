@@ -6,7 +6,7 @@ use crate::context::Driver;
 use crate::memory::{Backing, Bytes, Place, zeroed_vec};
 use crate::queue::{EventSlot, Mode};
 use crate::sys::api;
-use crate::{Error, Memory, MemoryMut, Queue, Result};
+use crate::{Error, Memory, MemoryMut, Queue, Result, overlap};
 
 impl Queue {
     /// Copies `source` into `destination`, which must have as many elements, in any shape.
@@ -81,8 +81,7 @@ impl<'a> Route<'a> {
         let (source, target) = (from.access(false).bytes, to.access(true).bytes);
         let lines = [from, to].map(|place| place.grid.is_contiguous());
         // Within one object, drivers take only plain ranges that lie apart.
-        let apart =
-            lines == [true; 2] && (source.end <= target.start || target.end <= source.start);
+        let apart = lines == [true; 2] && !overlap(&source, &target);
         if Arc::ptr_eq(from.storage, to.storage) && !apart {
             return None;
         }
