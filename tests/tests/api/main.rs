@@ -9,6 +9,7 @@ mod clinfo;
 mod costs;
 mod events;
 mod extensions;
+mod faults;
 mod images;
 mod kernels;
 mod mistakes;

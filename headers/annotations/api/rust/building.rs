@@ -76,7 +76,7 @@ fn among(known: &[cl_device_id], devices: &[Device]) -> Result<()> {
     for (index, device) in devices.iter().enumerate() {
         let mut next = Some(device.clone());
         while let Some(device) = next.take_if(|device| !known.contains(&device.as_raw())) {
-            next = if runs_on(&device, POCL)? {
+            next = if has_fault(&device, Fault::ListsSubDeviceAsRoot)? {
                 parent(&device)?
             } else {
                 None
@@ -153,7 +153,7 @@ pub(crate) fn has_kernels(program: &Program) -> Result<Option<Claim>> {
             "the program is compiled, but not linked",
         ));
     }
-    if runs_on(program, OCLGRIND)? {
+    if has_fault(program, Fault::ListsBrokenKernels)? {
         // SAFETY: the query returns text.
         let names: String = unsafe { program.ask(CL_PROGRAM_KERNEL_NAMES) }?;
         names
@@ -188,32 +188,14 @@ fn has_binary(program: &Program) -> bool {
         .is_ok_and(|sizes| sizes.iter().any(|&size| size > 0))
 }
 
-/// Checks the headers of a compile. PoCL writes each to a file of its name, through a short buffer.
+/// Checks the headers of a compile.
 pub(crate) fn includable(headers: &[Program], names: &[&str]) -> Result<()> {
     for (header, name) in headers.iter().zip(names) {
-        let plain = name
-            .split(['/', '\\'])
-            .all(|part| !matches!(part, "" | "..") && !part.contains(':'));
-        if !plain || name.len() > 255 || !has_source(header)? {
-            let rule = "needs source, and a name that is a relative path of at most 255 bytes without `..`";
-            return Err(Error::new(
-                CL_INVALID_VALUE,
-                format!("the header {name:?} {rule}"),
-            ));
+        check_header_name(name)?;
+        if !has_source(header)? {
+            let detail = format!("the header {name:?} is a program without source");
+            return Err(Error::new(CL_INVALID_VALUE, detail));
         }
-    }
-    Ok(())
-}
-
-/// Checks that options do not end in the middle of one, where drivers read on past their end.
-pub(crate) fn complete_options(options: &str) -> Result<()> {
-    let dangles = matches!(options.split_whitespace().last(), Some("-D" | "-I" | "-U"));
-    let empty_word = options.split_whitespace().any(|word| word == "\"\"");
-    if dangles || empty_word || options.matches('"').count() % 2 == 1 {
-        return Err(Error::new(
-            CL_INVALID_BUILD_OPTIONS,
-            format!("the options {options:?} are incomplete"),
-        ));
     }
     Ok(())
 }

@@ -4,9 +4,9 @@
 type Slots = [bool; SLOT_VERSIONS.len()];
 
 #[derive(Clone)]
-struct Driver {
+pub(crate) struct Driver {
     platform: Platform,
-    name: Arc<str>,
+    pub faults: Faults,
     version: Version,
     /// The address of its dispatch table, if it is an ICD.
     table: Option<usize>,
@@ -35,7 +35,7 @@ fn known() -> Option<&'static Known> {
     }))
 }
 
-fn driver(object: &dyn OnPlatform) -> Result<Option<Driver>> {
+pub(crate) fn driver(object: &dyn OnPlatform) -> Result<Option<Driver>> {
     let Some(platform) = object.platform()? else {
         return Ok(None);
     };
@@ -76,11 +76,6 @@ pub(crate) fn lacking(object: &dyn OnPlatform, slot: usize) -> Result<Option<Str
         }))
 }
 
-/// Whether an object's platform has this name.
-pub(crate) fn runs_on(object: &impl OnPlatform, name: &str) -> Result<bool> {
-    Ok(driver(object)?.is_some_and(|driver| &*driver.name == name))
-}
-
 /// An object's platform as the loader sees it, where that is plain. Asking the object leads through
 /// its context and a device, which a driver may refuse to speak of once their handles are released.
 ///
@@ -107,7 +102,7 @@ pub(crate) unsafe fn dispatched_to(object: *mut c_void) -> Option<Platform> {
 fn survey(platform: Platform) -> Result<Driver> {
     // SAFETY: these queries return text.
     let text = |name| unsafe { platform.ask::<String>(name) };
-    let version = platform_version(&text(CL_PLATFORM_VERSION)?);
+    let (version, driver_version) = versions(&text(CL_PLATFORM_VERSION)?);
     let mut callable = SLOT_VERSIONS.map(|since| since <= version);
     let is_icd = text(CL_PLATFORM_EXTENSIONS)?
         .split_whitespace()
@@ -124,27 +119,25 @@ fn survey(platform: Platform) -> Result<Driver> {
             slots.for_each(|(slot, callable)| *callable = *callable && *table.add(slot) != 0);
         }
     }
-    let name = text(CL_PLATFORM_NAME)?.into();
     Ok(Driver {
         platform,
-        name,
+        faults: Faults::listed(&text(CL_PLATFORM_NAME)?, driver_version),
         version,
         table: table.map(<*const usize>::addr),
         callable,
     })
 }
 
-/// Reads `OpenCL 3.0 ...`. A platform that says anything else is taken for the oldest.
-fn platform_version(text: &str) -> Version {
-    let mut numbers = text
-        .strip_prefix("OpenCL ")
-        .unwrap_or("")
-        .split(|c: char| !c.is_ascii_digit());
-    let mut number = || numbers.next()?.parse().ok();
-    let version = number()
-        .zip(number())
-        .map(|(major, minor)| Version::new(major, minor, 0));
-    version
-        .unwrap_or(Version::new(0, 0, 0))
-        .max(Version::new(1, 0, 0))
+/// Reads `OpenCL 3.0 PoCL 3.1+debian` as the version of OpenCL and the driver's own. A platform whose
+/// text starts in any other way is taken for OpenCL 1.0.
+fn versions(text: &str) -> (Version, Option<Version>) {
+    let version = |word: &str| {
+        let (major, rest) = word.split_once('.')?;
+        let minor = rest.split(|c: char| !c.is_ascii_digit()).next()?;
+        Some(Version::new(major.parse().ok()?, minor.parse().ok()?, 0))
+    };
+    let oldest = Version::new(1, 0, 0);
+    let mut words = text.strip_prefix("OpenCL ").unwrap_or("").split(' ');
+    let opencl = words.next().and_then(version).unwrap_or(oldest);
+    (opencl.max(oldest), words.find_map(version))
 }

@@ -4,6 +4,8 @@ pub use opencl_rt_core::marshal::{
     Address, Pod, args, call, callback, convert, entry, info, list, status,
 };
 
+pub use super::{Fault, Faults, check_header_name, split_options, with_fault};
+
 pub fn code_name(code: cl_int) -> Option<&'static str> {
     Status::from_raw(code).name()
 }

@@ -4,14 +4,10 @@
 
 use super::*;
 
-pub(crate) const POCL: &str = "Portable Computing Language";
-
-pub(crate) const OCLGRIND: &str = "Oclgrind";
-
 /// PoCL has a stub for waiting on events in a queue, and the stub ends the process. A barrier does
 /// the same job. Returns whether one was enqueued.
 pub(crate) fn waited_by_barrier(queue: &CommandQueue, events: &[Event]) -> Result<bool> {
-    let stub = runs_on(queue, POCL)?;
+    let stub = has_fault(queue, Fault::AbortsOnWaitForEvents)?;
     if stub {
         enqueue_barrier_with_wait_list(queue, events, None)?;
     }
@@ -23,7 +19,7 @@ pub(crate) fn waited_by_barrier(queue: &CommandQueue, events: &[Event]) -> Resul
 pub(crate) fn keep_sub_devices<'a>(devices: impl IntoIterator<Item = &'a Device>) -> Result<()> {
     static KEPT: Mutex<Vec<Device>> = Mutex::new(Vec::new());
     for device in devices {
-        if runs_on(device, POCL)? && parent(device)?.is_some() {
+        if has_fault(device, Fault::FreesSubDeviceInUse)? && parent(device)?.is_some() {
             let device = device.clone();
             let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
             if !kept.contains(&device) {
@@ -43,7 +39,7 @@ pub(crate) fn parent(device: &Device) -> Result<Option<Device>> {
 /// Oclgrind's events and samplers use their context without retaining it, so there a context keeps
 /// one reference for good.
 pub(crate) fn keep_context(context: &Context) -> Result<()> {
-    if runs_on(context, OCLGRIND)? {
+    if has_fault(context, Fault::FreesContextInUse)? {
         std::mem::forget(context.clone());
     }
     Ok(())
@@ -52,7 +48,7 @@ pub(crate) fn keep_context(context: &Context) -> Result<()> {
 /// PoCL crashes on a sub-buffer in a rect or image copy, so there the copy goes to its parent.
 /// Returns that parent, and where the sub-buffer starts in it.
 pub(crate) fn copied_in_parent(buffer: &Mem) -> Result<(Option<Mem>, usize)> {
-    if !runs_on(buffer, POCL)? {
+    if !has_fault(buffer, Fault::CrashesOnSubBufferCopy)? {
         return Ok((None, 0));
     }
     // SAFETY: the queries return a memory object or null, and a size.
@@ -108,7 +104,7 @@ pub(crate) unsafe fn maybe_short_zero<T: FromRaw>(query: Query<'_>) -> Result<T>
 
 /// To make a binary, PoCL writes each kernel to a file of its name, and aborts if that is too long.
 pub(crate) fn names_fit_files(program: &Program) -> Result<()> {
-    if !runs_on(program, POCL)? {
+    if !has_fault(program, Fault::AbortsOnLongKernelName)? {
         return Ok(());
     }
     // SAFETY: the query returns text.
@@ -129,7 +125,7 @@ pub(crate) fn names_fit_files(program: &Program) -> Result<()> {
 /// # Safety
 /// The program must not be built meanwhile.
 pub(crate) unsafe fn names_fit_list(program: &Program) -> Result<()> {
-    if !runs_on(program, "NVIDIA CUDA")? {
+    if !has_fault(program, Fault::CorruptsHeapOnLongKernelName)? {
         return Ok(());
     }
     // SAFETY: the program is live, and the caller keeps it still.
@@ -157,27 +153,6 @@ pub(crate) unsafe fn names_fit_list(program: &Program) -> Result<()> {
     }) {
         let detail = "NVIDIA's driver cannot list a kernel whose name has more than 255 bytes";
         return Err(Error::new(CL_INVALID_OPERATION, detail));
-    }
-    Ok(())
-}
-
-/// Oclgrind crashes on a word that is neither an option nor an option's operand.
-pub(crate) fn no_stray_word(program: &Program, options: &str) -> Result<()> {
-    let mut quoted = false;
-    let words = options.split(|letter: char| {
-        quoted ^= letter == '"';
-        letter.is_whitespace() && !quoted
-    });
-    let mut previous = "";
-    for word in words.filter(|word| !word.is_empty()) {
-        let is_operand = matches!(previous, "-D" | "-I" | "-U" | "-include");
-        if !word.starts_with('-') && !is_operand && runs_on(program, OCLGRIND)? {
-            return Err(Error::new(
-                CL_INVALID_BUILD_OPTIONS,
-                format!("{word:?} is not an option"),
-            ));
-        }
-        previous = word;
     }
     Ok(())
 }

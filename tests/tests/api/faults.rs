@@ -1,0 +1,86 @@
+//! The table of driver faults, and the rules for options that the runtime shares.
+
+use opencl_rt_sys::api::__private::{Fault, Faults, check_header_name, split_options, with_fault};
+use opencl_rt_sys::api::*;
+use opencl_rt_sys::*;
+use opencl_rt_tests::rig::Rig;
+
+use crate::refused;
+
+#[test]
+fn a_driver_has_the_faults_of_its_name_and_version() {
+    let rig = Rig::chosen();
+    let faults = Faults::of(&rig.platform).unwrap();
+    assert_eq!(faults.has(Fault::NotThreadSafe), rig.is("oclgrind"));
+    assert_eq!(faults.has(Fault::NoQuotesInOptions), rig.is("portable"));
+    let version = get_platform_info(&rig.platform, info::PLATFORM_VERSION).unwrap();
+    assert_eq!(
+        faults.has(Fault::AbortsWhenAllocationFails),
+        version.contains("PoCL 3."),
+        "{version}: {faults:?}"
+    );
+}
+
+#[test]
+fn a_fault_is_forced_for_one_thread_and_one_closure() {
+    let rig = Rig::chosen();
+    let fault = Fault::CrashesOnStrayOption;
+    let has = || Faults::of(&rig.platform).unwrap().has(fault);
+    let program = create_program_with_source(&rig.context, &["\n"]).unwrap();
+    let guard_refuses = || {
+        let result = build_program(&program, &[], "stray", None);
+        result.is_err_and(|error| error.to_string().contains("which is not an option"))
+    };
+    let listed = rig.is("oclgrind");
+    let body = || {
+        assert!(has() && guard_refuses());
+        let elsewhere = std::thread::scope(|scope| scope.spawn(has).join().unwrap());
+        assert_eq!(elsewhere, listed);
+    };
+    // SAFETY: the workaround only refuses a call.
+    unsafe { with_fault(fault, body) };
+    assert_eq!((has(), guard_refuses()), (listed, listed));
+}
+
+#[test]
+fn options_are_split_into_words_as_written() {
+    let cases: [(&str, &[&str]); 6] = [
+        (" ", &[]),
+        ("-w\t-D  A=1\r\n-DB", &["-w", "-D", "A=1", "-DB"]),
+        (
+            r#"-I "a b" -DS="é 'x""#,
+            &["-I", r#""a b""#, r#"-DS="é 'x""#],
+        ),
+        (r#"-D Q='"'"#, &["-D", r#"Q='"'"#]),
+        (r#"-DQ='\"' -w"#, &[r#"-DQ='\"'"#, "-w"]),
+        ("-I /home/o'brien -w", &["-I", "/home/o'brien", "-w"]),
+    ];
+    for (options, words) in cases {
+        assert_eq!(split_options(options).unwrap(), words);
+    }
+    for options in [
+        "-D", "-w -I\n", "-U", "-include", "-DA=\"", "-I \"\"", "-w\0",
+    ] {
+        refused(split_options(options), CL_INVALID_BUILD_OPTIONS);
+    }
+}
+
+#[test]
+fn a_header_name_stays_inside_its_folder() {
+    for name in ["x.h", "./x.h", "a/b c.h", "a..b", &"x".repeat(255)] {
+        check_header_name(name).unwrap();
+    }
+    for name in [
+        "",
+        ".",
+        "a/",
+        "/x",
+        "../x",
+        "a\\..\\x",
+        "C:x",
+        "x\0",
+        &"x".repeat(256),
+    ] {
+        refused(check_header_name(name), CL_INVALID_VALUE);
+    }
+}
