@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::{copy_tree, edit, fixture, root, write};
+use crate::{copy_tree, edit, fixture, root, skip, write};
 
 /// A release from the cache.
 pub fn headers(release: &str) -> PathBuf {
@@ -26,7 +26,7 @@ pub fn debian_headers() -> Option<PathBuf> {
     if fs::read_to_string("/etc/debian_version").is_ok_and(|text| text.starts_with("12.")) {
         return Some(headers("2023.02.06"));
     }
-    eprintln!("skipped: the headers 2023.02.06, which only Debian 12 has");
+    skip("only Debian 12 has the headers 2023.02.06");
     None
 }
 

@@ -10,6 +10,7 @@ mod manual;
 mod project;
 pub mod rig;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -28,6 +29,15 @@ pub fn root() -> &'static Path {
 /// A file in `tests/fixtures`.
 pub fn fixture(name: &str) -> PathBuf {
     root().join("tests/fixtures").join(name)
+}
+
+/// Says that the test, or the rest of it, is skipped. `cargo xtask test` compares these lines with
+/// `tests/expected-skips.txt`.
+pub fn skip(why: &str) {
+    let test = std::thread::current();
+    let line = format!("skipped {}: {why}\n", test.name().unwrap_or("a test"));
+    // The harness hides `eprintln!`. A single write keeps a driver's own output out of the line.
+    _ = std::io::stderr().write_all(line.as_bytes());
 }
 
 /// Runs a command that must succeed, and returns its standard output.

@@ -19,16 +19,13 @@ mod queries;
 mod quirks;
 mod svm;
 
-use std::io::Write;
-
 use opencl_rt_sys::api::*;
 use opencl_rt_tests::rig::Rig;
 
-/// Says that a test is skipped, and why. It writes past the harness, which hides `eprintln!`.
+/// Says that a test is skipped, and why.
 fn skipped(when: bool, why: &str) -> bool {
     if when {
-        let test = std::thread::current().name().unwrap_or("a test").to_owned();
-        _ = writeln!(std::io::stderr(), "skipped {test}: {why}");
+        opencl_rt_tests::skip(why);
     }
     when
 }
