@@ -39,26 +39,10 @@ pub(crate) fn too_large(path: &Path) -> Error {
     Error::at(path, format!("is larger than the limit of {limit} MiB"))
 }
 
-/// Decodes UTF-8, or UTF-16 behind its mark, which is what PowerShell's `>` writes.
-/// Any byte that is neither is taken as Latin-1.
+/// Decodes UTF-8, or UTF-16 behind its byte-order mark, which is what PowerShell's `>` writes.
+/// A byte that does not fit, as in a Latin-1 comment, becomes U+FFFD.
 pub(crate) fn decode(bytes: &[u8]) -> String {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.chunks_exact(2).map(|p| unit([p[0], p[1]])).collect();
-        String::from_utf16_lossy(&units)
-    };
-    let text = match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => {
-            let mut text = String::with_capacity(bytes.len());
-            for chunk in bytes.utf8_chunks() {
-                text.push_str(chunk.valid());
-                text.extend(chunk.invalid().iter().copied().map(char::from));
-            }
-            text
-        }
-    };
-    let text = text.trim_start_matches('\u{feff}');
+    let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
