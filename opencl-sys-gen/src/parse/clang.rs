@@ -108,10 +108,15 @@ pub(super) struct Token {
     pub offset: usize,
 }
 
+#[derive(Clone)]
 pub(super) struct Diagnostic {
     pub file: String,
     pub line: u32,
     pub message: String,
+    pub is_error: bool,
+    /// Whether it is about how a token is spelled.
+    pub is_lexical: bool,
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -145,28 +150,35 @@ pub(super) enum Evaluated {
         value: f64,
         size: u64,
     },
+    /// It ends at the literal's first NUL byte, and has U+FFFD for bytes that are not UTF-8.
     Text(String),
 }
 
 impl Unit<'_> {
-    pub fn first_error(&self) -> Option<Diagnostic> {
+    /// The errors and warnings, in order.
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
         // SAFETY: the unit is live, each index is in range, and each diagnostic is disposed once.
+        // Notes belong to their diagnostic.
         unsafe {
-            (0..clang_getNumDiagnostics(self.raw)).find_map(|index| {
+            let all = (0..clang_getNumDiagnostics(self.raw)).map(|index| {
                 let raw = clang_getDiagnostic(self.raw, index);
-                let found = (clang_getDiagnosticSeverity(raw) >= CXDiagnostic_Error).then(|| {
-                    let (file, line, _) = place(clang_getDiagnosticLocation(raw));
-                    let file = string(clang_getFileName(file));
-                    let message = string(clang_getDiagnosticSpelling(raw));
-                    Diagnostic {
-                        file,
-                        line,
-                        message,
-                    }
-                });
+                let (file, line, _) = place(clang_getDiagnosticLocation(raw));
+                let children = clang_getChildDiagnostics(raw);
+                let notes = (0..clang_getNumDiagnosticsInSet(children))
+                    .map(|index| clang_getDiagnosticInSet(children, index))
+                    .map(|note| string(clang_getDiagnosticSpelling(note)));
+                let diagnostic = Diagnostic {
+                    file: string(clang_getFileName(file)),
+                    line,
+                    message: string(clang_getDiagnosticSpelling(raw)),
+                    is_error: clang_getDiagnosticSeverity(raw) >= CXDiagnostic_Error,
+                    is_lexical: string(clang_getDiagnosticCategoryText(raw)).starts_with("Lexical"),
+                    notes: notes.collect(),
+                };
                 clang_disposeDiagnostic(raw);
-                found
-            })
+                diagnostic
+            });
+            all.collect()
         }
     }
 
@@ -275,6 +287,22 @@ impl Declaration<'_> {
             clang_EvalResult_dispose(result);
             evaluated
         }
+    }
+
+    /// The first string literal in a variable's initialiser, as clang prints it: in one piece,
+    /// with its prefix, and with octal escapes.
+    pub fn string_literal(&self) -> Option<String> {
+        // SAFETY: the cursor's unit is live, and so are the cursors below it.
+        unsafe {
+            let mut pending = vec![self.cursor];
+            while let Some(cursor) = pending.pop() {
+                if cursor.kind == CXCursor_StringLiteral {
+                    return Some(string(clang_getCursorSpelling(cursor)));
+                }
+                pending.extend(descendants(cursor).into_iter().rev());
+            }
+        }
+        None
     }
 
     /// Whether this is a typedef of a function, and not of a pointer to one.

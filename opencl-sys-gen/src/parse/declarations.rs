@@ -5,6 +5,7 @@ use std::env;
 use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
 
+use bindgen::callbacks::{MacroParsingBehavior, ParseCallbacks};
 use quote::ToTokens;
 
 use super::tree::{Config, Tree};
@@ -23,6 +24,16 @@ pub(super) struct Declarations {
 
 type Read<T> = Result<T, String>;
 
+/// The values of macros come from clang. bindgen's own arithmetic ends the process on `1 / 0`.
+#[derive(Debug)]
+struct IgnoreMacros;
+
+impl ParseCallbacks for IgnoreMacros {
+    fn will_parse_macro(&self, _: &str) -> MacroParsingBehavior {
+        MacroParsingBehavior::Ignore
+    }
+}
+
 impl Declarations {
     pub fn new(tree: &Tree, config: Config) -> Result<Self> {
         let main = tree.write("bindgen.h", &tree.main(config))?;
@@ -33,11 +44,13 @@ impl Declarations {
         let builder = bindgen::builder()
             .header(main.to_string_lossy())
             .clang_args(tree.args(config))
+            .clang_arg("-w")
             .clang_args(["-fsyntax-only", "--"].iter().filter(|_| has_extra))
             .detect_include_paths(false)
             .layout_tests(false)
             .generate_comments(false)
             .prepend_enum_name(false)
+            .parse_callbacks(Box::new(IgnoreMacros))
             .formatter(bindgen::Formatter::None)
             .use_core();
         let failed = |cause: &dyn Display| {

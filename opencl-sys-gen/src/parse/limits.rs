@@ -16,20 +16,8 @@ pub(super) fn check(tree: &Tree, outlines: &[Outline]) -> Result<()> {
         macros.defines.entry(&define.name).or_default().push(define);
     }
 
-    for (header, outline) in tree.headers.iter().zip(outlines) {
-        let refuse = |offset: usize, cause: String| {
-            let line = header
-                .text
-                .bytes()
-                .take(offset)
-                .filter(|byte| *byte == b'\n')
-                .count()
-                + 1;
-            Error::new(format!(
-                "{}:{line}: {cause}",
-                tree.folder.join(&header.name).display()
-            ))
-        };
+    for (index, (header, outline)) in tree.headers.iter().zip(outlines).enumerate() {
+        let refuse = |offset, cause: String| tree.error_at(index, offset, cause);
         if let Some(offset) = too_deep(outline) {
             return Err(refuse(
                 offset,

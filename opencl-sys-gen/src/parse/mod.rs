@@ -9,6 +9,7 @@ mod declarations;
 mod functions;
 mod limits;
 mod outline;
+mod probes;
 mod survey;
 mod tree;
 mod types;

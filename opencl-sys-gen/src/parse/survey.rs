@@ -1,15 +1,13 @@
 //! Compiles the headers once per version to learn what exists when, and each constant's value.
 
 use std::collections::{HashMap, HashSet};
-use std::fmt::Write;
 
 use super::clang::{Clang, Evaluated, Kind};
 use super::outline::{Define, Outline};
+use super::probes::{Probes, undefined_in_declaration};
 use super::tree::{Config, Place, Tree};
 use crate::error::Result;
 use crate::ir::{Origin, Version, is_identifier};
-
-const PROBE: &str = "opencl_sys_gen_probe_";
 
 /// One name in one header and extension, over all the versions that have it.
 pub(super) struct Entry<'a> {
@@ -46,7 +44,7 @@ pub(super) struct Survey<'a> {
 impl<'a> Survey<'a> {
     /// Every declaration and macro, in header order.
     pub fn run(&self, newest: Config) -> Result<Vec<Entry<'a>>> {
-        let probes = self.probes();
+        let probes = Probes::new(self.outlines);
         let mut entries: Vec<Entry> = Vec::new();
         let mut index = HashMap::new();
         for &version in self.versions.iter().rev() {
@@ -66,7 +64,7 @@ impl<'a> Survey<'a> {
                 provisional: false,
                 ..newest
             },
-            "",
+            &Probes::default(),
         )?;
         let stable: HashSet<_> = stable.iter().map(Entry::key).collect();
         let narrow = self.look(
@@ -88,57 +86,29 @@ impl<'a> Survey<'a> {
         Ok(entries)
     }
 
-    /// C code that gives each macro that may be a constant to a variable. clang then works out
-    /// its type and value, or rejects the line, as it does for attribute macros.
-    fn probes(&self) -> String {
-        let mut text = String::new();
-        let mut seen = HashSet::new();
-        for define in self
-            .outlines
-            .iter()
-            .flat_map(|outline| outline.defines.values())
-        {
-            let Define {
-                name, params, body, ..
-            } = define;
-            // A macro with the user's file and line in it is no constant.
-            let unfit =
-                |token: &String| ["__FILE__", "__LINE__", "{", ";"].contains(&token.as_str());
-            // In 2020, two constants ended in a stray semicolon.
-            let body = body.strip_suffix(&[";".to_owned()]).unwrap_or(body);
-            let plausible = params.is_none() && !body.is_empty() && !body.iter().any(unfit);
-            if name.starts_with("CL_") && plausible && seen.insert(name) {
-                let _ = writeln!(
-                    text,
-                    "#ifdef {name}\nstatic const __auto_type {PROBE}{name} = {name};\n#endif"
-                );
-            }
-        }
-        text
-    }
-
-    fn look(&self, config: Config, probes: &str) -> Result<Vec<Entry<'a>>> {
+    fn look(&self, config: Config, probes: &Probes) -> Result<Vec<Entry<'a>>> {
         let (path, main) = (self.tree.path("main.c"), self.tree.main(config));
-        let unit = self
-            .clang
-            .parse(&path, &format!("{main}{probes}"), &self.tree.args(config))?;
-        let is_probe =
-            |file: &str, line| path.as_os_str() == file && line as usize > main.lines().count();
+        let text = format!("{main}{}", probes.text());
+        let unit = self.clang.parse(&path, &text, &self.tree.args(config))?;
+        let main_lines = main.lines().count() as u32;
+        let (mut in_probes, in_headers): (Vec<_>, Vec<_>) = unit
+            .diagnostics()
+            .into_iter()
+            .partition(|d| path.as_os_str() == d.file.as_str() && d.line > main_lines);
+        in_probes.iter_mut().for_each(|d| d.line -= main_lines);
+
         // An extension may use a newer type without a guard. C cannot use that declaration at the
         // older version, and the rest of the release is no worse for it.
         let must_compile = Some(&config.version) == self.versions.last() && config.provisional;
-        if let Some(error) = unit
-            .first_error()
-            .filter(|error| must_compile && !is_probe(&error.file, error.line))
-        {
+        if let Some(error) = in_headers.iter().find(|d| must_compile && d.is_error) {
+            return Err(self.tree.error(error));
+        }
+        if let Some(error) = in_headers.iter().find_map(undefined_in_declaration) {
             return Err(self.tree.error(&error));
         }
         let (declarations, files) = unit.declarations();
         let places: Vec<Place> = files.iter().map(|file| self.tree.place(file)).collect();
-        let probed = declarations
-            .iter()
-            .filter_map(|d| Some((d.name.strip_prefix(PROBE)?, d.evaluate()?)));
-        let values: HashMap<&str, Evaluated> = probed.collect();
+        let values = probes.values(&declarations, &in_probes);
 
         let mut entries = Vec::new();
         for declaration in declarations
@@ -167,12 +137,24 @@ impl<'a> Survey<'a> {
                 provisional: false,
                 foreign: outline.is_none(),
             };
+            let value = values.get(declaration.name.as_str());
+            let value = value.filter(|_| kind == Kind::Macro).cloned().transpose();
+            let value = value.map_err(|cause| {
+                let target = if config.bits32 {
+                    " on a 32-bit target"
+                } else {
+                    ""
+                };
+                let name = &declaration.name;
+                let cause = format!("`{name}` cannot be translated{target}: {cause}");
+                self.tree.error_at(index, offset, cause)
+            })?;
             entries.push(Entry {
                 kind,
                 name: declaration.name.clone(),
                 origin,
                 define: outline.and_then(|outline| outline.defines.get(&offset)),
-                value: values.get(declaration.name.as_str()).cloned(),
+                value,
                 value32: None,
                 is_function_type: declaration.is_function_type(),
                 position: (index, offset),

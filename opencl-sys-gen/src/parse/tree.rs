@@ -2,6 +2,7 @@
 //!
 //! Parsing a copy keeps encodings, line ends and the folder's name from reaching libclang.
 
+use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -147,6 +148,7 @@ impl Tree {
             file,
             line,
             message,
+            ..
         } = diagnostic;
         let hint = if message.contains("unterminated") {
             "; the file may be cut off"
@@ -160,6 +162,15 @@ impl Tree {
             }
             _ => Error::at(&self.folder, format!("{message}; a header may be cut off")),
         }
+    }
+
+    /// An error about the line that holds `offset` in the header at `index`.
+    pub fn error_at(&self, index: usize, offset: usize, cause: impl Display) -> Error {
+        let Header { name, text } = &self.headers[index];
+        let before = text.bytes().take(offset);
+        let line = before.filter(|byte| *byte == b'\n').count() + 1;
+        let path = self.folder.join(name);
+        Error::new(format!("{}:{line}: {cause}", path.display()))
     }
 
     /// A file that includes every header.
@@ -198,7 +209,8 @@ impl Tree {
         let fixed = [
             "-std=gnu11",
             "-nostdinc",
-            "-w",
+            // The notes of this warning tell what is undefined in a constant expression.
+            "-Wgnu-folding-constant",
             "-ferror-limit=0",
             "-fno-spell-checking",
         ];
