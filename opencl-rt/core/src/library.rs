@@ -218,7 +218,15 @@ mod process {
 
     use super::WITNESS;
 
-    const RTLD_NEXT: *mut c_void = ptr::without_provenance_mut(usize::MAX);
+    /// As in each system's `dlfcn.h`. On 32-bit Android and AIX, -1 is `RTLD_DEFAULT`, which would
+    /// find our own function again.
+    const RTLD_NEXT: isize = if cfg!(all(target_os = "android", target_pointer_width = "32")) {
+        -2
+    } else if cfg!(any(target_os = "aix", target_os = "nto")) {
+        -3
+    } else {
+        -1
+    };
 
     /// `Dl_info`
     #[repr(C)]
@@ -234,6 +242,10 @@ mod process {
     }
 
     fn object_at(address: *const c_void) -> Option<Object> {
+        // Cygwin's `Dl_info` is far larger than `Object`. As on Windows, opening by name is enough.
+        if cfg!(target_os = "cygwin") {
+            return None;
+        }
         let mut object = Object {
             path: ptr::null(),
             base: ptr::null_mut(),
@@ -255,7 +267,9 @@ mod process {
         let first = unsafe { Library::this().get::<*mut c_void>(name) }.map(|symbol| *symbol);
         match first {
             // SAFETY: the handle is the one that `dlsym` defines, and the name ends in NUL.
-            Ok(address) if is_ours(address) => unsafe { dlsym(RTLD_NEXT, name.as_ptr()) },
+            Ok(address) if is_ours(address) => unsafe {
+                dlsym(RTLD_NEXT as *mut c_void, name.as_ptr())
+            },
             Ok(address) => address,
             Err(_) => ptr::null_mut(),
         }
