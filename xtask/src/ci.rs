@@ -9,7 +9,8 @@ use opencl_rt_headers::RELEASES;
 
 use crate::drivers::{self, Drivers};
 use crate::packages::{self, CLINFO, GCC, GIT, LIBCLANG, LOADER, OCLGRIND, POCL};
-use crate::shell::{capture, cargo, command, run, say, tools};
+use crate::shell::{capture, cargo, command, run, run_and_copy_stderr, say};
+use crate::skips::{self, Skips};
 use crate::{Result, generate, headers, windows};
 
 /// One choice of packages and features for every step, so that nothing is built twice.
@@ -17,12 +18,14 @@ const ALL: &str = "--workspace --all-features --locked";
 /// A package outside the workspace, since it depends on the crates that it is compared with.
 const BENCH: &str = "tests/bench/Cargo.toml";
 
+fn is_debian_12() -> bool {
+    fs::read_to_string("/etc/debian_version").is_ok_and(|text| text.starts_with("12."))
+}
+
 pub fn set_up() -> Result<Drivers> {
     packages::ensure(&[LIBCLANG, GCC, GIT, LOADER, POCL, OCLGRIND, CLINFO])?;
-    let is_debian_12 =
-        fs::read_to_string("/etc/debian_version").is_ok_and(|text| text.starts_with("12."));
     for release in RELEASES {
-        if release.name() == headers::DEBIAN_12 && !is_debian_12 {
+        if release.name() == headers::DEBIAN_12 && !is_debian_12() {
             say(format!(
                 "skipped: the headers {}, which only Debian 12 has",
                 release.name()
@@ -59,31 +62,36 @@ pub fn test() -> Result {
     run(&mut cargo("check --workspace --locked"))?;
     step("documentation");
     run(cargo(&format!("doc {ALL} --no-deps --lib")).env("RUSTDOCFLAGS", "-D warnings"))?;
+    let mut skips = Skips::default();
+    let mut run_on = |device, test: &mut Command| -> Result {
+        test.env("OCL_ICD_VENDORS", &drivers.vendors)
+            .env("OPENCL_RT_DEVICE", device);
+        let output = match device {
+            "oclgrind" => under_oclgrind(test)?,
+            _ => run_and_copy_stderr(test)?,
+        };
+        skips.collect(device, &output);
+        Ok(())
+    };
+    let pocl = drivers.devices[0];
     step("tests, on PoCL");
-    run(on_device(
-        &mut cargo(&format!("test {ALL} --no-fail-fast")),
-        &drivers,
-        drivers.devices[0],
-    ))?;
+    run_on(pocl, &mut cargo(&format!("test {ALL} --no-fail-fast")))?;
     let programs = device_tests()?;
     step("the runtime without its fast paths, on PoCL");
     for program in programs.iter().filter(|program| program.name == "devices") {
-        run(
-            on_device(&mut program.command(), &drivers, drivers.devices[0])
-                .env("OPENCL_RT_FAST_PATHS", "-all"),
-        )?;
+        run_on(pocl, program.command().env("OPENCL_RT_FAST_PATHS", "-all"))?;
     }
     for device in &drivers.devices[1..] {
         step(&format!("device tests, on {device}"));
         for program in &programs {
-            let mut test = program.command();
-            on_device(&mut test, &drivers, device);
-            if *device == "oclgrind" {
-                under_oclgrind(&mut test)?
-            } else {
-                run(&mut test)?
-            }
+            run_on(device, &mut program.command())?;
         }
+    }
+    step("skipped tests");
+    match skips.compare(&fs::read_to_string(skips::EXPECTED)?) {
+        // Other systems have other versions of the drivers, which can do other things.
+        Err(error) if !is_debian_12() => say(format!("on Debian 12 this would fail: {error}")),
+        outcome => outcome?,
     }
     step("all passed");
     Ok(())
@@ -113,12 +121,6 @@ fn rust_files(folder: &Path, found: &mut Vec<PathBuf>) -> Result {
         }
     }
     Ok(())
-}
-
-fn on_device<'a>(command: &'a mut Command, drivers: &Drivers, device: &str) -> &'a mut Command {
-    command
-        .env("OCL_ICD_VENDORS", &drivers.vendors)
-        .env("OPENCL_RT_DEVICE", device)
 }
 
 /// A built test target.
@@ -178,12 +180,9 @@ fn device_tests() -> Result<Vec<TestProgram>> {
 }
 
 /// Oclgrind aborts when several threads use it, and a bad access changes no exit status.
-fn under_oclgrind(test: &mut Command) -> Result {
+fn under_oclgrind(test: &mut Command) -> Result<String> {
     // Not OCLGRIND_LOG: each new context would empty that file.
-    let log = tools()?.join("oclgrind.log");
-    let outcome = run(test.arg("--test-threads=1").stderr(fs::File::create(&log)?));
-    let text = String::from_utf8_lossy(&fs::read(&log)?).into_owned();
-    eprint!("{text}");
+    let text = run_and_copy_stderr(test.arg("--test-threads=1"))?;
     let signs = [
         "Invalid read",
         "Invalid write",
@@ -199,6 +198,6 @@ fn under_oclgrind(test: &mut Command) -> Result {
         .find(|line| signs.iter().any(|sign| line.starts_with(sign)))
     {
         Some(line) => Err(format!("Oclgrind reported: {line}").into()),
-        None => outcome,
+        None => Ok(text),
     }
 }

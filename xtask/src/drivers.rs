@@ -15,10 +15,13 @@ const INTEL: [&str; 5] = [
     "tcmlib==1.6.0",
 ];
 
+/// The drivers, each by a value for `OPENCL_RT_DEVICE`.
+pub const NAMES: [&str; 3] = ["portable", "intel", "oclgrind"];
+
 pub struct Drivers {
     /// A value for `OCL_ICD_VENDORS`.
     pub vendors: PathBuf,
-    /// For each driver, a value for `OPENCL_RT_DEVICE`. PoCL is first.
+    /// Those of [`NAMES`] that this machine has. PoCL is first.
     pub devices: Vec<&'static str>,
 }
 

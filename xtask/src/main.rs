@@ -9,6 +9,7 @@ mod generate;
 mod headers;
 mod packages;
 mod shell;
+mod skips;
 mod windows;
 
 use std::env;

@@ -3,8 +3,9 @@
 use std::env;
 use std::fmt::Display;
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
@@ -53,8 +54,30 @@ fn describe(command: &Command) -> String {
 
 /// Runs a command whose output the user sees.
 pub fn run(command: &mut Command) -> Result {
-    let status = command.status();
-    match status.map_err(|error| format!("`{}` could not start: {error}", describe(command)))? {
+    let mut child = start(command)?;
+    wait(command, &mut child)
+}
+
+/// Like [`run`], and returns a copy of the command's standard error.
+pub fn run_and_copy_stderr(command: &mut Command) -> Result<String> {
+    let mut child = start(command.stderr(Stdio::piped()))?;
+    let stderr = child.stderr.take().expect("it is piped");
+    let mut copy = String::new();
+    for line in BufReader::new(stderr).split(b'\n') {
+        let line = String::from_utf8_lossy(&line?).into_owned() + "\n";
+        eprint!("{line}");
+        copy += &line;
+    }
+    wait(command, &mut child).map(|()| copy)
+}
+
+fn start(command: &mut Command) -> Result<Child> {
+    let child = command.spawn();
+    Ok(child.map_err(|error| format!("`{}` could not start: {error}", describe(command)))?)
+}
+
+fn wait(command: &Command, child: &mut Child) -> Result {
+    match child.wait()? {
         status if status.success() => Ok(()),
         status => Err(format!("`{}` failed ({status})", describe(command)).into()),
     }
