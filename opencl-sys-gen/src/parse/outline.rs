@@ -178,12 +178,22 @@ fn comment_lines(comment: &str) -> impl Iterator<Item = &str> {
     lines.filter(|line| !line.is_empty())
 }
 
+/// The words of a comment's line. OpenCL's names are ASCII, so a byte beside one that could not be
+/// decoded, such as Latin-1's no-break space, ends it.
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    let parts = line.split_whitespace().flat_map(|word| {
+        let has_name = word.contains("cl_");
+        word.split(move |letter| has_name && letter == char::REPLACEMENT_CHARACTER)
+    });
+    parts.filter(|part| !part.is_empty())
+}
+
 /// The extensions that a comment announces. A type's name looks the same, so more must speak
 /// for it: a row of stars, the word "extension", or a `#define` of that name.
 fn banner(comment: &str, markers: &HashSet<&str>) -> Vec<String> {
     let announced = |line: &str| {
         let labelled = line.strip_prefix("Extension:");
-        let mut words = labelled.unwrap_or(line).split_whitespace();
+        let mut words = words(labelled.unwrap_or(line));
         let name = words.next().filter(|word| is_extension_name(word))?;
         let is_banner = match words.next() {
             Some(word) if word.eq_ignore_ascii_case("extension") => true,
@@ -200,9 +210,6 @@ fn as_heading(comment: &str) -> Option<String> {
     let lines: Vec<&str> = comment_lines(comment).collect();
     let first = lines.first()?;
     let is_remark = lines.len() > 1 || first.to_lowercase().contains("reserved");
-    let words: Vec<&str> = first
-        .split_whitespace()
-        .filter(|word| word.is_ascii())
-        .collect();
+    let words: Vec<&str> = words(first).filter(|word| word.is_ascii()).collect();
     (first.starts_with("cl_") || !is_remark).then(|| words.join(" "))
 }

@@ -133,3 +133,17 @@ fn a_literal_that_rust_cannot_hold_is_refused() {
         macro_refused(latin1, "not UTF-8");
     }
 }
+
+#[test]
+fn a_heading_is_the_same_in_latin_1_and_utf_16() {
+    let text = "/* cl_device_info\u{a0}- by André */\n#define CL_A 1";
+    let latin1 = release(&Vec::from_iter(text.chars().map(|letter| letter as u8)));
+    let utf16 = release(b"");
+    let units = format!("\u{feff}{text}");
+    let bytes = Vec::from_iter(units.encode_utf16().flat_map(u16::to_be_bytes));
+    write(utf16.path().join("cl.h"), bytes);
+    for folder in [latin1, utf16] {
+        let ir = succeed(generator().args(["ir", "--headers"]).arg(folder.path()));
+        assert_mentions(&ir, &[r#""heading":"cl_device_info - by""#]);
+    }
+}
