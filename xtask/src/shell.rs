@@ -135,3 +135,16 @@ pub fn conda_package(package: &str, prefix: &Path) -> Result {
     );
     capture(create.arg(prefix).arg(package)).map(drop)
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn standard_error_is_copied_and_a_failure_is_not_lost() {
+        let script = |text| run_and_copy_stderr(command("sh -c").arg(text));
+        let copy = script(r"printf 'one\377\ntwo' >&2").unwrap();
+        assert_eq!(copy, "one\u{fffd}\ntwo\n");
+        assert!(script("exit 3").unwrap_err().to_string().contains("failed"));
+    }
+}
