@@ -52,6 +52,7 @@ pub struct Generator {
     extensions: Extensions,
     name: String,
     annotations: Option<PathBuf>,
+    overlays: Vec<PathBuf>,
 }
 
 /// A source and the pinned release, both whole and with typed constants.
@@ -72,6 +73,7 @@ impl Generator {
             extensions: Extensions::All,
             name: "opencl-rt-sys".into(),
             annotations: None,
+            overlays: Vec::new(),
         }
     }
 
@@ -93,7 +95,15 @@ impl Generator {
         self
     }
 
-    /// Uses the annotations in `folder` in place of all the built-in ones.
+    /// Adds a file of your own annotations, TOML or Rust. Its entries replace the built-in ones of
+    /// the same keys, and those of earlier overlays.
+    pub fn overlay(mut self, file: impl Into<PathBuf>) -> Self {
+        self.overlays.push(file.into());
+        self
+    }
+
+    /// Uses the annotations in `folder` in place of all the built-in ones. Such a copy gets no later
+    /// fixes, so prefer an [`overlay`](Self::overlay).
     pub fn annotations(mut self, folder: impl Into<PathBuf>) -> Self {
         self.annotations = Some(folder.into());
         self
@@ -162,21 +172,23 @@ impl Generator {
             annotations,
             is_pinned,
         } = self.annotate(&self.source)?;
-        let requires = annotations.requires(&ir, is_pinned)?;
-        let ir = select::select(&ir, self.version.as_deref(), &self.extensions, &requires)?;
+        let requires = annotations.requires(&ir, &pinned, is_pinned)?;
+        let selection = select::select(&ir, self.version.as_deref(), &self.extensions, &requires)?;
         then(&api::Input {
-            ir: &ir,
+            ir: &selection,
+            source: &ir,
             pinned: &pinned,
-            files: &annotations.api(),
+            files: &annotations.slice_form,
+            overlays: &annotations.overlays,
             strict: is_pinned,
         })
     }
 
     fn annotate(&self, source: &Source) -> Result<Annotated> {
-        let annotations = Annotations::load(self.annotations.as_deref())?;
+        let annotations = Annotations::load(self.annotations.as_deref(), &self.overlays)?;
         let (mut ir, mut pinned) = (source.ir.clone(), Source::pinned()?.ir);
         let is_pinned = ir == pinned;
-        let constants = annotations.constant_types(&ir, is_pinned)?;
+        let constants = annotations.constant_types(&ir, &pinned)?;
         constants.apply(&mut pinned, None);
         constants.apply(&mut ir, (!is_pinned).then_some(&pinned));
         Ok(Annotated {

@@ -75,6 +75,9 @@ struct Selection {
     /// The extensions; named ones bring along those that they depend on
     #[arg(long, value_name = "all|none|NAME,NAME", default_value = "all", value_parser = extensions)]
     extensions: Extensions,
+    /// A .toml or .rs file of your own annotations, added to the built-in ones; can be repeated
+    #[arg(long, value_name = "FILE")]
+    overlay: Vec<PathBuf>,
     /// A folder of annotations to use in place of the built-in ones
     #[arg(long, value_name = "DIR")]
     annotations: Option<PathBuf>,
@@ -124,7 +127,7 @@ impl Selection {
         if let Some(folder) = self.annotations {
             generator = generator.annotations(folder);
         }
-        Ok(generator)
+        Ok(self.overlay.into_iter().fold(generator, Generator::overlay))
     }
 }
 

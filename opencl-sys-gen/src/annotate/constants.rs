@@ -21,7 +21,42 @@ pub(crate) struct ConstantTypes {
     groups: BTreeMap<Group, Vec<String>>,
 }
 
+/// The same tables in an overlay, which can hold others too.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct ConstantTables {
+    headings: BTreeMap<String, String>,
+    types: BTreeMap<String, Vec<String>>,
+    groups: BTreeMap<Group, Vec<String>>,
+}
+
+impl From<ConstantTables> for ConstantTypes {
+    fn from(tables: ConstantTables) -> Self {
+        Self {
+            _format: super::FORMAT,
+            headings: tables.headings,
+            types: tables.types,
+            groups: tables.groups,
+        }
+    }
+}
+
 impl ConstantTypes {
+    /// Adds an overlay's entries, which replace those of the same heading or pattern.
+    pub(super) fn add_overlay(&mut self, overlay: Self) {
+        fn add<K: Ord>(old: &mut BTreeMap<K, Vec<String>>, new: BTreeMap<K, Vec<String>>) {
+            for (key, patterns) in new {
+                for list in old.values_mut() {
+                    list.retain(|pattern| !patterns.contains(pattern));
+                }
+                old.entry(key).or_default().extend(patterns);
+            }
+        }
+        self.headings.extend(overlay.headings);
+        add(&mut self.types, overlay.types);
+        add(&mut self.groups, overlay.groups);
+    }
+
     /// Types the constants of `ir`. One that `pinned` has too keeps the type it has there, since
     /// older releases have few usable headings.
     pub fn apply(&self, ir: &mut Ir, pinned: Option<&Ir>) {
@@ -51,20 +86,21 @@ impl ConstantTypes {
         }
     }
 
-    /// Finds entries that are misspelled or stale.
-    pub(super) fn check(&self, ir: &Ir) -> Result<(), String> {
-        let types = Types::new(&ir.types);
+    /// Finds entries that match nothing in any of `releases`, or give a type that is too small.
+    pub(super) fn check(&self, releases: &[&Ir]) -> Result<(), String> {
+        let types = Vec::from_iter(releases.iter().map(|ir| Types::new(&ir.types)));
+        let constants = || releases.iter().flat_map(|ir| &ir.constants);
         for name in self.types.keys().chain(self.headings.values()) {
-            if types.primitive(&spelled(name)).is_none() {
-                let hint = nearest(name, ir.types.iter().map(Item::name));
+            if types
+                .iter()
+                .all(|types| types.primitive(&spelled(name)).is_none())
+            {
+                let known = releases.iter().flat_map(|ir| &ir.types);
+                let hint = nearest(name, known.map(Item::name));
                 return Err(format!("the headers have no number type `{name}`{hint}"));
             }
         }
-        let headings = || {
-            ir.constants
-                .iter()
-                .filter_map(|constant| constant.heading.as_deref())
-        };
+        let headings = || constants().filter_map(|constant| constant.heading.as_deref());
         if let Some(stale) = self
             .headings
             .keys()
@@ -75,7 +111,7 @@ impl ConstantTypes {
                 nearest(stale, headings())
             ));
         }
-        let names = || ir.constants.iter().map(Item::name);
+        let names = || constants().map(Item::name);
         let mut patterns = self.types.values().chain(self.groups.values()).flatten();
         if let Some(stale) = patterns.find(|pattern| !names().any(|name| matches(pattern, name))) {
             return Err(format!(
@@ -83,9 +119,11 @@ impl ConstantTypes {
                 nearest(stale, names())
             ));
         }
-        for constant in &ir.constants {
+        for constant in constants() {
             if let Some(ty) = best_match(&self.types, &constant.name)
-                && !types.holds(&spelled(ty), &constant.value)
+                && !types
+                    .iter()
+                    .any(|types| types.holds(&spelled(ty), &constant.value))
             {
                 return Err(format!("the value of `{}` is no `{ty}`", constant.name));
             }

@@ -3,6 +3,7 @@
 mod constants;
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -12,6 +13,7 @@ use crate::error::{Error, Result, nearest};
 use crate::input::{self, MAX_DEPTH, MAX_FILES};
 use crate::ir::{Ir, Item};
 
+use constants::ConstantTables;
 pub(crate) use constants::ConstantTypes;
 
 /// The `format` that each TOML file states.
@@ -22,15 +24,55 @@ const EXTENSIONS: &str = "extensions.toml";
 /// For each extension, those that it cannot be used without.
 pub(crate) type Requires = BTreeMap<String, Vec<String>>;
 
-/// The annotation files, as relative name and text, in name order.
+/// A file of the annotation folder, or an overlay.
+#[derive(Clone)]
+pub(crate) struct AnnotationFile {
+    /// Its path below the folder. An overlay's is its whole path.
+    pub name: String,
+    /// The path that messages name.
+    pub path: String,
+    pub text: String,
+    pub is_overlay: bool,
+}
+
+impl AnnotationFile {
+    pub fn error(&self, cause: impl Display) -> Error {
+        Error::at(&self.path, cause)
+    }
+
+    pub fn is_toml(&self) -> bool {
+        self.name.ends_with(".toml")
+    }
+
+    fn overlay(path: &Path) -> Result<Self> {
+        let name = path.display().to_string();
+        if !is_annotation(&name) {
+            return Err(Error::at(
+                path,
+                "is no overlay, whose name ends in `.toml` or `.rs`",
+            ));
+        }
+        Ok(Self {
+            text: input::read(path)?,
+            path: name.clone(),
+            name,
+            is_overlay: true,
+        })
+    }
+}
+
 pub(crate) struct Annotations {
     folder: PathBuf,
-    files: Vec<(String, String)>,
+    /// The files outside `api/`.
+    raw_form: Vec<AnnotationFile>,
+    /// The files below `api/`, in name order.
+    pub slice_form: Vec<AnnotationFile>,
+    pub overlays: Vec<AnnotationFile>,
 }
 
 impl Annotations {
-    /// Reads `folder`, or takes the built-in files.
-    pub fn load(folder: Option<&Path>) -> Result<Self> {
+    /// Reads `folder`, or takes the built-in files, and reads the overlays.
+    pub fn load(folder: Option<&Path>, overlays: &[PathBuf]) -> Result<Self> {
         let mut files = Vec::new();
         match folder {
             Some(folder) => read_folder(folder, "", &mut files)?,
@@ -45,42 +87,52 @@ impl Annotations {
             }
         }
         files.sort();
-        let folder = folder
-            .unwrap_or(Path::new("headers/annotations"))
-            .to_owned();
-        for (name, _) in files.iter().filter(|(name, _)| !name.starts_with("api/")) {
-            if name != CONSTANTS && name != EXTENSIONS {
-                let hint = nearest(name, [CONSTANTS, EXTENSIONS]);
-                return Err(Error::at(
-                    folder.join(name),
-                    format!("is no annotation file that the generator knows{hint}"),
-                ));
+        let folder = folder.unwrap_or(Path::new("headers/annotations"));
+        let files = files.into_iter().map(|(name, text)| AnnotationFile {
+            path: folder.join(&name).display().to_string(),
+            name,
+            text,
+            is_overlay: false,
+        });
+        let (slice_form, raw_form): (Vec<_>, Vec<_>) =
+            files.partition(|file| file.name.starts_with("api/"));
+        for file in &raw_form {
+            if file.name != CONSTANTS && file.name != EXTENSIONS {
+                let hint = nearest(&file.name, [CONSTANTS, EXTENSIONS]);
+                return Err(file.error(format!(
+                    "is no annotation file that the generator knows{hint}"
+                )));
             }
         }
-        Ok(Self { folder, files })
+        let overlays = overlays.iter().map(|path| AnnotationFile::overlay(path));
+        Ok(Self {
+            folder: folder.to_owned(),
+            raw_form,
+            slice_form,
+            overlays: overlays.collect::<Result<_>>()?,
+        })
     }
 
-    /// The files below `api/`, by their whole paths.
-    pub fn api(&self) -> Vec<(String, String)> {
-        self.files
-            .iter()
-            .filter(|(name, _)| name.starts_with("api/"))
-            .map(|(name, text)| (self.folder.join(name).display().to_string(), text.clone()))
-            .collect()
-    }
-
-    /// With `strict`, an entry that matches nothing in `ir` is an error.
-    pub fn constant_types(&self, ir: &Ir, strict: bool) -> Result<ConstantTypes> {
-        let types: ConstantTypes = self.parse(CONSTANTS)?;
-        if strict {
-            types
-                .check(ir)
-                .map_err(|cause| Error::at(self.folder.join(CONSTANTS), cause))?;
+    /// An overlay's entry must match something in `ir` or `pinned`. If those are the same release,
+    /// the folder's entries must too.
+    pub fn constant_types(&self, ir: &Ir, pinned: &Ir) -> Result<ConstantTypes> {
+        let file = self.file(CONSTANTS)?;
+        let mut types: ConstantTypes = parse_toml(file)?;
+        if ir == pinned {
+            types.check(&[ir]).map_err(|cause| file.error(cause))?;
+        }
+        for file in self.toml_overlays() {
+            let overlay = ConstantTypes::from(parse_toml::<ConstantTables>(file)?);
+            overlay
+                .check(&[ir, pinned])
+                .map_err(|cause| file.error(cause))?;
+            types.add_overlay(overlay);
         }
         Ok(types)
     }
 
-    pub fn requires(&self, ir: &Ir, strict: bool) -> Result<Requires> {
+    /// The folder's entries must match something only with `strict`, and an overlay's always.
+    pub fn requires(&self, ir: &Ir, pinned: &Ir, strict: bool) -> Result<Requires> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
         struct File {
@@ -90,35 +142,64 @@ impl Annotations {
             requires: Requires,
         }
 
-        let File { requires, .. } = self.parse(EXTENSIONS)?;
-        let mut names = requires.keys().chain(requires.values().flatten());
-        match names.find(|name| strict && ir.extension(name).is_none()) {
-            Some(name) => {
-                let hint = nearest(name, ir.extensions.iter().map(Item::name));
-                Err(Error::at(
-                    self.folder.join(EXTENSIONS),
-                    format!("the headers have no extension `{name}`{hint}"),
-                ))
-            }
-            None => Ok(requires),
+        #[derive(Deserialize)]
+        struct Overlay {
+            #[serde(default)]
+            requires: Requires,
         }
+
+        let known = || {
+            ir.extensions
+                .iter()
+                .chain(&pinned.extensions)
+                .map(Item::name)
+        };
+        let check = |file: &AnnotationFile, requires: &Requires| {
+            let mut names = requires.keys().chain(requires.values().flatten());
+            let Some(name) = names.find(|name| known().all(|known| known != *name)) else {
+                return Ok(());
+            };
+            let hint = nearest(name, known());
+            Err(file.error(format!("the headers have no extension `{name}`{hint}")))
+        };
+        let file = self.file(EXTENSIONS)?;
+        let File { mut requires, .. } = parse_toml(file)?;
+        if strict {
+            check(file, &requires)?;
+        }
+        for file in self.toml_overlays() {
+            let overlay: Overlay = parse_toml(file)?;
+            check(file, &overlay.requires)?;
+            requires.extend(overlay.requires);
+        }
+        Ok(requires)
     }
 
-    fn parse<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
-        let path = self.folder.join(name);
-        let file = self.files.iter().find(|file| file.0 == name);
-        let (_, text) = file.ok_or_else(|| Error::at(&path, "is missing"))?;
-        parse_toml(&path, text)
+    fn file(&self, name: &str) -> Result<&AnnotationFile> {
+        let file = self.raw_form.iter().find(|file| file.name == name);
+        file.ok_or_else(|| Error::at(self.folder.join(name), "is missing"))
+    }
+
+    fn toml_overlays(&self) -> impl Iterator<Item = &AnnotationFile> {
+        self.overlays.iter().filter(|file| file.is_toml())
     }
 }
 
 /// Reads one annotation file, after checking its `format`, which `T` must accept as a field.
-pub(crate) fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
+pub(crate) fn parse_toml<T: DeserializeOwned>(file: &AnnotationFile) -> Result<T> {
+    parse_toml_of_format(file, FORMAT)
+}
+
+pub(crate) fn parse_toml_of_format<T: DeserializeOwned>(
+    file: &AnnotationFile,
+    format: i64,
+) -> Result<T> {
     #[derive(Deserialize)]
     struct Head {
         format: Option<i64>,
     }
 
+    let AnnotationFile { path, text, .. } = file;
     let invalid = |error: toml::de::Error| {
         let before = error.span().map_or(0, |span| span.start);
         let line = text
@@ -127,17 +208,17 @@ pub(crate) fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result
             .filter(|byte| *byte == b'\n')
             .count()
             + 1;
-        Error::new(format!("{}:{line}: {}", path.display(), error.message()))
+        Error::new(format!("{path}:{line}: {}", error.message()))
     };
     match toml::from_str::<Head>(text).map_err(invalid)?.format {
-        Some(FORMAT) => toml::from_str(text).map_err(invalid),
+        Some(found) if found == format => toml::from_str(text).map_err(invalid),
         Some(other) => Err(Error::at(
             path,
-            format!("has format {other}, but this generator reads format {FORMAT}"),
+            format!("has format {other}, but this generator reads format {format}"),
         )),
         None => Err(Error::at(
             path,
-            format!("lacks the line `format = {FORMAT}`"),
+            format!("lacks the line `format = {format}`"),
         )),
     }
 }

@@ -5,17 +5,19 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
-use super::prune::{Draft, Names};
+use super::availability::{Availability, ItemDeps};
 use super::schema::{Annotations, Entry, Located, Rule};
 use super::words::{self, PASS, Word};
-use super::{Input, names, support};
+use super::{Input, names};
 use crate::emit::ident;
 use crate::error::{Error, Result, nearest};
 use crate::ir::{Function, Signature, Type};
 
 /// The hazards of a function without an entry, and of every function of a table.
-const UNREVIEWED: &str = "unreviewed";
-const EXTENSION: &str = "extension";
+pub(super) const UNREVIEWED: &str = "unreviewed";
+pub(super) const EXTENSION: &str = "extension";
+/// The module of the functions whose entries are in overlays.
+const OVERLAY: &str = "overlay";
 
 pub(super) enum Outcome {
     Forms(Vec<Form>),
@@ -35,7 +37,7 @@ pub(super) struct Form {
     pub words: BTreeMap<String, Word>,
     /// The words on the function itself.
     pub attributes: Vec<TokenStream>,
-    pub draft: Draft,
+    pub deps: ItemDeps,
 }
 
 impl Outcome {
@@ -47,13 +49,13 @@ impl Outcome {
         }
     }
 
-    pub fn prune(&mut self, names: &Names) {
+    pub fn drop_unavailable(&mut self, availability: &Availability) {
         let Self::Forms(forms) = self else { return };
         let missing = forms
             .iter()
-            .find_map(|form| names.missing(&form.draft))
+            .find_map(|form| availability.missing(&form.deps))
             .cloned();
-        forms.retain(|form| names.missing(&form.draft).is_none());
+        forms.retain(|form| availability.missing(&form.deps).is_none());
         if let Some(name) = missing.filter(|_| forms.is_empty()) {
             *self = Self::RawOnly(format!("it needs `{name}`, which this selection lacks"));
         }
@@ -70,7 +72,7 @@ pub(super) fn matches(rule: &Rule, signature: &Signature) -> bool {
 }
 
 /// Whether two signatures differ at most in the names of parameters.
-fn alike(a: &Signature, b: &Signature) -> bool {
+pub(super) fn alike(a: &Signature, b: &Signature) -> bool {
     a.params.len() == b.params.len()
         && a.parts().zip(b.parts()).all(|pair| match pair {
             (Type::Function(a), Type::Function(b)) => alike(a, b),
@@ -84,10 +86,12 @@ pub(super) struct Declarer<'a> {
 }
 
 /// A function's entry and, for any form but the first, that form's.
-struct Source<'a> {
+struct FormSource<'a> {
     file: &'a str,
     base: &'a Entry,
     own: &'a Entry,
+    module: String,
+    /// The function has an entry.
     reviewed: bool,
 }
 
@@ -105,22 +109,24 @@ impl<'a> Declarer<'a> {
     }
 
     pub fn declare(&self, function: &Function) -> Result<Outcome> {
-        // An entry speaks of the pinned signature. It says nothing about a changed one.
+        // The folder's entries were written for the pinned signatures, and do not hold for a changed
+        // one. An overlay is written for the user's own headers.
         let pinned = self.pinned.get(function.name.as_str()).copied();
         let unchanged = pinned.filter(|pinned| alike(pinned, &function.signature));
         let signature = unchanged.unwrap_or(&function.signature);
         let entry = self.annotations.functions.get(&function.name);
-        match entry.filter(|_| unchanged.is_some() || pinned.is_none()) {
+        match entry.filter(|entry| unchanged.is_some() || pinned.is_none() || entry.in_overlay) {
             Some(entry) => self.by_entry(function, signature, entry),
             None if !function.root && function.origin.extension.is_none() => {
                 Ok(Outcome::RawOnly("the headers give it no extension".into()))
             }
             None => {
                 let blank = Entry::default();
-                let source = Source {
+                let source = FormSource {
                     file: "api/rules.toml",
                     base: &blank,
                     own: &blank,
+                    module: UNREVIEWED.to_owned(),
                     reviewed: false,
                 };
                 Ok(self
@@ -154,10 +160,14 @@ impl<'a> Declarer<'a> {
             )));
         }
         let forms = [&**entry].into_iter().chain(&entry.forms).map(|own| {
-            let source = Source {
+            let source = FormSource {
                 file: &entry.file,
                 base: entry,
                 own,
+                module: match entry.in_overlay {
+                    true => OVERLAY.to_owned(),
+                    false => names::module_of(&entry.file)?,
+                },
                 reviewed: true,
             };
             let form = self.form(function, signature, &source)?;
@@ -171,9 +181,9 @@ impl<'a> Declarer<'a> {
         &self,
         function: &Function,
         signature: &Signature,
-        source: &Source,
+        source: &FormSource,
     ) -> Result<Result<Form, String>> {
-        let Source {
+        let FormSource {
             file, base, own, ..
         } = *source;
         let mut checks = Vec::new();
@@ -181,22 +191,16 @@ impl<'a> Declarer<'a> {
             Ok(words) => words,
             Err(gap) => return Ok(Err(gap)),
         };
-        checks.extend(
-            own.checks
-                .as_ref()
-                .or(base.checks.as_ref())
-                .into_iter()
-                .flatten(),
-        );
+        let own_checks = own.checks.as_ref().or(base.checks.as_ref());
+        checks.extend(own_checks.into_iter().flatten().map(|text| (file, text)));
         let handle = signature
             .returns
             .name()
             .and_then(|name| self.annotations.handles.get(name));
-        let returns = own
-            .returns
-            .as_ref()
-            .or(base.returns.as_ref())
-            .or(handle.map(|handle| &**handle));
+        let returns = own.returns.as_ref().or(base.returns.as_ref());
+        let returns = returns
+            .map(|text| (file, text))
+            .or(handle.map(|handle| (handle.file.as_str(), &**handle)));
         let has_status = signature.returns.name() == Some("cl_int")
             && words.values().all(|word| word.name != "errcode");
         if returns.is_none() && !has_status && signature.returns != Type::Void {
@@ -216,39 +220,32 @@ impl<'a> Declarer<'a> {
         }
         let rust_name = ident(&name);
         let mut attributes = vec![quote!(name(#rust_name))];
-        let mut pieces: Vec<TokenStream> =
-            words.values().map(|word| word.arguments.clone()).collect();
-        let platform_check = self
-            .platform_check(function, signature, &words)
-            .map(|check| ("check", Ok(check)));
+        let mut pieces = Vec::from_iter(
+            words
+                .values()
+                .map(|word| (word.file.as_str(), word.arguments.clone())),
+        );
+        if let Some(check) = self.platform_check(function, signature, &words) {
+            attributes.push(quote!(check(#check)));
+            pieces.push((file, check));
+        }
         // What happens around the call belongs to one form, so another does not inherit it.
         let texts = returns.into_iter().map(|text| ("returns", text));
         let texts = texts.chain(checks.into_iter().map(|text| ("check", text)));
-        let texts = texts.chain(own.before.iter().map(|text| ("before", text)));
-        let texts = texts.chain(own.after.iter().map(|text| ("after", text)));
-        let texts = texts.chain(own.on_error.iter().map(|text| ("on_error", text)));
-        for (word, piece) in platform_check
-            .into_iter()
-            .chain(texts.map(|(word, text)| (word, words::tokens(file, text))))
-        {
-            let (word, piece) = (ident(word), piece?);
+        let texts = texts.chain(own.before.iter().map(|text| ("before", (file, text))));
+        let texts = texts.chain(own.after.iter().map(|text| ("after", (file, text))));
+        let texts = texts.chain(own.on_error.iter().map(|text| ("on_error", (file, text))));
+        for (word, (file, text)) in texts {
+            let (word, piece) = (ident(word), words::tokens(file, text)?);
             attributes.push(quote!(#word(#piece)));
-            pieces.push(piece);
+            pieces.push((file, piece));
         }
 
+        // Guards may call only a function that has an entry.
+        let callable = (function.root && source.reviewed).then(|| name.clone());
         Ok(Ok(Form {
-            // Guards count on a function's reviewed signature.
-            draft: draft(
-                file,
-                (function.root && source.reviewed).then_some(&name),
-                signature,
-                pieces,
-            ),
-            module: if source.reviewed {
-                support::module_of(file)?
-            } else {
-                UNREVIEWED.to_owned()
-            },
+            deps: deps(callable, signature, pieces),
+            module: source.module.clone(),
             doc: own.doc.clone(),
             hazards: self.hazards(function, source)?,
             signature: signature.clone(),
@@ -258,12 +255,12 @@ impl<'a> Declarer<'a> {
         }))
     }
 
-    /// Adds the checks of the rules that apply to `checks`.
+    /// Also appends the matching rules' checks to `checks`, each with its file.
     fn words(
         &self,
         signature: &Signature,
-        source: &Source,
-        checks: &mut Vec<&'a String>,
+        source: &FormSource,
+        checks: &mut Vec<(&'a str, &'a String)>,
     ) -> Result<Result<BTreeMap<String, Word>, String>> {
         let mut words = BTreeMap::new();
         for (name, text) in source.base.params.iter().chain(&source.own.params) {
@@ -279,7 +276,7 @@ impl<'a> Declarer<'a> {
                 for (name, text) in &rule.params {
                     words.insert(name.clone(), Word::parse(&rule.file, text)?);
                 }
-                checks.extend(&rule.checks);
+                checks.extend(rule.checks.iter().map(|text| (rule.file.as_str(), text)));
             }
         }
         let linked: BTreeSet<String> = words.values().flat_map(|word| word.links.clone()).collect();
@@ -296,20 +293,21 @@ impl<'a> Declarer<'a> {
         }
         for param in &signature.params {
             if !linked.contains(&param.name) && !words.contains_key(&param.name) {
-                let Some(text) = self.word_for_type(&param.ty.to_string()) else {
+                let Some((file, text)) = self.word_for_type(&param.ty.to_string()) else {
                     return Ok(Err(format!(
                         "no annotation covers `{}: {}`",
                         param.name, param.ty
                     )));
                 };
-                words.insert(param.name.clone(), Word::parse("api/types.toml", &text)?);
+                words.insert(param.name.clone(), Word::parse(file, &text)?);
             }
         }
         words.retain(|_, word| word.name != PASS);
         Ok(Ok(words))
     }
 
-    fn word_for_type(&self, ty: &str) -> Option<String> {
+    /// The word, after the file that gives it.
+    fn word_for_type(&self, ty: &str) -> Option<(&str, String)> {
         let Annotations {
             by_type,
             handles,
@@ -319,16 +317,14 @@ impl<'a> Declarer<'a> {
             ..
         } = self.annotations;
         if let Some(word) = by_type.get(ty) {
-            Some(word.to_string())
+            Some((&word.file, word.to_string()))
         } else if let Some(handle) = handles.get(ty) {
-            Some(format!("from(&{})", **handle))
-        } else if flags.contains_key(ty) || enumerations.contains_key(ty) {
-            Some(format!("from({})", names::of_type(ty)))
+            Some((&handle.file, format!("from(&{})", **handle)))
+        } else if let Some(newtype) = flags.get(ty).or(enumerations.get(ty)) {
+            Some((&newtype.file, format!("from({})", names::of_type(ty))))
         } else {
-            numbers
-                .iter()
-                .any(|number| **number == ty)
-                .then(|| PASS.to_owned())
+            let number = numbers.iter().find(|number| ***number == ty)?;
+            Some((&number.file, PASS.to_owned()))
         }
     }
 
@@ -361,8 +357,8 @@ impl<'a> Declarer<'a> {
         Some(quote!(provided(&#handle, #slot)))
     }
 
-    fn hazards(&self, function: &Function, source: &Source) -> Result<Vec<(String, String)>> {
-        let Source { file, own, .. } = *source;
+    fn hazards(&self, function: &Function, source: &FormSource) -> Result<Vec<(String, String)>> {
+        let FormSource { file, own, .. } = *source;
         let mut keys: Vec<&str> = own.hazards.iter().map(String::as_str).collect();
         if !source.reviewed {
             keys.push(UNREVIEWED);
@@ -389,37 +385,34 @@ impl<'a> Declarer<'a> {
     }
 }
 
-fn draft(
-    file: &str,
-    name: Option<&String>,
+/// `pieces` are the Rust in a form's words, each after its file.
+fn deps(
+    defines: Option<String>,
     signature: &Signature,
-    pieces: Vec<TokenStream>,
-) -> Draft {
-    let mut draft = Draft {
-        file: file.to_owned(),
-        defines: name.into_iter().cloned().collect(),
-        ..Draft::default()
+    pieces: Vec<(&str, TokenStream)>,
+) -> ItemDeps {
+    let mut deps = ItemDeps {
+        defines,
+        ..ItemDeps::default()
     };
     let mut locals = BTreeSet::new();
-    for piece in pieces {
+    for (file, piece) in pieces {
+        let mut free = BTreeSet::new();
         words::bound_names(piece.clone(), &mut locals);
-        words::identifiers(piece.clone(), &mut draft.mentions);
-        words::free_names(piece, &mut draft.must_exist);
+        words::used_names(piece.clone(), &mut deps.needs);
+        words::free_names(piece, &mut free);
+        let located = free.into_iter().map(|name| (name, file.to_owned()));
+        deps.must_exist.extend(located);
     }
     let callbacks = signature.params.iter().filter_map(|param| match &param.ty {
         Type::Function(callback) => Some(&callback.params),
         _ => None,
     });
-    locals.extend(
-        callbacks
-            .flatten()
-            .chain(&signature.params)
-            .map(|param| param.name.clone()),
-    );
-    draft.mentions.retain(|name| !locals.contains(name));
-    draft.must_exist.retain(|name| !locals.contains(name));
-    draft
-        .mentions
-        .extend(signature.mentions().into_iter().map(str::to_owned));
-    draft
+    let params = callbacks.flatten().chain(&signature.params);
+    locals.extend(params.map(|param| param.name.clone()));
+    deps.needs.retain(|name| !locals.contains(name));
+    deps.must_exist.retain(|name, _| !locals.contains(name));
+    let types = signature.mentions().into_iter();
+    deps.needs.extend(types.map(str::to_owned));
+    deps
 }

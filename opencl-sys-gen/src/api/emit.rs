@@ -5,16 +5,12 @@ use std::collections::BTreeMap;
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
+use super::availability::{Presence, PrivateConstant};
 use super::declare::Form;
-use super::prune::{Borrowed, State};
-use super::support::Support;
 use super::{Api, Input, names};
 use crate::emit::{doc, gate, ident, item_docs, render, rust_type};
 use crate::error::{Error, Result};
 use crate::ir::{Extension, Function, Ir, Type, Value};
-
-/// The support module that `#[cl_api]` refers to. It is public, under a hidden name.
-const PRIVATE: &str = "private";
 
 const OVERVIEW: &str = "\
 The slice form: every function with slices, owned handles and `Result`.
@@ -47,8 +43,8 @@ pub(super) fn files(input: &Input, api: &Api) -> Result<Vec<(String, String)>> {
             let gated = extension
                 .and_then(|name| ir.extension(name))
                 .is_some_and(|e| e.origin.provisional);
-            let provisional =
-                function.origin.provisional || api.names.of(&form.draft) == State::Provisional;
+            let provisional = function.origin.provisional
+                || api.availability.of(&form.deps) == Presence::Provisional;
             block
                 .or_default()
                 .extend(declaration(ir, function, form, provisional && !gated));
@@ -56,28 +52,21 @@ pub(super) fn files(input: &Input, api: &Api) -> Result<Vec<(String, String)>> {
     }
 
     let mut modules = vec![
-        ("types".to_owned(), api.values.newtypes_text(&api.names)),
+        (
+            "types".to_owned(),
+            api.values.newtypes_text(&api.availability),
+        ),
         ("facts".to_owned(), render(facts(ir, api))?),
     ];
-    modules.extend(
-        api.support
-            .iter()
-            .map(|support| (support.module.clone(), support.text(&api.names))),
-    );
     for (topic, functions) in topics {
         let block =
             quote!(use super::*; #[cl_api(sys = crate)] unsafe extern "system" { #functions });
         modules.push((topic.to_owned(), render(block)?));
     }
     modules.sort();
-    let defined = || {
-        api.support
-            .iter()
-            .flat_map(Support::drafts)
-            .flat_map(|draft| &draft.defines)
+    let reserved = |name: &str| {
+        ["mod", "info", "ext"].contains(&name) || api.guards.definitions.contains_key(name)
     };
-    let reserved =
-        |name: &str| ["mod", "info", "ext"].contains(&name) || defined().any(|taken| taken == name);
     let clash = modules
         .windows(2)
         .find(|pair| pair[0].0 == pair[1].0)
@@ -89,12 +78,17 @@ pub(super) fn files(input: &Input, api: &Api) -> Result<Vec<(String, String)>> {
     }
 
     let mut files = vec![("api/mod.rs".to_owned(), render(root(&modules))?)];
-    files.push(("api/info.rs".to_owned(), api.values.info_text(&api.names)));
+    files.push((
+        "api/info.rs".to_owned(),
+        api.values.info_text(&api.availability),
+    ));
     files.extend(
         modules
             .into_iter()
             .map(|(name, text)| (format!("api/{name}.rs"), text)),
     );
+    let guards = api.guards.files.iter();
+    files.extend(guards.map(|(name, text)| (format!("guards/{name}"), text.clone())));
     let mut index = quote! {
         #![doc = " One table of functions per extension, loaded for one platform."]
         use super::*;
@@ -124,17 +118,13 @@ fn root(modules: &[(String, String)]) -> TokenStream {
         .map(|line| format!(" {line}").trim_end().to_owned());
     let modules = modules.iter().map(|(name, _)| {
         let module = ident(name);
-        if name == PRIVATE {
-            let path = format!("{name}.rs");
-            quote!(#[doc(hidden)] #[path = #path] pub mod __private;)
-        } else {
-            quote!(mod #module; pub use self::#module::*;)
-        }
+        quote!(pub(crate) mod #module; pub use self::#module::*;)
     });
     quote! {
         #(#![doc = #overview])*
         #![allow(dead_code, deprecated, unused_imports, reason = "selections differ in what they use")]
         use crate::*;
+        pub use crate::guards::*;
         #[cfg(feature = "extensions")]
         pub mod ext;
         pub mod info;
@@ -153,12 +143,12 @@ fn facts(ir: &Ir, api: &Api) -> TokenStream {
         }
     }
     let count = Literal::usize_unsuffixed(versions.len());
-    let borrowed = api.names.borrowed.values().map(|Borrowed { constant, primitive }| {
+    let constants = api.availability.private_constants.values().map(|PrivateConstant { constant, primitive }| {
         let (name, ty) = (ident(&constant.name), ident(primitive));
         let value = match constant.value {
             Value::ByWidth { bits32, bits64 } => quote!((if usize::BITS == 32 { #bits32 } else { #bits64 }) as #ty),
             Value::Int(value) => quote::ToTokens::into_token_stream(Literal::i128_unsuffixed(value)),
-            Value::Float(_) | Value::Text(_) => unreachable!("only integers are borrowed"),
+            Value::Float(_) | Value::Text(_) => unreachable!("only integers are copied"),
         };
         quote!(#[doc = " Not in this selection, but a driver may know it."] pub(crate) const #name: #ty = #value;)
     });
@@ -167,7 +157,7 @@ fn facts(ir: &Ir, api: &Api) -> TokenStream {
         use super::*;
         #[doc = " The first version whose dispatch table has each slot. No version has one that is not called."]
         pub(crate) const SLOT_VERSIONS: [Version; #count] = [#(#versions),*];
-        #(#borrowed)*
+        #(#constants)*
     }
 }
 
@@ -231,9 +221,11 @@ fn table(
             range.map(|[major, minor, patch]| format!("{major}.{minor}.{patch}"));
         quote!(, versions = (#oldest, #newest))
     });
+    let summary = doc(&format!("The functions of `{c_name}` on one platform."));
     quote! {
         use super::*;
         #[cl_api(sys = crate, table = #name, extension = #c_name #versions)]
+        #summary
         #[doc(alias = #c_name)]
         unsafe extern "system" { #functions }
     }

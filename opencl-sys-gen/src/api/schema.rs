@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
-use std::path::Path;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
-use crate::annotate::parse_toml;
+use crate::annotate::{AnnotationFile, parse_toml};
 use crate::error::{Error, Result};
 
 /// An annotation, with the file that messages about it name.
+#[derive(Clone)]
 pub(super) struct Located<T> {
     pub file: String,
+    pub in_overlay: bool,
     value: T,
 }
 
@@ -40,23 +42,58 @@ macro_rules! schema {
             _format: i64,
             $(#[serde(default)] $list: Vec<$element>,)*
             $(#[serde(default)] $table: BTreeMap<String, $value>,)*
+            #[serde(default)]
+            info: BTreeMap<String, Queries>,
+            // The tables of the raw form, which the annotate stage reads from an overlay.
+            headings: Option<IgnoredAny>,
+            types: Option<IgnoredAny>,
+            groups: Option<IgnoredAny>,
+            requires: Option<IgnoredAny>,
         }
 
-        #[derive(Default)]
+        #[derive(Clone, Default)]
         pub(super) struct Annotations {
             $(pub $list: Vec<Located<$element>>,)*
             $(pub $table: Table<$value>,)*
+            /// For each C type, its queries from each file that has some.
+            pub info: BTreeMap<String, Vec<Located<Queries>>>,
         }
 
         impl Annotations {
-            fn merge(&mut self, name: &str, file: File) -> Result<()> {
-                $(self.$list.extend(file.$list.into_iter().map(|value| locate(name, value)));)*
+            fn add(&mut self, source: &AnnotationFile, file: File) -> Result<()> {
+                let raw_form = [file.headings, file.types, file.groups, file.requires];
+                if !source.is_overlay && raw_form.iter().any(Option::is_some) {
+                    return Err(source.error("has a table of `constants.toml` or `extensions.toml`"));
+                }
+                let twice = |key, first| Err(source.error(format!("`{key}` is in {first} too")));
+                $(self.$list.extend(file.$list.into_iter().map(|value| locate(source, value)));)*
                 $(for (key, value) in file.$table {
-                    if let Some(first) = self.$table.insert(key.clone(), locate(name, value)) {
-                        return Err(Error::at(name, format!("`{key}` is in {} too", first.file)));
+                    if let Some(first) = self.$table.insert(key.clone(), locate(source, value)) {
+                        return twice(key, first.file);
                     }
                 })*
+                for (key, queries) in file.info {
+                    if let Some(first) = self.info.insert(key.clone(), vec![locate(source, queries)]) {
+                        return twice(key, first[0].file.clone());
+                    }
+                }
                 Ok(())
+            }
+
+            /// Adds an overlay, whose entries replace those of the same keys. A query's key is its
+            /// constant.
+            pub fn apply(&mut self, overlay: Self) {
+                self.rules.retain(|old| !overlay.rules.iter().any(|new| new.replaces(old)));
+                // The first rule that matches a parameter wins, so the overlay's lists go in front.
+                $(self.$list.splice(..0, overlay.$list);)*
+                $(self.$table.extend(overlay.$table);)*
+                for (c_type, added) in overlay.info {
+                    let files = self.info.entry(c_type).or_default();
+                    for (name, _) in added.iter().flat_map(|queries| queries.all()) {
+                        files.iter_mut().for_each(|queries| queries.value.remove(name));
+                    }
+                    files.extend(added);
+                }
             }
         }
     };
@@ -66,6 +103,7 @@ schema! {
     lists {
         words: String,
         numbers: String,
+        later_names: String,
         rules: Rule,
     }
     tables {
@@ -73,31 +111,32 @@ schema! {
         by_type: String,
         flags: Newtype,
         enumerations: Newtype,
-        info: Queries,
         hazards: Hazard,
         extensions: Extension,
         functions: Entry,
     }
 }
 
-fn locate<T>(file: &str, value: T) -> Located<T> {
+fn locate<T>(file: &AnnotationFile, value: T) -> Located<T> {
     Located {
-        file: file.to_owned(),
+        file: file.path.clone(),
+        in_overlay: file.is_overlay,
         value,
     }
 }
 
 impl Annotations {
-    pub fn read(files: &[(String, String)]) -> Result<Self> {
+    /// Merges those of `files` that are TOML. A key may be in only one of them.
+    pub fn read<'a>(files: impl IntoIterator<Item = &'a AnnotationFile>) -> Result<Self> {
         let mut annotations = Self::default();
-        for (name, text) in files.iter().filter(|(name, _)| name.ends_with(".toml")) {
-            annotations.merge(name, parse_toml(Path::new(name), text)?)?;
+        for file in files.into_iter().filter(|file| file.is_toml()) {
+            annotations.add(file, parse_toml(file)?)?;
         }
         Ok(annotations)
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Rule {
     /// Parameter names with their types.
@@ -109,7 +148,13 @@ pub(super) struct Rule {
     pub checks: Vec<String>,
 }
 
-#[derive(Deserialize)]
+impl Rule {
+    fn replaces(&self, other: &Self) -> bool {
+        self.pattern == other.pattern && self.params.keys().eq(other.params.keys())
+    }
+}
+
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Newtype {
     pub prefix: String,
@@ -126,9 +171,10 @@ pub(super) struct Newtype {
     pub later: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Queries {
+    #[serde(default)]
     pub keys: BTreeMap<String, String>,
     #[serde(default)]
     pub later: BTreeMap<String, String>,
@@ -136,14 +182,27 @@ pub(super) struct Queries {
     pub readers: BTreeMap<String, String>,
 }
 
-#[derive(Deserialize)]
+impl Queries {
+    /// Each constant, with the type of its reply.
+    pub fn all(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.keys.iter().chain(&self.later)
+    }
+
+    fn remove(&mut self, name: &str) {
+        for table in [&mut self.keys, &mut self.later, &mut self.readers] {
+            table.remove(name);
+        }
+    }
+}
+
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Hazard {
     pub reason: String,
     pub duty: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Extension {
     /// The oldest and the newest version whose functions have the same signatures.
@@ -151,7 +210,7 @@ pub(super) struct Extension {
 }
 
 /// A function, or one more form of it. A form inherits what it leaves out, except its safety.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Entry {
     pub suffix: Option<String>,

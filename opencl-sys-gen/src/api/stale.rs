@@ -1,9 +1,10 @@
-//! Finds annotations that match nothing in the pinned release.
+//! Finds annotations that match nothing in the headers.
 
 use std::collections::BTreeSet;
 
-use super::declare::matches;
+use super::declare::{EXTENSION, UNREVIEWED, matches};
 use super::schema::{Annotations, Located};
+use super::words::Word;
 use crate::error::{Result, nearest};
 use crate::ir::{Ir, Item};
 
@@ -13,35 +14,44 @@ struct Known {
 }
 
 impl Known {
-    fn of(what: &'static str, items: &[impl Item]) -> Self {
+    fn of<T: Item>(what: &'static str, releases: &[&Ir], list: fn(&Ir) -> &Vec<T>) -> Self {
+        let items = releases.iter().flat_map(|ir| list(ir));
         Self {
             what,
-            names: items.iter().map(|item| item.name().to_owned()).collect(),
+            names: items.map(|item| item.name().to_owned()).collect(),
         }
+    }
+
+    /// What to say if `name` is not among these.
+    fn cause(&self, name: &str) -> Option<String> {
+        (!self.names.contains(name)).then(|| {
+            let hint = nearest(name, self.names.iter().map(String::as_str));
+            format!("the headers have no {} `{name}`{hint}", self.what)
+        })
     }
 
     fn has<T>(&self, name: &str, at: &Located<T>) -> Result<()> {
-        if self.names.contains(name) {
-            return Ok(());
-        }
-        let hint = nearest(name, self.names.iter().map(String::as_str));
-        Err(at.error(format!("the headers have no {} `{name}`{hint}", self.what)))
+        self.cause(name)
+            .map_or(Ok(()), |cause| Err(at.error(cause)))
     }
 }
 
-pub(super) fn check(annotations: &Annotations, ir: &Ir) -> Result<()> {
-    let (types, constants) = (
-        Known::of("type", &ir.types),
-        Known::of("constant", &ir.constants),
-    );
-    let (functions, extensions) = (
-        Known::of("function", &ir.functions),
-        Known::of("extension", &ir.extensions),
-    );
-    let params = ir
-        .functions
-        .iter()
-        .flat_map(|function| &function.signature.params);
+/// Checks that each of `annotations` matches something in one of `releases`. `merged` holds them
+/// and all the others.
+pub(super) fn check(
+    annotations: &Annotations,
+    merged: &Annotations,
+    releases: &[&Ir],
+) -> Result<()> {
+    let types = Known::of("type", releases, |ir| &ir.types);
+    let constants = Known::of("constant", releases, |ir| &ir.constants);
+    let functions = Known::of("function", releases, |ir| &ir.functions);
+    let extensions = Known::of("extension", releases, |ir| &ir.extensions);
+    let signatures = || {
+        let functions = releases.iter().flat_map(|ir| &ir.functions);
+        functions.map(|function| &function.signature)
+    };
+    let params = signatures().flat_map(|signature| &signature.params);
     let param_types = Known {
         what: "parameter of type",
         names: params.map(|param| param.ty.to_string()).collect(),
@@ -49,7 +59,7 @@ pub(super) fn check(annotations: &Annotations, ir: &Ir) -> Result<()> {
 
     let handles = Known {
         what: "handle",
-        names: annotations
+        names: merged
             .handles
             .values()
             .map(|name| name.to_string())
@@ -93,9 +103,9 @@ pub(super) fn check(annotations: &Annotations, ir: &Ir) -> Result<()> {
         .try_for_each(|name| param_types.has(name, name))?;
     let newtypes = annotations.flags.iter().chain(&annotations.enumerations);
     for (name, newtype) in newtypes.filter(|(_, newtype)| !newtype.later) {
-        let members: Vec<_> = ir
-            .constants
+        let members: Vec<_> = releases
             .iter()
+            .flat_map(|ir| &ir.constants)
             .filter(|c| c.ty.name() == Some(name))
             .collect();
         if !members.is_empty() && !members.iter().any(|c| c.name.starts_with(&newtype.prefix)) {
@@ -110,14 +120,76 @@ pub(super) fn check(annotations: &Annotations, ir: &Ir) -> Result<()> {
             .iter()
             .try_for_each(|member| constants.has(member, newtype))?;
     }
-    for (name, queries) in &annotations.info {
-        types.has(name, queries)?;
-        let mut keys = queries.keys.keys().chain(queries.readers.keys());
-        keys.try_for_each(|key| constants.has(key, queries))?;
+    for (name, files) in &annotations.info {
+        for queries in files {
+            types.has(name, queries)?;
+            let mut keys = queries.keys.keys().chain(queries.readers.keys());
+            keys.try_for_each(|key| constants.has(key, queries))?;
+        }
     }
-    let unused = |rule: &&Located<_>| !ir.functions.iter().any(|f| matches(rule, &f.signature));
-    match annotations.rules.iter().find(unused) {
-        Some(rule) => Err(rule.error(format!("no function matches the rule {:?}", rule.pattern))),
-        None => Ok(()),
+    let unused = |rule: &&Located<_>| !signatures().any(|signature| matches(rule, signature));
+    let Some(rule) = annotations.rules.iter().find(unused) else {
+        return Ok(());
+    };
+    let params = signatures().flat_map(|signature| &signature.params);
+    let param_names = Known {
+        what: "parameter",
+        names: params.map(|param| param.name.clone()).collect(),
+    };
+    let mut causes = rule
+        .pattern
+        .iter()
+        .flat_map(|(name, ty)| [param_names.cause(name), param_types.cause(ty)]);
+    let cause = causes.find_map(|cause| Some(format!(": {}", cause?)));
+    Err(rule.error(format!(
+        "no function matches the rule {:?}{}",
+        rule.pattern,
+        cause.unwrap_or_default()
+    )))
+}
+
+/// Finds the entries of an overlay that would have no effect, or whose mistake would be blamed on a
+/// built-in file.
+pub(super) fn check_uses(overlay: &Annotations, merged: &Annotations, ir: &Ir) -> Result<()> {
+    let entries = merged.functions.values().map(|entry| &**entry);
+    let forms = entries.flat_map(|entry| entry.forms.iter().chain([entry]));
+    let used = forms.flat_map(|form| &form.hazards).map(String::as_str);
+    let used: BTreeSet<&str> = used.chain([UNREVIEWED, EXTENSION]).collect();
+    if let Some((key, at)) = overlay
+        .hazards
+        .iter()
+        .find(|(key, _)| !used.contains(key.as_str()))
+    {
+        let hint = nearest(key, used);
+        return Err(at.error(format!("no function has the hazard `{key}`{hint}")));
     }
+    for queries in overlay.info.values().flatten() {
+        let typed = || queries.all().map(|(name, _)| name.as_str());
+        if let Some(name) = queries
+            .readers
+            .keys()
+            .find(|name| typed().all(|typed| typed != *name))
+        {
+            let hint = nearest(name, typed());
+            return Err(queries.error(format!(
+                "`{name}` has a reader, but no type in this file{hint}"
+            )));
+        }
+    }
+    for rule in &overlay.rules {
+        let mut named: Vec<String> = rule.params.keys().cloned().collect();
+        for text in rule.params.values() {
+            named.extend(Word::parse(&rule.file, text)?.links);
+        }
+        for function in ir.functions.iter().filter(|f| matches(rule, &f.signature)) {
+            let params = || function.signature.params.iter().map(|p| p.name.as_str());
+            if let Some(name) = named.iter().find(|name| params().all(|p| p != *name)) {
+                let (user, hint) = (&function.name, nearest(name, params()));
+                return Err(rule.error(format!(
+                    "a rule matches `{user}`, which has no parameter `{name}`{hint}"
+                )));
+            }
+        }
+    }
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
 
-use super::prune::{Draft, Names, State};
+use super::availability::{Availability, ItemDeps, Presence};
 use super::schema::{Annotations, Located, Newtype, Queries};
 use super::{Input, names, words};
 use crate::emit::provenance;
@@ -14,18 +14,16 @@ const GATE: &str = "#[cfg(feature = \"provisional\")]";
 
 /// These go into `macro_rules!` invocations, which prettyplease cannot lay out, so they are text.
 pub(super) struct Values {
-    newtypes: Vec<(Draft, String)>,
-    kinds: Vec<(Draft, String)>,
-    keys: Vec<(Draft, String)>,
+    newtypes: Vec<(ItemDeps, String)>,
+    kinds: Vec<(ItemDeps, String)>,
+    keys: Vec<(ItemDeps, String)>,
 }
 
-fn draft<T>(at: &Located<T>, defines: &str, mentions: impl IntoIterator<Item = String>) -> Draft {
-    let mentions = mentions.into_iter().collect();
-    Draft {
-        file: at.file.clone(),
-        defines: vec![defines.to_owned()],
-        mentions,
-        ..Draft::default()
+fn deps(defines: &str, needs: impl IntoIterator<Item = String>) -> ItemDeps {
+    ItemDeps {
+        defines: Some(defines.to_owned()),
+        needs: needs.into_iter().collect(),
+        ..ItemDeps::default()
     }
 }
 
@@ -58,47 +56,49 @@ impl Values {
                 let needs = if origin.is_some() {
                     c_type.clone()
                 } else {
-                    Names::NOTHING.to_owned()
+                    Availability::NOTHING.to_owned()
                 };
                 values.newtypes.push((
-                    draft(newtype, &names::of_type(key), [needs]),
+                    deps(&names::of_type(key), [needs]),
                     text.unwrap_or_default(),
                 ));
             }
         }
         let constants: HashMap<&str, &Constant> =
             input.ir.constants.iter().map(|c| (c.name(), c)).collect();
-        for (c_type, queries) in &annotations.info {
-            values.add_queries(
-                c_type,
-                queries,
-                origins.contains_key(c_type.as_str()),
-                &constants,
-            )?;
+        for (c_type, files) in &annotations.info {
+            values.add_kind(c_type, origins.contains_key(c_type.as_str()));
+            for queries in files {
+                values.add_keys(&names::of_type(c_type), queries, &constants)?;
+            }
         }
         Ok(values)
     }
 
-    fn add_queries(
-        &mut self,
-        c_type: &str,
-        queries: &Located<Queries>,
-        exists: bool,
-        constants: &HashMap<&str, &Constant>,
-    ) -> Result<()> {
+    fn add_kind(&mut self, c_type: &str, exists: bool) {
         let kind = names::of_type(c_type);
         let text = format!(
             "/// A key of the C type [`{c_type}`], whose reply is a `T`.\npub type {kind}<T> = Key<kind::{kind}, T>;"
         );
-        let needs = if exists { c_type } else { Names::NOTHING };
-        self.kinds
-            .push((draft(queries, &kind, [needs.to_owned()]), text));
+        let needs = if exists {
+            c_type
+        } else {
+            Availability::NOTHING
+        };
+        self.kinds.push((deps(&kind, [needs.to_owned()]), text));
+    }
 
-        for (c_name, ty) in queries.keys.iter().chain(&queries.later) {
+    fn add_keys(
+        &mut self,
+        kind: &str,
+        queries: &Located<Queries>,
+        constants: &HashMap<&str, &Constant>,
+    ) -> Result<()> {
+        for (c_name, ty) in queries.all() {
             let name = names::member(c_name, "CL_");
             let Some(constant) = constants.get(c_name.as_str()) else {
                 self.keys.push((
-                    draft(queries, &name, [Names::NOTHING.to_owned()]),
+                    deps(&name, [Availability::NOTHING.to_owned()]),
                     String::new(),
                 ));
                 continue;
@@ -112,62 +112,62 @@ impl Values {
                 words::tokens(&queries.file, &format!("{ty}; {reader}"))?,
                 &mut must_exist,
             );
-            let mentions = must_exist
-                .iter()
-                .cloned()
-                .chain([kind.clone(), c_name.clone()]);
-            let draft = draft(queries, &name, mentions);
+            let needs = must_exist.iter().cloned();
+            let mut deps = deps(&name, needs.chain([kind.to_owned(), c_name.clone()]));
+            let located = must_exist
+                .into_iter()
+                .map(|name| (name, queries.file.clone()));
+            deps.must_exist.extend(located);
             let origin = provenance(c_name, &constant.origin);
             let text = format!("/// {origin}\n    {name} = {c_name}: {kind}<{ty}>{reader};");
-            self.keys.push((
-                Draft {
-                    must_exist,
-                    ..draft
-                },
-                text,
-            ));
+            self.keys.push((deps, text));
         }
         Ok(())
     }
 
-    pub fn drafts(&self) -> impl Iterator<Item = &Draft> {
+    pub fn deps(&self) -> impl Iterator<Item = &ItemDeps> {
         [&self.newtypes, &self.kinds, &self.keys]
             .into_iter()
             .flatten()
-            .map(|(draft, _)| draft)
+            .map(|(deps, _)| deps)
     }
 
-    pub fn newtypes_text(&self, names: &Names) -> String {
+    pub fn newtypes_text(&self, availability: &Availability) -> String {
         let head =
             "//! Flags and enumerations, which keep the bits and values that they do not know.";
         format!(
             "{head}\n\nuse super::*;\n\n{}\n",
-            kept(&self.newtypes, names, "\n").join("\n\n")
+            kept(&self.newtypes, availability, "\n").join("\n\n")
         )
     }
 
-    pub fn info_text(&self, names: &Names) -> String {
+    pub fn info_text(&self, availability: &Availability) -> String {
         let markers = self
             .kinds
             .iter()
-            .map(|(draft, _)| format!("    pub enum {} {{}}\n", draft.defines[0]));
+            .filter_map(|(deps, _)| deps.defines.as_ref())
+            .map(|kind| format!("    pub enum {kind} {{}}\n"));
         format!(
             "//! The keys of the info queries, named as in C without `CL_`.\n\
              //!\n\
              //! A key knows its function and the type of its reply. [`Key::from_raw`] makes one for any other query.\n\n\
              use super::*;\n\nmod kind {{\n{}}}\n\n{}\n\nmarshal::info::keys! {{ unsafe {{\n    {}\n}} }}\n",
             markers.collect::<String>(),
-            kept(&self.kinds, names, "\n").join("\n\n"),
-            kept(&self.keys, names, "\n    ").join("\n    "),
+            kept(&self.kinds, availability, "\n").join("\n\n"),
+            kept(&self.keys, availability, "\n    ").join("\n    "),
         )
     }
 }
 
-fn kept(items: &[(Draft, String)], names: &Names, line_break: &str) -> Vec<String> {
-    let text = |(draft, text): &(Draft, String)| match names.of(draft) {
-        State::Present => Some(text.clone()),
-        State::Provisional => Some(format!("{GATE}{line_break}{text}")),
-        State::Absent => None,
+fn kept(
+    items: &[(ItemDeps, String)],
+    availability: &Availability,
+    line_break: &str,
+) -> Vec<String> {
+    let text = |(deps, text): &(ItemDeps, String)| match availability.of(deps) {
+        Presence::Present => Some(text.clone()),
+        Presence::Provisional => Some(format!("{GATE}{line_break}{text}")),
+        Presence::Absent => None,
     };
     items.iter().filter_map(text).collect()
 }

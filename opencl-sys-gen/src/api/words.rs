@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{LexError, TokenStream, TokenTree};
 
 pub(super) use crate::emit::identifiers;
 use crate::error::{Error, Result, nearest};
@@ -28,8 +28,8 @@ const LINKS: &[&str] = &[
     "objects",
     "locations",
 ];
-/// The other arguments of words, and what Rust itself provides.
-const BUILT_IN: &[&str] = &[
+/// The other arguments of words.
+const FLAGS: &[&str] = &[
     "optional",
     "out",
     "raw",
@@ -39,12 +39,18 @@ const BUILT_IN: &[&str] = &[
     "args",
     "with",
     "even_on_error",
+];
+/// The names that the macro, the generated crate and Rust itself provide.
+const BUILT_IN: &[&str] = &[
     "error",
     "returned",
     "info",
     "self",
     "let",
     "std",
+    "crate",
+    "bytemuck",
+    "opencl_rt_core",
     "if",
     "return",
     "Ok",
@@ -62,6 +68,8 @@ const BUILT_IN: &[&str] = &[
     "String",
     "Fn",
     "FnOnce",
+    "c_char",
+    "c_void",
     "bool",
     "str",
     "u8",
@@ -96,13 +104,34 @@ pub(super) fn tokens(file: &str, text: &str) -> Result<TokenStream> {
             ));
         }
     }
-    let first_line = text.lines().next().unwrap_or_default();
-    text.parse().map_err(|_| {
+    text.parse().map_err(|error: LexError| {
+        let line = text
+            .lines()
+            .nth(error.span().start().line.saturating_sub(1));
+        let line = line.unwrap_or_default().trim();
         Error::at(
             file,
-            format!("`{first_line}` is not Rust: its brackets or quotes do not pair"),
+            format!("`{line}` is not Rust: its brackets or quotes do not pair"),
         )
     })
+}
+
+/// The identifiers that may name an item: all but fields and methods.
+pub(super) fn used_names(tokens: TokenStream, found: &mut BTreeSet<String>) {
+    let mut dots = 0;
+    for token in tokens {
+        match &token {
+            TokenTree::Group(group) => used_names(group.stream(), found),
+            // Two dots are a range.
+            TokenTree::Ident(ident) if dots != 1 => drop(found.insert(ident.to_string())),
+            _ => {}
+        }
+        dots = if punct(&token) == Some('.') {
+            dots + 1
+        } else {
+            0
+        };
+    }
 }
 
 /// The identifiers that something must define: not fields, path tails, keys or built-in names.
@@ -115,7 +144,7 @@ pub(super) fn free_names(tokens: TokenStream, found: &mut BTreeSet<String>) {
             TokenTree::Group(group) => free_names(group.stream(), found),
             TokenTree::Ident(ident) if !matches!(before, Some('.' | ':')) && after != Some('=') => {
                 let name = ident.to_string();
-                if !BUILT_IN.contains(&name.as_str()) {
+                if !BUILT_IN.contains(&name.as_str()) && !FLAGS.contains(&name.as_str()) {
                     found.insert(name);
                 }
             }
@@ -146,6 +175,8 @@ pub(super) fn bound_names(tokens: TokenStream, found: &mut BTreeSet<String>) {
 #[derive(Clone)]
 pub(super) struct Word {
     pub name: String,
+    /// The file that has it.
+    pub file: String,
     pub tokens: TokenStream,
     pub arguments: TokenStream,
     /// The other parameters that it fills in.
@@ -177,6 +208,7 @@ impl Word {
         }
         Ok(Self {
             name,
+            file: file.to_owned(),
             tokens,
             arguments,
             links,
@@ -193,4 +225,36 @@ fn known(file: &str, name: &str, names: &[&str]) -> Result<()> {
         file,
         format!("`#[cl_api]` has no word `{name}`{hint}"),
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use opencl_rt_tests::{read_tree, root};
+
+    use super::*;
+
+    /// Each quoted text in the macro's parser that stands between `before` and `after`.
+    fn in_parser(before: &[&str], after: &str) -> BTreeSet<String> {
+        let files = read_tree(&root().join("opencl-macros/src/parse"));
+        let source = String::from_utf8(files.into_values().flatten().collect()).unwrap();
+        let starts = before
+            .iter()
+            .flat_map(|before| source.split(before).skip(1));
+        let quoted = starts.filter_map(|rest| rest.split_once('"'));
+        let found = quoted.filter(|(_, rest)| rest.starts_with(after));
+        found.map(|(word, _)| word.to_owned()).collect()
+    }
+
+    #[test]
+    fn the_generator_and_the_macro_know_the_same_words() {
+        let ours = |words: &[&str]| BTreeSet::from_iter(words.iter().map(|word| word.to_string()));
+        // These are `match` arms. The generator resolves `pass` itself.
+        let mut words = in_parser(&[" \""], " =>");
+        words.insert(PASS.to_owned());
+        let on_functions = ["name", "returns", "check", "before", "after", "on_error"];
+        let on_blocks = ["sys", "table", "extension", "versions"];
+        assert_eq!(words, ours(&[WORDS, &on_functions, &on_blocks].concat()));
+        assert_eq!(in_parser(&[".param(\"", ".required(\""], ")"), ours(LINKS));
+        assert_eq!(in_parser(&[".flag(\"", ".group(\""], ")"), ours(FLAGS));
+    }
 }

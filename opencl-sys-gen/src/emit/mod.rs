@@ -286,6 +286,12 @@ fn root(overview: &str, topics: &[proc_macro2::Ident]) -> TokenStream {
 
         #[cfg(feature = "api")]
         pub mod api;
+        #[cfg(feature = "api")]
+        #[allow(dead_code, deprecated, unused_imports, reason = "selections differ in what they use")]
+        mod guards;
+        #[cfg(feature = "api")]
+        #[allow(unused_imports, reason = "the guards import the constants that a selection lacks from here")]
+        use api::facts::*;
         pub mod ext;
         #(mod #topics;)*
 

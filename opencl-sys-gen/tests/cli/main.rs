@@ -2,7 +2,9 @@
 
 mod bad_input;
 mod constants;
+mod guards;
 mod output_folder;
+mod overlays;
 mod releases;
 mod same_bytes;
 mod selection;

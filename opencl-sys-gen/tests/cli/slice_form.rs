@@ -179,7 +179,7 @@ fn a_mistake_in_an_annotation_names_its_file() {
         ),
         ("types.toml", "format = 1", "format = 2", "format 2"),
         (
-            "rust/image.rs",
+            "rust/types/image.rs",
             "impl ImageFormat {",
             "impl ImageFormat",
             "do not pair",

@@ -102,14 +102,22 @@ fn a_property_of_a_queue_is_changed() {
     // SAFETY: no other thread has the queue.
     let old = unsafe { set_command_queue_property(&rig.queue, flag, false) };
     let now = get_command_queue_info(&rig.queue, info::QUEUE_PROPERTIES).unwrap();
-    if skipped(
+    match old {
+        // Oclgrind reports success, and neither changes the queue nor writes the old properties.
+        _ if rig.is("oclgrind") => {
+            assert_eq!((old, now), (Ok(CommandQueueProperties::empty()), flag))
+        }
+        Ok(old) => assert_eq!((old, now), (flag, CommandQueueProperties::empty())),
+        Err(error) => assert_eq!(
+            (error.code(), now),
+            (opencl_rt_sys::CL_INVALID_OPERATION, flag),
+            "{error}"
+        ),
+    }
+    skipped(
         now == flag,
         "the driver has dropped this function, so only its answer is checked",
-    ) {
-        assert!(old.is_err() || rig.is("oclgrind"), "{old:?}");
-    } else {
-        assert_eq!((old, now), (Ok(flag), CommandQueueProperties::empty()));
-    }
+    );
 }
 
 #[test]

@@ -207,14 +207,14 @@ fn judge(label: &str, headers: PathBuf, source: &Source, versions: &[&str]) -> V
     names
 }
 
-fn generate(project: &Project, name: &str, generator: Generator) {
+pub fn generate(project: &Project, name: &str, generator: Generator) {
     generator
         .name(name)
         .generate(project.member(name), &Dependencies::Path(root().into()))
         .unwrap();
 }
 
-fn assert_clean(project: &Project) {
+pub fn assert_clean(project: &Project) {
     succeed(&mut project.cargo("fmt --check"));
     succeed(&mut project.cargo("clippy --workspace -- -D warnings"));
     succeed(&mut project.cargo("clippy --workspace --all-features -- -D warnings"));

@@ -1,6 +1,7 @@
 //! Generated crates, built and judged by the C compiler.
 
 mod abi;
+mod annotations;
 mod c_names;
 mod c_types;
 mod library;

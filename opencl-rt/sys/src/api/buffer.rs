@@ -219,7 +219,7 @@ unsafe extern "system" {
     #[check(same_context(command_queue, [buffer]))]
     #[check(in_buffer(buffer, offset, size))]
     #[after(none_failed(event_wait_list))]
-    #[on_error(drained(error, command_queue))]
+    #[on_error(finish_after_error(error, command_queue))]
     pub safe fn clEnqueueReadBuffer(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -251,7 +251,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 48))]
     #[check(waitable(command_queue, event_wait_list))]
     #[after(none_failed(event_wait_list))]
-    #[on_error(drained(error, command_queue))]
+    #[on_error(finish_after_error(error, command_queue))]
     pub unsafe fn clEnqueueReadBuffer(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -322,7 +322,7 @@ unsafe extern "system" {
     )]
     #[check(rect_in_host(ptr, host_origin, region, [host_row_pitch, host_slice_pitch]))]
     #[after(none_failed(event_wait_list))]
-    #[on_error(drained(error, command_queue))]
+    #[on_error(finish_after_error(error, command_queue))]
     pub safe fn clEnqueueReadBufferRect(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -409,7 +409,7 @@ unsafe extern "system" {
     #[check(same_context(command_queue, [buffer]))]
     #[check(in_buffer(buffer, offset, size))]
     #[after(none_failed(event_wait_list))]
-    #[on_error(drained(error, command_queue))]
+    #[on_error(finish_after_error(error, command_queue))]
     pub safe fn clEnqueueWriteBuffer(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -441,7 +441,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 49))]
     #[check(waitable(command_queue, event_wait_list))]
     #[after(none_failed(event_wait_list))]
-    #[on_error(drained(error, command_queue))]
+    #[on_error(finish_after_error(error, command_queue))]
     pub unsafe fn clEnqueueWriteBuffer(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -512,7 +512,7 @@ unsafe extern "system" {
     )]
     #[check(rect_in_host(ptr, host_origin, region, [host_row_pitch, host_slice_pitch]))]
     #[after(none_failed(event_wait_list))]
-    #[on_error(drained(error, command_queue))]
+    #[on_error(finish_after_error(error, command_queue))]
     pub safe fn clEnqueueWriteBufferRect(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -656,14 +656,14 @@ unsafe extern "system" {
     #[check(
         rect_in_buffer(dst_buffer, dst_origin, region, [dst_row_pitch, dst_slice_pitch])
     )]
-    #[before(let(parent, start)= copied_in_parent(src_buffer)?;)]
+    #[before(let(parent, start)= parent_for_copy(src_buffer)?;)]
     #[before(
         let(
             src_buffer,
             src_origin
         )= (parent.as_ref().unwrap_or(src_buffer), shifted(src_origin, start));
     )]
-    #[before(let(parent, start)= copied_in_parent(dst_buffer)?;)]
+    #[before(let(parent, start)= parent_for_copy(dst_buffer)?;)]
     #[before(
         let(
             dst_buffer,

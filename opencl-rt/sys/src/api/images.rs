@@ -201,7 +201,7 @@ unsafe extern "system" {
     #[check(same_context(command_queue, [image]))]
     #[check(image_and_host(image, origin, region, [row_pitch, slice_pitch], ptr))]
     #[after(none_failed(event_wait_list))]
-    #[on_error(drained(error, command_queue))]
+    #[on_error(finish_after_error(error, command_queue))]
     pub safe fn clEnqueueReadImage(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -273,7 +273,7 @@ unsafe extern "system" {
         image_and_host(image, origin, region, [input_row_pitch, input_slice_pitch], ptr)
     )]
     #[after(none_failed(event_wait_list))]
-    #[on_error(drained(error, command_queue))]
+    #[on_error(finish_after_error(error, command_queue))]
     pub safe fn clEnqueueWriteImage(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -399,7 +399,7 @@ unsafe extern "system" {
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, [src_image, dst_buffer]))]
     #[check(image_and_buffer(src_image, src_origin, region, dst_buffer, dst_offset))]
-    #[before(let(parent, start)= copied_in_parent(dst_buffer)?;)]
+    #[before(let(parent, start)= parent_for_copy(dst_buffer)?;)]
     #[before(
         let(
             dst_buffer,
@@ -434,7 +434,7 @@ unsafe extern "system" {
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, [src_buffer, dst_image]))]
     #[check(image_and_buffer(dst_image, dst_origin, region, src_buffer, src_offset))]
-    #[before(let(parent, start)= copied_in_parent(src_buffer)?;)]
+    #[before(let(parent, start)= parent_for_copy(src_buffer)?;)]
     #[before(
         let(
             src_buffer,

@@ -11,7 +11,7 @@ unsafe extern "system" {
     #[name(create_kernel)]
     #[check(provided(&program, 34))]
     #[returns(Kernel)]
-    #[check(unchanging(program))]
+    #[check(claim_for_reading(program))]
     pub safe fn clCreateKernel(
         #[from(&Program)]
         program: cl_program,
@@ -27,7 +27,7 @@ unsafe extern "system" {
     #[doc(alias = "clCreateKernelsInProgram")]
     #[name(create_kernels_in_program)]
     #[check(provided(&program, 35))]
-    #[check(has_kernels(program))]
+    #[check(claim_for_kernels(program))]
     pub safe fn clCreateKernelsInProgram(
         #[from(&Program)]
         program: cl_program,

@@ -18,63 +18,28 @@
     reason = "selections differ in what they use"
 )]
 use crate::*;
+pub use crate::guards::*;
 
 #[cfg(feature = "extensions")]
 pub mod ext;
 pub mod info;
-mod bounds;
-pub use self::bounds::*;
-mod buffer;
+pub(crate) mod buffer;
 pub use self::buffer::*;
-mod building;
-pub use self::building::*;
-mod drivers;
-pub use self::drivers::*;
-mod extensions;
-pub use self::extensions::*;
-mod facts;
+pub(crate) mod facts;
 pub use self::facts::*;
-mod faults;
-pub use self::faults::*;
-mod flags;
-pub use self::flags::*;
-mod graphics;
+pub(crate) mod graphics;
 pub use self::graphics::*;
-mod handles;
-pub use self::handles::*;
-mod image;
-pub use self::image::*;
-mod images;
+pub(crate) mod images;
 pub use self::images::*;
-mod kernel;
+pub(crate) mod kernel;
 pub use self::kernel::*;
-mod launching;
-pub use self::launching::*;
-mod objects;
-pub use self::objects::*;
-mod options;
-pub use self::options::*;
-mod platform;
+pub(crate) mod platform;
 pub use self::platform::*;
-mod prelude;
-pub use self::prelude::*;
-
-#[doc(hidden)]
-#[path = "private.rs"]
-pub mod __private;
-mod program;
+pub(crate) mod program;
 pub use self::program::*;
-mod properties;
-pub use self::properties::*;
-mod queue;
+pub(crate) mod queue;
 pub use self::queue::*;
-mod quirks;
-pub use self::quirks::*;
-mod svm;
+pub(crate) mod svm;
 pub use self::svm::*;
-mod types;
+pub(crate) mod types;
 pub use self::types::*;
-mod values;
-pub use self::values::*;
-mod waiting;
-pub use self::waiting::*;

@@ -107,7 +107,7 @@ unsafe extern "system" {
     #[check(provided(&program, 30))]
     #[check(complete_options(options))]
     #[check(no_stray_word(program, options))]
-    #[check(rebuildable(program, device_list))]
+    #[check(claim_for_build(program, device_list))]
     #[after(not_failed(program, device_list, CL_BUILD_PROGRAM_FAILURE))]
     #[on_error(with_log(error, Some(program)))]
     pub safe fn clBuildProgram(
@@ -121,7 +121,7 @@ unsafe extern "system" {
         #[callback(
             FnOnce(Option<&Program>),
             data = user_data,
-            args(built(&program)),
+            args(program_in_callback(&program)),
             optional
         )]
         pfn_notify: Option<
@@ -142,7 +142,7 @@ unsafe extern "system" {
     #[check(same_context(program, input_headers))]
     #[check(includable(input_headers, header_include_names))]
     #[check(no_stray_word(program, options))]
-    #[check(rebuildable(program, device_list))]
+    #[check(claim_for_build(program, device_list))]
     #[after(not_failed(program, device_list, CL_COMPILE_PROGRAM_FAILURE))]
     #[on_error(with_log(error, Some(program)))]
     pub safe fn clCompileProgram(
@@ -161,7 +161,7 @@ unsafe extern "system" {
         #[callback(
             FnOnce(Option<&Program>),
             data = user_data,
-            args(built(&program)),
+            args(program_in_callback(&program)),
             optional
         )]
         pfn_notify: Option<
@@ -183,7 +183,7 @@ unsafe extern "system" {
     #[check(not_empty("input_programs", input_programs))]
     #[check(of_context(context, input_programs))]
     #[check(devices_of(context, device_list))]
-    #[check(linkable(input_programs, device_list))]
+    #[check(claim_for_link(input_programs, device_list))]
     #[after(not_failed(&returned, device_list, CL_LINK_PROGRAM_FAILURE))]
     #[on_error(with_log(error, returned.as_ref()))]
     pub safe fn clLinkProgram(
@@ -200,7 +200,7 @@ unsafe extern "system" {
         #[callback(
             FnOnce(Option<&Program>),
             data = user_data,
-            args(built(&program)),
+            args(program_in_callback(&program)),
             optional
         )]
         pfn_notify: Option<
@@ -259,7 +259,7 @@ unsafe extern "system" {
     #[doc(alias = "clGetProgramInfo")]
     #[name(get_program_info)]
     #[check(provided(&program, 32))]
-    #[check(readable(program, param_name.as_raw()))]
+    #[check(claim_for_query(program, param_name.as_raw()))]
     pub safe fn clGetProgramInfo(
         #[from(&Program)]
         program: cl_program,
@@ -282,7 +282,7 @@ unsafe extern "system" {
     #[name(get_program_build_info)]
     #[check(provided(&program, 33))]
     #[check(same_platform(program, [device]))]
-    #[check(readable(program, param_name.as_raw()))]
+    #[check(claim_for_query(program, param_name.as_raw()))]
     pub safe fn clGetProgramBuildInfo(
         #[from(&Program)]
         program: cl_program,

@@ -157,7 +157,7 @@ unsafe extern "system" {
         #[callback(
             FnOnce(&Event, ExecutionStatus),
             data = user_data,
-            args(lend(&event), ExecutionStatus::from_raw(event_command_status))
+            args(borrow_handle(&event), ExecutionStatus::from_raw(event_command_status))
         )]
         pfn_notify: Option<
             unsafe extern "system" fn(
@@ -292,7 +292,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 63))]
     #[check(not_empty("event_list", event_list))]
     #[check(waitable(command_queue, event_list))]
-    #[before(if waited_by_barrier(command_queue, event_list)?{return Ok(());})]
+    #[before(if wait_with_barrier(command_queue, event_list)?{return Ok(());})]
     pub safe fn clEnqueueWaitForEvents(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,

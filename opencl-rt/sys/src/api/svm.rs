@@ -63,7 +63,7 @@ unsafe extern "system" {
         #[callback(
             FnOnce(&CommandQueue, &[*mut c_void]),
             data = user_data,
-            args(lend(&queue), lent(svm_pointers, num_svm_pointers as usize)),
+            args(borrow_handle(&queue), lent(svm_pointers, num_svm_pointers as usize)),
             optional
         )]
         pfn_free_func: Option<

@@ -7,6 +7,7 @@ use super::*;
     table = ExtBufferDeviceAddress,
     extension = "cl_ext_buffer_device_address"
 )]
+/// The functions of `cl_ext_buffer_device_address` on one platform.
 #[doc(alias = "cl_ext_buffer_device_address")]
 unsafe extern "system" {
     /// Sets an argument to a device address.

@@ -3,6 +3,7 @@
 use super::*;
 
 #[cl_api(sys = crate, table = ExtDeviceFission, extension = "cl_ext_device_fission")]
+/// The functions of `cl_ext_device_fission` on one platform.
 #[doc(alias = "cl_ext_device_fission")]
 unsafe extern "system" {
     /// Gives up a reference to a sub-device, which the caller must own.

@@ -7,6 +7,7 @@ use super::*;
     table = ExtImageRequirementsInfo,
     extension = "cl_ext_image_requirements_info"
 )]
+/// The functions of `cl_ext_image_requirements_info` on one platform.
 #[doc(alias = "cl_ext_image_requirements_info")]
 unsafe extern "system" {
     /// Asks about what an image would need.

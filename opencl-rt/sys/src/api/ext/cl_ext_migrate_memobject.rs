@@ -7,6 +7,7 @@ use super::*;
     table = ExtMigrateMemobject,
     extension = "cl_ext_migrate_memobject"
 )]
+/// The functions of `cl_ext_migrate_memobject` on one platform.
 #[doc(alias = "cl_ext_migrate_memobject")]
 unsafe extern "system" {
     /// Moves memory objects to the queue's device, or to the host.

@@ -3,6 +3,7 @@
 use super::*;
 
 #[cl_api(sys = crate, table = ImgUseGrallocPtr, extension = "cl_img_use_gralloc_ptr")]
+/// The functions of `cl_img_use_gralloc_ptr` on one platform.
 #[doc(alias = "cl_img_use_gralloc_ptr")]
 unsafe extern "system" {
     /// Calls `clEnqueueAcquireGrallocObjectsIMG`.

@@ -7,6 +7,7 @@ use super::*;
     table = IntelDx9MediaSharing,
     extension = "cl_intel_dx9_media_sharing"
 )]
+/// The functions of `cl_intel_dx9_media_sharing` on one platform.
 #[doc(alias = "cl_intel_dx9_media_sharing")]
 unsafe extern "system" {
     /// Calls `clEnqueueAcquireDX9ObjectsINTEL`.

@@ -7,6 +7,7 @@ use super::*;
     table = IntelUnifiedSharedMemory,
     extension = "cl_intel_unified_shared_memory"
 )]
+/// The functions of `cl_intel_unified_shared_memory` on one platform.
 #[doc(alias = "cl_intel_unified_shared_memory")]
 unsafe extern "system" {
     /// Allocates uninitialised memory on the host.

@@ -7,6 +7,7 @@ use super::*;
     table = IntelVaApiMediaSharing,
     extension = "cl_intel_va_api_media_sharing"
 )]
+/// The functions of `cl_intel_va_api_media_sharing` on one platform.
 #[doc(alias = "cl_intel_va_api_media_sharing")]
 unsafe extern "system" {
     /// Calls `clEnqueueAcquireVA_APIMediaSurfacesINTEL`.

@@ -8,6 +8,7 @@ use super::*;
     extension = "cl_khr_command_buffer",
     versions = ("0.9.5", "1.99.99")
 )]
+/// The functions of `cl_khr_command_buffer` on one platform.
 #[doc(alias = "cl_khr_command_buffer")]
 unsafe extern "system" {
     /// Creates an empty command buffer for these queues.

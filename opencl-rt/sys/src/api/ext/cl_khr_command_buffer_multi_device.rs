@@ -8,6 +8,7 @@ use super::*;
     extension = "cl_khr_command_buffer_multi_device",
     versions = ("0.9.2", "0.9.2")
 )]
+/// The functions of `cl_khr_command_buffer_multi_device` on one platform.
 #[doc(alias = "cl_khr_command_buffer_multi_device")]
 unsafe extern "system" {
     /// Copies a command buffer for other queues. `handles_ret` gets the copies of `handles`.

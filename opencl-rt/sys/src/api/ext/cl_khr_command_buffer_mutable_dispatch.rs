@@ -8,6 +8,7 @@ use super::*;
     extension = "cl_khr_command_buffer_mutable_dispatch",
     versions = ("0.9.3", "0.9.3")
 )]
+/// The functions of `cl_khr_command_buffer_mutable_dispatch` on one platform.
 #[doc(alias = "cl_khr_command_buffer_mutable_dispatch")]
 unsafe extern "system" {
     /// Changes recorded commands. Each config points at the struct that its type names.

@@ -7,6 +7,7 @@ use super::*;
     table = KhrCreateCommandQueue,
     extension = "cl_khr_create_command_queue"
 )]
+/// The functions of `cl_khr_create_command_queue` on one platform.
 #[doc(alias = "cl_khr_create_command_queue")]
 unsafe extern "system" {
     /// Creates a queue from a list of properties.

@@ -3,6 +3,7 @@
 use super::*;
 
 #[cl_api(sys = crate, table = KhrD3d10Sharing, extension = "cl_khr_d3d10_sharing")]
+/// The functions of `cl_khr_d3d10_sharing` on one platform.
 #[doc(alias = "cl_khr_d3d10_sharing")]
 unsafe extern "system" {
     /// Lists the devices that can share with a Direct3D 10 device or adapter.

@@ -7,6 +7,7 @@ use super::*;
     table = KhrDx9MediaSharing,
     extension = "cl_khr_dx9_media_sharing"
 )]
+/// The functions of `cl_khr_dx9_media_sharing` on one platform.
 #[doc(alias = "cl_khr_dx9_media_sharing")]
 unsafe extern "system" {
     /// Lists the devices that can share with DirectX 9 media adapters.

@@ -3,6 +3,7 @@
 use super::*;
 
 #[cl_api(sys = crate, table = KhrEglEvent, extension = "cl_khr_egl_event")]
+/// The functions of `cl_khr_egl_event` on one platform.
 #[doc(alias = "cl_khr_egl_event")]
 unsafe extern "system" {
     /// Creates an event that ends with an EGL fence.

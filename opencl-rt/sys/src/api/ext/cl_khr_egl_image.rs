@@ -3,6 +3,7 @@
 use super::*;
 
 #[cl_api(sys = crate, table = KhrEglImage, extension = "cl_khr_egl_image")]
+/// The functions of `cl_khr_egl_image` on one platform.
 #[doc(alias = "cl_khr_egl_image")]
 unsafe extern "system" {
     /// Creates an image from an EGL image.

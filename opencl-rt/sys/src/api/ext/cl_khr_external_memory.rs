@@ -3,6 +3,7 @@
 use super::*;
 
 #[cl_api(sys = crate, table = KhrExternalMemory, extension = "cl_khr_external_memory")]
+/// The functions of `cl_khr_external_memory` on one platform.
 #[doc(alias = "cl_khr_external_memory")]
 unsafe extern "system" {
     /// Takes imported memory objects from another API.

@@ -7,6 +7,7 @@ use super::*;
     table = KhrExternalSemaphore,
     extension = "cl_khr_external_semaphore"
 )]
+/// The functions of `cl_khr_external_semaphore` on one platform.
 #[doc(alias = "cl_khr_external_semaphore")]
 unsafe extern "system" {
     /// Writes a semaphore's handle of the system, and returns its size in bytes.

@@ -7,6 +7,7 @@ use super::*;
     table = KhrExternalSemaphoreSyncFd,
     extension = "cl_khr_external_semaphore_sync_fd"
 )]
+/// The functions of `cl_khr_external_semaphore_sync_fd` on one platform.
 #[doc(alias = "cl_khr_external_semaphore_sync_fd")]
 unsafe extern "system" {
     /// Replaces the sync file behind a semaphore.

@@ -3,6 +3,7 @@
 use super::*;
 
 #[cl_api(sys = crate, table = KhrGlEvent, extension = "cl_khr_gl_event")]
+/// The functions of `cl_khr_gl_event` on one platform.
 #[doc(alias = "cl_khr_gl_event")]
 unsafe extern "system" {
     /// Creates an event that ends with an OpenGL fence.

@@ -3,6 +3,7 @@
 use super::*;
 
 #[cl_api(sys = crate, table = KhrGlSharing, extension = "cl_khr_gl_sharing")]
+/// The functions of `cl_khr_gl_sharing` on one platform.
 #[doc(alias = "cl_khr_gl_sharing")]
 unsafe extern "system" {
     /// Asks about the devices that can share with the OpenGL context in `properties`.

@@ -3,6 +3,7 @@
 use super::*;
 
 #[cl_api(sys = crate, table = KhrIcd, extension = "cl_khr_icd")]
+/// The functions of `cl_khr_icd` on one platform.
 #[doc(alias = "cl_khr_icd")]
 unsafe extern "system" {
     /// Lists one driver's platforms.

@@ -3,6 +3,7 @@
 use super::*;
 
 #[cl_api(sys = crate, table = KhrIlProgram, extension = "cl_khr_il_program")]
+/// The functions of `cl_khr_il_program` on one platform.
 #[doc(alias = "cl_khr_il_program")]
 unsafe extern "system" {
     /// Creates a program from an intermediate language.

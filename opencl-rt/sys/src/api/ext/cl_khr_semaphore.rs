@@ -3,6 +3,7 @@
 use super::*;
 
 #[cl_api(sys = crate, table = KhrSemaphore, extension = "cl_khr_semaphore")]
+/// The functions of `cl_khr_semaphore` on one platform.
 #[doc(alias = "cl_khr_semaphore")]
 unsafe extern "system" {
     /// Creates a semaphore.

@@ -3,6 +3,7 @@
 use super::*;
 
 #[cl_api(sys = crate, table = KhrSubgroups, extension = "cl_khr_subgroups")]
+/// The functions of `cl_khr_subgroups` on one platform.
 #[doc(alias = "cl_khr_subgroups")]
 unsafe extern "system" {
     /// Asks about a kernel's sub-groups for a local size.

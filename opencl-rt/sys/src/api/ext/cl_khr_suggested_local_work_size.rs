@@ -7,6 +7,7 @@ use super::*;
     table = KhrSuggestedLocalWorkSize,
     extension = "cl_khr_suggested_local_work_size"
 )]
+/// The functions of `cl_khr_suggested_local_work_size` on one platform.
 #[doc(alias = "cl_khr_suggested_local_work_size")]
 unsafe extern "system" {
     /// Writes the local size that the driver would choose.

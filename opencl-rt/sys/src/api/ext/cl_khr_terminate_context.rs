@@ -7,6 +7,7 @@ use super::*;
     table = KhrTerminateContext,
     extension = "cl_khr_terminate_context"
 )]
+/// The functions of `cl_khr_terminate_context` on one platform.
 #[doc(alias = "cl_khr_terminate_context")]
 unsafe extern "system" {
     /// Ends all of a context's work, and makes its objects unusable.

@@ -3,6 +3,7 @@
 use super::*;
 
 #[cl_api(sys = crate, table = PoclContentSize, extension = "cl_pocl_content_size")]
+/// The functions of `cl_pocl_content_size` on one platform.
 #[doc(alias = "cl_pocl_content_size")]
 unsafe extern "system" {
     /// Calls `clSetContentSizeBufferPoCL`.

@@ -1,0 +1,155 @@
+//! Guards around building a program, which frees what earlier builds made.
+
+use opencl_rt_core::marshal::claim::Claim;
+
+use super::devices::devices_among;
+use super::objects::distinct;
+use super::options::check_header_name;
+use crate::api::{BuildStatus, Device, Error, Program, Result, create_kernel};
+use crate::guards::probe::builds::{
+    build_info, build_statuses, has_binary, has_source, program_devices, with_log,
+};
+use crate::guards::probe::query::Object;
+use crate::guards::quirks::faults::{Fault, has_fault};
+use crate::guards::quirks::kernel_names::{names_fit_files, names_fit_list};
+use crate::guards::types::handles::borrow_handle;
+use crate::{
+    CL_INVALID_OPERATION, CL_INVALID_PROGRAM_EXECUTABLE, CL_INVALID_VALUE, CL_PROGRAM_BINARIES,
+    CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BINARY_TYPE, CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
+    CL_PROGRAM_BINARY_TYPE_LIBRARY, CL_PROGRAM_BUILD_STATUS, CL_PROGRAM_KERNEL_NAMES,
+    CL_PROGRAM_NUM_KERNELS, CL_PROGRAM_REFERENCE_COUNT, CL_PROGRAM_SOURCE, cl_int, cl_program,
+    cl_uint,
+};
+
+fn invalid_operation(detail: impl Into<String>) -> Error {
+    Error::new(CL_INVALID_OPERATION, detail)
+}
+
+const BUSY: &str = "the program is being built, or used during a build";
+
+/// A build with a callback can go on after its call, and with it its claim, has ended.
+fn claim(program: &Program, exclusive: bool) -> Result<Claim> {
+    let claim =
+        Claim::new(program.as_raw().addr(), exclusive).ok_or_else(|| invalid_operation(BUSY))?;
+    if build_statuses(program, &[])?.contains(&BuildStatus::IN_PROGRESS) {
+        Err(invalid_operation(BUSY))
+    } else {
+        Ok(claim)
+    }
+}
+
+/// Keeps other calls away during a build. Not every driver refuses to rebuild a program under its
+/// kernels, and those show only as references, so a built program must have a single owner.
+pub(crate) fn claim_for_build(program: &Program, devices: &[Device]) -> Result<Claim> {
+    devices_among(&program_devices(program)?, devices)?;
+    let claim = claim(program, true)?;
+    // SAFETY: the query returns a number.
+    let references: cl_uint = unsafe { program.ask(CL_PROGRAM_REFERENCE_COUNT) }?;
+    if references > 1 && build_statuses(program, devices)?.contains(&BuildStatus::SUCCESS) {
+        return Err(invalid_operation(
+            "a built program cannot be built again while it has kernels or clones",
+        ));
+    }
+    Ok(claim)
+}
+
+/// Keeps builds away while a call reads what the last one made.
+pub(crate) fn claim_for_reading(program: &Program) -> Result<Claim> {
+    claim(program, false)
+}
+
+/// Like [`claim_for_reading`], unless the query asks for something that can be read during a build.
+pub(crate) fn claim_for_query(program: &Program, name: cl_uint) -> Result<Option<Claim>> {
+    if matches!(
+        name,
+        CL_PROGRAM_REFERENCE_COUNT..=CL_PROGRAM_SOURCE | CL_PROGRAM_BUILD_STATUS
+    ) {
+        return Ok(None);
+    }
+    let claim = claim_for_reading(program)?;
+    match name {
+        CL_PROGRAM_BINARY_SIZES | CL_PROGRAM_BINARIES => names_fit_files(program)?,
+        // SAFETY: the claim keeps builds away.
+        CL_PROGRAM_NUM_KERNELS | CL_PROGRAM_KERNEL_NAMES => unsafe { names_fit_list(program) }?,
+        _ => {}
+    }
+    Ok(Some(claim))
+}
+
+/// Checks that all of a program's kernels can be made. Intel's runtime crashes on a program that is
+/// not linked, and Oclgrind hands out a kernel that it could not make.
+pub(crate) fn claim_for_kernels(program: &Program) -> Result<Option<Claim>> {
+    const UNLINKED: [cl_uint; 2] = [
+        CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
+        CL_PROGRAM_BINARY_TYPE_LIBRARY,
+    ];
+    let claim = claim_for_query(program, CL_PROGRAM_KERNEL_NAMES)?;
+    // SAFETY: the query returns a number.
+    let kinds: Vec<cl_uint> = unsafe { build_info(program, &[], CL_PROGRAM_BINARY_TYPE) }?;
+    if kinds.iter().any(|kind| UNLINKED.contains(kind)) {
+        return Err(Error::new(
+            CL_INVALID_PROGRAM_EXECUTABLE,
+            "the program is compiled, but not linked",
+        ));
+    }
+    if has_fault(program, Fault::ListsBrokenKernels)? {
+        // SAFETY: the query returns text.
+        let names: String = unsafe { program.ask(CL_PROGRAM_KERNEL_NAMES) }?;
+        names
+            .split_terminator(';')
+            .try_for_each(|name| create_kernel(program, name).map(drop))?;
+    }
+    Ok(claim)
+}
+
+/// Keeps builds away from the inputs of a link. Drivers crash on one that was never compiled.
+pub(crate) fn claim_for_link(programs: &[Program], devices: &[Device]) -> Result<Vec<Claim>> {
+    distinct("input_programs", programs)?;
+    let claims = programs
+        .iter()
+        .map(claim_for_reading)
+        .collect::<Result<_>>()?;
+    for (index, program) in programs.iter().enumerate() {
+        let statuses = build_statuses(program, devices)?;
+        // A program that came as a binary is compiled without ever having been built.
+        let compiled = statuses.contains(&BuildStatus::SUCCESS)
+            || !has_source(program)? && has_binary(program);
+        if !compiled || statuses.contains(&BuildStatus::ERROR) {
+            return Err(invalid_operation(format!("input {index} is not compiled")));
+        }
+    }
+    Ok(claims)
+}
+
+/// Checks the headers of a compile.
+pub(crate) fn includable(headers: &[Program], names: &[&str]) -> Result<()> {
+    for (header, name) in headers.iter().zip(names) {
+        check_header_name(name)?;
+        if !has_source(header)? {
+            let detail = format!("the header {name:?} is a program without source");
+            return Err(Error::new(CL_INVALID_VALUE, detail));
+        }
+    }
+    Ok(())
+}
+
+/// The program that a build callback is given. A failed link can give none.
+///
+/// # Safety
+/// `raw` must be null or live.
+pub(crate) unsafe fn program_in_callback(raw: &cl_program) -> Option<&Program> {
+    Claim::end_change(raw.addr());
+    // SAFETY: it is live and not null.
+    (!raw.is_null()).then(|| unsafe { borrow_handle(raw) })
+}
+
+/// Some drivers report success when a build with a callback has already failed.
+pub(crate) fn not_failed(program: &Program, devices: &[Device], code: cl_int) -> Result<()> {
+    if build_statuses(program, devices)?.contains(&BuildStatus::ERROR) {
+        return Err(with_log(
+            Error::new(code, "the build failed"),
+            Some(program),
+        ));
+    }
+    Ok(())
+}

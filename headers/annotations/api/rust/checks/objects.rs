@@ -1,0 +1,108 @@
+//! Guards that objects belong together. Drivers take a stranger's object for one of their own.
+
+use std::ffi::c_void;
+
+use opencl_rt_core::marshal;
+
+use crate::api::{Context, Error, Platform, Result};
+use crate::guards::probe::platform::OnPlatform;
+use crate::guards::probe::query::InContext;
+use crate::{
+    CL_INVALID_CONTEXT, CL_INVALID_DEVICE, CL_INVALID_PLATFORM, CL_INVALID_VALUE,
+    CL_PLATFORM_NOT_FOUND_KHR, CL_SUCCESS,
+};
+
+/// Checks that `others` are all on the platform of `first`, or of the first of them.
+pub(crate) fn same_platform<'a, T: OnPlatform + 'a>(
+    first: impl OnPlatform,
+    others: impl IntoIterator<Item = &'a T>,
+) -> Result<()> {
+    let mut expected = first.platform()?;
+    for other in others {
+        let Some(platform) = other.platform()? else {
+            continue;
+        };
+        if *expected.get_or_insert(platform) != platform {
+            return Err(Error::new(
+                CL_INVALID_DEVICE,
+                "the arguments belong to different platforms",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Checks that an extension's table is that of the object's platform.
+pub(crate) fn own_table(platform: &Platform, object: &impl OnPlatform) -> Result<()> {
+    if object.platform()?.is_none_or(|found| found == *platform) {
+        return Ok(());
+    }
+    Err(Error::new(
+        CL_INVALID_PLATFORM,
+        "this table was loaded for another platform",
+    ))
+}
+
+/// Checks that `others` all belong to `context`.
+pub(crate) fn of_context<'a, T: InContext + 'a>(
+    context: &Context,
+    others: impl IntoIterator<Item = &'a T>,
+) -> Result<()> {
+    others
+        .into_iter()
+        .try_for_each(|other| is_context(context.as_raw().cast(), other))
+}
+
+/// Checks that `others` all share the context of `first`.
+#[inline]
+pub(crate) fn same_context<'a, T: InContext + 'a>(
+    first: &impl InContext,
+    others: impl IntoIterator<Item = &'a T>,
+) -> Result<()> {
+    let mut others = others.into_iter().peekable();
+    if others.peek().is_none() {
+        return Ok(());
+    }
+    let context = first.context()?.as_ptr();
+    others.try_for_each(|other| is_context(context, other))
+}
+
+fn is_context(context: *mut c_void, object: &impl InContext) -> Result<()> {
+    if object.context()?.as_ptr() == context {
+        return Ok(());
+    }
+    Err(Error::new(
+        CL_INVALID_CONTEXT,
+        "the arguments belong to different contexts",
+    ))
+}
+
+/// Checks that a list has something in it. A loader finds the driver through its first element.
+pub(crate) fn not_empty<T>(name: &str, list: &[T]) -> Result<()> {
+    if list.is_empty() {
+        Err(Error::new(CL_INVALID_VALUE, format!("`{name}` is empty")))
+    } else {
+        Ok(())
+    }
+}
+
+/// Loaders differ in whether no platform is an error.
+pub(crate) fn some_platform(platforms: &[Platform]) -> Result<()> {
+    marshal::status(if platforms.is_empty() {
+        CL_PLATFORM_NOT_FOUND_KHR
+    } else {
+        CL_SUCCESS
+    })
+}
+
+/// Checks that nothing is in a list twice.
+pub(crate) fn distinct<T: PartialEq>(name: &str, list: &[T]) -> Result<()> {
+    (1..list.len())
+        .find(|&index| list[..index].contains(&list[index]))
+        .map_or(Ok(()), |index| {
+            Err(Error::new(
+                CL_INVALID_VALUE,
+                format!("element {index} of `{name}` is a repeat"),
+            ))
+        })
+}

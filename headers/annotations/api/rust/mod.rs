@@ -1,0 +1,79 @@
+//! The Rust that the slice form needs. The generator copies this folder into each crate as the
+//! module `crate::guards`, and `crate::api` takes over all that is exported here.
+//!
+//! `headers/check` compiles these files where they lie.
+
+/// Handles, and the structs that cross as values.
+mod types {
+    pub mod handles;
+    pub mod image;
+    pub mod properties;
+    pub mod values;
+}
+
+/// Asking the driver.
+mod probe {
+    pub mod builds;
+    pub mod drivers;
+    pub mod extensions;
+    pub mod platform;
+    pub mod query;
+}
+
+/// The faults of particular drivers, and what is done about them.
+mod quirks {
+    pub mod commands;
+    pub mod faults;
+    pub mod kernel_names;
+    pub mod lifetimes;
+    pub mod replies;
+}
+
+/// The mistakes that drivers do not catch.
+mod checks {
+    pub mod bounds;
+    pub mod builds;
+    pub mod devices;
+    pub mod flags;
+    pub mod images;
+    pub mod launches;
+    pub mod objects;
+    pub mod options;
+    pub mod waits;
+}
+
+pub use bytemuck::Pod;
+pub use opencl_macros::cl_api;
+pub use opencl_rt_core::{Error, InfoValue, Key, Result};
+
+pub use self::types::{handles::*, image::*, properties::*, values::*};
+
+// The rest of what the TOML annotations can name.
+pub(crate) use std::ptr::{self, NonNull};
+
+pub(crate) use opencl_rt_core::marshal::{
+    self,
+    args::{lent, lossy_at},
+};
+
+pub(crate) use self::checks::{
+    bounds::*, builds::*, devices::*, flags::*, images::*, launches::*, objects::*, options::*,
+    waits::*,
+};
+#[allow(unused_imports, reason = "an overlay can use any guard")]
+pub(crate) use self::{
+    probe::{builds::*, drivers::*, extensions::*, platform::*, query::*},
+    quirks::{commands::*, faults::*, kernel_names::*, lifetimes::*, replies::*},
+};
+
+/// What the expansions of `#[cl_api]` and the runtime refer to.
+#[doc(hidden)]
+pub mod __private {
+    pub use opencl_rt_core::marshal::{
+        Address, Pod, args, call, callback, convert, entry, info, list, status,
+    };
+
+    pub use super::checks::options::{check_header_name, split_options};
+    pub use super::probe::extensions::{code_name, load_table};
+    pub use super::quirks::faults::{Fault, Faults, with_fault};
+}

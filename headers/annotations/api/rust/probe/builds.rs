@@ -1,0 +1,98 @@
+//! Asks a program about its builds.
+
+use std::ptr;
+
+use opencl_rt_core::marshal::info::Query;
+use opencl_rt_core::{InfoValue, marshal};
+
+use super::query::Object;
+use crate::api::{BuildStatus, Device, Error, Program, Result, get_program_info, info};
+use crate::{
+    CL_INVALID_DEVICE, CL_INVALID_PROGRAM, CL_INVALID_VALUE, CL_PROGRAM_BINARY_SIZES,
+    CL_PROGRAM_BUILD_LOG, CL_PROGRAM_BUILD_STATUS, CL_PROGRAM_DEVICES, cl_device_id, cl_uint,
+    clGetProgramBuildInfo,
+};
+
+/// They are not retained, since a driver can refuse that for a sub-device whose handles are gone.
+pub(crate) fn program_devices(program: &Program) -> Result<Vec<cl_device_id>> {
+    // SAFETY: the query returns pointers.
+    unsafe { program.ask(CL_PROGRAM_DEVICES) }
+}
+
+/// Asks about the builds for `devices`, or with none for all devices, without taking a claim.
+///
+/// # Safety
+/// The query's reply must be a `T`.
+pub(crate) unsafe fn build_info<T: InfoValue>(
+    program: &Program,
+    devices: &[Device],
+    name: cl_uint,
+) -> Result<Vec<T>> {
+    let all = if devices.is_empty() {
+        program_devices(program)?
+    } else {
+        Vec::new()
+    };
+    let mut replies = Vec::new();
+    for device in devices.iter().map(Device::as_raw).chain(all) {
+        // SAFETY: both objects are live, and the caller vouches for the reply.
+        let reply = unsafe {
+            let program = program.as_raw();
+            let ask = &mut |name, size, value, found| {
+                clGetProgramBuildInfo(program, device, name, size, value, found)
+            };
+            T::read(Query {
+                name,
+                owner: ptr::null_mut(),
+                ask,
+            })
+        };
+        match reply {
+            Ok(reply) => replies.push(reply),
+            // A driver can refuse to speak of a device that the program was not yet built for, and
+            // an old one may not know the query.
+            Err(error)
+                if matches!(
+                    error.code(),
+                    CL_INVALID_DEVICE | CL_INVALID_PROGRAM | CL_INVALID_VALUE
+                ) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(replies)
+}
+
+pub(crate) fn build_statuses(program: &Program, devices: &[Device]) -> Result<Vec<BuildStatus>> {
+    // SAFETY: the query returns a status.
+    unsafe { build_info(program, devices, CL_PROGRAM_BUILD_STATUS) }
+}
+
+pub(crate) fn has_source(program: &Program) -> Result<bool> {
+    Ok(!get_program_info(program, info::PROGRAM_SOURCE)?.is_empty())
+}
+
+pub(crate) fn has_binary(program: &Program) -> bool {
+    get_program_info(program, info::PROGRAM_BINARY_SIZES)
+        .is_ok_and(|sizes| sizes.iter().any(|&size| size > 0))
+}
+
+/// # Safety
+/// `query` must ask for the binaries of a program that is not being built: the driver fills them
+/// without being told their sizes.
+pub(crate) unsafe fn program_binaries(query: Query<'_>) -> Result<Vec<Vec<u8>>> {
+    // SAFETY: that is the query for their sizes, and the caller keeps them still.
+    unsafe { marshal::info::blocks(query, CL_PROGRAM_BINARY_SIZES) }
+}
+
+/// Adds the build log of each device to an error.
+pub(crate) fn with_log(error: Error, program: Option<&Program>) -> Error {
+    // SAFETY: the query returns text.
+    let logs =
+        program.map(|program| unsafe { build_info::<String>(program, &[], CL_PROGRAM_BUILD_LOG) });
+    let mut logs = logs.and_then(Result::ok).unwrap_or_default();
+    logs.retain(|log| !log.trim().is_empty());
+    logs.dedup();
+    logs.iter().fold(error, |error, log| {
+        error.with_detail(format!("build log:\n{}", log.trim_end()))
+    })
+}

@@ -1,0 +1,132 @@
+//! Finding an extension on a platform. An address alone does not prove that it is supported.
+
+use std::ffi::{CStr, CString, c_void};
+use std::mem::{offset_of, transmute};
+
+use opencl_rt_core::marshal::{Address, call};
+
+use super::drivers::why_missing;
+use super::query::Object;
+use crate::api::{
+    DeviceType, Error, NameVersion, Platform, Result, Status, Version, get_device_ids,
+    get_platform_info, info,
+};
+use crate::{
+    CL_DEVICE_EXTENSIONS, CL_DEVICE_EXTENSIONS_WITH_VERSION, CL_DEVICE_NOT_FOUND,
+    CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_PLATFORM_EXTENSIONS,
+    CL_PLATFORM_EXTENSIONS_WITH_VERSION, cl_icd_dispatch, cl_int, cl_uint,
+};
+
+/// Checks that the platform or one of its devices reports the extension, and that none reports it
+/// in a version outside `versions`.
+pub(crate) fn extension_supported(
+    platform: &Platform,
+    extension: &str,
+    versions: Option<[Version; 2]>,
+) -> Result<()> {
+    let devices = match get_device_ids(platform, DeviceType::ALL) {
+        Err(error) if error.code() == CL_DEVICE_NOT_FOUND => Vec::new(),
+        devices => devices?,
+    };
+    let queries = [CL_PLATFORM_EXTENSIONS, CL_PLATFORM_EXTENSIONS_WITH_VERSION];
+    // SAFETY: these are a platform's queries for names, and for names with versions.
+    let mut found = unsafe { lists_extension(platform, queries, extension, versions) }?;
+    for device in &devices {
+        let queries = [CL_DEVICE_EXTENSIONS, CL_DEVICE_EXTENSIONS_WITH_VERSION];
+        // SAFETY: these are a device's.
+        found |= unsafe { lists_extension(device, queries, extension, versions) }?;
+    }
+    if found {
+        return Ok(());
+    }
+    let name = get_platform_info(platform, info::PLATFORM_NAME)?;
+    Err(Error::new(
+        CL_INVALID_OPERATION,
+        format!("the platform {name:?} does not have this extension"),
+    ))
+}
+
+unsafe fn lists_extension(
+    object: &impl Object,
+    [names, with_versions]: [cl_uint; 2],
+    extension: &str,
+    versions: Option<[Version; 2]>,
+) -> Result<bool> {
+    // SAFETY: the caller vouches for the query.
+    if !unsafe { object.ask::<String>(names) }?
+        .split_whitespace()
+        .any(|name| name == extension)
+    {
+        return Ok(false);
+    }
+    let Some([oldest, newest]) = versions else {
+        return Ok(true);
+    };
+    // SAFETY: the caller vouches for the query.
+    let listed = match unsafe { object.ask::<Vec<NameVersion>>(with_versions) } {
+        Err(error) if error.code() == CL_INVALID_VALUE => Vec::new(),
+        listed => listed?,
+    };
+    let found = match listed.iter().find(|entry| entry.name == extension) {
+        Some(entry) if (oldest..=newest).contains(&entry.version) => return Ok(true),
+        Some(entry) => format!("version {}", entry.version),
+        None => "no version".to_owned(),
+    };
+    let detail =
+        format!("the driver reports {found}, and these functions fit {oldest} to {newest}");
+    Err(Error::new(CL_INVALID_OPERATION, detail))
+}
+
+#[cfg(not(lacks = "clGetExtensionFunctionAddressForPlatform"))]
+#[allow(
+    deprecated,
+    reason = "a platform from before OpenCL 1.2 has only that function"
+)]
+pub(crate) fn extension_address(platform: &Platform, name: &CStr) -> Result<Address> {
+    let slot =
+        offset_of!(cl_icd_dispatch, clGetExtensionFunctionAddressForPlatform) / size_of::<usize>();
+    // SAFETY: the platform has the function that is called, and an address is null or a function.
+    unsafe {
+        Ok(transmute::<*mut c_void, Address>(
+            match why_missing(platform, slot)? {
+                None => crate::clGetExtensionFunctionAddressForPlatform(
+                    platform.as_raw(),
+                    name.as_ptr(),
+                ),
+                Some(_) => crate::clGetExtensionFunctionAddress(name.as_ptr()),
+            },
+        ))
+    }
+}
+
+// Before OpenCL 1.2, the loader finds the platform by the suffix of the name.
+#[cfg(lacks = "clGetExtensionFunctionAddressForPlatform")]
+pub(crate) fn extension_address(_: &Platform, name: &CStr) -> Result<Address> {
+    // SAFETY: the name is a C string, and an address is null or a function.
+    Ok(unsafe {
+        transmute::<*mut c_void, Address>(crate::clGetExtensionFunctionAddress(name.as_ptr()))
+    })
+}
+
+/// Checks that a platform has an extension in one of `versions`, and looks up its functions.
+pub fn load_table<const N: usize>(
+    platform: &Platform,
+    extension: &'static str,
+    versions: Option<[Version; 2]>,
+    names: [&str; N],
+) -> Result<[Address; N]> {
+    call(extension, code_name, || {
+        extension_supported(platform, extension, versions)?;
+        let mut table = [None; N];
+        for (entry, name) in table.iter_mut().zip(names) {
+            let name = CString::new(name).unwrap_or_default();
+            *entry = extension_address(platform, &name)?;
+        }
+        Ok(table)
+    })
+}
+
+/// The C name of a status code.
+pub fn code_name(code: cl_int) -> Option<&'static str> {
+    Status::from_raw(code).name()
+}

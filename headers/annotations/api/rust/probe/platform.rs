@@ -1,0 +1,107 @@
+//! Finds the platform that an argument belongs to.
+
+use std::ffi::c_void;
+use std::ptr::{self, NonNull};
+
+use opencl_rt_core::marshal::convert::FromRaw;
+
+use super::drivers::dispatched_to;
+use super::query::Object;
+use crate::api::{Context, ContextProperties, Device, Error, Platform, Result};
+use crate::guards::types::handles::borrow_handle;
+use crate::{
+    CL_CONTEXT_DEVICES, CL_CONTEXT_PLATFORM, CL_DEVICE_PLATFORM, CL_INVALID_PROPERTY,
+    cl_platform_id,
+};
+
+/// An argument that may tell which platform a call goes to.
+pub(crate) trait OnPlatform {
+    fn platform(&self) -> Result<Option<Platform>>;
+}
+
+impl OnPlatform for Platform {
+    fn platform(&self) -> Result<Option<Platform>> {
+        Ok(Some(*self))
+    }
+}
+
+impl OnPlatform for Device {
+    fn platform(&self) -> Result<Option<Platform>> {
+        // SAFETY: the device is live, and the query returns a platform.
+        unsafe {
+            dispatched_to(self.as_raw().cast()).map_or_else(|| self.ask(CL_DEVICE_PLATFORM), Ok)
+        }
+        .map(Some)
+    }
+}
+
+impl OnPlatform for Context {
+    fn platform(&self) -> Result<Option<Platform>> {
+        // SAFETY: the context is live, and the query returns devices, which it keeps alive.
+        unsafe {
+            if let Some(platform) = dispatched_to(self.as_raw().cast()) {
+                return Ok(Some(platform));
+            }
+            let devices: Vec<NonNull<c_void>> = self.ask(CL_CONTEXT_DEVICES)?;
+            let Some(device) = devices.first() else {
+                return Ok(None);
+            };
+            borrow_handle::<Device, _>(&device.as_ptr().cast()).platform()
+        }
+    }
+}
+
+#[cfg(not(lacks = "cl_command_buffer_khr"))]
+impl OnPlatform for crate::api::CommandBufferKhr {
+    fn platform(&self) -> Result<Option<Platform>> {
+        // SAFETY: the handle was made with its platform.
+        unsafe { Platform::adopt(self.owner().cast(), self.owner()) }.map(Some)
+    }
+}
+
+#[cfg(not(lacks = "cl_semaphore_khr"))]
+impl OnPlatform for crate::api::SemaphoreKhr {
+    fn platform(&self) -> Result<Option<Platform>> {
+        // SAFETY: the handle was made with its platform.
+        unsafe { Platform::adopt(self.owner().cast(), self.owner()) }.map(Some)
+    }
+}
+
+impl<T: OnPlatform> OnPlatform for &[T] {
+    fn platform(&self) -> Result<Option<Platform>> {
+        self.first().map_or(Ok(None), T::platform)
+    }
+}
+
+impl<T: OnPlatform> OnPlatform for &T {
+    fn platform(&self) -> Result<Option<Platform>> {
+        T::platform(self)
+    }
+}
+
+impl<T: OnPlatform> OnPlatform for Option<T> {
+    fn platform(&self) -> Result<Option<Platform>> {
+        self.as_ref().map_or(Ok(None), T::platform)
+    }
+}
+
+/// The platform that a list of context properties names.
+impl OnPlatform for ContextProperties {
+    fn platform(&self) -> Result<Option<Platform>> {
+        let pairs = self.as_slice().chunks_exact(2);
+        let mut named = pairs
+            .filter(|pair| pair[0] == CL_CONTEXT_PLATFORM)
+            .map(|pair| pair[1]);
+        let Some(address) = named.next() else {
+            return Ok(None);
+        };
+        if named.next().is_some() {
+            return Err(Error::new(
+                CL_INVALID_PROPERTY,
+                "the platform is given twice",
+            ));
+        }
+        // SAFETY: the list's maker vouches that this key's value is a platform.
+        unsafe { Platform::adopt(address as cl_platform_id, ptr::null_mut()) }.map(Some)
+    }
+}

@@ -1,0 +1,117 @@
+//! Asks an object about itself, without going through the guards.
+
+use std::ffi::c_void;
+use std::ptr::{self, NonNull};
+
+use opencl_rt_core::InfoValue;
+use opencl_rt_core::marshal::convert::{FromRaw, ToRaw};
+use opencl_rt_core::marshal::info::Query;
+
+use super::drivers::dispatched_to;
+use super::platform::OnPlatform;
+use crate::api::{
+    CommandQueue, Context, Device, Event, Kernel, Mem, Platform, Program, Result, Sampler,
+};
+use crate::guards::types::handles::borrow_handle;
+use crate::{
+    CL_DEVICE_PARENT_DEVICE, CL_EVENT_CONTEXT, CL_KERNEL_CONTEXT, CL_MEM_CONTEXT,
+    CL_PROGRAM_CONTEXT, CL_QUEUE_CONTEXT, CL_SAMPLER_CONTEXT, cl_context, cl_device_id, cl_int,
+    cl_platform_id, cl_uint, clGetCommandQueueInfo, clGetContextInfo, clGetDeviceInfo,
+    clGetEventInfo, clGetKernelInfo, clGetMemObjectInfo, clGetPlatformInfo, clGetProgramInfo,
+    clGetSamplerInfo,
+};
+
+type Getter<Raw> =
+    unsafe extern "system" fn(Raw, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
+
+/// An object that the guards can ask about itself, without being guarded in turn.
+pub(crate) trait Object: FromRaw + ToRaw<<Self as FromRaw>::Raw> {
+    const GET: Getter<Self::Raw>;
+
+    /// # Safety
+    /// The query must only write its reply, which must be a `T`.
+    #[inline]
+    unsafe fn ask<T: InfoValue>(&self, name: cl_uint) -> Result<T> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.ask_with(Self::GET, name) }
+    }
+
+    /// # Safety
+    /// As for `ask`, and `get` must be valid for this object.
+    #[inline]
+    unsafe fn ask_with<T: InfoValue>(&self, get: Getter<Self::Raw>, name: cl_uint) -> Result<T> {
+        // SAFETY: `self` is live, and the reader passes buffers of the sizes that it states.
+        let ask =
+            &mut |name, size, value, found| unsafe { get(self.to_raw(), name, size, value, found) };
+        // SAFETY: the caller vouches for the reply.
+        unsafe {
+            T::read(Query {
+                name,
+                owner: ptr::null_mut(),
+                ask,
+            })
+        }
+    }
+}
+
+impl Object for Platform {
+    const GET: Getter<cl_platform_id> = clGetPlatformInfo;
+}
+
+impl Object for Device {
+    const GET: Getter<cl_device_id> = clGetDeviceInfo;
+}
+
+impl Object for Context {
+    const GET: Getter<cl_context> = clGetContextInfo;
+}
+
+/// An object that knows its context. Some drivers' events and samplers do not keep it alive, so
+/// the guards compare the pointer and retain nothing.
+pub(crate) trait InContext: Object {
+    const CONTEXT: cl_uint;
+
+    #[inline]
+    fn context(&self) -> Result<NonNull<c_void>> {
+        // SAFETY: the query returns a pointer.
+        unsafe { self.ask(Self::CONTEXT) }
+    }
+}
+
+macro_rules! in_context {
+    ($($type:ty: $get:ident($context:ident),)*) => {$(
+        impl Object for $type {
+            const GET: Getter<Self::Raw> = $get;
+        }
+
+        impl InContext for $type {
+            const CONTEXT: cl_uint = $context;
+        }
+
+        impl OnPlatform for $type {
+            fn platform(&self) -> Result<Option<Platform>> {
+                // SAFETY: the object is live.
+                if let Some(platform) = unsafe { dispatched_to(self.as_raw().cast()) } {
+                    return Ok(Some(platform));
+                }
+                let context: cl_context = self.context()?.as_ptr().cast();
+                // SAFETY: an object keeps its context alive, or else `keep_context` has.
+                unsafe { borrow_handle::<Context, _>(&context) }.platform()
+            }
+        }
+    )*};
+}
+in_context! {
+    CommandQueue: clGetCommandQueueInfo(CL_QUEUE_CONTEXT),
+    Mem: clGetMemObjectInfo(CL_MEM_CONTEXT),
+    Program: clGetProgramInfo(CL_PROGRAM_CONTEXT),
+    Kernel: clGetKernelInfo(CL_KERNEL_CONTEXT),
+    Event: clGetEventInfo(CL_EVENT_CONTEXT),
+    Sampler: clGetSamplerInfo(CL_SAMPLER_CONTEXT),
+}
+
+/// Only for a driver of OpenCL 1.2 or later.
+pub(crate) fn parent(device: &Device) -> Result<Option<Device>> {
+    // SAFETY: the query returns a device or null.
+    unsafe { device.ask(CL_DEVICE_PARENT_DEVICE) }
+}

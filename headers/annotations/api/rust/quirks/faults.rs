@@ -1,0 +1,177 @@
+//! The table of driver faults. No other code tests a driver's name.
+
+use std::cell::Cell;
+use std::fmt::{self, Debug};
+
+use crate::api::{Platform, Result, Version};
+use crate::guards::probe::drivers::driver;
+use crate::guards::probe::platform::OnPlatform;
+
+/// Something that a driver gets wrong, and that the slice form or the runtime works around.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Fault {
+    /// The process ends if memory runs out when a buffer is first used. With
+    /// `CL_MEM_ALLOC_HOST_PTR` the driver allocates at once and reports failure, so the runtime
+    /// passes that flag.
+    AbortsWhenAllocationFails,
+    /// Making a binary ends the process if a kernel's name is too long for a file name. We refuse
+    /// to ask for that binary.
+    AbortsOnLongKernelName,
+    /// `clEnqueueWaitForEvents` ends the process. We enqueue a barrier instead.
+    AbortsOnWaitForEvents,
+    /// With `-cl-kernel-arg-info`, a program that has a kernel without parameters fails to build.
+    /// The runtime builds such a program without the option.
+    ArgInfoBreaksKernelWithoutParameters,
+    /// Listing a kernel whose name has more than 255 bytes damages the heap. We refuse to list it.
+    CorruptsHeapOnLongKernelName,
+    /// The process crashes if it exits while a driver thread still compiles a launched kernel. The
+    /// runtime lets that work end first.
+    CrashesAtExitWhileCompiling,
+    /// A build crashes on a word that is neither an option nor its operand. We refuse such options.
+    CrashesOnStrayOption,
+    /// A rect or image copy crashes on a sub-buffer. We copy in its parent.
+    CrashesOnSubBufferCopy,
+    /// Events and samplers use their context without retaining it. We never free such a context.
+    FreesContextInUse,
+    /// Contexts, queues and sub-devices use a sub-device without retaining it. We never free one
+    /// that has been used.
+    FreesSubDeviceInUse,
+    /// A link forgets `-cl-kernel-arg-info` and `-cl-denorms-are-zero` from the compile. The
+    /// runtime repeats them among the link options, where other drivers refuse them.
+    LinkForgetsCompileOptions,
+    /// `clCreateKernelsInProgram` returns a broken kernel for one that it could not create. We
+    /// create each by name first, which reports the error.
+    ListsBrokenKernels,
+    /// Contexts and programs list a sub-device as its root device. We accept a device if one of
+    /// its ancestors is listed.
+    ListsSubDeviceAsRoot,
+    /// A command that waits for an event of another kind of device may never run. In such a
+    /// context the runtime waits on the host.
+    LosesCommandsAcrossDeviceKinds,
+    /// A copy between a buffer and an array of 1D images goes wrong. The runtime copies through
+    /// host memory.
+    NoCopyBetweenBufferAndImageArray,
+    /// A quoted folder after `-I` is not found. The runtime gives the folder a name that needs no
+    /// quotes.
+    NoQuotesInOptions,
+    /// Calls from several threads at once crash. Calls must take turns.
+    NotThreadSafe,
+    /// A native kernel gets its buffers' addresses in the order of their creation, without repeats.
+    /// The runtime finds each address with a native kernel of its own.
+    ReordersNativeKernelBuffers,
+    /// Commands run inside a flush, a finish or a wait, on the calling thread. The runtime treats a
+    /// flush as a blocking call.
+    RunsCommandsInFlush,
+}
+
+const NVIDIA: &str = "NVIDIA CUDA";
+
+const OCLGRIND: &str = "Oclgrind";
+
+const POCL: &str = "Portable Computing Language";
+
+/// The versions of a driver that have a fault. It is `All` unless a fix is known.
+#[derive(Clone, Copy)]
+enum Versions {
+    All,
+    Before(Version),
+}
+
+/// The platform's name, the driver's own versions, and the fault.
+#[rustfmt::skip]
+const TABLE: &[(&str, Versions, Fault)] = &[
+    (NVIDIA, Versions::All, Fault::ArgInfoBreaksKernelWithoutParameters),
+    (NVIDIA, Versions::All, Fault::CorruptsHeapOnLongKernelName),
+    (NVIDIA, Versions::All, Fault::NoCopyBetweenBufferAndImageArray),
+    (OCLGRIND, Versions::All, Fault::CrashesOnStrayOption),
+    (OCLGRIND, Versions::All, Fault::FreesContextInUse),
+    (OCLGRIND, Versions::All, Fault::ListsBrokenKernels),
+    (OCLGRIND, Versions::All, Fault::NotThreadSafe),
+    (OCLGRIND, Versions::All, Fault::RunsCommandsInFlush),
+    (POCL, Versions::All, Fault::AbortsOnLongKernelName),
+    (POCL, Versions::All, Fault::AbortsOnWaitForEvents),
+    (POCL, Versions::Before(Version::new(4, 0, 0)), Fault::AbortsWhenAllocationFails),
+    (POCL, Versions::All, Fault::CrashesAtExitWhileCompiling),
+    (POCL, Versions::All, Fault::CrashesOnSubBufferCopy),
+    (POCL, Versions::All, Fault::FreesSubDeviceInUse),
+    (POCL, Versions::All, Fault::LinkForgetsCompileOptions),
+    (POCL, Versions::All, Fault::ListsSubDeviceAsRoot),
+    (POCL, Versions::All, Fault::LosesCommandsAcrossDeviceKinds),
+    (POCL, Versions::All, Fault::NoQuotesInOptions),
+    (POCL, Versions::All, Fault::ReordersNativeKernelBuffers),
+];
+
+thread_local! {
+    static FORCED: Cell<Faults> = const { Cell::new(Faults(0)) };
+}
+
+/// A set of faults. The default is the empty set.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Faults(u64);
+
+impl Faults {
+    /// The faults of a platform's driver, and those that [`with_fault`] forces at this moment.
+    pub fn of(platform: &Platform) -> Result<Self> {
+        Self::of_object(platform)
+    }
+
+    /// Whether `fault` is in the set.
+    #[inline]
+    pub fn has(self, fault: Fault) -> bool {
+        self.0 & 1 << fault as u32 != 0
+    }
+
+    fn with(self, fault: Fault) -> Self {
+        Self(self.0 | 1 << fault as u32)
+    }
+
+    fn of_object(object: &dyn OnPlatform) -> Result<Self> {
+        let listed = driver(object)?.map_or(0, |driver| driver.faults.0);
+        Ok(Self(listed | FORCED.get().0))
+    }
+
+    /// Looks a driver up in the table. One whose version is unknown has every fault of its name.
+    pub(crate) fn listed(name: &str, version: Option<Version>) -> Self {
+        let applies = |versions| match versions {
+            Versions::All => true,
+            Versions::Before(fixed) => version.is_none_or(|version| version < fixed),
+        };
+        TABLE
+            .iter()
+            .filter(|&&(driver, versions, _)| driver == name && applies(versions))
+            .fold(Self::default(), |faults, &(.., fault)| faults.with(fault))
+    }
+}
+
+impl Debug for Faults {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut faults: Vec<Fault> = TABLE.iter().map(|&(.., fault)| fault).collect();
+        faults.retain(|&fault| self.has(fault));
+        faults.sort_by_key(|&fault| fault as u32);
+        faults.dedup();
+        f.debug_set().entries(faults).finish()
+    }
+}
+
+/// Whether the driver of an object has a fault.
+pub(crate) fn has_fault(object: &impl OnPlatform, fault: Fault) -> Result<bool> {
+    Ok(Faults::of_object(object)?.has(fault))
+}
+
+/// Runs `body` as if every driver had `fault`, so that a test can try a workaround anywhere. It
+/// holds for the calling thread only.
+///
+/// # Safety
+/// The workaround must be sound on the drivers that `body` uses. Some rely on how the faulty driver
+/// behaves in other ways, such as memory that never moves.
+pub unsafe fn with_fault<T>(fault: Fault, body: impl FnOnce() -> T) -> T {
+    struct Restore(Faults);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            FORCED.set(self.0);
+        }
+    }
+    let _restore = Restore(FORCED.replace(FORCED.get().with(fault)));
+    body()
+}

@@ -1,0 +1,28 @@
+//! Reads replies that drivers give in a wrong form.
+
+use opencl_rt_core::marshal::convert::FromRaw;
+use opencl_rt_core::marshal::info::Query;
+use opencl_rt_core::{InfoValue, marshal};
+
+use crate::api::Result;
+
+/// Reads a reply that a driver without the feature gives as a zero of too few bytes.
+///
+/// # Safety
+/// `query` must only write its reply, which must be a `T` if it has that size.
+pub(crate) unsafe fn maybe_short_zero<T: FromRaw>(query: Query<'_>) -> Result<T> {
+    let Query { name, owner, ask } = query;
+    // SAFETY: the caller vouches for the query, and zero is a null handle or a number.
+    unsafe {
+        let bytes = Vec::<u8>::read(Query {
+            name,
+            owner,
+            ask: &mut *ask,
+        })?;
+        if bytes == [0; 4] {
+            T::adopt(marshal::convert::blank::<T>(), owner)
+        } else {
+            T::read(Query { name, owner, ask })
+        }
+    }
+}

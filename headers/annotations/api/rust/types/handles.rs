@@ -1,0 +1,221 @@
+//! The objects of OpenCL, as owned values.
+
+use std::ffi::{CStr, c_void};
+use std::mem::{offset_of, transmute};
+use std::ptr::{self, NonNull};
+
+use opencl_rt_core::marshal;
+use opencl_rt_core::marshal::convert::{FromRaw, Owner, ToRaw};
+
+use crate::api::Result;
+use crate::guards::probe::drivers::why_missing;
+use crate::guards::probe::extensions::extension_address;
+use crate::{
+    CL_SUCCESS, cl_command_queue, cl_context, cl_device_id, cl_event, cl_icd_dispatch, cl_int,
+    cl_kernel, cl_mem, cl_platform_id, cl_program, cl_sampler, clReleaseCommandQueue,
+    clReleaseContext, clReleaseEvent, clReleaseKernel, clReleaseMemObject, clReleaseProgram,
+    clReleaseSampler, clRetainCommandQueue, clRetainContext, clRetainEvent, clRetainKernel,
+    clRetainMemObject, clRetainProgram, clRetainSampler,
+};
+
+/// A driver. Platforms live as long as the process, so this is `Copy`.
+#[doc(alias = "cl_platform_id")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Platform(NonNull<c_void>);
+
+// SAFETY: every call on a platform is thread-safe.
+unsafe impl Send for Platform {}
+
+// SAFETY: as for `Send`.
+unsafe impl Sync for Platform {}
+
+impl Platform {
+    /// Wraps a C handle.
+    ///
+    /// # Safety
+    /// `raw` must be a platform of the library that these bindings call, not null.
+    #[inline]
+    pub unsafe fn from_raw(raw: cl_platform_id) -> Self {
+        // SAFETY: the caller promises that it is not null.
+        Self(unsafe { NonNull::new_unchecked(raw.cast()) })
+    }
+
+    /// The C handle.
+    #[inline]
+    pub fn as_raw(&self) -> cl_platform_id {
+        self.0.as_ptr().cast()
+    }
+}
+
+impl ToRaw<cl_platform_id> for Platform {
+    #[inline]
+    fn to_raw(&self) -> cl_platform_id {
+        self.as_raw()
+    }
+}
+
+// SAFETY: any bits are a raw pointer.
+unsafe impl FromRaw for Platform {
+    type Raw = cl_platform_id;
+
+    #[inline]
+    unsafe fn adopt(raw: cl_platform_id, _: Owner) -> Result<Self> {
+        NonNull::new(raw.cast())
+            .map(Self)
+            .ok_or_else(marshal::convert::null_reply)
+    }
+}
+
+marshal::handle::handle! {
+    /// A device or a sub-device.
+    #[doc(alias("cl_device_id", "clRetainDevice", "clReleaseDevice"))]
+    pub struct Device(cl_device_id);
+    unsafe { retain_device, release_device }
+}
+
+#[cfg(not(lacks = "clRetainDevice"))]
+unsafe fn retain_device(device: cl_device_id) -> cl_int {
+    // SAFETY: the caller's device is live.
+    unsafe {
+        count_device(
+            device,
+            offset_of!(cl_icd_dispatch, clRetainDevice),
+            crate::clRetainDevice,
+        )
+    }
+}
+
+#[cfg(not(lacks = "clReleaseDevice"))]
+unsafe fn release_device(device: cl_device_id) -> cl_int {
+    // SAFETY: the caller's device is live, and the caller owns a reference.
+    unsafe {
+        count_device(
+            device,
+            offset_of!(cl_icd_dispatch, clReleaseDevice),
+            crate::clReleaseDevice,
+        )
+    }
+}
+
+// Bindings from before OpenCL 1.2 have no sub-devices, and root devices are not counted.
+#[cfg(lacks = "clRetainDevice")]
+unsafe fn retain_device(_: cl_device_id) -> cl_int {
+    CL_SUCCESS
+}
+
+#[cfg(lacks = "clReleaseDevice")]
+unsafe fn release_device(_: cl_device_id) -> cl_int {
+    CL_SUCCESS
+}
+
+/// A driver that lacks the function has only root devices, which are not counted.
+#[cfg(not(lacks = "clRetainDevice"))]
+unsafe fn count_device(
+    device: cl_device_id,
+    offset: usize,
+    count: unsafe extern "system" fn(cl_device_id) -> cl_int,
+) -> cl_int {
+    // SAFETY: the caller's device is live, and `count` is called only if its platform has it.
+    unsafe {
+        match why_missing(
+            borrow_handle::<Device, _>(&device),
+            offset / size_of::<usize>(),
+        ) {
+            Ok(None) => count(device),
+            Ok(Some(_)) => CL_SUCCESS,
+            Err(error) => error.code(),
+        }
+    }
+}
+
+marshal::handle::handle! {
+    /// A set of devices, and the home of the objects that they share.
+    #[doc(alias("cl_context", "clRetainContext", "clReleaseContext"))]
+    pub struct Context(cl_context);
+    unsafe { clRetainContext, clReleaseContext }
+}
+
+marshal::handle::handle! {
+    /// A queue of commands for one device.
+    #[doc(alias("cl_command_queue", "clRetainCommandQueue", "clReleaseCommandQueue"))]
+    pub struct CommandQueue(cl_command_queue);
+    unsafe { clRetainCommandQueue, clReleaseCommandQueue }
+}
+
+marshal::handle::handle! {
+    /// A buffer, an image or a pipe.
+    #[doc(alias("cl_mem", "clRetainMemObject", "clReleaseMemObject"))]
+    pub struct Mem(cl_mem);
+    unsafe { clRetainMemObject, clReleaseMemObject }
+}
+
+marshal::handle::handle! {
+    /// Device code, built or not.
+    #[doc(alias("cl_program", "clRetainProgram", "clReleaseProgram"))]
+    pub struct Program(cl_program);
+    unsafe { clRetainProgram, clReleaseProgram }
+}
+
+marshal::handle::handle! {
+    /// A function of a program, with its arguments. Clones share those arguments.
+    #[doc(alias("cl_kernel", "clRetainKernel", "clReleaseKernel"))]
+    pub struct Kernel(cl_kernel);
+    unsafe { clRetainKernel, clReleaseKernel }
+}
+
+marshal::handle::handle! {
+    /// The state of a command.
+    #[doc(alias("cl_event", "clRetainEvent", "clReleaseEvent"))]
+    pub struct Event(cl_event);
+    unsafe { clRetainEvent, clReleaseEvent }
+}
+
+marshal::handle::handle! {
+    /// How a kernel reads an image.
+    #[doc(alias("cl_sampler", "clRetainSampler", "clReleaseSampler"))]
+    pub struct Sampler(cl_sampler);
+    unsafe { clRetainSampler, clReleaseSampler }
+}
+
+#[cfg(not(lacks = "cl_command_buffer_khr"))]
+marshal::handle::extension_handle! {
+    /// Recorded commands that can be enqueued again and again.
+    #[doc(alias("cl_command_buffer_khr", "clRetainCommandBufferKHR", "clReleaseCommandBufferKHR"))]
+    pub struct CommandBufferKhr(crate::cl_command_buffer_khr, Platform);
+    unsafe { count_by_name(c"clRetainCommandBufferKHR", c"clReleaseCommandBufferKHR") }
+}
+
+#[cfg(not(lacks = "cl_semaphore_khr"))]
+marshal::handle::extension_handle! {
+    /// A signal between queues, or between OpenCL and another API.
+    #[doc(alias("cl_semaphore_khr", "clRetainSemaphoreKHR", "clReleaseSemaphoreKHR"))]
+    pub struct SemaphoreKhr(crate::cl_semaphore_khr, Platform);
+    unsafe { count_by_name(c"clRetainSemaphoreKHR", c"clReleaseSemaphoreKHR") }
+}
+
+/// Calls an extension's retain or release function on one of `platform`'s objects.
+unsafe fn count_by_name(platform: Owner, name: &CStr, object: *mut c_void) -> cl_int {
+    type Count = unsafe extern "system" fn(*mut c_void) -> cl_int;
+    // SAFETY: the caller vouches for the platform and the object, and every retain and release
+    // function has this signature.
+    unsafe {
+        let platform = Platform::adopt(platform.cast(), platform);
+        match platform.and_then(|platform| marshal::entry(extension_address(&platform, name)?)) {
+            Ok(count) => transmute::<unsafe extern "system" fn(), Count>(count)(object),
+            Err(error) => error.code(),
+        }
+    }
+}
+
+/// Borrows a C handle as its owned type, without touching its count.
+///
+/// # Safety
+/// `raw` must be live and not null, and `Handle` its transparent wrapper.
+pub(crate) unsafe fn borrow_handle<Handle: FromRaw<Raw = *mut Object>, Object>(
+    raw: &*mut Object,
+) -> &Handle {
+    const { assert!(size_of::<Handle>() == size_of::<*mut Object>()) };
+    // SAFETY: the caller vouches for the layout and the value.
+    unsafe { &*ptr::from_ref(raw).cast() }
+}
