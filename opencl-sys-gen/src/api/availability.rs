@@ -95,7 +95,8 @@ impl<'a> Availability<'a> {
 
     fn copy_constants(&mut self, pinned: &'a Ir, guards: &Guards, items: &[&ItemDeps]) {
         let needs = items.iter().flat_map(|item| &item.needs);
-        let used: HashSet<&String> = needs.chain(guards.imports.keys()).collect();
+        let imports = guards.imports.iter().map(|import| &import.name);
+        let used: HashSet<&String> = needs.chain(imports).collect();
         let types = Types::new(&pinned.types);
         for constant in &pinned.constants {
             if (guards.imports_all || used.contains(&constant.name))

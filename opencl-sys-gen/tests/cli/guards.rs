@@ -105,7 +105,13 @@ fn g() {}
 
 #[test]
 fn a_mistake_in_the_rust_names_its_file() {
-    let cases: [(&str, &str, &str, &[&str]); 7] = [
+    let cases: [(&str, &str, &str, &[&str]); 8] = [
+        (
+            HANDLES,
+            "use crate::{",
+            "use crate::{cl_command_buffer_khr, ",
+            &["which is provisional"],
+        ),
         (
             HANDLES,
             "\"clRetainDevice\"))]\nunsafe",

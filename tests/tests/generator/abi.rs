@@ -217,6 +217,7 @@ pub fn generate(project: &Project, name: &str, generator: Generator) {
 pub fn assert_clean(project: &Project) {
     succeed(&mut project.cargo("fmt --check"));
     succeed(&mut project.cargo("clippy --workspace -- -D warnings"));
+    succeed(&mut project.cargo("clippy --workspace --features extensions -- -D warnings"));
     succeed(&mut project.cargo("clippy --workspace --all-features -- -D warnings"));
 }
 

@@ -32,10 +32,16 @@ pub(super) struct Guards {
     pub files: BTreeMap<String, String>,
     /// The names that modules make visible outside themselves.
     pub definitions: BTreeMap<String, Definition>,
-    /// The names that are imported from the crate's root or from `api`, each with a file that does.
-    pub imports: BTreeMap<String, String>,
+    /// The names that are imported from the crate's root or from `api`.
+    pub imports: Vec<Import>,
     /// A module imports with `*` from the crate, so any constant may be in use.
     pub imports_all: bool,
+}
+
+pub(super) struct Import {
+    pub name: String,
+    builds: Builds,
+    file: String,
 }
 
 pub(super) struct Definition {
@@ -83,17 +89,19 @@ impl Guards {
 
     /// Reports an import that rustc would refuse in the generated crate.
     pub fn check_imports(&self, availability: &Availability) -> Result<()> {
-        let mut imports = self.imports.iter();
-        match imports.find(|(name, _)| availability.presence(name) == Presence::Absent) {
-            Some((name, file)) => Err(Error::at(
+        for Import { name, builds, file } in &self.imports {
+            let problem = match availability.presence(name) {
+                Presence::Absent => "this selection lacks",
+                Presence::Provisional if builds.presence() == Presence::Present => "is provisional",
+                _ => continue,
+            };
+            let advice = "mark the import and what uses it with `#[cfg(not(lacks = \"C_NAME\"))]`";
+            return Err(Error::at(
                 file,
-                format!(
-                    "imports `{name}`, which this selection lacks; mark the import and what uses \
-                     it with `#[cfg(not(lacks = \"C_NAME\"))]`"
-                ),
-            )),
-            None => Ok(()),
+                format!("imports `{name}`, which {problem}; {advice}"),
+            ));
         }
+        Ok(())
     }
 }
 
@@ -173,8 +181,13 @@ impl Reader<'_> {
             match item {
                 Item::Use(import) if builds != Builds::NONE => {
                     let (names, all) = items::imports_from_crate(import);
-                    let located = names.into_iter().map(|name| (name, file.path.clone()));
-                    self.guards.imports.extend(located);
+                    self.guards
+                        .imports
+                        .extend(names.into_iter().map(|name| Import {
+                            name,
+                            builds,
+                            file: file.path.clone(),
+                        }));
                     self.guards.imports_all |= all;
                 }
                 Item::Mod(module) => self.module(file, folder, module, builds)?,

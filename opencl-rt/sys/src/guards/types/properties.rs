@@ -4,15 +4,16 @@
 
 use opencl_rt_core::marshal;
 
+#[cfg(feature = "provisional")]
+use crate::CL_COMMAND_BUFFER_FLAGS_KHR;
 use crate::api::{AddressingMode, CommandQueueProperties, FilterMode, Platform};
 use crate::{
-    CL_COMMAND_BUFFER_FLAGS_KHR, CL_CONTEXT_INTEROP_USER_SYNC, CL_CONTEXT_PLATFORM,
-    CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, CL_DEVICE_PARTITION_BY_COUNTS,
-    CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_EQUALLY_EXT, CL_MEM_ALLOC_FLAGS_INTEL,
-    CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE, CL_SAMPLER_ADDRESSING_MODE, CL_SAMPLER_FILTER_MODE,
-    CL_SAMPLER_NORMALIZED_COORDS, CL_SEMAPHORE_TYPE_KHR, cl_context_properties,
-    cl_device_partition_property_ext, cl_egl_image_properties_khr, cl_mem_properties,
-    cl_pipe_properties, cl_queue_properties, cl_sampler_properties,
+    CL_CONTEXT_INTEROP_USER_SYNC, CL_CONTEXT_PLATFORM, CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN,
+    CL_DEVICE_PARTITION_BY_COUNTS, CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_EQUALLY_EXT,
+    CL_MEM_ALLOC_FLAGS_INTEL, CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE, CL_SAMPLER_ADDRESSING_MODE,
+    CL_SAMPLER_FILTER_MODE, CL_SAMPLER_NORMALIZED_COORDS, CL_SEMAPHORE_TYPE_KHR,
+    cl_context_properties, cl_device_partition_property_ext, cl_egl_image_properties_khr,
+    cl_mem_properties, cl_pipe_properties, cl_queue_properties, cl_sampler_properties,
 };
 
 marshal::properties::properties! {
