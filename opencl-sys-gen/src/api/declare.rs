@@ -186,13 +186,14 @@ impl<'a> Declarer<'a> {
         let FormSource {
             file, base, own, ..
         } = *source;
-        let mut checks = Vec::new();
-        let words = match self.words(signature, source, &mut checks)? {
+        let mut rules = Vec::new();
+        let words = match self.words(signature, source, &mut rules)? {
             Ok(words) => words,
             Err(gap) => return Ok(Err(gap)),
         };
         let own_checks = own.checks.as_ref().or(base.checks.as_ref());
-        checks.extend(own_checks.into_iter().flatten().map(|text| (file, text)));
+        let checks = of_rules(&rules, |rule| &rule.checks);
+        let checks = checks.chain(own_checks.into_iter().flatten().map(|text| (file, text)));
         let handle = signature
             .returns
             .name()
@@ -231,8 +232,9 @@ impl<'a> Declarer<'a> {
         }
         // What happens around the call belongs to one form, so another does not inherit it.
         let texts = returns.into_iter().map(|text| ("returns", text));
-        let texts = texts.chain(checks.into_iter().map(|text| ("check", text)));
+        let texts = texts.chain(checks.map(|text| ("check", text)));
         let texts = texts.chain(own.before.iter().map(|text| ("before", (file, text))));
+        let texts = texts.chain(of_rules(&rules, |rule| &rule.after).map(|text| ("after", text)));
         let texts = texts.chain(own.after.iter().map(|text| ("after", (file, text))));
         let texts = texts.chain(own.on_error.iter().map(|text| ("on_error", (file, text))));
         for (word, (file, text)) in texts {
@@ -255,12 +257,12 @@ impl<'a> Declarer<'a> {
         }))
     }
 
-    /// Also appends the matching rules' checks to `checks`, each with its file.
+    /// Also appends the rules that apply to `rules`.
     fn words(
         &self,
         signature: &Signature,
         source: &FormSource,
-        checks: &mut Vec<(&'a str, &'a String)>,
+        rules: &mut Vec<&'a Located<Rule>>,
     ) -> Result<Result<BTreeMap<String, Word>, String>> {
         let mut words = BTreeMap::new();
         for (name, text) in source.base.params.iter().chain(&source.own.params) {
@@ -276,7 +278,7 @@ impl<'a> Declarer<'a> {
                 for (name, text) in &rule.params {
                     words.insert(name.clone(), Word::parse(&rule.file, text)?);
                 }
-                checks.extend(rule.checks.iter().map(|text| (rule.file.as_str(), text)));
+                rules.push(rule);
             }
         }
         let linked: BTreeSet<String> = words.values().flat_map(|word| word.links.clone()).collect();
@@ -383,6 +385,16 @@ impl<'a> Declarer<'a> {
         };
         keys.into_iter().map(hazard).collect()
     }
+}
+
+/// One list of each rule, with the rule's file before every text.
+fn of_rules<'a>(
+    rules: &[&'a Located<Rule>],
+    list: fn(&Rule) -> &Vec<String>,
+) -> impl Iterator<Item = (&'a str, &'a String)> {
+    rules
+        .iter()
+        .flat_map(move |&rule| list(rule).iter().map(|text| (rule.file.as_str(), text)))
 }
 
 /// `pieces` are the Rust in a form's words, each after its file.

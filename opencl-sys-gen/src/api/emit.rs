@@ -23,7 +23,8 @@ A safe function checks what drivers do not: ranges, kinds of object, shared cont
 the platform has the function. What cannot be checked is `unsafe`, and says what you must ensure.
 
 Two things are trusted. The driver's compiler runs in your process, so do not build hostile source.
-And the driver must be thread-safe, as the specification demands; Oclgrind is not.";
+And the driver must be thread-safe, as the specification demands, unless the guards know that it is
+not. Then calls take turns: the built-in guards do that for Oclgrind.";
 
 pub(super) fn files(input: &Input, api: &Api) -> Result<Vec<(String, String)>> {
     let ir = input.ir;
@@ -155,7 +156,7 @@ fn facts(ir: &Ir, api: &Api) -> TokenStream {
     quote! {
         #![doc = " What the guards know from the headers."]
         use super::*;
-        #[doc = " The first version whose dispatch table has each slot. No version has one that is not called."]
+        #[doc = " The first version whose dispatch table has each slot. A slot whose function the bindings lack has the highest version."]
         pub(crate) const SLOT_VERSIONS: [Version; #count] = [#(#versions),*];
         #(#constants)*
     }
@@ -254,7 +255,7 @@ fn versions(input: &Input, api: &Api, extension: &Extension) -> Result<Option<[[
     });
     let known @ [[major, minor, patch], _] = [oldest?, newest?];
     Ok(Some(match own {
-        // Headers that give no version are older than any that the annotation speaks of.
+        // Headers that give no version are older than the annotation's oldest.
         None => [[0; 3], [major, minor, patch.saturating_sub(1)]],
         Some(own) if (known[0]..=known[1]).contains(&own) => known,
         Some(own @ [0, ..]) => [own; 2],

@@ -146,6 +146,8 @@ pub(super) struct Rule {
     pub params: BTreeMap<String, String>,
     #[serde(default)]
     pub checks: Vec<String>,
+    #[serde(default)]
+    pub after: Vec<String>,
 }
 
 impl Rule {

@@ -13,11 +13,14 @@ mod faults;
 mod images;
 mod kernels;
 mod mistakes;
+mod pitches;
 mod platforms;
 mod programs;
 mod queries;
 mod quirks;
+mod random_calls;
 mod svm;
+mod threads;
 
 use opencl_rt_sys::api::*;
 use opencl_rt_tests::rig::Rig;

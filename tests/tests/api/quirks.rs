@@ -6,7 +6,7 @@ use opencl_rt_sys::api::*;
 use opencl_rt_sys::*;
 use opencl_rt_tests::rig::{Rig, SOURCE, platform_named};
 
-use crate::{refused, skipped};
+use crate::{PATIENCE, refused, skipped};
 
 #[test]
 fn a_sub_buffer_takes_part_in_rect_and_image_copies() {
@@ -166,13 +166,13 @@ fn options_that_break_off_and_headers_with_odd_names() {
     let rig = Rig::chosen();
     let [program, header] =
         [(); 2].map(|()| create_program_with_source(&rig.context, &["\n"]).unwrap());
-    for options in ["-D", "-w -I ", "\"", "-I \"\""] {
+    for options in ["-D", "-w -I ", "\"", "-I \"\"", "-D Q='\"'"] {
         refused(
             build_program(&program, &[], options, None),
             CL_INVALID_BUILD_OPTIONS,
         );
     }
-    for options in ["cl-mad-enable", "-I /no such"] {
+    for options in ["cl-mad-enable", "-I /no such", "-w -"] {
         assert!(
             build_program(&program, &[], options, None).is_err() || rig.is("nvidia"),
             "{options}"
@@ -189,9 +189,6 @@ fn options_that_break_off_and_headers_with_odd_names() {
 #[test]
 fn a_program_is_asked_about_while_it_is_rebuilt() {
     let rig = Rig::chosen();
-    if skipped(rig.is("oclgrind"), "Oclgrind is not thread-safe") {
-        return;
-    }
     let program = rig.program().unwrap();
     std::thread::scope(|scope| {
         let builder = scope.spawn(|| {
@@ -211,4 +208,129 @@ fn a_program_is_asked_about_while_it_is_rebuilt() {
             std::thread::yield_now();
         }
     });
+}
+
+#[test]
+fn any_white_space_separates_options() {
+    let rig = Rig::chosen();
+    let source = "kernel void k(global int *x) { *x = A + B; }";
+    let program = create_program_with_source(&rig.context, &[source]).unwrap();
+    build_program(&program, &[], "-D A=1\t-D B='\\x22' \n -w", None).unwrap();
+}
+
+#[test]
+fn the_result_of_a_link_is_not_built_again() {
+    let rig = Rig::chosen();
+    let object = create_program_with_source(&rig.context, &["kernel void k() {}"]).unwrap();
+    compile_program(&object, &[], "", &[], &[], None).unwrap();
+    let link = |options| link_program(&rig.context, &[], options, from_ref(&object), None).unwrap();
+    let binaries = |program: &Program| get_program_info(program, info::PROGRAM_BINARIES).unwrap();
+
+    let executable = link("");
+    let before = binaries(&executable);
+    let (notify, notified) = std::sync::mpsc::channel();
+    let closure = move |program: Option<&Program>| notify.send(program.map(binaries)).unwrap();
+    build_program(&executable, &[], "-cl-opt-disable", Some(Box::new(closure))).unwrap();
+    assert!(notified.try_recv().unwrap().as_ref() == Some(&before));
+    let library = link("-create-library");
+    refused(build_program(&library, &[], "", None), CL_INVALID_OPERATION);
+    for program in [&executable, &library] {
+        refused(
+            compile_program(program, &[], "", &[], &[], None),
+            CL_INVALID_OPERATION,
+        );
+        assert!(!binaries(program)[0].is_empty());
+    }
+
+    // These are likely to get the addresses of the linked programs.
+    drop((executable, library));
+    let loaded = [(); 4].map(|()| {
+        // SAFETY: this driver has just made the binary.
+        unsafe {
+            create_program_with_binary(&rig.context, from_ref(&rig.device), &[&before[0]], None)
+        }
+        .unwrap()
+    });
+    for program in &loaded {
+        build_program(program, &[], "", None).unwrap();
+        create_kernel(program, "k").unwrap();
+    }
+}
+
+#[test]
+fn every_image_command_runs_in_order_on_a_sub_device() {
+    let root = Rig::chosen();
+    let Some(parts) = halves(&root) else { return };
+    let context = create_context(&ContextProperties::new(), &parts[..1], None).unwrap();
+    let queue = create_command_queue(&context, &parts[0], CommandQueueProperties::empty()).unwrap();
+    let rig = Rig {
+        device: parts[0].clone(),
+        context,
+        queue,
+        ..root
+    };
+    let (queue, pixel, at) = (&rig.queue, [1; 3], |x| [x, 0, 0]);
+    let [a, b] = [(); 2].map(|()| rig.image(MemObjectType::IMAGE2D, [4, 1, 1]));
+    let (buffer, copy) = (rig.buffer(&[0u32; 4]), rig.buffer(&[0u32; 4]));
+    enqueue_write_image(queue, &a, at(0), pixel, 0, 0, &[5u32], &[], None).unwrap();
+
+    // Nothing may run before the fill, which waits for the user event.
+    // SAFETY: it is set once, and none of this test's objects is released before that.
+    let user = unsafe { create_user_event(&rig.context) }.unwrap();
+    enqueue_fill_buffer(queue, &buffer, &[6u32], 0, 16, from_ref(&user), None).unwrap();
+    enqueue_copy_buffer_to_image(queue, &buffer, &a, 0, at(1), pixel, &[], None).unwrap();
+    enqueue_fill_image(queue, &a, [7u32, 0, 0, 0].into(), at(2), pixel, &[], None).unwrap();
+    enqueue_copy_image(queue, &a, &b, at(0), at(0), [3, 1, 1], &[], None).unwrap();
+    enqueue_copy_image_to_buffer(queue, &b, &buffer, at(0), [4, 1, 1], 0, &[], None).unwrap();
+    enqueue_copy_buffer(queue, &buffer, &copy, 0, 0, 16, &[], None).unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    // SAFETY: as above.
+    unsafe { set_user_event_status(&user, ExecutionStatus::COMPLETE) }.unwrap();
+    assert_eq!(rig.contents::<u32>(&copy), [5, 6, 7, 3]);
+
+    let mut read = [0u32];
+    enqueue_read_image(queue, &b, at(1), pixel, 0, 0, &mut read, &[], None).unwrap();
+    let (kernel, clamp) = (rig.kernel("peek"), AddressingMode::CLAMP_TO_EDGE);
+    let sampler = create_sampler(&rig.context, false, clamp, FilterMode::NEAREST).unwrap();
+    // SAFETY: the mapped pixel is read before its unmap, and the kernel writes one element.
+    let mapped = unsafe {
+        let (start, ..) =
+            enqueue_map_image(queue, &b, true, MapFlags::READ, at(2), pixel, &[], None).unwrap();
+        let mapped = start.cast::<u32>().read();
+        enqueue_unmap_mem_object(queue, &b, start.as_ptr(), &[], None).unwrap();
+        set_kernel_arg_mem(&kernel, 0, Some(&b)).unwrap();
+        set_kernel_arg_sampler(&kernel, 1, &sampler).unwrap();
+        set_kernel_arg_mem(&kernel, 2, Some(&copy)).unwrap();
+        enqueue_task(queue, &kernel, &[], None).unwrap();
+        mapped
+    };
+    assert_eq!((read[0], mapped, rig.contents::<u32>(&copy)[0]), (6, 7, 3));
+}
+
+#[test]
+fn commands_still_run_after_a_busy_out_of_order_queue_is_dropped() {
+    let rig = Rig::chosen();
+    let [first, second] = [(); 2].map(|()| rig.buffer(&[0u8; 1 << 16]));
+    for _ in 0..20 {
+        let flags = CommandQueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE;
+        let queue = create_command_queue(&rig.context, &rig.device, flags).unwrap();
+        enqueue_fill_buffer(&queue, &first, &[1u8], 0, 1 << 16, &[], None).unwrap();
+        flush(&queue).unwrap();
+        drop(queue);
+
+        // A wait would run the command on this thread, and hide that the driver's own are stuck.
+        let (mut event, start) = (None, std::time::Instant::now());
+        enqueue_fill_buffer(&rig.queue, &second, &[1u8], 0, 1, &[], Some(&mut event)).unwrap();
+        flush(&rig.queue).unwrap();
+        let status = || {
+            get_event_info(
+                event.as_ref().unwrap(),
+                info::EVENT_COMMAND_EXECUTION_STATUS,
+            )
+        };
+        while status() != Ok(ExecutionStatus::COMPLETE) {
+            assert!(start.elapsed() < PATIENCE);
+            std::thread::yield_now();
+        }
+    }
 }

@@ -14,7 +14,7 @@ fn entries() -> MutexGuard<'static, Vec<Entry>> {
     ENTRIES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A hold on an object, until it is dropped.
+/// The right to read an object, or to change it, until this is dropped.
 pub struct Claim(usize);
 
 impl Claim {

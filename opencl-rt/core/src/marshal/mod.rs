@@ -10,6 +10,7 @@ pub mod info;
 pub mod list;
 pub mod newtype;
 pub mod properties;
+pub mod turn;
 
 pub use bytemuck::Pod;
 

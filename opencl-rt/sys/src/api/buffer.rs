@@ -216,8 +216,10 @@ unsafe extern "system" {
     #[name(enqueue_read_buffer)]
     #[check(provided(&command_queue, 48))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[check(poll_before_finish(command_queue, blocking_read))]
     #[check(same_context(command_queue, [buffer]))]
     #[check(in_buffer(buffer, offset, size))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     #[after(none_failed(event_wait_list))]
     #[on_error(finish_after_error(error, command_queue))]
     pub safe fn clEnqueueReadBuffer(
@@ -250,6 +252,8 @@ unsafe extern "system" {
     #[name(enqueue_read_buffer_unchecked)]
     #[check(provided(&command_queue, 48))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[check(poll_before_finish(command_queue, blocking_read))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     #[after(none_failed(event_wait_list))]
     #[on_error(finish_after_error(error, command_queue))]
     pub unsafe fn clEnqueueReadBuffer(
@@ -282,8 +286,10 @@ unsafe extern "system" {
     #[name(enqueue_read_buffer_non_blocking)]
     #[check(provided(&command_queue, 48))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[check(poll_before_finish(command_queue, blocking_read))]
     #[check(same_context(command_queue, [buffer]))]
     #[check(in_buffer(buffer, offset, size))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueReadBuffer(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -310,6 +316,7 @@ unsafe extern "system" {
     #[name(enqueue_read_buffer_rect)]
     #[check(provided(&command_queue, 86))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[check(poll_before_finish(command_queue, blocking_read))]
     #[check(same_context(command_queue, [buffer]))]
     #[check(
         rect_in_buffer(
@@ -321,6 +328,7 @@ unsafe extern "system" {
         )
     )]
     #[check(rect_in_host(ptr, host_origin, region, [host_row_pitch, host_slice_pitch]))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     #[after(none_failed(event_wait_list))]
     #[on_error(finish_after_error(error, command_queue))]
     pub safe fn clEnqueueReadBufferRect(
@@ -361,6 +369,7 @@ unsafe extern "system" {
     #[name(enqueue_read_buffer_rect_non_blocking)]
     #[check(provided(&command_queue, 86))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[check(poll_before_finish(command_queue, blocking_read))]
     #[check(same_context(command_queue, [buffer]))]
     #[check(
         rect_in_buffer(
@@ -372,6 +381,7 @@ unsafe extern "system" {
         )
     )]
     #[check(rect_in_host(ptr, host_origin, region, [host_row_pitch, host_slice_pitch]))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueReadBufferRect(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -406,8 +416,10 @@ unsafe extern "system" {
     #[name(enqueue_write_buffer)]
     #[check(provided(&command_queue, 49))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[check(poll_before_finish(command_queue, blocking_write))]
     #[check(same_context(command_queue, [buffer]))]
     #[check(in_buffer(buffer, offset, size))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     #[after(none_failed(event_wait_list))]
     #[on_error(finish_after_error(error, command_queue))]
     pub safe fn clEnqueueWriteBuffer(
@@ -440,6 +452,8 @@ unsafe extern "system" {
     #[name(enqueue_write_buffer_unchecked)]
     #[check(provided(&command_queue, 49))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[check(poll_before_finish(command_queue, blocking_write))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     #[after(none_failed(event_wait_list))]
     #[on_error(finish_after_error(error, command_queue))]
     pub unsafe fn clEnqueueWriteBuffer(
@@ -472,8 +486,10 @@ unsafe extern "system" {
     #[name(enqueue_write_buffer_non_blocking)]
     #[check(provided(&command_queue, 49))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[check(poll_before_finish(command_queue, blocking_write))]
     #[check(same_context(command_queue, [buffer]))]
     #[check(in_buffer(buffer, offset, size))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueWriteBuffer(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -500,6 +516,7 @@ unsafe extern "system" {
     #[name(enqueue_write_buffer_rect)]
     #[check(provided(&command_queue, 87))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[check(poll_before_finish(command_queue, blocking_write))]
     #[check(same_context(command_queue, [buffer]))]
     #[check(
         rect_in_buffer(
@@ -511,6 +528,7 @@ unsafe extern "system" {
         )
     )]
     #[check(rect_in_host(ptr, host_origin, region, [host_row_pitch, host_slice_pitch]))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     #[after(none_failed(event_wait_list))]
     #[on_error(finish_after_error(error, command_queue))]
     pub safe fn clEnqueueWriteBufferRect(
@@ -551,6 +569,7 @@ unsafe extern "system" {
     #[name(enqueue_write_buffer_rect_non_blocking)]
     #[check(provided(&command_queue, 87))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[check(poll_before_finish(command_queue, blocking_write))]
     #[check(same_context(command_queue, [buffer]))]
     #[check(
         rect_in_buffer(
@@ -562,6 +581,7 @@ unsafe extern "system" {
         )
     )]
     #[check(rect_in_host(ptr, host_origin, region, [host_row_pitch, host_slice_pitch]))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueWriteBufferRect(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -598,6 +618,7 @@ unsafe extern "system" {
     #[check(same_context(command_queue, [buffer]))]
     #[check(in_buffer(buffer, offset, size))]
     #[check(whole_patterns(pattern_size, offset, size))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub safe fn clEnqueueFillBuffer(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -625,6 +646,7 @@ unsafe extern "system" {
     #[check(same_context(command_queue, [src_buffer, dst_buffer]))]
     #[check(in_buffer(src_buffer, src_offset, size))]
     #[check(in_buffer(dst_buffer, dst_offset, size))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub safe fn clEnqueueCopyBuffer(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -670,6 +692,7 @@ unsafe extern "system" {
             dst_origin
         )= (parent.as_ref().unwrap_or(dst_buffer), shifted(dst_origin, start));
     )]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub safe fn clEnqueueCopyBufferRect(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -708,8 +731,10 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 56))]
     #[returns(NonNull<c_void>)]
     #[check(waitable(command_queue, event_wait_list))]
+    #[check(poll_before_finish(command_queue, blocking_map))]
     #[check(same_context(command_queue, [buffer]))]
     #[check(in_buffer(buffer, offset, size))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueMapBuffer(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -743,6 +768,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 58))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, [memobj]))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueUnmapMemObject(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -772,6 +798,7 @@ unsafe extern "system" {
             MemMigrationFlags::from_raw
         )
     )]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub safe fn clEnqueueMigrateMemObjects(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -799,6 +826,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 104))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_objects))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueMigrateMemObjects(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,

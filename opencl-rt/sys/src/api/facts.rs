@@ -3,7 +3,7 @@
 //! What the guards know from the headers.
 use super::*;
 
-/// The first version whose dispatch table has each slot. No version has one that is not called.
+/// The first version whose dispatch table has each slot. A slot whose function the bindings lack has the highest version.
 pub(crate) const SLOT_VERSIONS: [Version; 149] = [
     Version::new(1, 0, 0),
     Version::new(1, 0, 0),

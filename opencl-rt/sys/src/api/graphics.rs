@@ -137,6 +137,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 72))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_objects))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueAcquireGLObjects(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -164,6 +165,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 73))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_objects))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueReleaseGLObjects(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,

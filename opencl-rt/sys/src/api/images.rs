@@ -13,6 +13,13 @@ unsafe extern "system" {
     #[returns(Mem)]
     #[check(copy_flags(flags))]
     #[check(fills_described_image(host_ptr, image_format, image_desc))]
+    #[before(
+        let(
+            host_ptr,
+            image_desc
+        )= &described_pixels(context, host_ptr, image_format, image_desc)?;
+    )]
+    #[before(let host_ptr = host_ptr.as_ref();)]
     pub safe fn clCreateImage(
         #[from(&Context)]
         context: cl_context,
@@ -42,6 +49,7 @@ unsafe extern "system" {
     #[name(create_image_unchecked)]
     #[check(provided(&context, 96))]
     #[returns(Mem)]
+    #[before(let image_desc = &portable_desc(image_desc);)]
     pub unsafe fn clCreateImage(
         #[from(&Context)]
         context: cl_context,
@@ -65,6 +73,13 @@ unsafe extern "system" {
     #[returns(Mem)]
     #[check(copy_flags(flags))]
     #[check(fills_described_image(host_ptr, image_format, image_desc))]
+    #[before(
+        let(
+            host_ptr,
+            image_desc
+        )= &described_pixels(context, host_ptr, image_format, image_desc)?;
+    )]
+    #[before(let host_ptr = host_ptr.as_ref();)]
     pub safe fn clCreateImageWithProperties(
         #[from(&Context)]
         context: cl_context,
@@ -96,6 +111,7 @@ unsafe extern "system" {
     #[name(create_image_with_properties_unchecked)]
     #[check(provided(&context, 147))]
     #[returns(Mem)]
+    #[before(let image_desc = &portable_desc(image_desc);)]
     pub unsafe fn clCreateImageWithProperties(
         #[from(&Context)]
         context: cl_context,
@@ -198,8 +214,16 @@ unsafe extern "system" {
     #[name(enqueue_read_image)]
     #[check(provided(&command_queue, 51))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[check(poll_before_finish(command_queue, blocking_read))]
     #[check(same_context(command_queue, [image]))]
     #[check(image_and_host(image, origin, region, [row_pitch, slice_pitch], ptr))]
+    #[before(
+        let[row_pitch,
+        slice_pitch]= transfer_pitches(image, row_pitch, slice_pitch)?;
+    )]
+    #[before(let target = ImageQueue::new(command_queue)?;)]
+    #[before(let command_queue = target.queue();)]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     #[after(none_failed(event_wait_list))]
     #[on_error(finish_after_error(error, command_queue))]
     pub safe fn clEnqueueReadImage(
@@ -236,8 +260,16 @@ unsafe extern "system" {
     #[name(enqueue_read_image_non_blocking)]
     #[check(provided(&command_queue, 51))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[check(poll_before_finish(command_queue, blocking_read))]
     #[check(same_context(command_queue, [image]))]
     #[check(image_and_host(image, origin, region, [row_pitch, slice_pitch], ptr))]
+    #[before(
+        let[row_pitch,
+        slice_pitch]= transfer_pitches(image, row_pitch, slice_pitch)?;
+    )]
+    #[before(let target = ImageQueue::new(command_queue)?;)]
+    #[before(let command_queue = target.queue();)]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueReadImage(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -268,10 +300,18 @@ unsafe extern "system" {
     #[name(enqueue_write_image)]
     #[check(provided(&command_queue, 52))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[check(poll_before_finish(command_queue, blocking_write))]
     #[check(same_context(command_queue, [image]))]
     #[check(
         image_and_host(image, origin, region, [input_row_pitch, input_slice_pitch], ptr)
     )]
+    #[before(
+        let[input_row_pitch,
+        input_slice_pitch]= transfer_pitches(image, input_row_pitch, input_slice_pitch)?;
+    )]
+    #[before(let target = ImageQueue::new(command_queue)?;)]
+    #[before(let command_queue = target.queue();)]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     #[after(none_failed(event_wait_list))]
     #[on_error(finish_after_error(error, command_queue))]
     pub safe fn clEnqueueWriteImage(
@@ -308,10 +348,18 @@ unsafe extern "system" {
     #[name(enqueue_write_image_non_blocking)]
     #[check(provided(&command_queue, 52))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[check(poll_before_finish(command_queue, blocking_write))]
     #[check(same_context(command_queue, [image]))]
     #[check(
         image_and_host(image, origin, region, [input_row_pitch, input_slice_pitch], ptr)
     )]
+    #[before(
+        let[input_row_pitch,
+        input_slice_pitch]= transfer_pitches(image, input_row_pitch, input_slice_pitch)?;
+    )]
+    #[before(let target = ImageQueue::new(command_queue)?;)]
+    #[before(let command_queue = target.queue();)]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueWriteImage(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -343,6 +391,9 @@ unsafe extern "system" {
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, [image]))]
     #[check(in_image(image, origin, region))]
+    #[before(let target = ImageQueue::new(command_queue)?;)]
+    #[before(let command_queue = target.queue();)]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub safe fn clEnqueueFillImage(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -370,6 +421,9 @@ unsafe extern "system" {
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, [src_image, dst_image]))]
     #[check(image_and_image([src_image, dst_image], [src_origin, dst_origin], region))]
+    #[before(let target = ImageQueue::new(command_queue)?;)]
+    #[before(let command_queue = target.queue();)]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub safe fn clEnqueueCopyImage(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -406,6 +460,9 @@ unsafe extern "system" {
             dst_offset
         )= (parent.as_ref().unwrap_or(dst_buffer), dst_offset+start);
     )]
+    #[before(let target = ImageQueue::new(command_queue)?;)]
+    #[before(let command_queue = target.queue();)]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub safe fn clEnqueueCopyImageToBuffer(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -441,6 +498,9 @@ unsafe extern "system" {
             src_offset
         )= (parent.as_ref().unwrap_or(src_buffer), src_offset+start);
     )]
+    #[before(let target = ImageQueue::new(command_queue)?;)]
+    #[before(let command_queue = target.queue();)]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub safe fn clEnqueueCopyBufferToImage(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -474,8 +534,12 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 57))]
     #[returns(NonNull<c_void>)]
     #[check(waitable(command_queue, event_wait_list))]
+    #[check(poll_before_finish(command_queue, blocking_map))]
     #[check(same_context(command_queue, [image]))]
     #[check(in_image(image, origin, region))]
+    #[before(let target = ImageQueue::new(command_queue)?;)]
+    #[before(let command_queue = target.queue();)]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueMapImage(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -524,6 +588,25 @@ unsafe extern "system" {
             0]
         )
     )]
+    #[before(
+        let(
+            pixels,
+            [image_row_pitch,
+            _]
+        )= initial_pixels(
+            context,
+            host_ptr,
+            image_format,
+            CL_MEM_OBJECT_IMAGE2D,
+            [image_width,
+            image_height,
+            1,
+            1],
+            [image_row_pitch,
+            0]
+        )?;
+    )]
+    #[before(let host_ptr = pixels.as_ref();)]
     pub safe fn clCreateImage2D(
         #[from(&Context)]
         context: cl_context,
@@ -592,6 +675,25 @@ unsafe extern "system" {
             image_slice_pitch]
         )
     )]
+    #[before(
+        let(
+            pixels,
+            [image_row_pitch,
+            image_slice_pitch]
+        )= initial_pixels(
+            context,
+            host_ptr,
+            image_format,
+            CL_MEM_OBJECT_IMAGE3D,
+            [image_width,
+            image_height,
+            image_depth,
+            1],
+            [image_row_pitch,
+            image_slice_pitch]
+        )?;
+    )]
+    #[before(let host_ptr = pixels.as_ref();)]
     pub safe fn clCreateImage3D(
         #[from(&Context)]
         context: cl_context,

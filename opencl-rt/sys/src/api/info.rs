@@ -127,7 +127,7 @@ marshal::info::keys! { unsafe {
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
     QUEUE_DEVICE = CL_QUEUE_DEVICE: CommandQueueInfo<Device>;
     /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
-    QUEUE_DEVICE_DEFAULT = CL_QUEUE_DEVICE_DEFAULT: CommandQueueInfo<Option<CommandQueue>> => maybe_short_zero;
+    QUEUE_DEVICE_DEFAULT = CL_QUEUE_DEVICE_DEFAULT: CommandQueueInfo<Option<CommandQueue>> => default_device_queue;
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
     QUEUE_PROPERTIES = CL_QUEUE_PROPERTIES: CommandQueueInfo<CommandQueueProperties>;
     /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)

@@ -313,6 +313,7 @@ unsafe extern "system" {
     #[check(waitable(command_queue, event_wait_list))]
     #[check(work_sizes(global_work_size))]
     #[check(local_sizes(local_work_size))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueNDRangeKernel(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -347,6 +348,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 61))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_list))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueNativeKernel(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -386,6 +388,7 @@ unsafe extern "system" {
     #[name(enqueue_task)]
     #[check(provided(&command_queue, 60))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueTask(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,

@@ -10,7 +10,8 @@
 //! the platform has the function. What cannot be checked is `unsafe`, and says what you must ensure.
 //!
 //! Two things are trusted. The driver's compiler runs in your process, so do not build hostile source.
-//! And the driver must be thread-safe, as the specification demands; Oclgrind is not.
+//! And the driver must be thread-safe, as the specification demands, unless the guards know that it is
+//! not. Then calls take turns: the built-in guards do that for Oclgrind.
 #![allow(
     dead_code,
     deprecated,

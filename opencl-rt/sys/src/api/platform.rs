@@ -9,6 +9,7 @@ unsafe extern "system" {
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetPlatformIDs)
     #[doc(alias = "clGetPlatformIDs")]
     #[name(get_platform_ids)]
+    #[check(take_turn_to_list_platforms())]
     #[after(some_platform(&returned))]
     pub safe fn clGetPlatformIDs(
         num_entries: cl_uint,
@@ -169,6 +170,7 @@ unsafe extern "system" {
     #[name(create_context_from_type)]
     #[returns(Context)]
     #[check(OnPlatform::platform(properties))]
+    #[check(take_turn(properties))]
     #[after(keep_context(&returned))]
     pub safe fn clCreateContextFromType(
         #[from(&ContextProperties)]

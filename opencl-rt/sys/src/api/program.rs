@@ -38,6 +38,7 @@ unsafe extern "system" {
     #[returns(Program)]
     #[check(not_empty("device_list", device_list))]
     #[check(devices_of(context, device_list))]
+    #[after(mark_not_linked(&returned))]
     pub unsafe fn clCreateProgramWithBinary(
         #[from(&Context)]
         context: cl_context,
@@ -63,6 +64,7 @@ unsafe extern "system" {
     #[check(not_empty("device_list", device_list))]
     #[check(devices_of(context, device_list))]
     #[check(built_in(device_list, kernel_names))]
+    #[after(mark_not_linked(&returned))]
     pub safe fn clCreateProgramWithBuiltInKernels(
         #[from(&Context)]
         context: cl_context,
@@ -87,6 +89,7 @@ unsafe extern "system" {
     #[name(create_program_with_il)]
     #[check(provided(&context, 138))]
     #[returns(Program)]
+    #[after(mark_not_linked(&returned))]
     pub unsafe fn clCreateProgramWithIL(
         #[from(&Context)]
         context: cl_context,
@@ -99,7 +102,8 @@ unsafe extern "system" {
 
     /// Compiles and links a program. With no devices it is for all of the program's. The error of a
     /// failed build holds the log. With `pfn_notify` the call may return before the build has
-    /// ended, and then the build status tells how it went.
+    /// ended, and then the build status tells how it went. An executable that a link made stays as
+    /// it is, and any other result of a link is an error.
     ///
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clBuildProgram)
     #[doc(alias = "clBuildProgram")]
@@ -108,6 +112,8 @@ unsafe extern "system" {
     #[check(complete_options(options))]
     #[check(no_stray_word(program, options))]
     #[check(claim_for_build(program, device_list))]
+    #[before(if built_by_link(program)?{return skip_build(program, pfn_notify);})]
+    #[before(let options = &spaced_options(options)?;)]
     #[after(not_failed(program, device_list, CL_BUILD_PROGRAM_FAILURE))]
     #[on_error(with_log(error, Some(program)))]
     pub safe fn clBuildProgram(
@@ -143,6 +149,8 @@ unsafe extern "system" {
     #[check(includable(input_headers, header_include_names))]
     #[check(no_stray_word(program, options))]
     #[check(claim_for_build(program, device_list))]
+    #[check(not_linked(program))]
+    #[before(let options = &spaced_options(options)?;)]
     #[after(not_failed(program, device_list, CL_COMPILE_PROGRAM_FAILURE))]
     #[on_error(with_log(error, Some(program)))]
     pub safe fn clCompileProgram(
@@ -184,6 +192,8 @@ unsafe extern "system" {
     #[check(of_context(context, input_programs))]
     #[check(devices_of(context, device_list))]
     #[check(claim_for_link(input_programs, device_list))]
+    #[before(let options = &spaced_options(options)?;)]
+    #[after(mark_linked(&returned))]
     #[after(not_failed(&returned, device_list, CL_LINK_PROGRAM_FAILURE))]
     #[on_error(with_log(error, returned.as_ref()))]
     pub safe fn clLinkProgram(
@@ -200,7 +210,7 @@ unsafe extern "system" {
         #[callback(
             FnOnce(Option<&Program>),
             data = user_data,
-            args(program_in_callback(&program)),
+            args(linked_in_callback(&program)),
             optional
         )]
         pfn_notify: Option<

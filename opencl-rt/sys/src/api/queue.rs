@@ -12,6 +12,7 @@ unsafe extern "system" {
     #[check(provided(&context, 143))]
     #[check(same_platform(context, [device]))]
     #[check(of_context(context, [command_queue]))]
+    #[check(lock_device_queues())]
     pub safe fn clSetDefaultDeviceCommandQueue(
         #[from(&Context)]
         context: cl_context,
@@ -30,6 +31,8 @@ unsafe extern "system" {
     #[returns(CommandQueue)]
     #[check(devices_of(context, std::slice::from_ref(device)))]
     #[check(queue_flags(device, properties.as_slice()))]
+    #[check(lock_to_create_queue(properties.as_slice()))]
+    #[after(keep_out_of_order_queue(&returned))]
     pub safe fn clCreateCommandQueueWithProperties(
         #[from(&Context)]
         context: cl_context,
@@ -70,6 +73,7 @@ unsafe extern "system" {
     #[check(provided(&event_list, 41))]
     #[check(not_empty("event_list", event_list))]
     #[check(one_context(event_list))]
+    #[check(poll_before_wait(event_list))]
     #[after(none_failed(event_list))]
     pub safe fn clWaitForEvents(
         num_events: cl_uint,
@@ -130,6 +134,7 @@ unsafe extern "system" {
     /// or skip the commands behind it.
     #[name(set_user_event_status)]
     #[check(provided(&event, 85))]
+    #[after(forget_unblocked(event))]
     pub unsafe fn clSetUserEventStatus(
         #[from(&Event)]
         event: cl_event,
@@ -196,6 +201,7 @@ unsafe extern "system" {
     #[doc(alias = "clFlush")]
     #[name(flush)]
     #[check(provided(&command_queue, 46))]
+    #[check(poll_before_finish(command_queue, true))]
     pub safe fn clFlush(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -207,6 +213,7 @@ unsafe extern "system" {
     #[doc(alias = "clFinish")]
     #[name(finish)]
     #[check(provided(&command_queue, 47))]
+    #[check(poll_before_finish(command_queue, true))]
     pub safe fn clFinish(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -219,6 +226,7 @@ unsafe extern "system" {
     #[name(enqueue_marker_with_wait_list)]
     #[check(provided(&command_queue, 105))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub safe fn clEnqueueMarkerWithWaitList(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -236,6 +244,7 @@ unsafe extern "system" {
     #[name(enqueue_barrier_with_wait_list)]
     #[check(provided(&command_queue, 106))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub safe fn clEnqueueBarrierWithWaitList(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -293,6 +302,7 @@ unsafe extern "system" {
     #[check(not_empty("event_list", event_list))]
     #[check(waitable(command_queue, event_list))]
     #[before(if wait_with_barrier(command_queue, event_list)?{return Ok(());})]
+    #[after(confirm_wait_list(command_queue, event_list))]
     pub safe fn clEnqueueWaitForEvents(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -323,6 +333,7 @@ unsafe extern "system" {
     #[returns(CommandQueue)]
     #[check(devices_of(context, std::slice::from_ref(device)))]
     #[check(host_queue_flags(properties))]
+    #[after(keep_out_of_order_queue(&returned))]
     pub safe fn clCreateCommandQueue(
         #[from(&Context)]
         context: cl_context,

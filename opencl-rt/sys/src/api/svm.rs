@@ -54,6 +54,7 @@ unsafe extern "system" {
     #[name(enqueue_svm_free)]
     #[check(provided(&command_queue, 128))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueSVMFree(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -95,6 +96,7 @@ unsafe extern "system" {
     #[name(enqueue_svm_memcpy)]
     #[check(provided(&command_queue, 129))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueSVMMemcpy(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -124,6 +126,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 130))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(whole_patterns(pattern_size, 0, size))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueSVMMemFill(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -152,6 +155,8 @@ unsafe extern "system" {
     #[name(enqueue_svm_map)]
     #[check(provided(&command_queue, 131))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[check(poll_before_finish(command_queue, blocking_map))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueSVMMap(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -180,6 +185,7 @@ unsafe extern "system" {
     #[name(enqueue_svm_unmap)]
     #[check(provided(&command_queue, 132))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueSVMUnmap(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -207,6 +213,7 @@ unsafe extern "system" {
     #[name(enqueue_svm_migrate_mem)]
     #[check(provided(&command_queue, 139))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueSVMMigrateMem(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,

@@ -25,10 +25,15 @@ mod probe {
 /// The faults of particular drivers, and what is done about them.
 mod quirks {
     pub mod commands;
+    pub mod device_queues;
     pub mod faults;
+    pub mod image_queue;
     pub mod kernel_names;
     pub mod lifetimes;
+    pub mod pitches;
     pub mod replies;
+    pub mod turns;
+    pub mod user_events;
 }
 
 /// The mistakes that drivers do not catch.
@@ -39,6 +44,7 @@ mod checks {
     pub mod flags;
     pub mod images;
     pub mod launches;
+    pub mod links;
     pub mod objects;
     pub mod options;
     pub mod waits;
@@ -59,13 +65,16 @@ pub(crate) use opencl_rt_core::marshal::{
 };
 
 pub(crate) use self::checks::{
-    bounds::*, builds::*, devices::*, flags::*, images::*, launches::*, objects::*, options::*,
-    waits::*,
+    bounds::*, builds::*, devices::*, flags::*, images::*, launches::*, links::*, objects::*,
+    options::*, waits::*,
 };
 #[allow(unused_imports, reason = "an overlay can use any guard")]
 pub(crate) use self::{
     probe::{builds::*, drivers::*, extensions::*, platform::*, query::*},
-    quirks::{commands::*, faults::*, kernel_names::*, lifetimes::*, replies::*},
+    quirks::{
+        commands::*, device_queues::*, faults::*, image_queue::*, kernel_names::*, lifetimes::*,
+        pitches::*, replies::*, turns::*, user_events::*,
+    },
 };
 
 /// What the expansions of `#[cl_api]` and the runtime refer to.

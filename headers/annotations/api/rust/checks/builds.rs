@@ -1,4 +1,4 @@
-//! Guards around building a program, which frees what earlier builds made.
+//! Keeps a build apart from the calls that read a program, since it frees what the last build made.
 
 use opencl_rt_core::marshal::claim::Claim;
 
@@ -27,7 +27,8 @@ fn invalid_operation(detail: impl Into<String>) -> Error {
 
 const BUSY: &str = "the program is being built, or used during a build";
 
-/// A build with a callback can go on after its call, and with it its claim, has ended.
+/// Claims a program, alone or shared with other readers. The status is checked too, because a build
+/// with a callback can still run after its call has returned and dropped its claim.
 fn claim(program: &Program, exclusive: bool) -> Result<Claim> {
     let claim =
         Claim::new(program.as_raw().addr(), exclusive).ok_or_else(|| invalid_operation(BUSY))?;
@@ -38,8 +39,9 @@ fn claim(program: &Program, exclusive: bool) -> Result<Claim> {
     }
 }
 
-/// Keeps other calls away during a build. Not every driver refuses to rebuild a program under its
-/// kernels, and those show only as references, so a built program must have a single owner.
+/// Keeps other calls away during a build. Some drivers rebuild a program that has kernels, and free
+/// their code. Kernels show only in the reference count, so a built program must have just one
+/// reference.
 pub(crate) fn claim_for_build(program: &Program, devices: &[Device]) -> Result<Claim> {
     devices_among(&program_devices(program)?, devices)?;
     let claim = claim(program, true)?;

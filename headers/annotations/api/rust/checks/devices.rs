@@ -10,7 +10,8 @@ use crate::{
     CL_DEVICE_PARTITION_EQUALLY, CL_INVALID_DEVICE, CL_INVALID_VALUE, cl_device_id,
 };
 
-/// Checks that each of `devices` is one of `known`. PoCL lists a sub-device as its root.
+/// Checks that each of `devices` is in `known`. Where the driver lists a sub-device as its root, an
+/// ancestor in `known` counts too.
 pub(crate) fn devices_among(known: &[cl_device_id], devices: &[Device]) -> Result<()> {
     distinct("device_list", devices)?;
     for (index, device) in devices.iter().enumerate() {

@@ -19,7 +19,8 @@ pub(crate) fn is_image(mem: &Mem) -> Result<cl_mem_object_type> {
     image_extent(found, [1; 4]).map(|_| found)
 }
 
-/// What an image's origins and regions index, from its width, height, depth and array size.
+/// An image's size in the three coordinates of an origin or a region, from its width, height, depth
+/// and array size.
 fn image_extent(
     kind: cl_mem_object_type,
     [width, height, depth, layers]: [usize; 4],
@@ -123,8 +124,32 @@ pub(crate) fn image_and_image(
     ))
 }
 
-/// Checks that host data holds a whole new image. `sizes` are its width, height, depth and array
-/// size. Drivers copy whole pitches here, and some multiply by a size that the type does not have.
+/// The bytes, rows and slices of a whole image. `sizes` are its width, height, depth and array size.
+pub(crate) fn host_layout(
+    format: &ImageFormat,
+    kind: cl_mem_object_type,
+    sizes: [usize; 4],
+) -> Result<Triple> {
+    let pixel = format.pixel_size().ok_or_else(|| {
+        let detail = format!("the pixel size of {format:?} is not known");
+        Error::new(CL_IMAGE_FORMAT_NOT_SUPPORTED, detail)
+    })?;
+    Ok(host_region(kind, pixel, image_extent(kind, sizes)?))
+}
+
+/// The width, height, depth and array size.
+pub(crate) fn sizes_of(desc: &ImageDesc<'_>) -> [usize; 4] {
+    let raw = desc.as_raw();
+    [
+        raw.image_width,
+        raw.image_height,
+        raw.image_depth,
+        raw.image_array_size,
+    ]
+}
+
+/// Checks that host data holds a whole new image. Drivers also read the gap after the last row or
+/// slice. Some multiply by every size, so one that the type does not have must be 0 or 1.
 pub(crate) fn fills_image<T>(
     host: &[T],
     format: &ImageFormat,
@@ -132,12 +157,7 @@ pub(crate) fn fills_image<T>(
     sizes: [usize; 4],
     pitches: [usize; 2],
 ) -> Result<()> {
-    let pixel = format.pixel_size().ok_or_else(|| {
-        Error::new(
-            CL_IMAGE_FORMAT_NOT_SUPPORTED,
-            format!("the pixel size of {format:?} is not known"),
-        )
-    })?;
+    let region @ [bytes, rows, slices] = host_layout(format, kind, sizes)?;
     let extent = image_extent(kind, sizes)?;
     let layered = kind != CL_MEM_OBJECT_IMAGE2D && image_extent(kind, [2; 4])? != [2, 1, 1];
     let stray_size = marshal::bounds::product(&sizes.map(|size| size.max(1)))
@@ -148,7 +168,6 @@ pub(crate) fn fills_image<T>(
             format!("a {kind:?} cannot have the sizes {sizes:?} and the pitches {pitches:?}");
         return Err(Error::new(CL_INVALID_IMAGE_SIZE, detail));
     }
-    let region @ [bytes, rows, slices] = host_region(kind, pixel, extent);
     rect_in_host(host, [0; 3], region, pitches)?;
     let slice = pitches[1].max(marshal::bounds::product(&[pitches[0].max(bytes), rows]));
     marshal::bounds::range(
@@ -164,19 +183,13 @@ pub(crate) fn fills_described_image<T>(
     format: &ImageFormat,
     desc: &ImageDesc<'_>,
 ) -> Result<()> {
-    let desc = desc.as_raw();
+    let (sizes, desc) = (sizes_of(desc), desc.as_raw());
     if !desc.buffer.is_null() || desc.image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER {
         return Err(Error::new(
             CL_INVALID_IMAGE_DESCRIPTOR,
             "an image over a buffer takes no data",
         ));
     }
-    let sizes = [
-        desc.image_width,
-        desc.image_height,
-        desc.image_depth,
-        desc.image_array_size,
-    ];
     fills_image(
         host,
         format,

@@ -1,12 +1,14 @@
-//! Guards that objects belong together. Drivers take a stranger's object for one of their own.
+//! Checks that arguments belong together. Drivers use an object of another context or platform as
+//! if it were their own.
 
 use std::ffi::c_void;
 
-use opencl_rt_core::marshal;
+use opencl_rt_core::marshal::{self, turn::Turn};
 
 use crate::api::{Context, Error, Platform, Result};
 use crate::guards::probe::platform::OnPlatform;
 use crate::guards::probe::query::InContext;
+use crate::guards::quirks::turns::take_turn;
 use crate::{
     CL_INVALID_CONTEXT, CL_INVALID_DEVICE, CL_INVALID_PLATFORM, CL_INVALID_VALUE,
     CL_PLATFORM_NOT_FOUND_KHR, CL_SUCCESS,
@@ -32,10 +34,11 @@ pub(crate) fn same_platform<'a, T: OnPlatform + 'a>(
     Ok(())
 }
 
-/// Checks that an extension's table is that of the object's platform.
-pub(crate) fn own_table(platform: &Platform, object: &impl OnPlatform) -> Result<()> {
+/// Checks that an extension's table is that of the object's platform, and takes the turn if its driver
+/// needs that. The generator makes this the first check of every method of a table.
+pub(crate) fn own_table(platform: &Platform, object: &impl OnPlatform) -> Result<Option<Turn>> {
     if object.platform()?.is_none_or(|found| found == *platform) {
-        return Ok(());
+        return take_turn(platform);
     }
     Err(Error::new(
         CL_INVALID_PLATFORM,

@@ -66,18 +66,26 @@ pub(crate) fn complete_options(options: &str) -> Result<()> {
     Ok(())
 }
 
+/// The options with only spaces between their words, since drivers differ on other white space.
+pub(crate) fn spaced_options(options: &str) -> Result<String> {
+    Ok(split_options(options)?.join(" "))
+}
+
 /// Refuses a word that is neither an option nor an operand, where the driver would crash on it.
 pub(crate) fn no_stray_word(program: &Program, options: &str) -> Result<()> {
-    // Such a driver knows no C characters, so the apostrophes are hidden from the tokenizer.
-    let plain = options.replace('\'', "_");
-    let mut previous = "";
-    for word in split_options(&plain)? {
-        let stray = !word.starts_with('-') && !TAKE_OPERAND.contains(&previous);
-        if stray && has_fault(program, Fault::CrashesOnStrayOption)? {
+    if !has_fault(program, Fault::CrashesOnStrayOption)? {
+        return Ok(());
+    }
+    let mut is_operand = false;
+    for word in split_options(options)? {
+        // Such a driver takes a quote in a C character for the start of a longer word.
+        let splits_otherwise = QUOTE_CHARACTERS.iter().any(|text| word.contains(text));
+        let is_option = word.starts_with('-') && !matches!(word, "-" | "--");
+        if splits_otherwise || !is_option && !is_operand {
             let cause = format!("have the word {word:?}, which is not an option");
             return Err(bad_options(options, &cause));
         }
-        previous = word;
+        is_operand = !is_operand && TAKE_OPERAND.contains(&word);
     }
     Ok(())
 }

@@ -13,7 +13,8 @@ use crate::{
     clGetProgramBuildInfo,
 };
 
-/// They are not retained, since a driver can refuse that for a sub-device whose handles are gone.
+/// A program's devices, as raw handles. A driver can refuse to retain a sub-device once all its
+/// handles are dropped.
 pub(crate) fn program_devices(program: &Program) -> Result<Vec<cl_device_id>> {
     // SAFETY: the query returns pointers.
     unsafe { program.ask(CL_PROGRAM_DEVICES) }
@@ -49,8 +50,8 @@ pub(crate) unsafe fn build_info<T: InfoValue>(
         };
         match reply {
             Ok(reply) => replies.push(reply),
-            // A driver can refuse to speak of a device that the program was not yet built for, and
-            // an old one may not know the query.
+            // A driver can refuse the query for a device that the program is not yet built for, and
+            // an old driver may not know the query.
             Err(error)
                 if matches!(
                     error.code(),

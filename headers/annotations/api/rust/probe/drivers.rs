@@ -1,13 +1,18 @@
-//! Which functions each platform has. The loader jumps through a driver's dispatch table without
-//! looking, and that table can be too short or hold nulls.
+//! What each installed driver is: its version, its faults and the functions that it has.
+//!
+//! The loader calls through a driver's dispatch table without checking it, and that table can be too
+//! short or hold nulls.
 
+use std::borrow::Cow;
 use std::ffi::c_void;
 use std::sync::OnceLock;
+
+use opencl_rt_core::marshal::turn::{DRIVER, Turn};
 
 use super::platform::OnPlatform;
 use super::query::Object;
 use crate::api::{Error, Platform, Result, SLOT_VERSIONS, Version, get_platform_ids};
-use crate::guards::quirks::faults::Faults;
+use crate::guards::quirks::faults::{Fault, Faults};
 use crate::{
     CL_ICD2_TAG_KHR, CL_INVALID_OPERATION, CL_PLATFORM_EXTENSIONS, CL_PLATFORM_NAME,
     CL_PLATFORM_VERSION,
@@ -25,90 +30,126 @@ pub(crate) struct Driver {
     callable: Slots,
 }
 
-struct Known {
+struct Installed {
     drivers: Vec<Driver>,
-    /// The slots that every platform has, for which no object needs to be asked where it is from.
-    everywhere: Slots,
+    all_are_thread_safe: bool,
+    /// The slots that every driver has and lets any thread call. For those, a call need not find out
+    /// which driver it goes to.
+    unchecked: Slots,
 }
 
-static KNOWN: OnceLock<Known> = OnceLock::new();
+static INSTALLED: OnceLock<Installed> = OnceLock::new();
 
-/// A failure is not remembered, so that it spoils no later call.
-fn known() -> Option<&'static Known> {
-    if let Some(known) = KNOWN.get() {
-        return Some(known);
-    }
+/// Probes the drivers on first use. After a failure, the next call tries again.
+#[inline]
+fn installed() -> Option<&'static Installed> {
+    INSTALLED.get().or_else(probe_drivers)
+}
+
+#[cold]
+fn probe_drivers() -> Option<&'static Installed> {
     let drivers = get_platform_ids().ok()?.into_iter().map(probe_driver);
     let drivers = drivers.collect::<Result<Vec<_>>>().ok()?;
-    let everywhere = std::array::from_fn(|slot| drivers.iter().all(|driver| driver.callable[slot]));
-    Some(KNOWN.get_or_init(|| Known {
+    let all_are_thread_safe = !drivers.iter().any(|d| d.faults.has(Fault::NotThreadSafe));
+    let all_have = |slot: usize| drivers.iter().all(|driver| driver.callable[slot]);
+    let unchecked = std::array::from_fn(|slot| all_are_thread_safe && all_have(slot));
+    Some(INSTALLED.get_or_init(|| Installed {
         drivers,
-        everywhere,
+        all_are_thread_safe,
+        unchecked,
     }))
 }
 
-pub(crate) fn driver(object: &dyn OnPlatform) -> Result<Option<Driver>> {
+/// False also if the drivers could not be probed.
+#[inline]
+pub(crate) fn all_are_thread_safe() -> bool {
+    installed().is_some_and(|installed| installed.all_are_thread_safe)
+}
+
+/// The driver of an argument, unless that names no platform.
+pub(crate) fn driver(object: &dyn OnPlatform) -> Result<Option<Cow<'static, Driver>>> {
     let Some(platform) = object.platform()? else {
         return Ok(None);
     };
-    let listed = known().and_then(|known| known.drivers.iter().find(|d| d.platform == platform));
-    listed
-        .map_or_else(|| probe_driver(platform), |driver| Ok(driver.clone()))
-        .map(Some)
+    let drivers = installed().map_or(&[][..], |installed| &installed.drivers);
+    Ok(Some(
+        match drivers.iter().find(|d| d.platform == platform) {
+            Some(driver) => Cow::Borrowed(driver),
+            None => Cow::Owned(probe_driver(platform)?),
+        },
+    ))
 }
 
-/// Checks that an object's platform has the function in a slot of the dispatch table.
+/// Checks that an object's platform has the function in a slot of the dispatch table, and takes the
+/// turn if its driver needs that. The generator makes this the first check of every function.
 #[inline]
-pub(crate) fn provided(object: &impl OnPlatform, slot: usize) -> Result<()> {
-    if KNOWN.get().is_some_and(|known| known.everywhere[slot]) {
-        return Ok(());
-    }
-    why_missing(object, slot)?.map_or(Ok(()), |why| Err(Error::new(CL_INVALID_OPERATION, why)))
-}
-
-/// Why an object's platform does not have the function in a slot, if it does not.
-pub(crate) fn why_missing(object: &dyn OnPlatform, slot: usize) -> Result<Option<String>> {
-    if known().is_some_and(|known| known.everywhere[slot]) {
+pub(crate) fn provided(object: &impl OnPlatform, slot: usize) -> Result<Option<Turn>> {
+    if INSTALLED
+        .get()
+        .is_some_and(|installed| installed.unchecked[slot])
+    {
         return Ok(None);
     }
-    let since = SLOT_VERSIONS[slot];
-    let short = |version: Version| format!("{}.{}", version.major(), version.minor());
-    Ok(driver(object)?
-        .filter(|driver| !driver.callable[slot])
-        .map(|Driver { version, .. }| {
-            if since > version {
-                format!(
-                    "it needs OpenCL {}, and the platform is {}",
-                    short(since),
-                    short(version)
-                )
-            } else {
-                "the platform's driver does not provide it".to_owned()
-            }
-        }))
+    provided_by_driver(object, slot)
 }
 
-/// An object's platform as the loader sees it, where that is plain. Asking the object leads through
-/// its context and a device, which a driver may refuse to speak of once their handles are released.
+fn provided_by_driver(object: &dyn OnPlatform, slot: usize) -> Result<Option<Turn>> {
+    let Some(driver) = driver(object)? else {
+        return Ok(None);
+    };
+    if driver.callable[slot] {
+        return Ok(driver
+            .faults
+            .has(Fault::NotThreadSafe)
+            .then(|| DRIVER.take()));
+    }
+    let short = |version: Version| format!("{}.{}", version.major(), version.minor());
+    let detail = match SLOT_VERSIONS[slot] {
+        since if since > driver.version => format!(
+            "it needs OpenCL {}, and the platform is {}",
+            short(since),
+            short(driver.version)
+        ),
+        _ => "the platform's driver does not provide it".to_owned(),
+    };
+    Err(Error::new(CL_INVALID_OPERATION, detail))
+}
+
+/// Whether an object's platform has the function in a slot of the dispatch table.
+pub(crate) fn has_slot(object: &dyn OnPlatform, slot: usize) -> Result<bool> {
+    if installed().is_some_and(|installed| installed.unchecked[slot]) {
+        return Ok(true);
+    }
+    Ok(driver(object)?.is_none_or(|driver| driver.callable[slot]))
+}
+
+/// Finds an object's driver by its dispatch table, if exactly one driver has that table. This is
+/// better than asking: a query would go through the object's context and device, and a driver may
+/// refuse it once their handles are released.
+///
+/// # Safety
+/// `object` must be a live OpenCL object.
+pub(crate) unsafe fn dispatched_driver(object: *mut c_void) -> Option<&'static Driver> {
+    let drivers = installed()?.drivers.as_slice();
+    if let [only] = drivers {
+        return Some(only);
+    }
+    if drivers.iter().any(|driver| driver.table.is_none()) {
+        return None;
+    }
+    // SAFETY: every driver is an ICD, whose objects start with a pointer to its table.
+    let table = Some(unsafe { *object.cast::<usize>() });
+    let mut matching = drivers.iter().filter(|driver| driver.table == table);
+    matching.next().filter(|_| matching.next().is_none())
+}
+
+/// The platform of [`dispatched_driver`].
 ///
 /// # Safety
 /// `object` must be a live OpenCL object.
 pub(crate) unsafe fn dispatched_to(object: *mut c_void) -> Option<Platform> {
-    let drivers = known()?.drivers.as_slice();
-    if let [only] = drivers {
-        return Some(only.platform);
-    }
-    drivers
-        .iter()
-        .all(|driver| driver.table.is_some())
-        .then_some(())?;
-    // SAFETY: every driver is an ICD, whose objects start with a pointer to its table.
-    let table = Some(unsafe { *object.cast::<usize>() });
-    let mut matching = drivers.iter().filter(|driver| driver.table == table);
-    matching
-        .next()
-        .filter(|_| matching.next().is_none())
-        .map(|driver| driver.platform)
+    // SAFETY: the caller's promise is the same.
+    unsafe { dispatched_driver(object) }.map(|driver| driver.platform)
 }
 
 fn probe_driver(platform: Platform) -> Result<Driver> {

@@ -5,12 +5,12 @@ use std::mem::{offset_of, transmute};
 
 use opencl_rt_core::marshal::{Address, call};
 
-use super::drivers::why_missing;
 use super::query::Object;
 use crate::api::{
     DeviceType, Error, NameVersion, Platform, Result, Status, Version, get_device_ids,
     get_platform_info, info,
 };
+use crate::guards::quirks::turns::take_turn;
 use crate::{
     CL_DEVICE_EXTENSIONS, CL_DEVICE_EXTENSIONS_WITH_VERSION, CL_DEVICE_NOT_FOUND,
     CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_PLATFORM_EXTENSIONS,
@@ -88,12 +88,12 @@ pub(crate) fn extension_address(platform: &Platform, name: &CStr) -> Result<Addr
     // SAFETY: the platform has the function that is called, and an address is null or a function.
     unsafe {
         Ok(transmute::<*mut c_void, Address>(
-            match why_missing(platform, slot)? {
-                None => crate::clGetExtensionFunctionAddressForPlatform(
+            match super::drivers::has_slot(platform, slot)? {
+                true => crate::clGetExtensionFunctionAddressForPlatform(
                     platform.as_raw(),
                     name.as_ptr(),
                 ),
-                Some(_) => crate::clGetExtensionFunctionAddress(name.as_ptr()),
+                false => crate::clGetExtensionFunctionAddress(name.as_ptr()),
             },
         ))
     }
@@ -116,6 +116,7 @@ pub fn load_table<const N: usize>(
     names: [&str; N],
 ) -> Result<[Address; N]> {
     call(extension, code_name, || {
+        let _turn = take_turn(platform)?;
         extension_supported(platform, extension, versions)?;
         let mut table = [None; N];
         for (entry, name) in table.iter_mut().zip(names) {

@@ -5,8 +5,8 @@ use crate::api::{CommandQueue, Event, Mem, Result};
 use crate::guards::probe::query::Object;
 use crate::{CL_MEM_ASSOCIATED_MEMOBJECT, CL_MEM_OFFSET};
 
-/// PoCL has a stub for waiting on events in a queue, and the stub ends the process. A barrier does
-/// the same job. Returns whether one was enqueued.
+/// Enqueues a barrier, which does the same job, where `clEnqueueWaitForEvents` would end the
+/// process. Returns whether it did.
 #[cfg(not(lacks = "clEnqueueBarrierWithWaitList"))]
 pub(crate) fn wait_with_barrier(queue: &CommandQueue, events: &[Event]) -> Result<bool> {
     let stub = has_fault(queue, Fault::AbortsOnWaitForEvents)?;
@@ -26,8 +26,8 @@ pub(crate) fn wait_with_barrier(queue: &CommandQueue, _: &[Event]) -> Result<boo
     Ok(false)
 }
 
-/// PoCL crashes on a sub-buffer in a rect or image copy, so there the copy goes to its parent.
-/// Returns that parent, and where the sub-buffer starts in it.
+/// The parent of a sub-buffer and its offset in it, where the driver would crash on the sub-buffer
+/// in a rect or image copy.
 pub(crate) fn parent_for_copy(buffer: &Mem) -> Result<(Option<Mem>, usize)> {
     if !has_fault(buffer, Fault::CrashesOnSubBufferCopy)? {
         return Ok((None, 0));
@@ -41,7 +41,7 @@ pub(crate) fn parent_for_copy(buffer: &Mem) -> Result<(Option<Mem>, usize)> {
     }
 }
 
-/// A rect's origin, that many bytes on.
+/// Moves a rect's origin forward by some bytes.
 pub(crate) fn shifted([x, y, z]: [usize; 3], bytes: usize) -> [usize; 3] {
     [x + bytes, y, z]
 }

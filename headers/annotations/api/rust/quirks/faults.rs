@@ -15,6 +15,9 @@ pub enum Fault {
     /// `CL_MEM_ALLOC_HOST_PTR` the driver allocates at once and reports failure, so the runtime
     /// passes that flag.
     AbortsWhenAllocationFails,
+    /// Any command on an image ends the process if its queue is on a sub-device. We run the command
+    /// on the root device, in the queue's order.
+    AbortsOnImageOfSubDevice,
     /// Making a binary ends the process if a kernel's name is too long for a file name. We refuse
     /// to ask for that binary.
     AbortsOnLongKernelName,
@@ -37,6 +40,12 @@ pub enum Fault {
     /// Contexts, queues and sub-devices use a sub-device without retaining it. We never free one
     /// that has been used.
     FreesSubDeviceInUse,
+    /// Releasing an out-of-order queue can leave a worker thread to free it, which then waits for
+    /// itself, and later commands never run. Finishing first only makes that rarer, so we never
+    /// free such a queue.
+    HangsFreeingOutOfOrderQueue,
+    /// A new image takes its data as tightly packed, whatever the pitches say. We pack it first.
+    IgnoresPitchesOfNewImage,
     /// A link forgets `-cl-kernel-arg-info` and `-cl-denorms-are-zero` from the compile. The
     /// runtime repeats them among the link options, where other drivers refuse them.
     LinkForgetsCompileOptions,
@@ -55,7 +64,8 @@ pub enum Fault {
     /// A quoted folder after `-I` is not found. The runtime gives the folder a name that needs no
     /// quotes.
     NoQuotesInOptions,
-    /// Calls from several threads at once crash. Calls must take turns.
+    /// Calls from several threads at once crash. We make them take turns. This is decided
+    /// for all threads, so [`with_fault`] does not change it in the slice form.
     NotThreadSafe,
     /// A native kernel gets its buffers' addresses in the order of their creation, without repeats.
     /// The runtime finds each address with a native kernel of its own.
@@ -65,10 +75,9 @@ pub enum Fault {
     RunsCommandsInFlush,
 }
 
+const INTEL_CPU: &str = "Intel(R) OpenCL";
 const NVIDIA: &str = "NVIDIA CUDA";
-
 const OCLGRIND: &str = "Oclgrind";
-
 const POCL: &str = "Portable Computing Language";
 
 /// The versions of a driver that have a fault. It is `All` unless a fix is known.
@@ -81,14 +90,17 @@ enum Versions {
 /// The platform's name, the driver's own versions, and the fault.
 #[rustfmt::skip]
 const TABLE: &[(&str, Versions, Fault)] = &[
+    (INTEL_CPU, Versions::All, Fault::HangsFreeingOutOfOrderQueue),
     (NVIDIA, Versions::All, Fault::ArgInfoBreaksKernelWithoutParameters),
     (NVIDIA, Versions::All, Fault::CorruptsHeapOnLongKernelName),
     (NVIDIA, Versions::All, Fault::NoCopyBetweenBufferAndImageArray),
     (OCLGRIND, Versions::All, Fault::CrashesOnStrayOption),
     (OCLGRIND, Versions::All, Fault::FreesContextInUse),
+    (OCLGRIND, Versions::All, Fault::IgnoresPitchesOfNewImage),
     (OCLGRIND, Versions::All, Fault::ListsBrokenKernels),
     (OCLGRIND, Versions::All, Fault::NotThreadSafe),
     (OCLGRIND, Versions::All, Fault::RunsCommandsInFlush),
+    (POCL, Versions::All, Fault::AbortsOnImageOfSubDevice),
     (POCL, Versions::All, Fault::AbortsOnLongKernelName),
     (POCL, Versions::All, Fault::AbortsOnWaitForEvents),
     (POCL, Versions::Before(Version::new(4, 0, 0)), Fault::AbortsWhenAllocationFails),

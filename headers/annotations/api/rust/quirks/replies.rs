@@ -6,7 +6,7 @@ use opencl_rt_core::{InfoValue, marshal};
 
 use crate::api::Result;
 
-/// Reads a reply that a driver without the feature gives as a zero of too few bytes.
+/// Reads a handle or a 64-bit value. A driver that lacks the feature may answer with a 32-bit zero.
 ///
 /// # Safety
 /// `query` must only write its reply, which must be a `T` if it has that size.

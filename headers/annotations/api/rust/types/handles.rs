@@ -8,8 +8,9 @@ use opencl_rt_core::marshal;
 use opencl_rt_core::marshal::convert::{FromRaw, Owner, ToRaw};
 
 use crate::api::Result;
-use crate::guards::probe::drivers::why_missing;
 use crate::guards::probe::extensions::extension_address;
+use crate::guards::quirks::device_queues::lock_to_release_queue;
+use crate::guards::quirks::turns::take_turn_for_handle;
 use crate::{
     CL_SUCCESS, cl_command_queue, cl_context, cl_device_id, cl_event, cl_icd_dispatch, cl_int,
     cl_kernel, cl_mem, cl_platform_id, cl_program, cl_sampler, clReleaseCommandQueue,
@@ -118,12 +119,11 @@ unsafe fn count_device(
 ) -> cl_int {
     // SAFETY: the caller's device is live, and `count` is called only if its platform has it.
     unsafe {
-        match why_missing(
-            borrow_handle::<Device, _>(&device),
-            offset / size_of::<usize>(),
-        ) {
-            Ok(None) => count(device),
-            Ok(Some(_)) => CL_SUCCESS,
+        let _turn = take_turn_for_handle(device.cast());
+        let handle = borrow_handle::<Device, _>(&device);
+        match crate::guards::probe::drivers::has_slot(handle, offset / size_of::<usize>()) {
+            Ok(true) => count(device),
+            Ok(false) => CL_SUCCESS,
             Err(error) => error.code(),
         }
     }
@@ -133,49 +133,88 @@ marshal::handle::handle! {
     /// A set of devices, and the home of the objects that they share.
     #[doc(alias("cl_context", "clRetainContext", "clReleaseContext"))]
     pub struct Context(cl_context);
-    unsafe { clRetainContext, clReleaseContext }
+    unsafe { retain_context, release_context }
 }
 
 marshal::handle::handle! {
     /// A queue of commands for one device.
     #[doc(alias("cl_command_queue", "clRetainCommandQueue", "clReleaseCommandQueue"))]
     pub struct CommandQueue(cl_command_queue);
-    unsafe { clRetainCommandQueue, clReleaseCommandQueue }
+    unsafe { retain_queue, release_queue }
 }
 
 marshal::handle::handle! {
     /// A buffer, an image or a pipe.
     #[doc(alias("cl_mem", "clRetainMemObject", "clReleaseMemObject"))]
     pub struct Mem(cl_mem);
-    unsafe { clRetainMemObject, clReleaseMemObject }
+    unsafe { retain_mem, release_mem }
 }
 
 marshal::handle::handle! {
     /// Device code, built or not.
     #[doc(alias("cl_program", "clRetainProgram", "clReleaseProgram"))]
     pub struct Program(cl_program);
-    unsafe { clRetainProgram, clReleaseProgram }
+    unsafe { retain_program, release_program }
 }
 
 marshal::handle::handle! {
     /// A function of a program, with its arguments. Clones share those arguments.
     #[doc(alias("cl_kernel", "clRetainKernel", "clReleaseKernel"))]
     pub struct Kernel(cl_kernel);
-    unsafe { clRetainKernel, clReleaseKernel }
+    unsafe { retain_kernel, release_kernel }
 }
 
 marshal::handle::handle! {
     /// The state of a command.
     #[doc(alias("cl_event", "clRetainEvent", "clReleaseEvent"))]
     pub struct Event(cl_event);
-    unsafe { clRetainEvent, clReleaseEvent }
+    unsafe { retain_event, release_event }
 }
 
 marshal::handle::handle! {
     /// How a kernel reads an image.
     #[doc(alias("cl_sampler", "clRetainSampler", "clReleaseSampler"))]
     pub struct Sampler(cl_sampler);
-    unsafe { clRetainSampler, clReleaseSampler }
+    unsafe { retain_sampler, release_sampler }
+}
+
+/// Wraps retain and release functions so that they wait for their turn.
+macro_rules! in_turn {
+    ($($name:ident($raw:ty) = $function:ident;)*) => {$(
+        #[inline]
+        unsafe fn $name(object: $raw) -> cl_int {
+            // SAFETY: the caller's object is live, and a caller that releases owns a reference.
+            unsafe {
+                let _turn = take_turn_for_handle(object.cast());
+                $function(object)
+            }
+        }
+    )*};
+}
+
+in_turn! {
+    retain_context(cl_context) = clRetainContext;
+    release_context(cl_context) = clReleaseContext;
+    retain_queue(cl_command_queue) = clRetainCommandQueue;
+    retain_mem(cl_mem) = clRetainMemObject;
+    release_mem(cl_mem) = clReleaseMemObject;
+    retain_program(cl_program) = clRetainProgram;
+    release_program(cl_program) = clReleaseProgram;
+    retain_kernel(cl_kernel) = clRetainKernel;
+    release_kernel(cl_kernel) = clReleaseKernel;
+    retain_event(cl_event) = clRetainEvent;
+    release_event(cl_event) = clReleaseEvent;
+    retain_sampler(cl_sampler) = clRetainSampler;
+    release_sampler(cl_sampler) = clReleaseSampler;
+}
+
+unsafe fn release_queue(queue: cl_command_queue) -> cl_int {
+    // SAFETY: the caller's queue is live, and the caller owns a reference.
+    unsafe {
+        let _turn = take_turn_for_handle(queue.cast());
+        let _lock = lock_to_release_queue(borrow_handle(&queue));
+        clReleaseCommandQueue(queue)
+    }
 }
 
 #[cfg(not(lacks = "cl_command_buffer_khr"))]
@@ -200,6 +239,7 @@ unsafe fn count_by_name(platform: Owner, name: &CStr, object: *mut c_void) -> cl
     // SAFETY: the caller vouches for the platform and the object, and every retain and release
     // function has this signature.
     unsafe {
+        let _turn = take_turn_for_handle(platform);
         let platform = Platform::adopt(platform.cast(), platform);
         match platform.and_then(|platform| marshal::entry(extension_address(&platform, name)?)) {
             Ok(count) => transmute::<unsafe extern "system" fn(), Count>(count)(object),

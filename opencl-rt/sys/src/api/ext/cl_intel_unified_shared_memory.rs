@@ -202,6 +202,7 @@ unsafe extern "system" {
     #[check(own_table(self.platform(), &command_queue))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(whole_patterns(pattern_size, 0, size))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueMemFillINTEL(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -234,6 +235,7 @@ unsafe extern "system" {
     #[name(enqueue_memcpy_intel)]
     #[check(own_table(self.platform(), &command_queue))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueMemcpyINTEL(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -266,6 +268,7 @@ unsafe extern "system" {
     #[name(enqueue_mem_advise_intel)]
     #[check(own_table(self.platform(), &command_queue))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueMemAdviseINTEL(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -299,6 +302,7 @@ unsafe extern "system" {
     #[name(enqueue_migrate_mem_intel)]
     #[check(own_table(self.platform(), &command_queue))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueMigrateMemINTEL(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -330,6 +334,7 @@ unsafe extern "system" {
     #[name(enqueue_memset_intel)]
     #[check(own_table(self.platform(), &command_queue))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueMemsetINTEL(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,

@@ -23,6 +23,8 @@ unsafe extern "system" {
     #[name(create_command_queue_with_properties_khr)]
     #[check(own_table(self.platform(), &context))]
     #[returns(CommandQueue)]
+    #[check(lock_to_create_queue(properties.as_slice()))]
+    #[after(keep_out_of_order_queue(&returned))]
     pub unsafe fn clCreateCommandQueueWithPropertiesKHR(
         #[from(&Context)]
         context: cl_context,

@@ -90,6 +90,7 @@ unsafe extern "system" {
     #[check(own_table(self.platform(), &command_queue))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_objects))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueAcquireDX9MediaSurfacesKHR(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -121,6 +122,7 @@ unsafe extern "system" {
     #[check(own_table(self.platform(), &command_queue))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_objects))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueReleaseDX9MediaSurfacesKHR(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,

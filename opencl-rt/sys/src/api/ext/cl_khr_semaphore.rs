@@ -41,6 +41,7 @@ unsafe extern "system" {
     #[name(enqueue_wait_semaphores_khr)]
     #[check(own_table(self.platform(), &command_queue))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueWaitSemaphoresKHR(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
@@ -69,6 +70,7 @@ unsafe extern "system" {
     #[name(enqueue_signal_semaphores_khr)]
     #[check(own_table(self.platform(), &command_queue))]
     #[check(waitable(command_queue, event_wait_list))]
+    #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueSignalSemaphoresKHR(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,

@@ -3,26 +3,25 @@
 //! Guards around waiting. Behind a failed event, drivers hang, or report success and do nothing.
 
 use super::objects::same_context;
+use crate::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 use crate::api::{CommandQueue, Error, Event, Result, Status, finish};
-use crate::guards::probe::query::Object;
-use crate::{
-    CL_EVENT_COMMAND_EXECUTION_STATUS, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, cl_int,
-};
+use crate::guards::probe::query::execution_status;
+use crate::guards::quirks::user_events::{Recorded, record_wait_list};
 
 /// Checks that a command can wait for these events.
 #[inline]
-pub(crate) fn waitable(queue: &CommandQueue, events: &[Event]) -> Result<()> {
+pub(crate) fn waitable(queue: &CommandQueue, events: &[Event]) -> Result<Option<Recorded>> {
     if events.is_empty() {
-        return Ok(());
+        return Ok(None);
     }
     same_context(queue, events)?;
-    none_failed(events)
+    none_failed(events)?;
+    record_wait_list(queue, events)
 }
 
 pub(crate) fn none_failed(events: &[Event]) -> Result<()> {
     for (index, event) in events.iter().enumerate() {
-        // SAFETY: the query returns a number.
-        let status: cl_int = unsafe { event.ask(CL_EVENT_COMMAND_EXECUTION_STATUS) }?;
+        let status = execution_status(event)?;
         if status < 0 {
             let detail = format!(
                 "event {index} of the list failed with {:?}",
@@ -37,8 +36,8 @@ pub(crate) fn none_failed(events: &[Event]) -> Result<()> {
     Ok(())
 }
 
-/// A blocking transfer can fail with its command still queued, and the slice is about to go back
-/// to its owner.
+/// Finishes the queue after a blocking transfer has failed. Its command may still be queued, and
+/// must not touch the slice once the caller has it back.
 pub(crate) fn finish_after_error(error: Error, queue: &CommandQueue) -> Error {
     // Finishing can itself run out of resources for a moment.
     match (0..3).find_map(|_| finish(queue).ok()) {

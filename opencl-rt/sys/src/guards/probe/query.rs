@@ -16,11 +16,11 @@ use crate::api::{
 };
 use crate::guards::types::handles::borrow_handle;
 use crate::{
-    CL_DEVICE_PARENT_DEVICE, CL_EVENT_CONTEXT, CL_KERNEL_CONTEXT, CL_MEM_CONTEXT,
-    CL_PROGRAM_CONTEXT, CL_QUEUE_CONTEXT, CL_SAMPLER_CONTEXT, cl_context, cl_device_id, cl_int,
-    cl_platform_id, cl_uint, clGetCommandQueueInfo, clGetContextInfo, clGetDeviceInfo,
-    clGetEventInfo, clGetKernelInfo, clGetMemObjectInfo, clGetPlatformInfo, clGetProgramInfo,
-    clGetSamplerInfo,
+    CL_DEVICE_PARENT_DEVICE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_EVENT_CONTEXT,
+    CL_KERNEL_CONTEXT, CL_MEM_CONTEXT, CL_PROGRAM_CONTEXT, CL_QUEUE_CONTEXT, CL_SAMPLER_CONTEXT,
+    cl_context, cl_device_id, cl_int, cl_platform_id, cl_uint, clGetCommandQueueInfo,
+    clGetContextInfo, clGetDeviceInfo, clGetEventInfo, clGetKernelInfo, clGetMemObjectInfo,
+    clGetPlatformInfo, clGetProgramInfo, clGetSamplerInfo,
 };
 
 type Getter<Raw> =
@@ -112,8 +112,14 @@ in_context! {
     Sampler: clGetSamplerInfo(CL_SAMPLER_CONTEXT),
 }
 
-/// Only for a driver of OpenCL 1.2 or later.
+/// The device that a sub-device was divided from. Drivers from before OpenCL 1.2 refuse the query.
 pub(crate) fn parent(device: &Device) -> Result<Option<Device>> {
     // SAFETY: the query returns a device or null.
     unsafe { device.ask(CL_DEVICE_PARENT_DEVICE) }
+}
+
+/// How far an event's command has come, or the negative code that it failed with.
+pub(crate) fn execution_status(event: &Event) -> Result<cl_int> {
+    // SAFETY: the query returns a number.
+    unsafe { event.ask(CL_EVENT_COMMAND_EXECUTION_STATUS) }
 }

@@ -1,0 +1,42 @@
+//! Makes threads take turns on a driver that is not thread-safe.
+
+use std::ffi::c_void;
+
+use opencl_rt_core::marshal::turn::{DRIVER, Turn, TurnLock};
+
+use super::faults::Fault;
+use crate::api::Result;
+use crate::guards::probe::drivers::{all_are_thread_safe, dispatched_driver, driver};
+use crate::guards::probe::platform::OnPlatform;
+
+/// Takes the turn if the object's driver needs that. An argument that names no platform, such as an
+/// empty list of properties, may lead to any driver.
+pub(crate) fn take_turn(object: &impl OnPlatform) -> Result<Option<Turn>> {
+    if all_are_thread_safe() {
+        return Ok(None);
+    }
+    let needed = driver(object)?.is_none_or(|driver| driver.faults.has(Fault::NotThreadSafe));
+    Ok(needed.then(|| DRIVER.take()))
+}
+
+/// Like [`take_turn`], for a retain or a release. Those cannot report an error, so this asks the
+/// driver nothing, and takes the turn when in doubt.
+///
+/// # Safety
+/// `object` must be a live OpenCL object.
+#[inline]
+pub(crate) unsafe fn take_turn_for_handle(object: *mut c_void) -> Option<Turn> {
+    if all_are_thread_safe() {
+        return None;
+    }
+    // SAFETY: the caller's object is live.
+    let driver = unsafe { dispatched_driver(object) };
+    let needed = driver.is_none_or(|driver| driver.faults.has(Fault::NotThreadSafe));
+    needed.then(|| DRIVER.take())
+}
+
+/// Drivers set themselves up when they are first listed, before we can know their faults.
+pub(crate) fn take_turn_to_list_platforms() -> Result<Turn> {
+    static LISTING: TurnLock = TurnLock::new();
+    Ok(LISTING.take())
+}
