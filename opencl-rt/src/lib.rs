@@ -34,17 +34,35 @@
 //! - Objects can be dropped in any order, with work in flight.
 //! - `as_raw` lends a handle. `from_raw` takes over one reference, even when it fails.
 
-mod context;
-mod device;
+// The layers, from the bottom up. Each imports only those before it.
+
+mod util;
+
 mod error;
-mod event;
-mod fast_path;
-mod kernel;
-mod memory;
-mod program;
-mod queue;
-mod sampler;
+
+mod device;
+
+mod wait;
+
+mod driver;
+
+mod schedule;
+
+mod command;
+
+mod timeline;
+
+mod alloc;
+
+mod submit;
+
 mod transfer;
+
+mod compile;
+
+mod launch;
+
+mod objects;
 
 pub use bytemuck::{self, Pod, Zeroable};
 pub use opencl_rt_sys as sys;
@@ -53,58 +71,9 @@ pub use sys::api::{
     Version, info,
 };
 
-pub use context::{Context, ContextBuilder};
-pub use device::{Capability, Device, DeviceKind, Partition, Platform};
+pub use alloc::ImageShape;
+pub use device::{Capability, Device, DeviceKind, Partition, Platform, SvmKind};
+pub use driver::FastPath;
 pub use error::{Error, Result};
-pub use event::{Event, Profile, UserEvent};
-pub use fast_path::FastPath;
-pub use kernel::{Arg, Args, Extent, Kernel, Local, NativeArg, NativeArgs, NdRange, WorkGroupInfo};
-pub use memory::{
-    Buffer, GlGuard, Image, ImageShape, Map, MapMut, Memory, MemoryMut, Pinned, Pipe, Pixel, Svm,
-    SvmKind, View, ViewMut,
-};
-pub use program::{Program, ProgramBuilder, ProgramObject};
-pub use queue::{Queue, QueueBuilder};
-pub use sampler::{Coordinates, Sampler};
-pub use transfer::{HostMemory, Transfer};
-
-use std::hash::{Hash, Hasher};
-use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// Clones are equal, since they refer to one object.
-macro_rules! equal_by_handle {
-    ($($type:ty),*) => {$(
-        impl PartialEq for $type {
-            fn eq(&self, other: &Self) -> bool {
-                self.as_raw() == other.as_raw()
-            }
-        }
-
-        impl Eq for $type {}
-
-        impl Hash for $type {
-            fn hash<H: Hasher>(&self, state: &mut H) {
-                self.as_raw().hash(state);
-            }
-        }
-    )*};
-}
-equal_by_handle!(Context, Event, Program, Queue, Sampler);
-
-/// Locks without regard to poison: no lock here is held while its data is half updated and a
-/// caller's code runs.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
-    a.start < b.end && b.start < a.end
-}
-
-/// Leaves a short path for the full one. Without the hint, the compiler takes each such branch for
-/// an even chance, and lays out and inlines the rest of the short path as if it hardly ever ran.
-#[cold]
-fn give_up<T>() -> Option<T> {
-    None
-}
+pub use launch::{Extent, NdRange};
+pub use objects::*;

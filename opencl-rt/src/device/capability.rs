@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use super::{Device, SvmKind};
+use crate::error::{Error, Result};
+use crate::sys::api::info;
 use crate::sys::{self, api};
-use crate::{Device, Error, Result, SvmKind, info};
 
 /// An optional feature. Ask with [`Device::supports`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,15 +3,17 @@
 mod capability;
 mod platform;
 mod select;
+mod svm_kind;
 
 use std::fmt;
 
 pub use capability::Capability;
 pub use platform::Platform;
+pub use svm_kind::SvmKind;
 
-use crate::error::{During, non_null};
+use crate::error::{During, Error, Result, non_null};
+use crate::sys::api::{Version, info};
 use crate::sys::{self, api};
-use crate::{Error, Result, Version, info};
 
 /// A GPU, a CPU or other hardware that runs kernels. Clones refer to the same device.
 ///

@@ -3,9 +3,11 @@
 use std::fmt;
 use std::sync::Mutex;
 
-use crate::error::During;
+use super::Device;
+use crate::error::{During, Error, Result};
+use crate::sys::api::{Version, info};
 use crate::sys::{self, api};
-use crate::{Device, Error, Result, Version, info, lock};
+use crate::util::lock;
 
 /// Drivers start up inside their first listing, and some report no devices to a second thread
 /// that asks meanwhile.

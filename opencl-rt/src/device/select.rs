@@ -2,7 +2,9 @@
 
 use std::cmp::Reverse;
 
-use crate::{Device, DeviceKind, Error, Platform, Result, info};
+use super::{Device, DeviceKind, Platform};
+use crate::error::{Error, Result};
+use crate::sys::api::info;
 
 const VARIABLE: &str = "OPENCL_RT_DEVICE";
 

@@ -1,249 +1,104 @@
-//! Transfers that borrow host memory and wait.
+//! Transfers that borrow host memory, and return once they are done with it.
 
-use std::ops::Range;
-use std::ptr;
+use super::Transfers;
+use super::plan::{self, HostRegion};
+use super::staging::Staging;
+use crate::alloc::{Grid, Region, zeroed_vec};
+use crate::command::{Command, Direction, Transfer};
+use crate::error::{During, Error, Result};
+use crate::submit::{Access, HostWork, Submission};
+use crate::util::take_slow_path;
 
-use super::host::{self, Direction, Host};
-use super::{bytes, bytes_mut};
-use crate::error::During;
-use crate::memory::{Backing, Grid, Place, zeroed_vec};
-use crate::queue::{Access, Mode};
-use crate::sys::api;
-use crate::{Error, Memory, MemoryMut, Queue, Result, give_up};
-
-impl Queue {
-    /// Copies `data` into `memory`, which must be equally long, and waits until `data` is free.
-    #[doc(alias = "clEnqueueWriteBuffer", alias = "clEnqueueWriteImage")]
-    pub fn write<M: MemoryMut>(&self, memory: &mut M, data: &[M::Element]) -> Result<()> {
-        const CALL: &str = "Queue::write";
-        Error::same_len(CALL, data.len(), memory.place().grid.len())?;
-        let (place, data) = (memory.place(), bytes(data));
-        // SAFETY: `direct` passes a buffer of this context, and a range of `data`'s size within it.
-        let write = |mem: &_, offset| unsafe {
-            api::enqueue_write_buffer_unchecked(&self.timeline.raw, mem, offset, data, &[], None)
-        };
-        self.direct(CALL, place, true, write)
-            .unwrap_or_else(|| self.write_place(CALL, place, data))
+impl Transfers<'_> {
+    /// `data` has as many bytes as the region's elements.
+    #[inline]
+    pub(crate) fn write(self, region: Region<'_>, data: &[u8]) -> Result<()> {
+        self.write_as(Access::to_region(region, true), region, data)
     }
 
-    /// Waits for earlier commands, and copies `memory` into `data`, which must be equally long.
-    #[doc(alias = "clEnqueueReadBuffer", alias = "clEnqueueReadImage")]
-    pub fn read<M: Memory>(&self, memory: &M, data: &mut [M::Element]) -> Result<()> {
-        const CALL: &str = "Queue::read";
-        Error::same_len(CALL, memory.place().grid.len(), data.len())?;
-        let (place, data) = (memory.place(), bytes_mut(data));
-        // SAFETY: as in `write`.
-        let read = |mem: &_, offset| unsafe {
-            api::enqueue_read_buffer_unchecked(&self.timeline.raw, mem, offset, data, &[], None)
-        };
-        self.direct(CALL, place, false, read)
-            .unwrap_or_else(|| self.read_place(CALL, place, data))
+    /// `data` has as many bytes as the region's elements.
+    #[inline]
+    pub(crate) fn read(self, region: Region<'_>, data: &mut [u8]) -> Result<()> {
+        self.read_as(Access::to_region(region, false), region, data)
     }
 
-    /// The short way for a small, plain range of a buffer that this queue used last, where the full
-    /// path would add a twentieth to the time. `None` if nothing was done.
-    #[inline(always)]
-    fn direct(
-        &self,
-        call: &'static str,
-        place: Place<'_>,
-        writes: bool,
-        transfer: impl FnOnce(&api::Mem, usize) -> api::Result<()>,
-    ) -> Option<Result<()>> {
-        let bytes = place.grid.byte_len();
-        let is_small = bytes > 0 && self.context.0.staging.is_small(bytes);
-        let Some((mem, offset)) = linear(place).filter(|_| is_small) else {
-            return give_up();
-        };
-        let usage = self.try_keep(place.storage, writes)?;
-        if self.timeline.is_watchful() {
-            return give_up();
-        }
-        let result = transfer(mem, offset);
-        drop(usage);
-        Some(
-            result
-                .during(call, place.storage)
-                .and_then(|()| self.timeline.check(call)),
-        )
-    }
-
-    /// As [`read`](Self::read), into a new vector.
-    pub fn download<M: Memory>(&self, memory: &M) -> Result<Vec<M::Element>> {
-        const CALL: &str = "Queue::download";
-        let mut data = zeroed_vec(CALL, memory.place().grid.len())?;
-        self.read_place(CALL, memory.place(), bytes_mut(&mut data))?;
-        Ok(data)
-    }
-
-    /// As [`write`](Self::write), from the box `ranges` of `data`, read as an array of `shape`.
-    pub fn write_rect<M: MemoryMut, const N: usize>(
-        &self,
-        memory: &mut M,
-        data: &[M::Element],
-        shape: [usize; N],
-        ranges: [Range<usize>; N],
-    ) -> Result<()> {
-        const CALL: &str = "Queue::write_rect";
-        let grid =
-            Grid::line(size_of::<M::Element>(), 0, data.len()).rect(CALL, &shape, &ranges)?;
-        self.write_box(CALL, memory.place(), bytes(data), grid)
-    }
-
-    /// As [`read`](Self::read), into the box `ranges` of `data`, read as an array of `shape`.
-    ///
-    /// ```
-    /// # let queue = opencl_rt::Context::new(&opencl_rt::Device::best()?)?.queue()?;
-    /// let column = queue.upload(&[7, 8])?;
-    /// let mut matrix = [0; 6];
-    /// queue.read_rect(&column, &mut matrix, [3, 2], [1..2, 0..2])?;
-    /// assert_eq!(matrix, [0, 7, 0, 0, 8, 0]);
-    /// # Ok::<(), opencl_rt::Error>(())
-    /// ```
-    pub fn read_rect<M: Memory, const N: usize>(
-        &self,
-        memory: &M,
-        data: &mut [M::Element],
-        shape: [usize; N],
-        ranges: [Range<usize>; N],
-    ) -> Result<()> {
-        const CALL: &str = "Queue::read_rect";
-        let grid =
-            Grid::line(size_of::<M::Element>(), 0, data.len()).rect(CALL, &shape, &ranges)?;
-        self.read_box(CALL, memory.place(), bytes_mut(data), grid)
-    }
-
-    pub(crate) fn write_place(
-        &self,
-        call: &'static str,
-        place: Place<'_>,
+    #[inline]
+    pub(super) fn write_as(
+        self,
+        access: Access<'_>,
+        region: Region<'_>,
         data: &[u8],
     ) -> Result<()> {
-        self.write_as(call, place, place.access(true), data)
+        assert_eq!(data.len(), region.grid.byte_len());
+        // SAFETY: the lengths are equal, and the memory is borrowed for the call and only read.
+        unsafe {
+            self.run(
+                Direction::ToDevice,
+                access,
+                region,
+                HostRegion::packed(data),
+            )
+        }
     }
 
-    pub(crate) fn read_place(
-        &self,
-        call: &'static str,
-        place: Place<'_>,
+    #[inline]
+    pub(super) fn read_as(
+        self,
+        access: Access<'_>,
+        region: Region<'_>,
         data: &mut [u8],
     ) -> Result<()> {
-        self.read_as(call, place, place.access(false), data)
-    }
-
-    pub(crate) fn write_as(
-        &self,
-        call: &'static str,
-        place: Place<'_>,
-        access: Access<'_>,
-        data: &[u8],
-    ) -> Result<()> {
-        assert_eq!(data.len(), place.grid.byte_len());
-        if self.is_empty(call, place)? {
-            return Ok(());
+        assert_eq!(data.len(), region.grid.byte_len());
+        // SAFETY: the lengths are equal, and the memory is borrowed exclusively for the call.
+        unsafe {
+            self.run(
+                Direction::ToHost,
+                access,
+                region,
+                HostRegion::packed(&raw mut *data),
+            )
         }
-        let Some((mem, offset)) = linear(place) else {
-            let host = Host::packed(ptr::from_ref(data).cast_mut());
-            // SAFETY: the lengths are equal, and the memory is borrowed for the call and only read.
-            return unsafe { self.exchange(call, Direction::ToDevice, place, access, host) };
-        };
-        self.submit(
-            call,
-            Mode::Blocking,
-            [access].into_iter(),
-            &mut |_| match self.context.0.staging.lanes(self, data) {
-                Some(mut lanes) => lanes.write(call, mem, offset, data),
-                None => api::enqueue_write_buffer(&self.timeline.raw, mem, offset, data, &[], None)
-                    .during(call, place.storage),
-            },
-        )?;
-        Ok(())
     }
 
-    pub(crate) fn read_as(
-        &self,
-        call: &'static str,
-        place: Place<'_>,
-        access: Access<'_>,
-        data: &mut [u8],
-    ) -> Result<()> {
-        assert_eq!(data.len(), place.grid.byte_len());
-        if self.is_empty(call, place)? {
-            return Ok(());
-        }
-        let Some((mem, offset)) = linear(place) else {
-            // SAFETY: the lengths are equal, and the memory is borrowed exclusively for the call.
-            return unsafe {
-                self.exchange(call, Direction::ToHost, place, access, Host::packed(data))
-            };
-        };
-        self.submit(
-            call,
-            Mode::Blocking,
-            [access].into_iter(),
-            &mut |_| match self.context.0.staging.lanes(self, data) {
-                Some(mut lanes) => lanes.read(call, mem, offset, data),
-                None => api::enqueue_read_buffer(&self.timeline.raw, mem, offset, data, &[], None)
-                    .during(call, place.storage),
-            },
-        )?;
-        Ok(())
-    }
-
-    fn write_box(
-        &self,
-        call: &'static str,
-        place: Place<'_>,
-        data: &[u8],
-        grid: Grid,
-    ) -> Result<()> {
-        Error::same_len(call, grid.len(), place.grid.len())?;
+    /// Writes the box `grid` of `data`.
+    pub(crate) fn write_box(self, region: Region<'_>, data: &[u8], grid: Grid) -> Result<()> {
+        Error::same_len(self.call, grid.len(), region.len())?;
         if grid.is_contiguous() {
-            return self.write_place(call, place, &data[grid.span()]);
+            return self.write(region, &data[grid.span()]);
         }
-        if let Some((place, grid)) = conform(place, grid) {
-            let host = Host {
-                bytes: ptr::from_ref(&data[grid.span()]).cast_mut(),
+        if let Some((region, grid)) = plan::same_sides(region, grid) {
+            let host = HostRegion {
                 grid: Some(grid),
+                ..HostRegion::packed(&data[grid.span()])
             };
+            let access = Access::to_region(region, true);
             // SAFETY: the boxes agree, and the memory is borrowed for the call and only read.
-            return unsafe {
-                self.exchange(call, Direction::ToDevice, place, place.access(true), host)
-            };
+            return unsafe { self.run(Direction::ToDevice, access, region, host) };
         }
-        let mut packed = zeroed_vec(call, grid.byte_len())?;
-        for (row, packed) in grid
-            .rows()
-            .zip(packed.chunks_mut(grid.size[0] * grid.element))
-        {
+        let mut packed = zeroed_vec(self.call, grid.byte_len())?;
+        for (row, packed) in (grid.rows()).zip(packed.chunks_mut(grid.size[0] * grid.element)) {
             packed.copy_from_slice(&data[row]);
         }
-        self.write_place(call, place, &packed)
+        self.write(region, &packed)
     }
 
-    fn read_box(
-        &self,
-        call: &'static str,
-        place: Place<'_>,
-        data: &mut [u8],
-        grid: Grid,
-    ) -> Result<()> {
-        Error::same_len(call, place.grid.len(), grid.len())?;
+    /// Reads into the box `grid` of `data`.
+    pub(crate) fn read_box(self, region: Region<'_>, data: &mut [u8], grid: Grid) -> Result<()> {
+        Error::same_len(self.call, region.len(), grid.len())?;
         if grid.is_contiguous() {
-            return self.read_place(call, place, &mut data[grid.span()]);
+            return self.read(region, &mut data[grid.span()]);
         }
-        if let Some((place, grid)) = conform(place, grid) {
-            let host = Host {
-                bytes: &mut data[grid.span()],
+        if let Some((region, grid)) = plan::same_sides(region, grid) {
+            let host = HostRegion {
                 grid: Some(grid),
+                bytes: &mut data[grid.span()],
             };
+            let access = Access::to_region(region, false);
             // SAFETY: the boxes agree, and the memory is borrowed exclusively for the call.
-            return unsafe {
-                self.exchange(call, Direction::ToHost, place, place.access(false), host)
-            };
+            return unsafe { self.run(Direction::ToHost, access, region, host) };
         }
-        let mut packed = zeroed_vec(call, grid.byte_len())?;
-        self.read_place(call, place, &mut packed)?;
+        let mut packed = zeroed_vec(self.call, grid.byte_len())?;
+        self.read(region, &mut packed)?;
         for (row, packed) in grid.rows().zip(packed.chunks(grid.size[0] * grid.element)) {
             data[row].copy_from_slice(packed);
         }
@@ -252,33 +107,114 @@ impl Queue {
 
     /// # Safety
     ///
-    /// As for [`host::enqueue`], where the command ends before this returns.
-    unsafe fn exchange(
-        &self,
-        call: &'static str,
+    /// `access` is to `region`. `host` has as many elements, and a grid only if the region is in a
+    /// buffer. It is valid during the call, and for `ToHost` nothing else refers to it.
+    #[inline]
+    unsafe fn run(
+        self,
         direction: Direction,
-        place: Place<'_>,
         access: Access<'_>,
-        host: Host,
+        region: Region<'_>,
+        host: HostRegion,
     ) -> Result<()> {
+        let plain = plan::plain_transfer(direction, region, host);
         // SAFETY: the caller's promise is the same.
-        self.command_and_wait(call, access, &mut |raw, event| unsafe {
-            host::enqueue(raw, direction, place, host, event)
-        })
+        unsafe {
+            match self.try_repeat(&access, plain) {
+                Some(result) => result,
+                None => self.run_scheduled(direction, access, region, host),
+            }
+        }
     }
-}
 
-/// The buffer and offset of a plain range: the common case, which needs no event.
-#[inline]
-pub(super) fn linear(place: Place<'_>) -> Option<(&api::Mem, usize)> {
-    match &place.storage.backing {
-        Backing::Buffer(mem) if place.grid.is_contiguous() => Some((mem, place.grid.span().start)),
-        _ => None,
+    /// The short path, for a small transfer on a buffer that this queue used last. The full path
+    /// would add a twentieth to its time. Returns `None` if nothing was done.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::run`].
+    #[inline]
+    unsafe fn try_repeat(
+        self,
+        access: &Access<'_>,
+        plain: Option<Transfer<'_>>,
+    ) -> Option<Result<()>> {
+        let small = 1..self.allocator.staging_threshold;
+        match plain {
+            Some(transfer)
+                if small.contains(&transfer.host.len()) && self.prefers_blocking_call() =>
+            {
+                let work = HostWork::try_repeat(self.timeline, access)?;
+                // SAFETY: the caller's promise is the same.
+                Some(unsafe { self.run_on_host(work, access, transfer, None) })
+            }
+            _ => take_slow_path(),
+        }
     }
-}
 
-/// The two boxes as one rect transfer takes them, if it can.
-fn conform(place: Place<'_>, host: Grid) -> Option<(Place<'_>, Grid)> {
-    let (device, host) = place.grid.conform(host)?;
-    matches!(place.storage.backing, Backing::Buffer(_)).then(|| (place.with(device), host))
+    /// # Safety
+    ///
+    /// As for [`Self::run`].
+    unsafe fn run_scheduled(
+        self,
+        direction: Direction,
+        access: Access<'_>,
+        region: Region<'_>,
+        host: HostRegion,
+    ) -> Result<()> {
+        if self.is_empty(region)? {
+            return Ok(());
+        }
+        let plain = plan::plain_transfer(direction, region, host);
+        let staging = plain.and_then(|transfer| Staging::for_transfer(self, transfer));
+        let accesses = &mut [access.clone()];
+        let mut submission = Submission::order(self.call, self.timeline, accesses)?;
+        if let Some(transfer) = plain.filter(|_| staging.is_some() || self.prefers_blocking_call())
+        {
+            match submission.into_host_work() {
+                // SAFETY: the caller's promise is the same.
+                Ok(work) => return unsafe { self.run_on_host(work, &access, transfer, staging) },
+                Err(given_back) => submission = given_back,
+            }
+        }
+        drop(staging);
+        // SAFETY: the command uses just this region, and has ended when the wait below returns.
+        let sent = unsafe { submission.send_with_event(plan::transfer(direction, region, host)) };
+        drop(submission);
+        self.wait(&sent.during(self.call, region.storage)?)
+    }
+
+    /// Whether to use the driver's blocking call, rather than enqueue and then wait for an event.
+    ///
+    /// Another thread's conflicting command can be enqueued behind an event at once, but has to
+    /// wait out a blocking call. That wait is short if the queue is idle. On a discrete GPU the
+    /// event is too dear: a launch and a small read take three times as long with it.
+    #[inline]
+    fn prefers_blocking_call(self) -> bool {
+        self.timeline.is_idle() || self.timeline.limits().is_discrete
+    }
+
+    /// # Safety
+    ///
+    /// `work` is that of `transfer`, whose host memory is as [`Self::run`] asks.
+    #[inline]
+    unsafe fn run_on_host(
+        self,
+        work: HostWork<'_>,
+        access: &Access<'_>,
+        transfer: Transfer<'_>,
+        staging: Option<Staging<'_>>,
+    ) -> Result<()> {
+        // SAFETY: the work keeps conflicting commands away, and the caller keeps the host memory.
+        unsafe {
+            match staging {
+                Some(staging) => staging.run(transfer)?,
+                None => (self.timeline.send(Command::BlockingTransfer(transfer)))
+                    .during(self.call, access.storage)?,
+            }
+        }
+        drop(work);
+        self.timeline.set_idle();
+        self.timeline.check(self.call)
+    }
 }

@@ -1,38 +1,187 @@
 //! Moving elements between the host and device memory, and within the device.
+//!
+//! `plan` chooses the commands. The other files submit them.
 
 mod blocking;
-mod copy;
-mod fill;
-mod host;
-mod non_blocking;
+mod gl;
+mod map;
+mod plan;
 mod staging;
 
-pub use non_blocking::{HostMemory, Transfer};
-pub(crate) use staging::Staging;
+use std::sync::Arc;
 
-use crate::memory::Place;
-use crate::{Pod, Queue, Result};
+pub(crate) use gl::lend_to_gl;
+pub(crate) use map::Mapping;
+use plan::{CopyPlan, FillPlan, HostRegion};
+pub(crate) use staging::DEFAULT_THRESHOLD as DEFAULT_STAGING_THRESHOLD;
 
-/// The bytes of a slice. `bytemuck::cast_slice` has panics that would be compiled for every type.
-pub(crate) fn bytes<T: Pod>(slice: &[T]) -> &[u8] {
-    // SAFETY: a `Pod` has no padding.
-    unsafe { std::slice::from_raw_parts(slice.as_ptr().cast(), size_of_val(slice)) }
+use crate::alloc::{Allocator, Grid, MemObject, Region, byte_len, zeroed_vec};
+use crate::command::Direction;
+use crate::driver::Fault;
+use crate::error::{During, Result};
+use crate::submit::{Access, submit, submit_with_event};
+use crate::timeline::{Completion, Timeline};
+
+/// The transfers of one call on one queue.
+#[derive(Clone, Copy)]
+pub(crate) struct Transfers<'a> {
+    /// The public method, for errors.
+    pub(crate) call: &'static str,
+    pub(crate) timeline: &'a Arc<Timeline>,
+    pub(crate) allocator: &'a Arc<Allocator>,
 }
 
-fn bytes_mut<T: Pod>(slice: &mut [T]) -> &mut [u8] {
-    // SAFETY: a `Pod` has no padding, and any bytes are a valid one.
-    unsafe { std::slice::from_raw_parts_mut(slice.as_mut_ptr().cast(), size_of_val(slice)) }
-}
+/// Writes every byte of new memory.
+pub(crate) type Initialise<'a> = &'a dyn Fn(Region<'_>) -> Result<()>;
 
-impl Queue {
-    /// Whether a command on `place` has nothing to do. If so, it still gets a command's checks.
-    #[inline]
-    pub(crate) fn is_empty(&self, call: &'static str, place: Place<'_>) -> Result<bool> {
-        self.context
-            .owns(call, place.storage, place.storage.context.as_raw())?;
-        if place.grid.byte_len() > 0 {
+impl Transfers<'_> {
+    /// Allocates an array of `shape` and initialises it. If memory runs out in either step, both are
+    /// tried again after a trim.
+    pub(crate) fn create(
+        self,
+        allocate: &dyn Fn() -> Result<MemObject>,
+        element: usize,
+        shape: [usize; 3],
+        initialise: Initialise<'_>,
+    ) -> Result<MemObject> {
+        self.allocator.trim_on_failure(|| {
+            let object = allocate()?;
+            initialise(object.region(element, shape))?;
+            Ok(object)
+        })
+    }
+
+    pub(crate) fn create_buffer(
+        self,
+        element: usize,
+        len: usize,
+        initialise: Initialise<'_>,
+    ) -> Result<MemObject> {
+        let bytes = byte_len(self.call, len, element)?;
+        let allocate = || self.allocator.buffer(self.call, self.timeline, bytes);
+        self.create(&allocate, element, [len, 1, 1], initialise)
+    }
+
+    /// Copies between equally long regions, which may overlap.
+    pub(crate) fn copy(self, from: Region<'_>, to: Region<'_>) -> Result<()> {
+        if self.is_empty(from)? | self.is_empty(to)? {
+            return Ok(());
+        }
+        let no_1d_arrays = (self.timeline.driver).has(Fault::NoCopyBetweenBufferAndImageArray);
+        match plan::copy(from, to, no_1d_arrays) {
+            CopyPlan::Direct(command, from, to) => {
+                let accesses = &mut [Access::to_region(from, false), Access::to_region(to, true)];
+                // SAFETY: the command uses just these regions. Dropping SVM waits for its commands.
+                unsafe { submit(self.call, self.timeline, accesses, command) }
+            }
+            CopyPlan::ThroughBuffer => self.through_buffer(&|between| self.copy(from, between), to),
+            CopyPlan::ThroughHost => {
+                let mut between = zeroed_vec(self.call, from.grid.byte_len())?;
+                self.read(from, &mut between)?;
+                self.write(to, &between)
+            }
+        }
+    }
+
+    /// Sets every element. `value` is one element, or one byte to repeat.
+    pub(crate) fn fill(self, region: Region<'_>, value: &[u8]) -> Result<()> {
+        if self.is_empty(region)? {
+            return Ok(());
+        }
+        match plan::fill(region, value, &[value[0]; 4]) {
+            FillPlan::Direct(command) => {
+                let accesses = &mut [Access::to_region(region, true)];
+                // SAFETY: the command uses just this region, and the driver copies the pattern.
+                unsafe { submit(self.call, self.timeline, accesses, command) }
+            }
+            FillPlan::ThroughBuffer => self.through_buffer(&|line| self.fill(line, value), region),
+            FillPlan::Doubling => self.fill_by_doubling(region, value),
+        }
+    }
+
+    pub(crate) fn fill_with_zeros(self, region: Region<'_>) -> Result<()> {
+        self.fill(region, &[0])
+    }
+
+    fn fill_by_doubling(self, region: Region<'_>, value: &[u8]) -> Result<()> {
+        let (size, start) = (value.len(), region.grid.span().start);
+        let part = |first, len| region.with(Grid::line(size, start + first * size, len));
+        let mut value = value.to_vec();
+        let host = std::ptr::slice_from_raw_parts_mut(value.as_mut_ptr(), size);
+        // SAFETY: the lengths are equal, and the context keeps the vector until the command ends.
+        let written = unsafe { self.start(Direction::ToDevice, part(0, 1), host)? };
+        abandon(self.timeline, &written, Box::new(value), size);
+        let mut done = 1;
+        while done < region.len() {
+            let more = done.min(region.len() - done);
+            self.copy(part(0, more), part(done, more))?;
+            done += more;
+        }
+        Ok(())
+    }
+
+    /// Lets `initialise` fill a new plain buffer, and copies that to `to`.
+    fn through_buffer(self, initialise: Initialise<'_>, to: Region<'_>) -> Result<()> {
+        let (element, len) = (to.grid.element, to.len());
+        let between = self.create_buffer(element, len, initialise)?;
+        self.copy(between.region(element, [len, 1, 1]), to)
+    }
+
+    /// Starts a transfer, and returns without waiting.
+    ///
+    /// # Safety
+    ///
+    /// `host` has as many bytes as the region's elements. On success it is left to the command, until
+    /// that has ended.
+    pub(crate) unsafe fn start(
+        self,
+        direction: Direction,
+        region: Region<'_>,
+        host: *mut [u8],
+    ) -> Result<Completion> {
+        let Self { call, timeline, .. } = self;
+        let completion = if self.is_empty(region)? {
+            timeline.admit(call)?;
+            timeline.marker().during(call, &"a queue")?
+        } else {
+            let accesses = &mut [Access::to_region(region, direction == Direction::ToDevice)];
+            let command = plan::transfer(direction, region, HostRegion::packed(host));
+            // SAFETY: the command uses just this region, and the caller keeps the host memory.
+            unsafe { submit_with_event(call, timeline, accesses, command)? }
+        };
+        // An error must not escape now that the command has the memory. A wait flushes again.
+        let _ = timeline.flush();
+        Ok(completion)
+    }
+
+    /// Whether a command on `region` has nothing to do. If so, it still gets a command's checks.
+    fn is_empty(self, region: Region<'_>) -> Result<bool> {
+        let Region { storage, grid, .. } = region;
+        (self.timeline.driver).owns(self.call, storage, storage.context())?;
+        if grid.byte_len() > 0 {
             return Ok(false);
         }
-        self.timeline.check(call).map(|()| true)
+        self.timeline.check(self.call).map(|()| true)
     }
+
+    /// Waits for the command that this call has just submitted.
+    fn wait(self, command: &Completion) -> Result<()> {
+        command.wait(self.call, Some(self.timeline))?;
+        self.timeline.set_idle();
+        self.timeline.check(self.call)
+    }
+}
+
+/// Gives up `memory`, of this many bytes, which a started transfer may still use. It is freed soon
+/// after the transfer has ended.
+pub(crate) fn abandon(
+    timeline: &Timeline,
+    transfer: &Completion,
+    memory: Box<dyn Send>,
+    bytes: usize,
+) {
+    timeline.count_released(bytes);
+    let cleanup = &timeline.driver.cleanup;
+    cleanup.drop_after(transfer.event.clone(), memory);
+    cleanup.sweep_oldest();
 }

@@ -60,7 +60,7 @@ fn every_build_path_puts_the_log_in_its_error() -> Outcome {
         "NUL"
     );
     refused!(
-        UNCACHED.program("").header("../a.h", "").build(),
+        UNCACHED.program("").header("/a.h", "").build(),
         InvalidInput
     );
     refused!(

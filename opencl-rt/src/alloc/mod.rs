@@ -1,0 +1,225 @@
+//! Memory: allocating it, keeping it for reuse, and naming parts of it.
+
+mod grid;
+mod host_block;
+mod image;
+mod pool;
+mod region;
+mod storage;
+
+use std::alloc::Layout;
+use std::ptr;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use bytemuck::Pod;
+
+pub(crate) use grid::Grid;
+pub(crate) use host_block::{HostBlock, is_pinned};
+pub use image::ImageShape;
+pub(crate) use image::{ImageLayout, supported_formats};
+use pool::Pool;
+pub(crate) use region::{MemObject, Region, SubBuffer};
+pub(crate) use storage::{Backing, DriverMapping, Storage, SvmPointer, Usage};
+
+use crate::device::{Capability, SvmKind};
+use crate::driver::{Driver, FastPath, Fault};
+use crate::error::{During, Error, Result, non_null};
+use crate::sys::api::{MemFlags, info};
+use crate::sys::{self, api};
+use crate::timeline::Timeline;
+use crate::util::lock;
+
+/// Makes a context's memory, and keeps what may be used again.
+pub(crate) struct Allocator {
+    pool: Pool,
+    /// Pinned blocks for staging. `None` while a transfer has taken them.
+    pub(crate) staging_blocks: Mutex<Option<Vec<HostBlock>>>,
+    /// The size from which transfers are staged.
+    pub(crate) staging_threshold: usize,
+    /// Maps and unmaps pinned memory, and does nothing else, so it never has to wait.
+    pinning_queue: OnceLock<api::CommandQueue>,
+    pub(crate) driver: Arc<Driver>,
+}
+
+impl Allocator {
+    pub(crate) fn new(driver: Driver, pool_limit: Option<usize>, staging_threshold: usize) -> Self {
+        let sizes = driver.limits.iter().map(|limits| limits.global_memory);
+        let default_limit = (sizes.min().unwrap_or(0) / 16).min(256 << 20) as usize;
+        let pool_limit = match driver.uses(FastPath::Pool) {
+            true => pool_limit.unwrap_or(default_limit),
+            false => 0,
+        };
+        Self {
+            pool: Pool::new(pool_limit),
+            staging_blocks: Mutex::new(Some(Vec::new())),
+            staging_threshold,
+            pinning_queue: OnceLock::new(),
+            driver: Arc::new(driver),
+        }
+    }
+
+    /// Gives the pool's and staging's memory back to the driver, and returns its size.
+    pub(crate) fn trim(&self) -> usize {
+        let blocks = lock(&self.staging_blocks).as_mut().map(std::mem::take);
+        let sizes = blocks.into_iter().flatten().map(|own| own.bytes().len());
+        self.pool.clear() + sizes.sum::<usize>()
+    }
+
+    /// Runs `allocate`, and if memory has run out, once more after a trim. Some drivers allocate
+    /// only at the first use, so `allocate` should include the first command.
+    pub(crate) fn trim_on_failure<T>(&self, mut allocate: impl FnMut() -> Result<T>) -> Result<T> {
+        let is_exhausted = |error: &Error| {
+            matches!(error, Error::OutOfMemory { .. })
+                || error.code() == Some(sys::CL_OUT_OF_RESOURCES)
+        };
+        match allocate() {
+            Err(error) if is_exhausted(&error) && self.trim() > 0 => allocate(),
+            other => other,
+        }
+    }
+
+    /// A buffer with arbitrary contents. The next command on it must overwrite them all, and go to
+    /// `timeline`.
+    pub(crate) fn buffer(
+        self: &Arc<Self>,
+        call: &'static str,
+        timeline: &Arc<Timeline>,
+        bytes: usize,
+    ) -> Result<MemObject> {
+        if bytes == 0 {
+            return Ok(self.object(Backing::Empty, 0));
+        }
+        let mem = match self.pool.take(timeline, bytes) {
+            Some(mem) => mem,
+            None => {
+                fits(call, timeline, bytes)?;
+                let flags = MemFlags::READ_WRITE | self.eager_flag();
+                // SAFETY: there is no host pointer, and the caller overwrites the contents.
+                unsafe {
+                    api::create_buffer_unchecked(&self.driver.raw, flags, bytes, ptr::null_mut())
+                }
+                .during(call, &format_args!("a buffer of {bytes} bytes"))?
+            }
+        };
+        let object = self.object(Backing::Buffer(mem), bytes);
+        object.storage.set_poolable(true);
+        Ok(object)
+    }
+
+    /// An image with arbitrary contents, which the caller must overwrite.
+    pub(crate) fn image(
+        self: &Arc<Self>,
+        call: &'static str,
+        timeline: &Timeline,
+        layout: ImageLayout,
+        pixel: usize,
+    ) -> Result<MemObject> {
+        let bytes = layout.byte_len(call, pixel)?;
+        fits(call, timeline, bytes)?;
+        let (context, format, shape) = (&self.driver.raw, &layout.format, layout.shape);
+        let (flags, host) = (layout.kernel_access | self.eager_flag(), ptr::null_mut());
+        // SAFETY: there is no host pointer, and the caller overwrites the contents.
+        let mem = unsafe {
+            api::create_image_unchecked(context, flags, format, &shape.description(), host)
+        };
+        let mem = mem.during(call, &format_args!("an image of {shape:?}"))?;
+        Ok(self.object(Backing::Image(mem, layout), bytes))
+    }
+
+    /// Shared virtual memory with arbitrary contents, which the caller must overwrite.
+    pub(crate) fn svm(
+        self: &Arc<Self>,
+        call: &'static str,
+        timeline: &Timeline,
+        kind: SvmKind,
+        bytes: usize,
+    ) -> Result<MemObject> {
+        self.driver.require(call, Capability::Svm(kind))?;
+        if bytes == 0 {
+            return Ok(self.object(Backing::Empty, 0));
+        }
+        fits(call, timeline, bytes)?;
+        // The default alignment suits every OpenCL C type. A map copes with a stricter one.
+        let attempt = || api::svm_alloc(&self.driver.raw, kind.flags(), bytes, 0);
+        // NVIDIA's driver has returned null for 16 bytes, with other threads at work.
+        let pointer = attempt().or_else(|_| attempt()).or_else(|_| attempt());
+        let pointer = pointer.map_err(|cause| Error::OutOfMemory {
+            call,
+            object: format!("{bytes} bytes of shared virtual memory"),
+            cause: Some(cause),
+        })?;
+        Ok(self.object(Backing::Svm(SvmPointer(pointer), kind), bytes))
+    }
+
+    pub(crate) fn pinned(&self, call: &'static str, layout: Layout) -> Result<HostBlock> {
+        let queue = match self.pinning_queue.get() {
+            Some(queue) => queue,
+            None => {
+                let queue = self.driver.create_queue(call, 0, false)?;
+                self.pinning_queue.get_or_init(|| queue)
+            }
+        };
+        HostBlock::pinned(call, &self.driver.raw, queue, layout)
+    }
+
+    /// Wraps memory of this context that has no command in flight.
+    pub(crate) fn object(self: &Arc<Self>, backing: Backing, bytes: usize) -> MemObject {
+        MemObject::whole(Arc::new(Storage::new(self.clone(), backing, bytes)))
+    }
+
+    /// Takes over a C handle of this context, and returns it with its type and size.
+    ///
+    /// # Safety
+    ///
+    /// `raw` is null or a valid memory object whose reference the caller gives up.
+    pub(crate) unsafe fn adopt(
+        &self,
+        call: &'static str,
+        raw: sys::cl_mem,
+    ) -> Result<(api::Mem, api::MemObjectType, usize)> {
+        // SAFETY: the caller vouches for the handle.
+        let mem = unsafe { api::Mem::from_raw(non_null(call, raw)?) };
+        let object = &"the memory object";
+        let owner = api::get_mem_object_info(&mem, info::MEM_CONTEXT).during(call, object)?;
+        self.driver.owns(call, object, owner.as_raw())?;
+        let kind = api::get_mem_object_info(&mem, info::MEM_TYPE).during(call, object)?;
+        let bytes = api::get_mem_object_info(&mem, info::MEM_SIZE).during(call, object)?;
+        Ok((mem, kind, bytes))
+    }
+
+    /// The flag that makes a driver allocate at once, if it would otherwise do so later and abort
+    /// on failure. It means host memory, which is where such a device's memory is anyway.
+    fn eager_flag(&self) -> MemFlags {
+        let on_host = self.driver.limits.iter().all(|own| !own.is_discrete);
+        match on_host && self.driver.has(Fault::AbortsWhenAllocationFails) {
+            true => MemFlags::ALLOC_HOST_PTR,
+            false => MemFlags::empty(),
+        }
+    }
+}
+
+/// Refuses what the device cannot hold. Some drivers would accept it and fail much later.
+fn fits(call: &'static str, timeline: &Timeline, bytes: usize) -> Result<()> {
+    let limit = timeline.limits().global_memory;
+    if bytes as u64 <= limit {
+        return Ok(());
+    }
+    Err(Error::OutOfMemory {
+        call,
+        object: format!("{bytes} bytes on a device that has {limit}"),
+        cause: None,
+    })
+}
+
+/// The size of `len` elements, if a slice of them can exist.
+pub(crate) fn byte_len(call: &'static str, len: usize, element: usize) -> Result<usize> {
+    let bytes = len
+        .checked_mul(element)
+        .filter(|&bytes| bytes <= isize::MAX as usize);
+    bytes.ok_or_else(|| Error::too_large(call, len, element))
+}
+
+/// A zeroed vector, or an error where `vec!` would abort.
+pub(crate) fn zeroed_vec<T: Pod>(call: &'static str, len: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(len).map_err(|()| Error::too_large(call, len, size_of::<T>()))
+}

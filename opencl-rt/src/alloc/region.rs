@@ -1,0 +1,192 @@
+//! The objects that commands go through, and the elements of one that a transfer touches.
+
+use std::ops::Range;
+use std::ptr;
+use std::sync::Arc;
+
+use super::storage::unique_id;
+use super::{Backing, Grid, Storage};
+use crate::command::{Pixels, Span};
+use crate::error::{During, Error, Result};
+use crate::sys::api::info;
+use crate::sys::{self, api};
+use crate::util::lock;
+
+/// A whole allocation or a sub-buffer, with its element type erased.
+#[derive(Clone)]
+pub struct MemObject {
+    pub(crate) sub_buffer: Option<SubBuffer>,
+    pub(crate) storage: Arc<Storage>,
+    /// Identifies the object that a kernel gets. Unlike an address, it is never used again.
+    pub(crate) id: u64,
+}
+
+#[derive(Clone)]
+pub(crate) struct SubBuffer {
+    mem: api::Mem,
+    /// Its bytes in the allocation: some, but not all.
+    pub(crate) range: Range<usize>,
+    _counted: Arc<()>,
+}
+
+impl MemObject {
+    pub(crate) fn whole(storage: Arc<Storage>) -> Self {
+        Self {
+            sub_buffer: None,
+            id: storage.id,
+            storage,
+        }
+    }
+
+    /// The object's bytes in its allocation.
+    #[inline]
+    pub(crate) fn range(&self) -> Range<usize> {
+        (self.sub_buffer.as_ref()).map_or(0..self.storage.bytes, |own| own.range.clone())
+    }
+
+    /// `None` for SVM and for an empty buffer.
+    #[inline]
+    pub(crate) fn mem(&self) -> Option<&api::Mem> {
+        (self.sub_buffer.as_ref()).map_or(self.storage.mem(), |own| Some(&own.mem))
+    }
+
+    /// The C handle, or null. C code may retain it, so the memory never enters the pool.
+    pub(crate) fn lend_raw(&self) -> sys::cl_mem {
+        self.storage.set_poolable(false);
+        self.mem().map_or(ptr::null_mut(), api::Mem::as_raw)
+    }
+
+    /// All of the object, as an array of `shape` whose elements have `element` bytes.
+    #[inline]
+    pub(crate) fn region(&self, element: usize, shape: [usize; 3]) -> Region<'_> {
+        Region {
+            storage: &self.storage,
+            sub_buffer: self.sub_buffer.as_ref(),
+            grid: Grid::whole(element, self.range().start, shape),
+        }
+    }
+
+    /// An object for some bytes of a buffer's allocation.
+    pub(crate) fn part_of(
+        call: &'static str,
+        storage: &Arc<Storage>,
+        range: Range<usize>,
+    ) -> Result<Self> {
+        let Some(parent) = storage.mem().filter(|_| !range.is_empty()) else {
+            return Ok(storage.allocator.object(Backing::Empty, 0));
+        };
+        if range.len() == storage.bytes {
+            return Ok(Self::whole(storage.clone()));
+        }
+        let (driver, origin, size) = (&storage.allocator.driver, range.start, range.len());
+        for device in &driver.devices {
+            let align = (device.info(info::DEVICE_MEM_BASE_ADDR_ALIGN)? as usize / 8).max(1);
+            if origin % align != 0 {
+                let reason = format!(
+                    "the range starts at byte {origin}, but {device:?} needs a multiple of {align}"
+                );
+                return Err(Error::invalid(call, reason));
+            }
+        }
+        let region = api::BufferRegion { origin, size };
+        let mem = api::create_sub_buffer(parent, api::MemFlags::empty(), region);
+        let mem = mem.during(call, storage)?;
+        if driver.has_several_queues() {
+            lock(&storage.usage)
+                .prepare_sub_buffer(&range, &mut |queue| queue.marker().during(call, storage))?;
+        }
+        Ok(Self {
+            sub_buffer: Some(SubBuffer {
+                mem,
+                range,
+                _counted: storage.sub_buffers.clone(),
+            }),
+            storage: storage.clone(),
+            id: unique_id(),
+        })
+    }
+}
+
+/// Some elements of a [`MemObject`].
+#[derive(Clone, Copy)]
+pub struct Region<'a> {
+    pub(crate) storage: &'a Arc<Storage>,
+    /// The sub-buffer that commands go through, if any.
+    pub(crate) sub_buffer: Option<&'a SubBuffer>,
+    /// Counted from the start of the allocation, also in a sub-buffer.
+    pub(crate) grid: Grid,
+}
+
+impl<'a> Region<'a> {
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.grid.len()
+    }
+
+    #[inline]
+    pub(crate) fn with(self, grid: Grid) -> Self {
+        Self { grid, ..self }
+    }
+
+    /// The same elements, for a command that goes through the allocation itself.
+    pub(crate) fn through_parent(self) -> Self {
+        Self {
+            sub_buffer: None,
+            ..self
+        }
+    }
+
+    /// The bytes of the allocation, from the first element to the last.
+    #[inline]
+    pub(crate) fn bytes(&self) -> Range<usize> {
+        match self.storage.backing {
+            // Only the driver knows how an image is laid out.
+            Backing::Image(..) => 0..self.storage.bytes,
+            _ => self.grid.span(),
+        }
+    }
+
+    /// If the elements are in a buffer: the driver's object, and where they lie in it.
+    #[inline]
+    pub(crate) fn in_buffer(&self) -> Option<(&'a api::Mem, Grid)> {
+        match (self.sub_buffer, &self.storage.backing) {
+            (Some(own), _) => Some((&own.mem, self.grid.relative_to(own.range.start))),
+            (None, Backing::Buffer(mem)) => Some((mem, self.grid)),
+            _ => None,
+        }
+    }
+
+    /// If the elements are in a buffer and have no gaps: their bytes.
+    #[inline]
+    pub(crate) fn as_span(&self) -> Option<Span<'a>> {
+        let (buffer, grid) = self.in_buffer()?;
+        grid.is_contiguous().then(|| Span {
+            buffer,
+            offset: grid.span().start,
+            size: grid.byte_len(),
+        })
+    }
+
+    pub(crate) fn as_pixels(&self) -> Option<Pixels<'a>> {
+        let Backing::Image(image, _) = &self.storage.backing else {
+            return None;
+        };
+        Some(Pixels {
+            image,
+            origin: self.grid.origin,
+            region: self.grid.size,
+        })
+    }
+
+    /// If the elements are in SVM, where they never have gaps: their bytes.
+    pub(crate) fn as_svm(&self) -> Option<*mut [u8]> {
+        let Backing::Svm(pointer, _) = &self.storage.backing else {
+            return None;
+        };
+        let span = self.grid.span();
+        Some(ptr::slice_from_raw_parts_mut(
+            pointer.at(span.start),
+            span.len(),
+        ))
+    }
+}

@@ -1,0 +1,162 @@
+//! One allocation, of any kind.
+
+use std::ffi::c_void;
+use std::fmt;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+
+use super::{Allocator, ImageLayout};
+use crate::command::Command;
+use crate::device::SvmKind;
+use crate::schedule;
+use crate::sys::{self, api};
+use crate::timeline::{Completion, Timeline};
+use crate::util::lock;
+
+pub(crate) type Usage = schedule::Usage<Timeline, Completion>;
+
+pub(crate) struct Storage {
+    pub(crate) backing: Backing,
+    pub(crate) bytes: usize,
+    /// Unlike an address, never used again.
+    pub(super) id: u64,
+    pub(crate) usage: Mutex<Usage>,
+    /// Signalled, with the lock on `usage`, when host work ends.
+    pub(crate) host_work_ended: Condvar,
+    /// How many threads wait for that signal.
+    pub(crate) waiting_for_host: AtomicUsize,
+    /// At most one map is the driver's. The others are copies.
+    pub(crate) mapping: Mutex<Option<DriverMapping>>,
+    /// Each sub-buffer holds a clone, so the count tells whether there are any.
+    pub(super) sub_buffers: Arc<()>,
+    is_poolable: AtomicBool,
+    pub(crate) allocator: Arc<Allocator>,
+}
+
+pub(crate) enum Backing {
+    /// OpenCL has no object of size 0.
+    Empty,
+    Buffer(api::Mem),
+    Image(api::Mem, ImageLayout),
+    Pipe(api::Mem),
+    Svm(SvmPointer, SvmKind),
+}
+
+pub(crate) struct SvmPointer(pub(crate) NonNull<c_void>);
+
+// SAFETY: the address is valid on every thread, and `Usage` orders all access to it.
+unsafe impl Send for SvmPointer {}
+// SAFETY: as above.
+unsafe impl Sync for SvmPointer {}
+
+impl SvmPointer {
+    pub(crate) fn at(&self, offset: usize) -> *mut u8 {
+        self.0.as_ptr().cast::<u8>().wrapping_add(offset)
+    }
+}
+
+/// A live mapping. It is kept here, and not in its guard, so that a forgotten guard's can be ended.
+pub(crate) struct DriverMapping {
+    pub(crate) timeline: Arc<Timeline>,
+    /// Its provenance is exposed.
+    pub(crate) address: usize,
+    pub(crate) writes: bool,
+}
+
+pub(super) fn unique_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+impl Storage {
+    pub(super) fn new(allocator: Arc<Allocator>, backing: Backing, bytes: usize) -> Self {
+        Self {
+            backing,
+            bytes,
+            id: unique_id(),
+            usage: Mutex::new(Usage::new()),
+            host_work_ended: Condvar::new(),
+            waiting_for_host: AtomicUsize::new(0),
+            mapping: Mutex::default(),
+            sub_buffers: Arc::default(),
+            is_poolable: AtomicBool::new(false),
+            allocator,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn mem(&self) -> Option<&api::Mem> {
+        match &self.backing {
+            Backing::Buffer(mem) | Backing::Image(mem, _) | Backing::Pipe(mem) => Some(mem),
+            Backing::Empty | Backing::Svm(..) => None,
+        }
+    }
+
+    pub(crate) fn image(&self) -> Option<&ImageLayout> {
+        match &self.backing {
+            Backing::Image(_, layout) => Some(layout),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn context(&self) -> sys::cl_context {
+        self.allocator.driver.raw.as_raw()
+    }
+
+    pub(crate) fn has_sub_buffers(&self) -> bool {
+        Arc::strong_count(&self.sub_buffers) > 1
+    }
+
+    pub(super) fn set_poolable(&self, is_poolable: bool) {
+        self.is_poolable.store(is_poolable, Ordering::Relaxed);
+    }
+
+    /// The command that ends `mapping`.
+    pub(crate) fn unmap_command(&self, mapping: &DriverMapping) -> Command<'_> {
+        Command::Unmap(
+            self.mem(),
+            ptr::with_exposed_provenance_mut(mapping.address),
+        )
+    }
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        if let Some(forgotten) = lock(&self.mapping).take() {
+            // SAFETY: a guard borrows the memory, so this one is gone without having unmapped.
+            let _ = unsafe { forgotten.timeline.send(self.unmap_command(&forgotten)) };
+        }
+        let usage = self.usage.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let (pool, context) = (&self.allocator.pool, &self.allocator.driver.raw);
+        let is_poolable =
+            *self.is_poolable.get_mut() && pool.accepts(self.bytes) && !usage.is_borrowed();
+        let backing = std::mem::replace(&mut self.backing, Backing::Empty);
+        match (backing, &usage.queues()[..]) {
+            (Backing::Svm(pointer, _), timelines) => {
+                // The free does not wait for commands. If they cannot be waited for, it is skipped.
+                if timelines.iter().all(|timeline| timeline.drain()) {
+                    // SAFETY: no command uses the memory, and no guard borrows it any more.
+                    let free = || unsafe { api::svm_free(context, pointer.0.as_ptr()) };
+                    // Only the check before the call can fail, so a second try frees nothing twice.
+                    let _ = free().or_else(|_| free());
+                }
+            }
+            (Backing::Buffer(mem), [only]) if is_poolable => pool.put(only, mem, self.bytes),
+            (_, timelines) => (timelines.iter()).for_each(|own| own.count_released(self.bytes)),
+        }
+    }
+}
+
+impl fmt::Display for Storage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = match self.backing {
+            Backing::Empty | Backing::Buffer(_) => "a buffer",
+            Backing::Image(..) => "an image",
+            Backing::Pipe(_) => "a pipe",
+            Backing::Svm(..) => "shared virtual memory",
+        };
+        write!(f, "{kind} of {} bytes", self.bytes)
+    }
+}

@@ -1,0 +1,193 @@
+//! The format of a cache entry.
+//!
+//! An entry is `MAGIC`, its format's version as one byte, the checksum of the rest, the key, the
+//! log, the binaries and the signatures. A number is a little-endian `u64`; bytes and lists have
+//! their length in front. Format 2 adds to each parameter what its type's name stands for.
+
+use super::signature::{NamedType, Parameter, Signature, TypeKind};
+use crate::sys::api;
+
+const MAGIC: &[u8; 7] = b"CLRTPRG";
+pub(super) const FORMAT: u8 = 2;
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Entry {
+    pub(super) format: u8,
+    /// This and the signatures are what a driver forgets when it loads a binary.
+    pub(super) log: String,
+    /// One per device.
+    pub(super) binaries: Vec<Vec<u8>>,
+    /// Sorted by the kernel's name.
+    pub(super) signatures: Vec<(String, Signature)>,
+}
+
+/// Finds damage and names files, so it can never change. It collides easily, which does no harm: an
+/// entry holds its whole key, and only its owner can write it.
+pub(super) fn checksum(bytes: &[u8]) -> u64 {
+    // Each step is one-to-one, so a change within one word always changes the result.
+    let mix = |state: u64, word: u64| {
+        (state ^ word)
+            .wrapping_mul(0x9E37_79B9_7F4A_7C15)
+            .rotate_left(29)
+    };
+    let (words, rest) = bytes.as_chunks();
+    let state = words.iter().fold(bytes.len() as u64, |state, &word| {
+        mix(state, u64::from_le_bytes(word))
+    });
+    rest.iter()
+        .fold(state, |state, &byte| mix(state, byte.into()))
+}
+
+#[derive(Default)]
+pub(super) struct Writer(pub(super) Vec<u8>);
+
+impl Writer {
+    pub(super) fn number(&mut self, number: usize) {
+        self.0.extend_from_slice(&(number as u64).to_le_bytes());
+    }
+
+    pub(super) fn bytes(&mut self, bytes: &[u8]) {
+        self.number(bytes.len());
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn list<T>(&mut self, items: &[T], mut write: impl FnMut(&mut Self, &T)) {
+        self.number(items.len());
+        items.iter().for_each(|item| write(self, item));
+    }
+
+    fn parameter(&mut self, parameter: &Parameter) {
+        self.bytes(parameter.name.as_bytes());
+        self.bytes(parameter.type_name.as_bytes());
+        self.number(parameter.address.as_raw() as usize);
+        self.number(parameter.access.as_raw() as usize);
+        self.number(parameter.qualifier.as_raw() as usize);
+        self.list(parameter.named_type.as_slice(), |out, named| {
+            out.number(TypeKind::all().take_while(|own| *own != named.kind).count());
+            out.number(named.size);
+        });
+    }
+}
+
+struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn number<T: TryFrom<u64>>(&mut self) -> Option<T> {
+        let (number, rest) = self.0.split_first_chunk()?;
+        self.0 = rest;
+        u64::from_le_bytes(*number).try_into().ok()
+    }
+
+    fn bytes(&mut self) -> Option<&'a [u8]> {
+        let len = self.number()?;
+        self.0.split_off(..len)
+    }
+
+    fn text(&mut self) -> Option<String> {
+        String::from_utf8(self.bytes()?.to_vec()).ok()
+    }
+
+    fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+        (0..self.number::<usize>()?).map(|_| item(self)).collect()
+    }
+
+    fn optional<T>(&mut self, item: impl FnMut(&mut Self) -> Option<T>) -> Option<Option<T>> {
+        Some(self.list(item)?.pop())
+    }
+
+    fn parameter(&mut self, format: u8) -> Option<Parameter> {
+        Some(Parameter {
+            name: self.text()?,
+            type_name: self.text()?,
+            address: api::KernelArgAddressQualifier::from_raw(self.number()?),
+            access: api::KernelArgAccessQualifier::from_raw(self.number()?),
+            qualifier: api::KernelArgTypeQualifier::from_raw(self.number()?),
+            named_type: match format {
+                1 => None,
+                _ => self.optional(Self::named_type)?,
+            },
+        })
+    }
+
+    fn named_type(&mut self) -> Option<NamedType> {
+        Some(NamedType {
+            kind: TypeKind::all().nth(self.number()?)?,
+            size: self.number()?,
+        })
+    }
+}
+
+impl Entry {
+    /// The entry in today's format.
+    pub(super) fn encode(&self, key: &[u8]) -> Vec<u8> {
+        let mut out = Writer::default();
+        out.bytes(key);
+        out.bytes(self.log.as_bytes());
+        out.list(&self.binaries, |out, binary| out.bytes(binary));
+        out.list(&self.signatures, |out, (name, signature)| {
+            out.bytes(name.as_bytes());
+            out.list(signature, |out, own| {
+                out.list(own.as_slice(), Writer::parameter)
+            });
+        });
+        [
+            &MAGIC[..],
+            &[FORMAT],
+            &checksum(&out.0).to_le_bytes(),
+            &out.0,
+        ]
+        .concat()
+    }
+
+    /// Reads an entry of any format so far, if it is whole and has this key.
+    pub(super) fn decode(file: &[u8], key: &[u8]) -> Option<Self> {
+        let (&format, rest) = file.strip_prefix(MAGIC)?.split_first()?;
+        let mut reader = Reader(rest);
+        let is_whole =
+            (1..=FORMAT).contains(&format) && reader.number::<u64>()? == checksum(reader.0);
+        if !is_whole || reader.bytes()? != key {
+            return None;
+        }
+        let parameter = |reader: &mut Reader<'_>| reader.optional(|own| own.parameter(format));
+        Some(Self {
+            format,
+            log: reader.text()?,
+            binaries: reader.list(|reader| reader.bytes().map(<[u8]>::to_vec))?,
+            signatures: reader.list(|reader| Some((reader.text()?, reader.list(parameter)?)))?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_whole_entry_with_its_own_key_is_read() {
+        let parameter = Parameter {
+            name: "x".into(),
+            type_name: "real".into(),
+            address: api::KernelArgAddressQualifier::PRIVATE,
+            access: api::KernelArgAccessQualifier::NONE,
+            qualifier: api::KernelArgTypeQualifier::CONST,
+            named_type: TypeKind::all()
+                .last()
+                .map(|kind| NamedType { kind, size: 8 }),
+        };
+        let entry = Entry {
+            format: FORMAT,
+            log: "hm".into(),
+            binaries: vec![b"binary".to_vec()],
+            signatures: vec![("k".into(), vec![Some(parameter), None])],
+        };
+        let file = entry.encode(b"key");
+        assert_eq!(Entry::decode(&file, b"key"), Some(entry));
+        assert_eq!(Entry::decode(&file, b"kez"), None);
+        for at in 0..file.len() {
+            let mut damaged = file.clone();
+            damaged[at] ^= 1 << (at % 8);
+            assert_eq!(Entry::decode(&damaged, b"key"), None, "byte {at} changed");
+            assert_eq!(Entry::decode(&file[..at], b"key"), None, "cut at {at}");
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! From source, a module or binaries to a built program with its kernels' signatures.
+//!
+//! A [`Request`] is checked and read into a `Unit`. The cache is asked for that. On a miss a `Recipe`
+//! builds it, describes its kernels with the help of a `Probe`, and the result is stored.
+
+mod cache;
+mod cache_dir;
+mod entry;
+mod headers;
+mod il;
+mod inputs;
+mod link;
+mod options;
+mod probe;
+mod program;
+mod recipe;
+mod scan;
+mod scratch;
+pub(crate) mod signature;
+mod source;
+mod unit;
+
+use std::sync::OnceLock;
+
+use cache::Slot;
+pub(crate) use cache_dir::CacheDir;
+use link::Object;
+pub(crate) use program::query_binaries;
+use program::{Executable, query_kernel_names, query_log};
+use recipe::{Parts, Recipe};
+use signature::Signature;
+pub(crate) use unit::{Input, Request};
+use unit::{Unit, Variant};
+
+use crate::driver::Driver;
+use crate::error::{Error, Result};
+use crate::sys::api;
+
+/// A program that kernels can be made from.
+pub(crate) struct Built {
+    pub(crate) raw: api::Program,
+    pub(crate) log: String,
+    /// Sorted by name. A program that was not described at its build is asked for its names once,
+    /// and has no signatures here.
+    kernels: OnceLock<Vec<(String, Option<Signature>)>>,
+    /// `None` if it came from the cache.
+    pub(crate) cache_miss: Option<String>,
+}
+
+/// An object, with the unit that it was compiled from if that is known.
+pub(crate) struct Compiled {
+    pub(crate) object: Object,
+    unit: Option<Unit>,
+}
+
+pub(crate) fn build(
+    call: &'static str,
+    driver: &Driver,
+    cache: Option<&CacheDir>,
+    request: Request,
+) -> Result<Built> {
+    let unit = Unit::new(call, request)?;
+    let mut recipe = Recipe::new(call, driver, Parts::Unit(&unit));
+    let slot = Slot::new(call, cache, driver, &unit);
+    if let Some((program, kernels)) = slot.as_ref().ok().and_then(|slot| slot.load(&recipe)) {
+        return Ok(Built::new(program, Some(kernels), None));
+    }
+    let program = recipe.build()?;
+    // If this fails, so will the call that takes the kernel in question, and the others may work.
+    let kernels = recipe
+        .describe(&program.raw)
+        .map_err(|error| error.to_string());
+    let stored = slot.and_then(|slot| slot.store(&recipe, &program, kernels.as_ref()?));
+    let miss =
+        (stored.err()).unwrap_or("it was not in the cache yet, and has now been stored".into());
+    Ok(Built::new(program, kernels.ok(), Some(miss)))
+}
+
+pub(crate) fn compile(call: &'static str, driver: &Driver, request: Request) -> Result<Compiled> {
+    let unit = Unit::new(call, request)?;
+    Ok(Compiled {
+        object: unit.compile(call, driver, Variant::default())?,
+        unit: Some(unit),
+    })
+}
+
+/// Links objects of this driver's context.
+pub(crate) fn link(
+    call: &'static str,
+    driver: &Driver,
+    objects: &[&Compiled],
+    options: &str,
+) -> Result<Built> {
+    if objects.is_empty() || options.contains("-create-library") {
+        let reason = "linking takes at least one object, and makes an executable";
+        return Err(Error::invalid(call, reason));
+    }
+    let mut recipe = Recipe::new(call, driver, Parts::Objects(objects, options));
+    let program = recipe.build()?;
+    let kernels = recipe.describe(&program.raw).ok();
+    Ok(Built::new(
+        program,
+        kernels,
+        Some("linked programs are not cached".into()),
+    ))
+}
+
+impl Built {
+    fn new(
+        program: Executable,
+        kernels: Option<Vec<(String, Signature)>>,
+        cache_miss: Option<String>,
+    ) -> Self {
+        let described =
+            kernels.map(|all| Vec::from_iter(all.into_iter().map(|(name, own)| (name, Some(own)))));
+        Self {
+            raw: program.raw,
+            log: program.log,
+            kernels: described.map_or_else(OnceLock::new, OnceLock::from),
+            cache_miss,
+        }
+    }
+
+    /// Wraps a program that other code has built.
+    pub(crate) fn adopt(driver: &Driver, raw: api::Program) -> api::Result<Self> {
+        let log = query_log(driver, &raw)?;
+        Ok(Self::new(
+            Executable { raw, log },
+            None,
+            Some("other code built it".into()),
+        ))
+    }
+
+    /// The kernels' names in order, each with its signature if that is known already.
+    pub(crate) fn kernels(&self) -> api::Result<&[(String, Option<Signature>)]> {
+        if let Some(kernels) = self.kernels.get() {
+            return Ok(kernels);
+        }
+        let names = query_kernel_names(&self.raw)?.into_iter();
+        Ok(self
+            .kernels
+            .get_or_init(|| names.map(|name| (name, None)).collect()))
+    }
+}
+
+impl Compiled {
+    /// Wraps an object that other code has compiled.
+    pub(crate) fn adopt(driver: &Driver, raw: api::Program) -> api::Result<Self> {
+        let log = query_log(driver, &raw)?;
+        Ok(Self {
+            object: Object::adopted(raw, log),
+            unit: None,
+        })
+    }
+}

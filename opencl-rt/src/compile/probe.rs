@@ -1,0 +1,226 @@
+//! Asking the device's compiler about a program, with a second build that runs nothing.
+//!
+//! Each question is a constant expression. It becomes the required work-group size of an empty
+//! kernel at the end of the source, which the driver then reports.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+use std::path::Path;
+
+use super::program::Executable;
+use super::scan::is_word;
+use super::scratch::Scratch;
+use super::signature::{Class, NamedType, Number, Parameter, TypeKind};
+use super::unit::Variant;
+use crate::driver::Driver;
+use crate::error::{During, Error, Result};
+use crate::sys::api::__private::check_header_name;
+use crate::sys::api::{self, info};
+
+/// An answer has this many bits, so that it is a work-group size which every compiler takes.
+const BITS: usize = 6;
+/// The answers that make up a type's size.
+const SIZE_DIGITS: usize = 3;
+
+/// Macros that tell whether a type is a given scalar, or a vector of it.
+const TYPE_TESTS: &str = "
+#undef half
+#undef float
+#undef double
+#define OPENCL_RT_SAME __builtin_types_compatible_p
+#define OPENCL_RT_ANY(T, s) (OPENCL_RT_SAME(T, s) || OPENCL_RT_SAME(T, s##2) || \
+  OPENCL_RT_SAME(T, s##3) || OPENCL_RT_SAME(T, s##4) || OPENCL_RT_SAME(T, s##8) || \
+  OPENCL_RT_SAME(T, s##16))
+#ifdef cl_khr_fp16
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#define OPENCL_RT_HALF(T) OPENCL_RT_ANY(T, half)
+#else
+#define OPENCL_RT_HALF(T) OPENCL_RT_SAME(T, half)
+#endif
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define OPENCL_RT_DOUBLE(T) OPENCL_RT_ANY(T, double)
+#else
+#define OPENCL_RT_DOUBLE(T) 0
+#endif
+";
+
+pub(super) struct Probe<'a> {
+    pub(super) call: &'static str,
+    pub(super) driver: &'a Driver,
+    /// Builds a variant of the program.
+    pub(super) build: &'a dyn Fn(Variant<'_>) -> Result<Executable>,
+}
+
+/// A type's name, and whether a parameter takes it by value, so that it has a size.
+type Question = (String, bool);
+
+impl Probe<'_> {
+    /// Finds out what the type names of these parameters stand for. If there are none, it builds
+    /// nothing. A name that the compiler cannot speak of stays unknown.
+    pub(super) fn resolve_named_types(&self, parameters: Vec<&mut Parameter>) -> Result<()> {
+        let questions = Vec::from_iter(BTreeSet::from_iter(
+            parameters.iter().filter_map(|own| question(own)),
+        ));
+        let mut answers = BTreeMap::new();
+        self.ask_types(&questions, &mut answers)?;
+        for parameter in parameters {
+            parameter.named_type = question(parameter).and_then(|own| answers.get(&own).copied());
+        }
+        Ok(())
+    }
+
+    fn ask_types(
+        &self,
+        questions: &[Question],
+        answers: &mut BTreeMap<Question, NamedType>,
+    ) -> Result<()> {
+        if questions.is_empty() {
+            return Ok(());
+        }
+        let (mut preamble, mut expressions) = (String::from(TYPE_TESTS), Vec::new());
+        for (name, by_value) in questions {
+            // A macro of that name may have been defined after the kernel.
+            let _ = writeln!(
+                preamble,
+                "#undef {}",
+                name.rsplit(' ').next().unwrap_or(name)
+            );
+            expressions.push(kind_expression(name));
+            let digits = 0..if *by_value { SIZE_DIGITS } else { 0 };
+            expressions.extend(
+                digits.map(|at| format!("(sizeof({name}) >> {}) % {}", at * BITS, 1 << BITS)),
+            );
+        }
+        let mut numbers = match self.ask(&preamble, &expressions, None) {
+            Ok(numbers) => numbers.into_iter(),
+            Err(Error::Build { .. }) if questions.len() > 1 => {
+                // One odd type must not cost the others their checks.
+                let (first, second) = questions.split_at(questions.len() / 2);
+                return self
+                    .ask_types(first, answers)
+                    .and_then(|()| self.ask_types(second, answers));
+            }
+            Err(Error::Build { .. }) => return Ok(()),
+            Err(other) => return Err(other),
+        };
+        for question @ (_, by_value) in questions {
+            let kind = numbers.next().and_then(|code| TypeKind::all().nth(code));
+            let digits = numbers
+                .by_ref()
+                .take(if *by_value { SIZE_DIGITS } else { 0 });
+            let size = digits
+                .enumerate()
+                .map(|(at, digit)| digit << (at * BITS))
+                .sum();
+            answers.extend(kind.map(|kind| (question.clone(), NamedType { kind, size })));
+        }
+        Ok(())
+    }
+
+    /// Checks that the compiler skips each include of these names, which none of the caller's
+    /// folders has. Otherwise it reads a file of the driver's, and the error says which.
+    ///
+    /// Each name gets a file in the last folder before the driver's, which notes that it was read.
+    pub(super) fn check_skipped(&self, names: &BTreeSet<String>) -> Result<(), String> {
+        let unknown = |name: &str| format!("its include `{name}` is in none of its folders");
+        let Some(first) = names.first() else {
+            return Ok(());
+        };
+        let mut preamble = String::from("#define OPENCL_RT_AT_END\n");
+        let (mut files, mut expressions) = (Vec::new(), Vec::new());
+        for (index, name) in names.iter().enumerate() {
+            check_header_name(name).map_err(|_| unknown(name))?;
+            let (read, works) = (
+                format!("OPENCL_RT_READ_{index}"),
+                format!("OPENCL_RT_WORKS_{index}"),
+            );
+            let text = format!(
+                "#ifdef OPENCL_RT_AT_END\n#define {works}\n#else\n#define {read}\n#include_next <{name}>\n#endif\n"
+            );
+            files.push((name.clone(), text));
+            // Including it once more shows that this driver does find the file there.
+            let _ = write!(
+                preamble,
+                "#include <{name}>\n#if defined({works}) && !defined({read})\n\
+                 #define OPENCL_RT_SKIPPED_{index} 1\n#else\n#define OPENCL_RT_SKIPPED_{index} 0\n#endif\n"
+            );
+            expressions.push(format!("OPENCL_RT_SKIPPED_{index}"));
+        }
+        let mut scratch = Scratch::default();
+        let folder = scratch
+            .folder_of(&|_| files.clone())
+            .map_err(|_| unknown(first))?;
+        let skipped =
+            (self.ask(&preamble, &expressions, Some(&folder))).map_err(|_| unknown(first))?;
+        let read = names.iter().zip(skipped).find(|(_, skipped)| *skipped != 1);
+        read.map_or(Ok(()), |(name, _)| Err(unknown(name)))
+    }
+
+    /// The values of `expressions`, each of at most [`BITS`] bits.
+    fn ask(
+        &self,
+        preamble: &str,
+        expressions: &[String],
+        last_include_dir: Option<&Path>,
+    ) -> Result<Vec<usize>> {
+        let mut text = String::from(preamble);
+        for (index, expression) in expressions.iter().enumerate() {
+            let _ = writeln!(
+                text,
+                "__attribute__((reqd_work_group_size(({expression}) + 1, 1, 1)))\n\
+                 __kernel void opencl_rt_probe_{index}(int opencl_rt_unused) {{}}"
+            );
+        }
+        let program = (self.build)(Variant {
+            after_source: &text,
+            last_include_dir,
+            omits_warnings: true,
+            ..Variant::default()
+        })?;
+        let answer = |index| {
+            let kernel = api::create_kernel(&program.raw, &format!("opencl_rt_probe_{index}"))?;
+            let (device, key) = (
+                &self.driver.devices[0].0,
+                info::KERNEL_COMPILE_WORK_GROUP_SIZE,
+            );
+            let size = api::get_kernel_work_group_info(&kernel, Some(device), key)?;
+            Ok(size[0].saturating_sub(1))
+        };
+        let answers: api::Result<_> = (0..expressions.len()).map(answer).collect();
+        answers.during(self.call, &"a program")
+    }
+}
+
+/// What to ask about a parameter's type, if it has a name that could hide a mistake.
+fn question(parameter: &Parameter) -> Option<Question> {
+    let (name, by_value) = match parameter.class() {
+        Class::Value => (parameter.type_name.as_str(), true),
+        Class::Pointer => (parameter.type_name.strip_suffix('*')?.trim_end(), false),
+        _ => return None,
+    };
+    // Behind a pointer only a float matters, and a struct is none.
+    let tagged = ["struct ", "union ", "enum "]
+        .iter()
+        .find_map(|tag| name.strip_prefix(tag));
+    let word = tagged.filter(|_| by_value).unwrap_or(name);
+    let is_built_in = Number::parse(name).is_some() || matches!(name, "void" | "sampler_t");
+    let is_word = !word.is_empty() && word.chars().all(|c| is_word(c) || c.is_alphabetic());
+    (is_word && !is_built_in).then(|| (name.into(), by_value))
+}
+
+/// An expression whose value is the position of the type's kind in [`TypeKind::all`].
+fn kind_expression(name: &str) -> String {
+    let mut expression = String::new();
+    for (code, kind) in TypeKind::all().enumerate() {
+        let test = match kind {
+            TypeKind::Other => continue,
+            TypeKind::Sampler => format!("OPENCL_RT_SAME({name}, sampler_t)"),
+            TypeKind::Number(own) if own.name == "half" => format!("OPENCL_RT_HALF({name})"),
+            TypeKind::Number(own) if own.name == "double" => format!("OPENCL_RT_DOUBLE({name})"),
+            TypeKind::Number(own) => format!("OPENCL_RT_ANY({name}, {})", own.name),
+        };
+        let _ = write!(expression, "{test} ? {code} : ");
+    }
+    expression + "0"
+}

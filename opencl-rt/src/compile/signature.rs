@@ -1,0 +1,193 @@
+//! A kernel's parameters, as the driver and its compiler describe them.
+
+use crate::sys::api::{KernelArgAccessQualifier as Access, KernelArgAddressQualifier as Address};
+use crate::sys::api::{KernelArgTypeQualifier as Qualifier, info};
+use crate::sys::{self, api};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Parameter {
+    pub(crate) name: String,
+    /// Drivers show a typedef, a struct or an enum by its name alone.
+    pub(crate) type_name: String,
+    pub(crate) address: Address,
+    pub(crate) access: Access,
+    pub(crate) qualifier: Qualifier,
+    /// What such a name stands for, if the compiler has told.
+    pub(crate) named_type: Option<NamedType>,
+}
+
+/// `None` stands for a parameter that the driver says nothing about.
+pub(crate) type Signature = Vec<Option<Parameter>>;
+
+/// The type behind a name: a value's own, or the one that a pointer points to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct NamedType {
+    pub(crate) kind: TypeKind,
+    /// 0 behind a pointer, where the type may be incomplete.
+    pub(crate) size: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum TypeKind {
+    /// This scalar, or a vector of it.
+    Number(Scalar),
+    Sampler,
+    Other,
+}
+
+impl TypeKind {
+    /// Every kind. Its position is its code, in a probe and in a cache entry, so this only grows.
+    pub(super) fn all() -> impl Iterator<Item = Self> {
+        let numbers = Scalar::ALL.map(Self::Number);
+        [Self::Other, Self::Sampler].into_iter().chain(numbers)
+    }
+}
+
+/// A built-in scalar type of OpenCL C.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Scalar {
+    pub(crate) name: &'static str,
+    pub(crate) size: usize,
+}
+
+impl Scalar {
+    #[rustfmt::skip]
+    const ALL: [Self; 11] = [
+        Self { name: "char", size: 1 },
+        Self { name: "uchar", size: 1 },
+        Self { name: "short", size: 2 },
+        Self { name: "ushort", size: 2 },
+        Self { name: "int", size: 4 },
+        Self { name: "uint", size: 4 },
+        Self { name: "long", size: 8 },
+        Self { name: "ulong", size: 8 },
+        Self { name: "half", size: 2 },
+        Self { name: "float", size: 4 },
+        Self { name: "double", size: 8 },
+    ];
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|own| own.name == name)
+    }
+
+    pub(crate) fn is_float(self) -> bool {
+        matches!(self.name, "half" | "float" | "double")
+    }
+
+    pub(crate) fn is_unsigned(self) -> bool {
+        self.name.starts_with('u')
+    }
+}
+
+/// A built-in scalar or vector type.
+#[derive(Clone, Copy)]
+pub(crate) struct Number {
+    pub(crate) scalar: Scalar,
+    pub(crate) lanes: usize,
+}
+
+impl Number {
+    pub(crate) fn parse(name: &str) -> Option<Self> {
+        let name = name.trim();
+        let name = (name.strip_prefix("signed ").unwrap_or(name)).replace("unsigned ", "u");
+        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let lanes = match &name[stem.len()..] {
+            "" => 1,
+            lanes @ ("2" | "3" | "4" | "8" | "16") => lanes.parse().ok()?,
+            _ => return None,
+        };
+        let scalar = Scalar::named(stem)?;
+        Some(Self { scalar, lanes })
+    }
+
+    /// A vector of three takes the room of four.
+    pub(crate) fn size(self) -> usize {
+        self.scalar.size * self.lanes.next_power_of_two()
+    }
+}
+
+/// What a parameter takes, as far as its qualifiers tell.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Class {
+    Value,
+    /// A `global` or `constant` pointer.
+    Pointer,
+    Local,
+    Image,
+    Pipe,
+}
+
+impl Parameter {
+    pub(crate) fn class(&self) -> Class {
+        let pointer = self.type_name.ends_with('*');
+        if self.qualifier.contains(Qualifier::PIPE) {
+            Class::Pipe
+        } else if self.address == Address::LOCAL {
+            Class::Local
+        } else if !pointer && self.type_name != "sampler_t" && self.access != Access::NONE {
+            Class::Image
+        } else if self.type_name != "sampler_t" && (pointer || self.address != Address::PRIVATE) {
+            Class::Pointer
+        } else {
+            Class::Value
+        }
+    }
+
+    /// Whether the kernel may write the memory that it gets here.
+    pub(crate) fn writes(&self) -> bool {
+        match self.class() {
+            Class::Image => self.access != Access::READ_ONLY,
+            Class::Pointer => {
+                self.address != Address::CONSTANT && !self.qualifier.contains(Qualifier::CONST)
+            }
+            _ => true,
+        }
+    }
+
+    /// The declaration, for messages.
+    pub(crate) fn declaration(&self) -> String {
+        let qualifiers = match (self.class(), self.address, self.access) {
+            (Class::Pipe, ..) => "pipe ",
+            (Class::Local, ..) => "local ",
+            (Class::Pointer, Address::CONSTANT, _) => "constant ",
+            (Class::Pointer, ..) if !self.writes() => "global const ",
+            (Class::Pointer, ..) => "global ",
+            (Class::Image, _, Access::WRITE_ONLY) => "write_only ",
+            (Class::Image, _, Access::READ_WRITE) => "read_write ",
+            _ => "",
+        };
+        let meaning = self
+            .named_type
+            .and_then(|NamedType { kind, size }| match kind {
+                TypeKind::Number(own) if size > own.size => {
+                    Some(format!("{}{}", own.name, size / own.size))
+                }
+                TypeKind::Number(own) => Some(own.name.into()),
+                TypeKind::Sampler => Some("sampler_t".into()),
+                TypeKind::Other => (size > 0).then(|| format!("{size} bytes")),
+            });
+        let comment = meaning.map_or(String::new(), |meaning| format!(" /* {meaning} */"));
+        format!("{qualifiers}{} {}{comment}", self.type_name, self.name)
+    }
+}
+
+pub(crate) fn query(kernel: &api::Kernel) -> api::Result<Signature> {
+    let describe = |index| -> api::Result<_> {
+        Ok(Parameter {
+            name: api::get_kernel_arg_info(kernel, index, info::KERNEL_ARG_NAME)?,
+            type_name: api::get_kernel_arg_info(kernel, index, info::KERNEL_ARG_TYPE_NAME)?,
+            address: api::get_kernel_arg_info(kernel, index, info::KERNEL_ARG_ADDRESS_QUALIFIER)?,
+            access: api::get_kernel_arg_info(kernel, index, info::KERNEL_ARG_ACCESS_QUALIFIER)?,
+            qualifier: api::get_kernel_arg_info(kernel, index, info::KERNEL_ARG_TYPE_QUALIFIER)?,
+            named_type: None,
+        })
+    };
+    let mut signature = Vec::new();
+    for index in 0..api::get_kernel_info(kernel, info::KERNEL_NUM_ARGS)? {
+        signature.push(match describe(index) {
+            Err(error) if error.code() == sys::CL_KERNEL_ARG_INFO_NOT_AVAILABLE => None,
+            other => Some(other?),
+        });
+    }
+    Ok(signature)
+}

@@ -1,0 +1,262 @@
+//! One source file or module with its settings, and the driver's calls that compile it.
+
+use std::path::{Path, PathBuf};
+
+use super::headers::{self, Headers};
+use super::il;
+use super::inputs::Inputs;
+use super::link::{Object, link};
+use super::options::{ARG_INFO, Define, Options};
+use super::program::{Executable, build_binaries, build_error, from_binaries, query_log};
+use super::scratch::{Scratch, nonce};
+use super::source::{self, absolute};
+use crate::driver::{Driver, Fault};
+use crate::error::{During, Error, Result};
+use crate::sys::api;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Input {
+    Text(String),
+    File(PathBuf),
+    Il(Vec<u8>),
+    Binaries(Vec<Vec<u8>>),
+}
+
+/// What the caller has asked for.
+#[derive(Clone, Debug)]
+pub(crate) struct Request {
+    pub(crate) input: Input,
+    pub(crate) defines: Vec<Define>,
+    pub(crate) options: Vec<String>,
+    pub(crate) include_dirs: Vec<PathBuf>,
+    pub(crate) headers: Vec<(String, String)>,
+}
+
+/// A request that has been checked, with its file read.
+pub(super) struct Unit {
+    /// Never a `File`. A `Text` has its defines in front.
+    input: Input,
+    pub(super) options: Options,
+    include_dirs: Vec<PathBuf>,
+    pub(super) headers: Headers,
+    /// All that the compiler can read, or why that is not known.
+    pub(super) inputs: Result<Inputs, String>,
+}
+
+/// Changes to a unit for one build. The default is none.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Variant<'a> {
+    pub(super) before_source: &'a str,
+    pub(super) after_source: &'a str,
+    /// Searched after the caller's folders.
+    pub(super) last_include_dir: Option<&'a Path>,
+    pub(super) omits_arg_info: bool,
+    /// For a build that only asks the compiler something, and that nobody should see.
+    pub(super) omits_warnings: bool,
+}
+
+impl Unit {
+    pub(super) fn new(call: &'static str, request: Request) -> Result<Self> {
+        let (options, defines) = Options::new(call, &request.defines, &request.options)?;
+        let mut include_dirs = Vec::new();
+        let input = match request.input {
+            Input::Text(text) => Input::Text(source::assemble(call, &defines, None, &text)?),
+            Input::File(path) => {
+                include_dirs.extend(absolute(&path)?.parent().map(Path::to_path_buf));
+                Input::Text(source::assemble(
+                    call,
+                    &defines,
+                    Some(&path),
+                    &source::read(&path)?,
+                )?)
+            }
+            other => other,
+        };
+        for dir in &request.include_dirs {
+            include_dirs.push(absolute(dir)?);
+        }
+        let mut unit = Self {
+            input,
+            options,
+            include_dirs,
+            headers: Headers::new(call, request.headers)?,
+            inputs: Err(String::new()),
+        };
+        unit.inputs = unit.collect_inputs();
+        Ok(unit)
+    }
+
+    pub(super) fn source(&self) -> Option<&str> {
+        match &self.input {
+            Input::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    fn collect_inputs(&self) -> Result<Inputs, String> {
+        let source = self.source().ok_or("only source code is cached")?;
+        Inputs::collect(
+            source,
+            &self.options.key_text,
+            &self.include_dirs,
+            &self.headers,
+        )
+    }
+
+    /// Whether the includes are known to be as they were when the unit was made.
+    pub(super) fn is_unchanged(&self) -> bool {
+        self.inputs.is_ok() && self.collect_inputs() == self.inputs
+    }
+
+    /// Compiles and links.
+    pub(super) fn build(
+        &self,
+        call: &'static str,
+        driver: &Driver,
+        variant: Variant<'_>,
+    ) -> Result<Executable> {
+        let scratch = &mut Scratch::default();
+        let (mut folder, mut prefix) = (None, String::new());
+        if !self.headers.given.is_empty() {
+            // OpenCL takes headers only in a separate compile. Where that loses the compiler's
+            // messages, they become files.
+            let prefix_in = |folder: &Path| format!("{}/", folder.display()).replace('\\', "/");
+            let files = |folder: &Path| self.headers.for_driver(&prefix_in(folder));
+            let loses_log = driver.has(Fault::ArgInfoBreaksKernelWithoutParameters);
+            folder = loses_log.then(|| scratch.folder_of(&files).ok()).flatten();
+            match folder.as_deref().filter(|own| own.to_str().is_some()) {
+                Some(folder) => prefix = prefix_in(folder),
+                None => return self.compile_and_link(call, driver, variant),
+            }
+        }
+        let raw = self.create(call, driver, variant, &prefix)?;
+        let options = self.driver_options(call, driver, variant, folder.as_deref(), scratch)?;
+        let restore_names = |log: &str| headers::restore_names(log, &prefix);
+        api::build_program(&raw, &driver.raw_devices(), &options, None)
+            .map_err(|cause| build_error(call, cause, &restore_names))?;
+        let log = restore_names(&query_log(driver, &raw).during(call, &"a program")?);
+        Ok(Executable { raw, log })
+    }
+
+    fn compile_and_link(
+        &self,
+        call: &'static str,
+        driver: &Driver,
+        variant: Variant<'_>,
+    ) -> Result<Executable> {
+        let object = self.compile(call, driver, variant)?;
+        // The compiler's warnings come first, also if the link fails.
+        let join = |log: &str| format!("{}\n{log}", object.log).trim().to_owned();
+        match link(call, driver, &[&object], "") {
+            Ok(Executable { raw, log }) => Ok(Executable {
+                raw,
+                log: join(&log),
+            }),
+            Err(Error::Build { log, cause }) => Err(Error::Build {
+                log: join(&log),
+                cause,
+            }),
+            Err(other) => Err(other),
+        }
+    }
+
+    pub(super) fn compile(
+        &self,
+        call: &'static str,
+        driver: &Driver,
+        variant: Variant<'_>,
+    ) -> Result<Object> {
+        let files = self.headers.for_driver("");
+        let (mut headers, mut names) = (Vec::new(), Vec::new());
+        for (name, text) in &files {
+            headers.push(api::create_program_with_source(&driver.raw, &[text]).during(call, name)?);
+            names.push(name.as_str());
+        }
+        let (raw, scratch) = (
+            self.create(call, driver, variant, "")?,
+            &mut Scratch::default(),
+        );
+        let options = self.driver_options(call, driver, variant, None, scratch)?;
+        let restore_names = |log: &str| headers::restore_names(log, "");
+        api::compile_program(
+            &raw,
+            &driver.raw_devices(),
+            &options,
+            &headers,
+            &names,
+            None,
+        )
+        .map_err(|cause| build_error(call, cause, &restore_names))?;
+        let log = restore_names(&query_log(driver, &raw).during(call, &"a program")?);
+        Ok(Object::compiled(raw, log, &self.options))
+    }
+
+    /// Builds binaries that this driver made from this unit.
+    ///
+    /// # Safety
+    ///
+    /// They are whole and unchanged, one per device.
+    pub(super) unsafe fn load(
+        &self,
+        call: &'static str,
+        driver: &Driver,
+        binaries: &[Vec<u8>],
+    ) -> Result<api::Program> {
+        // Options such as `-cl-std` and `-cl-denorms-are-zero` still act on some drivers' binaries.
+        let scratch = &mut Scratch::default();
+        let options = self.options.for_driver(call, driver, &[], scratch)?;
+        // SAFETY: the caller's promise is the same.
+        unsafe { build_binaries(call, driver, binaries, &options) }
+    }
+
+    fn driver_options(
+        &self,
+        call: &'static str,
+        driver: &Driver,
+        variant: Variant<'_>,
+        header_dir: Option<&Path>,
+        scratch: &mut Scratch,
+    ) -> Result<String> {
+        let own = self.include_dirs.iter().map(PathBuf::as_path);
+        let dirs = Vec::from_iter(
+            header_dir
+                .into_iter()
+                .chain(own)
+                .chain(variant.last_include_dir),
+        );
+        let options = self.options.for_driver(call, driver, &dirs, scratch)?;
+        let arg_info = if variant.omits_arg_info { "" } else { ARG_INFO };
+        let warnings = if variant.omits_warnings { "-w" } else { "" };
+        Ok(format!("{arg_info} {options} {warnings}").trim().into())
+    }
+
+    /// `header_prefix` goes before the name in each include of one of the headers.
+    fn create(
+        &self,
+        call: &'static str,
+        driver: &Driver,
+        variant: Variant<'_>,
+        header_prefix: &str,
+    ) -> Result<api::Program> {
+        match &self.input {
+            Input::Text(source) => {
+                // A driver's own cache may go by the text alone, and miss an edited include.
+                let digest = self.inputs.as_ref().ok().and_then(Inputs::digest);
+                let text = format!(
+                    "{}{}\n#define OPENCL_RT_INPUTS_{:016x}\n{}",
+                    variant.before_source,
+                    self.headers.rewrite(source, "", header_prefix),
+                    digest.unwrap_or_else(nonce),
+                    variant.after_source,
+                );
+                api::create_program_with_source(&driver.raw, &[&text])
+                    .during(call, &"a new program")
+            }
+            // SAFETY: the caller of `program_from_il` vouched for the module.
+            Input::Il(module) => unsafe { il::create_program(call, driver, module) },
+            // SAFETY: the caller of `program_from_binaries` vouched for them.
+            Input::Binaries(binaries) => unsafe { from_binaries(call, driver, binaries) },
+            Input::File(_) => unreachable!("the file has been read"),
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! The driver's context, the limits of its devices, and the faults to work around.
+
+mod fast_path;
+
+use std::fmt;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+pub use fast_path::FastPath;
+pub(crate) use fast_path::Switches;
+
+use crate::device::{Capability, Device};
+use crate::error::{During, Error, Result};
+pub(crate) use crate::sys::api::__private::Fault;
+use crate::sys::api::__private::Faults;
+use crate::sys::{self, api};
+use crate::util::lock;
+use crate::wait::Cleanup;
+
+/// With fewer cores, staging is no faster than the driver's own copy.
+pub(crate) const MIN_STAGING_THREADS: usize = 4;
+
+/// What every layer shares of a context. It owns no queue, memory or kernel, so all of those can
+/// refer to it without a cycle.
+pub(crate) struct Driver {
+    /// Declared first, because dropping it waits for commands that may use the fields below.
+    pub(crate) cleanup: Cleanup,
+    samplers: Mutex<Vec<(Option<SamplerModes>, api::Sampler)>>,
+    pub(crate) raw: api::Context,
+    pub(crate) devices: Vec<Device>,
+    /// One per device.
+    pub(crate) limits: Vec<Limits>,
+    /// The host's.
+    pub(crate) cores: usize,
+    faults: Faults,
+    /// Whether one queue must wait for another's command on the host, and not with a barrier.
+    pub(crate) orders_on_host: bool,
+    switches: Switches,
+    queues_made: AtomicUsize,
+}
+
+/// What ordinary calls need to know of a device, asked once.
+pub(crate) struct Limits {
+    pub(crate) global_memory: u64,
+    pub(crate) local_memory: u64,
+    pub(crate) is_discrete: bool,
+    pub(crate) stages_transfers: bool,
+}
+
+/// Whether coordinates are normalized, and the two modes.
+pub(crate) type SamplerModes = (bool, api::AddressingMode, api::FilterMode);
+
+/// Where the driver's context comes from.
+pub(crate) enum Origin<'a> {
+    /// It is made now, with these properties beside the platform.
+    New(&'a [[sys::cl_context_properties; 2]]),
+    Adopted(api::Context),
+}
+
+impl Driver {
+    /// # Safety
+    ///
+    /// Each property's value is valid for its key, and outlives the context.
+    pub(crate) unsafe fn new(
+        call: &'static str,
+        listed: &[Device],
+        origin: Origin<'_>,
+        switches: Switches,
+    ) -> Result<Self> {
+        let first = (listed.first()).ok_or_else(|| Error::invalid(call, "no device given"))?;
+        let platform = first.platform()?;
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let (mut devices, mut limits) = (Vec::<Device>::new(), Vec::new());
+        for device in listed {
+            if device.platform()? != platform {
+                let reason = format!("{first:?} and {device:?} belong to different platforms");
+                return Err(Error::invalid(call, reason));
+            }
+            if !devices.contains(device) {
+                devices.push(device.clone());
+                limits.push(Limits::of(device, switches, cores)?);
+            }
+        }
+        let faults = Faults::of(&platform.0).during(call, &"a platform")?;
+        let mut orders_on_host = false;
+        if faults.has(Fault::LosesCommandsAcrossDeviceKinds) {
+            for device in &devices[1..] {
+                orders_on_host |= device.name()? != first.name()?;
+            }
+        }
+        let raw = match origin {
+            Origin::Adopted(raw) => raw,
+            Origin::New(properties) => {
+                let mut list = api::ContextProperties::new().platform(&platform.0);
+                for &[key, value] in properties {
+                    // SAFETY: the caller vouches for the pair.
+                    list = unsafe { list.with_raw(key, &[value]) };
+                }
+                api::create_context(&list, &handles(&devices), None).during(call, &first.label())?
+            }
+        };
+        Ok(Self {
+            cleanup: Cleanup::new(!faults.has(Fault::NotThreadSafe)),
+            samplers: Mutex::default(),
+            raw,
+            devices,
+            limits,
+            cores,
+            faults,
+            orders_on_host,
+            switches,
+            queues_made: AtomicUsize::new(0),
+        })
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, fault: Fault) -> bool {
+        self.faults.has(fault)
+    }
+
+    /// Whether a fast path is on, for any of the devices.
+    pub(crate) fn uses(&self, path: FastPath) -> bool {
+        match path {
+            FastPath::Staging => self.limits.iter().any(|limits| limits.stages_transfers),
+            _ => self.switches.get(path).unwrap_or(true),
+        }
+    }
+
+    /// Fails unless every device has the feature.
+    pub(crate) fn require(&self, call: &'static str, capability: Capability) -> Result<()> {
+        (self.devices.iter()).try_for_each(|device| device.require(call, capability))
+    }
+
+    pub(crate) fn raw_devices(&self) -> Vec<api::Device> {
+        handles(&self.devices)
+    }
+
+    /// The index of `device` in [`Self::devices`].
+    pub(crate) fn position(&self, call: &'static str, device: &Device) -> Result<usize> {
+        let position = self.devices.iter().position(|own| own == device);
+        position.ok_or_else(|| Error::WrongContext {
+            call,
+            object: format!("{device:?}"),
+        })
+    }
+
+    /// Checks that `object`, which belongs to the context `owner`, may be used in this one.
+    #[inline]
+    pub(crate) fn owns(
+        &self,
+        call: &'static str,
+        object: &dyn fmt::Display,
+        owner: sys::cl_context,
+    ) -> Result<()> {
+        if self.raw.as_raw() == owner {
+            return Ok(());
+        }
+        Err(Error::WrongContext {
+            call,
+            object: object.to_string(),
+        })
+    }
+
+    /// Makes an in-order queue for the device with this index.
+    pub(crate) fn create_queue(
+        &self,
+        call: &'static str,
+        device: usize,
+        profiling: bool,
+    ) -> Result<api::CommandQueue> {
+        let flags = match profiling {
+            true => api::CommandQueueProperties::PROFILING_ENABLE,
+            false => api::CommandQueueProperties::empty(),
+        };
+        #[allow(deprecated, reason = "the only form that every OpenCL version has")]
+        api::create_command_queue(&self.raw, &self.devices[device].0, flags)
+            .during(call, &"a new queue")
+    }
+
+    pub(crate) fn count_queue(&self) {
+        self.queues_made.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Whether the context has ever had two queues. Until then, no commands can run side by side,
+    /// and nothing is spent on letting them.
+    #[inline]
+    pub(crate) fn has_several_queues(&self) -> bool {
+        self.queues_made.load(Ordering::Relaxed) > 1
+    }
+
+    /// The sampler with these modes. Samplers live as long as the context, since PoCL does not
+    /// retain one for a launch in flight. Equal modes share one, so there are few.
+    pub(crate) fn sampler(&self, modes: SamplerModes) -> api::Result<api::Sampler> {
+        let mut kept = lock(&self.samplers);
+        if let Some((_, sampler)) = kept.iter().find(|own| own.0 == Some(modes)) {
+            return Ok(sampler.clone());
+        }
+        #[allow(deprecated, reason = "the only form that every OpenCL version has")]
+        let sampler = api::create_sampler(&self.raw, modes.0, modes.1, modes.2)?;
+        kept.push((Some(modes), sampler.clone()));
+        Ok(sampler)
+    }
+
+    /// Makes a sampler from elsewhere live as long as the context.
+    pub(crate) fn keep_sampler(&self, sampler: &api::Sampler) {
+        let mut kept = lock(&self.samplers);
+        if kept.iter().all(|own| own.1 != *sampler) {
+            kept.push((None, sampler.clone()));
+        }
+    }
+}
+
+impl Limits {
+    fn of(device: &Device, switches: Switches, cores: usize) -> Result<Self> {
+        let is_discrete = device.is_discrete();
+        Ok(Self {
+            global_memory: device.global_memory()?,
+            local_memory: device.local_memory()?,
+            is_discrete,
+            stages_transfers: (switches.get(FastPath::Staging))
+                .unwrap_or(is_discrete && cores >= MIN_STAGING_THREADS),
+        })
+    }
+}
+
+fn handles(devices: &[Device]) -> Vec<api::Device> {
+    devices.iter().map(|device| device.0.clone()).collect()
+}

@@ -1,0 +1,398 @@
+//! Launches: checking a kernel's arguments, setting them, and submitting the command.
+//!
+//! Once an argument's type has been checked, a launch neither allocates nor asks the driver anything.
+
+mod accepts;
+pub(crate) mod native;
+mod range;
+mod repeat;
+mod value;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use smallvec::SmallVec;
+
+pub use range::{Extent, NdRange};
+pub(crate) use value::{Kind, List, Value};
+
+use crate::alloc::{Backing, MemObject};
+use crate::compile::signature::{self, Parameter, Signature};
+use crate::device::SvmKind;
+use crate::driver::{Driver, FastPath};
+use crate::error::{During, Error, Result};
+use crate::submit::{Access, INLINE_ACCESSES, Submission};
+use crate::sys::api::info;
+use crate::sys::{self, api};
+use crate::timeline::{Completion, Timeline};
+use crate::transfer::Transfers;
+
+const CALL: &str = "Kernel::launch";
+
+/// A driver's kernel, with what it was last given.
+pub(crate) struct Launcher {
+    pub(crate) raw: api::Kernel,
+    slots: Vec<Slot>,
+    /// The device on which the arguments that the driver holds have passed every check together.
+    checked_on: Option<usize>,
+    /// That device's [`Needs::required_size`].
+    required_size: Option<[usize; 3]>,
+    /// Whether the driver is sure to hold what the slots say. Not once a raw handle is out.
+    trusts_slots: AtomicBool,
+    driver: Arc<Driver>,
+    pub(crate) name: String,
+    /// One per device.
+    needs: Vec<Needs>,
+    /// Whether the driver holds a list of indirect SVM pointers.
+    has_indirect: bool,
+    /// What replaces that list in a launch that has none, since drivers refuse an empty one.
+    spare_svm: Option<MemObject>,
+}
+
+/// What a kernel itself needs on one device.
+#[derive(Clone, Copy, Default)]
+struct Needs {
+    local_memory: u64,
+    /// The work-group size of its attribute `reqd_work_group_size`.
+    required_size: Option<[usize; 3]>,
+}
+
+/// One parameter, with what it was last given.
+struct Slot {
+    writes: bool,
+    /// The [`Value::class`] of an argument that passed the check.
+    accepted: Option<(u8, usize)>,
+    /// The [`Value::identity`] of the accepted argument that the driver holds.
+    bound: Option<u128>,
+    parameter: Option<Box<Parameter>>,
+}
+
+/// An argument's index and its kernel's name, as an error gives them.
+struct Argument<'a>(usize, &'a str);
+
+impl fmt::Display for Argument<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "argument {} of kernel `{}`", self.0, self.1)
+    }
+}
+
+impl Launcher {
+    /// Without a `signature`, the driver is asked for it.
+    pub(crate) fn new(
+        call: &'static str,
+        driver: &Arc<Driver>,
+        raw: api::Kernel,
+        name: String,
+        signature: Option<Signature>,
+    ) -> Result<Self> {
+        let object = format!("kernel `{name}`");
+        let signature = signature
+            .map_or_else(|| signature::query(&raw), Ok)
+            .during(call, &object)?;
+        let mut needs = Vec::new();
+        for device in &driver.devices {
+            needs.push(match Needs::of(&raw, &device.0) {
+                // An adopted program need not be built for every device.
+                Err(error) if error.code() == sys::CL_INVALID_DEVICE => Needs::default(),
+                other => other.during(call, &object)?,
+            });
+        }
+        let slot = |parameter: Option<Parameter>| Slot {
+            writes: parameter.as_ref().is_none_or(Parameter::writes),
+            accepted: None,
+            bound: None,
+            parameter: parameter.map(Box::new),
+        };
+        Ok(Self {
+            raw,
+            slots: signature.into_iter().map(slot).collect(),
+            checked_on: None,
+            required_size: None,
+            trusts_slots: AtomicBool::new(driver.uses(FastPath::Launch)),
+            driver: driver.clone(),
+            name,
+            needs,
+            has_indirect: false,
+            spare_svm: None,
+        })
+    }
+
+    /// Wraps a kernel whose arguments other code may have set, and may set again.
+    pub(crate) fn adopt(
+        call: &'static str,
+        driver: &Arc<Driver>,
+        raw: api::Kernel,
+    ) -> Result<Self> {
+        let name =
+            api::get_kernel_info(&raw, info::KERNEL_FUNCTION_NAME).during(call, &"a kernel")?;
+        let mut this = Self::new(call, driver, raw, name, None)?;
+        this.distrust_slots();
+        // The driver's figure includes the local arguments that were set before.
+        this.needs
+            .iter_mut()
+            .for_each(|needs| needs.local_memory = 0);
+        Ok(this)
+    }
+
+    /// Makes every later launch set every argument.
+    pub(crate) fn distrust_slots(&self) {
+        self.trusts_slots.store(false, Ordering::Relaxed);
+    }
+
+    /// Checks and enqueues a launch. If that has work-items and `wants_event`, returns its event.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Kernel::launch`](crate::Kernel::launch).
+    pub(crate) unsafe fn launch(
+        &mut self,
+        timeline: &Arc<Timeline>,
+        range: &NdRange,
+        values: &[Value<'_>],
+        wants_event: bool,
+    ) -> Result<Option<Completion>> {
+        self.checked_on = None;
+        let context = self.driver.raw.as_raw();
+        timeline
+            .driver
+            .owns(CALL, &format_args!("kernel `{}`", self.name), context)?;
+        let items = range
+            .check()
+            .map_err(|fault| self.size_error(format!("{} {fault}", range.describe())))?;
+        if values.len() != self.slots.len() || self.has_indirect {
+            self.declare_indirect(timeline, values)?;
+        }
+        // Two wrappers of one context may list its devices in different orders.
+        let device = match Arc::ptr_eq(&self.driver, &timeline.driver) {
+            true => timeline.device,
+            false => self.driver.position(CALL, timeline.device())?,
+        };
+        self.check_local_memory(device, values)?;
+        // SAFETY: the caller vouches for what the checks cannot know.
+        unsafe { self.bind_changed(values)? };
+        self.required_size = self.needs[device].required_size;
+        self.checked_on = (!self.has_indirect).then_some(device);
+        if items == 0 {
+            return timeline.check(CALL).map(|()| None);
+        }
+        let accesses = values.iter().enumerate().filter_map(|(index, value)| {
+            let object = value.object().filter(|own| own.storage.bytes > 0)?;
+            Some(Access::to_object(
+                object,
+                self.slots.get(index).is_none_or(|slot| slot.writes),
+            ))
+        });
+        let mut accesses = SmallVec::<[_; INLINE_ACCESSES]>::from_iter(accesses);
+        let mut submission = Submission::order(CALL, timeline, &mut accesses)?;
+        let command = range.command(&self.raw, &self.required_size);
+        // SAFETY: every argument is set and still borrowed, and the caller vouches for the code.
+        let result = unsafe {
+            match wants_event {
+                true => submission.send_with_event(command).map(Some),
+                false => submission.send(command).map(|()| None),
+            }
+        };
+        drop(submission);
+        result.map_err(|cause| self.explain(timeline, range, cause))
+    }
+
+    fn check_local_memory(&self, device: usize, values: &[Value<'_>]) -> Result<()> {
+        let available = self.driver.limits[device].local_memory;
+        let needed =
+            (values.iter()).fold(self.needs[device].local_memory, |sum, value| {
+                match value.kind {
+                    Kind::Local(bytes) => sum.saturating_add(bytes as u64),
+                    _ => sum,
+                }
+            });
+        if needed <= available {
+            return Ok(());
+        }
+        Err(self.size_error(format!(
+            "it needs {needed} bytes of local memory, but the device has {available}"
+        )))
+    }
+
+    /// Checks and sets each argument that the driver does not hold already.
+    ///
+    /// # Safety
+    ///
+    /// Each fits its parameter in whatever the signature does not show.
+    unsafe fn bind_changed(&mut self, values: &[Value<'_>]) -> Result<()> {
+        let trusts_slots = *self.trusts_slots.get_mut();
+        for (index, value) in values[..self.slots.len()].iter().enumerate() {
+            let (class, identity, slot) = (value.class(), value.identity(), &mut self.slots[index]);
+            let is_accepted = slot.accepted == class;
+            if !(trusts_slots && is_accepted && identity.is_some() && slot.bound == identity) {
+                slot.bound = None;
+                // SAFETY: the caller's promise is the same.
+                unsafe { self.bind(index, value, is_accepted)? };
+                (self.slots[index].accepted, self.slots[index].bound) = (class, identity);
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks an argument, unless its type `is_accepted` already, and hands it to the driver.
+    ///
+    /// # Safety
+    ///
+    /// The argument fits its parameter in whatever the signature does not show.
+    unsafe fn bind(&self, index: usize, value: &Value<'_>, is_accepted: bool) -> Result<()> {
+        let parameter = self.slots[index].parameter.as_deref();
+        let mismatch = || Error::ArgumentType {
+            kernel: self.name.clone(),
+            index,
+            expected: parameter.map_or_else(|| "of another type".into(), Parameter::declaration),
+            given: value.to_string(),
+        };
+        // An image's shape and format are not part of its Rust type.
+        let needs_check = !is_accepted || matches!(value.kind, Kind::Image(_));
+        if needs_check && parameter.is_some_and(|own| !accepts::accepts(own, value)) {
+            return Err(mismatch());
+        }
+        let argument = Argument(index, &self.name);
+        if let Some(owner) = value.context() {
+            self.driver.owns(CALL, &argument, owner)?;
+        }
+        let (raw, position) = (&self.raw, index as u32);
+        // SAFETY: the kernel is borrowed exclusively, and the argument has the parameter's kind.
+        let result = unsafe {
+            match value.kind {
+                Kind::Plain(bytes) => api::set_kernel_arg(raw, position, bytes),
+                Kind::Buffer(own) | Kind::Svm(own) | Kind::Image(own) | Kind::Pipe(own) => {
+                    match &own.storage.backing {
+                        Backing::Svm(pointer, _) => {
+                            api::set_kernel_arg_svm_pointer(raw, position, pointer.0.as_ptr())
+                        }
+                        _ => api::set_kernel_arg_mem(raw, position, own.mem()),
+                    }
+                }
+                Kind::Sampler(sampler, _) => api::set_kernel_arg_sampler(raw, position, sampler),
+                Kind::Local(bytes) => api::set_kernel_arg_local(raw, position, bytes),
+                Kind::Indirect(_) => return Err(mismatch()),
+            }
+        };
+        result.map_err(|cause| match cause.code() {
+            sys::CL_INVALID_ARG_SIZE
+            | sys::CL_INVALID_ARG_VALUE
+            | sys::CL_INVALID_MEM_OBJECT
+            | sys::CL_INVALID_SAMPLER => mismatch(),
+            _ => Error::driver(CALL, &argument, cause),
+        })
+    }
+
+    /// Checks the number of arguments, and tells the driver of the indirect SVM that follows them.
+    #[cold]
+    fn declare_indirect(&mut self, timeline: &Arc<Timeline>, values: &[Value<'_>]) -> Result<()> {
+        let last = values
+            .iter()
+            .rposition(|value| !matches!(value.kind, Kind::Indirect(_)));
+        let given = last.map_or(0, |last| last + 1);
+        if given != self.slots.len() {
+            return Err(Error::ArgumentCount {
+                kernel: self.name.clone(),
+                expected: self.slots.len(),
+                given,
+            });
+        }
+        let subject = format!("an indirect argument of kernel `{}`", self.name);
+        let mut pointers = Vec::new();
+        for object in values[given..].iter().filter_map(Value::object) {
+            self.driver.owns(CALL, &subject, object.storage.context())?;
+            pointers.extend(svm_address(object));
+            if self.spare_svm.is_none() {
+                let allocator = &object.storage.allocator;
+                let transfers = Transfers {
+                    call: CALL,
+                    timeline,
+                    allocator,
+                };
+                let allocate = || allocator.svm(CALL, timeline, SvmKind::Coarse, 1);
+                self.spare_svm = Some(
+                    transfers
+                        .create(&allocate, 1, [1; 3], &|own| transfers.fill_with_zeros(own))?,
+                );
+            }
+        }
+        let has_indirect = !pointers.is_empty();
+        if !has_indirect {
+            // The last list may name freed memory.
+            pointers.extend(self.spare_svm.as_ref().and_then(svm_address));
+        }
+        self.has_indirect |= has_indirect;
+        if !pointers.is_empty() {
+            // SAFETY: the kernel is borrowed exclusively, and these are live allocations of its context.
+            unsafe {
+                api::set_kernel_exec_info(&self.raw, api::KernelExecInfo::SVM_PTRS, &pointers)
+            }
+            .during(CALL, &format_args!("kernel `{}`", self.name))?;
+        }
+        self.has_indirect = has_indirect;
+        Ok(())
+    }
+
+    #[cold]
+    fn size_error(&self, reason: String) -> Error {
+        Error::WorkSize {
+            kernel: self.name.clone(),
+            reason,
+        }
+    }
+
+    /// The error for a refused launch. If the work sizes were the cause, it gives the limits.
+    #[cold]
+    pub(crate) fn explain(&self, timeline: &Timeline, range: &NdRange, cause: api::Error) -> Error {
+        let is_about_sizes = matches!(
+            cause.code(),
+            sys::CL_INVALID_WORK_GROUP_SIZE
+                | sys::CL_INVALID_WORK_ITEM_SIZE
+                | sys::CL_INVALID_GLOBAL_WORK_SIZE
+        );
+        let rule = || {
+            if let Some(size) = self.required_size {
+                return Some(format!("must be {size:?}"));
+            }
+            let (device, key) = (timeline.device(), info::KERNEL_WORK_GROUP_SIZE);
+            let items = api::get_kernel_work_group_info(&self.raw, Some(&device.0), key).ok()?;
+            let sides = device.info(info::DEVICE_MAX_WORK_ITEM_SIZES).ok()?;
+            Some(format!(
+                "may have up to {items} work-items, and sides up to {sides:?}"
+            ))
+        };
+        match is_about_sizes.then(rule).flatten() {
+            Some(rule) => self.size_error(format!(
+                "{} do not fit: a work-group must divide the global size, and {rule} ({cause})",
+                range.describe()
+            )),
+            None => Error::driver(CALL, &format_args!("kernel `{}`", self.name), cause),
+        }
+    }
+}
+
+impl Needs {
+    fn of(kernel: &api::Kernel, device: &api::Device) -> api::Result<Self> {
+        let key = info::KERNEL_LOCAL_MEM_SIZE;
+        Ok(Self {
+            local_memory: api::get_kernel_work_group_info(kernel, Some(device), key)?,
+            required_size: required_size(kernel, device)?,
+        })
+    }
+}
+
+pub(crate) fn required_size(
+    kernel: &api::Kernel,
+    device: &api::Device,
+) -> api::Result<Option<[usize; 3]>> {
+    let key = info::KERNEL_COMPILE_WORK_GROUP_SIZE;
+    let size = api::get_kernel_work_group_info(kernel, Some(device), key)?;
+    Ok((!size.contains(&0)).then_some(size))
+}
+
+fn svm_address(object: &MemObject) -> Option<usize> {
+    match &object.storage.backing {
+        Backing::Svm(pointer, _) => Some(pointer.0.as_ptr().expose_provenance()),
+        _ => None,
+    }
+}

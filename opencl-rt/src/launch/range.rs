@@ -1,0 +1,159 @@
+//! The work-items of a launch.
+
+use crate::command::{Command, Launch};
+use crate::sys::api;
+
+/// One to three sizes: a `usize`, or an array of them. The trait is sealed.
+pub trait Extent: Sealed {}
+
+pub trait Sealed {
+    #[doc(hidden)]
+    fn sizes(self) -> Sizes;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Sizes {
+    values: [usize; 3],
+    dimensions: usize,
+}
+
+impl Sizes {
+    #[inline]
+    pub(super) fn get(&self) -> &[usize] {
+        &self.values[..self.dimensions]
+    }
+}
+
+impl std::fmt::Debug for Sizes {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.get().fmt(f)
+    }
+}
+
+macro_rules! extents {
+    ($($type:ty: $pattern:pat => $values:expr, $dimensions:expr;)*) => {$(
+        impl Extent for $type {}
+        impl Sealed for $type {
+            #[inline]
+            fn sizes(self) -> Sizes {
+                let $pattern = self;
+                Sizes { values: $values, dimensions: $dimensions }
+            }
+        }
+    )*};
+}
+
+extents! {
+    usize: x => [x, 0, 0], 1;
+    [usize; 1]: [x] => [x, 0, 0], 1;
+    [usize; 2]: [x, y] => [x, y, 0], 2;
+    [usize; 3]: all => all, 3;
+}
+
+/// The work-items of a launch, when a plain size is not enough.
+///
+/// ```
+/// let tiles = opencl_rt::NdRange::new([1024, 768]).local([16, 16]).offset([0, 256]);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct NdRange {
+    pub(super) global: Sizes,
+    pub(super) local: Option<Sizes>,
+    pub(super) offset: Option<Sizes>,
+}
+
+impl NdRange {
+    /// This many work-items in each dimension, x first. A 0 makes the launch empty.
+    #[inline]
+    pub fn new(global: impl Extent) -> Self {
+        Self {
+            global: global.sizes(),
+            local: None,
+            offset: None,
+        }
+    }
+
+    /// The size of a work-group. Without one, it is the kernel's `reqd_work_group_size`, or else the
+    /// driver chooses.
+    pub fn local(self, local: impl Extent) -> Self {
+        Self {
+            local: Some(local.sizes()),
+            ..self
+        }
+    }
+
+    /// The first global ID. Without one, it is 0.
+    pub fn offset(self, offset: impl Extent) -> Self {
+        Self {
+            offset: Some(offset.sizes()),
+            ..self
+        }
+    }
+
+    /// Refuses the sizes that not every driver does. Returns the number of work-items.
+    #[inline]
+    pub(super) fn check(&self) -> Result<usize, &'static str> {
+        let global = self.global.get();
+        if self
+            .local
+            .iter()
+            .chain(&self.offset)
+            .any(|other| other.dimensions != global.len())
+        {
+            return Err("differ in their number of dimensions");
+        }
+        if self.local.is_some_and(|local| local.get().contains(&0)) {
+            return Err("have an empty work-group");
+        }
+        let wraps = |offset: Sizes| {
+            offset
+                .get()
+                .iter()
+                .zip(global)
+                .any(|(a, b)| a.checked_add(*b).is_none())
+        };
+        let items = global
+            .iter()
+            .try_fold(1usize, |items, &side| items.checked_mul(side));
+        items
+            .filter(|_| !self.offset.is_some_and(wraps))
+            .ok_or("overflow")
+    }
+
+    /// Without a local size, drivers refuse or ignore the kernel's `required` one, so it is filled in.
+    #[inline]
+    pub(super) fn command<'a>(
+        &'a self,
+        kernel: &'a api::Kernel,
+        required: &'a Option<[usize; 3]>,
+    ) -> Command<'a> {
+        let global = self.global.get();
+        let required = || required.as_ref().map(|size| &size[..global.len()]);
+        Command::Launch(Launch {
+            kernel,
+            offset: self.offset.as_ref().map(Sizes::get),
+            global,
+            local: self.local.as_ref().map(Sizes::get).or_else(required),
+        })
+    }
+
+    pub(super) fn describe(&self) -> String {
+        let part = |name, sizes: Option<Sizes>| {
+            sizes.map_or(String::new(), |own| format!(", {name} {own:?}"))
+        };
+        format!(
+            "the sizes (global {:?}{}{})",
+            self.global,
+            part("local", self.local),
+            part("offset", self.offset)
+        )
+    }
+}
+
+impl<E: Extent> From<E> for NdRange {
+    #[inline]
+    fn from(global: E) -> Self {
+        Self::new(global)
+    }
+}

@@ -1,0 +1,93 @@
+//! The short path for a launch that is like the kernel's last one.
+//!
+//! A GPU driver runs so much code per launch that ours has left the processor's caches and branch
+//! predictors by the next, and costs twice what it does in a loop. So this is straight-line code,
+//! unrolled for each tuple of arguments. It decides nothing: if anything needs a check, a barrier or
+//! an error message, it returns `None`, and [`Launcher::launch`] starts over.
+
+use std::sync::{Arc, MutexGuard};
+
+use super::{Kind, Launcher, List, NdRange, Slot, Value};
+use crate::alloc::Usage;
+use crate::submit::{Access, try_lock_repeat};
+use crate::sys::api;
+use crate::timeline::Timeline;
+use crate::util::take_slow_path;
+
+impl Launcher {
+    /// The driver's answer to the enqueue, or `None` if nothing was enqueued.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Kernel::launch`](crate::Kernel::launch).
+    #[inline]
+    pub(crate) unsafe fn try_repeat(
+        &mut self,
+        timeline: &Arc<Timeline>,
+        range: &NdRange,
+        args: &impl List,
+    ) -> Option<api::Result<()>> {
+        let is_like_last = self.checked_on == Some(timeline.device)
+            && *self.trusts_slots.get_mut()
+            && Arc::ptr_eq(&self.driver, &timeline.driver)
+            && args.count() == self.slots.len()
+            && range.check().is_ok_and(|items| items > 0);
+        if !is_like_last {
+            return take_slow_path();
+        }
+        let _locks = args.try_map(
+            #[inline(always)]
+            // SAFETY: the caller vouches for what the earlier check could not know.
+            |index, value| unsafe {
+                rebind(&self.raw, index, &mut self.slots[index], value, timeline)
+            },
+        )?;
+        if timeline.needs_check() || timeline.is_window_full() {
+            return take_slow_path();
+        }
+        // SAFETY: every argument is set and still borrowed, and the caller vouches for the code.
+        Some(unsafe { timeline.send(range.command(&self.raw, &self.required_size)) })
+    }
+}
+
+/// Sets an argument of the type that the slot has accepted, and returns the lock on its memory.
+///
+/// # Safety
+///
+/// The kernel is borrowed exclusively, and the argument fits in whatever its type does not show.
+#[inline(always)]
+unsafe fn rebind<'a>(
+    kernel: &api::Kernel,
+    index: usize,
+    slot: &mut Slot,
+    value: Value<'a>,
+    timeline: &Arc<Timeline>,
+) -> Option<Option<MutexGuard<'a, Usage>>> {
+    if slot.accepted != value.class() {
+        return take_slow_path();
+    }
+    let lock = match value.object() {
+        Some(object) => Some(try_lock_repeat(
+            timeline,
+            &Access::to_object(object, slot.writes),
+        )?),
+        None => None,
+    };
+    let identity = value.identity();
+    if identity.is_none() || slot.bound != identity {
+        // SAFETY: the caller's promise is the same.
+        let result = unsafe {
+            match value.kind {
+                Kind::Plain(bytes) => api::set_kernel_arg(kernel, index as u32, bytes),
+                Kind::Buffer(own) => api::set_kernel_arg_mem(kernel, index as u32, own.mem()),
+                _ => return take_slow_path(),
+            }
+        };
+        if result.is_err() {
+            slot.bound = None;
+            return take_slow_path();
+        }
+        slot.bound = identity;
+    }
+    Some(lock)
+}

@@ -1,0 +1,145 @@
+//! Kernel arguments with their types erased.
+
+use std::any::{TypeId, type_name};
+use std::{fmt, ptr};
+
+use crate::alloc::MemObject;
+use crate::driver::Driver;
+use crate::sys::{self, api};
+
+/// The arguments of one launch.
+pub trait List {
+    #[doc(hidden)]
+    fn values(&self) -> impl AsRef<[Value<'_>]>;
+
+    #[doc(hidden)]
+    fn count(&self) -> usize {
+        self.values().as_ref().len()
+    }
+
+    /// Keeps what `each` makes of every index and value. Only tuples can, without allocating.
+    #[doc(hidden)]
+    fn try_map<'a, T>(
+        &'a self,
+        _each: impl FnMut(usize, Value<'a>) -> Option<T>,
+    ) -> Option<impl Sized> {
+        (self.count() == 0).then_some(())
+    }
+}
+
+/// A Rust type, for code that is not generic.
+pub(super) struct RustType {
+    pub(super) id: fn() -> TypeId,
+    name: fn() -> &'static str,
+    pub(super) size: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Value<'a> {
+    pub(super) kind: Kind<'a>,
+    /// The value's own type, or that of its elements.
+    pub(super) ty: &'static RustType,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Kind<'a> {
+    Plain(&'a [u8]),
+    Buffer(&'a MemObject),
+    Svm(&'a MemObject),
+    Indirect(&'a MemObject),
+    Image(&'a MemObject),
+    Pipe(&'a MemObject),
+    Sampler(&'a api::Sampler, &'a Driver),
+    /// This many bytes.
+    Local(usize),
+}
+
+impl<'a> Value<'a> {
+    #[inline]
+    pub(crate) fn new<T: 'static>(kind: Kind<'a>) -> Self {
+        // The same address always means the same type, which makes a check cheap to remember.
+        let ty = &const {
+            RustType {
+                id: TypeId::of::<T>,
+                name: type_name::<T>,
+                size: size_of::<T>(),
+            }
+        };
+        Self { kind, ty }
+    }
+
+    #[inline]
+    pub(super) fn object(&self) -> Option<&'a MemObject> {
+        match self.kind {
+            Kind::Buffer(own)
+            | Kind::Svm(own)
+            | Kind::Indirect(own)
+            | Kind::Image(own)
+            | Kind::Pipe(own) => Some(own),
+            Kind::Plain(_) | Kind::Sampler(..) | Kind::Local(_) => None,
+        }
+    }
+
+    /// The context that the argument belongs to, if any.
+    pub(super) fn context(&self) -> Option<sys::cl_context> {
+        match self.kind {
+            Kind::Sampler(_, driver) => Some(driver.raw.as_raw()),
+            _ => self.object().map(|own| own.storage.context()),
+        }
+    }
+
+    /// The argument's kind as a number, and the address of its type. A parameter accepts all
+    /// arguments of one class or none, except for images.
+    #[inline]
+    pub(super) fn class(&self) -> Option<(u8, usize)> {
+        let kind = match self.kind {
+            Kind::Plain(_) => 0,
+            Kind::Buffer(_) => 1,
+            Kind::Svm(_) => 2,
+            Kind::Indirect(_) => 3,
+            Kind::Image(_) => 4,
+            Kind::Pipe(_) => 5,
+            Kind::Sampler(..) => 6,
+            Kind::Local(_) => 7,
+        };
+        Some((kind, ptr::from_ref(self.ty).addr()))
+    }
+
+    /// Tells apart arguments of one class, or is `None` if it cannot. Memory goes by an ID that is
+    /// never used again, so an equal one means that the object which the driver holds is still alive.
+    #[inline(always)]
+    pub(super) fn identity(&self) -> Option<u128> {
+        match self.kind {
+            Kind::Plain(&[a, b, c, d]) => Some(u32::from_ne_bytes([a, b, c, d]).into()),
+            Kind::Plain(bytes) => {
+                let mut bits = [0; 16];
+                bits.get_mut(..bytes.len())?.copy_from_slice(bytes);
+                Some(u128::from_ne_bytes(bits))
+            }
+            Kind::Local(bytes) => Some(bytes as u128),
+            _ => self.object().map(|own| own.id.into()),
+        }
+    }
+}
+
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = (self.ty.name)();
+        match self.kind {
+            Kind::Plain(bytes) => write!(f, "`{name}` of size {}", bytes.len()),
+            Kind::Buffer(_) => write!(f, "`Buffer<{name}>`"),
+            Kind::Svm(_) => write!(f, "`Svm<{name}>`"),
+            Kind::Indirect(_) => f.write_str("`Svm::indirect`, which goes after the arguments"),
+            Kind::Image(own) => {
+                write!(f, "`Image<{name}>`")?;
+                own.storage
+                    .image()
+                    .iter()
+                    .try_for_each(|image| write!(f, " of {image}"))
+            }
+            Kind::Pipe(_) => write!(f, "`Pipe<{name}>`"),
+            Kind::Sampler(..) => f.write_str("`Sampler`"),
+            Kind::Local(_) => write!(f, "`Local<{name}>`"),
+        }
+    }
+}

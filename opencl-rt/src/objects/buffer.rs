@@ -1,0 +1,178 @@
+//! Typed buffers.
+
+use std::marker::PhantomData;
+use std::ops::{Range, RangeBounds};
+
+use bytemuck::Pod;
+
+use super::view::{Sealed, memory_object};
+use super::{Context, View, ViewMut};
+use crate::alloc::{Backing, MemObject, Region};
+use crate::error::{Error, Result};
+use crate::sys::{self, api};
+
+/// An array in device memory. Make one with [`Queue::upload`](crate::Queue::upload) or
+/// [`Queue::zeros`](crate::Queue::zeros).
+///
+/// ```
+/// # let queue = opencl_rt::Context::new(&opencl_rt::Device::best()?)?.queue()?;
+/// let source = queue.upload(&[1u32, 2, 3])?;
+/// let mut target = queue.zeros(5)?;
+/// queue.copy(&source, &mut target.slice_mut(2..)?)?;
+/// assert_eq!(queue.download(&target)?, [0, 0, 1, 2, 3]);
+/// # Ok::<(), opencl_rt::Error>(())
+/// ```
+///
+/// A kernel can write any bits, so elements are [`Pod`]: no `bool`, pointer or padded struct.
+///
+/// ```compile_fail,E0277
+/// fn make(queue: &opencl_rt::Queue) { queue.zeros::<bool>(1); }
+/// ```
+/// ```compile_fail,E0277
+/// fn make(queue: &opencl_rt::Queue) { queue.zeros::<Box<u8>>(1); }
+/// ```
+/// ```compile_fail,E0277
+/// fn make(queue: &opencl_rt::Queue) { queue.zeros::<(u8, u32)>(1); }
+/// ```
+pub struct Buffer<T> {
+    pub(super) object: MemObject,
+    len: usize,
+    context: Context,
+    element: PhantomData<T>,
+}
+
+/// The object behind a C handle, and its number of elements.
+///
+/// # Safety
+///
+/// As for [`Buffer::from_raw`].
+unsafe fn adopt(
+    call: &'static str,
+    context: &Context,
+    raw: sys::cl_mem,
+    element: usize,
+) -> Result<(MemObject, usize)> {
+    // SAFETY: the caller vouches for the handle.
+    let (mem, kind, bytes) = unsafe { context.allocator().adopt(call, raw)? };
+    if kind != api::MemObjectType::BUFFER {
+        return Err(Error::invalid(
+            call,
+            format!("the object is {kind:?}, not a buffer"),
+        ));
+    }
+    let len = whole_elements(call, bytes, element)?;
+    Ok((context.allocator().object(Backing::Buffer(mem), bytes), len))
+}
+
+fn whole_elements(call: &'static str, bytes: usize, element: usize) -> Result<usize> {
+    match bytes.checked_rem(element) {
+        Some(0) => Ok(bytes / element),
+        _ => Err(Error::invalid(
+            call,
+            format!("{bytes} bytes do not divide into elements of {element}"),
+        )),
+    }
+}
+
+memory_object!(linear Buffer);
+
+impl<T: Pod> Buffer<T> {
+    pub(super) fn new(context: &Context, object: MemObject, len: usize) -> Self {
+        Self {
+            object,
+            len,
+            context: context.clone(),
+            element: PhantomData,
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::from_raw`].
+    pub(super) unsafe fn adopt(
+        call: &'static str,
+        context: &Context,
+        raw: sys::cl_mem,
+    ) -> Result<Self> {
+        // SAFETY: the caller's promise is the same.
+        let (object, len) = unsafe { adopt(call, context, raw, size_of::<T>())? };
+        Ok(Self::new(context, object, len))
+    }
+
+    /// A box of the buffer, read as an array of `shape` with 1 to 3 dimensions, x first.
+    #[doc(alias = "clEnqueueReadBufferRect")]
+    pub fn rect<const N: usize>(
+        &self,
+        shape: [usize; N],
+        ranges: [Range<usize>; N],
+    ) -> Result<View<'_, T>> {
+        let all = self.region();
+        Ok(View::new(all.with(all.grid.rect(
+            "Buffer::rect",
+            &shape,
+            &ranges,
+        )?)))
+    }
+
+    /// As [`rect`](Self::rect), for a queue to write.
+    #[doc(alias = "clEnqueueWriteBufferRect", alias = "clEnqueueCopyBufferRect")]
+    pub fn rect_mut<const N: usize>(
+        &mut self,
+        shape: [usize; N],
+        ranges: [Range<usize>; N],
+    ) -> Result<ViewMut<'_, T>> {
+        let all = self.region();
+        Ok(ViewMut::new(all.with(all.grid.rect(
+            "Buffer::rect_mut",
+            &shape,
+            &ranges,
+        )?)))
+    }
+
+    /// A buffer that shares a range of this one's memory, and keeps it alive. Unlike a
+    /// [`slice`](Self::slice), it can be a kernel's argument. Commands on sub-buffers that do not
+    /// overlap can run at the same time, on different queues.
+    ///
+    /// The range must start at a multiple of
+    /// [`DEVICE_MEM_BASE_ADDR_ALIGN`](crate::info::DEVICE_MEM_BASE_ADDR_ALIGN) bits, counted
+    /// from the start of the allocation. `sub_buffer(..)` gives a second owner of the whole.
+    #[doc(alias = "clCreateSubBuffer")]
+    pub fn sub_buffer(&self, range: impl RangeBounds<usize>) -> Result<Self> {
+        const CALL: &str = "Buffer::sub_buffer";
+        let part = self.part(CALL, range)?;
+        let object = MemObject::part_of(CALL, part.storage, part.bytes())?;
+        Ok(Self::new(&self.context, object, part.len()))
+    }
+
+    /// A buffer that shares this one's memory and reads it as another type. Fails unless the bytes
+    /// make a whole number of those.
+    pub fn cast<U: Pod>(&self) -> Result<Buffer<U>> {
+        let len = whole_elements("Buffer::cast", self.object.range().len(), size_of::<U>())?;
+        Ok(Buffer::new(&self.context, self.object.clone(), len))
+    }
+
+    /// The C handle, valid while this buffer lives; null if it has no bytes. The memory will not
+    /// enter the pool, so C code may retain it.
+    pub fn as_raw(&self) -> sys::cl_mem {
+        self.object.lend_raw()
+    }
+
+    /// Takes over one reference to a C handle of `context`.
+    ///
+    /// # Safety
+    ///
+    /// `raw` is null, which is an error, or a valid memory object whose reference the caller gives
+    /// up. Its contents are initialised. Whoever else reaches the same memory, be it C code, a host
+    /// pointer or another `Buffer`, does not use it while this one's commands or maps do.
+    pub unsafe fn from_raw(context: &Context, raw: sys::cl_mem) -> Result<Self> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { Self::adopt("Buffer::from_raw", context, raw) }
+    }
+}
+
+impl<T> Sealed for Buffer<T> {
+    #[inline]
+    fn region(&self) -> Region<'_> {
+        self.object.region(size_of::<T>(), [self.len, 1, 1])
+    }
+}

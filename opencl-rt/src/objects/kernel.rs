@@ -1,0 +1,176 @@
+//! Kernels and their launches.
+
+use std::fmt;
+
+use super::{Args, Context, Event, Queue};
+use crate::device::Device;
+use crate::error::{During, Result, non_null};
+use crate::launch::{self, Launcher, NdRange};
+use crate::sys::api::info;
+use crate::sys::{self, api};
+
+/// A function of a [`Program`](crate::Program) that the host can launch.
+///
+/// A launch takes `&mut self`, because OpenCL keeps the arguments in the kernel. To launch from
+/// several threads, give each its own from [`Program::kernel`](crate::Program::kernel).
+pub struct Kernel {
+    launcher: Launcher,
+    context: Context,
+}
+
+/// What a kernel needs and allows on one device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct WorkGroupInfo {
+    /// The most work-items in a work-group.
+    pub max_size: usize,
+    /// Work-groups run best at a multiple of this size.
+    pub preferred_multiple: usize,
+    /// The size that `reqd_work_group_size` demands.
+    pub required_size: Option<[usize; 3]>,
+    /// The local memory of a work-group in bytes, with the [`Local`](crate::Local) arguments of the last launch.
+    pub local_memory: u64,
+    /// The private memory of a work-item, in bytes.
+    pub private_memory: u64,
+}
+
+impl Kernel {
+    pub(super) fn new(context: &Context, launcher: Launcher) -> Self {
+        Self {
+            launcher,
+            context: context.clone(),
+        }
+    }
+
+    /// The kernel's name.
+    pub fn name(&self) -> &str {
+        &self.launcher.name
+    }
+
+    /// Enqueues the kernel over `range`, and returns without waiting.
+    ///
+    /// `range` is a number of work-items, an array of up to three, or an [`NdRange`]. `args` is a
+    /// tuple; its length, kinds, types and contexts are checked as [`Arg`](crate::Arg) describes. The launch
+    /// allocates nothing and makes no event.
+    ///
+    /// # Safety
+    ///
+    /// - With this range and these arguments, the device code has no undefined behaviour: it stays
+    ///   within its buffers, has no data race, and writes nothing that it declares `const`.
+    /// - A buffer and its sub-buffer, or two overlapping sub-buffers, are not both passed if the
+    ///   kernel writes either, even to different elements.
+    /// - A struct has the kernel's layout. Where the driver gives no signature, as for some binaries
+    ///   and SPIR-V, every argument is of the right kind and type.
+    /// - SVM that the kernel reaches through stored pointers is passed too, as an argument or
+    ///   [`indirect`](crate::Svm::indirect).
+    #[doc(alias = "clEnqueueNDRangeKernel", alias = "clSetKernelArg")]
+    #[inline]
+    pub unsafe fn launch(
+        &mut self,
+        queue: &Queue,
+        range: impl Into<NdRange>,
+        args: impl Args,
+    ) -> Result<()> {
+        let (launcher, timeline, range) = (&mut self.launcher, &queue.timeline, range.into());
+        // SAFETY: the caller's promise is the same.
+        unsafe {
+            match launcher.try_repeat(timeline, &range, &args) {
+                Some(result) => result.map_err(|cause| launcher.explain(timeline, &range, cause)),
+                None => launcher
+                    .launch(timeline, &range, args.values().as_ref(), false)
+                    .map(drop),
+            }
+        }
+    }
+
+    /// As [`launch`](Self::launch), with an event to wait for, await or time.
+    ///
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch).
+    pub unsafe fn launch_with_event(
+        &mut self,
+        queue: &Queue,
+        range: impl Into<NdRange>,
+        args: impl Args,
+    ) -> Result<Event> {
+        // SAFETY: the caller's promise is the same.
+        let event = unsafe {
+            self.launcher
+                .launch(&queue.timeline, &range.into(), args.values().as_ref(), true)?
+        };
+        event.map_or_else(|| queue.marker(), |event| Ok(queue.event(event)))
+    }
+
+    /// The kernel's limits on one of its context's devices.
+    #[doc(alias = "clGetKernelWorkGroupInfo")]
+    pub fn work_group_info(&self, device: &Device) -> Result<WorkGroupInfo> {
+        const CALL: &str = "Kernel::work_group_info";
+        self.context.driver().position(CALL, device)?;
+        let (raw, handle, device) = (&self.launcher.raw, &device.0, Some(&device.0));
+        let ask = || -> api::Result<_> {
+            Ok(WorkGroupInfo {
+                max_size: api::get_kernel_work_group_info(
+                    raw,
+                    device,
+                    info::KERNEL_WORK_GROUP_SIZE,
+                )?,
+                preferred_multiple: api::get_kernel_work_group_info(
+                    raw,
+                    device,
+                    info::KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE,
+                )?,
+                required_size: launch::required_size(raw, handle)?,
+                local_memory: api::get_kernel_work_group_info(
+                    raw,
+                    device,
+                    info::KERNEL_LOCAL_MEM_SIZE,
+                )?,
+                private_memory: api::get_kernel_work_group_info(
+                    raw,
+                    device,
+                    info::KERNEL_PRIVATE_MEM_SIZE,
+                )?,
+            })
+        };
+        ask().during(CALL, &format_args!("kernel `{}`", self.name()))
+    }
+
+    /// The context that this belongs to.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// The C handle, valid while this kernel lives. From now on every launch sets every argument.
+    pub fn as_raw(&self) -> sys::cl_kernel {
+        self.launcher.distrust_slots();
+        self.launcher.raw.as_raw()
+    }
+
+    /// Takes over one reference to a C handle of `context`. Argument types are checked only if its
+    /// program was built with `-cl-kernel-arg-info`.
+    ///
+    /// # Safety
+    ///
+    /// `raw` is null, which is an error, or a valid kernel whose reference the caller gives up.
+    /// Nobody else sets its arguments during a launch.
+    pub unsafe fn from_raw(context: &Context, raw: sys::cl_kernel) -> Result<Self> {
+        const CALL: &str = "Kernel::from_raw";
+        // SAFETY: the caller vouches for the handle.
+        let raw = unsafe { api::Kernel::from_raw(non_null(CALL, raw)?) };
+        let owner = api::get_kernel_info(&raw, info::KERNEL_CONTEXT).during(CALL, &"a kernel")?;
+        context.driver().owns(CALL, &"the kernel", owner.as_raw())?;
+        Ok(Self::new(
+            context,
+            Launcher::adopt(CALL, context.driver(), raw)?,
+        ))
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Kernel")
+            .field("name", &self.name())
+            .finish_non_exhaustive()
+    }
+}

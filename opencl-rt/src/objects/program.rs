@@ -1,0 +1,178 @@
+//! Built programs and compiled objects.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Context, Kernel};
+use crate::compile::{self, Built, Compiled};
+use crate::error::{During, Error, Result, non_null};
+use crate::launch::Launcher;
+use crate::sys::api::info;
+use crate::sys::{self, api};
+
+/// Device code that is built for every device of its context. Clones refer to the same program.
+///
+/// Start one with [`Context::program`].
+#[derive(Clone)]
+pub struct Program {
+    built: Arc<Built>,
+    context: Context,
+}
+
+/// Compiled code that is not linked yet: the result of
+/// [`ProgramBuilder::compile`](crate::ProgramBuilder::compile), for [`Context::link`].
+#[derive(Clone)]
+pub struct ProgramObject {
+    pub(super) compiled: Arc<Compiled>,
+    pub(super) context: Context,
+}
+
+impl Program {
+    pub(super) fn new(context: &Context, built: Built) -> Self {
+        Self {
+            built: Arc::new(built),
+            context: context.clone(),
+        }
+    }
+
+    /// A new kernel for the function `name`. The error for an unknown one lists those that exist.
+    #[doc(alias = "clCreateKernel")]
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        const CALL: &str = "Program::kernel";
+        let kernels = self.built.kernels().during(CALL, &"a program")?;
+        let Ok(index) = kernels.binary_search_by_key(&name, |(own, _)| own) else {
+            return Err(Error::UnknownKernel {
+                name: name.into(),
+                available: self.kernel_names()?,
+            });
+        };
+        let raw = api::create_kernel(&self.built.raw, name)
+            .during(CALL, &format_args!("kernel `{name}`"))?;
+        let (name, signature) = kernels[index].clone();
+        let launcher = Launcher::new(CALL, self.context.driver(), raw, name, signature)?;
+        Ok(Kernel::new(&self.context, launcher))
+    }
+
+    /// The names of the program's kernels, sorted.
+    pub fn kernel_names(&self) -> Result<Vec<String>> {
+        let kernels = self
+            .built
+            .kernels()
+            .during("Program::kernel_names", &"a program")?;
+        Ok(kernels.iter().map(|(name, _)| name.clone()).collect())
+    }
+
+    /// The compiler's warnings and remarks, also for a program from the cache.
+    #[doc(alias = "clGetProgramBuildInfo")]
+    pub fn log(&self) -> Result<String> {
+        Ok(self.built.log.clone())
+    }
+
+    /// The driver's binary for each of the context's devices, for
+    /// [`Context::program_from_binaries`].
+    pub fn binaries(&self) -> Result<Vec<Vec<u8>>> {
+        compile::query_binaries(self.context.driver(), &self.built.raw)
+            .during("Program::binaries", &"a program")
+    }
+
+    /// Whether the program was loaded from the [cache](crate::FastPath::Cache), not compiled.
+    pub fn is_cached(&self) -> bool {
+        self.built.cache_miss.is_none()
+    }
+
+    /// Why the program was compiled, as a sentence for a person; `None` if it came from the cache.
+    /// The wording may change.
+    ///
+    /// ```
+    /// # let device = opencl_rt::Device::best()?;
+    /// # let context = opencl_rt::Context::builder(&[device]).fast_path(opencl_rt::FastPath::Cache, true).build()?;
+    /// let program = context.program("constant char built[] = __TIME__;").build()?;
+    /// assert_eq!(program.why_not_cached(), Some("it may use `__TIME__`"));
+    /// # Ok::<(), opencl_rt::Error>(())
+    /// ```
+    pub fn why_not_cached(&self) -> Option<&str> {
+        self.built.cache_miss.as_deref()
+    }
+
+    /// The context that this belongs to.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// The C handle, valid while this program or a clone lives.
+    pub fn as_raw(&self) -> sys::cl_program {
+        self.built.raw.as_raw()
+    }
+
+    /// Takes over one reference to a C handle of `context`.
+    ///
+    /// # Safety
+    ///
+    /// `raw` is null, which is an error, or a valid program that has been built, and whose
+    /// reference the caller gives up. Nobody builds it again.
+    pub unsafe fn from_raw(context: &Context, raw: sys::cl_program) -> Result<Self> {
+        const CALL: &str = "Program::from_raw";
+        // SAFETY: the caller vouches for the handle.
+        let raw = unsafe { adopt(CALL, context, raw)? };
+        let built = Built::adopt(context.driver(), raw).during(CALL, &"a program")?;
+        Ok(Self::new(context, built))
+    }
+}
+
+/// # Safety
+///
+/// `raw` is null or a valid program whose reference the caller gives up.
+unsafe fn adopt(
+    call: &'static str,
+    context: &Context,
+    raw: sys::cl_program,
+) -> Result<api::Program> {
+    // SAFETY: the caller vouches for the handle.
+    let raw = unsafe { api::Program::from_raw(non_null(call, raw)?) };
+    let owner = api::get_program_info(&raw, info::PROGRAM_CONTEXT).during(call, &"a program")?;
+    context
+        .driver()
+        .owns(call, &"the program", owner.as_raw())?;
+    Ok(raw)
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Program").field(&self.as_raw()).finish()
+    }
+}
+
+impl ProgramObject {
+    /// The compiler's warnings and remarks.
+    pub fn log(&self) -> Result<String> {
+        Ok(self.compiled.object.log.clone())
+    }
+
+    /// The C handle, valid while this object or a clone lives.
+    pub fn as_raw(&self) -> sys::cl_program {
+        self.compiled.object.raw.as_raw()
+    }
+
+    /// Takes over one reference to a C handle of `context`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Program::from_raw`], with a compiled object or a library.
+    pub unsafe fn from_raw(context: &Context, raw: sys::cl_program) -> Result<Self> {
+        const CALL: &str = "ProgramObject::from_raw";
+        // SAFETY: the caller vouches for the handle.
+        let raw = unsafe { adopt(CALL, context, raw)? };
+        Ok(Self {
+            compiled: Arc::new(Compiled::adopt(context.driver(), raw).during(CALL, &"a program")?),
+            context: context.clone(),
+        })
+    }
+}
+
+impl fmt::Debug for ProgramObject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ProgramObject")
+            .field(&self.as_raw())
+            .finish()
+    }
+}

@@ -1,0 +1,93 @@
+//! What a program is built from.
+
+use std::path::PathBuf;
+
+use super::{Context, Program, ProgramObject};
+use crate::compile::{self, Input, Request};
+use crate::error::Result;
+
+/// The input and the settings of a [`Program`].
+///
+/// ```
+/// # let context = opencl_rt::Context::new(&opencl_rt::Device::best()?)?;
+/// let program = context
+///     .program("kernel void scale(global REAL *v) { v[get_global_id(0)] *= FACTOR; }")
+///     .define("REAL", "float")
+///     .define("FACTOR", 3)
+///     .option("-cl-fast-relaxed-math")
+///     .build()?;
+/// assert_eq!(program.kernel_names()?, ["scale"]);
+/// # Ok::<(), opencl_rt::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "a builder does nothing until `build` or `compile` is called"]
+pub struct ProgramBuilder {
+    context: Context,
+    request: Request,
+}
+
+impl ProgramBuilder {
+    pub(super) fn new(context: &Context, input: Input) -> Self {
+        let (defines, options, include_dirs, headers) = Default::default();
+        Self {
+            context: context.clone(),
+            request: Request {
+                input,
+                defines,
+                options,
+                include_dirs,
+                headers,
+            },
+        }
+    }
+
+    /// Defines a macro for source code. The name may have parameters, and the value may hold spaces
+    /// and quotes. A float displays without its point if it is whole: write `format!("{x:?}f")`.
+    pub fn define(mut self, name: impl Into<String>, value: impl std::fmt::Display) -> Self {
+        self.request.defines.push((name.into(), value.to_string()));
+        self
+    }
+
+    /// Adds compiler options, such as `-cl-std=CL2.0`, as they are.
+    pub fn option(mut self, option: impl Into<String>) -> Self {
+        self.request.options.push(option.into());
+        self
+    }
+
+    /// Adds a folder to search for includes.
+    pub fn include_dir(mut self, path: impl Into<PathBuf>) -> Self {
+        self.request.include_dirs.push(path.into());
+        self
+    }
+
+    /// Makes `#include "name"` find `text`, so that a header can ship inside the executable. The
+    /// name is a relative path. One with `..` in front is found only from the source and from other
+    /// such headers, and only if the include spells it out.
+    pub fn header(mut self, name: impl Into<String>, text: impl Into<String>) -> Self {
+        self.request.headers.push((name.into(), text.into()));
+        self
+    }
+
+    /// Builds the program, or loads it from the [cache](crate::FastPath::Cache). If it does not
+    /// compile, [`Error::Build`](crate::Error::Build) holds the log.
+    #[doc(alias = "clBuildProgram")]
+    pub fn build(self) -> Result<Program> {
+        let Self { context, request } = self;
+        let built = compile::build(
+            "ProgramBuilder::build",
+            context.driver(),
+            context.cache(),
+            request,
+        )?;
+        Ok(Program::new(&context, built))
+    }
+
+    /// Compiles without linking, for [`Context::link`]. The cache is not used.
+    #[doc(alias = "clCompileProgram")]
+    pub fn compile(self) -> Result<ProgramObject> {
+        let Self { context, request } = self;
+        let compiled =
+            compile::compile("ProgramBuilder::compile", context.driver(), request)?.into();
+        Ok(ProgramObject { compiled, context })
+    }
+}

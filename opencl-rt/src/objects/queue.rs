@@ -1,0 +1,388 @@
+//! Queues.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use bytemuck::Pod;
+
+use super::{Buffer, Context, Event, GlGuard, HostMemory, Map, MapMut, Memory, MemoryMut};
+use super::{NativeArgs, QueueBuilder, Transfer, native};
+use crate::alloc::{Grid, MemObject, zeroed_vec};
+use crate::command::Direction;
+use crate::device::Device;
+use crate::error::{During, Error, Result, non_null};
+use crate::launch;
+use crate::sys::api::info;
+use crate::sys::{self, api};
+use crate::timeline::{Completion, Timeline};
+use crate::transfer::{Mapping, Transfers};
+use crate::util::{bytes, bytes_mut};
+
+/// A sequence of commands for one device. Clones refer to the same queue.
+///
+/// A method that takes a host slice or returns data waits until it is done. The others only
+/// enqueue, and wait only when thousands of commands are already outstanding.
+///
+/// # Order
+///
+/// A queue runs its commands in order. Memory remembers which queues used it, and a command on
+/// another queue waits for them, unless both only read or use sub-buffers that do not overlap. That
+/// costs nothing while one queue is used.
+///
+/// # Failure
+///
+/// When the runtime learns that a command, or an event that the queue waited for, has failed, the
+/// queue fails for good: its later calls give [`Error::CommandFailed`], and so does every use of
+/// memory that depends on it. New queues and new memory work.
+#[derive(Clone)]
+pub struct Queue {
+    pub(super) timeline: Arc<Timeline>,
+    context: Context,
+}
+
+impl Queue {
+    /// Starts a queue with profiling, or on another of the context's devices.
+    pub fn builder(context: &Context) -> QueueBuilder {
+        QueueBuilder::new(context)
+    }
+
+    /// The context that the queue belongs to.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// The device that runs the queue's commands.
+    pub fn device(&self) -> &Device {
+        self.timeline.device()
+    }
+
+    /// A new buffer of `len` zeroed elements. Does not wait.
+    #[doc(alias = "clCreateBuffer")]
+    pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        let transfers = self.transfers("Queue::zeros");
+        let object =
+            transfers.create_buffer(size_of::<T>(), len, &|all| transfers.fill_with_zeros(all))?;
+        Ok(Buffer::new(&self.context, object, len))
+    }
+
+    /// A new buffer that holds a copy of `data`. Waits as [`write`](Self::write) does.
+    #[doc(alias = "clCreateBuffer")]
+    pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
+        let (transfers, len) = (self.transfers("Queue::upload"), data.len());
+        let object = transfers.create_buffer(size_of::<T>(), len, &|all| {
+            transfers.write(all, bytes(data))
+        })?;
+        Ok(Buffer::new(&self.context, object, len))
+    }
+
+    /// Copies `data` into `memory`, which must be equally long, and waits until `data` is free.
+    #[doc(alias = "clEnqueueWriteBuffer", alias = "clEnqueueWriteImage")]
+    pub fn write<M: MemoryMut>(&self, memory: &mut M, data: &[M::Element]) -> Result<()> {
+        const CALL: &str = "Queue::write";
+        Error::same_len(CALL, data.len(), memory.region().len())?;
+        self.transfers(CALL).write(memory.region(), bytes(data))
+    }
+
+    /// Waits for earlier commands, and copies `memory` into `data`, which must be equally long.
+    #[doc(alias = "clEnqueueReadBuffer", alias = "clEnqueueReadImage")]
+    pub fn read<M: Memory>(&self, memory: &M, data: &mut [M::Element]) -> Result<()> {
+        const CALL: &str = "Queue::read";
+        Error::same_len(CALL, memory.region().len(), data.len())?;
+        self.transfers(CALL).read(memory.region(), bytes_mut(data))
+    }
+
+    /// As [`read`](Self::read), into a new vector.
+    pub fn download<M: Memory>(&self, memory: &M) -> Result<Vec<M::Element>> {
+        const CALL: &str = "Queue::download";
+        let mut data = zeroed_vec(CALL, memory.region().len())?;
+        self.transfers(CALL)
+            .read(memory.region(), bytes_mut(&mut data))?;
+        Ok(data)
+    }
+
+    /// As [`write`](Self::write), from the box `ranges` of `data`, read as an array of `shape`.
+    pub fn write_rect<M: MemoryMut, const N: usize>(
+        &self,
+        memory: &mut M,
+        data: &[M::Element],
+        shape: [usize; N],
+        ranges: [Range<usize>; N],
+    ) -> Result<()> {
+        const CALL: &str = "Queue::write_rect";
+        let grid =
+            Grid::line(size_of::<M::Element>(), 0, data.len()).rect(CALL, &shape, &ranges)?;
+        self.transfers(CALL)
+            .write_box(memory.region(), bytes(data), grid)
+    }
+
+    /// As [`read`](Self::read), into the box `ranges` of `data`, read as an array of `shape`.
+    ///
+    /// ```
+    /// # let queue = opencl_rt::Context::new(&opencl_rt::Device::best()?)?.queue()?;
+    /// let column = queue.upload(&[7, 8])?;
+    /// let mut matrix = [0; 6];
+    /// queue.read_rect(&column, &mut matrix, [3, 2], [1..2, 0..2])?;
+    /// assert_eq!(matrix, [0, 7, 0, 0, 8, 0]);
+    /// # Ok::<(), opencl_rt::Error>(())
+    /// ```
+    pub fn read_rect<M: Memory, const N: usize>(
+        &self,
+        memory: &M,
+        data: &mut [M::Element],
+        shape: [usize; N],
+        ranges: [Range<usize>; N],
+    ) -> Result<()> {
+        const CALL: &str = "Queue::read_rect";
+        let grid =
+            Grid::line(size_of::<M::Element>(), 0, data.len()).rect(CALL, &shape, &ranges)?;
+        self.transfers(CALL)
+            .read_box(memory.region(), bytes_mut(data), grid)
+    }
+
+    /// Starts to copy `data` into `memory`, which must be equally long, and returns at once.
+    pub fn write_async<M, H>(&self, memory: &mut M, data: H) -> Result<Transfer<H>>
+    where
+        M: MemoryMut,
+        H: HostMemory<Element = M::Element>,
+    {
+        Transfer::start(
+            "Queue::write_async",
+            self,
+            Direction::ToDevice,
+            memory.region(),
+            data,
+        )
+    }
+
+    /// Starts to copy `memory` into `data`, which must be equally long, and returns at once.
+    pub fn read_async<M, H>(&self, memory: &M, data: H) -> Result<Transfer<H>>
+    where
+        M: Memory,
+        H: HostMemory<Element = M::Element>,
+    {
+        Transfer::start(
+            "Queue::read_async",
+            self,
+            Direction::ToHost,
+            memory.region(),
+            data,
+        )
+    }
+
+    /// Sets every element of `memory` to `value`, bit for bit. Waits only where
+    /// [`copy`](Self::copy) from a buffer would.
+    #[doc(
+        alias = "clEnqueueFillBuffer",
+        alias = "clEnqueueFillImage",
+        alias = "clEnqueueSVMMemFill"
+    )]
+    pub fn fill<M: MemoryMut>(&self, memory: &mut M, value: M::Element) -> Result<()> {
+        self.transfers("Queue::fill")
+            .fill(memory.region(), bytes(&[value]))
+    }
+
+    /// Copies `source` into `destination`, which must have as many elements, in any shape.
+    ///
+    /// The two may overlap, through a [sub-buffer](crate::Buffer::sub_buffer); the result is as if
+    /// the source was read first. The call does not wait, except between an [`Svm`](crate::Svm) and
+    /// a buffer or image, and for a 1D image array on NVIDIA: there the elements pass through the host.
+    #[doc(alias = "clEnqueueCopyBuffer", alias = "clEnqueueCopyImage")]
+    #[doc(
+        alias = "clEnqueueCopyBufferToImage",
+        alias = "clEnqueueCopyImageToBuffer"
+    )]
+    pub fn copy<S, D>(&self, source: &S, destination: &mut D) -> Result<()>
+    where
+        S: Memory,
+        D: MemoryMut<Element = S::Element>,
+    {
+        const CALL: &str = "Queue::copy";
+        let (from, to) = (source.region(), destination.region());
+        Error::same_len(CALL, from.len(), to.len())?;
+        self.transfers(CALL).copy(from, to)
+    }
+
+    /// Waits for earlier commands, then shows the memory as a packed slice until the guard is dropped.
+    /// Meanwhile, a command that would write those elements fails with [`Error::InUse`]; for good,
+    /// if the guard is forgotten. Other elements stay free for commands.
+    ///
+    /// Where host and device share memory, a map of a whole allocation copies nothing. A part of a
+    /// buffer is copied, since OpenCL would forbid writing the rest meanwhile.
+    #[doc(
+        alias = "clEnqueueMapBuffer",
+        alias = "clEnqueueMapImage",
+        alias = "clEnqueueSVMMap"
+    )]
+    pub fn map<'a, M: Memory>(&self, memory: &'a M) -> Result<Map<'a, M::Element>> {
+        let (transfers, align) = (self.transfers("Queue::map"), align_of::<M::Element>());
+        Ok(Map(
+            Mapping::new(transfers, memory.region(), align, false)?,
+            PhantomData,
+        ))
+    }
+
+    /// As [`map`](Self::map), for writing too. Meanwhile no command can use those elements at all.
+    /// A part of a buffer is copied only if a sub-buffer or a cast shares its allocation.
+    ///
+    /// ```
+    /// # let queue = opencl_rt::Context::new(&opencl_rt::Device::best()?)?.queue()?;
+    /// let mut buffer = queue.upload(&[3, 1, 2])?;
+    /// queue.map_mut(&mut buffer)?.sort();
+    /// assert_eq!(*queue.map(&buffer)?, [1, 2, 3]);
+    /// # Ok::<(), opencl_rt::Error>(())
+    /// ```
+    pub fn map_mut<'a, M: MemoryMut>(&self, memory: &'a mut M) -> Result<MapMut<'a, M::Element>> {
+        let (transfers, align) = (self.transfers("Queue::map_mut"), align_of::<M::Element>());
+        Ok(MapMut(
+            Mapping::new(transfers, (*memory).region(), align, true)?,
+            PhantomData,
+        ))
+    }
+
+    /// Takes a shared buffer or image from OpenGL, all of it, until the guard is dropped. Without
+    /// a guard, commands on it fail with [`Error::InUse`].
+    #[doc(alias = "clEnqueueAcquireGLObjects")]
+    pub fn acquire_gl(&self, memory: &impl Memory) -> Result<GlGuard> {
+        GlGuard::acquire(self, MemObject::whole(memory.region().storage.clone()))
+    }
+
+    /// Enqueues a closure, which a CPU device runs in the queue's order with the buffers as slices.
+    /// Needs [`Capability::NativeKernels`](crate::Capability::NativeKernels).
+    /// If the closure panics, the queue fails.
+    ///
+    /// ```
+    /// # let queue = opencl_rt::Context::new(&opencl_rt::Device::best()?)?.queue()?;
+    /// # if !queue.device().supports(opencl_rt::Capability::NativeKernels)? { return Ok(()); }
+    /// let (numbers, mut total) = (queue.upload(&[1, 2, 3])?, queue.zeros::<i32>(1)?);
+    /// // SAFETY: the closure does not use OpenCL.
+    /// unsafe { queue.launch_native((&numbers, &mut total), |(all, total)| total[0] = all.iter().sum())? };
+    /// assert_eq!(queue.download(&total)?, [6]);
+    /// # Ok::<(), opencl_rt::Error>(())
+    /// ```
+    ///
+    /// # Safety
+    ///
+    /// The closure runs on a thread of the driver. It makes no OpenCL call, and neither uses nor
+    /// drops an object of this crate.
+    #[doc(alias = "clEnqueueNativeKernel")]
+    pub unsafe fn launch_native<A, F>(&self, args: A, body: F) -> Result<()>
+    where
+        A: NativeArgs,
+        F: for<'a> FnOnce(A::Slices<'a>) + Send + 'static,
+    {
+        // SAFETY: the loans are those of `args`, and the caller vouches for the closure.
+        unsafe {
+            launch::native::launch(&self.timeline, &args.loans(), native::erase::<A, F>(body))
+        }
+    }
+
+    /// Sends the commands so far to the device, without waiting for them.
+    #[doc(alias = "clFlush")]
+    pub fn flush(&self) -> Result<()> {
+        self.timeline.check("Queue::flush")?;
+        self.timeline.flush().during("Queue::flush", &"a queue")
+    }
+
+    /// Waits for all commands so far.
+    #[doc(alias = "clFinish")]
+    pub fn finish(&self) -> Result<()> {
+        self.timeline.finish("Queue::finish")?;
+        self.timeline.check("Queue::finish")
+    }
+
+    /// An event that completes when all commands so far have.
+    #[doc(alias = "clEnqueueMarkerWithWaitList")]
+    pub fn marker(&self) -> Result<Event> {
+        const CALL: &str = "Queue::marker";
+        self.timeline.admit(CALL)?;
+        Ok(self.event(self.timeline.marker().during(CALL, &"a queue")?))
+    }
+
+    /// Makes later commands wait for `event`, without blocking the caller. Commands that share
+    /// memory need no such call.
+    ///
+    /// If the event fails, the queue fails. Commands already behind it may still run.
+    #[doc(alias = "clEnqueueBarrierWithWaitList")]
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        const CALL: &str = "Queue::wait_for";
+        let (timeline, command) = (&self.timeline, &event.completion);
+        timeline
+            .driver
+            .owns(CALL, &"the event", event.context().as_raw())?;
+        timeline.admit(CALL)?;
+        let Some(source) = &event.timeline else {
+            return timeline.follow_foreign(CALL, &command.event);
+        };
+        if !timeline.try_follow(CALL, source, command)? {
+            command.wait(CALL, Some(source))?;
+        }
+        Ok(())
+    }
+
+    /// The C handle, valid while this queue or a clone lives. The runtime does not know which
+    /// memory the commands enqueued through it use.
+    pub fn as_raw(&self) -> sys::cl_command_queue {
+        self.timeline.raw.as_raw()
+    }
+
+    /// Takes over one reference to a C handle of `context`. An out-of-order queue is an error.
+    ///
+    /// # Safety
+    ///
+    /// `raw` is null, which is an error, or a valid host queue whose reference the caller gives up.
+    pub unsafe fn from_raw(context: &Context, raw: sys::cl_command_queue) -> Result<Self> {
+        const CALL: &str = "Queue::from_raw";
+        // SAFETY: the caller vouches for the handle.
+        let raw = unsafe { api::CommandQueue::from_raw(non_null(CALL, raw)?) };
+        let ask = || -> api::Result<_> {
+            Ok((
+                api::get_command_queue_info(&raw, info::QUEUE_CONTEXT)?,
+                api::get_command_queue_info(&raw, info::QUEUE_DEVICE)?,
+                api::get_command_queue_info(&raw, info::QUEUE_PROPERTIES)?,
+            ))
+        };
+        let (owner, device, flags) = ask().during(CALL, &"a queue")?;
+        context.driver().owns(CALL, &"the queue", owner.as_raw())?;
+        if flags.contains(api::CommandQueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE) {
+            return Err(Error::invalid(
+                CALL,
+                "the queue runs its commands out of order",
+            ));
+        }
+        let device = context.driver().position(CALL, &Device(device))?;
+        Ok(Self::wrap(context, device, raw))
+    }
+
+    pub(super) fn wrap(context: &Context, device: usize, raw: api::CommandQueue) -> Self {
+        Self {
+            timeline: Timeline::new(context.driver(), device, raw),
+            context: context.clone(),
+        }
+    }
+
+    /// Wraps the end of a command of this queue.
+    pub(super) fn event(&self, completion: Completion) -> Event {
+        Event::new(&self.context, completion, Some(self.timeline.clone()))
+    }
+
+    #[inline]
+    pub(super) fn transfers(&self, call: &'static str) -> Transfers<'_> {
+        Transfers {
+            call,
+            timeline: &self.timeline,
+            allocator: self.context.allocator(),
+        }
+    }
+}
+
+impl fmt::Debug for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Queue")
+            .field("device", self.device())
+            .field("scheduled", &self.timeline.scheduled.load(Relaxed))
+            .finish_non_exhaustive()
+    }
+}

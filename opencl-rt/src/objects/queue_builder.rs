@@ -1,0 +1,47 @@
+//! The settings of a new queue.
+
+use super::{Context, Queue};
+use crate::device::Device;
+use crate::error::Result;
+
+/// The settings of a new [`Queue`].
+#[derive(Clone, Debug)]
+#[must_use = "a builder does nothing until `build` is called"]
+pub struct QueueBuilder {
+    context: Context,
+    device: Option<Device>,
+    profiling: bool,
+}
+
+impl QueueBuilder {
+    pub(super) fn new(context: &Context) -> Self {
+        Self {
+            context: context.clone(),
+            device: None,
+            profiling: false,
+        }
+    }
+
+    /// Which of the context's devices runs the commands. The default is the first.
+    pub fn device(mut self, device: &Device) -> Self {
+        self.device = Some(device.clone());
+        self
+    }
+
+    /// Whether events carry times, for [`Event::profile`](crate::Event::profile). Off by default.
+    pub fn profiling(mut self, on: bool) -> Self {
+        self.profiling = on;
+        self
+    }
+
+    /// Makes the queue.
+    pub fn build(self) -> Result<Queue> {
+        const CALL: &str = "Context::queue";
+        let driver = self.context.driver();
+        let device = self
+            .device
+            .map_or(Ok(0), |device| driver.position(CALL, &device))?;
+        let raw = driver.create_queue(CALL, device, self.profiling)?;
+        Ok(Queue::wrap(&self.context, device, raw))
+    }
+}

@@ -1,0 +1,43 @@
+//! The end of one command.
+
+use std::sync::Arc;
+
+use super::dependency::Outcome;
+use super::{Dependency, Timeline};
+use crate::error::{Error, Result};
+use crate::sys::api;
+use crate::wait;
+
+/// A command's event, with the dependencies that came before the command. The driver does not pass
+/// their failure on to the event.
+#[derive(Clone)]
+pub(crate) struct Completion {
+    pub(crate) event: api::Event,
+    pub(super) dependencies: Vec<Arc<Dependency>>,
+}
+
+impl Completion {
+    /// Wraps an event that none of the runtime's queues made.
+    pub(crate) fn foreign(event: api::Event) -> Self {
+        Self {
+            event,
+            dependencies: Vec::new(),
+        }
+    }
+
+    pub(crate) fn is_behind_user_event(&self) -> bool {
+        (self.dependencies.iter()).any(|dependency| dependency.is_unset_user_event())
+    }
+
+    /// Waits for the command, and fails if it or a dependency did. `timeline` is its queue, if it
+    /// has one. Even on an error, the command has stopped using its memory.
+    pub(crate) fn wait(&self, call: &'static str, timeline: Option<&Timeline>) -> Result<()> {
+        let outcomes = Vec::from_iter(self.dependencies.iter().map(|own| own.wait()));
+        let ended = wait::until_ended(call, &self.event);
+        if let (Err(Error::CommandFailed { reason, .. }), Some(timeline)) = (&ended, timeline) {
+            timeline.fail(reason.clone());
+        }
+        ended?;
+        Outcome::from_iter(outcomes).map_err(|reason| Error::CommandFailed { call, reason })
+    }
+}
