@@ -5,7 +5,7 @@ use std::path::Path;
 use opencl_rt_tests::rig::platform_named;
 use opencl_rt_tests::{Project, assert_mentions, root, succeed, write};
 
-use crate::release::{copy_package, project_for_packages_of, releases};
+use crate::release::{copy_package, edit_manifest, project_for_packages_of, releases};
 
 /// The names that `programs/cached.rs` takes, and their results.
 const PROGRAMS: [(&str, &str); 5] = [
@@ -37,6 +37,9 @@ fn build(project: &Project, name: &str, package: &str, folder: &Path) {
 fn released_entries_are_hits_for_any_later_version() {
     let today = project_for_packages_of(root());
     let runtime = copy_package(&root().join("opencl-rt"), &today, "opencl-rt", "later-rt");
+    edit_manifest(&runtime, |manifest| {
+        manifest["package"]["version"] = "99.0.0".into();
+    });
     build(&today, "cache_reader", "later-rt", &runtime);
 
     let others = ["intel", "oclgrind"].into_iter();
