@@ -5,7 +5,9 @@
 use std::ops::Range;
 
 use opencl_rt_sys::api::*;
-use opencl_rt_tests::rig::Rig;
+use opencl_rt_tests::rig::{Rig, platform_named};
+
+use crate::skipped;
 
 const DEFAULT_SEEDS: Range<u64> = 0..4;
 const STEPS: usize = 120;
@@ -73,8 +75,8 @@ struct World {
 impl World {
     /// Starts with a built program, its kernels and two compiled objects, which few random orders
     /// would reach.
-    fn new(seed: u64) -> Self {
-        let rig = Rig::chosen();
+    fn new(platform: Platform, seed: u64) -> Self {
+        let rig = Rig::on(platform).unwrap();
         let create = |index: usize| {
             let program = create_program_with_source(&rig.context, &[SOURCES[index]]);
             (program.unwrap(), 1 << index)
@@ -353,12 +355,30 @@ fn seeds() -> Range<u64> {
 
 #[test]
 fn no_order_of_calls_crashes() {
+    let rig = Rig::chosen();
+    let by_default = seeds() == DEFAULT_SEEDS;
+    // Oclgrind prints a fatal error for a kernel that is not whole, which `cargo xtask test` would
+    // take for a bad access.
+    if skipped(
+        by_default && rig.is("oclgrind"),
+        "the run on PoCL tries this on Oclgrind",
+    ) {
+        return;
+    }
+    run_seeds(rig.platform);
+    if let Some(oclgrind) = platform_named("oclgrind").filter(|_| by_default && rig.is("portable"))
+    {
+        run_seeds(oclgrind);
+    }
+}
+
+fn run_seeds(platform: Platform) {
     let weighted = CALLS
         .iter()
         .flat_map(|call| std::iter::repeat_n(call, call.1));
     let (calls, mut succeeded) = (Vec::from_iter(weighted), Vec::new());
     for seed in seeds() {
-        let mut world = World::new(seed);
+        let mut world = World::new(platform, seed);
         for step in 0..STEPS {
             let (name, _, call) = world.random.pick(&calls).unwrap();
             println!("seed {seed}, step {step}: {name}");
