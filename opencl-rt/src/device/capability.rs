@@ -56,11 +56,14 @@ impl Device {
             self.version()
                 .map(|v| (v.major(), v.minor()) >= (major, minor))
         };
-        let extension = |name| Ok(self.extensions()?.iter().any(|own| own == name));
+        let extension =
+            |name| -> Result<bool> { Ok(self.extensions()?.iter().any(|own| own == name)) };
         let answer = || match capability {
             Capability::Double => extension("cl_khr_fp64"),
             Capability::Half => extension("cl_khr_fp16"),
-            Capability::GlSharing => extension("cl_khr_gl_sharing"),
+            Capability::GlSharing => {
+                Ok(extension("cl_khr_gl_sharing")? || extension("cl_APPLE_gl_sharing")?)
+            }
             Capability::Images => self.info(info::DEVICE_IMAGE_SUPPORT),
             Capability::Svm(kind) => Ok(since(2, 0)?
                 && self
@@ -68,7 +71,9 @@ impl Device {
                     .contains(kind.needs())),
             Capability::Pipes => Ok(since(2, 0)? && self.info(info::DEVICE_MAX_PIPE_ARGS)? > 0),
             Capability::SpirV => {
-                Ok(since(2, 1)? && self.info(info::DEVICE_IL_VERSION)?.contains("SPIR-V"))
+                // The extension's query has the same number.
+                let takes_il = since(2, 1)? || extension("cl_khr_il_program")?;
+                Ok(takes_il && self.info(info::DEVICE_IL_VERSION)?.contains("SPIR-V"))
             }
             Capability::NativeKernels => Ok(self
                 .info(info::DEVICE_EXECUTION_CAPABILITIES)?

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::{Device, DeviceKind, Platform};
 use crate::error::{Error, Result};
-use crate::sys::api::info;
+use crate::sys::api::{Version, info};
 
 const VARIABLE: &str = "OPENCL_RT_DEVICE";
 
@@ -16,7 +16,8 @@ impl Device {
     }
 
     /// The device that is likely to be fastest: a discrete GPU, else any GPU, else an accelerator,
-    /// else a CPU; among equals, the one with the most compute units.
+    /// else a CPU; among equals, the one with the most compute units. One from before OpenCL 1.2,
+    /// which the runtime cannot use, comes last.
     ///
     /// If `OPENCL_RT_DEVICE` is set and not empty, this is [`Device::find`] with its value.
     pub fn best() -> Result<Self> {
@@ -93,8 +94,12 @@ fn fastest(devices: &[Device]) -> Result<Option<Device>> {
             DeviceKind::Cpu => 1,
             DeviceKind::Other => 0,
         };
+        // A version that cannot be read is no reason to pass a device over.
+        let is_old =
+            |version: Result<Version>| version.is_ok_and(|own| own < Version::new(1, 2, 0));
+        let is_usable = !is_old(device.version()) && !is_old(device.platform()?.version());
         Ok(vec![(
-            Reverse((class, device.compute_units()?)),
+            Reverse((is_usable, class, device.compute_units()?)),
             device.clone(),
         )])
     })?;

@@ -20,12 +20,12 @@ pub(crate) use value::{Kind, List, Value};
 use crate::alloc::{Backing, MemObject};
 use crate::compile::signature::{self, Parameter, Signature};
 use crate::device::SvmKind;
-use crate::driver::{Driver, FastPath};
+use crate::driver::{Driver, FastPath, Fault};
 use crate::error::{During, Error, Result};
 use crate::submit::{Access, INLINE_ACCESSES, Submission};
 use crate::sys::api::info;
 use crate::sys::{self, api};
-use crate::timeline::{Completion, Timeline};
+use crate::timeline::{Completion, Timeline, exit};
 use crate::transfer::Transfers;
 
 const CALL: &str = "Kernel::launch";
@@ -175,6 +175,9 @@ impl Launcher {
         self.checked_on = (!self.has_indirect).then_some(device);
         if items == 0 {
             return timeline.check(CALL).map(|()| None);
+        }
+        if self.driver.has(Fault::CrashesAtExitWhileCompiling) {
+            exit::cover_this_thread();
         }
         let accesses = values.iter().enumerate().filter_map(|(index, value)| {
             let object = value.object().filter(|own| own.storage.bytes > 0)?;

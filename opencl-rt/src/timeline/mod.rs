@@ -3,6 +3,7 @@
 
 mod completion;
 mod dependency;
+pub(crate) mod exit;
 
 use std::mem;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -55,7 +56,7 @@ struct State {
 impl Timeline {
     pub(crate) fn new(driver: &Arc<Driver>, device: usize, raw: api::CommandQueue) -> Arc<Self> {
         driver.count_queue();
-        Arc::new(Self {
+        let this = Arc::new(Self {
             raw,
             needs_check: AtomicBool::new(false),
             backlog: AtomicUsize::new(0),
@@ -64,7 +65,11 @@ impl Timeline {
             scheduled: AtomicUsize::new(0),
             state: Mutex::default(),
             waits_in_drop: true,
-        })
+        });
+        if driver.has(Fault::CrashesAtExitWhileCompiling) {
+            exit::cover(&this);
+        }
+        this
     }
 
     pub(crate) fn device(&self) -> &Device {

@@ -7,7 +7,7 @@ use opencl_rt::{Capability, Context, Error, FastPath, Program};
 
 use crate::support::*;
 
-static UNCACHED: LazyLock<Context> =
+pub static UNCACHED: LazyLock<Context> =
     LazyLock::new(|| builder().fast_path(FastPath::Cache, false).build().unwrap());
 
 /// A kernel that stores `VALUE`.
@@ -247,4 +247,48 @@ fn a_define_does_not_reach_the_drivers_headers_and_a_long_name_builds() -> Outco
         assert_eq!(program.kernel_names()?, [name]);
     }
     Ok(())
+}
+
+#[test]
+fn a_kernel_without_parameters_runs_and_costs_the_others_no_check() -> Outcome {
+    let dir = tempfile::tempdir()?;
+    let context = builder()
+        .fast_path(FastPath::Cache, true)
+        .cache_dir(dir.path())
+        .build()?;
+    let source = "typedef float real; kernel void idle() {} kernel void rest(void) {}
+        kernel void store(global int *out) { *out = 7; } kernel void typed(real r) {}";
+    let (queue, builder) = (context.queue()?, context.program(source));
+    let programs = [
+        builder.clone().build()?,
+        builder.clone().build()?,
+        builder.clone().header("x.h", "").build()?,
+        context.link(&[builder.compile()?], "")?,
+    ];
+    assert!(programs[1].is_cached());
+    for program in programs {
+        // SAFETY: the first kernel does nothing, and the other launches are empty.
+        unsafe {
+            program.kernel("idle")?.launch(&queue, 1, ())?;
+            refused!(
+                program.kernel("store")?.launch(&queue, 0, (1u64,)),
+                ArgumentType,
+                "int* out"
+            );
+            refused!(
+                program.kernel("typed")?.launch(&queue, 0, (1i32,)),
+                ArgumentType
+            );
+        }
+        assert_eq!(stored(&context, &program)?, 7);
+    }
+    // SAFETY: the kernel does nothing.
+    unsafe {
+        context
+            .program("kernel void k() {}")
+            .build()?
+            .kernel("k")?
+            .launch(&queue, 1, ())?
+    };
+    Ok(queue.finish()?)
 }

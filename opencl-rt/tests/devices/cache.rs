@@ -138,9 +138,54 @@ fn a_changed_include_gives_the_new_result() -> Outcome {
 #[test]
 fn a_program_that_reads_the_clock_is_not_kept() -> Outcome {
     let dir = tempfile::tempdir()?;
-    cached_in(dir.path())
+    let program = cached_in(dir.path())
         .program("constant char built[] = __TIME__;")
         .build()?;
+    assert_eq!(program.why_not_cached(), Some("it may use `__TIME__`"));
+    assert_eq!(entries(dir.path()).len(), 0);
+    Ok(())
+}
+
+#[test]
+fn an_include_that_the_compiler_skips_need_not_exist() -> Outcome {
+    let root = tempfile::tempdir()?;
+    let context = cached_in(&root.path().join("cache"));
+    let shared = |value| {
+        let host_part =
+            "#ifndef __OPENCL_VERSION__\n#include <stdint.h>\n#include \"sys/host.h\"\n#endif";
+        fs::write(
+            root.path().join("shared.h"),
+            format!("{host_part}\n#define VALUE {value}\n"),
+        )
+    };
+    let source = format!(
+        "// #include <old.h>\n#ifdef __CUDACC__\n#include <cuda.h>\n#endif\n#include \"shared.h\"\n{STORE}"
+    );
+    let program = context.program(source).include_dir(root.path());
+    for value in [1, 2] {
+        shared(value)?;
+        assert_eq!(
+            [(); 2].map(|()| outcome(&context, &program)),
+            [(value, false), (value, true)]
+        );
+    }
+    Ok(())
+}
+
+/// The caller's folders do not show where a driver finds a file, and so not when it changes.
+#[test]
+fn an_include_that_only_the_driver_finds_is_never_cached() -> Outcome {
+    let dir = tempfile::tempdir()?;
+    let source = format!("#include <stdbool.h>\n{STORE}");
+    let builder = cached_in(dir.path()).program(source).define("VALUE", 1);
+    match builder.build() {
+        Err(opencl_rt::Error::Build { .. }) => skip("the driver has no headers of its own"),
+        program => assert!(
+            program?
+                .why_not_cached()
+                .is_some_and(|why| why.contains("`stdbool.h`"))
+        ),
+    }
     assert_eq!(entries(dir.path()).len(), 0);
     Ok(())
 }

@@ -121,9 +121,6 @@ fn a_failure_reaches_everything_that_depends_on_it() -> Outcome {
 
 #[test]
 fn waits_in_progress_see_how_the_event_ends() -> Outcome {
-    if lacks_threads() {
-        return Ok(());
-    }
     for succeeds in [true, false] {
         let (first, second) = two_queues()?;
         let (mut buffer, mut spare) = (first.zeros::<u32>(4)?, first.zeros::<u32>(4)?);

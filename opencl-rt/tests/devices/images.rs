@@ -229,3 +229,58 @@ fn a_sampler_outlives_its_handle() -> Outcome {
     refused!(make(FilterMode::from_raw(9)), InvalidInput);
     Ok(())
 }
+
+#[test]
+fn a_format_that_kernels_can_only_read_makes_an_image() -> Outcome {
+    let (queue, shape) = (queue(), ImageShape::D2([1, 1]));
+    let format = ImageFormat {
+        channel_order: ChannelOrder::sRGBA,
+        channel_type: ChannelType::UNORM_INT8,
+    };
+    let image = match Image::upload(&queue, shape, format, &[[255u8, 0, 255, 255]]) {
+        Err(opencl_rt::Error::Unsupported { .. }) => {
+            skip("the device has no sRGB images");
+            return Ok(());
+        }
+        image => image?,
+    };
+    let source = "kernel void get(read_only image2d_t from, global float4 *to) { *to = read_imagef(from, (int2)0); }
+        kernel void set(write_only image2d_t to) { write_imagef(to, (int2)0, (float4)0); }";
+    let (program, out) = (CONTEXT.program(source).build()?, queue.zeros::<f32>(4)?);
+    // SAFETY: one work-item touches one pixel and one vector.
+    unsafe {
+        program.kernel("get")?.launch(&queue, 1, (&image, &out))?;
+        if !Image::<[u8; 4]>::supported_formats(&CONTEXT, shape)?.contains(&format) {
+            refused!(
+                program.kernel("set")?.launch(&queue, 1, (&image,)),
+                ArgumentType,
+                "write_only",
+                "can only read"
+            );
+        }
+    }
+    let rounded = Vec::from_iter(queue.download(&out)?.into_iter().map(f32::round));
+    assert_eq!(rounded, [1.0, 0.0, 1.0, 1.0]);
+    assert_eq!(
+        queue.download(&Image::<[u8; 4]>::zeros(&queue, shape, format)?)?,
+        [[0; 4]]
+    );
+    Ok(())
+}
+
+#[test]
+fn a_context_of_one_sub_device_has_images() -> Outcome {
+    if lacks(Capability::SubDevices) {
+        return Ok(());
+    }
+    let parts = DEVICE.partition(opencl_rt::Partition::Equally(1))?;
+    let queue = opencl_rt::Context::new(&parts[0])?.queue()?;
+    let format = ImageFormat {
+        channel_order: ChannelOrder::RGBA,
+        channel_type: ChannelType::UNORM_INT8,
+    };
+    let mut image = Image::<[u8; 4]>::zeros(&queue, ImageShape::D2([2, 1]), format)?;
+    queue.fill(&mut image.rect_mut([1..2, 0..1])?, [7; 4])?;
+    assert_eq!(*queue.map(&image)?, [[0; 4], [7; 4]]);
+    Ok(())
+}

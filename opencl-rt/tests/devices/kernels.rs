@@ -297,6 +297,26 @@ fn work_group_info_shows_the_kernels_demands() -> Outcome {
 }
 
 #[test]
+fn a_required_work_group_size_need_not_be_repeated() -> Outcome {
+    let (queue, mut in_fours) = (queue(), kernel("in_fours"));
+    let mut out = queue.zeros::<u32>(8)?;
+    // The later launches take the short path.
+    for range in [NdRange::new(8), NdRange::new(8), NdRange::new([8, 1, 1])] {
+        queue.fill(&mut out, 9)?;
+        // SAFETY: there is an element per work-item.
+        unsafe { in_fours.launch(&queue, range, (&mut out,))? };
+        assert_eq!(queue.download(&out)?, [0, 0, 0, 0, 4, 4, 4, 4]);
+    }
+    // SAFETY: as above.
+    refused!(
+        unsafe { in_fours.launch(&queue, 6, (&mut out,)) },
+        WorkSize,
+        "[4, 1, 1]"
+    );
+    Ok(())
+}
+
+#[test]
 fn closures_run_in_order_and_their_panics_fail_the_queue() -> Outcome {
     let (queue, other, step) = (queue(), queue(), crate::buffers::alignment());
     if lacks(Capability::NativeKernels) {

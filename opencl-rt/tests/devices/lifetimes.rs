@@ -1,6 +1,9 @@
 //! Dropping in any order, and memory that stays flat.
 
 use std::any::Any;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::OnceLock;
+use std::time::Duration;
 
 use opencl_rt::{Buffer, Context, Error, Event, Kernel, NdRange, Pinned, Program, Queue, Transfer};
 
@@ -9,7 +12,7 @@ use crate::support::*;
 
 #[test]
 fn types_cross_threads() {
-    fn shared<T: Send + Sync + 'static>() {}
+    fn shared<T: Send + Sync + Unpin + UnwindSafe + RefUnwindSafe + 'static>() {}
     shared::<(
         Context,
         Queue,
@@ -17,14 +20,17 @@ fn types_cross_threads() {
         Program,
         Kernel,
         Event,
-        Error,
         Transfer<Pinned<u8>>,
     )>();
     shared::<(
         opencl_rt::Svm<u8>,
         opencl_rt::Image<u8>,
-        opencl_rt::MapMut<'static, u8>,
+        opencl_rt::Map<'static, u8>,
+        opencl_rt::ProgramObject,
+        opencl_rt::GlGuard,
     )>();
+    fn sent<T: Send + Sync>() {}
+    sent::<(Error, opencl_rt::MapMut<'static, u8>)>();
 }
 
 #[test]
@@ -73,19 +79,23 @@ fn objects_drop_in_any_order_with_work_in_flight() -> Outcome {
     Ok(())
 }
 
+/// A figure of `/proc/self/status`, in KiB.
+fn memory(name: &str) -> usize {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(name));
+    line.unwrap()
+        .trim()
+        .trim_end_matches(" kB")
+        .parse()
+        .unwrap()
+}
+
+fn resident() -> usize {
+    memory("VmRSS:")
+}
+
 /// Runs `work` for a tenth of `rounds`, then for all, and compares resident memory.
 fn stays_flat(rounds: usize, mut work: impl FnMut(usize) -> opencl_rt::Result<()>) -> Outcome {
-    let resident = || {
-        let status = std::fs::read_to_string("/proc/self/status").unwrap();
-        let line = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmRSS:"))
-            .unwrap();
-        line.trim()
-            .trim_end_matches(" kB")
-            .parse::<usize>()
-            .unwrap()
-    };
     (0..rounds / 10).try_for_each(&mut work)?;
     let before = resident();
     (0..rounds).try_for_each(&mut work)?;
@@ -139,4 +149,93 @@ fn a_hundred_thousand_buffers_leave_memory_flat() -> Outcome {
             .zeros::<u32>(256 + round % 2 * (round % 500))
             .map(drop)
     })
+}
+
+#[test]
+fn a_dropped_transfers_memory_is_freed_without_another_call() -> Outcome {
+    const LEN: usize = 50_000_000;
+    if !is_alone() {
+        return Ok(());
+    }
+    let mut buffer = queue().upload(&vec![1u8; LEN])?;
+    let (before, mut queues) = (resident(), Vec::new());
+    for job in 0..10 {
+        queues.push(queue());
+        drop(queues[job].write_async(&mut buffer, vec![2; LEN])?);
+    }
+    let mut polls = (0..3000).inspect(|_| std::thread::sleep(Duration::from_millis(10)));
+    assert!(
+        polls.any(|_| resident() < before + (40 << 10)),
+        "{before} KiB became {}",
+        resident()
+    );
+    Ok(())
+}
+
+#[test]
+fn a_lack_of_address_space_trims_the_pool_and_is_then_an_error() -> Outcome {
+    const MIB: usize = 1 << 20;
+    if !driver_is("Portable") {
+        skip("only PoCL is known to take its memory from the address space as it goes");
+        return Ok(());
+    }
+    if !is_alone() {
+        return Ok(());
+    }
+    let pooled = builder()
+        .fast_path(opencl_rt::FastPath::Pool, true)
+        .pool_limit(256 * MIB);
+    let (queue, data) = (pooled.build()?.queue()?, vec![1u8; 400 * MIB]);
+    queue.zeros::<u8>(200 * MIB)?;
+    queue.finish()?;
+    let (pid, limit) = (std::process::id(), (memory("VmSize:") << 10) + 100 * MIB);
+    let limited = std::process::Command::new("prlimit")
+        .args([format!("--pid={pid}"), format!("--as={limit}")])
+        .status()?;
+    assert!(limited.success());
+
+    let fits_after_trim = queue.zeros::<u8>(220 * MIB)?;
+    assert_eq!(queue.download(&fits_after_trim.slice(..1)?)?, [0]);
+    refused!(queue.zeros::<u8>(400 * MIB), OutOfMemory);
+    refused!(queue.upload(&data), OutOfMemory);
+    Ok(())
+}
+
+#[test]
+fn the_process_can_exit_just_after_a_first_launch() -> Outcome {
+    static KEPT: OnceLock<(Queue, Buffer<u32>)> = OnceLock::new();
+    let Some(delay) = role() else {
+        // PoCL compiles a kernel at its first launch, on a thread of its own.
+        for delay in [0, 2, 10, 30] {
+            let dir = tempfile::tempdir()?;
+            let output = again(&delay.to_string())
+                .env("POCL_CACHE_DIR", dir.path())
+                .output()?;
+            assert_eq!(
+                output.status.code(),
+                Some(if delay < 10 { 42 } else { 0 }),
+                "after {delay} ms: {output:?}"
+            );
+        }
+        return Ok(());
+    };
+    let context = builder()
+        .fast_path(opencl_rt::FastPath::Cache, false)
+        .build()?;
+    let source = "kernel void k(global uint *v) { v[get_global_id(0)] = 1; }";
+    let (queue, mut kernel) = (
+        context.queue()?,
+        context.program(source).build()?.kernel("k")?,
+    );
+    let buffer = queue.zeros(64)?;
+    let (queue, buffer) = KEPT.get_or_init(|| (queue, buffer));
+    // SAFETY: there is an element per work-item.
+    unsafe { kernel.launch(queue, 64, (buffer,))? };
+    let delay = delay.parse()?;
+    std::thread::sleep(Duration::from_millis(delay));
+    // Either this thread exits, or later the main one.
+    if delay < 10 {
+        std::process::exit(42);
+    }
+    Ok(())
 }

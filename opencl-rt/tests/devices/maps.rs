@@ -67,3 +67,21 @@ fn a_guard_outlives_its_queue_and_a_panic() -> Outcome {
     assert_eq!(queue().download(&buffer)?, [7, 6, 5, 4, 3, 2]);
     Ok(())
 }
+
+#[test]
+fn the_rest_of_an_allocation_stays_usable_during_a_map_and_after_a_forgotten_one() -> Outcome {
+    let (queue, other, step) = (queue(), queue(), alignment());
+    let mut buffer = queue.upload(&vec![1u32; 2 * step])?;
+    let front = buffer.slice(..2)?;
+    let reading = queue.map(&front)?;
+    other.fill(&mut buffer.sub_buffer(step..)?, 2)?;
+    other.write(&mut buffer.cast::<u32>()?.slice_mut(2..3)?, &[3])?;
+    assert_eq!(*reading, [1, 1]);
+    drop(reading);
+
+    std::mem::forget(queue.map_mut(&mut buffer.slice_mut(..1)?)?);
+    other.fill(&mut buffer.slice_mut(1..2)?, 4)?;
+    assert_eq!(queue.download(&buffer.slice(1..=step)?)?[..3], [4, 3, 1]);
+    refused!(queue.download(&buffer), InUse);
+    Ok(())
+}

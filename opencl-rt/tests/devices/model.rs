@@ -1,7 +1,7 @@
 //! Random commands over several queues, threads and sub-buffers, against a model on the host.
 
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::Barrier;
 
 use opencl_rt::{Buffer, Kernel, NdRange, Queue};
 use proptest::prelude::*;
@@ -80,20 +80,26 @@ struct World {
 }
 
 impl World {
-    fn new() -> opencl_rt::Result<Self> {
+    /// Worlds that share their queues, and divide each allocation between them.
+    fn sharing(count: usize) -> opencl_rt::Result<Vec<Self>> {
         let (queues, len) = (
             Vec::from_iter((0..QUEUES).map(|_| queue())),
             BLOCKS * alignment(),
         );
-        let buffers = (0..ALLOCATIONS)
-            .map(|i| queues[i % QUEUES].zeros(len))
-            .collect::<Result<_, _>>()?;
-        Ok(Self {
-            queues,
-            kernel: kernel("mix_in"),
-            buffers,
-            model: vec![vec![0; len]; ALLOCATIONS],
-        })
+        let allocations = (0..ALLOCATIONS).map(|i| queues[i % QUEUES].zeros::<u32>(count * len));
+        let allocations = allocations.collect::<Result<Vec<_>, _>>()?;
+        let world = |index: usize| {
+            let parts = allocations
+                .iter()
+                .map(|all| all.sub_buffer(index * len..(index + 1) * len));
+            Ok(Self {
+                queues: queues.clone(),
+                kernel: kernel("mix_in"),
+                buffers: parts.collect::<Result<_, _>>()?,
+                model: vec![vec![0; len]; ALLOCATIONS],
+            })
+        };
+        (0..count).map(world).collect()
     }
 
     fn apply(&mut self, step: &Step) -> opencl_rt::Result<()> {
@@ -185,31 +191,32 @@ fn for_all_steps(cases: u32, test: impl Fn(&[Step]) -> opencl_rt::Result<()>) {
 #[test]
 fn queues_agree_with_the_model() {
     for_all_steps(if driver_is("Oclgrind") { 24 } else { 96 }, |steps| {
-        let mut world = World::new()?;
+        let mut world = World::sharing(1)?.remove(0);
         steps.iter().try_for_each(|step| world.apply(step))?;
         world.check()
     });
 }
 
+/// Each thread has its own part of every allocation, so its results are known however they race.
 #[test]
-fn threads_that_take_turns_agree_with_the_model() {
-    if lacks_threads() {
-        return;
-    }
-    for_all_steps(48, |steps| {
-        let world = Mutex::new(World::new()?);
-        let run = |steps: &[Step]| {
-            steps
-                .iter()
-                .try_for_each(|step| world.lock().unwrap().apply(step))
+fn racing_threads_agree_with_their_models() {
+    const THREADS: usize = 3;
+    for_all_steps(if driver_is("Oclgrind") { 8 } else { 32 }, |steps| {
+        let (worlds, start) = (World::sharing(THREADS)?, Barrier::new(THREADS));
+        let run = |(index, mut world): (usize, World)| {
+            let mut own = steps.to_vec();
+            own.rotate_left(index * steps.len() / THREADS);
+            start.wait();
+            own.iter().try_for_each(|step| world.apply(step))?;
+            world.check()
         };
         std::thread::scope(|scope| {
-            let threads = Vec::from_iter(steps.chunks(15).map(|steps| scope.spawn(|| run(steps))));
+            let spawn = |world| scope.spawn(move || run(world));
+            let threads = Vec::from_iter(worlds.into_iter().enumerate().map(spawn));
             threads
                 .into_iter()
                 .try_for_each(|thread| thread.join().unwrap())
-        })?;
-        world.into_inner().unwrap().check()
+        })
     });
 }
 
@@ -218,9 +225,6 @@ fn threads_that_take_turns_agree_with_the_model() {
 #[test]
 fn racing_threads_lose_no_update() -> Outcome {
     const LEN: usize = 1 << 12;
-    if lacks_threads() {
-        return Ok(());
-    }
     let shared = queue();
     let (ones, total) = (shared.upload(&[1u32; LEN])?, shared.zeros::<u32>(LEN)?);
     let race = |thread: usize| -> opencl_rt::Result<()> {

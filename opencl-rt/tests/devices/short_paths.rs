@@ -1,12 +1,47 @@
 //! Launches and transfers that follow others of their kind, and so take the short paths.
 
-use opencl_rt::{Buffer, Local, NdRange};
+use opencl_rt::{Buffer, FastPath, Kernel, Local, NdRange, Queue};
 
 use crate::support::*;
 
+/// A queue and a kernel with the short paths on, whatever the environment says.
+fn set_up() -> opencl_rt::Result<(Queue, Kernel)> {
+    let context = builder().fast_path(FastPath::Launch, true).build()?;
+    Ok((
+        context.queue()?,
+        context.program(SOURCE).build()?.kernel("mix_in")?,
+    ))
+}
+
+/// How many of the queue's commands have taken the full path.
+fn scheduled(queue: &Queue) -> usize {
+    let text = format!("{queue:?}");
+    let (_, count) = text.split_once("scheduled: ").unwrap();
+    count.split(',').next().unwrap().parse().unwrap()
+}
+
+#[test]
+fn repeated_launches_and_small_transfers_skip_the_scheduler() -> Outcome {
+    let (queue, mut mix_in) = set_up()?;
+    let (mut term, total) = (queue.upload(&[1u32])?, queue.upload(&[0u32])?);
+    let (before, mut found) = (scheduled(&queue), [0]);
+    for value in 0..50 {
+        queue.write(&mut term, &[value])?;
+        queue.read(&term, &mut found)?;
+    }
+    assert_eq!((found, scheduled(&queue) - before), ([49], 0));
+    for factor in 0..50u32 {
+        // SAFETY: one work-item touches one element.
+        unsafe { mix_in.launch(&queue, 1, (factor.min(1), &term, &total))? };
+    }
+    assert_eq!(scheduled(&queue) - before, 1, "only the first launch");
+    assert_eq!(queue.download(&total)?, [50 * 49]);
+    Ok(())
+}
+
 #[test]
 fn a_repeated_launch_is_still_checked() -> Outcome {
-    let (queue, mut mix_in) = (queue(), kernel("mix_in"));
+    let (queue, mut mix_in) = set_up()?;
     let foreign_queue = builder().build()?.queue()?;
     let (one, foreign) = (queue.upload(&[1u32])?, foreign_queue.upload(&[1u32])?);
     let (total, floats) = (queue.zeros::<u32>(1)?, queue.zeros::<f32>(1)?);
@@ -18,7 +53,9 @@ fn a_repeated_launch_is_still_checked() -> Outcome {
         // SAFETY: one work-item touches one element, and the other launches are refused or empty.
         unsafe {
             mix_in.launch(&queue, 1, good)?;
+            let before = scheduled(&queue);
             mix_in.launch(&queue, 1, good)?;
+            assert_eq!(scheduled(&queue), before, "the short path is open");
             match mistake {
                 0 => refused!(mix_in.launch(&queue, 1, (7f32, &one, &total)), ArgumentType),
                 1 => refused!(
@@ -49,11 +86,18 @@ fn a_repeated_launch_is_still_checked() -> Outcome {
 #[test]
 fn a_repeated_launch_still_counts_local_memory() -> Outcome {
     let source = "kernel void keep(global int *out, local int *room) { *room = 1; *out += *room; }";
-    let (queue, mut keep) = (queue(), CONTEXT.program(source).build()?.kernel("keep")?);
+    let (queue, _) = set_up()?;
+    let mut keep = queue.context().program(source).build()?.kernel("keep")?;
     let out = queue.zeros::<i32>(1)?;
     // SAFETY: one work-item touches one element of each.
     let mut launch = |len| unsafe { keep.launch(&queue, 1, (&out, Local::<i32>::new(len))) };
+    let before = scheduled(&queue);
     [1, 1, 2, 2].into_iter().try_for_each(&mut launch)?;
+    assert_eq!(
+        scheduled(&queue) - before,
+        2,
+        "only a new size takes the full path"
+    );
     refused!(launch(1 << 28), WorkSize);
     refused!(launch(1 << 28), WorkSize);
     assert_eq!(queue.download(&out)?, [4]);
@@ -62,7 +106,8 @@ fn a_repeated_launch_still_counts_local_memory() -> Outcome {
 
 #[test]
 fn repeated_commands_still_follow_another_queue() -> Outcome {
-    let (queues, mut mix_in) = ([queue(), queue()], kernel("mix_in"));
+    let (first, mut mix_in) = set_up()?;
+    let queues = [first.context().queue()?, first];
     let (mut term, total) = (queues[0].zeros::<u32>(1)?, queues[0].zeros::<u32>(1)?);
     let (mut expected, mut found) = (0u32, [0]);
     for step in 0..600u32 {
@@ -79,5 +124,10 @@ fn repeated_commands_still_follow_another_queue() -> Outcome {
             assert_eq!(found, [expected], "step {step}");
         }
     }
+    let commands = 600 * 3 + 300;
+    assert!(
+        scheduled(&queues[0]) + scheduled(&queues[1]) < commands,
+        "some took a short path"
+    );
     Ok(())
 }

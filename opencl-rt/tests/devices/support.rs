@@ -45,25 +45,15 @@ pub fn driver_is(name: &str) -> bool {
 /// Says that the test, or the rest of it, is skipped. Writes past the harness's capture.
 pub fn skip(why: &str) {
     let test = std::thread::current();
-    let _ = writeln!(
-        std::io::stderr(),
-        "skipped {}: {why}",
-        test.name().unwrap_or("a test")
-    );
+    let line = format!("skipped {}: {why}\n", test.name().unwrap_or("a test"));
+    // One write, so that the driver's own output cannot split the line.
+    let _ = std::io::stderr().write_all(line.as_bytes());
 }
 
 pub fn lacks(capability: Capability) -> bool {
     let lacks = !DEVICE.supports(capability).unwrap();
     if lacks {
         skip(&format!("the device lacks {capability}"));
-    }
-    lacks
-}
-
-pub fn lacks_threads() -> bool {
-    let lacks = driver_is("Oclgrind");
-    if lacks {
-        skip("Oclgrind allows one thread");
     }
     lacks
 }
