@@ -61,7 +61,7 @@ pub(super) fn link(
         (options::split(call, options)?.into_iter()).partition(|word| MATH_OPTIONS.contains(word));
     let is_shared = |option: &&str| objects.iter().all(|own| own.math_options.contains(option));
     math.extend(MATH_OPTIONS.into_iter().filter(is_shared));
-    if driver.has(Fault::LinkForgetsCompileOptions) {
+    if driver.has(Fault::LinkForgetsArgInfo) {
         others.insert(0, ARG_INFO);
     }
     let raws = Vec::from_iter(objects.iter().map(|own| own.raw.clone()));
@@ -94,8 +94,7 @@ fn link_once(
         Err(cause) => cause,
     };
     let (sender, late_log) = mpsc::channel();
-    if cause.detail().is_none() && driver.has(Fault::LinkForgetsCompileOptions) {
-        // Such a driver shows the failed program, and with it the log, only to a callback.
+    if cause.detail().is_none() && driver.has(Fault::LinkReportsOnlyToCallback) {
         let device = devices[0].clone();
         let report = move |program: Option<&api::Program>| {
             let log = program

@@ -122,7 +122,7 @@ impl Unit {
             // messages, they become files.
             let prefix_in = |folder: &Path| format!("{}/", folder.display()).replace('\\', "/");
             let files = |folder: &Path| self.headers.for_driver(&prefix_in(folder));
-            let loses_log = driver.has(Fault::ArgInfoBreaksKernelWithoutParameters);
+            let loses_log = driver.has(Fault::LinkLosesLog);
             folder = loses_log.then(|| scratch.folder_of(&files).ok()).flatten();
             match folder.as_deref().filter(|own| own.to_str().is_some()) {
                 Some(folder) => prefix = prefix_in(folder),

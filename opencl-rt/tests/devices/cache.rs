@@ -172,21 +172,32 @@ fn an_include_that_the_compiler_skips_need_not_exist() -> Outcome {
     Ok(())
 }
 
-/// The caller's folders do not show where a driver finds a file, and so not when it changes.
+/// Whether a driver looks there for `<name>` varies, so the runtime cannot know which file was read.
 #[test]
-fn an_include_that_only_the_driver_finds_is_never_cached() -> Outcome {
+fn an_angled_include_from_the_working_folder_is_never_stale() -> Outcome {
     let dir = tempfile::tempdir()?;
-    let source = format!("#include <stdbool.h>\n{STORE}");
-    let builder = cached_in(dir.path()).program(source).define("VALUE", 1);
-    match builder.build() {
-        Err(opencl_rt::Error::Build { .. }) => skip("the driver has no headers of its own"),
-        program => assert!(
-            program?
-                .why_not_cached()
-                .is_some_and(|why| why.contains("`stdbool.h`"))
-        ),
+    if role().is_none() {
+        passes(again("elsewhere").current_dir(dir.path()));
+        return Ok(());
     }
-    assert_eq!(entries(dir.path()).len(), 0);
+    let context = cached_in(dir.path());
+    let program = context.program(format!("#include <value.h>\n{STORE}"));
+    for value in [1, 2] {
+        fs::write("value.h", format!("#define VALUE {value}\n"))?;
+        match program.clone().build() {
+            // The file was not found, which is not stale either.
+            Err(opencl_rt::Error::Build { log, .. }) => assert!(log.contains("value.h"), "{log}"),
+            built => {
+                let built = built?;
+                assert_eq!(stored(&context, &built)?, value);
+                assert!(
+                    built
+                        .why_not_cached()
+                        .is_some_and(|why| why.contains("`value.h`"))
+                );
+            }
+        }
+    }
     Ok(())
 }
 

@@ -134,3 +134,22 @@ fn options_may_have_quotes() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn headers_can_go_through_a_folder_on_any_driver() -> Outcome {
+    use opencl_rt::sys::api::__private::{Fault, with_fault};
+    let uncached = builder().fast_path(FastPath::Cache, false);
+    // SAFETY: the workaround only writes files.
+    let context = unsafe { with_fault(Fault::LinkLosesLog, || uncached.build()) }?;
+    let program = context.program(format!("#include \"../v.h\"\n{STORE}"));
+    let program = program
+        .header("../v.h", "#warning mind the gap\n#define VALUE 3")
+        .build()?;
+    let log = program.log()?;
+    assert!(
+        log.contains("../v.h:1:") && !log.contains("opencl-rt-"),
+        "{log}"
+    );
+    assert_eq!(stored(&context, &program)?, 3);
+    Ok(())
+}

@@ -15,7 +15,7 @@ use lexopt::prelude::*;
 
 use report::Report;
 use rig::Rig;
-use work::{compile, launch, program, temporary, transfer};
+use work::{compile, growth, launch, program, temporary, transfer};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -27,6 +27,7 @@ Usage: cargo xtask bench [WORK...] [--powers FROM..TO] [--plot FILE]
   pinned     256 MiB of pinned memory, both ways
   temporary  a zeroed 4 MiB buffer, made and dropped
   program    building a program that an earlier run built
+  growth     the cost of each of many arguments, maps, pinned arrays and kernels
   compile    cold debug builds of a Rust program; runs only when named
 
   --powers FROM..TO  the sizes of `transfer`, as powers of two; the default is 12..30
@@ -34,7 +35,14 @@ Usage: cargo xtask bench [WORK...] [--powers FROM..TO] [--plot FILE]
 
 OPENCL_RT_DEVICE chooses the device. A wrong result is an error; a missed target is not.";
 
-const ON_DEVICE: [&str; 5] = ["launch", "transfer", "pinned", "temporary", "program"];
+const ON_DEVICE: [&str; 6] = [
+    "launch",
+    "transfer",
+    "pinned",
+    "temporary",
+    "program",
+    "growth",
+];
 
 fn run() -> Result {
     let (mut works, mut powers, mut plot) = (Vec::new(), transfer::POWERS, None);
@@ -72,6 +80,7 @@ fn run() -> Result {
             "pinned" => transfer::pinned(&rig, &mut report),
             "temporary" => temporary::run(&rig, &mut report),
             "program" => program::run(&rig, &mut report),
+            "growth" => growth::run(&rig, &mut report),
             "compile" => compile::run(&mut report),
             _ => {
                 let curves = transfer::ordinary(&rig, &powers, &mut report)?;

@@ -1,9 +1,11 @@
 //! The runtime over PoCL, with a layer in between that counts references and injects faults.
 //! No driver here shares with OpenGL, so the layer fakes that.
 
+mod builds;
 mod calls;
 mod failed_commands;
 mod graphics;
+mod objects;
 mod sweeps;
 
 use opencl_rt::{Context, ContextBuilder, Device, FastPath};

@@ -11,7 +11,7 @@ use crate::stack::{ITEMS, Stack, each_stack};
 
 /// The launches of one turn, which ends with a finish.
 const BATCH: u32 = 256;
-/// The runtime paces a queue every 2048 commands, and each sample must pay for that.
+/// The turns of one sample.
 const TURNS: u32 = 8;
 
 pub fn run(rig: &Rig, report: &mut Report) -> Result {

@@ -1,6 +1,7 @@
 //! The kinds of work. Each checks every stack's result, and knows its targets.
 
 pub mod compile;
+pub mod growth;
 pub mod launch;
 pub mod program;
 pub mod temporary;

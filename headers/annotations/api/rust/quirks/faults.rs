@@ -46,9 +46,15 @@ pub enum Fault {
     HangsFreeingOutOfOrderQueue,
     /// A new image takes its data as tightly packed, whatever the pitches say. We pack it first.
     IgnoresPitchesOfNewImage,
-    /// A link forgets `-cl-kernel-arg-info` and `-cl-denorms-are-zero` from the compile. The
-    /// runtime repeats them among the link options, where other drivers refuse them.
-    LinkForgetsCompileOptions,
+    /// A link forgets `-cl-kernel-arg-info` from the compile. The runtime repeats it among the link
+    /// options, where other drivers refuse it.
+    LinkForgetsArgInfo,
+    /// A separate compile gives no warnings, and a failed link no log. The runtime writes a
+    /// program's headers to a temporary folder, and builds it in one step.
+    LinkLosesLog,
+    /// A failed link shows its program, and with it the log, only to a callback. The runtime links
+    /// once more to read it.
+    LinkReportsOnlyToCallback,
     /// `clCreateKernelsInProgram` returns a broken kernel for one that it could not create. We
     /// create each by name first, which reports the error.
     ListsBrokenKernels,
@@ -93,6 +99,7 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (INTEL_CPU, Versions::All, Fault::HangsFreeingOutOfOrderQueue),
     (NVIDIA, Versions::All, Fault::ArgInfoBreaksKernelWithoutParameters),
     (NVIDIA, Versions::All, Fault::CorruptsHeapOnLongKernelName),
+    (NVIDIA, Versions::All, Fault::LinkLosesLog),
     (NVIDIA, Versions::All, Fault::NoCopyBetweenBufferAndImageArray),
     (OCLGRIND, Versions::All, Fault::CrashesOnStrayOption),
     (OCLGRIND, Versions::All, Fault::FreesContextInUse),
@@ -107,7 +114,8 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (POCL, Versions::All, Fault::CrashesAtExitWhileCompiling),
     (POCL, Versions::All, Fault::CrashesOnSubBufferCopy),
     (POCL, Versions::All, Fault::FreesSubDeviceInUse),
-    (POCL, Versions::All, Fault::LinkForgetsCompileOptions),
+    (POCL, Versions::All, Fault::LinkForgetsArgInfo),
+    (POCL, Versions::All, Fault::LinkReportsOnlyToCallback),
     (POCL, Versions::All, Fault::ListsSubDeviceAsRoot),
     (POCL, Versions::All, Fault::LosesCommandsAcrossDeviceKinds),
     (POCL, Versions::All, Fault::NoQuotesInOptions),

@@ -1,0 +1,169 @@
+//! What the runtime asks of the compiler, and platforms that no driver here is like.
+
+use std::ffi::{CStr, CString, c_char};
+use std::sync::mpsc::channel;
+use std::{fs, ptr};
+
+use opencl_rt::sys::api::__private::{Fault, with_fault};
+use opencl_rt::{Capability, Context, Device, Error, Result, sys};
+use opencl_rt_tests::layer::{Call, Session};
+
+use crate::{SOURCE, builder};
+
+fn options(call: &Call<'_>) -> Option<String> {
+    // SAFETY: the runtime always passes options, as a C string.
+    let text = || unsafe { CStr::from_ptr(call.pointer::<c_char>("options")) };
+    (call.name == "clBuildProgram").then(|| text().to_string_lossy().into_owned())
+}
+
+#[test]
+fn only_a_program_with_a_named_type_is_built_twice_and_only_once() -> Result<()> {
+    let (session, dir) = (Session::start(), tempfile::tempdir().unwrap());
+    let context = builder()?.cache_dir(dir.path()).build()?;
+    let from_source = |source: &str| -> Result<usize> {
+        session.take_calls();
+        context.program(source).build()?.kernel("add")?;
+        let calls = session.take_calls().into_iter();
+        Ok(calls
+            .filter(|name| *name == "clCreateProgramWithSource")
+            .count())
+    };
+    let named = format!("typedef int count; {}", SOURCE.replace("int k", "count k"));
+    let found = [SOURCE, SOURCE, &named, &named].map(|source| from_source(source).unwrap());
+    assert_eq!(found, [1, 0, 2, 0]);
+    Ok(())
+}
+
+#[test]
+fn a_define_is_spelled_as_the_specification_demands() -> Result<()> {
+    let (session, dir) = (Session::start(), tempfile::tempdir().unwrap());
+    let (sender, seen) = channel();
+    session.hook(move |call| {
+        options(call)
+            .map(|text| sender.send(text).unwrap())
+            .and(None)
+    });
+    let context = builder()?.cache_dir(dir.path()).build()?;
+    context.program(SOURCE).define("A", 1).build()?;
+    assert_eq!(seen.try_recv().unwrap(), "-cl-kernel-arg-info -D A=1");
+    Ok(())
+}
+
+/// The layer plays a driver that has headers of its own.
+#[test]
+fn a_program_that_reads_one_of_the_drivers_headers_is_not_cached() -> Result<()> {
+    let (session, dir) = (Session::start(), tempfile::tempdir().unwrap());
+    fs::write(dir.path().join("vendor.h"), "#define STEP 1\n").unwrap();
+    let own_folder = format!(" -I {}", dir.path().display());
+    session.hook(move |call| {
+        let text = options(call).filter(|text| !text.ends_with(&own_folder))?;
+        let text = CString::new(text + &own_folder).unwrap();
+        let (program, data) = (call.pointer("program"), ptr::null_mut());
+        // SAFETY: this is the caller's call, for all of the program's devices.
+        Some(
+            unsafe { sys::clBuildProgram(program, 0, ptr::null(), text.as_ptr(), None, data) }
+                as u64,
+        )
+    });
+    let context = builder()?.cache_dir(dir.path().join("cache")).build()?;
+    let source = format!("#ifdef WANTED\n#include <vendor.h>\n#endif\n{SOURCE}");
+    let second_build = |name| {
+        let program = context.program(&source).define(name, 1);
+        program.clone().build().and_then(|_| program.build())
+    };
+    assert!(
+        second_build("WANTED")?
+            .why_not_cached()
+            .unwrap()
+            .contains("`vendor.h`")
+    );
+    assert!(second_build("UNWANTED")?.is_cached());
+    Ok(())
+}
+
+/// The layer plays NVIDIA's driver, whose fault is forced.
+#[test]
+fn kernels_keep_their_checks_beside_one_that_breaks_the_signatures() -> Result<()> {
+    let session = Session::start();
+    session.hook(|call| {
+        options(call).filter(|text| text.contains("-cl-kernel-arg-info"))?;
+        // SAFETY: the program is live during the call.
+        let program = unsafe { sys::api::Program::retain_raw(call.pointer("program")) }.unwrap();
+        let source = sys::api::get_program_info(&program, opencl_rt::info::PROGRAM_SOURCE).unwrap();
+        (!source.contains("#define idle(")).then(|| call.fail(sys::CL_BUILD_PROGRAM_FAILURE))
+    });
+    let uncached = builder()?.fast_path(opencl_rt::FastPath::Cache, false);
+    // SAFETY: the workaround only builds again.
+    let context = unsafe {
+        with_fault(Fault::ArgInfoBreaksKernelWithoutParameters, || {
+            uncached.clone().build()
+        })
+    }?;
+    let source = format!("kernel void idle() {{}} {SOURCE}");
+    assert!(matches!(
+        uncached.build()?.program(&source).build(),
+        Err(Error::Build { .. })
+    ));
+    let program = context.program(&source).option("-w").build()?;
+    // SAFETY: the launch is empty.
+    let result = unsafe {
+        program
+            .kernel("add")?
+            .launch(&context.queue()?, 0, (1u64, 1))
+    };
+    assert!(result.unwrap_err().to_string().contains("global int* x"));
+    Ok(())
+}
+
+/// The layer makes the best device report OpenCL 1.1, as Mesa's Clover does.
+#[test]
+fn a_device_that_the_runtime_cannot_use_is_never_the_best() -> Result<()> {
+    let session = Session::start();
+    let best = Device::find("")?;
+    let old = best.as_raw() as u64;
+    session.hook(move |call| {
+        let is_version = call.get("param_name") == Some(sys::CL_DEVICE_VERSION.into());
+        (is_version && call.first() == old).then(|| call.reply(b"OpenCL 1.1 Mesa\0"))
+    });
+    let has_another = Device::all()?.len() > 1;
+    assert_eq!(Device::find("")? != best, has_another);
+    assert_eq!(Device::find(&best.platform()?.name()?)?, best);
+    Ok(())
+}
+
+/// The layer plays a platform of OpenCL 1.2 that has the extensions.
+#[test]
+fn features_are_found_under_their_extensions_names() -> Result<()> {
+    unsafe extern "system" fn create(
+        _: sys::cl_context,
+        _: *const u8,
+        len: usize,
+        code: *mut i32,
+    ) -> sys::cl_program {
+        // SAFETY: the caller has room for the status.
+        unsafe { *code = -(len as i32) };
+        ptr::null_mut()
+    }
+    let session = Session::start();
+    let device = Device::find("portable")?;
+    let context = Context::new(&device)?;
+    assert!(!device.supports(Capability::GlSharing)?);
+    session.hook(
+        |call| match call.get("param_name").map(|name| name as u32) {
+            Some(sys::CL_DEVICE_VERSION) => Some(call.reply(b"OpenCL 1.2 old\0")),
+            Some(sys::CL_DEVICE_EXTENSIONS) => {
+                Some(call.reply(b"cl_khr_il_program cl_APPLE_gl_sharing\0"))
+            }
+            Some(sys::CL_DEVICE_IL_VERSION) => Some(call.reply(b"SPIR-V_1.0\0")),
+            _ => (call.name == "clGetExtensionFunctionAddressForPlatform")
+                .then_some(create as *const () as u64),
+        },
+    );
+    assert!(device.supports(Capability::GlSharing)? && device.supports(Capability::SpirV)?);
+    // SAFETY: the module reaches only the function above.
+    let error = unsafe { context.program_from_il(&[0; 4321]) }
+        .build()
+        .unwrap_err();
+    assert_eq!(error.code(), Some(-4321), "{error}");
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! Which of the driver's objects a command goes through. Drivers forgive what OpenCL leaves undefined
+//! here, so only the layer can show it.
+
+use std::sync::mpsc::channel;
+
+use opencl_rt::{Result, info};
+use opencl_rt_tests::layer::Session;
+
+use crate::builder;
+
+const MAP: &str = "clEnqueueMapBuffer";
+const UNMAP: &str = "clEnqueueUnmapMemObject";
+const FILL: &str = "clEnqueueFillBuffer";
+
+#[test]
+fn no_command_conflicts_with_a_mapping_of_the_drivers() -> Result<()> {
+    let session = Session::start();
+    let queue = builder()?.build()?.queue()?;
+    let mut buffer = queue.zeros::<u32>(1024)?;
+    let calls = || {
+        Vec::from_iter(
+            (session.take_calls().into_iter()).filter(|name| [MAP, UNMAP, FILL].contains(name)),
+        )
+    };
+    calls();
+
+    // Nothing else can use the buffer during these, so they copy nothing.
+    drop(queue.map(&buffer)?);
+    drop(queue.map_mut(&mut buffer.slice_mut(..4)?)?);
+    assert_eq!(calls(), [MAP, UNMAP, MAP, UNMAP]);
+
+    let front = buffer.slice(..4)?;
+    let reading = queue.map(&front)?;
+    let mut alias = buffer.cast::<u32>()?;
+    queue.fill(&mut alias.slice_mut(4..)?, 1)?;
+    drop(reading);
+    let mut low = buffer.sub_buffer(..4)?;
+    let writing = queue.map_mut(&mut low)?;
+    queue.fill(&mut alias.slice_mut(4..)?, 2)?;
+    drop(writing);
+    assert_eq!(calls(), [FILL, FILL]);
+
+    drop((alias, low));
+    std::mem::forget(queue.map_mut(&mut buffer.slice_mut(..4)?)?);
+    queue.fill(&mut buffer.slice_mut(4..)?, 3)?;
+    drop(buffer);
+    assert_eq!(calls(), [MAP, UNMAP, FILL]);
+    Ok(())
+}
+
+#[test]
+fn a_transfer_goes_through_its_sub_buffer_unless_it_also_uses_an_overlapping_one() -> Result<()> {
+    let session = Session::start();
+    let queue = builder()?.build()?.queue()?;
+    let step = queue.device().info(info::DEVICE_MEM_BASE_ADDR_ALIGN)? as usize / 8;
+    let mut parent = queue.zeros::<u8>(2 * step)?;
+    let (low, mut high) = (parent.sub_buffer(..step)?, parent.sub_buffer(step..)?);
+    let [parent_at, low_at, high_at] = [&parent, &low, &high].map(|own| own.as_raw() as u64);
+    let (sender, seen) = channel();
+    session.hook(move |call| {
+        let objects = ["buffer", "src_buffer", "dst_buffer"]
+            .iter()
+            .filter_map(|name| call.get(name));
+        objects.for_each(|object| sender.send(object).unwrap());
+        None
+    });
+    queue.fill(&mut high, 1)?;
+    queue.read(&high.slice(..1)?, &mut [0])?;
+    queue.copy(&low, &mut high)?;
+    queue.copy(&high, &mut parent.slice_mut(..step)?)?;
+    assert_eq!(
+        Vec::from_iter(seen.try_iter()),
+        [high_at, high_at, low_at, high_at, parent_at, parent_at]
+    );
+    Ok(())
+}
+
+#[test]
+fn sub_buffers_cost_nothing_on_one_queue() -> Result<()> {
+    let session = Session::start();
+    let queue = builder()?.build()?.queue()?;
+    let mut parent = queue.zeros::<u8>(4096)?;
+    session.hook(|call| {
+        call.get("event")
+            .is_some_and(|event| event != 0)
+            .then(|| call.fail(-1))
+    });
+    for value in 0..3 {
+        queue.fill(&mut parent.sub_buffer(..1024)?, value)?;
+        queue.fill(&mut parent, value)?;
+    }
+    assert!(
+        !session
+            .take_calls()
+            .iter()
+            .any(|name| name.ends_with("WithWaitList"))
+    );
+    Ok(())
+}
