@@ -11,7 +11,7 @@ use super::program::Executable;
 use super::scan::is_word;
 use super::scratch::Scratch;
 use super::signature::{Class, NamedType, Number, Parameter, TypeKind};
-use super::unit::Variant;
+use super::unit::{NO_WARNINGS, Variant};
 use crate::driver::Driver;
 use crate::error::{During, Error, Result};
 use crate::sys::api::__private::check_header_name;
@@ -175,7 +175,7 @@ impl Probe<'_> {
         let program = (self.build)(Variant {
             after_source: &text,
             last_include_dir,
-            omits_warnings: true,
+            before_source: NO_WARNINGS,
             ..Variant::default()
         })?;
         let answer = |index| {

@@ -9,7 +9,7 @@ use super::probe::Probe;
 use super::program::{Executable, query_kernel_names};
 use super::scan::is_word;
 use super::signature::{self, Signature};
-use super::unit::{Unit, Variant};
+use super::unit::{NO_WARNINGS, Unit, Variant};
 use crate::driver::{Driver, Fault};
 use crate::error::{During, Error, Result};
 use crate::sys::api;
@@ -119,13 +119,12 @@ impl<'a> Recipe<'a> {
 
     /// A twin of the program in which every kernel has a parameter, so that it builds with signatures.
     fn build_with_padded_kernels(&self, kernels: &[(String, Signature)]) -> Result<Executable> {
-        let mut macros = String::new();
+        let mut macros = String::from(NO_WARNINGS);
         for (name, _) in kernels.iter().filter(|own| own.1.is_empty()) {
             let _ = writeln!(macros, "#define {name}(...) {name}(int opencl_rt_unused)");
         }
         self.build_variant(&|_| Variant {
             before_source: &macros,
-            omits_warnings: true,
             ..Variant::default()
         })
     }

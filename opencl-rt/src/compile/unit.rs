@@ -51,9 +51,11 @@ pub(super) struct Variant<'a> {
     /// Searched after the caller's folders.
     pub(super) last_include_dir: Option<&'a Path>,
     pub(super) omits_arg_info: bool,
-    /// For a build that only asks the compiler something, and that nobody should see.
-    pub(super) omits_warnings: bool,
 }
+
+/// Goes before the source of a build that nobody should see. The option `-w` would do, but NVIDIA's
+/// driver then gives no warnings for the rest of the process.
+pub(super) const NO_WARNINGS: &str = "#pragma clang diagnostic ignored \"-Weverything\"\n";
 
 impl Unit {
     pub(super) fn new(call: &'static str, request: Request) -> Result<Self> {
@@ -226,8 +228,7 @@ impl Unit {
         );
         let options = self.options.for_driver(call, driver, &dirs, scratch)?;
         let arg_info = if variant.omits_arg_info { "" } else { ARG_INFO };
-        let warnings = if variant.omits_warnings { "-w" } else { "" };
-        Ok(format!("{arg_info} {options} {warnings}").trim().into())
+        Ok(format!("{arg_info} {options}").trim().into())
     }
 
     /// `header_prefix` goes before the name in each include of one of the headers.

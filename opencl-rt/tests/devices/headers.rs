@@ -147,7 +147,8 @@ fn headers_can_go_through_a_folder_on_any_driver() -> Outcome {
         .build()?;
     let log = program.log()?;
     assert!(
-        log.contains("../v.h:1:") && !log.contains("opencl-rt-"),
+        log.split_whitespace()
+            .any(|word| word.starts_with("../v.h:1:")),
         "{log}"
     );
     assert_eq!(stored(&context, &program)?, 3);

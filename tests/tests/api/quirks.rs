@@ -215,7 +215,7 @@ fn any_white_space_separates_options() {
     let rig = Rig::chosen();
     let source = "kernel void k(global int *x) { *x = A + B; }";
     let program = create_program_with_source(&rig.context, &[source]).unwrap();
-    build_program(&program, &[], "-D A=1\t-D B='\\x22' \n -w", None).unwrap();
+    build_program(&program, &[], "-D A=1\t-D B=34 \n -cl-mad-enable", None).unwrap();
 }
 
 #[test]

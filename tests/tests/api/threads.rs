@@ -98,10 +98,13 @@ fn only_the_commands_behind_a_user_event_wait_for_it() {
         // Neither a command that a guard refused nor one that the driver did is in the queue.
         let outside = enqueue_fill_buffer(queue, &buffer, &[0u8], 1, 1, &users, None);
         refused(outside, CL_INVALID_VALUE);
-        refused(
-            enqueue_copy_buffer(queue, &buffer, &buffer, 0, 0, 1, &users, None),
-            CL_MEM_COPY_OVERLAP,
-        );
+        // NVIDIA's driver takes a copy onto itself.
+        if !rig.is("nvidia") {
+            refused(
+                enqueue_copy_buffer(queue, &buffer, &buffer, 0, 0, 1, &users, None),
+                CL_MEM_COPY_OVERLAP,
+            );
+        }
         finish(queue).unwrap();
 
         let before = users.each_ref().map(|user| {

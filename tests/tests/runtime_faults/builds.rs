@@ -104,7 +104,7 @@ fn kernels_keep_their_checks_beside_one_that_breaks_the_signatures() -> Result<(
         uncached.build()?.program(&source).build(),
         Err(Error::Build { .. })
     ));
-    let program = context.program(&source).option("-w").build()?;
+    let program = context.program(&source).build()?;
     // SAFETY: the launch is empty.
     let result = unsafe {
         program

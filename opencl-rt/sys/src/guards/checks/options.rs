@@ -62,7 +62,7 @@ pub fn split_options(options: &str) -> Result<Vec<&str>> {
 pub(crate) fn complete_options(options: &str) -> Result<()> {
     split_options(options)?;
     if options.matches('"').count() % 2 == 1 {
-        let cause = "have a double quote that drivers take for the start of quoted text; write '\\x22' for that character";
+        let cause = "have a double quote that drivers take for the start of quoted text; write 34 for that character";
         return Err(bad_options(options, cause));
     }
     Ok(())
