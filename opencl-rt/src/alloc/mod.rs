@@ -6,6 +6,7 @@ mod image;
 mod pool;
 mod region;
 mod storage;
+mod sub_buffers;
 
 use std::alloc::Layout;
 use std::ptr;
@@ -18,8 +19,9 @@ pub(crate) use host_block::{HostBlock, is_pinned};
 pub use image::ImageShape;
 pub(crate) use image::{ImageLayout, supported_formats};
 use pool::Pool;
-pub(crate) use region::{MemObject, Region, SubBuffer};
+pub(crate) use region::{MemObject, Region};
 pub(crate) use storage::{Backing, DriverMapping, Storage, SvmPointer, Usage};
+pub(crate) use sub_buffers::SubBuffer;
 
 use crate::device::{Capability, SvmKind};
 use crate::driver::{Driver, FastPath, Fault};

@@ -5,8 +5,9 @@ use std::ptr;
 use std::sync::Arc;
 
 use super::storage::unique_id;
-use super::{Backing, Grid, Storage};
+use super::{Backing, Grid, Storage, SubBuffer};
 use crate::command::{Pixels, Span};
+use crate::driver::Fault;
 use crate::error::{During, Error, Result};
 use crate::sys::api::info;
 use crate::sys::{self, api};
@@ -19,14 +20,6 @@ pub struct MemObject {
     pub(crate) storage: Arc<Storage>,
     /// Identifies the object that a kernel gets. Unlike an address, it is never used again.
     pub(crate) id: u64,
-}
-
-#[derive(Clone)]
-pub(crate) struct SubBuffer {
-    mem: api::Mem,
-    /// Its bytes in the allocation: some, but not all.
-    pub(crate) range: Range<usize>,
-    _counted: Arc<()>,
 }
 
 impl MemObject {
@@ -47,7 +40,7 @@ impl MemObject {
     /// `None` for SVM and for an empty buffer.
     #[inline]
     pub(crate) fn mem(&self) -> Option<&api::Mem> {
-        (self.sub_buffer.as_ref()).map_or(self.storage.mem(), |own| Some(&own.mem))
+        (self.sub_buffer.as_ref()).map_or(self.storage.mem(), |own| Some(&*own.mem))
     }
 
     /// The C handle, or null. C code may retain it, so the memory never enters the pool.
@@ -78,7 +71,7 @@ impl MemObject {
         if range.len() == storage.bytes {
             return Ok(Self::whole(storage.clone()));
         }
-        let (driver, origin, size) = (&storage.allocator.driver, range.start, range.len());
+        let (driver, origin) = (&storage.allocator.driver, range.start);
         for device in &driver.devices {
             let align = (device.info(info::DEVICE_MEM_BASE_ADDR_ALIGN)? as usize / 8).max(1);
             if origin % align != 0 {
@@ -88,19 +81,15 @@ impl MemObject {
                 return Err(Error::invalid(call, reason));
             }
         }
-        let region = api::BufferRegion { origin, size };
-        let mem = api::create_sub_buffer(parent, api::MemFlags::empty(), region);
-        let mem = mem.during(call, storage)?;
+        let keeps = driver.has(Fault::CrashesOnSubBufferRelease);
+        let sub_buffer = storage.sub_buffers.create(parent, range.clone(), keeps);
+        let sub_buffer = sub_buffer.during(call, storage)?;
         if driver.has_several_queues() {
             lock(&storage.usage)
                 .prepare_sub_buffer(&range, &mut |queue| queue.marker().during(call, storage))?;
         }
         Ok(Self {
-            sub_buffer: Some(SubBuffer {
-                mem,
-                range,
-                _counted: storage.sub_buffers.clone(),
-            }),
+            sub_buffer: Some(sub_buffer),
             storage: storage.clone(),
             id: unique_id(),
         })
@@ -150,7 +139,7 @@ impl<'a> Region<'a> {
     #[inline]
     pub(crate) fn in_buffer(&self) -> Option<(&'a api::Mem, Grid)> {
         match (self.sub_buffer, &self.storage.backing) {
-            (Some(own), _) => Some((&own.mem, self.grid.relative_to(own.range.start))),
+            (Some(own), _) => Some((&*own.mem, self.grid.relative_to(own.range.start))),
             (None, Backing::Buffer(mem)) => Some((mem, self.grid)),
             _ => None,
         }

@@ -6,6 +6,7 @@ use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
+use super::sub_buffers::SubBuffers;
 use super::{Allocator, ImageLayout};
 use crate::command::Command;
 use crate::device::SvmKind;
@@ -28,8 +29,7 @@ pub(crate) struct Storage {
     pub(crate) waiting_for_host: AtomicUsize,
     /// At most one map is the driver's. The others are copies.
     pub(crate) mapping: Mutex<Option<DriverMapping>>,
-    /// Each sub-buffer holds a clone, so the count tells whether there are any.
-    pub(super) sub_buffers: Arc<()>,
+    pub(crate) sub_buffers: SubBuffers,
     is_poolable: AtomicBool,
     pub(crate) allocator: Arc<Allocator>,
 }
@@ -79,7 +79,7 @@ impl Storage {
             host_work_ended: Condvar::new(),
             waiting_for_host: AtomicUsize::new(0),
             mapping: Mutex::default(),
-            sub_buffers: Arc::default(),
+            sub_buffers: SubBuffers::default(),
             is_poolable: AtomicBool::new(false),
             allocator,
         }
@@ -105,10 +105,6 @@ impl Storage {
         self.allocator.driver.raw.as_raw()
     }
 
-    pub(crate) fn has_sub_buffers(&self) -> bool {
-        Arc::strong_count(&self.sub_buffers) > 1
-    }
-
     pub(super) fn set_poolable(&self, is_poolable: bool) {
         self.is_poolable.store(is_poolable, Ordering::Relaxed);
     }
@@ -130,10 +126,15 @@ impl Drop for Storage {
         }
         let usage = self.usage.get_mut().unwrap_or_else(PoisonError::into_inner);
         let (pool, context) = (&self.allocator.pool, &self.allocator.driver.raw);
-        let is_poolable =
-            *self.is_poolable.get_mut() && pool.accepts(self.bytes) && !usage.is_borrowed();
+        let timelines = usage.queues();
+        // A new owner's commands would be in flight when those sub-buffers are released.
+        let has_sub_buffers = self.sub_buffers.release_after(&timelines);
+        let is_poolable = !has_sub_buffers
+            && *self.is_poolable.get_mut()
+            && pool.accepts(self.bytes)
+            && !usage.is_borrowed();
         let backing = std::mem::replace(&mut self.backing, Backing::Empty);
-        match (backing, &usage.queues()[..]) {
+        match (backing, &timelines[..]) {
             (Backing::Svm(pointer, _), timelines) => {
                 // The free does not wait for commands. If they cannot be waited for, it is skipped.
                 if timelines.iter().all(|timeline| timeline.drain()) {

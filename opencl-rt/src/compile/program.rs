@@ -14,9 +14,6 @@ pub(super) struct Executable {
 
 /// Sorted.
 pub(super) fn query_kernel_names(program: &Program) -> api::Result<Vec<String>> {
-    if api::get_program_info(program, info::PROGRAM_NUM_KERNELS)? == 0 {
-        return Ok(Vec::new());
-    }
     let list = api::get_program_info(program, info::PROGRAM_KERNEL_NAMES)?;
     let mut names = Vec::from_iter(
         list.split(';')

@@ -9,6 +9,7 @@ use super::view::{Sealed, memory_object};
 use super::{Context, View, ViewMut};
 use crate::alloc::{Backing, MemObject, Region};
 use crate::error::{Error, Result};
+use crate::submit::limit_kept_sub_buffers;
 use crate::sys::{self, api};
 
 /// An array in device memory. Make one with [`Queue::upload`](crate::Queue::upload) or
@@ -140,6 +141,7 @@ impl<T: Pod> Buffer<T> {
     pub fn sub_buffer(&self, range: impl RangeBounds<usize>) -> Result<Self> {
         const CALL: &str = "Buffer::sub_buffer";
         let part = self.part(CALL, range)?;
+        limit_kept_sub_buffers(part.storage);
         let object = MemObject::part_of(CALL, part.storage, part.bytes())?;
         Ok(Self::new(&self.context, object, part.len()))
     }

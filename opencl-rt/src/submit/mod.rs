@@ -13,7 +13,7 @@ use std::sync::{Arc, MutexGuard};
 use smallvec::SmallVec;
 
 pub(crate) use access::Access;
-pub(crate) use host_work::HostWork;
+pub(crate) use host_work::{HostWork, limit_kept_sub_buffers};
 
 use crate::alloc::{Storage, Usage};
 use crate::command::Command;
@@ -183,7 +183,7 @@ impl<'a, 'm> Submission<'a, 'm> {
         // After a command on a parent, its sub-buffers may go to different queues. An event lets
         // each wait for just this command.
         let is_on_parent =
-            |own: &Access<'_>| own.sub_buffer.is_none() && own.storage.has_sub_buffers();
+            |own: &Access<'_>| own.sub_buffer.is_none() && own.storage.sub_buffers.any_has_owner();
         // SAFETY: the caller's promise is the same.
         unsafe {
             if self.tells_parts_apart && self.accesses.iter().any(is_on_parent) {

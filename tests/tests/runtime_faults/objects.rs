@@ -3,6 +3,7 @@
 
 use std::sync::mpsc::channel;
 
+use opencl_rt::sys::api::__private::{Fault, with_fault};
 use opencl_rt::{Result, info};
 use opencl_rt_tests::layer::Session;
 
@@ -95,5 +96,33 @@ fn sub_buffers_cost_nothing_on_one_queue() -> Result<()> {
             .iter()
             .any(|name| name.ends_with("WithWaitList"))
     );
+    Ok(())
+}
+
+#[test]
+fn a_driver_that_crashes_on_it_never_sees_a_sub_buffer_released_under_a_command() -> Result<()> {
+    let session = Session::start();
+    let settings = builder()?;
+    // SAFETY: the workaround only releases later.
+    let queue =
+        unsafe { with_fault(Fault::CrashesOnSubBufferRelease, || settings.build()) }?.queue()?;
+    let parent = queue.zeros::<u8>(4096)?;
+    session.take_calls();
+    for len in (1..=600).chain([600; 50]) {
+        queue.fill(&mut parent.sub_buffer(..len)?, 1)?;
+    }
+    let (calls, mut in_flight, mut released) = (session.take_calls(), false, 0);
+    for name in &calls {
+        in_flight = *name == FILL || in_flight && *name != "clFinish";
+        released += usize::from(*name == "clReleaseMemObject");
+        assert!(!(in_flight && *name == "clReleaseMemObject"));
+    }
+    let created = calls
+        .iter()
+        .filter(|name| **name == "clCreateSubBuffer")
+        .count();
+    assert_eq!((created, released), (600, 2 * 257));
+    drop((parent, queue));
+    assert_eq!(session.imbalances(), [""; 0]);
     Ok(())
 }

@@ -731,7 +731,7 @@ marshal::info::keys! { unsafe {
     /// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_il_program)
     PROGRAM_IL_KHR = CL_PROGRAM_IL_KHR: ProgramInfo<Vec<u8>>;
     /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_KERNEL_NAMES)
-    PROGRAM_KERNEL_NAMES = CL_PROGRAM_KERNEL_NAMES: ProgramInfo<String>;
+    PROGRAM_KERNEL_NAMES = CL_PROGRAM_KERNEL_NAMES: ProgramInfo<String> => kernel_names;
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_NUM_DEVICES)
     PROGRAM_NUM_DEVICES = CL_PROGRAM_NUM_DEVICES: ProgramInfo<u32>;
     /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_NUM_KERNELS)

@@ -33,6 +33,9 @@ pub enum Fault {
     CrashesAtExitWhileCompiling,
     /// A build crashes on a word that is neither an option nor its operand. We refuse such options.
     CrashesOnStrayOption,
+    /// Releasing a sub-buffer can crash while another thread sends a command on the same allocation
+    /// to the device. The runtime releases it only when the allocation has no command in flight.
+    CrashesOnSubBufferRelease,
     /// A rect or image copy crashes on a sub-buffer. We copy in its parent.
     CrashesOnSubBufferCopy,
     /// Events and samplers use their context without retaining it. We never free such a context.
@@ -99,6 +102,7 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (INTEL_CPU, Versions::All, Fault::HangsFreeingOutOfOrderQueue),
     (NVIDIA, Versions::All, Fault::ArgInfoBreaksKernelWithoutParameters),
     (NVIDIA, Versions::All, Fault::CorruptsHeapOnLongKernelName),
+    (NVIDIA, Versions::All, Fault::CrashesOnSubBufferRelease),
     (NVIDIA, Versions::All, Fault::LinkLosesLog),
     (NVIDIA, Versions::All, Fault::NoCopyBetweenBufferAndImageArray),
     (OCLGRIND, Versions::All, Fault::CrashesOnStrayOption),

@@ -1,9 +1,10 @@
-//! Reads replies that drivers give in a wrong form.
+//! Reads replies that drivers give in a wrong form, or crash on.
 
 use opencl_rt_core::marshal::convert::FromRaw;
 use opencl_rt_core::marshal::info::Query;
 use opencl_rt_core::{InfoValue, marshal};
 
+use crate::CL_PROGRAM_NUM_KERNELS;
 use crate::api::Result;
 
 /// Reads a handle or a 64-bit value. A driver that lacks the feature may answer with a 32-bit zero.
@@ -23,6 +24,26 @@ pub(crate) unsafe fn maybe_short_zero<T: FromRaw>(query: Query<'_>) -> Result<T>
             T::adopt(marshal::convert::blank::<T>(), owner)
         } else {
             T::read(Query { name, owner, ask })
+        }
+    }
+}
+
+/// Reads a program's kernel names. NVIDIA's driver crashes on that query if there are none.
+///
+/// # Safety
+/// `query` must ask a program for its kernel names.
+pub(crate) unsafe fn kernel_names(query: Query<'_>) -> Result<String> {
+    let Query { name, owner, ask } = query;
+    // SAFETY: the program answers the first query with a size, and the second with text.
+    unsafe {
+        let count = Query {
+            name: CL_PROGRAM_NUM_KERNELS,
+            owner,
+            ask: &mut *ask,
+        };
+        match usize::read(count)? {
+            0 => Ok(String::new()),
+            _ => String::read(Query { name, owner, ask }),
         }
     }
 }
