@@ -27,6 +27,11 @@ fn invalid_operation(detail: impl Into<String>) -> Error {
     Error::new(CL_INVALID_OPERATION, detail)
 }
 
+const UNLINKED: [cl_uint; 2] = [
+    CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
+    CL_PROGRAM_BINARY_TYPE_LIBRARY,
+];
+
 const BUSY: &str = "the program is being built, or used during a build";
 
 /// Claims a program, alone or shared with other readers. The status is checked too, because a build
@@ -83,10 +88,6 @@ pub(crate) fn claim_for_query(program: &Program, name: cl_uint) -> Result<Option
 /// Checks that all of a program's kernels can be made. Intel's runtime crashes on a program that is
 /// not linked, and Oclgrind hands out a kernel that it could not make.
 pub(crate) fn claim_for_kernels(program: &Program) -> Result<Option<Claim>> {
-    const UNLINKED: [cl_uint; 2] = [
-        CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
-        CL_PROGRAM_BINARY_TYPE_LIBRARY,
-    ];
     let claim = claim_for_query(program, CL_PROGRAM_KERNEL_NAMES)?;
     // SAFETY: the query returns a number.
     let kinds: Vec<cl_uint> = unsafe { build_info(program, &[], CL_PROGRAM_BINARY_TYPE) }?;
@@ -120,6 +121,16 @@ pub(crate) fn claim_for_link(programs: &[Program], devices: &[Device]) -> Result
             || !has_source(program)? && has_binary(program);
         if !compiled || statuses.contains(&BuildStatus::ERROR) {
             return Err(invalid_operation(format!("input {index} is not compiled")));
+        }
+        if has_fault(program, Fault::AbortsOnLinkOfExecutable)? {
+            // SAFETY: the query returns a number.
+            let kinds: Vec<cl_uint> =
+                unsafe { build_info(program, devices, CL_PROGRAM_BINARY_TYPE) }?;
+            if !kinds.iter().all(|kind| UNLINKED.contains(kind)) {
+                return Err(invalid_operation(format!(
+                    "input {index} is linked already"
+                )));
+            }
         }
     }
     Ok(claims)

@@ -20,6 +20,8 @@ pub enum Fault {
     /// Any command on an image ends the process if its queue is on a sub-device. We run the command
     /// on the root device, in the queue's order.
     AbortsOnImageOfSubDevice,
+    /// A link ends the process if an input is an executable. We refuse such an input.
+    AbortsOnLinkOfExecutable,
     /// Making a binary ends the process if a kernel's name is too long for a file name. We refuse
     /// to ask for that binary.
     AbortsOnLongKernelName,
@@ -102,6 +104,7 @@ enum Versions {
 #[rustfmt::skip]
 const TABLE: &[(&str, Versions, Fault)] = &[
     (INTEL_CPU, Versions::All, Fault::HangsFreeingOutOfOrderQueue),
+    (NVIDIA, Versions::All, Fault::AbortsOnLinkOfExecutable),
     (NVIDIA, Versions::All, Fault::ArgInfoBreaksKernelWithoutParameters),
     (NVIDIA, Versions::All, Fault::CorruptsHeapOnLongKernelName),
     (NVIDIA, Versions::All, Fault::CrashesOnSubBufferRelease),
