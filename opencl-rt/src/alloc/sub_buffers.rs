@@ -79,12 +79,17 @@ impl SubBuffers {
 
     /// Releases the kept ones once the commands so far on `timelines` have ended. Returns false if
     /// there are none.
-    pub(super) fn release_after(&self, timelines: &[&Arc<Timeline>]) -> bool {
+    pub(super) fn release_after(
+        &self,
+        parent: Option<&api::Mem>,
+        timelines: &[&Arc<Timeline>],
+    ) -> bool {
         let kept = std::mem::take(&mut *lock(&self.kept));
         if kept.is_empty() {
             return false;
         }
-        let kept = Arc::new(kept);
+        // That driver also crashes if their parent is released before them.
+        let kept = Arc::new((kept, parent.cloned()));
         for timeline in timelines {
             if let Ok(end) = timeline.marker() {
                 let _ = timeline.flush();
