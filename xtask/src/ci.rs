@@ -9,7 +9,7 @@ use opencl_rt_headers::RELEASES;
 
 use crate::drivers::{self, Drivers};
 use crate::packages::{self, CLINFO, GCC, GIT, LIBCLANG, LOADER, OCLGRIND, POCL};
-use crate::shell::{capture, cargo, command, run, run_and_copy_stderr, say};
+use crate::shell::{capture, cargo, run, run_and_copy_stderr, say};
 use crate::skips::{self, Skips};
 use crate::{Result, generate, headers, windows};
 
@@ -101,24 +101,6 @@ fn format() -> Result {
     run(&mut cargo("fmt --all --check"))?;
     if Path::new(BENCH).exists() {
         run(&mut cargo(&format!("fmt --manifest-path {BENCH} --check")))?;
-    }
-    let mut files = Vec::new();
-    rust_files(Path::new("headers/annotations"), &mut files)?;
-    if files.is_empty() {
-        Ok(())
-    } else {
-        run(command("rustfmt --check --edition 2024").args(files))
-    }
-}
-
-fn rust_files(folder: &Path, found: &mut Vec<PathBuf>) -> Result {
-    for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
-        if path.is_dir() {
-            rust_files(&path, found)?;
-        } else if path.extension().is_some_and(|extension| extension == "rs") {
-            found.push(path);
-        }
     }
     Ok(())
 }

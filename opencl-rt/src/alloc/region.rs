@@ -81,12 +81,12 @@ impl MemObject {
                 return Err(Error::invalid(call, reason));
             }
         }
+        let mut usage = lock(&storage.usage);
         let keeps = driver.has(Fault::CrashesOnSubBufferRelease);
         let sub_buffer = storage.sub_buffers.create(parent, range.clone(), keeps);
         let sub_buffer = sub_buffer.during(call, storage)?;
         if driver.has_several_queues() {
-            lock(&storage.usage)
-                .prepare_sub_buffer(&range, &mut |queue| queue.marker().during(call, storage))?;
+            usage.prepare_sub_buffer(&range, &mut |queue| queue.marker().during(call, storage))?;
         }
         Ok(Self {
             sub_buffer: Some(sub_buffer),

@@ -127,12 +127,8 @@ impl Drop for Storage {
         let usage = self.usage.get_mut().unwrap_or_else(PoisonError::into_inner);
         let (pool, context) = (&self.allocator.pool, &self.allocator.driver.raw);
         let timelines = usage.queues();
-        let parent = match &self.backing {
-            Backing::Buffer(mem) => Some(mem),
-            _ => None,
-        };
         // A new owner's commands would be in flight when those sub-buffers are released.
-        let has_sub_buffers = self.sub_buffers.release_after(parent, &timelines);
+        let has_sub_buffers = self.sub_buffers.release_after(&timelines);
         let is_poolable = !has_sub_buffers
             && *self.is_poolable.get_mut()
             && pool.accepts(self.bytes)

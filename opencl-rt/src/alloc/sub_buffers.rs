@@ -1,7 +1,8 @@
 //! The driver's sub-buffers of one allocation.
 //!
-//! One driver crashes if a sub-buffer is released while any command on its allocation is in flight.
-//! There they are kept here after their owners are gone, and used again for the same range.
+//! One driver crashes when it frees a sub-buffer while a newer one overlaps it, and a command in
+//! flight delays a free. There they are kept here after their owners are gone, used again for the
+//! same range, and released newest first when the allocation has no command in flight.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -9,10 +10,10 @@ use std::sync::{Arc, Mutex};
 
 use crate::sys::api;
 use crate::timeline::Timeline;
-use crate::util::lock;
+use crate::util::{lock, overlap};
 
-/// That driver's commands get slower with each sub-buffer, so it keeps at most about this many that
-/// have no owner.
+/// That driver's commands get slower with each sub-buffer. So those without an owner are released
+/// once this many are kept, beyond twice what the last such release left.
 const MAX_UNUSED: usize = 256;
 
 #[derive(Clone)]
@@ -27,7 +28,14 @@ pub(crate) struct SubBuffer {
 pub(crate) struct SubBuffers {
     /// Each [`SubBuffer`] holds a clone.
     counter: Arc<()>,
-    kept: Mutex<HashMap<Range<usize>, Arc<api::Mem>>>,
+    kept: Mutex<Kept>,
+}
+
+#[derive(Default)]
+struct Kept {
+    oldest_first: Vec<Range<usize>>,
+    by_range: HashMap<Range<usize>, Arc<api::Mem>>,
+    left_by_last_release: usize,
 }
 
 impl SubBuffers {
@@ -42,7 +50,7 @@ impl SubBuffers {
             size: range.len(),
         };
         let mut kept = lock(&self.kept);
-        let mem = match kept.get(&range) {
+        let mem = match kept.by_range.get(&range) {
             Some(mem) => mem.clone(),
             None => Arc::new(api::create_sub_buffer(
                 parent,
@@ -50,8 +58,8 @@ impl SubBuffers {
                 region,
             )?),
         };
-        if keeps {
-            kept.insert(range.clone(), mem.clone());
+        if keeps && kept.by_range.insert(range.clone(), mem.clone()).is_none() {
+            kept.oldest_first.push(range.clone());
         }
         Ok(SubBuffer {
             mem,
@@ -60,36 +68,28 @@ impl SubBuffers {
         })
     }
 
-    fn owners(&self) -> usize {
-        Arc::strong_count(&self.counter) - 1
-    }
-
     pub(crate) fn any_has_owner(&self) -> bool {
-        self.owners() > 0
+        Arc::strong_count(&self.counter) > 1
     }
 
     pub(crate) fn keeps_too_many(&self) -> bool {
-        lock(&self.kept).len() > MAX_UNUSED + 2 * self.owners()
+        let kept = lock(&self.kept);
+        kept.by_range.len() > MAX_UNUSED + 2 * kept.left_by_last_release
     }
 
     /// The allocation must have no command in flight.
     pub(crate) fn release_unused(&self) {
-        lock(&self.kept).retain(|_, mem| Arc::strong_count(mem) > 1);
+        lock(&self.kept).release_unused();
     }
 
     /// Releases the kept ones once the commands so far on `timelines` have ended. Returns false if
     /// there are none.
-    pub(super) fn release_after(
-        &self,
-        parent: Option<&api::Mem>,
-        timelines: &[&Arc<Timeline>],
-    ) -> bool {
+    pub(super) fn release_after(&self, timelines: &[&Arc<Timeline>]) -> bool {
         let kept = std::mem::take(&mut *lock(&self.kept));
-        if kept.is_empty() {
+        if kept.by_range.is_empty() {
             return false;
         }
-        // That driver also crashes if their parent is released before them.
-        let kept = Arc::new((kept, parent.cloned()));
+        let kept = Arc::new(kept);
         for timeline in timelines {
             if let Ok(end) = timeline.marker() {
                 let _ = timeline.flush();
@@ -98,5 +98,28 @@ impl SubBuffers {
             timeline.driver.cleanup.sweep_oldest();
         }
         true
+    }
+}
+
+impl Kept {
+    fn release_unused(&mut self) {
+        let mut staying: Vec<Range<usize>> = Vec::new();
+        while let Some(range) = self.oldest_first.pop() {
+            let has_owner = Arc::strong_count(&self.by_range[&range]) > 1;
+            if has_owner || staying.iter().any(|newer| overlap(newer, &range)) {
+                staying.push(range);
+            } else {
+                self.by_range.remove(&range);
+            }
+        }
+        staying.reverse();
+        self.left_by_last_release = staying.len();
+        self.oldest_first = staying;
+    }
+}
+
+impl Drop for Kept {
+    fn drop(&mut self) {
+        self.release_unused();
     }
 }

@@ -239,3 +239,23 @@ fn the_process_can_exit_just_after_a_first_launch() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn overlapping_sub_buffers_drop_in_any_order() -> Outcome {
+    let (queue, step) = (queue(), alignment());
+    let parent = queue.zeros::<u32>(400 * step)?;
+    let mut live = std::collections::VecDeque::new();
+    for block in 0..398 {
+        live.push_back(parent.sub_buffer(block * step..(block + 3) * step)?);
+        queue.fill(live.back_mut().unwrap(), block as u32)?;
+        if live.len() > 2 {
+            live.pop_front();
+        }
+    }
+    assert_eq!(
+        queue.download(&parent.slice(300 * step..=300 * step)?)?,
+        [300]
+    );
+    drop((parent, live));
+    Ok(queue.finish()?)
+}

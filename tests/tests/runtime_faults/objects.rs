@@ -100,7 +100,7 @@ fn sub_buffers_cost_nothing_on_one_queue() -> Result<()> {
 }
 
 #[test]
-fn a_driver_that_crashes_on_it_never_sees_a_sub_buffer_released_under_a_command() -> Result<()> {
+fn sub_buffers_can_be_kept_until_no_command_is_in_flight() -> Result<()> {
     let session = Session::start();
     let settings = builder()?;
     // SAFETY: the workaround only releases later.

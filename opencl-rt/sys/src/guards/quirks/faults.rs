@@ -37,8 +37,8 @@ pub enum Fault {
     CrashesAtExitWhileCompiling,
     /// A build crashes on a word that is neither an option nor its operand. We refuse such options.
     CrashesOnStrayOption,
-    /// Releasing a sub-buffer can crash while another thread sends a command on the same allocation
-    /// to the device. The runtime releases it only when the allocation has no command in flight.
+    /// Freeing a sub-buffer crashes if a newer one overlaps it, and both have been used. The runtime
+    /// keeps them, and releases the newest first.
     CrashesOnSubBufferRelease,
     /// A rect or image copy crashes on a sub-buffer. We copy in its parent.
     CrashesOnSubBufferCopy,
