@@ -81,6 +81,7 @@ impl MemObject {
                 return Err(Error::invalid(call, reason));
             }
         }
+        driver.count_sub_buffer();
         let mut usage = lock(&storage.usage);
         let keeps = driver.has(Fault::CrashesOnSubBufferRelease);
         let sub_buffer = storage.sub_buffers.create(parent, range.clone(), keeps);

@@ -4,7 +4,7 @@ mod fast_path;
 
 use std::fmt;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 pub use fast_path::FastPath;
 pub(crate) use fast_path::Switches;
@@ -37,6 +37,7 @@ pub(crate) struct Driver {
     pub(crate) orders_on_host: bool,
     switches: Switches,
     queues_made: AtomicUsize,
+    needs_turns: AtomicBool,
 }
 
 /// What ordinary calls need to know of a device, asked once.
@@ -110,6 +111,7 @@ impl Driver {
             orders_on_host,
             switches,
             queues_made: AtomicUsize::new(0),
+            needs_turns: AtomicBool::new(false),
         })
     }
 
@@ -186,6 +188,17 @@ impl Driver {
     #[inline]
     pub(crate) fn has_several_queues(&self) -> bool {
         self.queues_made.load(Ordering::Relaxed) > 1
+    }
+
+    pub(crate) fn count_sub_buffer(&self) {
+        let needs_turns = self.has(Fault::DamagesSubBuffersOnSharedQueue);
+        self.needs_turns.store(needs_turns, Ordering::Relaxed);
+    }
+
+    /// Whether threads must take turns on each queue.
+    #[inline]
+    pub(crate) fn needs_turns(&self) -> bool {
+        self.needs_turns.load(Ordering::Relaxed)
     }
 
     /// The sampler with these modes. Samplers live as long as the context, since PoCL does not

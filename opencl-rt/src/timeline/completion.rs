@@ -33,6 +33,7 @@ impl Completion {
     /// has one. Even on an error, the command has stopped using its memory.
     pub(crate) fn wait(&self, call: &'static str, timeline: Option<&Timeline>) -> Result<()> {
         let outcomes = Vec::from_iter(self.dependencies.iter().map(|own| own.wait()));
+        timeline.inspect(|timeline| timeline.prepare_wait());
         let ended = wait::until_ended(call, &self.event);
         if let (Err(Error::CommandFailed { reason, .. }), Some(timeline)) = (&ended, timeline) {
             timeline.fail(reason.clone());

@@ -4,6 +4,7 @@
 mod completion;
 mod dependency;
 pub(crate) mod exit;
+mod turns;
 
 use std::mem;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -11,6 +12,7 @@ use std::sync::{Arc, Mutex};
 
 pub(crate) use completion::Completion;
 pub(crate) use dependency::{Dependency, set_user_event};
+use turns::Turns;
 
 use crate::command::Command;
 use crate::device::Device;
@@ -41,6 +43,7 @@ pub(crate) struct Timeline {
     /// How many commands could not take a short path. `Queue`'s `Debug` form shows it.
     pub(crate) scheduled: AtomicUsize,
     state: Mutex<State>,
+    turns: Turns,
     waits_in_drop: bool,
 }
 
@@ -64,6 +67,7 @@ impl Timeline {
             driver: driver.clone(),
             scheduled: AtomicUsize::new(0),
             state: Mutex::default(),
+            turns: Turns::default(),
             waits_in_drop: true,
         });
         if driver.has(Fault::CrashesAtExitWhileCompiling) {
@@ -89,6 +93,8 @@ impl Timeline {
     #[inline(always)]
     pub(crate) unsafe fn send(&self, command: Command<'_>) -> api::Result<()> {
         self.count(1);
+        let blocks = matches!(command, Command::BlockingTransfer(_));
+        let _turn = self.take_turn().filter(|_| !blocks);
         // SAFETY: the caller's promise is the same.
         unsafe { command.send(&self.raw, None) }
     }
@@ -98,6 +104,7 @@ impl Timeline {
     /// As for [`Command::send`].
     pub(crate) unsafe fn send_with_event(&self, command: Command<'_>) -> api::Result<Completion> {
         self.count(1);
+        let _turn = self.take_turn();
         // SAFETY: the caller's promise is the same.
         Ok(self.completion(unsafe { command.send_with_event(&self.raw)? }))
     }
@@ -125,7 +132,26 @@ impl Timeline {
         if self.driver.has(Fault::RunsCommandsInFlush) && self.is_behind_user_event() {
             return Ok(());
         }
+        let _turn = self.take_turn();
         api::flush(&self.raw)
+    }
+
+    #[inline(always)]
+    fn take_turn(&self) -> Option<impl Sized> {
+        (self.driver.needs_turns()).then(|| self.turns.take())
+    }
+
+    /// Whether a call may both enqueue and wait. That cannot take a turn, so not if threads need them.
+    #[inline]
+    pub(crate) fn allows_blocking_calls(&self) -> bool {
+        !self.driver.needs_turns() || !self.turns.is_shared()
+    }
+
+    /// Flushes in turn, if a wait would otherwise flush out of turn.
+    fn prepare_wait(&self) {
+        if self.driver.needs_turns() {
+            let _ = self.flush();
+        }
     }
 
     /// Waits until no command is running, whether or not all succeeded.
@@ -133,6 +159,7 @@ impl Timeline {
         for dependency in self.dependencies() {
             let _ = dependency.wait();
         }
+        self.prepare_wait();
         api::finish(&self.raw).during(call, &"a queue")?;
         self.set_idle();
         self.driver.cleanup.sweep_all();

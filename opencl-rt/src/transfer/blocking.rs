@@ -191,7 +191,8 @@ impl Transfers<'_> {
     /// event is too dear: a launch and a small read take three times as long with it.
     #[inline]
     fn prefers_blocking_call(self) -> bool {
-        self.timeline.is_idle() || self.timeline.limits().is_discrete
+        (self.timeline.is_idle() || self.timeline.limits().is_discrete)
+            && self.timeline.allows_blocking_calls()
     }
 
     /// # Safety

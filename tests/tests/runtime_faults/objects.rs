@@ -1,10 +1,12 @@
 //! Which of the driver's objects a command goes through. Drivers forgive what OpenCL leaves undefined
 //! here, so only the layer can show it.
 
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::channel;
+use std::time::Duration;
 
 use opencl_rt::sys::api::__private::{Fault, with_fault};
-use opencl_rt::{Result, info};
+use opencl_rt::{Buffer, Result, info};
 use opencl_rt_tests::layer::Session;
 
 use crate::builder;
@@ -125,4 +127,43 @@ fn sub_buffers_can_be_kept_until_no_command_is_in_flight() -> Result<()> {
     drop((parent, queue));
     assert_eq!(session.imbalances(), [""; 0]);
     Ok(())
+}
+
+#[test]
+fn threads_can_take_turns_on_a_queue_once_there_is_a_sub_buffer() -> Result<()> {
+    static INSIDE: AtomicUsize = AtomicUsize::new(0);
+    let session = Session::start();
+    let settings = builder()?;
+    // SAFETY: the workaround only locks.
+    let queue = unsafe { with_fault(Fault::DamagesSubBuffersOnSharedQueue, || settings.build()) }?
+        .queue()?;
+    let parts = [(); 3].map(|()| queue.zeros::<u8>(64)?.sub_buffer(..8));
+    // The first thread counts as one of those that share the queue.
+    queue.flush()?;
+    session.hook(|call| {
+        (call.name.starts_with("clEnqueue") || call.name == "clFlush").then(|| {
+            let is_alone = INSIDE.fetch_add(1, SeqCst) == 0;
+            std::thread::sleep(Duration::from_micros(200));
+            let result = if is_alone {
+                call.forward()
+            } else {
+                call.fail(-1)
+            };
+            INSIDE.fetch_sub(1, SeqCst);
+            result
+        })
+    });
+    let work = |mut part: Buffer<u8>| -> Result<()> {
+        for value in 0..20 {
+            queue.fill(&mut part, value)?;
+            assert_eq!(queue.download(&part)?, [value; 8]);
+        }
+        Ok(())
+    };
+    std::thread::scope(|scope| {
+        let threads = parts.map(|part| scope.spawn(|| work(part?)));
+        threads
+            .into_iter()
+            .try_for_each(|thread| thread.join().unwrap())
+    })
 }

@@ -42,6 +42,9 @@ pub enum Fault {
     CrashesOnSubBufferRelease,
     /// A rect or image copy crashes on a sub-buffer. We copy in its parent.
     CrashesOnSubBufferCopy,
+    /// Two threads that enqueue on one queue or flush it can damage the sub-buffers in use, which
+    /// crashes later. Once a context has made one, the runtime has threads take turns on each queue.
+    DamagesSubBuffersOnSharedQueue,
     /// Events and samplers use their context without retaining it. We never free such a context.
     FreesContextInUse,
     /// Contexts, queues and sub-devices use a sub-device without retaining it. We never free one
@@ -108,6 +111,7 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (NVIDIA, Versions::All, Fault::ArgInfoBreaksKernelWithoutParameters),
     (NVIDIA, Versions::All, Fault::CorruptsHeapOnLongKernelName),
     (NVIDIA, Versions::All, Fault::CrashesOnSubBufferRelease),
+    (NVIDIA, Versions::All, Fault::DamagesSubBuffersOnSharedQueue),
     (NVIDIA, Versions::All, Fault::LinkLosesLog),
     (NVIDIA, Versions::All, Fault::NoCopyBetweenBufferAndImageArray),
     (OCLGRIND, Versions::All, Fault::CrashesOnStrayOption),
