@@ -129,6 +129,39 @@ fn parts_are_compiled_with_headers_and_linked() {
 }
 
 #[test]
+fn a_library_is_built_wherever_the_driver_survives_it() {
+    let rig = Rig::chosen();
+    let source = ["kernel void k(global int *x) { *x = 5; }"];
+    let object = create_program_with_source(&rig.context, &source).unwrap();
+    compile_program(&object, &[], "", &[], &[], None).unwrap();
+    let link = |notify| {
+        let inputs = from_ref(&object);
+        link_program(&rig.context, &[], "-create-library", inputs, notify).unwrap()
+    };
+    let binary = |program: &Program| get_program_info(program, info::PROGRAM_BINARIES).unwrap();
+
+    let queried = link(None);
+    binary(&queried);
+    let in_closure = link(Some(Box::new(move |program: Option<&Program>| {
+        binary(program.unwrap());
+    })));
+    for library in [queried, in_closure] {
+        let built = build_program(&library, &[], "", None);
+        if rig.is("portable") {
+            refused(built, CL_INVALID_OPERATION);
+        }
+        assert!(!binary(&library)[0].is_empty());
+    }
+
+    let library = link(None);
+    build_program(&library, &[], "", None).unwrap();
+    assert!(!binary(&library)[0].is_empty());
+    if rig.is("portable") || rig.is("oclgrind") {
+        assert_eq!(result(&rig, &library, "k"), 5);
+    }
+}
+
+#[test]
 fn a_binary_makes_the_same_program() {
     let rig = Rig::chosen();
     let program =

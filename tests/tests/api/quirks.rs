@@ -219,7 +219,7 @@ fn any_white_space_separates_options() {
 }
 
 #[test]
-fn the_result_of_a_link_is_not_built_again() {
+fn a_linked_executable_is_not_built_again_and_no_link_is_compiled() {
     let rig = Rig::chosen();
     let object = create_program_with_source(&rig.context, &["kernel void k() {}"]).unwrap();
     compile_program(&object, &[], "", &[], &[], None).unwrap();
@@ -233,7 +233,6 @@ fn the_result_of_a_link_is_not_built_again() {
     build_program(&executable, &[], "-cl-opt-disable", Some(Box::new(closure))).unwrap();
     assert!(notified.try_recv().unwrap().as_ref() == Some(&before));
     let library = link("-create-library");
-    refused(build_program(&library, &[], "", None), CL_INVALID_OPERATION);
     for program in [&executable, &library] {
         refused(
             compile_program(program, &[], "", &[], &[], None),

@@ -122,10 +122,65 @@ fn only_the_commands_behind_a_user_event_wait_for_it() {
     });
 }
 
+/// Runs `wait` while another thread sets `user` a little later.
+fn while_set_later(user: &Event, wait: impl FnOnce()) {
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            thread::sleep(Duration::from_millis(50));
+            // SAFETY: nothing else sets it.
+            unsafe { set_user_event_status(user, ExecutionStatus::COMPLETE) }.unwrap();
+        });
+        wait();
+    });
+}
+
+#[test]
+fn dropping_a_queue_behind_a_user_event_lets_another_thread_set_it() {
+    without_deadlock(|| {
+        let rig = Rig::chosen();
+        let (queue, buffer, mut filled) = (new_queue(&rig), rig.buffer(&[0u8]), None);
+        // SAFETY: it is set once, and outlives its commands.
+        let user = unsafe { create_user_event(&rig.context) }.unwrap();
+        let waits = from_ref(&user);
+        enqueue_fill_buffer(&queue, &buffer, &[1u8], 0, 1, waits, Some(&mut filled)).unwrap();
+        // Only the last handle may wait.
+        drop(queue.clone());
+        while_set_later(&user, || drop(queue));
+        wait_for_events(&[filled.unwrap()]).unwrap();
+        assert_eq!(rig.contents::<u8>(&buffer), [1]);
+    });
+}
+
+#[test]
+fn a_build_closure_can_wait_for_a_thread_that_makes_a_call() {
+    without_deadlock(|| {
+        let rig = Rig::chosen();
+        let (report, answered) = channel();
+        let closure = || -> Option<Box<dyn FnOnce(Option<&Program>) + Send>> {
+            let (device, report) = (rig.device.clone(), report.clone());
+            Some(Box::new(move |_| {
+                let (done, name) = channel();
+                thread::spawn(move || done.send(get_device_info(&device, info::DEVICE_NAME)));
+                report.send(name.recv_timeout(PATIENCE / 6)).unwrap();
+            }))
+        };
+        let [built, compiled] = [(); 2]
+            .map(|()| create_program_with_source(&rig.context, &["kernel void k() {}"]).unwrap());
+        let check = || drop(answered.recv().unwrap().unwrap().unwrap());
+        build_program(&built, &[], "", closure()).unwrap();
+        check();
+        compile_program(&compiled, &[], "", &[], &[], closure()).unwrap();
+        check();
+        let linked = link_program(&rig.context, &[], "", &[compiled], closure()).unwrap();
+        check();
+        build_program(&linked, &[], "", closure()).unwrap();
+        check();
+    });
+}
+
 #[test]
 fn only_a_driver_that_is_not_thread_safe_makes_calls_wait() {
     let rig = Rig::chosen();
-    let program = create_program_with_source(&rig.context, &["kernel void k() {}"]).unwrap();
     let (context, (report, waited)) = (rig.context.clone(), channel());
     let takes_turns = rig.is("oclgrind");
     let limit = if takes_turns {
@@ -134,12 +189,15 @@ fn only_a_driver_that_is_not_thread_safe_makes_calls_wait() {
         PATIENCE
     };
     // All three drivers run this closure inside the call.
-    let during_build = move |_: Option<&Program>| {
+    let during_release = move || {
         let (done, cloned) = channel();
         thread::spawn(move || done.send(context.clone()));
         report.send(cloned.recv_timeout(limit).is_err()).unwrap();
     };
-    build_program(&program, &[], "", Some(Box::new(during_build))).unwrap();
+    let buffer = rig.buffer(&[0u8]);
+    // SAFETY: the closure makes no OpenCL call, and its wait has a limit.
+    unsafe { set_mem_object_destructor_callback(&buffer, during_release) }.unwrap();
+    drop(buffer);
     assert_eq!(waited.recv_timeout(PATIENCE), Ok(takes_turns));
 }
 

@@ -68,6 +68,22 @@ impl TurnLock {
         }
     }
 
+    /// Runs `work` without the turn that this thread took last, and takes it again even after a
+    /// panic. Other threads get a turn only if that was its only one.
+    pub fn without_innermost(&self, work: impl FnOnce()) {
+        struct Reenter<'a>(&'a TurnLock);
+        impl Drop for Reenter<'_> {
+            fn drop(&mut self) {
+                self.0.enter(1);
+            }
+        }
+        let _reenter = self.is_held().then(|| {
+            self.leave(1);
+            Reenter(self)
+        });
+        work();
+    }
+
     fn depth(&self) -> MutexGuard<'_, usize> {
         self.depth.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -119,6 +135,18 @@ mod tests {
         };
         thread::scope(|scope| drop([(); 4].map(|()| scope.spawn(add))));
         assert_eq!(count.into_inner(), 2000);
+    }
+
+    #[test]
+    fn only_the_innermost_turn_is_given_up_and_a_panic_restores_it() {
+        static LOCK: TurnLock = TurnLock::new();
+        let _outer = LOCK.take();
+        let inner = LOCK.take();
+        LOCK.without_innermost(|| assert!(LOCK.is_held()));
+        drop(inner);
+        LOCK.without_innermost(|| assert!(!LOCK.is_held()));
+        let panics = || LOCK.without_innermost(|| std::panic::resume_unwind(Box::new(())));
+        assert!(std::panic::catch_unwind(panics).is_err() && LOCK.is_held());
     }
 
     #[test]

@@ -103,7 +103,7 @@ unsafe extern "system" {
     /// Compiles and links a program. With no devices it is for all of the program's. The error of a
     /// failed build holds the log. With `pfn_notify` the call may return before the build has
     /// ended, and then the build status tells how it went. An executable that a link made stays as
-    /// it is, and any other result of a link is an error.
+    /// it is. Only some drivers make an executable of a library, so link that instead.
     ///
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clBuildProgram)
     #[doc(alias = "clBuildProgram")]
@@ -112,6 +112,7 @@ unsafe extern "system" {
     #[check(complete_options(options))]
     #[check(no_stray_word(program, options))]
     #[check(claim_for_build(program, device_list))]
+    #[before(let pfn_notify = outside_turn(program, pfn_notify)?;)]
     #[before(if built_by_link(program)?{return skip_build(program, pfn_notify);})]
     #[before(let options = &spaced_options(options)?;)]
     #[after(not_failed(program, device_list, CL_BUILD_PROGRAM_FAILURE))]
@@ -150,6 +151,7 @@ unsafe extern "system" {
     #[check(no_stray_word(program, options))]
     #[check(claim_for_build(program, device_list))]
     #[check(not_linked(program))]
+    #[before(let pfn_notify = outside_turn(program, pfn_notify)?;)]
     #[before(let options = &spaced_options(options)?;)]
     #[after(not_failed(program, device_list, CL_COMPILE_PROGRAM_FAILURE))]
     #[on_error(with_log(error, Some(program)))]
@@ -192,8 +194,10 @@ unsafe extern "system" {
     #[check(of_context(context, input_programs))]
     #[check(devices_of(context, device_list))]
     #[check(claim_for_link(input_programs, device_list))]
+    #[before(let has_callback = pfn_notify.is_some();)]
+    #[before(let pfn_notify = outside_turn(context, pfn_notify)?;)]
     #[before(let options = &spaced_options(options)?;)]
-    #[after(mark_linked(&returned))]
+    #[after(mark_linked(&returned, has_callback))]
     #[after(not_failed(&returned, device_list, CL_LINK_PROGRAM_FAILURE))]
     #[on_error(with_log(error, returned.as_ref()))]
     pub safe fn clLinkProgram(

@@ -1,29 +1,44 @@
-//! Keeps a linked program from being built or compiled.
+//! Guards the build or compile of a linked program.
 //!
-//! The specification allows neither, but drivers report success and then crash on its binaries. No
-//! query tells a linked program from one that came as a binary, so we remember their addresses.
+//! The specification allows neither, but drivers accept a build, and some crash over its binaries.
+//! No query tells a linked program from one that came as a binary, so we remember their addresses.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::builds::program_in_callback;
 use crate::api::{BuildStatus, Error, Program, Result};
 use crate::guards::probe::builds::{build_info, build_statuses, has_source};
+use crate::guards::quirks::faults::{Fault, has_fault};
 use crate::{
     CL_INVALID_OPERATION, CL_PROGRAM_BINARY_TYPE, CL_PROGRAM_BINARY_TYPE_EXECUTABLE, cl_program,
     cl_uint,
 };
 
+#[derive(Default)]
+struct Linked {
+    binary_queried: bool,
+}
+
 /// An address stays after its program is freed, until another program without source gets it.
-fn linked() -> MutexGuard<'static, BTreeSet<usize>> {
-    static LINKED: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
+fn linked() -> MutexGuard<'static, BTreeMap<usize, Linked>> {
+    static LINKED: Mutex<BTreeMap<usize, Linked>> = Mutex::new(BTreeMap::new());
     LINKED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub(crate) fn mark_linked(program: &Program) -> Result<()> {
-    linked().insert(program.as_raw().addr());
+pub(crate) fn mark_linked(program: &Program, has_callback: bool) -> Result<()> {
+    let mut linked = linked();
+    let entry = linked.entry(program.as_raw().addr()).or_default();
+    // A callback starts the entry afresh itself, and may have asked for the binary since.
+    entry.binary_queried &= has_callback;
     Ok(())
+}
+
+pub(crate) fn mark_binary_queried(program: &Program) {
+    if let Some(entry) = linked().get_mut(&program.as_raw().addr()) {
+        entry.binary_queried = true;
+    }
 }
 
 pub(crate) fn mark_not_linked(program: &Program) -> Result<()> {
@@ -36,13 +51,13 @@ pub(crate) fn mark_not_linked(program: &Program) -> Result<()> {
 /// # Safety
 /// `raw` must be null or live.
 pub(crate) unsafe fn linked_in_callback(raw: &cl_program) -> Option<&Program> {
-    linked().insert(raw.addr());
+    linked().insert(raw.addr(), Linked::default());
     // SAFETY: the caller's promise is the same.
     unsafe { program_in_callback(raw) }
 }
 
 fn is_linked(program: &Program) -> Result<bool> {
-    if !linked().contains(&program.as_raw().addr()) || has_source(program)? {
+    if !linked().contains_key(&program.as_raw().addr()) || has_source(program)? {
         return Ok(false);
     }
     // A program that the raw form made may have the address of a freed one, but is not built yet.
@@ -58,22 +73,30 @@ pub(crate) fn not_linked(program: &Program) -> Result<()> {
     Ok(())
 }
 
-/// Whether a link has already made this program an executable. Programs that build such a one get
-/// right results from drivers until they ask for its binary, so that is no error. Building any other
-/// result of a link is.
+/// Whether a link has already made all that a build of this program would. Programs that build such
+/// a one get right results from drivers until they ask for its binary, so that is no error. Building
+/// a failed link is.
 pub(crate) fn built_by_link(program: &Program) -> Result<bool> {
     if !is_linked(program)? {
         return Ok(false);
     }
-    // SAFETY: the query returns a number.
-    let kinds: Vec<cl_uint> = unsafe { build_info(program, &[], CL_PROGRAM_BINARY_TYPE) }?;
-    let failed = build_statuses(program, &[])?.contains(&BuildStatus::ERROR);
-    if failed || !kinds.contains(&CL_PROGRAM_BINARY_TYPE_EXECUTABLE) {
-        let detail =
-            "the program is a library or a failed link; only a link makes an executable of it";
+    if build_statuses(program, &[])?.contains(&BuildStatus::ERROR) {
+        let detail = "the program came from a link, and that link or a later build failed";
         return Err(Error::new(CL_INVALID_OPERATION, detail));
     }
-    Ok(true)
+    // SAFETY: the query returns a number.
+    let kinds: Vec<cl_uint> = unsafe { build_info(program, &[], CL_PROGRAM_BINARY_TYPE) }?;
+    if kinds.contains(&CL_PROGRAM_BINARY_TYPE_EXECUTABLE) {
+        return Ok(true);
+    }
+    let queried = linked()
+        .get(&program.as_raw().addr())
+        .is_some_and(|entry| entry.binary_queried);
+    if queried && has_fault(program, Fault::AbortsOnBuildOfQueriedLibrary)? {
+        let detail = "PoCL cannot build a library whose binary has been asked for; link it instead";
+        return Err(Error::new(CL_INVALID_OPERATION, detail));
+    }
+    has_fault(program, Fault::CrashesOnBinaryOfBuiltLibrary)
 }
 
 /// Ends a build that has nothing to do, as the driver would.

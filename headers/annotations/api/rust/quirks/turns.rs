@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use opencl_rt_core::marshal::turn::{DRIVER, Turn, TurnLock};
 
 use super::faults::Fault;
-use crate::api::Result;
+use crate::api::{Program, Result};
 use crate::guards::probe::drivers::{all_are_thread_safe, dispatched_driver, driver};
 use crate::guards::probe::platform::OnPlatform;
 
@@ -33,6 +33,26 @@ pub(crate) unsafe fn take_turn_for_handle(object: *mut c_void) -> Option<Turn> {
     let driver = unsafe { dispatched_driver(object) };
     let needed = driver.is_none_or(|driver| driver.faults.has(Fault::NotThreadSafe));
     needed.then(|| DRIVER.take())
+}
+
+type BuildClosure = Box<dyn FnOnce(Option<&Program>) + Send>;
+
+/// Makes the closure of a build, compile or link give up that call's turn, so that it can wait for
+/// a thread that uses OpenCL. The driver calls it once its work is done, so others can enter. If the
+/// build is itself inside a command's callback, the turn of the call that runs the command stays.
+pub(crate) fn outside_turn(
+    object: &impl OnPlatform,
+    closure: Option<BuildClosure>,
+) -> Result<Option<BuildClosure>> {
+    let Some(closure) = closure else {
+        return Ok(None);
+    };
+    if !driver(object)?.is_some_and(|driver| driver.faults.has(Fault::NotThreadSafe)) {
+        return Ok(Some(closure));
+    }
+    Ok(Some(Box::new(move |program| {
+        DRIVER.without_innermost(|| closure(program));
+    })))
 }
 
 /// Drivers set themselves up when they are first listed, before we can know their faults.

@@ -22,6 +22,7 @@ unsafe extern "system" {
     #[name(create_program_with_il_khr)]
     #[check(own_table(self.platform(), &context))]
     #[returns(Program)]
+    #[after(mark_not_linked(&returned))]
     pub unsafe fn clCreateProgramWithILKHR(
         #[from(&Context)]
         context: cl_context,

@@ -5,6 +5,7 @@
 use opencl_rt_core::marshal::claim::Claim;
 
 use super::devices::devices_among;
+use super::links::mark_binary_queried;
 use super::objects::distinct;
 use super::options::check_header_name;
 use crate::api::{BuildStatus, Device, Error, Program, Result, create_kernel};
@@ -77,7 +78,10 @@ pub(crate) fn claim_for_query(program: &Program, name: cl_uint) -> Result<Option
     }
     let claim = claim_for_reading(program)?;
     match name {
-        CL_PROGRAM_BINARY_SIZES | CL_PROGRAM_BINARIES => names_fit_files(program)?,
+        CL_PROGRAM_BINARY_SIZES | CL_PROGRAM_BINARIES => {
+            names_fit_files(program)?;
+            mark_binary_queried(program);
+        }
         // SAFETY: the claim keeps builds away.
         CL_PROGRAM_NUM_KERNELS | CL_PROGRAM_KERNEL_NAMES => unsafe { names_fit_list(program) }?,
         _ => {}

@@ -17,6 +17,8 @@ pub enum Fault {
     /// `CL_MEM_ALLOC_HOST_PTR` the driver allocates at once and reports failure, so the runtime
     /// passes that flag.
     AbortsWhenAllocationFails,
+    /// Building a library ends the process if its binary has been asked for. We refuse that build.
+    AbortsOnBuildOfQueriedLibrary,
     /// Any command on an image ends the process if its queue is on a sub-device. We run the command
     /// on the root device, in the queue's order.
     AbortsOnImageOfSubDevice,
@@ -35,6 +37,9 @@ pub enum Fault {
     /// The process crashes if it exits while a driver thread still compiles a launched kernel. The
     /// runtime lets that work end first.
     CrashesAtExitWhileCompiling,
+    /// Building a library makes no executable of it, and asking for its binary then crashes. We
+    /// skip that build.
+    CrashesOnBinaryOfBuiltLibrary,
     /// A build crashes on a word that is neither an option nor its operand. We refuse such options.
     CrashesOnStrayOption,
     /// Freeing a sub-buffer crashes if a newer one overlaps it, and both have been used. The runtime
@@ -106,6 +111,7 @@ enum Versions {
 /// The platform's name, the driver's own versions, and the fault.
 #[rustfmt::skip]
 const TABLE: &[(&str, Versions, Fault)] = &[
+    (INTEL_CPU, Versions::All, Fault::CrashesOnBinaryOfBuiltLibrary),
     (INTEL_CPU, Versions::All, Fault::HangsFreeingOutOfOrderQueue),
     (NVIDIA, Versions::All, Fault::AbortsOnLinkOfExecutable),
     (NVIDIA, Versions::All, Fault::ArgInfoBreaksKernelWithoutParameters),
@@ -120,6 +126,7 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (OCLGRIND, Versions::All, Fault::ListsBrokenKernels),
     (OCLGRIND, Versions::All, Fault::NotThreadSafe),
     (OCLGRIND, Versions::All, Fault::RunsCommandsInFlush),
+    (POCL, Versions::All, Fault::AbortsOnBuildOfQueriedLibrary),
     (POCL, Versions::All, Fault::AbortsOnImageOfSubDevice),
     (POCL, Versions::All, Fault::AbortsOnLongKernelName),
     (POCL, Versions::All, Fault::AbortsOnWaitForEvents),

@@ -21,7 +21,8 @@ use crate::guards::probe::platform::OnPlatform;
 use crate::guards::probe::query::{Object, execution_status};
 use crate::{
     CL_COMPLETE, CL_EVENT_COMMAND_QUEUE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
-    CL_QUEUE_PROPERTIES, cl_bitfield, cl_command_queue, clWaitForEvents,
+    CL_QUEUE_PROPERTIES, CL_QUEUE_REFERENCE_COUNT, cl_bitfield, cl_command_queue, cl_uint,
+    clWaitForEvents,
 };
 
 const POLL_INTERVAL: Duration = Duration::from_micros(200);
@@ -192,6 +193,16 @@ pub(crate) fn poll_before_finish(queue: &CommandQueue, blocking: impl Into<u32>)
                 DRIVER.pause(POLL_INTERVAL);
             }
         }
+    }
+    Ok(())
+}
+
+/// The last release of a queue finishes it, so it is a blocking call.
+pub(crate) fn poll_before_release(queue: &CommandQueue) -> Result<()> {
+    if DRIVER.is_held() && first_blocked(queue.as_raw().addr()).is_some() {
+        // SAFETY: the query returns a number.
+        let references: cl_uint = unsafe { queue.ask(CL_QUEUE_REFERENCE_COUNT) }?;
+        poll_before_finish(queue, references == 1)?;
     }
     Ok(())
 }

@@ -13,6 +13,7 @@ use crate::api::Result;
 use crate::guards::probe::extensions::extension_address;
 use crate::guards::quirks::device_queues::lock_to_release_queue;
 use crate::guards::quirks::turns::take_turn_for_handle;
+use crate::guards::quirks::user_events::poll_before_release;
 use crate::{
     CL_SUCCESS, cl_command_queue, cl_context, cl_device_id, cl_event, cl_icd_dispatch, cl_int,
     cl_kernel, cl_mem, cl_platform_id, cl_program, cl_sampler, clReleaseCommandQueue,
@@ -200,6 +201,8 @@ unsafe fn release_queue(queue: cl_command_queue) -> cl_int {
     // SAFETY: the caller's queue is live, and the caller owns a reference.
     unsafe {
         let _turn = take_turn_for_handle(queue.cast());
+        // A release cannot report an error, and must go ahead in any case.
+        _ = poll_before_release(borrow_handle(&queue));
         let _lock = lock_to_release_queue(borrow_handle(&queue));
         clReleaseCommandQueue(queue)
     }
