@@ -100,8 +100,7 @@ impl Inputs {
             scan.add_text(None, text)?;
         }
         let mut all_code = String::new();
-        while let Some((dir, text)) = scan.pending.pop() {
-            let code = scan::blank_comments(&text);
+        while let Some(Text { dir, text, code }) = scan.pending.pop() {
             for include in scan::includes(&text) {
                 let is_comment = code.as_bytes()[include.at] == b' ';
                 match include
@@ -138,20 +137,37 @@ struct Scan<'a> {
     out: Writer,
     missing: BTreeSet<String>,
     seen: HashSet<PathBuf>,
-    /// Texts still to search for includes, each with its folder.
-    pending: Vec<(Option<PathBuf>, String)>,
+    /// What is still to be searched for includes.
+    pending: Vec<Text>,
+}
+
+struct Text {
+    /// The folder of its file.
+    dir: Option<PathBuf>,
+    text: String,
+    /// The text with its comments blanked.
+    code: String,
 }
 
 impl Scan<'_> {
     fn add_text(&mut self, dir: Option<PathBuf>, text: &str) -> Result<()> {
         let joined = scan::join_lines(text).ok_or("it has the trigraph `??=` or `??/`")?;
-        self.pending.push((dir, joined));
+        self.pending.push(Text {
+            dir,
+            code: scan::blank_comments(&joined),
+            text: joined,
+        });
         Ok(())
     }
 
     /// Accepts only the options that are known to read no file, and `-I`.
     fn options(&mut self, options: &str) -> Result<()> {
         self.add_text(None, options)?;
+        // Options have no comments, whatever a path in them looks like.
+        self.pending
+            .last_mut()
+            .into_iter()
+            .for_each(|own| own.code.clone_from(&own.text));
         self.out.bytes(options.as_bytes());
         let unknown = |word: &str| format!("the option `{word}` may make the compiler read a file");
         let words = split_options(options).map_err(|_| unknown(options))?;
@@ -339,6 +355,7 @@ mod tests {
             "-include x.h",
             "@file",
             "-DT=__TIME__",
+            "-I a//b -D T=__TIME__",
             "-D A=\"1 -include x.h\"",
             "-Wp,-include,x",
             "-isystem x",

@@ -11,6 +11,9 @@ use crate::sys::api::__private::split_options;
 /// Without it, most drivers keep no signatures.
 pub(super) const ARG_INFO: &str = "-cl-kernel-arg-info";
 
+/// The C character `' '`, without a space.
+const SPACE: &str = r"'\040'";
+
 /// A macro's name, with its parameters if it has any, and its value.
 pub(crate) type Define = (String, String);
 
@@ -40,15 +43,20 @@ impl Options {
         }
         key.extend_from_slice(given);
         let text = given.join(" ").replace(['\n', '\r', '\t'], " ");
+        // As a character, a space must not end its word.
+        let text = text.replace("=' '", &format!("={SPACE}"));
+        let mut moved: Vec<Define> = Vec::new();
         for (flag, operand) in pair_operands(&split(call, &text)?) {
-            match operand.and_then(|own| own.split_once('=')) {
-                // Drivers would take this character for the start of quoted text.
-                Some((name, value)) if flag == "-D" && has_quote_character(value) => {
-                    in_source.push((name.into(), value.into()));
-                }
-                _ => words.extend([flag].into_iter().chain(operand).map(String::from)),
+            let macro_word = operand.filter(|_| flag != "-I").unwrap_or_default();
+            let (name, value) = macro_word.split_once('=').unwrap_or((macro_word, "1"));
+            // The last word on a macro counts.
+            moved.retain(|(own, _)| own != name);
+            match flag == "-D" && has_odd_character(value) {
+                true => moved.push((name.into(), value.into())),
+                false => words.extend([flag].into_iter().chain(operand).map(String::from)),
             }
         }
+        in_source.extend(moved);
         let key_text = key.join(" ").replace(['\n', '\r', '\t'], " ");
         Ok((Self { key_text, words }, in_source))
     }
@@ -104,8 +112,12 @@ pub(super) fn pair_operands<'a>(words: &[&'a str]) -> Vec<(&'a str, Option<&'a s
     pairs
 }
 
-fn has_quote_character(value: &str) -> bool {
-    value.contains(r#"'"'"#) || value.contains(r#"'\"'"#)
+/// Whether a value has a C character that drivers take for the start of quoted text, or for the end
+/// of a word.
+fn has_odd_character(value: &str) -> bool {
+    [r#"'"'"#, r#"'\"'"#, SPACE]
+        .iter()
+        .any(|own| value.contains(own))
 }
 
 /// Whether every driver reads the define from an option as it is meant. An option acts on the

@@ -22,7 +22,7 @@ const BITS: usize = 6;
 /// The answers that make up a type's size.
 const SIZE_DIGITS: usize = 3;
 
-/// Macros that tell whether a type is a given scalar, or a vector of it.
+/// Macros that tell whether a type is a given scalar, or a vector or an array of it.
 const TYPE_TESTS: &str = "
 #undef half
 #undef float
@@ -30,7 +30,7 @@ const TYPE_TESTS: &str = "
 #define OPENCL_RT_SAME __builtin_types_compatible_p
 #define OPENCL_RT_ANY(T, s) (OPENCL_RT_SAME(T, s) || OPENCL_RT_SAME(T, s##2) || \
   OPENCL_RT_SAME(T, s##3) || OPENCL_RT_SAME(T, s##4) || OPENCL_RT_SAME(T, s##8) || \
-  OPENCL_RT_SAME(T, s##16))
+  OPENCL_RT_SAME(T, s##16) || OPENCL_RT_SAME(T, s[]))
 #ifdef cl_khr_fp16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #define OPENCL_RT_HALF(T) OPENCL_RT_ANY(T, half)

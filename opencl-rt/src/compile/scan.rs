@@ -86,18 +86,12 @@ pub(super) fn blank_comments(text: &str) -> String {
         let (len, is_comment) = match rest.as_bytes() {
             [b'/', b'/', ..] => (end_of_line(), true),
             [b'/', b'*', ..] => {
-                let len = rest[2..].find("*/").map_or(rest.len(), |end| end + 4);
-                // These directives may read their line as plain text.
-                let is_plain = |line: &str| {
-                    ["warning", "error", "<"]
-                        .iter()
-                        .any(|own| line.contains(own))
+                // Some directives, such as `#warning`, read their line as plain text.
+                let in_directive = code[line_start..].trim_start().starts_with(['#', '%']);
+                let len = match rest[2..].find("*/").map(|end| end + 4) {
+                    Some(len) if !in_directive || !rest[..len].contains(['\n', '\r']) => len,
+                    _ => return text.into(),
                 };
-                let line = code[line_start..].trim_start();
-                let spans_lines = rest[..len].contains(['\n', '\r']);
-                if spans_lines && line.starts_with(['#', '%']) && is_plain(line) {
-                    return text.into();
-                }
                 (len, true)
             }
             // A raw string, or a separator of digits.
@@ -141,13 +135,14 @@ mod tests {
         let cases = [
             ("a // é\rb /* c\n*/ d / e", "a      \rb         d / e"),
             (r#""//" '"' /**/ "\"/*" x"#, r#""//" '"'      "\"/*" x"#),
-            ("don't /*\nx /*/", "don't /*\nx    "),
+            ("don't /*\nx /*/*/", "don't /*\nx      "),
         ];
         for (text, code) in cases {
             assert_eq!(blank_comments(text), code);
         }
         for unclear in [
-            "#warning /*\nx\n*/",
+            "#pragma mark src/*.cl\nx\n/* */",
+            "x /* y",
             "#include <a/*b>\nx */",
             "R\"(\")\" /* */",
             "1'0 // x",

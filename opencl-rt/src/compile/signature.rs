@@ -29,7 +29,7 @@ pub(crate) struct NamedType {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum TypeKind {
-    /// This scalar, or a vector of it.
+    /// This scalar, or a vector or an array of it.
     Number(Scalar),
     Sampler,
     Other,

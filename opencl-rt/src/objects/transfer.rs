@@ -53,7 +53,8 @@ impl<T: Pod + Send> HostMemory for Pinned<T> {
 
 /// A transfer in flight, which gives its host memory back when it is waited for or awaited.
 ///
-/// Dropping it neither blocks nor cancels: its memory is freed soon after the command has ended.
+/// Dropping it does not cancel, and blocks only if it is the last object of its context. Its
+/// memory is freed soon after the command has ended.
 /// After an error the memory is not given back.
 ///
 /// ```
@@ -124,9 +125,10 @@ impl<H: HostMemory> Future for Transfer<H> {
 
 impl<H: HostMemory> Drop for Transfer<H> {
     fn drop(&mut self) {
-        if let (Some(mut data), Some(timeline)) = (self.data.take(), &self.event.timeline) {
+        if let (Some(mut data), Some(timeline)) = (self.data.take(), self.event.timeline.take()) {
             let bytes = data.parts().1.len();
-            abandon(timeline, &self.event.completion, Box::new(data), bytes);
+            abandon(&timeline, &self.event.completion, Box::new(data), bytes);
+            timeline.drop_in_background();
         }
     }
 }

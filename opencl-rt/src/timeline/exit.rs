@@ -8,10 +8,12 @@
 //! just before the handlers, and one of those adds it.
 
 use std::cell::Cell;
-use std::sync::{Arc, Mutex, Weak};
+use std::mem::ManuallyDrop;
+use std::sync::{Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use super::Timeline;
+use crate::sys::api;
 use crate::util::lock;
 use crate::wait::has_ended;
 
@@ -20,7 +22,37 @@ use crate::wait::has_ended;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Each with the ID of the process that made it. A forked child has no driver threads to wait for.
-static TIMELINES: Mutex<Vec<(u32, Weak<Timeline>)>> = Mutex::new(Vec::new());
+static COVERED: Mutex<Vec<(u32, Work)>> = Mutex::new(Vec::new());
+
+/// What an exit waits for, as long as it exists.
+#[derive(Clone)]
+pub(super) enum Work {
+    Queue(Weak<Timeline>),
+    /// The last event of a queue that was dropped in the background.
+    Event(Weak<api::Event>),
+}
+
+impl Work {
+    fn exists(&self) -> bool {
+        match self {
+            Self::Queue(own) => own.strong_count() > 0,
+            Self::Event(own) => own.strong_count() > 0,
+        }
+    }
+
+    /// An event for its end, if that will come by itself.
+    fn end(&self) -> Option<api::Event> {
+        match self {
+            Self::Event(own) => own.upgrade().as_deref().cloned(),
+            Self::Queue(own) => {
+                // This may become the last reference, whose drop would wait without a limit.
+                let timeline = ManuallyDrop::new(own.upgrade()?);
+                let end = (!timeline.is_behind_user_event()).then(|| timeline.marker().ok())??;
+                timeline.flush().ok().map(|()| end.event)
+            }
+        }
+    }
+}
 
 struct OnThreadEnd;
 
@@ -45,41 +77,39 @@ pub(crate) extern "C" fn cover_this_thread() {
     let _ = ON_THREAD_END.try_with(|_| ());
 }
 
-/// Makes an exit wait for this queue.
-pub(super) fn cover(timeline: &Arc<Timeline>) {
+pub(super) fn cover(work: Work) {
     cover_this_thread();
-    let mut all = lock(&TIMELINES);
+    let mut all = lock(&COVERED);
     if all.len() == all.capacity() {
-        all.retain(|(_, own)| own.strong_count() > 0);
+        all.retain(|(_, own)| own.exists());
         let live = all.len();
         all.reserve(live);
     }
-    all.push((std::process::id(), Arc::downgrade(timeline)));
+    all.push((std::process::id(), work));
 }
 
 impl Drop for OnThreadEnd {
     /// This cannot tell an exit from the end of just this thread, which must not wait.
     fn drop(&mut self) {
         // Windows has ended the driver's threads by the time that a library's handlers run.
-        if cfg!(unix) && live_timelines().next().is_some() {
+        if cfg!(unix) && covered().next().is_some() {
             HAS_ADDED_HANDLER.set(true);
             atexit(wait_for_all);
         }
     }
 }
 
-fn live_timelines() -> impl Iterator<Item = Weak<Timeline>> {
+fn covered() -> impl Iterator<Item = Work> {
     // In a forked child, the lock may be held for good.
     let all = (0..100).find_map(|_| {
-        let all = TIMELINES.try_lock().map(|all| all.clone());
+        let all = COVERED.try_lock().map(|all| all.clone());
         all.inspect_err(|_| std::thread::yield_now()).ok()
     });
-    let is_live =
-        |(process, own): &(u32, Weak<_>)| own.strong_count() > 0 && *process == std::process::id();
+    let is_ours = |(process, work): &(u32, Work)| work.exists() && *process == std::process::id();
     all.into_iter()
         .flatten()
-        .filter(is_live)
-        .map(|(_, own)| own)
+        .filter(is_ours)
+        .map(|(_, work)| work)
 }
 
 extern "C" fn wait_for_all() {
@@ -87,16 +117,9 @@ extern "C" fn wait_for_all() {
         return;
     }
     let deadline = Instant::now() + PATIENCE;
-    for timeline in live_timelines().filter_map(|own| own.upgrade()) {
-        if !timeline.is_behind_user_event()
-            && let Ok(end) = timeline.marker()
-            && timeline.flush().is_ok()
-        {
-            while !has_ended(&end.event) && Instant::now() < deadline {
-                std::thread::sleep(Duration::from_millis(1));
-            }
+    for end in covered().filter_map(|work| work.end()) {
+        while !has_ended(&end) && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(1));
         }
-        // This may have become the last reference, whose drop would wait without a limit.
-        std::mem::forget(timeline);
     }
 }

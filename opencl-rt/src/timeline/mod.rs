@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex};
 
 pub(crate) use completion::Completion;
 pub(crate) use dependency::{Dependency, set_user_event};
+use exit::Work;
 use turns::Turns;
 
 use crate::command::Command;
@@ -71,7 +72,7 @@ impl Timeline {
             waits_in_drop: true,
         });
         if driver.has(Fault::CrashesAtExitWhileCompiling) {
-            exit::cover(&this);
+            exit::cover(Work::Queue(Arc::downgrade(&this)));
         }
         this
     }
@@ -179,7 +180,11 @@ impl Timeline {
             && let Ok(end) = last.marker()
             && last.flush().is_ok()
         {
-            (last.driver.cleanup).drop_after(end.event, Box::new(last.raw.clone()));
+            let awaited = Arc::new(end.event.clone());
+            if last.driver.has(Fault::CrashesAtExitWhileCompiling) {
+                exit::cover(Work::Event(Arc::downgrade(&awaited)));
+            }
+            (last.driver.cleanup).drop_after(end.event, Box::new((last.raw.clone(), awaited)));
             last.waits_in_drop = false;
         }
     }

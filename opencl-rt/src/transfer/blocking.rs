@@ -13,32 +13,16 @@ impl Transfers<'_> {
     /// `data` has as many bytes as the region's elements.
     #[inline]
     pub(crate) fn write(self, region: Region<'_>, data: &[u8]) -> Result<()> {
-        self.write_as(Access::to_region(region, true), region, data)
+        assert_eq!(data.len(), region.grid.byte_len());
+        let (access, host) = (Access::to_region(region, true), HostRegion::packed(data));
+        // SAFETY: the lengths are equal, and the memory is borrowed for the call and only read.
+        unsafe { self.run(Direction::ToDevice, access, region, host) }
     }
 
     /// `data` has as many bytes as the region's elements.
     #[inline]
     pub(crate) fn read(self, region: Region<'_>, data: &mut [u8]) -> Result<()> {
         self.read_as(Access::to_region(region, false), region, data)
-    }
-
-    #[inline]
-    pub(super) fn write_as(
-        self,
-        access: Access<'_>,
-        region: Region<'_>,
-        data: &[u8],
-    ) -> Result<()> {
-        assert_eq!(data.len(), region.grid.byte_len());
-        // SAFETY: the lengths are equal, and the memory is borrowed for the call and only read.
-        unsafe {
-            self.run(
-                Direction::ToDevice,
-                access,
-                region,
-                HostRegion::packed(data),
-            )
-        }
     }
 
     #[inline]

@@ -8,9 +8,9 @@ use std::alloc::Layout;
 use std::cell::Cell;
 use std::sync::Arc;
 
-use super::Transfers;
+use super::{Transfers, abandon};
 use crate::alloc::{Allocator, Backing, DriverMapping, HostBlock, Region};
-use crate::command::Command;
+use crate::command::{Command, Direction};
 use crate::device::SvmKind;
 use crate::error::{Error, Result};
 use crate::schedule::Borrower;
@@ -203,14 +203,20 @@ impl<'a> Mapping<'a> {
         }
     }
 
+    /// Like an unmap, this does not wait for the queue.
+    fn write_back(&self, copy: HostBlock) -> Result<()> {
+        let (transfers, bytes) = (self.transfers(), copy.bytes());
+        // SAFETY: the block has the region's bytes, and is kept until the command has ended.
+        let written =
+            unsafe { transfers.start_as(self.access(), Direction::ToDevice, self.region, bytes)? };
+        abandon(&self.timeline, &written, Box::new(copy), bytes.len());
+        Ok(())
+    }
+
     /// Hands the elements back to the device. No slice of them may be left.
     pub(crate) fn end(&mut self) -> Result<()> {
         let result = match self.copy.take().filter(|_| self.writes) {
-            Some(copy) => {
-                // SAFETY: the block is initialised, and nothing else refers to it.
-                let data = unsafe { &*copy.bytes() };
-                self.transfers().write_as(self.access(), self.region, data)
-            }
+            Some(copy) => self.write_back(copy),
             None => self.unmap(),
         };
         if std::mem::take(&mut self.has_borrowed) {

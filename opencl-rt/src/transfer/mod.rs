@@ -139,15 +139,29 @@ impl Transfers<'_> {
         region: Region<'_>,
         host: *mut [u8],
     ) -> Result<Completion> {
+        let access = Access::to_region(region, direction == Direction::ToDevice);
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.start_as(access, direction, region, host) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::start`], and `access` is to `region`.
+    unsafe fn start_as(
+        self,
+        access: Access<'_>,
+        direction: Direction,
+        region: Region<'_>,
+        host: *mut [u8],
+    ) -> Result<Completion> {
         let Self { call, timeline, .. } = self;
         let completion = if self.is_empty(region)? {
             timeline.admit(call)?;
             timeline.marker().during(call, &"a queue")?
         } else {
-            let accesses = &mut [Access::to_region(region, direction == Direction::ToDevice)];
             let command = plan::transfer(direction, region, HostRegion::packed(host));
             // SAFETY: the command uses just this region, and the caller keeps the host memory.
-            unsafe { submit_with_event(call, timeline, accesses, command)? }
+            unsafe { submit_with_event(call, timeline, &mut [access], command)? }
         };
         // An error must not escape now that the command has the memory. A wait flushes again.
         let _ = timeline.flush();

@@ -114,7 +114,12 @@ fn options_may_have_quotes() -> Outcome {
         let program = builder.build()?;
         Ok((stored(&context, &program)?, program.is_cached()))
     };
-    for option in [r#"-D VALUE='"'"#, r#"-DQ='"' -D R='\"' -D VALUE=Q+R-34"#] {
+    for option in [
+        r#"-D VALUE='"'"#,
+        r#"-DQ='"' -D R='\"' -D VALUE=Q+R-34"#,
+        "-D S=' ' -D VALUE=S+2",
+        r#"-D Q='"' -D Q=17 -D VALUE=2*Q"#,
+    ] {
         assert_eq!(
             value(context.program(STORE).option(option))?,
             (34, false),

@@ -307,8 +307,8 @@ fn a_required_work_group_size_need_not_be_repeated() -> Outcome {
         unsafe { in_fours.launch(&queue, range, (&mut out,))? };
         assert_eq!(queue.download(&out)?, [0, 0, 0, 0, 4, 4, 4, 4]);
     }
-    // SAFETY: as above.
     refused!(
+        // SAFETY: as above.
         unsafe { in_fours.launch(&queue, 6, (&mut out,)) },
         WorkSize,
         "[4, 1, 1]"

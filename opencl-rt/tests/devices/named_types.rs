@@ -9,6 +9,7 @@ const TYPES: &str = "
     typedef float real;
     typedef int count;
     typedef float4 quad;
+    typedef float row[4];
     typedef struct { float x, y, z; } Point;
     struct Pair { short a, b, c; };
     enum Mode { OFF, ON };
@@ -22,6 +23,7 @@ const TYPES: &str = "
     kernel void a_mode(enum Mode v) {}
     kernel void reals(global real *v) {}
     kernel void quads(constant quad *v) {}
+    kernel void rows(global row *v) {}
     kernel void counts(global count *v) {}
     kernel void points(global Point *v) {}
     kernel void opaques(global Opaque *v) {}
@@ -52,7 +54,9 @@ fn judge(program: &Program) -> Outcome {
     let (pairs, vectors) = (floats.cast::<[f64; 2]>()?, floats.cast::<cl_float4>()?);
     let (floats, doubles, bytes, longs, pairs, vectors) =
         (&floats, &doubles, &bytes, &longs, &pairs, &vectors);
-    let cases: [(&str, &[&dyn Arg], &[&dyn Arg]); 12] = [
+    type Args<'a> = &'a [&'a dyn Arg];
+    let cases: [(&str, Args, Args); 13] = [
+        ("rows", &[&floats], &[&doubles]),
         (
             "a_real",
             &[&1f32, &1u32, &Metres(1.0)],

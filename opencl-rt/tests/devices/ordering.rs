@@ -245,3 +245,25 @@ fn markers_and_waits_do_not_pile_up() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn dropping_a_copied_map_or_a_transfer_does_not_wait() -> Outcome {
+    if cannot_stall() {
+        return Ok(());
+    }
+    let (first, second, _) = set_up(builder().build()?)?;
+    let mut parent = first.zeros::<u32>(2)?;
+    let mut part = parent.sub_buffer(..1)?;
+    let mut guard = first.map_mut(&mut part)?;
+    guard[0] = 7;
+    let stall = Stall::new(&first)?;
+    drop(guard);
+    let transfer = first.write_async(&mut parent.slice_mut(1..)?, vec![8])?;
+    // Once the memory has passed to another queue, the transfer has the last reference to this one.
+    let takeover = second.write_async(&mut parent.slice_mut(1..)?, vec![9])?;
+    drop((first, transfer));
+    stall.end();
+    takeover.wait()?;
+    assert_eq!(second.download(&parent)?, [7, 9]);
+    Ok(())
+}
