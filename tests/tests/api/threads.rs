@@ -152,6 +152,38 @@ fn dropping_a_queue_behind_a_user_event_lets_another_thread_set_it() {
 }
 
 #[test]
+fn a_wait_on_an_out_of_order_queue_lets_another_thread_set_a_user_event() {
+    without_deadlock(|| {
+        let rig = Rig::chosen();
+        let flags = CommandQueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE;
+        let queue = create_command_queue(&rig.context, &rig.device, flags).unwrap();
+        let buffers = [(); 3].map(|()| rig.buffer(&[0u8]));
+        let fill = |queue, buffer, waits: &[Event]| {
+            let mut event = None;
+            enqueue_fill_buffer(queue, buffer, &[1u8], 0, 1, waits, Some(&mut event)).unwrap();
+            [event.unwrap()]
+        };
+        for case in 0..4 {
+            // SAFETY: it is set once, and outlives its commands.
+            let user = unsafe { create_user_event(&rig.context) }.unwrap();
+            let first = fill(&queue, &buffers[0], from_ref(&user));
+            if rig.is("oclgrind") {
+                // Other drivers may keep the order, and hold this one back too.
+                wait_for_events(&fill(&queue, &buffers[1], &[])).unwrap();
+            }
+            let awaited = match case {
+                0 => first,
+                1 => fill(&queue, &buffers[2], &first),
+                2 => fill(&rig.queue, &buffers[2], &first),
+                _ => [enqueue_marker(&queue).unwrap()],
+            };
+            while_set_later(&user, || wait_for_events(&awaited).unwrap());
+            finish(&queue).unwrap();
+        }
+    });
+}
+
+#[test]
 fn a_build_closure_can_wait_for_a_thread_that_makes_a_call() {
     without_deadlock(|| {
         let rig = Rig::chosen();

@@ -129,10 +129,11 @@ macro_rules! __counted {
 }
 
 /// Declares a handle that has the layout of its C pointer, so a slice of them is a C array.
+/// `on_adopt` is told the address of each object that the driver hands over.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __handle {
-    ($(#[$attr:meta])* pub struct $name:ident($raw:ty); unsafe { $retain:ident, $release:ident }) => {
+    ($(#[$attr:meta])* pub struct $name:ident($raw:ty); unsafe { $retain:ident, $release:ident } $(on_adopt = $on_adopt:ident;)?) => {
         $(#[$attr])*
         #[derive(Debug, PartialEq, Eq, Hash)]
         #[repr(transparent)]
@@ -165,6 +166,7 @@ macro_rules! __handle {
 
             #[inline]
             fn wrap(raw: ::std::ptr::NonNull<::std::ffi::c_void>, _: $crate::marshal::convert::Owner) -> Self {
+                $($on_adopt(raw.addr().get());)?
                 Self { raw }
             }
 

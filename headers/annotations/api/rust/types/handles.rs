@@ -11,7 +11,7 @@ use crate::api::Result;
 use crate::guards::probe::extensions::extension_address;
 use crate::guards::quirks::device_queues::lock_to_release_queue;
 use crate::guards::quirks::turns::take_turn_for_handle;
-use crate::guards::quirks::user_events::poll_before_release;
+use crate::guards::quirks::user_events::{note_event, poll_before_release};
 use crate::{
     CL_SUCCESS, cl_command_queue, cl_context, cl_device_id, cl_event, cl_icd_dispatch, cl_int,
     cl_kernel, cl_mem, cl_platform_id, cl_program, cl_sampler, clReleaseCommandQueue,
@@ -170,6 +170,7 @@ marshal::handle::handle! {
     #[doc(alias("cl_event", "clRetainEvent", "clReleaseEvent"))]
     pub struct Event(cl_event);
     unsafe { retain_event, release_event }
+    on_adopt = note_event;
 }
 
 marshal::handle::handle! {

@@ -8,7 +8,8 @@
 //!
 //! All of this happens during the turn, and does nothing for other drivers.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -34,8 +35,24 @@ struct Blocked {
     /// Ends after all earlier commands. An out-of-order queue has none, because there it would not
     /// tell which commands are behind this one.
     marker: Option<Event>,
+    /// The address of its own event, or 0 if the caller asked for none. The driver keeps that
+    /// event for as long as the command is blocked.
+    event: AtomicUsize,
     waits_for: Vec<Event>,
     enqueued: AtomicBool,
+}
+
+thread_local! {
+    static NEWEST_EVENT: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Remembers the event that the driver has just handed over. No guard can see a command's event
+/// otherwise, since it goes straight to the caller.
+#[inline]
+pub(crate) fn note_event(address: usize) {
+    if DRIVER.is_held() {
+        NEWEST_EVENT.set(address);
+    }
 }
 
 /// The record of a command during its call. Dropping it removes the record if the call has failed.
@@ -64,6 +81,13 @@ fn first_blocked(queue: usize) -> Option<Arc<Blocked>> {
     blocked()
         .iter()
         .find(|command| command.queue == queue)
+        .cloned()
+}
+
+fn blocked_command_of(event: &Event) -> Option<Arc<Blocked>> {
+    blocked()
+        .iter()
+        .rfind(|command| command.event.load(Ordering::Relaxed) == event.as_raw().addr())
         .cloned()
 }
 
@@ -106,10 +130,12 @@ pub(crate) fn record_wait_list(queue: &CommandQueue, events: &[Event]) -> Result
     let command = Arc::new(Blocked {
         queue: queue.as_raw().addr(),
         marker: marker.transpose()?,
+        event: AtomicUsize::new(0),
         waits_for,
         enqueued: AtomicBool::new(false),
     });
     blocked().push(command.clone());
+    NEWEST_EVENT.set(0);
     Ok(Some(Recorded(command)))
 }
 
@@ -119,9 +145,11 @@ pub(crate) fn confirm_wait_list(queue: &CommandQueue, events: &[Event]) -> Resul
     if !events.is_empty() && DRIVER.is_held() {
         let is_ours = |command: &&Arc<Blocked>| {
             command.queue == queue.as_raw().addr()
+                && !command.enqueued.load(Ordering::Relaxed)
                 && command.waits_for.iter().all(|event| events.contains(event))
         };
         if let Some(command) = blocked().iter().rfind(is_ours) {
+            command.event.store(NEWEST_EVENT.get(), Ordering::Relaxed);
             command.enqueued.store(true, Ordering::Relaxed);
         }
     }
@@ -145,7 +173,8 @@ fn can_end(event: &Event) -> Result<bool> {
     };
     while let Some(command) = first_blocked(queue) {
         let Some(marker) = &command.marker else {
-            break;
+            // Out of order, a command waits only for its own list.
+            return blocked_command_of(event).map_or(Ok(true), |own| unblock(&own));
         };
         if !has_ended(event)? {
             // SAFETY: the list holds one live event.
