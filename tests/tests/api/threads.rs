@@ -188,7 +188,8 @@ fn a_build_closure_can_wait_for_a_thread_that_makes_a_call() {
     without_deadlock(|| {
         let rig = Rig::chosen();
         let (report, answered) = channel();
-        let closure = || -> Option<Box<dyn FnOnce(Option<&Program>) + Send>> {
+        type Closure = Box<dyn FnOnce(Option<&Program>) + Send>;
+        let closure = || -> Option<Closure> {
             let (device, report) = (rig.device.clone(), report.clone());
             Some(Box::new(move |_| {
                 let (done, name) = channel();
