@@ -154,7 +154,13 @@ fn a_library_is_built_wherever_the_driver_survives_it() {
     }
 
     let library = link(None);
-    build_program(&library, &[], "", None).unwrap();
+    let built = build_program(&library, &[], "", None);
+    if rig.is("nvidia") {
+        // The driver's own answer.
+        refused(built, CL_INVALID_BINARY);
+    } else {
+        built.unwrap();
+    }
     assert!(!binary(&library)[0].is_empty());
     if rig.is("portable") || rig.is("oclgrind") {
         assert_eq!(result(&rig, &library, "k"), 5);

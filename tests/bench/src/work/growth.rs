@@ -35,10 +35,12 @@ pub fn run(rig: &Rig, report: &mut Report) -> Result {
     let args = Vec::from_iter(references.iter().map(|own| own as &dyn Arg));
     compare("Buffer arguments", 40, &mut |side, count| {
         queue.finish()?;
-        // SAFETY: the kernel does nothing.
         time(|| {
-            (0..20)
-                .try_for_each(|_| Ok(unsafe { kernels[side].launch(&queue, 1, &args[..count]) }?))
+            for _ in 0..20 {
+                // SAFETY: the kernel does nothing.
+                unsafe { kernels[side].launch(&queue, 1, &args[..count]) }?;
+            }
+            Ok(())
         })
     })?;
 
