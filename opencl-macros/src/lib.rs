@@ -1,32 +1,34 @@
-//! `#[cl_api]` gives an OpenCL C function a second form that takes slices and returns `Result`.
+//! The macros of opencl-rt. Each turns declarations into checked functions.
 //!
-//! Programs use it as `opencl_rt_sys::api::cl_api`.
+//! Programs use them as `opencl_rt_sys::api::cl_api`, `opencl_rt::cl_kernels` and
+//! `opencl_rt::ClType`.
 
-mod expand;
-mod parse;
-mod plan;
-mod report;
-mod syntax;
 #[cfg(test)]
 mod tests;
 
-use proc_macro2::TokenStream;
+use opencl_macros_stages as stages;
+use proc_macro::TokenStream;
 
 #[doc = include_str!("cl_api.md")]
 #[proc_macro_attribute]
-pub fn cl_api(
-    options: proc_macro::TokenStream,
-    block: proc_macro::TokenStream,
-) -> proc_macro::TokenStream {
-    run(options.into(), block.into())
-        .unwrap_or_else(syn::Error::into_compile_error)
+pub fn cl_api(options: TokenStream, block: TokenStream) -> TokenStream {
+    let code = stages::cl_api(options.into(), block.into());
+    code.unwrap_or_else(|error| error.into_compile_error())
         .into()
 }
 
-fn run(options: TokenStream, block: TokenStream) -> syn::Result<TokenStream> {
-    let mut report = report::Report::default();
-    let block = parse::block(options, block, &mut report)?;
-    let plans = plan::block(&block, &mut report);
-    report.finish()?;
-    Ok(expand::block(&block, &plans))
+#[doc = include_str!("cl_kernels.md")]
+#[proc_macro_attribute]
+pub fn cl_kernels(options: TokenStream, block: TokenStream) -> TokenStream {
+    let code = stages::cl_kernels(options.into(), block.into());
+    code.unwrap_or_else(|error| error.into_compile_error())
+        .into()
+}
+
+#[doc = include_str!("cl_type.md")]
+#[proc_macro_derive(ClType, attributes(c_name, members, anonymous))]
+pub fn cl_type(item: TokenStream) -> TokenStream {
+    let code = stages::cl_type(item.into());
+    code.unwrap_or_else(|error| error.into_compile_error())
+        .into()
 }

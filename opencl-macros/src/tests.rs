@@ -7,7 +7,7 @@ macro_rules! patterns {
         #[test]
         fn $name() {
             let block = quote!(unsafe extern "system" { $($functions)* });
-            let tokens = crate::run(quote!(sys = sys, $($options)*), block).unwrap();
+            let tokens = crate::stages::cl_api(quote!(sys = sys, $($options)*), block).unwrap();
             let text = prettyplease::unparse(&syn::parse2(tokens).unwrap());
             insta::assert_snapshot!(text.replace("sys::api::__private::", ""));
         }

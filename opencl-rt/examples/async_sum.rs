@@ -1,12 +1,19 @@
 //! Awaits transfers and a launch. Any executor will do; this one is `pollster`.
 
-use opencl_rt::{Context, Device, Kernel, Queue, Result};
+use opencl_rt::{Context, Device, Queue, Result, cl_kernels};
 
 const SOURCE: &str = "kernel void add(global const int *a, global int *b) {
     b[get_global_id(0)] += a[get_global_id(0)];
 }";
 
-async fn add(queue: &Queue, kernel: &mut Kernel, a: Vec<i32>, b: Vec<i32>) -> Result<Vec<i32>> {
+#[cl_kernels(source = SOURCE)]
+unsafe extern "C" {
+    #[range(len(b))]
+    #[check(len(a) == len(b))]
+    safe fn add(a: &[i32], b: &mut [i32]);
+}
+
+async fn add(queue: &Queue, kernels: &Kernels, a: Vec<i32>, b: Vec<i32>) -> Result<Vec<i32>> {
     let (mut left, mut right) = (queue.zeros(a.len())?, queue.zeros(a.len())?);
     // A transfer owns its vector until it is awaited.
     let uploads = (
@@ -14,18 +21,17 @@ async fn add(queue: &Queue, kernel: &mut Kernel, a: Vec<i32>, b: Vec<i32>) -> Re
         queue.write_async(&mut right, b)?,
     );
     let (_a, b) = (uploads.0.await?, uploads.1.await?);
-    // SAFETY: the kernel touches one element per work-item, and both buffers have that many.
-    unsafe { kernel.launch_with_event(queue, left.len(), (&left, &mut right))? }.await?;
+    kernels.add_with_event(queue, &left, &mut right)?.await?;
     queue.read_async(&right, b)?.await
 }
 
 fn main() -> Result<()> {
     let context = Context::new(&Device::best()?)?;
     let queue = context.queue()?;
-    let mut kernel = context.program(SOURCE).build()?.kernel("add")?;
+    let kernels = Kernels::new(&context)?;
 
     let (a, b) = ((0..1000).collect(), (0..1000).map(|i| i * i).collect());
-    let sums = pollster::block_on(add(&queue, &mut kernel, a, b))?;
+    let sums = pollster::block_on(add(&queue, &kernels, a, b))?;
     assert!(sums.iter().copied().eq((0..1000).map(|i| i + i * i)));
     println!("awaited {} sums, which match the CPU's", sums.len());
     Ok(())

@@ -7,7 +7,7 @@ use std::fs::File;
 
 use opencl_rt::{
     AddressingMode, ChannelOrder, ChannelType, Context, Coordinates, Device, FilterMode, Image,
-    ImageFormat, ImageShape, Sampler,
+    ImageFormat, ImageShape, Sampler, cl_kernels,
 };
 
 const SOURCE: &str = "
@@ -18,6 +18,13 @@ kernel void blur(read_only image2d_t sharp, sampler_t edges, write_only image2d_
         for (int x = -1; x <= 1; x++) sum += read_imageui(sharp, edges, at + (int2)(x, y));
     write_imageui(soft, at, sum / 9);
 }";
+
+// Not `safe`: with some samplers, a read beyond the edges is undefined.
+#[cl_kernels(source = SOURCE)]
+unsafe extern "C" {
+    #[range(width(soft), height(soft))]
+    fn blur(sharp: &Image, edges: &Sampler, soft: &mut Image);
+}
 
 const WIDTH: usize = 96;
 const HEIGHT: usize = 64;
@@ -52,7 +59,7 @@ fn paint(pixel: fn(isize, isize) -> [u8; 4]) -> Vec<[u8; 4]> {
 fn main() -> Result<(), Box<dyn Error>> {
     let context = Context::new(&Device::best()?)?;
     let queue = context.queue()?;
-    let mut blur = context.program(SOURCE).build()?.kernel("blur")?;
+    let kernels = Kernels::new(&context)?;
 
     let shape = ImageShape::D2([WIDTH, HEIGHT]);
     let format = ImageFormat {
@@ -68,8 +75,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         FilterMode::NEAREST,
     )?;
 
-    // SAFETY: there is one work-item per pixel, and the sampler clamps reads beyond the edges.
-    unsafe { blur.launch(&queue, [WIDTH, HEIGHT], (&sharp, &edges, &mut soft))? };
+    // SAFETY: both images hold unsigned integers, and the sampler clamps reads beyond the edges.
+    unsafe { kernels.blur(&queue, &sharp, &edges, &mut soft)? };
     let pixels = queue.download(&soft)?;
     assert!(pixels == paint(blurred), "the device and the CPU disagree");
 

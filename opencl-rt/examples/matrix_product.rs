@@ -1,11 +1,15 @@
 //! A matrix product in tiles, which each work-group shares through local memory.
+//!
+//! The size of a tile is given at load.
 
-use opencl_rt::{Context, Device, Local, NdRange, Result};
+use opencl_rt::{Context, Device, Result, cl_kernels};
 
 const SOURCE: &str = "
-kernel void product(uint inner, global const float *a, global const float *b, global float *c,
-                    local float *tile_a, local float *tile_b) {
-    size_t column = get_global_id(0), row = get_global_id(1), columns = get_global_size(0);
+kernel __attribute__((reqd_work_group_size(TILE, TILE, 1)))
+void product(uint rows, uint inner, uint columns,
+             global const float *a, global const float *b, global float *c) {
+    local float tile_a[TILE * TILE], tile_b[TILE * TILE];
+    size_t column = get_global_id(0), row = get_global_id(1);
     size_t x = get_local_id(0), y = get_local_id(1);
     float sum = 0;
     for (size_t start = 0; start < inner; start += TILE) {
@@ -18,6 +22,13 @@ kernel void product(uint inner, global const float *a, global const float *b, gl
     c[row * columns + column] = sum;
 }";
 
+#[cl_kernels(source = SOURCE)]
+unsafe extern "C" {
+    #[range(columns, rows)]
+    #[check(len(a) == rows * inner, len(b) == inner * columns, len(c) == rows * columns)]
+    fn product(rows: u32, inner: u32, columns: u32, a: &[f32], b: &[f32], c: &mut [f32]);
+}
+
 const TILE: usize = 8;
 const ROWS: usize = 3 * TILE;
 const INNER: usize = 5 * TILE;
@@ -26,11 +37,7 @@ const COLUMNS: usize = 4 * TILE;
 fn main() -> Result<()> {
     let context = Context::new(&Device::best()?)?;
     let queue = context.queue()?;
-    let mut product = context
-        .program(SOURCE)
-        .define("TILE", TILE)
-        .build()?
-        .kernel("product")?;
+    let kernels = Kernels::with_options(&context, |program| program.define("TILE", TILE))?;
 
     // Small whole numbers keep every sum exact.
     let a: Vec<f32> = (0..ROWS * INNER).map(|i| (i % 7) as f32).collect();
@@ -40,21 +47,17 @@ fn main() -> Result<()> {
     let (device_a, device_b) = (queue.upload(&a)?, queue.upload(&b)?);
     let mut device_c = queue.zeros::<f32>(ROWS * COLUMNS)?;
 
-    let range = NdRange::new([COLUMNS, ROWS]).local([TILE, TILE]);
-    let tile = Local::<f32>::new(TILE * TILE);
-    // SAFETY: the matrices have the sizes that the kernel is told, each a multiple of the tile's.
+    let (rows, inner, columns) = (ROWS as u32, INNER as u32, COLUMNS as u32);
+    // SAFETY: each size is a multiple of the tile's. The words check the rest.
     unsafe {
-        product.launch(
+        kernels.product(
             &queue,
-            range,
-            (
-                INNER as u32,
-                &device_a,
-                &device_b,
-                &mut device_c,
-                tile,
-                tile,
-            ),
+            rows,
+            inner,
+            columns,
+            &device_a,
+            &device_b,
+            &mut device_c,
         )?
     };
 

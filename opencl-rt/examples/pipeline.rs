@@ -2,13 +2,19 @@
 //!
 //! No event is passed between the queues. Each buffer orders the commands that use it.
 
-use opencl_rt::{Context, Device, DeviceKind, Pinned, Queue, Result};
+use opencl_rt::{Context, Device, DeviceKind, Pinned, Queue, Result, cl_kernels};
 
 const SOURCE: &str = "kernel void scramble(uint rounds, global uint *v) {
     uint x = v[get_global_id(0)];
     for (uint i = 0; i < rounds; i++) x = (x ^ (x >> 15)) * 2654435761u + i;
     v[get_global_id(0)] = x;
 }";
+
+#[cl_kernels(source = SOURCE)]
+unsafe extern "C" {
+    #[range(len(v))]
+    safe fn scramble(rounds: u32, v: &mut [u32]);
+}
 
 const BATCHES: usize = 6;
 
@@ -28,7 +34,7 @@ fn main() -> Result<()> {
     let context = Context::new(&device)?;
     let timed = Queue::builder(&context).profiling(true);
     let (transfer, compute) = (timed.clone().build()?, timed.build()?);
-    let mut kernel = context.program(SOURCE).build()?.kernel("scramble")?;
+    let kernels = Kernels::new(&context)?;
 
     let mut batches = Vec::new();
     for batch in 0..BATCHES {
@@ -42,8 +48,7 @@ fn main() -> Result<()> {
     let (mut launches, mut uploads) = (Vec::new(), Vec::new());
     for (host, mut buffer) in batches {
         let upload = transfer.write_async(&mut buffer, host)?;
-        // SAFETY: the kernel touches one element per work-item, and the buffer has that many.
-        launches.push(unsafe { kernel.launch_with_event(&compute, len, (rounds, &mut buffer))? });
+        launches.push(kernels.scramble_with_event(&compute, rounds, &mut buffer)?);
         compute.flush()?;
         uploads.push((upload, buffer));
     }

@@ -60,6 +60,15 @@ pub enum Error {
         /// The names that exist.
         available: Vec<String>,
     },
+    /// The device's compiler sees a kernel, a struct or words otherwise than the
+    /// [declarations](crate::cl_kernels) in Rust do.
+    #[non_exhaustive]
+    Mismatch {
+        /// The kernels' source file.
+        file: String,
+        /// The first difference.
+        reason: String,
+    },
     /// A launch has too many or too few arguments.
     #[non_exhaustive]
     ArgumentCount {
@@ -290,6 +299,12 @@ impl fmt::Display for Error {
                 write!(
                     f,
                     "kernel `{kernel}`: argument {index} is `{expected}`, but got {given}"
+                )
+            }
+            Self::Mismatch { file, reason } => {
+                write!(
+                    f,
+                    "{file}: {reason}. Regenerate the declarations, or correct them"
                 )
             }
             Self::WorkSize { kernel, reason } => write!(f, "kernel `{kernel}`: {reason}"),

@@ -65,6 +65,7 @@ mod launch;
 mod objects;
 
 pub use bytemuck::{self, Pod, Zeroable};
+pub use opencl_macros::{ClType, cl_kernels};
 pub use opencl_rt_sys as sys;
 pub use sys::api::{
     AddressingMode, ChannelOrder, ChannelType, DeviceAffinityDomain, FilterMode, ImageFormat,

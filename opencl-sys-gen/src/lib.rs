@@ -1,4 +1,5 @@
-//! Generates Rust bindings from any release of the Khronos OpenCL headers.
+//! Generates Rust bindings from any release of the Khronos OpenCL headers, and, with
+//! [`KernelGenerator`], from your own kernels.
 //!
 //! The stages are parse, annotate, select, emit and write. The `opencl-sys-gen` command is a thin
 //! layer over this library, which a `build.rs` or an `xtask` can call too:
@@ -26,6 +27,7 @@ mod emit;
 mod error;
 mod input;
 mod ir;
+mod kernels;
 mod output;
 mod parse;
 mod select;
@@ -39,6 +41,7 @@ pub use diff::Diff;
 pub use emit::Dependencies;
 pub use error::{Error, Result};
 use ir::Ir;
+pub use kernels::KernelGenerator;
 pub use output::Changes;
 pub use select::Extensions;
 pub use source::Source;

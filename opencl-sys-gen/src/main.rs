@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser};
-use opencl_sys_gen::{Dependencies, Extensions, Generator, Source};
+use opencl_sys_gen::{Dependencies, Extensions, Generator, KernelGenerator, Source};
 
 const AFTER_HELP: &str = "\
 SRC is a folder of OpenCL headers (the CL folder or its parent), which needs libclang, or an IR
@@ -15,10 +15,11 @@ file, which does not. Without --headers the built-in IR of the pinned release is
 
 Examples:
   opencl-sys-gen generate --out cl12 --name cl12 --cl-version 1.2 --extensions none --deps-path ../opencl-rt
+  opencl-sys-gen kernels src/nbody.cl -D TILE=64 --out src/nbody.rs
   opencl-sys-gen ir --headers /usr/include/CL > system.json
   opencl-sys-gen diff system.json OpenCL-Headers";
 
-/// Generates Rust bindings from any release of the Khronos OpenCL headers
+/// Generates Rust bindings from any release of the Khronos OpenCL headers, and from your kernels
 #[derive(Parser)]
 #[command(version, after_help = AFTER_HELP)]
 enum Cli {
@@ -39,6 +40,8 @@ enum Cli {
         #[arg(long)]
         check: bool,
     },
+    /// Write the Rust structs and declarations of a file of kernels
+    Kernels(Kernels),
     /// Print the IR as JSON
     Ir {
         #[command(flatten)]
@@ -56,6 +59,28 @@ enum Cli {
         #[command(flatten)]
         selection: Selection,
     },
+}
+
+#[derive(Args)]
+struct Kernels {
+    /// A file of OpenCL C
+    #[arg(value_name = "FILE.cl")]
+    file: PathBuf,
+    /// Define a macro, both now and for the device; can be repeated
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    define: Vec<String>,
+    /// Search this folder for includes; can be repeated
+    #[arg(short = 'I', value_name = "DIR")]
+    include_dir: Vec<PathBuf>,
+    /// An option for the device's compiler, such as -cl-std=CL3.0; can be repeated
+    #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
+    option: Vec<String>,
+    /// The file to write; its paths are relative to it [default: standard output]
+    #[arg(long, value_name = "FILE.rs")]
+    out: Option<PathBuf>,
+    /// Write nothing, and fail if the file is out of date
+    #[arg(long, requires = "out")]
+    check: bool,
 }
 
 #[derive(Args)]
@@ -118,6 +143,37 @@ impl Input {
     }
 }
 
+impl Kernels {
+    fn run(self) -> Result<String, Box<dyn Error>> {
+        let mut generator = KernelGenerator::new(self.file);
+        for define in &self.define {
+            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+            generator = generator.define(name, value);
+        }
+        generator = self
+            .include_dir
+            .into_iter()
+            .fold(generator, KernelGenerator::include_dir);
+        generator = self
+            .option
+            .into_iter()
+            .fold(generator, KernelGenerator::option);
+        let Some(out) = self.out else {
+            return Ok(generator.rust()?);
+        };
+        let changes = if self.check {
+            generator.check(&out)?
+        } else {
+            generator.generate(&out)?
+        };
+        match (changes.is_empty(), self.check) {
+            (true, _) => Ok(format!("{} is up to date\n", out.display())),
+            (false, true) => Err(format!("{} is out of date", out.display()).into()),
+            (false, false) => Ok(format!("{} written\n", out.display())),
+        }
+    }
+}
+
 impl Selection {
     fn generator(self) -> opencl_sys_gen::Result<Generator> {
         let mut generator = Generator::new(self.input.source()?).extensions(self.extensions);
@@ -133,6 +189,7 @@ impl Selection {
 
 fn run(cli: Cli) -> Result<(), Box<dyn Error>> {
     let text = match cli {
+        Cli::Kernels(kernels) => kernels.run()?,
         Cli::Ir { input } => input.source()?.to_json(),
         Cli::Diff { old, new } => Generator::new(Source::open(old)?)
             .diff(&Source::open(new)?)?

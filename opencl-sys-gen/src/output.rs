@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use tempfile::TempPath;
 
@@ -77,8 +77,7 @@ pub(crate) fn compare(out: &Path, files: &Files) -> Result<Changes> {
         if path.is_dir() {
             return Err(not_ours(&path));
         }
-        // git may have checked the file out with CRLF.
-        if !fs::read(path).is_ok_and(|bytes| input::decode(&bytes) == *text) {
+        if !has_text(&path, text) {
             changes.written.push(name.into());
         }
     }
@@ -129,6 +128,77 @@ pub(crate) fn apply(out: &Path, files: &Files, changes: &Changes) -> Result<()> 
         }
     }
     Ok(())
+}
+
+/// The folder that holds a file.
+pub(crate) fn folder_of(file: &Path) -> &Path {
+    file.parent()
+        .filter(|own| !own.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
+}
+
+/// Brings a single generated file up to date, or with `only_check` tells whether it is.
+pub(crate) fn update_file(path: &Path, text: String, only_check: bool) -> Result<Changes> {
+    let name = path.file_name().and_then(|own| own.to_str());
+    let name = name.ok_or_else(|| Error::at(path, "is no file's name of UTF-8"))?;
+    let holds_something = path
+        .symlink_metadata()
+        .is_ok_and(|own| !own.is_file() || own.len() > 0);
+    if holds_something && !is_generated(path)? {
+        return Err(Error::at(
+            path,
+            "is not a generated file, so nothing was written",
+        ));
+    }
+    let mut changes = Changes::default();
+    changes
+        .written
+        .extend((!has_text(path, &text)).then(|| name.into()));
+    if !only_check {
+        apply(
+            folder_of(path),
+            &Files::from([(name.into(), text)]),
+            &changes,
+        )?;
+    }
+    Ok(changes)
+}
+
+/// git may have checked the file out with CRLF.
+fn has_text(path: &Path, text: &str) -> bool {
+    fs::read(path).is_ok_and(|bytes| input::decode(&bytes) == text)
+}
+
+/// The absolute form of a path that may not exist yet, with links and `..` resolved.
+pub(crate) fn resolve(path: &Path) -> Result<PathBuf> {
+    let mut resolved = PathBuf::new();
+    for component in std::path::absolute(path)
+        .map_err(|error| Error::at(path, error))?
+        .components()
+    {
+        if component == Component::ParentDir {
+            resolved.pop();
+        } else {
+            resolved.push(component);
+            resolved = resolved.canonicalize().unwrap_or(resolved);
+        }
+    }
+    Ok(resolved)
+}
+
+pub(crate) fn relative(from: &Path, to: &Path) -> PathBuf {
+    let shared = from
+        .components()
+        .zip(to.components())
+        .take_while(|(a, b)| a == b)
+        .count();
+    let up = from.components().skip(shared).map(|_| Component::ParentDir);
+    // Paths on two Windows drives share nothing.
+    if shared == 0 {
+        to.to_owned()
+    } else {
+        up.chain(to.components().skip(shared)).collect()
+    }
 }
 
 fn stage(path: &Path, text: &str, created: &mut Vec<PathBuf>) -> io::Result<TempPath> {

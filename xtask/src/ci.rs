@@ -11,7 +11,7 @@ use crate::drivers::{self, Drivers};
 use crate::packages::{self, CLINFO, GCC, GIT, LIBCLANG, LOADER, OCLGRIND, POCL};
 use crate::shell::{capture, cargo, run, run_and_copy_stderr, say};
 use crate::skips::{self, Skips};
-use crate::{Result, generate, headers, windows};
+use crate::{Result, generate, headers, kernels, windows};
 
 /// One choice of packages and features for every step, so that nothing is built twice.
 const ALL: &str = "--workspace --all-features --locked";
@@ -34,6 +34,7 @@ pub fn set_up() -> Result<Drivers> {
             headers::fetch(*release)?;
         }
     }
+    kernels::fetch_darktable()?;
     windows::set_up()?;
     // The tests' own builds are offline, and one is for Windows.
     capture(&mut cargo("fetch --locked"))?;
@@ -49,6 +50,7 @@ pub fn test() -> Result {
     format()?;
     step("generated files");
     generate::generate(true)?;
+    kernels::generate(true)?;
     step("clippy");
     run(&mut cargo(&format!(
         "clippy {ALL} --all-targets -- -D warnings"

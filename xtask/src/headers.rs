@@ -133,17 +133,7 @@ impl Origin<'_> {
             }
             Self::Debian => {
                 announce("Debian");
-                let download =
-                    || capture(command("apt-get download opencl-c-headers").current_dir(scratch));
-                // A new machine has no package lists yet.
-                download().or_else(|_| {
-                    capture(&mut command("apt-get update")).and_then(|_| download())
-                })?;
-                let package = fs::read_dir(scratch)?
-                    .next()
-                    .ok_or("apt-get downloaded nothing")??
-                    .path();
-                capture(command("dpkg-deb --extract").arg(package).arg(&tree))?;
+                let tree = packages::unpack("opencl-c-headers", scratch)?;
                 Ok(tree.join("usr/include/CL"))
             }
             Self::Git(url) => {

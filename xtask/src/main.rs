@@ -7,6 +7,7 @@ mod ci;
 mod drivers;
 mod generate;
 mod headers;
+mod kernels;
 mod packages;
 mod shell;
 mod skips;
@@ -25,11 +26,11 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Generate from the real headers, run a kernel and check its result
+    /// Generate from the real headers and from a kernel, run it and check its result
     Demo,
     /// Run all that CI runs
     Test,
-    /// Rewrite the IR and opencl-rt/sys from the pinned headers
+    /// Rewrite the IR and opencl-rt/sys from the pinned headers, and the Rust of our own kernels
     Generate {
         /// Write nothing, and fail if they are stale
         #[arg(long)]
@@ -48,6 +49,7 @@ enum Task {
 fn demo() -> Result {
     packages::ensure(&[packages::LIBCLANG, packages::LOADER, packages::DRIVER])?;
     generate::generate(false)?;
+    kernels::generate(false)?;
     shell::say("building and running the example `saxpy`");
     run(&mut cargo("run --package opencl-rt --example saxpy"))
 }
@@ -59,7 +61,9 @@ fn dispatch(task: Task) -> Result {
     match task {
         Task::Demo => demo(),
         Task::Test => ci::test(),
-        Task::Generate { check } => generate::generate(check),
+        Task::Generate { check } => {
+            generate::generate(check).and_then(|()| kernels::generate(check))
+        }
         Task::Bench { args } if args == ["generator"] => bench::generator(),
         Task::Bench { args } => bench::side_by_side(&args),
         Task::Setup => ci::set_up().map(drop),

@@ -1,7 +1,7 @@
 //! Installs missing system packages.
 
 use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
@@ -148,6 +148,18 @@ pub fn ensure(needs: &[Need]) -> Result {
         .into()),
         None => Ok(()),
     }
+}
+
+/// Downloads a Debian package into the empty folder `scratch`, and returns its files' root in there.
+pub fn unpack(name: &str, scratch: &Path) -> Result<PathBuf> {
+    let download = || capture(command("apt-get download").arg(name).current_dir(scratch));
+    // A new machine has no package lists yet.
+    download().or_else(|_| capture(&mut command("apt-get update")).and_then(|_| download()))?;
+    let package = fs::read_dir(scratch)?.next();
+    let package = package.ok_or("apt-get downloaded nothing")??.path();
+    let tree = scratch.join("tree");
+    capture(command("dpkg-deb --extract").arg(package).arg(&tree))?;
+    Ok(tree)
 }
 
 fn confirm(question: &str) -> Result<bool> {

@@ -24,15 +24,18 @@ pub(super) struct Slot<'a> {
 }
 
 impl<'a> Slot<'a> {
+    /// `declared` is the key of a typed program's comparison, and empty for any other.
     pub(super) fn new(
         call: &'static str,
         cache: Option<&'a CacheDir>,
         driver: &'a Driver,
         unit: &'a Unit,
+        declared: &str,
     ) -> Result<Self, String> {
         let cache = cache.ok_or("the cache is switched off, or the user has no cache folder")?;
         let inputs = unit.inputs.as_ref()?;
-        let key = key(driver, &inputs.bytes).map_err(|error| error.to_string())?;
+        let mut key = key(driver, &inputs.bytes).map_err(|error| error.to_string())?;
+        key.extend(declared.bytes());
         Ok(Self {
             call,
             cache,

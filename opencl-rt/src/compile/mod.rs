@@ -1,11 +1,16 @@
 //! From source, a module or binaries to a built program with its kernels' signatures.
 //!
 //! A [`Request`] is checked and read into a `Unit`. The cache is asked for that. On a miss a `Recipe`
-//! builds it, describes its kernels with the help of a `Probe`, and the result is stored.
+//! builds it, describes its kernels with the help of a `Probe`, and the result is stored. For typed
+//! kernels, `embedded` makes the request and a `Comparison` takes the place of describing.
 
 mod cache;
 mod cache_dir;
+mod compare;
+pub(crate) mod declarations;
+mod embedded;
 mod entry;
+mod facts;
 mod headers;
 mod il;
 mod inputs;
@@ -24,6 +29,8 @@ use std::sync::OnceLock;
 
 use cache::Slot;
 pub(crate) use cache_dir::CacheDir;
+use compare::{Comparison, find_kernel};
+use declarations::Declarations;
 use link::Object;
 pub(crate) use program::query_binaries;
 use program::{Executable, query_kernel_names, query_log};
@@ -33,7 +40,7 @@ pub(crate) use unit::{Input, Request};
 use unit::{Unit, Variant};
 
 use crate::driver::Driver;
-use crate::error::{Error, Result};
+use crate::error::{During, Error, Result};
 use crate::sys::api;
 
 /// A program that kernels can be made from.
@@ -59,17 +66,64 @@ pub(crate) fn build(
     cache: Option<&CacheDir>,
     request: Request,
 ) -> Result<Built> {
-    let unit = Unit::new(call, request)?;
-    let mut recipe = Recipe::new(call, driver, Parts::Unit(&unit));
-    let slot = Slot::new(call, cache, driver, &unit);
+    build_unit(call, driver, cache, &Unit::new(call, request)?, None)
+}
+
+/// Builds the files that `declarations` carry, with the settings of `added`, and fails unless they
+/// agree. Also returns the driver's name for each declared kernel.
+pub(crate) fn build_declared(
+    call: &'static str,
+    driver: &Driver,
+    cache: Option<&CacheDir>,
+    declarations: &Declarations<'_>,
+    added: Request,
+) -> Result<(Built, Vec<String>)> {
+    let unit = Unit::new(call, embedded::request(declarations, added))?;
+    let mut result = build_unit(
+        call,
+        driver,
+        cache,
+        &unit,
+        Some(&Comparison::new(declarations)),
+    );
+    if let Ok(Built { log, .. }) | Err(Error::Build { log, .. }) = &mut result {
+        *log = embedded::restore_paths(declarations, log);
+    }
+    let built = result?;
+    let kernels = built.kernels().during(call, &"a program")?;
+    let name = |own: &declarations::Kernel<'_>| {
+        find_kernel(kernels, own.name).map_or(own.name.into(), |at| kernels[at].0.clone())
+    };
+    let names = declarations.kernels.iter().map(name).collect();
+    Ok((built, names))
+}
+
+fn build_unit(
+    call: &'static str,
+    driver: &Driver,
+    cache: Option<&CacheDir>,
+    unit: &Unit,
+    comparison: Option<&Comparison<'_>>,
+) -> Result<Built> {
+    let mut recipe = Recipe::new(call, driver, Parts::Unit(unit));
+    let declared = comparison.map(Comparison::key).unwrap_or_default();
+    let slot = Slot::new(call, cache, driver, unit, &declared);
     if let Some((program, kernels)) = slot.as_ref().ok().and_then(|slot| slot.load(&recipe)) {
         return Ok(Built::new(program, Some(kernels), None));
     }
-    let program = recipe.build()?;
-    // If this fails, so will the call that takes the kernel in question, and the others may work.
-    let kernels = recipe
-        .describe(&program.raw)
-        .map_err(|error| error.to_string());
+    let (program, kernels) = match comparison {
+        Some(own) => own
+            .build(&mut recipe)
+            .map(|(program, kernels)| (program, Ok(kernels)))?,
+        None => {
+            let program = recipe.build()?;
+            // If this fails, so will the call that takes the kernel in question, and the others may work.
+            let kernels = recipe
+                .describe(&program.raw)
+                .map_err(|error| error.to_string());
+            (program, kernels)
+        }
+    };
     let stored = slot.and_then(|slot| slot.store(&recipe, &program, kernels.as_ref()?));
     let miss =
         (stored.err()).unwrap_or("it was not in the cache yet, and has now been stored".into());

@@ -25,7 +25,7 @@ pub(super) struct Options {
 
 impl Options {
     /// Also returns the defines that have to stand in the source, where they can hold spaces and
-    /// quotes on every driver. The others are options, since most drivers' logs ignore `#line`.
+    /// quotes on every driver. The others are options.
     pub(super) fn new(
         call: &'static str,
         defines: &[Define],

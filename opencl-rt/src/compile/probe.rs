@@ -10,7 +10,7 @@ use std::path::Path;
 use super::program::Executable;
 use super::scan::is_word;
 use super::scratch::Scratch;
-use super::signature::{Class, NamedType, Number, Parameter, TypeKind};
+use super::signature::{Class, NamedType, Number, Parameter, Scalar, TypeKind};
 use super::unit::{NO_WARNINGS, Variant};
 use crate::driver::Driver;
 use crate::error::{During, Error, Result};
@@ -19,31 +19,55 @@ use crate::sys::api::{self, info};
 
 /// An answer has this many bits, so that it is a work-group size which every compiler takes.
 const BITS: usize = 6;
-/// The answers that make up a type's size.
+/// The answers that make up a parameter's size.
 const SIZE_DIGITS: usize = 3;
+/// The answers that make up any other number.
+const NUMBER_DIGITS: usize = 6;
 
-/// Macros that tell whether a type is a given scalar, or a vector or an array of it.
-const TYPE_TESTS: &str = "
+/// Macros that compare types. One that the device may lack is named only inside its `OPENCL_RT_IF`.
+pub(super) const TYPE_TESTS: &str = "
+#pragma clang diagnostic ignored \"-Weverything\"
 #undef half
 #undef float
 #undef double
 #define OPENCL_RT_SAME __builtin_types_compatible_p
-#define OPENCL_RT_ANY(T, s) (OPENCL_RT_SAME(T, s) || OPENCL_RT_SAME(T, s##2) || \
-  OPENCL_RT_SAME(T, s##3) || OPENCL_RT_SAME(T, s##4) || OPENCL_RT_SAME(T, s##8) || \
-  OPENCL_RT_SAME(T, s##16) || OPENCL_RT_SAME(T, s[]))
 #ifdef cl_khr_fp16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
-#define OPENCL_RT_HALF(T) OPENCL_RT_ANY(T, half)
+#define OPENCL_RT_IF_HALF(test) test
 #else
-#define OPENCL_RT_HALF(T) OPENCL_RT_SAME(T, half)
+#define OPENCL_RT_IF_HALF(test) 0
 #endif
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#define OPENCL_RT_DOUBLE(T) OPENCL_RT_ANY(T, double)
+#define OPENCL_RT_IF_DOUBLE(test) test
 #else
-#define OPENCL_RT_DOUBLE(T) 0
+#define OPENCL_RT_IF_DOUBLE(test) 0
+#endif
+#if __OPENCL_C_VERSION__ >= 200
+#define OPENCL_RT_IF_ATOMIC(test) test
+#else
+#define OPENCL_RT_IF_ATOMIC(test) 0
+#endif
+#if __OPENCL_C_VERSION__ >= 200 && defined(cl_khr_int64_base_atomics) && defined(cl_khr_int64_extended_atomics)
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+#define OPENCL_RT_IF_LONG_ATOMIC(test) test
+#else
+#define OPENCL_RT_IF_LONG_ATOMIC(test) 0
 #endif
 ";
+
+/// An expression that tells whether `ty` is the built-in type `name`. It needs [`TYPE_TESTS`].
+pub(super) fn is_same(ty: &str, name: &str) -> String {
+    let feature = match name {
+        "atomic_long" | "atomic_ulong" | "atomic_double" => "LONG_ATOMIC",
+        _ if name.starts_with("atomic_") => "ATOMIC",
+        _ if name.starts_with("double") => "DOUBLE",
+        _ if name.starts_with("half") && name != "half" => "HALF",
+        _ => return format!("OPENCL_RT_SAME({ty}, {name})"),
+    };
+    format!("OPENCL_RT_IF_{feature}(OPENCL_RT_SAME({ty}, {name}))")
+}
 
 pub(super) struct Probe<'a> {
     pub(super) call: &'static str,
@@ -87,12 +111,10 @@ impl Probe<'_> {
                 name.rsplit(' ').next().unwrap_or(name)
             );
             expressions.push(kind_expression(name));
-            let digits = 0..if *by_value { SIZE_DIGITS } else { 0 };
-            expressions.extend(
-                digits.map(|at| format!("(sizeof({name}) >> {}) % {}", at * BITS, 1 << BITS)),
-            );
+            let count = if *by_value { SIZE_DIGITS } else { 0 };
+            expressions.extend(digits_of(&format!("sizeof({name})"), count));
         }
-        let mut numbers = match self.ask(&preamble, &expressions, None) {
+        let mut numbers = match self.ask("", &preamble, &expressions, None) {
             Ok(numbers) => numbers.into_iter(),
             Err(Error::Build { .. }) if questions.len() > 1 => {
                 // One odd type must not cost the others their checks.
@@ -109,10 +131,7 @@ impl Probe<'_> {
             let digits = numbers
                 .by_ref()
                 .take(if *by_value { SIZE_DIGITS } else { 0 });
-            let size = digits
-                .enumerate()
-                .map(|(at, digit)| digit << (at * BITS))
-                .sum();
+            let size = from_digits(digits);
             answers.extend(kind.map(|kind| (question.clone(), NamedType { kind, size })));
         }
         Ok(())
@@ -152,14 +171,46 @@ impl Probe<'_> {
             .folder_of(&|_| files.clone())
             .map_err(|_| unknown(first))?;
         let skipped =
-            (self.ask(&preamble, &expressions, Some(&folder))).map_err(|_| unknown(first))?;
+            (self.ask("", &preamble, &expressions, Some(&folder))).map_err(|_| unknown(first))?;
         let read = names.iter().zip(skipped).find(|(_, skipped)| *skipped != 1);
         read.map_or(Ok(()), |(name, _)| Err(unknown(name)))
+    }
+
+    /// Whether the source compiles with these texts before and after it.
+    pub(super) fn compiles(&self, [before, after]: &[String; 2]) -> Result<bool> {
+        let program = (self.build)(Variant {
+            before_source: &format!("{NO_WARNINGS}{before}"),
+            after_source: after,
+            ..Variant::default()
+        });
+        Ok(if_it_compiles(program)?.is_some())
+    }
+
+    /// The value of `expression` after those texts, if that compiles.
+    pub(super) fn number(
+        &self,
+        [before, after]: &[String; 2],
+        expression: &str,
+    ) -> Result<Option<usize>> {
+        let digits = Vec::from_iter(digits_of(expression, NUMBER_DIGITS));
+        let digits = if_it_compiles(self.ask(before, after, &digits, None))?;
+        Ok(digits.map(|own| from_digits(own.into_iter())))
+    }
+
+    /// The scalar or vector that `ty` is after those texts, which include [`TYPE_TESTS`].
+    pub(super) fn number_type(&self, texts: &[String; 2], ty: &str) -> Result<Option<Number>> {
+        let vectors = |scalar| [1, 2, 3, 4, 8, 16].map(|lanes| Number { scalar, lanes });
+        let all = Scalar::ALL.map(vectors).concat();
+        let tests = (all.iter().enumerate())
+            .map(|(at, own)| format!("{} ? {at} : ", is_same(ty, &own.to_string())));
+        let position = self.number(texts, &format!("{}{}", String::from_iter(tests), all.len()))?;
+        Ok(position.and_then(|at| all.get(at).copied()))
     }
 
     /// The values of `expressions`, each of at most [`BITS`] bits.
     fn ask(
         &self,
+        before_source: &str,
         preamble: &str,
         expressions: &[String],
         last_include_dir: Option<&Path>,
@@ -175,7 +226,7 @@ impl Probe<'_> {
         let program = (self.build)(Variant {
             after_source: &text,
             last_include_dir,
-            before_source: NO_WARNINGS,
+            before_source: &format!("{NO_WARNINGS}{before_source}"),
             ..Variant::default()
         })?;
         let answer = |index| {
@@ -190,6 +241,25 @@ impl Probe<'_> {
         let answers: api::Result<_> = (0..expressions.len()).map(answer).collect();
         answers.during(self.call, &"a program")
     }
+}
+
+fn if_it_compiles<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::Build { .. }) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Expressions for the lowest `count` digits of a number, each of [`BITS`] bits.
+fn digits_of(number: &str, count: usize) -> impl Iterator<Item = String> {
+    (0..count).map(move |at| format!("(({number}) >> {}) % {}", at * BITS, 1 << BITS))
+}
+
+fn from_digits(digits: impl Iterator<Item = usize>) -> usize {
+    digits
+        .enumerate()
+        .map(|(at, digit)| digit << (at * BITS))
+        .sum()
 }
 
 /// What to ask about a parameter's type, if it has a name that could hide a mistake.
@@ -215,10 +285,12 @@ fn kind_expression(name: &str) -> String {
     for (code, kind) in TypeKind::all().enumerate() {
         let test = match kind {
             TypeKind::Other => continue,
-            TypeKind::Sampler => format!("OPENCL_RT_SAME({name}, sampler_t)"),
-            TypeKind::Number(own) if own.name == "half" => format!("OPENCL_RT_HALF({name})"),
-            TypeKind::Number(own) if own.name == "double" => format!("OPENCL_RT_DOUBLE({name})"),
-            TypeKind::Number(own) => format!("OPENCL_RT_ANY({name}, {})", own.name),
+            TypeKind::Sampler => is_same(name, "sampler_t"),
+            TypeKind::Number(own) => {
+                let forms = ["", "2", "3", "4", "8", "16", "[]"];
+                let tests = forms.map(|form| is_same(name, &format!("{}{form}", own.name)));
+                format!("({})", tests.join(" || "))
+            }
         };
         let _ = write!(expression, "{test} ? {code} : ");
     }

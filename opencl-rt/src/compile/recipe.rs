@@ -41,7 +41,17 @@ impl<'a> Recipe<'a> {
     }
 
     pub(super) fn build(&mut self) -> Result<Executable> {
-        let result = self.build_variant(&|_| Variant::default());
+        self.build_between(&Default::default())
+    }
+
+    /// Builds with these texts before and after the source.
+    pub(super) fn build_between(&mut self, [before, after]: &[String; 2]) -> Result<Executable> {
+        let variant = Variant {
+            before_source: before,
+            after_source: after,
+            ..Variant::default()
+        };
+        let result = self.build_variant(&|_| variant);
         // That fault shows in the last stage, whose log a link does not give.
         let is_suspect = |log: &str| log.is_empty() || log.contains("ptxas");
         if self.driver.has(Fault::ArgInfoBreaksKernelWithoutParameters)
@@ -50,7 +60,7 @@ impl<'a> Recipe<'a> {
             self.omits_arg_info = true;
             return self.build_variant(&|_| Variant {
                 omits_arg_info: true,
-                ..Variant::default()
+                ..variant
             });
         }
         result
@@ -96,6 +106,16 @@ impl<'a> Recipe<'a> {
 
     /// The signature of each kernel of the built `program`, sorted by name.
     pub(super) fn describe(&self, program: &api::Program) -> Result<Vec<(String, Signature)>> {
+        let mut kernels = self.query_signatures(program)?;
+        self.resolve_named_types(&mut kernels)?;
+        Ok(kernels)
+    }
+
+    /// As [`describe`](Self::describe), without what the types' names stand for.
+    pub(super) fn query_signatures(
+        &self,
+        program: &api::Program,
+    ) -> Result<Vec<(String, Signature)>> {
         let query = |program, name: &str| {
             let signature =
                 api::create_kernel(program, name).and_then(|own| signature::query(&own));
@@ -113,7 +133,6 @@ impl<'a> Recipe<'a> {
                 *signature = query(&twin.raw, name)?;
             }
         }
-        self.resolve_named_types(&mut kernels)?;
         Ok(kernels)
     }
 

@@ -1,5 +1,7 @@
 //! A kernel's parameters, as the driver and its compiler describe them.
 
+use std::fmt;
+
 use crate::sys::api::{KernelArgAccessQualifier as Access, KernelArgAddressQualifier as Address};
 use crate::sys::api::{KernelArgTypeQualifier as Qualifier, info};
 use crate::sys::{self, api};
@@ -52,7 +54,7 @@ pub(crate) struct Scalar {
 
 impl Scalar {
     #[rustfmt::skip]
-    const ALL: [Self; 11] = [
+    pub(super) const ALL: [Self; 11] = [
         Self { name: "char", size: 1 },
         Self { name: "uchar", size: 1 },
         Self { name: "short", size: 2 },
@@ -103,6 +105,15 @@ impl Number {
     /// A vector of three takes the room of four.
     pub(crate) fn size(self) -> usize {
         self.scalar.size * self.lanes.next_power_of_two()
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.lanes {
+            1 => f.write_str(self.scalar.name),
+            lanes => write!(f, "{}{lanes}", self.scalar.name),
+        }
     }
 }
 

@@ -38,7 +38,7 @@ pub(super) fn assemble(
     defines: &[Define],
     file: Option<&Path>,
     text: &str,
-) -> Result<String> {
+) -> Result<(String, Origin)> {
     let mut source = String::new();
     for (name, value) in defines {
         let word = name
@@ -57,18 +57,54 @@ pub(super) fn assemble(
         }
         let _ = writeln!(source, "#define {name} {value}");
     }
-    // Where the driver heeds it, the log counts the caller's lines and names the caller's file.
-    if let Some(file) = file {
-        let name = file
-            .to_string_lossy()
-            .replace('\\', "/")
-            .replace(|c: char| c == '"' || c.is_control(), "_");
+    let name = file.map(|own| {
+        let name = own.to_string_lossy().replace('\\', "/");
+        name.replace(|c: char| c == '"' || c.is_control(), "_")
+    });
+    if let Some(name) = &name {
         let _ = writeln!(source, "#line 1 \"{name}\"");
     } else if !source.is_empty() {
         source.push_str("#line 1\n");
     }
+    let added_lines = source.lines().count();
     let _ = writeln!(source, "{}", clean(call, text)?);
-    Ok(source)
+    Ok((source, Origin { name, added_lines }))
+}
+
+/// What the `#line` before the caller's text says, for the drivers whose logs ignore it.
+#[derive(Default)]
+pub(super) struct Origin {
+    name: Option<String>,
+    /// The lines up to that one.
+    added_lines: usize,
+}
+
+impl Origin {
+    /// What those drivers call the source.
+    const DRIVER_NAMES: [&str; 2] = ["<kernel>", "input.cl"];
+
+    /// Makes a log count the caller's lines and name the caller's file. `more_lines` stood before
+    /// the assembled source.
+    pub(super) fn restore(&self, log: &str, more_lines: usize) -> String {
+        let restore_word = |word: &str| {
+            let (file, rest) = word.split_once(':')?;
+            let is_drivers =
+                Self::DRIVER_NAMES.contains(&file) && self.name.as_deref() != Some(file);
+            let (line, rest) = rest.split_once(':').filter(|_| is_drivers)?;
+            let line = line
+                .parse::<usize>()
+                .ok()?
+                .checked_sub(self.added_lines + more_lines)?;
+            Some(format!(
+                "{}:{line}:{rest}",
+                self.name.as_deref().unwrap_or(file)
+            ))
+        };
+        let words = log.split_inclusive(char::is_whitespace);
+        words
+            .map(|word| restore_word(word).unwrap_or(word.into()))
+            .collect()
+    }
 }
 
 pub(super) fn absolute(path: &Path) -> Result<PathBuf> {

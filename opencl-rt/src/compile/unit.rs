@@ -9,7 +9,7 @@ use super::link::{Object, link};
 use super::options::{ARG_INFO, Define, Options};
 use super::program::{Executable, build_binaries, build_error, from_binaries, query_log};
 use super::scratch::{Scratch, nonce};
-use super::source::{self, absolute};
+use super::source::{self, Origin, absolute};
 use crate::driver::{Driver, Fault};
 use crate::error::{During, Error, Result};
 use crate::sys::api;
@@ -26,6 +26,8 @@ pub(crate) enum Input {
 #[derive(Clone, Debug)]
 pub(crate) struct Request {
     pub(crate) input: Input,
+    /// What the log calls a `Text`.
+    pub(crate) name: Option<PathBuf>,
     pub(crate) defines: Vec<Define>,
     pub(crate) options: Vec<String>,
     pub(crate) include_dirs: Vec<PathBuf>,
@@ -36,6 +38,7 @@ pub(crate) struct Request {
 pub(super) struct Unit {
     /// Never a `File`. A `Text` has its defines in front.
     input: Input,
+    origin: Origin,
     pub(super) options: Options,
     include_dirs: Vec<PathBuf>,
     pub(super) headers: Headers,
@@ -61,24 +64,21 @@ impl Unit {
     pub(super) fn new(call: &'static str, request: Request) -> Result<Self> {
         let (options, defines) = Options::new(call, &request.defines, &request.options)?;
         let mut include_dirs = Vec::new();
-        let input = match request.input {
-            Input::Text(text) => Input::Text(source::assemble(call, &defines, None, &text)?),
-            Input::File(path) => {
-                include_dirs.extend(absolute(&path)?.parent().map(Path::to_path_buf));
-                Input::Text(source::assemble(
-                    call,
-                    &defines,
-                    Some(&path),
-                    &source::read(&path)?,
-                )?)
-            }
-            other => other,
-        };
+        let (mut input, mut name) = (request.input, request.name);
+        if let Input::File(path) = input {
+            include_dirs.extend(absolute(&path)?.parent().map(Path::to_path_buf));
+            (input, name) = (Input::Text(source::read(&path)?), Some(path));
+        }
+        let mut origin = Origin::default();
+        if let Input::Text(text) = &mut input {
+            (*text, origin) = source::assemble(call, &defines, name.as_deref(), text)?;
+        }
         for dir in &request.include_dirs {
             include_dirs.push(absolute(dir)?);
         }
         let mut unit = Self {
             input,
+            origin,
             options,
             include_dirs,
             headers: Headers::new(call, request.headers)?,
@@ -133,7 +133,7 @@ impl Unit {
         }
         let raw = self.create(call, driver, variant, &prefix)?;
         let options = self.driver_options(call, driver, variant, folder.as_deref(), scratch)?;
-        let restore_names = |log: &str| headers::restore_names(log, &prefix);
+        let restore_names = |log: &str| self.restore_places(log, &prefix, variant);
         api::build_program(&raw, &driver.raw_devices(), &options, None)
             .map_err(|cause| build_error(call, cause, &restore_names))?;
         let log = restore_names(&query_log(driver, &raw).during(call, &"a program")?);
@@ -179,7 +179,7 @@ impl Unit {
             &mut Scratch::default(),
         );
         let options = self.driver_options(call, driver, variant, None, scratch)?;
-        let restore_names = |log: &str| headers::restore_names(log, "");
+        let restore_names = |log: &str| self.restore_places(log, "", variant);
         api::compile_program(
             &raw,
             &driver.raw_devices(),
@@ -209,6 +209,14 @@ impl Unit {
         let options = self.options.for_driver(call, driver, &[], scratch)?;
         // SAFETY: the caller's promise is the same.
         unsafe { build_binaries(call, driver, binaries, &options) }
+    }
+
+    /// Gives a log the caller's names and line numbers.
+    fn restore_places(&self, log: &str, header_prefix: &str, variant: Variant<'_>) -> String {
+        let log = self
+            .origin
+            .restore(log, variant.before_source.lines().count());
+        headers::restore_names(&log, header_prefix)
     }
 
     fn driver_options(

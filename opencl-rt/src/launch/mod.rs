@@ -7,6 +7,7 @@ pub(crate) mod native;
 mod range;
 mod repeat;
 mod value;
+pub(crate) mod words;
 
 use std::fmt;
 use std::sync::Arc;

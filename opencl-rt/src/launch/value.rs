@@ -69,7 +69,7 @@ impl<'a> Value<'a> {
     }
 
     #[inline]
-    pub(super) fn object(&self) -> Option<&'a MemObject> {
+    pub(crate) fn object(&self) -> Option<&'a MemObject> {
         match self.kind {
             Kind::Buffer(own)
             | Kind::Svm(own)

@@ -22,6 +22,10 @@ use crate::launch::{Kind, List, Value};
 /// A reference may be shared or exclusive. Whether the kernel writes through it is read from the
 /// kernel's signature: everything counts as written but a `const` or `constant` pointer and a
 /// `read_only` image.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a kernel argument",
+    note = "a kernel takes numbers and `Pod` structs by value, a `Local`, and references to buffers, SVM arrays, images, pipes and samplers"
+)]
 pub trait Arg: Sealed {}
 
 pub trait Sealed {
@@ -44,7 +48,7 @@ pub trait Args: List {}
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Local<T> {
-    len: usize,
+    pub(super) len: usize,
     element: PhantomData<T>,
 }
 
@@ -62,6 +66,7 @@ pub(super) struct Indirect<'a>(pub(super) &'a MemObject);
 
 macro_rules! args {
     ($(<$($generic:ident: $bound:ident)?> $type:ty, $element:ty, |$this:ident| $kind:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<$($generic: $bound)?> Arg for $type {}
         impl<$($generic: $bound)?> Sealed for $type {
             #[inline]

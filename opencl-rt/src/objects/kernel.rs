@@ -5,7 +5,7 @@ use std::fmt;
 use super::{Args, Context, Event, Queue};
 use crate::device::Device;
 use crate::error::{During, Result, non_null};
-use crate::launch::{self, Launcher, NdRange};
+use crate::launch::{self, Launcher, NdRange, Value};
 use crate::sys::api::info;
 use crate::sys::{self, api};
 
@@ -14,7 +14,7 @@ use crate::sys::{self, api};
 /// A launch takes `&mut self`, because OpenCL keeps the arguments in the kernel. To launch from
 /// several threads, give each its own from [`Program::kernel`](crate::Program::kernel).
 pub struct Kernel {
-    launcher: Launcher,
+    pub(super) launcher: Launcher,
     context: Context,
 }
 
@@ -95,10 +95,20 @@ impl Kernel {
         args: impl Args,
     ) -> Result<Event> {
         // SAFETY: the caller's promise is the same.
-        let event = unsafe {
-            self.launcher
-                .launch(&queue.timeline, &range.into(), args.values().as_ref(), true)?
-        };
+        unsafe { self.launch_values_with_event(queue, &range.into(), args.values().as_ref()) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch).
+    pub(super) unsafe fn launch_values_with_event(
+        &mut self,
+        queue: &Queue,
+        range: &NdRange,
+        values: &[Value<'_>],
+    ) -> Result<Event> {
+        // SAFETY: the caller's promise is the same.
+        let event = unsafe { self.launcher.launch(&queue.timeline, range, values, true)? };
         event.map_or_else(|| queue.marker(), |event| Ok(queue.event(event)))
     }
 

@@ -1,8 +1,13 @@
 //! The public types. They hold the documentation and the Rust types, and leave the work to the
 //! layers below.
 
+#[doc(hidden)]
+#[path = "typed.rs"]
+pub mod __private;
 mod args;
+mod array;
 mod buffer;
+mod cl_type;
 mod context;
 mod event;
 mod gl;
@@ -26,7 +31,9 @@ mod view;
 use std::hash::{Hash, Hasher};
 
 pub use args::{Arg, Args, Local};
+pub use array::{Array, ArrayMut, Shared};
 pub use buffer::Buffer;
+pub use cl_type::{ClType, Float, InPacked, Padding, Scalar};
 pub use context::{Context, ContextBuilder};
 pub use event::{Event, Profile};
 pub use gl::GlGuard;

@@ -23,7 +23,7 @@ use crate::error::Result;
 #[must_use = "a builder does nothing until `build` or `compile` is called"]
 pub struct ProgramBuilder {
     context: Context,
-    request: Request,
+    pub(super) request: Request,
 }
 
 impl ProgramBuilder {
@@ -33,6 +33,7 @@ impl ProgramBuilder {
             context: context.clone(),
             request: Request {
                 input,
+                name: None,
                 defines,
                 options,
                 include_dirs,

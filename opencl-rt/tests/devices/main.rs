@@ -18,3 +18,4 @@ mod selection;
 mod shared_memory;
 mod short_paths;
 mod support;
+mod typed;

@@ -1,6 +1,7 @@
 //! The annotate stage: adds what the headers do not say.
 
 mod constants;
+pub(crate) mod kernels;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;

@@ -235,7 +235,7 @@ mod tests {
 
     /// Each quoted text in the macro's parser that stands between `before` and `after`.
     fn in_parser(before: &[&str], after: &str) -> BTreeSet<String> {
-        let files = read_tree(&root().join("opencl-macros/src/parse"));
+        let files = read_tree(&root().join("opencl-macros/stages/src/parse/api"));
         let source = String::from_utf8(files.into_values().flatten().collect()).unwrap();
         let starts = before
             .iter()

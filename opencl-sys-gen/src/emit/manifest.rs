@@ -1,9 +1,10 @@
 //! The generated crate's manifest and README.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::ir::Version;
+use crate::output::{relative, resolve};
 
 /// Where a generated crate finds `opencl-rt-core` and `opencl-macros`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,38 +48,6 @@ impl Dependencies {
             }
         };
         Ok(format!("{key} = {}", toml::Value::String(value)))
-    }
-}
-
-/// The absolute form of a path that may not exist yet, with links and `..` resolved.
-fn resolve(path: &Path) -> Result<PathBuf> {
-    let mut resolved = PathBuf::new();
-    for component in std::path::absolute(path)
-        .map_err(|error| Error::at(path, error))?
-        .components()
-    {
-        if component == Component::ParentDir {
-            resolved.pop();
-        } else {
-            resolved.push(component);
-            resolved = resolved.canonicalize().unwrap_or(resolved);
-        }
-    }
-    Ok(resolved)
-}
-
-fn relative(from: &Path, to: &Path) -> PathBuf {
-    let shared = from
-        .components()
-        .zip(to.components())
-        .take_while(|(a, b)| a == b)
-        .count();
-    let up = from.components().skip(shared).map(|_| Component::ParentDir);
-    // Paths on two Windows drives share nothing.
-    if shared == 0 {
-        to.to_owned()
-    } else {
-        up.chain(to.components().skip(shared)).collect()
     }
 }
 

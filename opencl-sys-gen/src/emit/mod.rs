@@ -4,6 +4,7 @@ mod dispatch;
 mod docs;
 mod functions;
 mod items;
+pub(crate) mod kernels;
 mod manifest;
 mod tokens;
 

@@ -5,6 +5,7 @@
 //! IR each name occurs once.
 
 mod json;
+pub(crate) mod kernels;
 mod layout;
 mod types;
 mod validate;

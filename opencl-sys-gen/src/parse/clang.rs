@@ -7,6 +7,7 @@
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::path::Path;
 use std::ptr;
 use std::sync::{Arc, OnceLock};
@@ -42,41 +43,73 @@ impl Clang {
         Ok(Self { index })
     }
 
-    /// Parses `text` as the file `path`, which need not exist.
+    /// Parses `text` as the file `path`, which need not exist, without the bodies of its functions.
     pub fn parse(&self, path: &Path, text: &str, args: &[String]) -> Result<Unit<'_>> {
+        self.unit(&[(path, text)], args, CXTranslationUnit_SkipFunctionBodies)
+    }
+
+    /// Parses all of the first file. Each text stands in for the file at its path.
+    pub fn compile(&self, files: &[(&Path, &str)], args: &[String]) -> Result<Unit<'_>> {
+        self.unit(files, args, CXTranslationUnit_None)
+    }
+
+    fn unit(
+        &self,
+        files: &[(&Path, &str)],
+        args: &[String],
+        flags: CXTranslationUnit_Flags,
+    ) -> Result<Unit<'_>> {
+        let (path, text) = files[0];
         let c_text = |text: &str| CString::new(text).map_err(|error| Error::at(path, error));
-        let name = c_text(&path.to_string_lossy())?;
+        let names = files.iter().map(|(path, _)| c_text(&c_path(path)));
+        let mut names: Vec<CString> = names.collect::<Result<_>>()?;
         let args: Vec<CString> = args.iter().map(|arg| c_text(arg)).collect::<Result<_>>()?;
         let pointers: Vec<_> = args.iter().map(|arg| arg.as_ptr()).collect();
-        let mut file = CXUnsavedFile {
-            Filename: name.as_ptr(),
-            Contents: text.as_ptr().cast(),
-            Length: text.len() as _,
-        };
-        let flags =
-            CXTranslationUnit_DetailedPreprocessingRecord | CXTranslationUnit_SkipFunctionBodies;
-        let count = pointers.len() as _;
+        let mut unsaved =
+            Vec::from_iter(
+                names
+                    .iter()
+                    .zip(files)
+                    .map(|(name, (_, text))| CXUnsavedFile {
+                        Filename: name.as_ptr(),
+                        Contents: text.as_ptr().cast(),
+                        Length: text.len() as _,
+                    }),
+            );
         // SAFETY: each pointer is valid for its stated length during the call, which copies them.
         let raw = unsafe {
             clang_parseTranslationUnit(
                 self.index,
-                name.as_ptr(),
+                names[0].as_ptr(),
                 pointers.as_ptr(),
-                count,
-                &mut file,
-                1,
-                flags,
+                pointers.len() as _,
+                unsaved.as_mut_ptr(),
+                unsaved.len() as _,
+                flags | CXTranslationUnit_DetailedPreprocessingRecord,
             )
         };
         if raw.is_null() {
-            return Err(Error::new("libclang gave up on the headers"));
+            return Err(Error::at(
+                path,
+                "libclang gave up on this file, or on its options",
+            ));
         }
         Ok(Unit {
             raw,
-            name,
+            name: names.swap_remove(0),
             length: text.len(),
             clang: PhantomData,
         })
+    }
+}
+
+/// A path that clang cannot take for an option.
+fn c_path(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    if text.starts_with(['-', '@']) {
+        format!("./{text}")
+    } else {
+        text.into()
     }
 }
 
@@ -89,7 +122,7 @@ impl Drop for Clang {
 
 fn missing(cause: &str) -> Error {
     Error::new(format!(
-        "reading headers needs libclang 11 or newer, which could not be loaded: {cause}\n\
+        "reading C needs libclang 11 or newer, which could not be loaded: {cause}\n\
          Install it (Debian and Ubuntu: `apt-get install libclang1`; Fedora: `dnf install clang-libs`; \
          Windows and macOS: LLVM), or set LIBCLANG_PATH to its folder. \
          An IR file and the built-in release need no libclang."
@@ -112,7 +145,11 @@ pub(super) struct Token {
 pub(super) struct Diagnostic {
     pub file: String,
     pub line: u32,
+    pub column: u32,
     pub message: String,
+    /// With its place and severity, as clang prints it.
+    pub printed: String,
+    pub printed_notes: Vec<String>,
     pub is_error: bool,
     /// Whether it is about how a token is spelled.
     pub is_lexical: bool,
@@ -154,7 +191,57 @@ pub(super) enum Evaluated {
     Text(String),
 }
 
+/// Tells the files of one unit apart, however their paths are spelled.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct FileId([u64; 3]);
+
+impl FileId {
+    /// # Safety
+    /// `file` is null, or belongs to a live unit.
+    pub unsafe fn new(file: CXFile) -> Self {
+        let mut id = CXFileUniqueID::default();
+        // SAFETY: the caller vouches for the file, and libclang leaves the ID alone if it is null.
+        unsafe { clang_getFileUniqueID(file, &mut id) };
+        Self(id.data)
+    }
+}
+
 impl Unit<'_> {
+    pub fn raw(&self) -> CXTranslationUnit {
+        self.raw
+    }
+
+    pub fn file(&self, path: &Path) -> FileId {
+        // SAFETY: the file is null or this unit's.
+        unsafe { FileId::new(self.raw_file(path)) }
+    }
+
+    /// The offsets that `#if` and its kin skipped, or `None` if the file was never included.
+    pub fn skipped_ranges(&self, path: &Path) -> Option<Vec<Range<usize>>> {
+        let file = self.raw_file(path);
+        // SAFETY: the unit is live, the file is its own, and the list is read within its
+        // count, then disposed.
+        unsafe {
+            if file.is_null() || clang_getFileContents(self.raw, file, ptr::null_mut()).is_null() {
+                return None;
+            }
+            let list = clang_getSkippedRanges(self.raw, file);
+            let ranges = (0..(*list).count as usize).map(|index| {
+                let range = *(*list).ranges.add(index);
+                place(clang_getRangeStart(range)).2..place(clang_getRangeEnd(range)).2
+            });
+            let ranges = ranges.collect();
+            clang_disposeSourceRangeList(list);
+            Some(ranges)
+        }
+    }
+
+    fn raw_file(&self, path: &Path) -> CXFile {
+        let name = CString::new(c_path(path)).unwrap_or_default();
+        // SAFETY: the unit is live, and the name ends in a NUL.
+        unsafe { clang_getFile(self.raw, name.as_ptr()) }
+    }
+
     /// The errors and warnings, in order.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         // SAFETY: the unit is live, each index is in range, and each diagnostic is disposed once.
@@ -165,15 +252,33 @@ impl Unit<'_> {
                 let (file, line, _) = place(clang_getDiagnosticLocation(raw));
                 let children = clang_getChildDiagnostics(raw);
                 let notes = (0..clang_getNumDiagnosticsInSet(children))
-                    .map(|index| clang_getDiagnosticInSet(children, index))
-                    .map(|note| string(clang_getDiagnosticSpelling(note)));
+                    .map(|index| clang_getDiagnosticInSet(children, index));
+                let print = |own| {
+                    string(clang_formatDiagnostic(
+                        own,
+                        clang_defaultDiagnosticDisplayOptions(),
+                    ))
+                };
+                let (mut column, null) = (0, ptr::null_mut());
+                clang_getExpansionLocation(
+                    clang_getDiagnosticLocation(raw),
+                    ptr::null_mut(),
+                    null,
+                    &mut column,
+                    null,
+                );
                 let diagnostic = Diagnostic {
                     file: string(clang_getFileName(file)),
                     line,
                     message: string(clang_getDiagnosticSpelling(raw)),
                     is_error: clang_getDiagnosticSeverity(raw) >= CXDiagnostic_Error,
                     is_lexical: string(clang_getDiagnosticCategoryText(raw)).starts_with("Lexical"),
-                    notes: notes.collect(),
+                    column,
+                    printed: print(raw),
+                    printed_notes: notes.clone().map(print).collect(),
+                    notes: notes
+                        .map(|note| string(clang_getDiagnosticSpelling(note)))
+                        .collect(),
                 };
                 clang_disposeDiagnostic(raw);
                 diagnostic
@@ -317,7 +422,7 @@ impl Declaration<'_> {
 ///
 /// # Safety
 /// The cursor's unit must be live.
-unsafe fn descendants(parent: CXCursor) -> Vec<CXCursor> {
+pub(super) unsafe fn descendants(parent: CXCursor) -> Vec<CXCursor> {
     extern "C" fn visit(cursor: CXCursor, _: CXCursor, list: CXClientData) -> CXChildVisitResult {
         // SAFETY: `list` is the vector below, which nothing else touches during the visit.
         unsafe { &mut *list.cast::<Vec<CXCursor>>() }.push(cursor);
@@ -336,7 +441,7 @@ unsafe fn descendants(parent: CXCursor) -> Vec<CXCursor> {
 ///
 /// # Safety
 /// The location's unit must be live.
-unsafe fn place(location: CXSourceLocation) -> (CXFile, u32, usize) {
+pub(super) unsafe fn place(location: CXSourceLocation) -> (CXFile, u32, usize) {
     let (mut file, mut line, mut offset) = (ptr::null_mut(), 0, 0);
     // SAFETY: the caller vouches for the location, and the outputs are valid or null.
     unsafe {
@@ -347,7 +452,7 @@ unsafe fn place(location: CXSourceLocation) -> (CXFile, u32, usize) {
 
 /// # Safety
 /// `raw` must be fresh from libclang. It is disposed here.
-unsafe fn string(raw: CXString) -> String {
+pub(super) unsafe fn string(raw: CXString) -> String {
     // SAFETY: the text is null or NUL-terminated, and it is copied before it is disposed.
     unsafe {
         let text = clang_getCString(raw);

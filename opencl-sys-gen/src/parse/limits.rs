@@ -1,49 +1,82 @@
-//! Refuses headers that would exhaust the compiler's stack, time or memory.
+//! Refuses C that would exhaust the compiler's stack, time or memory.
 
 use std::collections::HashMap;
 
 use super::outline::{Define, Outline, is_comment};
-use super::tree::Tree;
 use crate::error::{Error, Result};
 use crate::input::MAX_DEPTH;
 
-/// The most tokens that one macro may expand to.
-const MAX_EXPANSION: usize = 4096;
+pub(super) struct Limits {
+    /// The deepest nesting of brackets, conditionals and macros.
+    pub depth: usize,
+    /// The most operators in a row of tokens without a comma.
+    pub operators: usize,
+    /// The most tokens that one macro may expand to.
+    pub expansion: usize,
+    /// The most tokens that one file may expand to.
+    pub file: usize,
+}
 
-pub(super) fn check(tree: &Tree, outlines: &[Outline]) -> Result<()> {
-    let mut macros = Macros::default();
+pub(super) const HEADERS: Limits = Limits {
+    depth: MAX_DEPTH,
+    operators: MAX_DEPTH,
+    expansion: 4096,
+    file: usize::MAX,
+};
+
+/// `refuse` makes the error, from the outline's index and perhaps an offset in its text.
+pub(super) fn check(
+    limits: &Limits,
+    outlines: &[Outline],
+    refuse: &dyn Fn(usize, Option<usize>, String) -> Error,
+) -> Result<()> {
+    let Limits {
+        depth,
+        expansion,
+        file,
+        ..
+    } = *limits;
+    let mut macros = Macros {
+        limits,
+        defines: HashMap::new(),
+        known: HashMap::new(),
+    };
     for define in outlines.iter().flat_map(|outline| outline.defines.values()) {
         macros.defines.entry(&define.name).or_default().push(define);
     }
 
-    for (index, (header, outline)) in tree.headers.iter().zip(outlines).enumerate() {
-        let refuse = |offset, cause: String| tree.error_at(index, offset, cause);
-        if let Some(offset) = too_deep(outline) {
+    for (index, outline) in outlines.iter().enumerate() {
+        if let Some((offset, limit)) = too_deep(limits, outline) {
             return Err(refuse(
-                offset,
-                format!("nesting is deeper than the limit of {MAX_DEPTH}"),
+                index,
+                Some(offset),
+                format!("nesting is deeper than the limit of {limit}"),
             ));
         }
         for (offset, define) in &outline.defines {
             if macros.of_name(&define.name, 0).is_none() {
                 let name = &define.name;
                 let cause = format!(
-                    "`{name}` passes the limit of {MAX_DEPTH} nested macros or {MAX_EXPANSION} tokens"
+                    "`{name}` passes the limit of {depth} nested macros or {expansion} tokens"
                 );
-                return Err(refuse(*offset, cause));
+                return Err(refuse(index, Some(*offset), cause));
             }
         }
         let tokens = outline.tokens.iter().map(|token| token.text.as_str());
-        if macros.of_tokens(tokens, &[], 0).is_none() {
-            let cause = format!("nested macro calls pass the limit of {MAX_EXPANSION} tokens");
-            return Err(Error::at(tree.folder.join(&header.name), cause));
-        }
+        let cause = match macros.of_tokens(tokens, &[], 0) {
+            None => format!("nested macro calls pass the limit of {expansion} tokens"),
+            Some(all) if all.tokens > file => {
+                format!("its macros expand beyond the limit of {file} tokens")
+            }
+            Some(_) => continue,
+        };
+        return Err(refuse(index, None, cause));
     }
     Ok(())
 }
 
-/// The offset of the first token that is nested too deeply.
-fn too_deep(outline: &Outline) -> Option<usize> {
+/// The offset of the first token that is nested too deeply, and the limit that it passes.
+fn too_deep(limits: &Limits, outline: &Outline) -> Option<(usize, usize)> {
     let (mut brackets, mut conditions, mut run) = (0_usize, 0_usize, 0);
     let mut previous = "";
     for token in outline.tokens.iter().filter(|token| !is_comment(token)) {
@@ -60,8 +93,10 @@ fn too_deep(outline: &Outline) -> Option<usize> {
             ";" | "," | "#" => run = 0,
             _ => {}
         }
-        if brackets.max(conditions).max(run) > MAX_DEPTH {
-            return Some(token.offset);
+        if brackets.max(conditions) > limits.depth {
+            return Some((token.offset, limits.depth));
+        } else if run > limits.operators {
+            return Some((token.offset, limits.operators));
         }
         previous = &token.text;
     }
@@ -86,8 +121,8 @@ impl Extent {
 }
 
 /// Its methods give `None` beyond the limits.
-#[derive(Default)]
 struct Macros<'a> {
+    limits: &'a Limits,
     defines: HashMap<&'a str, Vec<&'a Define>>,
     known: HashMap<&'a str, Extent>,
 }
@@ -100,7 +135,7 @@ impl<'a> Macros<'a> {
         let Some(defines) = self.defines.get(name).cloned() else {
             return Some(Extent::TOKEN);
         };
-        if depth > MAX_DEPTH {
+        if depth > self.limits.depth {
             return None;
         }
         // A macro does not expand inside itself.
@@ -114,7 +149,7 @@ impl<'a> Macros<'a> {
             all.copies = all.copies.max(one.copies);
         }
         self.known.insert(name, all);
-        (all.height <= MAX_DEPTH && all.tokens <= MAX_EXPANSION).then_some(all)
+        (all.height <= self.limits.depth && all.tokens <= self.limits.expansion).then_some(all)
     }
 
     fn of_tokens(
@@ -133,7 +168,10 @@ impl<'a> Macros<'a> {
         for token in tokens {
             let times: usize = open.last().copied().unwrap_or(1);
             match token {
-                "(" => open.push(Some(times * previous.copies).filter(|n| *n <= MAX_EXPANSION)?),
+                "(" => open.push(
+                    Some(times.saturating_mul(previous.copies))
+                        .filter(|n| *n <= self.limits.expansion)?,
+                ),
                 ")" => open.truncate(open.len().saturating_sub(1)),
                 _ if token == "__VA_ARGS__" || params.iter().any(|param| param == token) => {
                     all.copies = all.copies.saturating_add(times);

@@ -5,8 +5,10 @@
 
 mod clang;
 mod constants;
+mod cursor;
 mod declarations;
 mod functions;
+pub(crate) mod kernels;
 mod limits;
 mod outline;
 mod probes;
@@ -33,9 +35,16 @@ pub(crate) fn parse(folder: &Path) -> Result<Ir> {
     let outlines = tree
         .headers
         .iter()
-        .map(|header| Outline::new(clang, tree, header));
+        .map(|header| Outline::new(clang, header));
     let outlines = &outlines.collect::<Result<Vec<_>>>()?;
-    limits::check(tree, outlines)?;
+    limits::check(
+        &limits::HEADERS,
+        outlines,
+        &|index, offset, cause| match offset {
+            Some(offset) => tree.error_at(index, offset, cause),
+            None => Error::at(tree.folder.join(&tree.headers[index].name), cause),
+        },
+    )?;
 
     let versions = versions(tree, outlines)?;
     let newest = Config {

@@ -3,9 +3,10 @@
 //! libclang does the lexing. Nothing here depends on the target version.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
 
 use super::clang::{Clang, Token};
-use super::tree::{Header, Tree};
+use super::tree::Header;
 use crate::error::Result;
 use crate::ir::{Version, is_identifier};
 
@@ -34,12 +35,24 @@ pub(super) struct Outline {
 }
 
 impl Outline {
-    pub fn new(clang: &Clang, tree: &Tree, header: &Header) -> Result<Self> {
+    pub fn new(clang: &Clang, header: &Header) -> Result<Self> {
+        let mut outline = Self::lex(clang, &header.text)?;
+        let tokens = std::mem::take(&mut outline.tokens);
+        outline.follow_comments(
+            &lines(&header.text, &tokens),
+            !CORE.contains(&header.name.as_str()),
+        );
+        outline.tokens = tokens;
+        Ok(outline)
+    }
+
+    /// Only the tokens and the macros.
+    pub fn lex(clang: &Clang, text: &str) -> Result<Self> {
         // Skipping the text lexes it without expanding a macro, before the limits are checked.
         const SKIP: &str = "#if 0\n";
         let unit = clang.parse(
-            &tree.path("lex.c"),
-            &format!("{SKIP}{}", header.text),
+            Path::new("/opencl-sys-gen/lex.c"),
+            &format!("{SKIP}{text}"),
             &["-w".into()],
         )?;
         let mut tokens = unit.tokens();
@@ -48,14 +61,34 @@ impl Outline {
             .iter_mut()
             .for_each(|token| token.offset -= SKIP.len());
 
-        let mut outline = Self::default();
-        let lines = lines(&header.text, &tokens);
-        for line in &lines {
-            outline.defines.extend(define(line));
-        }
-        outline.follow_comments(&lines, !CORE.contains(&header.name.as_str()));
-        outline.tokens = tokens;
-        Ok(outline)
+        let defines = lines(text, &tokens)
+            .into_iter()
+            .filter_map(define)
+            .collect();
+        Ok(Self {
+            tokens,
+            defines,
+            ..Self::default()
+        })
+    }
+
+    /// Each `#include` that writes its name out: its offset, the name, and whether it is quoted.
+    pub fn includes(&self, text: &str) -> Vec<(usize, String, bool)> {
+        let include = |line: &[Token]| {
+            let mut code = line.iter().filter(|token| !is_comment(token));
+            let (hash, keyword, name) = (code.next()?, code.next()?, code.next()?);
+            let (open, rest) = text[name.offset..].split_at_checked(1)?;
+            let (name, _) = rest
+                .lines()
+                .next()?
+                .split_once(if open == "<" { '>' } else { '"' })?;
+            (hash.text == "#" && keyword.text == "include" && "<\"".contains(open))
+                .then(|| (hash.offset, name.into(), open != "<"))
+        };
+        let directives = lines(text, &self.tokens)
+            .into_iter()
+            .filter(|line| line.iter().any(|own| own.text == "#"));
+        directives.filter_map(include).collect()
     }
 
     fn follow_comments(&mut self, lines: &[&[Token]], has_extensions: bool) {

@@ -2,7 +2,8 @@
 
 use syn::Ident;
 
-use crate::parse::{Block, Closure, Function, Param, Word};
+use crate::names::snake_case;
+use crate::parse::api::{Block, Closure, Function, Param, Word};
 use crate::report::Report;
 use crate::syntax::{FunctionType, Type};
 
@@ -101,12 +102,7 @@ fn function<'a>(function: &'a Function, vouched: bool, report: &mut Report) -> P
         .iter()
         .for_each(|step| check_links(step, function, report));
     if let Some(safe) = function.safe {
-        if !vouched {
-            report.at(
-                safe,
-                "`safe` is your promise, so the block must be `unsafe extern`",
-            );
-        }
+        super::check_vouched(safe, vouched, report);
         steps
             .iter()
             .for_each(|step| check_safe(step, function, report));
@@ -115,7 +111,7 @@ fn function<'a>(function: &'a Function, vouched: bool, report: &mut Report) -> P
         .words
         .name
         .clone()
-        .unwrap_or_else(|| snake_case(&function.ident));
+        .unwrap_or_else(|| rust_name(&function.ident));
     Plan {
         function,
         name,
@@ -370,27 +366,10 @@ fn is_repeatable(word: &Word) -> bool {
 }
 
 /// `clEnqueueNDRangeKernel` becomes `enqueue_nd_range_kernel`.
-fn snake_case(ident: &Ident) -> Ident {
+fn rust_name(ident: &Ident) -> Ident {
     let name = ident.to_string();
     let stem = name
         .strip_prefix("cl")
         .filter(|rest| rest.starts_with(char::is_uppercase));
-    let letters: Vec<char> = stem
-        .unwrap_or(name.trim_start_matches("r#"))
-        .chars()
-        .collect();
-    let mut snake = String::new();
-    for (index, letter) in letters.iter().enumerate() {
-        let after_lower = index > 0 && letters[index - 1].is_lowercase();
-        let before_lower = index > 0 && letters.get(index + 1).is_some_and(|c| c.is_lowercase());
-        if letter.is_uppercase() && (after_lower || before_lower) && !snake.ends_with('_') {
-            snake.push('_');
-        }
-        snake.extend(letter.to_lowercase());
-    }
-    let span = ident.span();
-    match syn::parse_str::<Ident>(&snake) {
-        Ok(_) => Ident::new(&snake, span),
-        Err(_) => Ident::new(&format!("{snake}_"), span),
-    }
+    Ident::new(&snake_case(stem.unwrap_or(&name)), ident.span())
 }

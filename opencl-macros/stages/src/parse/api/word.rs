@@ -80,7 +80,7 @@ pub struct Closure {
 }
 
 pub fn parse(attr: &Attribute) -> syn::Result<Word> {
-    let name = attr.name.as_ref().map(Ident::to_string).unwrap_or_default();
+    let name = attr.word();
     let mut rest = Arguments::new(attr);
     let word = match name.as_str() {
         "from" => Word::From {

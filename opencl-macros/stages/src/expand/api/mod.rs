@@ -1,15 +1,15 @@
-//! Prints the plans. Every decision was made before.
+//! The functions of `#[cl_api]`.
 
 mod step;
 mod table;
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::quote;
-use syn::Ident;
 
 use self::step::Pieces;
-use crate::parse::{Block, Param, Word};
-use crate::plan::{Plan, Shape, Status};
+use super::local;
+use crate::parse::api::{Block, Param, Word};
+use crate::plan::api::{Plan, Shape, Status};
 
 /// Where a function stands, and what its body refers to.
 struct Scope {
@@ -19,11 +19,6 @@ struct Scope {
     receiver: TokenStream,
     /// The platform that extension handles in the result belong to.
     owner: TokenStream,
-}
-
-/// A local variable that the user's expressions cannot see.
-fn local(name: &str) -> Ident {
-    Ident::new(name, Span::mixed_site())
 }
 
 pub fn block(block: &Block, plans: &[Plan<'_>]) -> TokenStream {

@@ -6,8 +6,8 @@ use syn::Ident;
 use syn::spanned::Spanned;
 
 use super::{Scope, local};
-use crate::parse::{Closure, Param, Strings, Word};
-use crate::plan::{Part, Role, Step};
+use crate::parse::api::{Closure, Param, Strings, Word};
+use crate::plan::api::{Part, Role, Step};
 use crate::syntax::{FunctionType, Type};
 
 /// The parts of a function, each in the order of the C parameters.

@@ -6,7 +6,7 @@
 use proc_macro2::{Delimiter, Group, Spacing, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream, Parser};
-use syn::{Error, Ident, Token};
+use syn::{Error, Ident, LitStr, Token};
 
 pub struct Attribute {
     tokens: TokenStream,
@@ -44,6 +44,26 @@ impl Attribute {
         self.name.as_ref().is_some_and(|own| own == name)
     }
 
+    /// The first word, or nothing.
+    pub fn word(&self) -> String {
+        self.name.as_ref().map(Ident::to_string).unwrap_or_default()
+    }
+
+    pub fn repeated(&self) -> Error {
+        Error::new_spanned(self, format!("`{}` is given twice", self.word()))
+    }
+
+    /// Stores the text of `word("text")`, which may be given once.
+    pub fn set_text(&self, slot: &mut Option<LitStr>) -> syn::Result<()> {
+        let text: LitStr = self.parse_arguments(|input| input.parse())?;
+        // The text goes into C source, where it must stay a name.
+        let is_allowed = |c: char| c.is_alphanumeric() || "_ []*".contains(c);
+        if text.value().trim().is_empty() || !text.value().chars().all(is_allowed) {
+            return Err(Error::new_spanned(text, "this is no name of OpenCL C"));
+        }
+        slot.replace(text).map_or(Ok(()), |_| Err(self.repeated()))
+    }
+
     pub fn arguments(&self) -> TokenStream {
         self.arguments
             .as_ref()
@@ -77,6 +97,7 @@ impl ToTokens for Attribute {
 }
 
 /// A type or a path: the tokens up to the next `,` or `;` outside angle brackets.
+#[derive(Clone)]
 pub struct Type(TokenStream);
 
 impl Parse for Type {
@@ -112,6 +133,54 @@ impl ToTokens for Type {
 }
 
 impl Type {
+    /// For a reference, whether it is `&mut`, and what it refers to.
+    pub fn reference(&self) -> Option<(bool, Self)> {
+        let tokens = flat(self.0.clone());
+        let (TokenTree::Punct(first), rest) = tokens.split_first()? else {
+            return None;
+        };
+        let is_mut = matches!(rest.first(), Some(TokenTree::Ident(word)) if word == "mut");
+        let target = rest[usize::from(is_mut)..].iter().cloned().collect();
+        (first.as_char() == '&').then_some((is_mut, Self(target)))
+    }
+
+    /// For `[T]` and `[T; N]`, the element and whether there is a length.
+    pub fn element(&self) -> Option<(Self, bool)> {
+        let [TokenTree::Group(group)] = &flat(self.0.clone())[..] else {
+            return None;
+        };
+        let inside = |input: ParseStream<'_>| {
+            Ok((input.parse()?, !input.parse::<TokenStream>()?.is_empty()))
+        };
+        let is_bracket = group.delimiter() == Delimiter::Bracket;
+        inside.parse2(group.stream()).ok().filter(|_| is_bracket)
+    }
+
+    /// For a path, its last name, and what stands in angle brackets after that.
+    pub fn last_name(&self) -> Option<(String, Option<Self>)> {
+        let tokens = flat(self.0.clone());
+        let is_angle = |own: &TokenTree| matches!(own, TokenTree::Punct(p) if p.as_char() == '<');
+        let (path, rest) =
+            tokens.split_at(tokens.iter().position(is_angle).unwrap_or(tokens.len()));
+        let TokenTree::Ident(name) = path.last()? else {
+            return None;
+        };
+        let argument = match rest {
+            [_, inside @ .., _] => Some(Self(inside.iter().cloned().collect())),
+            _ => None,
+        };
+        Some((name.to_string(), argument))
+    }
+
+    /// The last name of the type, or of its elements. `cl_float3` and `cl_float4` are one type to
+    /// the compiler, so only this tells which is meant.
+    pub fn innermost_name(&self) -> String {
+        match (self.element(), self.last_name().unwrap_or_default()) {
+            (Some((inner, _)), _) | (_, (_, Some(inner))) => inner.innermost_name(),
+            (_, (name, None)) => name,
+        }
+    }
+
     /// For a raw pointer, whether it is `*mut`.
     pub fn pointer(&self) -> Option<bool> {
         match flat(self.0.clone()).as_slice() {
@@ -172,8 +241,23 @@ pub fn visibility(input: ParseStream<'_>) -> syn::Result<TokenStream> {
     Ok(quote!(#public #scope))
 }
 
+/// Items with commas between them, up to the end of the input.
+pub fn list<T>(
+    input: ParseStream<'_>,
+    mut item: impl FnMut(ParseStream<'_>) -> syn::Result<T>,
+) -> syn::Result<Vec<T>> {
+    let mut items = Vec::new();
+    while !input.is_empty() {
+        items.push(item(input)?);
+        if !input.is_empty() {
+            input.parse::<Token![,]>()?;
+        }
+    }
+    Ok(items)
+}
+
 /// Tokens without the invisible groups that `macro_rules` puts around its fragments.
-fn flat(tokens: TokenStream) -> Vec<TokenTree> {
+pub fn flat(tokens: TokenStream) -> Vec<TokenTree> {
     let unwrap = |token| match token {
         TokenTree::Group(group) if group.delimiter() == Delimiter::None => flat(group.stream()),
         token => vec![token],

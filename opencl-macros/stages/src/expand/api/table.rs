@@ -4,8 +4,8 @@ use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
 use super::{Scope, function, local};
-use crate::parse::Table;
-use crate::plan::Plan;
+use crate::parse::api::Table;
+use crate::plan::api::Plan;
 use crate::syntax::Attribute;
 
 pub fn expand(table: &Table, attrs: &[Attribute], plans: &[Plan<'_>], scope: Scope) -> TokenStream {

@@ -1,0 +1,201 @@
+//! Decides what each parameter of a kernel takes, and whether its words are enough for `safe`.
+
+use std::collections::{HashMap, HashSet};
+
+use syn::Ident;
+
+use crate::names::{method_names, with_event};
+use crate::parse::kernels::{Block, Formula, Function, Measure, Param, Term};
+use crate::report::Report;
+use crate::syntax::Type;
+
+pub struct Plan<'a> {
+    pub function: &'a Function,
+    pub name: Ident,
+    pub name_with_event: Ident,
+    pub steps: Vec<Step<'a>>,
+}
+
+pub struct Step<'a> {
+    pub param: &'a Param,
+    pub kind: Kind,
+    /// Whether it is `&mut`.
+    pub is_mut: bool,
+}
+
+/// What a parameter takes. Each type is that of the value, or of its elements.
+pub enum Kind {
+    Value(Type),
+    /// A `global` or `constant` pointer.
+    Array(Type),
+    Local(Type),
+    Pipe(Type),
+    /// With the path of `Image`, if the declaration leaves the pixel open.
+    Image(Option<Type>),
+    Sampler,
+}
+
+pub fn block<'a>(block: &'a Block, report: &mut Report) -> Vec<Plan<'a>> {
+    let functions = Vec::from_iter(block.functions.iter().filter(|own| !own.damaged));
+    let idents = Vec::from_iter(functions.iter().map(|own| own.ident.to_string()));
+    let names = method_names(idents.iter().map(String::as_str));
+    let (mut plans, mut seen) = (Vec::new(), HashSet::new());
+    for (function, name) in functions.into_iter().zip(names) {
+        let (twin, span) = (with_event(&name), function.ident.span());
+        if !seen.insert(name.clone()) || !seen.insert(twin.clone()) {
+            report.at(
+                &function.ident,
+                format!("two kernels become the method `{name}`"),
+            );
+        }
+        if let Some(output) = &function.output {
+            report.at(output, "a kernel returns nothing");
+        }
+        let steps = function.params.iter().map(|param| report.keep(step(param)));
+        let Some(steps) = Vec::from_iter(steps).into_iter().collect() else {
+            continue;
+        };
+        let plan = Plan {
+            function,
+            name: Ident::new(&name, span),
+            name_with_event: Ident::new(&twin, span),
+            steps,
+        };
+        check_words(&plan, report);
+        if let Some(safe) = function.safe {
+            super::check_vouched(safe, block.is_unsafe, report);
+            check_safe(&plan, report);
+        }
+        plans.push(plan);
+    }
+    plans
+}
+
+fn step(param: &Param) -> syn::Result<Step<'_>> {
+    let refuse = |advice| Err(syn::Error::new_spanned(&param.ty, advice));
+    let (is_mut, kind) = match param.ty.reference() {
+        Some((is_mut, target)) => match (target.element(), target.last_name()) {
+            (Some((element, false)), _) => (is_mut, Kind::Array(element)),
+            (_, Some((name, Some(packet)))) if name == "Pipe" => (is_mut, Kind::Pipe(packet)),
+            (_, Some((name, pixel))) if name == "Image" => {
+                (is_mut, Kind::Image(pixel.is_none().then_some(target)))
+            }
+            (_, Some((name, None))) if name == "Sampler" && !is_mut => (false, Kind::Sampler),
+            _ => {
+                return refuse(
+                    "a kernel takes `&[T]` or `&mut [T]` for a pointer, and `&Image`, `&Pipe<T>` or \
+                     `&Sampler`; all else goes by value",
+                );
+            }
+        },
+        None if param.ty.pointer().is_some() => {
+            return refuse("write a kernel's pointer as `&[T]` if it is const, else as `&mut [T]`");
+        }
+        None => match param.ty.last_name() {
+            Some((name, Some(element))) if name == "Local" => (false, Kind::Local(element)),
+            _ => (false, Kind::Value(param.ty.clone())),
+        },
+    };
+    Ok(Step {
+        param,
+        kind,
+        is_mut,
+    })
+}
+
+fn formulas(function: &Function) -> impl Iterator<Item = &Formula> {
+    let words = &function.words;
+    let sizes = words.range.iter().chain(&words.group);
+    let sides = words.checks.iter().flat_map(|own| [&own.left, &own.right]);
+    sizes.flat_map(|own| &own.sides).chain(sides)
+}
+
+/// Checks that each word names parameters that exist, and of the right kind.
+fn check_words(plan: &Plan<'_>, report: &mut Report) {
+    let Plan { function, .. } = plan;
+    let mut kinds = HashMap::new();
+    for Step { param, kind, .. } in &plan.steps {
+        if kinds.insert(&param.name, kind).is_some() {
+            report.at(
+                &param.name,
+                format!("two parameters are named `{}`", param.name),
+            );
+        }
+    }
+    // `None` asks for a number.
+    let mut expect = |name: &Ident, measure: Option<Measure>| {
+        let fault = match (kinds.get(name), measure) {
+            (None, _) => format!("is no parameter of `{}`", function.ident),
+            (Some(Kind::Value(_)), None)
+            | (Some(Kind::Array(_) | Kind::Local(_)), Some(Measure::Len))
+            | (Some(Kind::Image(_)), Some(Measure::Side(_))) => return,
+            (Some(Kind::Array(_) | Kind::Local(_)), None) => {
+                format!("is no integer; its length is `len({name})`")
+            }
+            (_, None) => "is no integer".into(),
+            (_, Some(Measure::Len)) => "is no pointer, so it has no `len`".into(),
+            (_, Some(side)) => format!("is no image, so it has no `{}`", side.name()),
+        };
+        report.at(name, format!("`{name}` {fault}"));
+    };
+    for param in &function.params {
+        if let Some(count) = &param.word.count {
+            expect(&param.name, None);
+            (count.of.iter()).for_each(|name| expect(name, Some(count.measure)));
+        }
+    }
+    for formula in formulas(function) {
+        formula.walk(&mut |term| match term {
+            Term::Param(name) => expect(name, None),
+            Term::Measure(measure, name) => expect(name, Some(*measure)),
+            _ => {}
+        });
+    }
+    if let Some(group) = &function.words.group {
+        let range = function.words.range.as_ref();
+        if range.is_none_or(|range| range.sides.len() != group.sides.len()) {
+            report.at(
+                &group.attr,
+                "a `group` needs a `range` of as many dimensions",
+            );
+        }
+    }
+}
+
+fn check_safe(plan: &Plan<'_>, report: &mut Report) {
+    let Function { words, ident, .. } = plan.function;
+    if words.range.is_none() {
+        report.at(
+            ident,
+            format!("`{ident}` is safe, so it must state its `range`"),
+        );
+    }
+    if let Some(indirect) = &words.indirect {
+        let reason = "a safe kernel cannot follow stored pointers, since safe code can forge them";
+        report.at(indirect, reason);
+    }
+    let mut stated = HashSet::new();
+    let counts = plan
+        .steps
+        .iter()
+        .filter_map(|own| own.param.word.count.as_ref());
+    stated.extend(counts.flat_map(|count| &count.of));
+    let sizes = words.range.iter().chain(&words.group);
+    stated.extend(sizes.flat_map(|own| &own.sides).filter_map(Formula::as_len));
+    for check in &words.checks {
+        // Only a lower bound on a length keeps a kernel inside its memory.
+        let bounds = |larger| check.comparison == "==" || check.comparison.starts_with(larger);
+        stated.extend(check.left.as_len().filter(|_| bounds('>')));
+        stated.extend(check.right.as_len().filter(|_| bounds('<')));
+    }
+    for Step { param, kind, .. } in &plan.steps {
+        let name = &param.name;
+        if matches!(kind, Kind::Array(_) | Kind::Local(_)) && !stated.contains(name) {
+            let advice = format!(
+                "`{ident}` is safe, so it must state the length of `{name}`: make a count its \
+                 `len({name})`, or add `check(len({name}) >= ..)`"
+            );
+            report.at(name, advice);
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! Building a program whose kernels are declared in Rust, and comparing the two.
+//!
+//! The driver tells each parameter's name, kind and the name of its type. What that name stands for
+//! is a matter of [`Facts`]. The first build has those of the names that the declarations expect.
+
+use std::collections::HashSet;
+use std::fmt::Write;
+
+use super::declarations::{Declarations, Kernel, Param, Takes};
+use super::embedded;
+use super::facts::{Facts, has_address};
+use super::program::Executable;
+use super::recipe::Recipe;
+use super::signature::{Class, Number, Parameter, Signature};
+use crate::error::{Error, Result};
+use crate::sys::api::KernelArgAccessQualifier as Access;
+
+/// PoCL renames each built-in function with a macro, and so a kernel or parameter of such a name.
+const RENAMED: &str = "_cl_";
+
+pub(super) struct Comparison<'a> {
+    declarations: &'a Declarations<'a>,
+    expected: Facts,
+}
+
+impl<'a> Comparison<'a> {
+    pub(super) fn new(declarations: &'a Declarations<'a>) -> Self {
+        let names = (declarations.kernels.iter().flat_map(|own| own.params)).map(expected_name);
+        Self {
+            declarations,
+            expected: facts(declarations, names),
+        }
+    }
+
+    /// All that the verdict depends on, apart from the source. It is part of the cache's key, so a
+    /// program that is found there has passed this very comparison.
+    pub(super) fn key(&self) -> String {
+        let mut key = format!(
+            "declared\n{}",
+            self.expected.text(self.expected.len()).concat()
+        );
+        for kernel in self.declarations.kernels {
+            let _ = writeln!(key, "{} {}", kernel.name, kernel.is_safe);
+            for param in kernel.params {
+                let _ = writeln!(
+                    key,
+                    "{:?} {:?} {}",
+                    param.c_name,
+                    param.c_type,
+                    declaration(param)
+                );
+            }
+        }
+        key
+    }
+
+    pub(super) fn build(
+        &self,
+        recipe: &mut Recipe<'_>,
+    ) -> Result<(Executable, Vec<(String, Signature)>)> {
+        let Self {
+            declarations,
+            expected,
+        } = self;
+        let (program, is_proven) = match recipe.build_between(&expected.text(expected.len())) {
+            // Without the facts, the log is the user's own.
+            Err(Error::Build { .. }) if expected.len() > 0 => (recipe.build()?, false),
+            other => (other?, true),
+        };
+        let kernels = recipe.query_signatures(&program.raw)?;
+        let mut names = Vec::new();
+        for kernel in declarations.kernels {
+            names.extend(type_names(kernel, &kernels).map_err(|reason| self.mismatch(reason))?);
+        }
+        let found = facts(declarations, names.into_iter());
+        let text = found.text(found.len());
+        let is_expected = text == expected.text(expected.len());
+        recipe.probe(0, |probe| {
+            let holds = match is_expected {
+                true => is_proven,
+                false => found.len() == 0 || probe.compiles(&text)?,
+            };
+            match holds {
+                true => Ok((program, kernels)),
+                false => Err(self.mismatch(found.explain(probe)?)),
+            }
+        })
+    }
+
+    fn mismatch(&self, reason: String) -> Error {
+        let file = embedded::shown(self.declarations.files[0].0).into();
+        Error::Mismatch { file, reason }
+    }
+}
+
+/// The position of a declared kernel among a program's, which are sorted.
+pub(super) fn find_kernel<T>(kernels: &[(String, T)], name: &str) -> Option<usize> {
+    let find = |name: &str| kernels.binary_search_by_key(&name, |(own, _)| own).ok();
+    find(name).or_else(|| find(&format!("{RENAMED}{name}")))
+}
+
+/// `names` has the C name of each parameter's type, in order.
+fn facts(declarations: &Declarations<'_>, mut names: impl Iterator<Item = String>) -> Facts {
+    let mut facts = Facts::default();
+    for kernel in declarations.kernels {
+        for (param, name) in kernel.params.iter().zip(&mut names) {
+            let part = match param.takes {
+                Takes::Value(_) | Takes::Sampler => "",
+                _ => "an element of ",
+            };
+            if let Some(ty) = param.takes.ty() {
+                facts.add_type(
+                    &format!("{part}`{}` of `{}`", param.name, kernel.name),
+                    &name,
+                    ty,
+                );
+            }
+        }
+    }
+    embedded::add_word_facts(declarations, &mut facts);
+    facts
+}
+
+fn expected_name(param: &Param) -> String {
+    let usual = || param.takes.ty().map(|ty| ty.usual_c_name());
+    param
+        .c_type
+        .map(plain_type_name)
+        .or_else(usual)
+        .unwrap_or_default()
+}
+
+/// Compares all but the types, and returns the name of each parameter's.
+fn type_names(kernel: &Kernel<'_>, built: &[(String, Signature)]) -> Result<Vec<String>, String> {
+    let Kernel { name, params, .. } = kernel;
+    let Some(signature) = find_kernel(built, name).map(|at| &built[at].1) else {
+        let names = Vec::from_iter(built.iter().map(|(own, _)| format!("`{own}`")));
+        let others = if names.is_empty() {
+            "none".into()
+        } else {
+            names.join(", ")
+        };
+        return Err(format!(
+            "the kernel `{name}` is declared in Rust, but the source has {others}"
+        ));
+    };
+    if signature.len() != params.len() {
+        let (theirs, ours) = (signature.len(), params.len());
+        let plural = if theirs == 1 { "" } else { "s" };
+        return Err(format!(
+            "`{name}` has {theirs} parameter{plural} in the kernel and {ours} in Rust"
+        ));
+    }
+    let compare = |(index, (param, parameter)): (usize, (&Param, &Option<Parameter>))| {
+        let parameter = (parameter.as_ref())
+            .ok_or_else(|| format!("the driver does not describe the parameters of `{name}`"))?;
+        let type_name = &parameter.type_name;
+        let type_name =
+            plain_type_name(type_name.trim_end().strip_suffix('*').unwrap_or(type_name));
+        if !has_same_name(param, &parameter.name) || !has_same_kind(param, parameter, &type_name) {
+            return Err(format!(
+                "parameter {index} of `{name}` is `{}` in the kernel and `{}` in Rust",
+                parameter.declaration(),
+                declaration(param)
+            ));
+        }
+        match kernel.is_safe.then(|| hazard(param, &type_name)).flatten() {
+            Some(hazard) => Err(format!(
+                "`{name}` cannot be safe: `{}` {hazard}",
+                param.name
+            )),
+            None => Ok(type_name),
+        }
+    };
+    params
+        .iter()
+        .zip(signature)
+        .enumerate()
+        .map(compare)
+        .collect()
+}
+
+/// Rust spells names its own way, so case and underscores do not count.
+fn has_same_name(param: &Param, name: &str) -> bool {
+    let letters = |name: &str| name.replace('_', "").to_lowercase();
+    let is_same = |name: &str| {
+        param
+            .c_name
+            .map_or(letters(param.name) == letters(name), |own| own == name)
+    };
+    is_same(name) || name.strip_prefix(RENAMED).is_some_and(is_same)
+}
+
+fn has_same_kind(param: &Param, parameter: &Parameter, type_name: &str) -> bool {
+    let is_written = parameter.access != Access::READ_ONLY;
+    match (param.takes, parameter.class()) {
+        (Takes::Value(_) | Takes::Sampler, Class::Value) | (Takes::Local(_), Class::Local) => true,
+        (Takes::Array(_), Class::Pointer) => param.is_mut == parameter.writes(),
+        (Takes::Pipe(_), Class::Pipe) => param.is_mut == is_written,
+        (Takes::Image, Class::Image) => {
+            param.is_mut == is_written && param.c_type.is_none_or(|own| own == type_name)
+        }
+        _ => false,
+    }
+}
+
+/// Why no check at a launch could make this parameter safe.
+fn hazard(param: &Param, type_name: &str) -> Option<&'static str> {
+    let is_image = ["image1d_", "image2d_", "image3d_"]
+        .iter()
+        .any(|own| type_name.starts_with(own));
+    match (param.takes, param.takes.ty()) {
+        (Takes::Image, _) if !is_image => Some("hides the image's shape behind a typedef"),
+        (Takes::Sampler, _) if type_name != "sampler_t" => {
+            Some("hides `sampler_t` behind a typedef, which crashes some drivers")
+        }
+        (_, Some(ty)) if has_address(ty, &mut HashSet::new()) => {
+            Some("can hold an address, which safe code could forge")
+        }
+        _ => None,
+    }
+}
+
+/// The parameter as Rust declares it.
+fn declaration(param: &Param) -> String {
+    let reference = if param.is_mut { "&mut " } else { "&" };
+    let ty = match param.takes {
+        Takes::Value(ty) => ty.rust_name(),
+        Takes::Array(ty) => format!("{reference}[{}]", ty.rust_name()),
+        Takes::Local(ty) => format!("Local<{}>", ty.rust_name()),
+        Takes::Pipe(ty) => format!("{reference}Pipe<{}>", ty.rust_name()),
+        Takes::Image => {
+            let shape = param.c_type.map(|own| format!(" /* {own} */"));
+            format!("{reference}Image{}", shape.unwrap_or_default())
+        }
+        Takes::Sampler => "&Sampler".into(),
+    };
+    format!("{}: {ty}", param.name)
+}
+
+/// One spelling for a type's name, of the several that drivers have.
+fn plain_type_name(name: &str) -> String {
+    const QUALIFIERS: [&str; 7] = [
+        "const",
+        "volatile",
+        "restrict",
+        "__global",
+        "__constant",
+        "__local",
+        "__private",
+    ];
+    // The qualifiers of a stored pointer's target are part of its type.
+    let words = name
+        .split_whitespace()
+        .filter(|word| name.contains('*') || !QUALIFIERS.contains(word));
+    let name = Vec::from_iter(words).join(" ").replace(" [", "[");
+    let (stem, lengths) = name.split_at(name.find('[').unwrap_or(name.len()));
+    Number::parse(stem).map_or(name.clone(), |number| format!("{number}{lengths}"))
+}

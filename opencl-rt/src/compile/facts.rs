@@ -1,0 +1,255 @@
+//! What must hold in the kernels' source for Rust's types to fit it.
+//!
+//! Each fact is a line after the source that compiles only if it is true. So the build that makes the
+//! program proves them all, and more builds are needed only to say what is wrong.
+
+use std::any::TypeId;
+use std::collections::hash_map::{Entry, HashMap};
+use std::collections::{BTreeSet, HashSet};
+use std::fmt::Write;
+
+use super::declarations::{Field, Shape, Type};
+use super::probe::{Probe, TYPE_TESTS, is_same};
+use super::scan::is_word;
+use super::signature::Number;
+use crate::error::Result;
+
+#[derive(Default)]
+pub(super) struct Facts {
+    list: Vec<Fact>,
+    /// The C name and the Rust type of each parameter's type that has its facts here.
+    roots: HashSet<(String, String, Option<TypeId>)>,
+    /// For each struct that is a field, the first such field: its C type and its name. Later ones
+    /// are compared with that, so that the facts grow no faster than the source.
+    nested: HashMap<TypeId, (String, String)>,
+    /// The names in the facts that the source may have hidden behind a macro since it used them.
+    names: BTreeSet<String>,
+}
+
+struct Fact {
+    line: String,
+    /// What it is about, as a message begins.
+    subject: String,
+    claim: Claim,
+}
+
+/// Each string of C is an expression or a type.
+enum Claim {
+    Type {
+        c: String,
+        rust: String,
+    },
+    Offset {
+        c: String,
+        rust: usize,
+    },
+    Size {
+        c: String,
+        rust: usize,
+    },
+    /// The subject is the whole message.
+    Other,
+}
+
+impl Facts {
+    pub(super) fn len(&self) -> usize {
+        self.list.len()
+    }
+
+    /// The text to go before the source, and that after it, for the first `count` facts.
+    pub(super) fn text(&self, count: usize) -> [String; 2] {
+        let (mut before, mut after) = (String::new(), String::new());
+        if self.list.is_empty() {
+            return [before, after];
+        }
+        // `#undef` would not do: PoCL has macros such as `length`, which rename a field for good.
+        for name in &self.names {
+            let _ = writeln!(before, "#pragma push_macro(\"{name}\")");
+            let _ = writeln!(after, "#pragma pop_macro(\"{name}\")");
+        }
+        after += TYPE_TESTS;
+        after.extend(
+            self.list[..count]
+                .iter()
+                .flat_map(|fact| [&fact.line, "\n"]),
+        );
+        [before, after]
+    }
+
+    /// Requires that a macro is defined at the source's end, or that it is not.
+    pub(super) fn add_macro(&mut self, name: &str, is_defined: bool, message: String) {
+        let test = if is_defined { "ifndef" } else { "ifdef" };
+        self.list.push(Fact {
+            line: format!("#{test} {name}\n#error\n#endif"),
+            subject: message,
+            claim: Claim::Other,
+        });
+    }
+
+    /// Requires that the type which the kernel calls `c_name` fits `ty`.
+    pub(super) fn add_type(&mut self, subject: &str, c_name: &str, ty: Type) {
+        let root = (c_name.to_owned(), ty.rust_name(), record_id(ty));
+        if ty.built_in_names().contains(&c_name) || !self.roots.insert(root) {
+            return;
+        }
+        let words = c_name.split(|c| !is_word(c) && !c.is_alphabetic());
+        let names = words.filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()));
+        self.names.extend(names.map(String::from));
+        self.add_fit(subject, &format!("__typeof__({c_name})"), ty, true);
+    }
+
+    fn add_fit(&mut self, subject: &str, c: &str, ty: Type, is_root: bool) {
+        let value = format!("(*({c} *)0)");
+        let test = match ty.layout.shape {
+            Shape::BuiltIn(_) => any_of(c, ty.built_in_names()),
+            Shape::Address => format!(
+                "sizeof({c}) == {} && (__builtin_classify_type({value}) == 5 || {})",
+                ty.layout.size,
+                any_of(c, &["uint", "ulong"])
+            ),
+            Shape::Array(layout, len) => {
+                let (element, of) = (Type { layout, ..ty }, format!("__typeof__({value}[0])"));
+                let mut test = format!("OPENCL_RT_SAME(__typeof__({value}), {of}[{len}])");
+                // A vector has the bytes of an array. One of three lanes has those of four.
+                for name in element.built_in_names() {
+                    let vectors = [2, 3, 4, 8, 16].map(|lanes| format!("{name}{lanes}"));
+                    let fits = |own: &&String| {
+                        Number::parse(own).is_some_and(|own| own.size() == ty.layout.size)
+                    };
+                    test.extend(
+                        vectors
+                            .iter()
+                            .filter(fits)
+                            .map(|own| format!(" || {}", is_same(c, own))),
+                    );
+                }
+                self.add_type_test(subject, c, ty, &test);
+                return self.add_fit(&format!("an element of {subject}"), &of, element, is_root);
+            }
+            Shape::Record(id, fields) => {
+                match self.nested.entry(id()) {
+                    _ if is_root => {}
+                    Entry::Vacant(slot) => _ = slot.insert((c.into(), subject.into())),
+                    Entry::Occupied(first) => {
+                        let ((other_c, other), rust) = (first.get(), ty.layout.name);
+                        let message = format!(
+                            "{subject} and {other} have different types in the kernel, and are both `{rust}` in Rust"
+                        );
+                        let test = format!("OPENCL_RT_SAME({c}, {other_c})");
+                        return self.add_test(&test, message, Claim::Other);
+                    }
+                }
+                // These are the codes of a struct and of a union.
+                let class = format!("__builtin_classify_type({value})");
+                self.add_type_test(subject, c, ty, &format!("{class} == 12 || {class} == 13"));
+                self.add_fields(ty.layout.name, c, fields, 0);
+                let (c, rust) = (format!("sizeof({c})"), ty.layout.size);
+                let subject = format!("`{}`", ty.layout.name);
+                return self.add_test(&format!("{c} == {rust}"), subject, Claim::Size { c, rust });
+            }
+            Shape::Padding => "0".into(),
+        };
+        self.add_type_test(subject, c, ty, &test);
+    }
+
+    fn add_fields(&mut self, record: &str, c: &str, fields: &[Field], start: usize) {
+        for &Field { name, offset, ty } in fields {
+            let (subject, rust) = (format!("`{record}.{name}`"), start + offset);
+            match ty.layout.shape {
+                Shape::Padding => {}
+                Shape::Record(_, inner) if name.is_empty() => {
+                    self.add_fields(record, c, inner, rust)
+                }
+                _ => {
+                    self.names.insert(name.into());
+                    let offset = format!("__builtin_offsetof({c}, {name})");
+                    let test = format!("{offset} == {rust}");
+                    self.add_test(&test, subject.clone(), Claim::Offset { c: offset, rust });
+                    self.add_fit(
+                        &subject,
+                        &format!("__typeof__((({c} *)0)->{name})"),
+                        ty,
+                        false,
+                    );
+                }
+            }
+        }
+    }
+
+    fn add_type_test(&mut self, subject: &str, c: &str, ty: Type, test: &str) {
+        let (c, rust) = (c.into(), ty.rust_name());
+        self.add_test(test, subject.into(), Claim::Type { c, rust });
+    }
+
+    fn add_test(&mut self, test: &str, subject: String, claim: Claim) {
+        let index = self.list.len();
+        let line = format!("typedef char opencl_rt_fact_{index}[({test}) ? 1 : -1];");
+        self.list.push(Fact {
+            line,
+            subject,
+            claim,
+        });
+    }
+
+    /// Finds the first fact that does not compile, and says what the compiler sees instead. The
+    /// source compiles without the facts, and not with all of them.
+    pub(super) fn explain(&self, probe: &Probe<'_>) -> Result<String> {
+        let (mut holding, mut failing) = (0, self.len());
+        while failing - holding > 1 {
+            let middle = holding.midpoint(failing);
+            match probe.compiles(&self.text(middle))? {
+                true => holding = middle,
+                false => failing = middle,
+            }
+        }
+        let (Fact { subject, claim, .. }, text) = (&self.list[holding], &self.text(0));
+        Ok(match claim {
+            Claim::Other => subject.clone(),
+            Claim::Type { c, rust } => {
+                let seen = match probe.number_type(text, c)? {
+                    Some(name) => format!("`{name}`"),
+                    None => (probe.number(text, &format!("sizeof({c})"))?)
+                        .map_or("another type".into(), |size| {
+                            format!("another type, of {size} bytes,")
+                        }),
+                };
+                format!("{subject} is {seen} in the kernel and `{rust}` in Rust")
+            }
+            Claim::Offset { c, rust } => match probe.number(text, c)? {
+                Some(at) => format!("{subject} is at byte {at} in the kernel and {rust} in Rust"),
+                None => format!(
+                    "{subject} is in Rust, but not in the kernel; if it only fills a gap, make it a `Padding`"
+                ),
+            },
+            Claim::Size { c, rust } => {
+                let size = probe.number(text, c)?.unwrap_or_default();
+                format!("{subject} has {size} bytes in the kernel and {rust} in Rust")
+            }
+        })
+    }
+}
+
+fn any_of(c: &str, names: &[&str]) -> String {
+    Vec::from_iter(names.iter().map(|name| is_same(c, name))).join(" || ")
+}
+
+/// Tells apart two structs of one name, also as elements.
+fn record_id(ty: Type) -> Option<TypeId> {
+    match (ty.element(), &ty.layout.shape) {
+        (Some((element, _)), _) => record_id(element),
+        (_, Shape::Record(id, _)) => Some(id()),
+        _ => None,
+    }
+}
+
+/// Whether a value of this type can hold an address.
+pub(super) fn has_address(ty: Type, seen: &mut HashSet<TypeId>) -> bool {
+    match ty.layout.shape {
+        Shape::Address => true,
+        Shape::Array(layout, _) => has_address(Type { layout, ..ty }, seen),
+        Shape::Record(id, fields) => {
+            seen.insert(id()) && fields.iter().any(|own| has_address(own.ty, seen))
+        }
+        Shape::BuiltIn(_) | Shape::Padding => false,
+    }
+}

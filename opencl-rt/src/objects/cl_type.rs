@@ -1,0 +1,139 @@
+//! The Rust types that have a counterpart in OpenCL C.
+
+use std::fmt;
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::compile::declarations::{Layout, Shape};
+use crate::sys;
+
+/// A type that a [typed kernel](crate::cl_kernels) can take: a number, a `sys::cl_*` vector, an
+/// array, or a struct that [derives](macro@crate::ClType) this.
+///
+/// # Safety
+///
+/// Only the derive implements it. What it needs is private, and may change.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a kernel argument, or a part of one",
+    label = "OpenCL C has no such type",
+    note = "a kernel takes numbers, `sys::cl_*` vectors, arrays, and structs with `#[derive(ClType)]`"
+)]
+pub unsafe trait ClType: Pod {
+    #[doc(hidden)]
+    const LAYOUT: &'static Layout;
+}
+
+/// An integer of 8 to 64 bits, `f32` or `f64`: what a generic kernel's type can be. The trait is
+/// sealed.
+pub trait Scalar: ClType + fmt::Debug + Send + Sync + Sealed {
+    /// Its name in OpenCL C, such as `uint` for `u32`.
+    const NAME: &'static str;
+}
+
+/// `f32` or `f64`. The trait is sealed.
+pub trait Float: Scalar {}
+
+pub trait Sealed {}
+
+impl Float for f32 {}
+impl Float for f64 {}
+
+macro_rules! built_in {
+    ($type:ty, $name:expr, $($c:expr),*) => {
+        // SAFETY: each of these C types has the size of the Rust type.
+        #[diagnostic::do_not_recommend]
+        unsafe impl ClType for $type {
+            const LAYOUT: &'static Layout = &Layout::of::<Self>($name, Shape::BuiltIn(&[$($c),*]));
+        }
+    };
+}
+
+macro_rules! numbers {
+    ($($type:ident: $c:literal $(| $other:literal)*, [$($stem:literal)*] $two:ident $four:ident $eight:ident $sixteen:ident;)*) => {$(
+        impl Sealed for $type {}
+        impl Scalar for $type {
+            const NAME: &'static str = $c;
+        }
+        built_in!($type, stringify!($type), $c $(, $other)*);
+        numbers!(@vectors [$($stem)*] $two $four $eight $sixteen);
+    )*};
+    (@vectors [$($stem:literal)*] $two:ident $four:ident $eight:ident $sixteen:ident) => {
+        built_in!(sys::$two, stringify!($two), $(concat!($stem, 2)),*);
+        built_in!(sys::$four, stringify!($four), $(concat!($stem, 4), concat!($stem, 3)),*);
+        built_in!(sys::$eight, stringify!($eight), $(concat!($stem, 8)),*);
+        built_in!(sys::$sixteen, stringify!($sixteen), $(concat!($stem, 16)),*);
+    };
+}
+
+numbers! {
+    i8: "char" | "signed char", ["char"] cl_char2 cl_char4 cl_char8 cl_char16;
+    u8: "uchar" | "void", ["uchar"] cl_uchar2 cl_uchar4 cl_uchar8 cl_uchar16;
+    i16: "short", ["short"] cl_short2 cl_short4 cl_short8 cl_short16;
+    u16: "ushort" | "half", ["ushort"] cl_ushort2 cl_ushort4 cl_ushort8 cl_ushort16;
+    i32: "int" | "atomic_int", ["int"] cl_int2 cl_int4 cl_int8 cl_int16;
+    u32: "uint" | "atomic_uint", ["uint"] cl_uint2 cl_uint4 cl_uint8 cl_uint16;
+    i64: "long" | "atomic_long", ["long"] cl_long2 cl_long4 cl_long8 cl_long16;
+    u64: "ulong" | "atomic_ulong", ["ulong"] cl_ulong2 cl_ulong4 cl_ulong8 cl_ulong16;
+    f32: "float" | "atomic_float", ["float"] cl_float2 cl_float4 cl_float8 cl_float16;
+    f64: "double" | "atomic_double", ["double"] cl_double2 cl_double4 cl_double8 cl_double16;
+}
+numbers!(@vectors ["half"] cl_half2 cl_half4 cl_half8 cl_half16);
+
+// SAFETY: the device's compiler is asked whether its pointer has this size.
+#[diagnostic::do_not_recommend]
+unsafe impl ClType for usize {
+    const LAYOUT: &'static Layout = &Layout::of::<Self>("usize", Shape::Address);
+}
+
+// SAFETY: C lays out an array as Rust does.
+unsafe impl<T: ClType, const N: usize> ClType for [T; N] {
+    const LAYOUT: &'static Layout = &Layout::of::<Self>("", Shape::Array(T::LAYOUT, N));
+}
+
+/// Just `T`, for a field of a `#[repr(C, packed)]` struct. Rust refuses a vector, or another type
+/// with an alignment of its own, under its plain name there.
+pub type InPacked<T> = <T as Itself>::Type;
+
+pub trait Itself {
+    type Type;
+}
+
+impl<T> Itself for T {
+    type Type = T;
+}
+
+/// The bytes of a gap between two fields of a [`ClType`], or after the last. A kernel may write
+/// anything here, so all paddings are equal.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Padding<const BYTES: usize>([u8; BYTES]);
+
+// SAFETY: it is an array of bytes.
+unsafe impl<const BYTES: usize> Zeroable for Padding<BYTES> {}
+// SAFETY: it is an array of bytes.
+unsafe impl<const BYTES: usize> Pod for Padding<BYTES> {}
+// SAFETY: it claims no counterpart in C.
+#[diagnostic::do_not_recommend]
+unsafe impl<const BYTES: usize> ClType for Padding<BYTES> {
+    const LAYOUT: &'static Layout = &Layout::of::<Self>("Padding", Shape::Padding);
+}
+
+impl<const BYTES: usize> Default for Padding<BYTES> {
+    fn default() -> Self {
+        Self::zeroed()
+    }
+}
+
+impl<const BYTES: usize> PartialEq for Padding<BYTES> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl<const BYTES: usize> Eq for Padding<BYTES> {}
+
+impl<const BYTES: usize> fmt::Debug for Padding<BYTES> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
+}

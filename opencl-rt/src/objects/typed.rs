@@ -1,0 +1,214 @@
+//! What the output of `#[cl_kernels]` calls. It is made anew by each build, so this may change.
+#![allow(missing_docs)]
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::{Arc, Mutex};
+
+use bytemuck::Pod;
+
+use super::{
+    Arg, Args, Context, Event, Image, Local, Pipe, Pixel, Program, ProgramBuilder, Queue, Sampler,
+};
+use crate::compile;
+pub use crate::compile::declarations::{Declarations, Field, Kernel, Layout, Param, Takes, Type};
+use crate::device::Capability;
+use crate::error::Result;
+use crate::launch::NdRange;
+pub use crate::launch::words::{Operand, Whole, check, check_overlaps, count, range};
+use crate::util::lock;
+
+/// A program that agrees with the declarations of the struct `K`. Code beside that struct can reach
+/// its field, so the type keeps it from being given another program.
+pub struct Loaded<K> {
+    kernels: Arc<[SharedKernel]>,
+    program: Program,
+    owner: PhantomData<fn(K) -> K>,
+}
+
+/// One kernel, for any number of threads. The driver's object holds the arguments, and a launch may
+/// wait, so a thread that finds it taken uses another.
+struct SharedKernel {
+    /// Made by the first launch.
+    first: Mutex<Option<super::Kernel>>,
+    spare: Mutex<Vec<super::Kernel>>,
+    name: String,
+}
+
+impl<K> Loaded<K> {
+    /// # Safety
+    ///
+    /// The methods of `K` are made from these declarations. With what `configure` adds, each safe
+    /// kernel keeps to its words.
+    pub unsafe fn new(
+        call: &'static str,
+        context: &Context,
+        declarations: &Declarations<'_>,
+        configure: impl FnOnce(ProgramBuilder) -> ProgramBuilder,
+    ) -> Result<Self> {
+        let (program, kernels) = load(call, context, declarations, configure(context.program("")))?;
+        Ok(Self {
+            kernels,
+            program,
+            owner: PhantomData,
+        })
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Kernel::launch`](super::Kernel::launch).
+    #[inline]
+    pub unsafe fn launch(
+        &self,
+        index: usize,
+        queue: &Queue,
+        range: NdRange,
+        args: impl Args,
+    ) -> Result<()> {
+        let shared = &self.kernels[index];
+        if let Ok(Some(kernel)) = shared.first.try_lock().as_deref_mut() {
+            // SAFETY: the caller's promise is the same.
+            return unsafe { kernel.launch(queue, range, args) };
+        }
+        let values = args.values();
+        shared.with_any(&self.program, &mut |kernel| {
+            // SAFETY: the caller's promise is the same.
+            unsafe {
+                kernel
+                    .launcher
+                    .launch(&queue.timeline, &range, values.as_ref(), false)
+            }
+            .map(drop)
+        })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Kernel::launch`](super::Kernel::launch).
+    pub unsafe fn launch_with_event(
+        &self,
+        index: usize,
+        queue: &Queue,
+        range: NdRange,
+        args: impl Args,
+    ) -> Result<Event> {
+        let values = args.values();
+        self.kernels[index].with_any(&self.program, &mut |kernel| {
+            // SAFETY: the caller's promise is the same.
+            unsafe { kernel.launch_values_with_event(queue, &range, values.as_ref()) }
+        })
+    }
+}
+
+fn load(
+    call: &'static str,
+    context: &Context,
+    declarations: &Declarations<'_>,
+    added: ProgramBuilder,
+) -> Result<(Program, Arc<[SharedKernel]>)> {
+    if declarations
+        .generics
+        .iter()
+        .any(|(_, name)| *name == "double")
+    {
+        context.driver().require(call, Capability::Double)?;
+    }
+    let (built, names) = compile::build_declared(
+        call,
+        context.driver(),
+        context.cache(),
+        declarations,
+        added.request,
+    )?;
+    let share = |name| SharedKernel {
+        first: Mutex::new(None),
+        spare: Mutex::default(),
+        name,
+    };
+    Ok((
+        Program::new(context, built),
+        names.into_iter().map(share).collect(),
+    ))
+}
+
+impl SharedKernel {
+    fn with_any<T>(
+        &self,
+        program: &Program,
+        launch: &mut dyn FnMut(&mut super::Kernel) -> Result<T>,
+    ) -> Result<T> {
+        let existing_or_new = |own: Option<_>| own.map_or_else(|| program.kernel(&self.name), Ok);
+        if let Ok(mut first) = self.first.try_lock() {
+            let kernel = existing_or_new(first.take())?;
+            return launch(first.insert(kernel));
+        }
+        let spare = lock(&self.spare).pop();
+        let mut kernel = existing_or_new(spare)?;
+        let result = launch(&mut kernel);
+        lock(&self.spare).push(kernel);
+        result
+    }
+}
+
+impl<K> Clone for Loaded<K> {
+    fn clone(&self) -> Self {
+        Self {
+            kernels: self.kernels.clone(),
+            program: self.program.clone(),
+            owner: PhantomData,
+        }
+    }
+}
+
+impl<K> fmt::Debug for Loaded<K> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list()
+            .entries(self.kernels.iter().map(|own| &own.name))
+            .finish()
+    }
+}
+
+impl<'a> Operand<'a> {
+    #[inline]
+    pub fn new(name: &'static str, arg: &'a impl Arg, is_written: bool) -> Self {
+        Self {
+            name,
+            object: arg.value().object(),
+            is_written,
+        }
+    }
+}
+
+#[inline]
+pub fn local<T: Pod>(local: &Local<T>) -> Local<T> {
+    *local
+}
+
+#[inline]
+pub fn local_len<T>(local: &Local<T>) -> usize {
+    local.len
+}
+
+#[inline]
+pub fn pipe<T: Pod>(pipe: &Pipe<T>) -> &Pipe<T> {
+    pipe
+}
+
+#[inline]
+pub fn image<T: Pixel>(image: &Image<T>) -> &Image<T> {
+    image
+}
+
+#[inline]
+pub fn side<T: Pixel>(image: &Image<T>, axis: usize) -> usize {
+    image.shape().parts().2[axis]
+}
+
+#[inline]
+pub fn sampler(sampler: &Sampler) -> &Sampler {
+    sampler
+}

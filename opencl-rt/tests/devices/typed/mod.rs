@@ -1,0 +1,9 @@
+//! Typed kernels. `cargo xtask generate` writes each `NAME.rs` that has a `NAME.cl`.
+
+mod by_hand;
+mod launches;
+mod loads;
+mod newer;
+mod shapes;
+mod types;
+mod words;

@@ -1,0 +1,29 @@
+// What needs OpenCL C 2.0.
+
+typedef struct { int value; short weight; } packet;
+
+typedef struct node {
+    global struct node *next;
+    int value;
+} Node;
+
+kernel void produce(write_only pipe packet packets, write_only pipe uint numbers) {
+    packet own = { get_global_id(0), 2 };
+    uint one = 1;
+    write_pipe(packets, &own);
+    write_pipe(numbers, &one);
+}
+
+kernel void consume(read_only pipe packet packets, read_only pipe uint numbers, global atomic_int *total) {
+    packet own;
+    uint one;
+    if (read_pipe(packets, &own) == 0 && read_pipe(numbers, &one) == 0)
+        atomic_fetch_add(total, own.value * own.weight + (int)one);
+}
+
+// rust: range(1), indirect
+kernel void follow(global const Node *node, global int *sum) {
+    for (; node; node = node->next) *sum += node->value;
+}
+
+kernel void first_of(global int *global const *rows, global int *out) { *out = rows[0][0]; }

@@ -1,0 +1,109 @@
+//! Rust names for the names in a file of kernels.
+
+use std::collections::{HashMap, HashSet};
+
+use heck::ToUpperCamelCase;
+use opencl_macros_stages::{method_names, snake_case};
+
+use crate::error::Result;
+use crate::ir::kernels::{Data, Definition, Kernel, Kind, Label, Record};
+
+/// The generated struct, and the names of Rust's prelude, which an `include!` would hide.
+const TAKEN_TYPES: &str = "Kernels Self AsMut AsRef Box Clone Copy Default DoubleEndedIterator Drop Eq \
+    Err ExactSizeIterator Extend Fn FnMut FnOnce From FromIterator Future Into IntoFuture \
+    IntoIterator Iterator None Ok Option Ord PartialEq PartialOrd Result Send Sized Some String Sync \
+    ToOwned ToString TryFrom TryInto Unpin Vec";
+/// A union's members are methods, which would hide those of its traits.
+const TAKEN_MEMBERS: [&str; 6] = ["clone", "default", "eq", "fmt", "into", "zeroed"];
+
+/// Names that must differ from each other.
+#[derive(Default)]
+pub(super) struct Scope<'a>(HashMap<String, &'a Label>);
+
+impl<'a> Scope<'a> {
+    pub fn claim(&mut self, label: &'a Label, name: String) -> Result<String> {
+        let Label {
+            name: own, place, ..
+        } = label;
+        if syn::parse_str::<syn::Ident>(&name).is_err() {
+            return Err(place.error(format!("`{own}` cannot be a name in Rust")));
+        }
+        match self.0.insert(name.clone(), label) {
+            Some(other) => Err(place.error(format!(
+                "`{own}` becomes `{name}` in Rust, and so does `{}` at {}; rename one of them",
+                other.name, other.place
+            ))),
+            None => Ok(name),
+        }
+    }
+}
+
+/// The name as it is, or with a trailing `_` if it is a keyword.
+pub(super) fn escaped(name: &str) -> String {
+    match name == "gen" || syn::parse_str::<syn::Ident>(name).is_err() {
+        true => format!("{name}_"),
+        false => name.into(),
+    }
+}
+
+pub(super) fn of_types(types: &[Definition]) -> Result<Vec<Option<String>>> {
+    let (mut scope, mut meanings) = (Scope::default(), HashMap::new());
+    let mut names = Vec::new();
+    for (index, Definition { label, kind }) in types.iter().enumerate() {
+        let mut name = label.name.to_upper_camel_case();
+        if TAKEN_TYPES.split(' ').any(|own| own == name) {
+            name.push('_');
+        }
+        let meaning = match kind {
+            Kind::Alias(data) => data.clone(),
+            _ => Data::Defined(index),
+        };
+        let is_repeated = meanings.insert(name.clone(), meaning.clone()) == Some(meaning);
+        names.push(
+            (!is_repeated)
+                .then(|| scope.claim(label, name))
+                .transpose()?,
+        );
+    }
+    Ok(names)
+}
+
+pub(super) fn of_fields(record: &Record) -> Result<Vec<String>> {
+    let (mut scope, mut unnamed, mut names) = (Scope::default(), 0, Vec::new());
+    for label in record.fields.iter().map(|own| &own.label) {
+        unnamed += usize::from(label.name.is_empty());
+        let name = match label.name.as_str() {
+            "" => format!("anon{unnamed}"),
+            name if record.is_union && TAKEN_MEMBERS.contains(&name) => format!("{name}_"),
+            name => escaped(name),
+        };
+        if record.is_union {
+            scope.claim(label, format!("set_{}", name.trim_end_matches('_')))?;
+        }
+        names.push(scope.claim(label, name)?);
+    }
+    Ok(names)
+}
+
+pub(super) fn of_kernels(kernels: &[Kernel]) -> Result<Vec<String>> {
+    let names = method_names(kernels.iter().map(|own| own.label.name.as_str()));
+    let mut scope = Scope::default();
+    kernels
+        .iter()
+        .zip(names)
+        .map(|(kernel, name)| scope.claim(&kernel.label, name))
+        .collect()
+}
+
+/// Callers never write these names, so two that would be alike are told apart without an error.
+pub(super) fn of_params(kernel: &Kernel) -> Result<Vec<String>> {
+    let (mut scope, mut taken, mut names) = (Scope::default(), HashSet::new(), Vec::new());
+    for label in kernel.params.iter().map(|own| &own.label) {
+        let mut name = snake_case(&label.name);
+        while !taken.insert(name.clone()) {
+            name.push('_');
+        }
+        names.push(scope.claim(label, name)?);
+    }
+    Ok(names)
+}

@@ -1,0 +1,144 @@
+//! What a file of kernels declares, as the device sees it. It is never stored, so it has no version.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use crate::error::Error;
+
+pub(crate) struct Program {
+    /// The source, then all that it may include.
+    pub files: Vec<File>,
+    /// As the generated file spells them.
+    pub include_dirs: Vec<String>,
+    pub defines: Vec<(String, String)>,
+    pub options: Vec<String>,
+    /// The types that the kernels use, each after those that it is made of.
+    pub types: Vec<Definition>,
+    pub kernels: Vec<Kernel>,
+}
+
+pub(crate) struct File {
+    /// As the user would spell it.
+    pub path: PathBuf,
+    /// Relative to the generated file.
+    pub carried_as: String,
+}
+
+#[derive(Clone)]
+pub(crate) struct Place {
+    pub file: String,
+    pub line: usize,
+}
+
+/// What all declarations have.
+#[derive(Clone)]
+pub(crate) struct Label {
+    /// Empty where C has none.
+    pub name: String,
+    /// The doc comment, with its slashes and stars.
+    pub comment: String,
+    pub place: Place,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) enum Data {
+    Number(Number),
+    /// A pointer that is stored in memory.
+    Address,
+    Array(Box<Data>, u64),
+    /// An index into [`Program::types`].
+    Defined(usize),
+}
+
+/// A built-in scalar or vector.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Number {
+    /// Such as `uint`.
+    pub scalar: &'static str,
+    pub scalar_size: u64,
+    pub lanes: u64,
+}
+
+pub(crate) struct Definition {
+    /// A type without a name in C has that of its parent and its field.
+    pub label: Label,
+    pub kind: Kind,
+}
+
+pub(crate) enum Kind {
+    Record(Record),
+    Enum(Number, Vec<(Label, i128)>),
+    Alias(Data),
+}
+
+pub(crate) struct Record {
+    pub is_union: bool,
+    pub size: u64,
+    pub align: u64,
+    pub fields: Vec<Field>,
+}
+
+pub(crate) struct Field {
+    pub label: Label,
+    pub offset: u64,
+    pub size: u64,
+    pub data: Data,
+}
+
+pub(crate) struct Kernel {
+    pub label: Label,
+    pub params: Vec<Param>,
+    /// What follows `// rust:` in each such line before it.
+    pub words: Vec<(String, Place)>,
+}
+
+pub(crate) struct Param {
+    pub label: Label,
+    pub takes: Takes,
+    /// Whether the kernel may write the memory.
+    pub is_written: bool,
+    /// The type, or that of the elements, as the source spells it.
+    pub type_name: String,
+}
+
+pub(crate) enum Takes {
+    Value(Data),
+    /// A `global` or `constant` pointer.
+    Array(Data),
+    Local(Data),
+    Pipe(Data),
+    Image,
+    Sampler,
+}
+
+impl Place {
+    pub fn error(&self, cause: impl fmt::Display) -> Error {
+        Error::new(format!("{self}: {cause}"))
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+impl Number {
+    pub fn is_integer(self) -> bool {
+        self.lanes == 1 && !matches!(self.scalar, "half" | "float" | "double")
+    }
+
+    /// A vector of three takes the room of four.
+    pub fn size(self) -> u64 {
+        self.scalar_size * self.lanes.next_power_of_two()
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.lanes {
+            1 => f.write_str(self.scalar),
+            lanes => write!(f, "{}{lanes}", self.scalar),
+        }
+    }
+}

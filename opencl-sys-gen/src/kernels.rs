@@ -1,0 +1,113 @@
+//! The generator's second input: a file of kernels.
+
+use std::env;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::ir::kernels::Program;
+use crate::output::{self, Changes};
+use crate::{annotate, emit, parse};
+
+/// Writes the Rust structs and `#[cl_kernels]` declarations of a file of OpenCL C. It needs libclang.
+///
+/// In a `build.rs`:
+///
+/// ```no_run
+/// fn main() -> opencl_sys_gen::Result<()> {
+///     opencl_sys_gen::KernelGenerator::new("src/nbody.cl").define("TILE", 64).build_script()
+/// }
+/// ```
+///
+/// The program then has `mod nbody { include!(concat!(env!("OUT_DIR"), "/nbody.rs")); }`.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct KernelGenerator {
+    pub(crate) file: PathBuf,
+    pub(crate) defines: Vec<(String, String)>,
+    pub(crate) include_dirs: Vec<PathBuf>,
+    pub(crate) options: Vec<String>,
+}
+
+impl KernelGenerator {
+    /// Starts with no defines, include folders or options.
+    pub fn new(file: impl Into<PathBuf>) -> Self {
+        Self {
+            file: file.into(),
+            defines: Vec::new(),
+            include_dirs: Vec::new(),
+            options: Vec::new(),
+        }
+    }
+
+    /// Defines a macro, both now and for the device. The name may have parameters.
+    pub fn define(mut self, name: impl Into<String>, value: impl Display) -> Self {
+        let name = name.into();
+        self.defines.retain(|(own, _)| *own != name);
+        self.defines.push((name, value.to_string()));
+        self
+    }
+
+    /// Adds a folder to search for includes.
+    pub fn include_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.include_dirs.push(folder.into());
+        self
+    }
+
+    /// Adds one option for the device's compiler, such as `-cl-mad-enable`. Without a `-cl-std=`,
+    /// the source is OpenCL C 1.2, or 2.0 if it compiles only as that.
+    pub fn option(mut self, option: impl Into<String>) -> Self {
+        self.options.push(option.into());
+        self
+    }
+
+    /// The Rust, for a file in the working folder.
+    ///
+    /// # Errors
+    /// If the source does not compile, has no kernel, or has a type, name or word that Rust cannot
+    /// take. The message gives the file and the line.
+    pub fn rust(&self) -> Result<String> {
+        Ok(self.run(Path::new("."))?.1)
+    }
+
+    /// Writes the file `out`, and tells whether that changed it. Its paths are relative to it.
+    ///
+    /// # Errors
+    /// As for [`rust`](Self::rust), and if `out` is someone's own file. Nothing is written then.
+    pub fn generate(&self, out: impl AsRef<Path>) -> Result<Changes> {
+        let out = out.as_ref();
+        output::update_file(out, self.run(output::folder_of(out))?.1, false)
+    }
+
+    /// Tells what [`generate`](Self::generate) would change, and writes nothing.
+    ///
+    /// # Errors
+    /// As for `generate`.
+    pub fn check(&self, out: impl AsRef<Path>) -> Result<Changes> {
+        let out = out.as_ref();
+        output::update_file(out, self.run(output::folder_of(out))?.1, true)
+    }
+
+    /// Turns `NAME.cl` into `NAME.rs` in Cargo's `OUT_DIR`, and has Cargo run the build script again
+    /// when the source or an include changes.
+    ///
+    /// # Errors
+    /// As for [`generate`](Self::generate), and outside a build script.
+    pub fn build_script(&self) -> Result<()> {
+        let folder = env::var_os("OUT_DIR").map(PathBuf::from);
+        let folder =
+            folder.ok_or_else(|| Error::new("OUT_DIR is not set, so this is no build script"))?;
+        let (program, text) = self.run(&folder)?;
+        for file in &program.files {
+            println!("cargo:rerun-if-changed={}", file.path.display());
+        }
+        let name = Path::new(self.file.file_name().unwrap_or_default()).with_extension("rs");
+        output::update_file(&folder.join(name), text, false).map(drop)
+    }
+
+    fn run(&self, out_folder: &Path) -> Result<(Program, String)> {
+        let program = parse::kernels::parse(self, out_folder)?;
+        let text = emit::kernels::emit(&annotate::kernels::annotate(&program)?)?;
+        Ok((program, text))
+    }
+}

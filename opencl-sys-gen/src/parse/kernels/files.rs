@@ -1,0 +1,261 @@
+//! The source and every file that it may include, which the Rust program will carry.
+//!
+//! An include counts even where the preprocessor skips it, since a define at load or a device's own
+//! macro may take that branch. The runtime finds each again by the spelling of its path alone.
+
+use std::collections::HashMap;
+use std::path::{Component, Path, PathBuf};
+
+use super::built_ins;
+use crate::error::{Error, Result};
+use crate::input::{self, MAX_BYTES, MAX_FILES};
+use crate::ir::kernels::{File, Place};
+use crate::kernels::KernelGenerator;
+use crate::output::{relative, resolve};
+use crate::parse::clang::{Clang, FileId, Unit};
+use crate::parse::cursor::Cursor;
+use crate::parse::limits::{self, Limits};
+use crate::parse::outline::Outline;
+
+/// Far wider than the headers' limits, since kernels are formulas and unrolled macros.
+const LIMITS: Limits = Limits {
+    depth: 256,
+    operators: 2048,
+    expansion: 1 << 20,
+    file: 1 << 25,
+};
+
+/// A file or a folder.
+#[derive(Clone)]
+struct Paths {
+    /// As the user would spell it.
+    path: PathBuf,
+    /// Relative to the generated file.
+    carried_as: PathBuf,
+}
+
+pub(super) struct Files {
+    out_folder: PathBuf,
+    include_dirs: Vec<Paths>,
+    paths: Vec<Paths>,
+    texts: Vec<String>,
+    outlines: Vec<Outline>,
+    by_carried_path: HashMap<PathBuf, usize>,
+}
+
+impl Files {
+    pub fn read(clang: &Clang, request: &KernelGenerator, out_folder: &Path) -> Result<Self> {
+        let out_folder = resolve(out_folder)?;
+        let folder = |path: &Path| -> Result<_> {
+            let real = resolve(&Path::new(".").join(path))?;
+            Ok(Paths {
+                path: path.into(),
+                carried_as: relative(&out_folder, &real),
+            })
+        };
+        if let Some(missing) = request.include_dirs.iter().find(|own| !own.is_dir()) {
+            return Err(Error::at(
+                missing,
+                "is no folder, so it cannot hold includes",
+            ));
+        }
+        let source = folder(request.file.parent().unwrap_or(Path::new("")))?;
+        let source = source.join(request.file.file_name().unwrap_or_default().as_ref());
+        let include_dirs = request
+            .include_dirs
+            .iter()
+            .map(|own| folder(own))
+            .collect::<Result<_>>()?;
+        let mut files = Self {
+            out_folder,
+            include_dirs,
+            paths: Vec::new(),
+            texts: Vec::new(),
+            outlines: Vec::new(),
+            by_carried_path: HashMap::new(),
+        };
+        files.add_with_includes(clang, source)?;
+        limits::check(&LIMITS, &files.outlines, &|index, offset, cause| {
+            files.place(index, offset.unwrap_or(0)).error(cause)
+        })?;
+        Ok(files)
+    }
+
+    pub fn compile<'a>(
+        &self,
+        clang: &'a Clang,
+        built_ins: &str,
+        arguments: &[String],
+    ) -> Result<Unit<'a>> {
+        let own = self
+            .paths
+            .iter()
+            .zip(&self.texts)
+            .map(|(own, text)| (own.path.as_path(), text.as_str()));
+        clang.compile(
+            &Vec::from_iter(own.chain([(Path::new(built_ins::PATH), built_ins)])),
+            arguments,
+        )
+    }
+
+    /// Makes sure of a file that clang has included. It is new if a macro gave its name.
+    pub fn add_included(
+        &mut self,
+        clang: &Clang,
+        unit: &Unit<'_>,
+        include: Cursor<'_>,
+    ) -> Result<()> {
+        let (at, found) = (include.location(), PathBuf::from(include.included_file()));
+        let is_scanned = |id: FileId| self.paths.iter().position(|own| unit.file(&own.path) == id);
+        if found == Path::new(built_ins::PATH) || is_scanned(unit.file(&found)).is_some() {
+            return Ok(());
+        }
+        let includer = is_scanned(at.file).unwrap_or(0);
+        match self.find(includer, &include.name(), true).filter(|_| !include.name().contains("..")) {
+            Some(paths) => self.add_with_includes(clang, paths),
+            None => Err(self.place(includer, at.offset).error(format!(
+                "a macro gives this include the name {:?}; it must be below this file's folder or an include folder",
+                include.name()
+            ))),
+        }
+    }
+
+    /// Each file's path, text and outline.
+    pub fn all(&self) -> impl Iterator<Item = (&Path, &str, &Outline)> {
+        let paths = self.paths.iter().map(|own| own.path.as_path());
+        paths
+            .zip(&self.texts)
+            .zip(&self.outlines)
+            .map(|((path, text), outline)| (path, text.as_str(), outline))
+    }
+
+    /// A line of the file that clang calls `name`, if it is short enough to show.
+    pub fn line(&self, name: &str, number: usize) -> Option<&str> {
+        let real = Path::new(name).canonicalize().ok()?;
+        let (_, text, _) = self
+            .all()
+            .find(|(path, ..)| path.canonicalize().is_ok_and(|own| own == real))?;
+        text.lines()
+            .nth(number.checked_sub(1)?)
+            .filter(|own| own.len() <= 400)
+    }
+
+    /// The files and the include folders, for the IR.
+    pub fn finish(self) -> (Vec<File>, Vec<String>) {
+        let file = |own: Paths| File {
+            carried_as: own.spelled(),
+            path: own.path,
+        };
+        let dirs = self.include_dirs.iter().map(Paths::spelled).collect();
+        (self.paths.into_iter().map(file).collect(), dirs)
+    }
+
+    fn place(&self, index: usize, offset: usize) -> Place {
+        Place {
+            file: self.paths[index].path.display().to_string(),
+            line: self.texts[index]
+                .bytes()
+                .take(offset)
+                .filter(|byte| *byte == b'\n')
+                .count()
+                + 1,
+        }
+    }
+
+    fn add_with_includes(&mut self, clang: &Clang, first: Paths) -> Result<()> {
+        let mut next = self.paths.len();
+        self.add(clang, first)?;
+        while next < self.paths.len() {
+            for (offset, name, is_quoted) in self.outlines[next].includes(&self.texts[next]) {
+                if let Some(paths) = self.find(next, &name, is_quoted) {
+                    self.add(clang, paths)
+                        .map_err(|cause| self.place(next, offset).error(cause))?;
+                }
+            }
+            next += 1;
+        }
+        Ok(())
+    }
+
+    fn find(&self, includer: usize, name: &str, is_quoted: bool) -> Option<Paths> {
+        let Paths { path, carried_as } = &self.paths[includer];
+        let beside = Paths {
+            path: path.parent()?.into(),
+            carried_as: carried_as.parent()?.into(),
+        };
+        let folders = is_quoted
+            .then_some(&beside)
+            .into_iter()
+            .chain(&self.include_dirs);
+        let mut candidates = folders.map(|folder| folder.join(name.as_ref()));
+        candidates.find(|own| own.path.exists() && !own.path.is_dir())
+    }
+
+    fn add(&mut self, clang: &Clang, paths: Paths) -> Result<()> {
+        let Paths { path, carried_as } = &paths;
+        if self.by_carried_path.contains_key(carried_as) {
+            return Ok(());
+        }
+        let refuse = |cause: &str| Err(Error::at(path, cause));
+        let is_plain = |own: &Path| {
+            own.to_str()
+                .is_some_and(|own| !own.contains(char::is_control))
+        };
+        if path.exists() && !path.is_file() {
+            return refuse("is not an ordinary file");
+        } else if !is_plain(path) || !is_plain(carried_as) {
+            return refuse("needs a path of plain UTF-8, to be named in Rust");
+        } else if self.paths.len() == MAX_FILES {
+            return refuse(&format!("is one more than the limit of {MAX_FILES} files"));
+        }
+        let text = input::read(path)?;
+        if resolve(&self.out_folder.join(carried_as))? != resolve(path)? {
+            return refuse(
+                "is reached by `..` from a symbolic link; give its folder as an include folder",
+            );
+        } else if self
+            .texts
+            .iter()
+            .chain([&text])
+            .map(|own| own.len() as u64)
+            .sum::<u64>()
+            > MAX_BYTES
+        {
+            return refuse(&format!(
+                "brings the files above the limit of {} MiB",
+                MAX_BYTES >> 20
+            ));
+        }
+        self.outlines.push(Outline::lex(clang, &text)?);
+        self.by_carried_path
+            .insert(carried_as.clone(), self.paths.len());
+        self.texts.push(text);
+        self.paths.push(paths);
+        Ok(())
+    }
+}
+
+impl Paths {
+    fn join(&self, name: &Path) -> Self {
+        let mut carried_as = PathBuf::new();
+        for part in self.carried_as.join(name).components() {
+            match part {
+                Component::CurDir => {}
+                Component::ParentDir if carried_as.file_name().is_some() => _ = carried_as.pop(),
+                _ => carried_as.push(part),
+            }
+        }
+        Self {
+            path: self.path.join(name),
+            carried_as,
+        }
+    }
+
+    fn spelled(&self) -> String {
+        let text = self
+            .carried_as
+            .to_string_lossy()
+            .replace(std::path::MAIN_SEPARATOR, "/");
+        if text.is_empty() { ".".into() } else { text }
+    }
+}
