@@ -2,13 +2,44 @@
 
 use quote::quote;
 
+fn pretty(tokens: syn::Result<impl quote::ToTokens>) -> String {
+    prettyplease::unparse(&syn::parse2(tokens.unwrap().into_token_stream()).unwrap())
+}
+
+#[test]
+fn kernels() {
+    let options = quote!(file = "k.cl", includes = ["k.h"], generic(T: Float));
+    let block = quote! {
+        unsafe extern "C" {
+            /// Sums in groups.
+            #[range(div_ceil(n, 64) * 64)]
+            #[group(64)]
+            #[check(len(sums) >= div_ceil(n, 64), len(tile) == 64)]
+            pub safe fn partialSums(#[len(x)] n: u32, x: &[T], sums: &mut [T], tile: Local<T>);
+
+            #[c_name("new")]
+            #[indirect]
+            fn new(#[c_type("image2d_t")] image: &mut Image, how: &Sampler, pipe: &Pipe<i32>);
+        }
+    };
+    insta::assert_snapshot!(pretty(crate::stages::cl_kernels(options, block)));
+}
+
+#[test]
+fn union() {
+    insta::assert_snapshot!(pretty(crate::stages::cl_type(quote! {
+        #[repr(C)]
+        #[members(pub number: f32, #[c_name("in")] in_: [cl_half; 2])]
+        pub struct Bits { bytes: [u8; 4] }
+    })));
+}
+
 macro_rules! patterns {
     ($($name:ident($($options:tt)*) { $($functions:tt)* })*) => {$(
         #[test]
         fn $name() {
             let block = quote!(unsafe extern "system" { $($functions)* });
-            let tokens = crate::stages::cl_api(quote!(sys = sys, $($options)*), block).unwrap();
-            let text = prettyplease::unparse(&syn::parse2(tokens).unwrap());
+            let text = pretty(crate::stages::cl_api(quote!(sys = sys, $($options)*), block));
             insta::assert_snapshot!(text.replace("sys::api::__private::", ""));
         }
     )*};

@@ -1,16 +1,19 @@
 //! A safe, fast OpenCL runtime: typed buffers, checked kernels and ordered queues.
 //!
 //! ```
-//! use opencl_rt::{Buffer, Context, Device};
+//! use opencl_rt::{Buffer, Context, Device, cl_kernels};
+//!
+//! #[cl_kernels(source = "kernel void twice(global int *v) { v[get_global_id(0)] *= 2; }")]
+//! unsafe extern "C" {
+//!     #[range(len(v))]
+//!     safe fn twice(v: &mut [i32]);
+//! }
 //!
 //! let context = Context::new(&Device::best()?)?;
-//! let queue = context.queue()?;
-//! let source = "kernel void twice(global int *v) { v[get_global_id(0)] *= 2; }";
-//! let mut twice = context.program(source).build()?.kernel("twice")?;
+//! let (queue, kernels) = (context.queue()?, Kernels::new(&context)?);
 //!
 //! let mut numbers: Buffer<i32> = queue.upload(&[1, 2, 3])?;
-//! // SAFETY: the kernel touches one element per work-item, and the buffer has that many.
-//! unsafe { twice.launch(&queue, numbers.len(), (&mut numbers,))? };
+//! kernels.twice(&queue, &mut numbers)?;
 //! assert_eq!(queue.download(&numbers)?, [2, 4, 6]);
 //! # Ok::<(), opencl_rt::Error>(())
 //! ```
@@ -20,7 +23,8 @@
 //! | To | Use |
 //! |---|---|
 //! | choose hardware | [`Device`], [`Platform`], [`Context`] |
-//! | build and run device code | [`ProgramBuilder`], [`Program`], [`Kernel`], [`Arg`] |
+//! | run kernels as typed methods | [`cl_kernels`], [`ClType`](macro@ClType), and `opencl-sys-gen kernels` to write their input |
+//! | build and run source made at run time | [`ProgramBuilder`], [`Program`], [`Kernel`], [`Arg`] |
 //! | hold data | [`Buffer`], [`Image`], [`Svm`], [`Pipe`], and [`Pinned`] on the host |
 //! | move data | [`Queue`], whose methods take any [`Memory`], whole or as a [`View`] |
 //! | wait, await or time | [`Event`], [`Transfer`] |

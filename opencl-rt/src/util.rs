@@ -1,6 +1,10 @@
 //! Small helpers that know nothing of OpenCL.
 
-use std::ops::Range;
+use std::cell::UnsafeCell;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut, Range};
+use std::panic::RefUnwindSafe;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytemuck::Pod;
@@ -9,6 +13,56 @@ use bytemuck::Pod;
 /// while locked data is half updated.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A lock that nobody waits for. So unlocking is a plain store, where a `Mutex` needs an atomic
+/// exchange, which shows in the time of a launch.
+pub(crate) struct TryLock<T> {
+    is_locked: AtomicBool,
+    value: UnsafeCell<T>,
+}
+
+pub(crate) struct TryGuard<'a, T>(&'a TryLock<T>, PhantomData<&'a mut T>);
+
+// SAFETY: one thread at a time reaches the value.
+unsafe impl<T: Send> Sync for TryLock<T> {}
+// As for a `Mutex` whose poison is ignored.
+impl<T> RefUnwindSafe for TryLock<T> {}
+
+impl<T> TryLock<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self {
+            is_locked: AtomicBool::new(false),
+            value: UnsafeCell::new(value),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn try_lock(&self) -> Option<TryGuard<'_, T>> {
+        (!self.is_locked.swap(true, Ordering::Acquire)).then(|| TryGuard(self, PhantomData))
+    }
+}
+
+impl<T> Deref for TryGuard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        // SAFETY: this is the lock's only guard.
+        unsafe { &*self.0.value.get() }
+    }
+}
+
+impl<T> DerefMut for TryGuard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: this is the lock's only guard.
+        unsafe { &mut *self.0.value.get() }
+    }
+}
+
+impl<T> Drop for TryGuard<'_, T> {
+    fn drop(&mut self) {
+        self.0.is_locked.store(false, Ordering::Release);
+    }
 }
 
 pub(crate) fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {

@@ -10,6 +10,7 @@ macro_rules! pages {
 pages! {
     Readme: "README.md",
     Annotations: "docs/annotations.md",
+    Kernels: "docs/kernels.md",
     Migrating: "docs/migrating.md",
     Runtime: "docs/runtime.md",
     Regenerating: "docs/regenerating.md",

@@ -10,8 +10,9 @@ use opencl_rt_tests::{
     write,
 };
 
-const SHIPPED: [&str; 6] = [
+const SHIPPED: [&str; 7] = [
     "opencl-macros",
+    "opencl-macros-stages",
     "opencl-rt",
     "opencl-rt-core",
     "opencl-rt-headers",
@@ -91,7 +92,7 @@ fn install_generate_and_run(name: &str, install: &mut Command, dependencies: [&s
 }
 
 #[test]
-fn the_six_packages_build_and_the_generator_installs_from_its_own() {
+fn the_seven_packages_build_and_the_generator_installs_from_its_own() {
     let packages = SHIPPED.map(|name| format!("--package {name}")).join(" ");
     // Cargo's own verification caches the sibling packages by version, so a second run would
     // build the first run's code. The archives are unpacked and built here instead.

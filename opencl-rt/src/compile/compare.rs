@@ -3,15 +3,15 @@
 //! The driver tells each parameter's name, kind and the name of its type. What that name stands for
 //! is a matter of [`Facts`]. The first build has those of the names that the declarations expect.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 use super::declarations::{Declarations, Kernel, Param, Takes};
-use super::embedded;
 use super::facts::{Facts, has_address};
 use super::program::Executable;
 use super::recipe::Recipe;
 use super::signature::{Class, Number, Parameter, Signature};
+use super::{embedded, scan};
 use crate::error::{Error, Result};
 use crate::sys::api::KernelArgAccessQualifier as Access;
 
@@ -25,20 +25,32 @@ pub(super) struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub(super) fn new(declarations: &'a Declarations<'a>) -> Self {
-        let names = (declarations.kernels.iter().flat_map(|own| own.params)).map(expected_name);
+        let mut spellings = HashMap::new();
+        let likely_name = |param: &Param| match param.takes.ty().filter(|_| param.c_type.is_none())
+        {
+            Some(ty) if declarations.words.is_none() && ty.is_record() => {
+                let name = ty.layout.name;
+                spellings
+                    .entry(name)
+                    .or_insert_with(|| struct_spelling(declarations, name))
+                    .clone()
+            }
+            _ => Some(declared_name(param)),
+        };
         Self {
             declarations,
-            expected: facts(declarations, names),
+            expected: facts(declarations, params(declarations).map(likely_name)),
         }
     }
 
     /// All that the verdict depends on, apart from the source. It is part of the cache's key, so a
     /// program that is found there has passed this very comparison.
     pub(super) fn key(&self) -> String {
-        let mut key = format!(
-            "declared\n{}",
-            self.expected.text(self.expected.len()).concat()
+        let all = facts(
+            self.declarations,
+            params(self.declarations).map(|own| Some(declared_name(own))),
         );
+        let mut key = format!("declared\n{}", all.text(all.len()).concat());
         for kernel in self.declarations.kernels {
             let _ = writeln!(key, "{} {}", kernel.name, kernel.is_safe);
             for param in kernel.params {
@@ -72,7 +84,7 @@ impl<'a> Comparison<'a> {
         for kernel in declarations.kernels {
             names.extend(type_names(kernel, &kernels).map_err(|reason| self.mismatch(reason))?);
         }
-        let found = facts(declarations, names.into_iter());
+        let found = facts(declarations, names.into_iter().map(Some));
         let text = found.text(found.len());
         let is_expected = text == expected.text(expected.len());
         recipe.probe(0, |probe| {
@@ -99,8 +111,11 @@ pub(super) fn find_kernel<T>(kernels: &[(String, T)], name: &str) -> Option<usiz
     find(name).or_else(|| find(&format!("{RENAMED}{name}")))
 }
 
-/// `names` has the C name of each parameter's type, in order.
-fn facts(declarations: &Declarations<'_>, mut names: impl Iterator<Item = String>) -> Facts {
+/// `names` has the C name of each parameter's type, in order, where that is known.
+fn facts(
+    declarations: &Declarations<'_>,
+    mut names: impl Iterator<Item = Option<String>>,
+) -> Facts {
     let mut facts = Facts::default();
     for kernel in declarations.kernels {
         for (param, name) in kernel.params.iter().zip(&mut names) {
@@ -108,7 +123,7 @@ fn facts(declarations: &Declarations<'_>, mut names: impl Iterator<Item = String
                 Takes::Value(_) | Takes::Sampler => "",
                 _ => "an element of ",
             };
-            if let Some(ty) = param.takes.ty() {
+            if let (Some(name), Some(ty)) = (name, param.takes.ty()) {
                 facts.add_type(
                     &format!("{part}`{}` of `{}`", param.name, kernel.name),
                     &name,
@@ -121,7 +136,38 @@ fn facts(declarations: &Declarations<'_>, mut names: impl Iterator<Item = String
     facts
 }
 
-fn expected_name(param: &Param) -> String {
+fn params<'a>(declarations: &Declarations<'a>) -> impl Iterator<Item = &'a Param> {
+    declarations.kernels.iter().flat_map(|own| own.params)
+}
+
+/// How the source seems to name a struct that a person declared. A wrong guess would cost a failed
+/// build, which drivers announce on standard error.
+fn struct_spelling(declarations: &Declarations<'_>, name: &str) -> Option<String> {
+    let texts = Vec::from_iter(
+        declarations
+            .files
+            .iter()
+            .map(|(_, bytes)| embedded::decode(bytes)),
+    );
+    let code = scan::blank_comments(&texts.join("\n"));
+    let words = Vec::from_iter(
+        code.split(|c| !scan::is_word(c))
+            .filter(|own| !own.is_empty()),
+    );
+    let mut before = words
+        .windows(2)
+        .filter(|pair| pair[1] == name)
+        .map(|pair| pair[0])
+        .peekable();
+    before.peek()?;
+    Some(if before.all(|own| own == "struct") {
+        format!("struct {name}")
+    } else {
+        name.into()
+    })
+}
+
+fn declared_name(param: &Param) -> String {
     let usual = || param.takes.ty().map(|ty| ty.usual_c_name());
     param
         .c_type

@@ -113,6 +113,10 @@ impl Type {
         (names.iter().position(is_spelled)).map_or(names, |at| &names[at..=at])
     }
 
+    pub(super) fn is_record(self) -> bool {
+        matches!(self.layout.shape, Shape::Record(..))
+    }
+
     /// An array's element and length.
     pub(super) fn element(self) -> Option<(Self, usize)> {
         match self.layout.shape {

@@ -259,7 +259,7 @@ fn without_spaces(text: &str) -> String {
 }
 
 /// The text of a file, with `\n` line ends.
-fn decode(bytes: &[u8]) -> String {
+pub(super) fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8
         .decode(bytes)
         .0

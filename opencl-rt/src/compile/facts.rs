@@ -111,17 +111,14 @@ impl Facts {
                 let (element, of) = (Type { layout, ..ty }, format!("__typeof__({value}[0])"));
                 let mut test = format!("OPENCL_RT_SAME(__typeof__({value}), {of}[{len}])");
                 // A vector has the bytes of an array. One of three lanes has those of four.
-                for name in element.built_in_names() {
-                    let vectors = [2, 3, 4, 8, 16].map(|lanes| format!("{name}{lanes}"));
-                    let fits = |own: &&String| {
-                        Number::parse(own).is_some_and(|own| own.size() == ty.layout.size)
-                    };
-                    test.extend(
-                        vectors
-                            .iter()
-                            .filter(fits)
-                            .map(|own| format!(" || {}", is_same(c, own))),
-                    );
+                let scalars = element
+                    .built_in_names()
+                    .iter()
+                    .filter_map(|own| Number::parse(own));
+                for scalar in scalars.filter(|own| own.lanes == 1) {
+                    let vectors = [2, 3, 4, 8, 16].map(|lanes| Number { lanes, ..scalar });
+                    let fitting = vectors.iter().filter(|own| own.size() == ty.layout.size);
+                    test.extend(fitting.map(|own| format!(" || {}", is_same(c, &own.to_string()))));
                 }
                 self.add_type_test(subject, c, ty, &test);
                 return self.add_fit(&format!("an element of {subject}"), &of, element, is_root);

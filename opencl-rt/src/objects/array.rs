@@ -1,8 +1,6 @@
 //! What a typed kernel takes for a `global` or `constant` pointer.
 
-use bytemuck::Pod;
-
-use super::{Arg, Buffer, Svm};
+use super::{Arg, Buffer, ClType, Svm};
 
 pub trait Sealed {}
 
@@ -40,7 +38,7 @@ macro_rules! arrays {
         impl<T> Sealed for $name<T> {}
 
         #[diagnostic::do_not_recommend]
-        impl<T: Pod> Array<T> for $name<T> {
+        impl<T: ClType> Array<T> for $name<T> {
             #[inline]
             fn as_arg(&self) -> impl Arg + '_ {
                 self
@@ -53,9 +51,9 @@ macro_rules! arrays {
         }
 
         #[diagnostic::do_not_recommend]
-        impl<T: Pod> ArrayMut<T> for $name<T> {}
+        impl<T: ClType> ArrayMut<T> for $name<T> {}
 
-        impl<T: Pod> $name<T> {
+        impl<T: ClType> $name<T> {
             /// Lets a typed kernel take this for a pointer that is not `const`, without `&mut self`.
             pub fn shared(&self) -> Shared<'_, Self> {
                 Shared(self)

@@ -16,7 +16,7 @@ use crate::device::Capability;
 use crate::error::Result;
 use crate::launch::NdRange;
 pub use crate::launch::words::{Operand, Whole, check, check_overlaps, count, range};
-use crate::util::lock;
+use crate::util::{TryLock, lock};
 
 /// A program that agrees with the declarations of the struct `K`. Code beside that struct can reach
 /// its field, so the type keeps it from being given another program.
@@ -30,7 +30,7 @@ pub struct Loaded<K> {
 /// wait, so a thread that finds it taken uses another.
 struct SharedKernel {
     /// Made by the first launch.
-    first: Mutex<Option<super::Kernel>>,
+    first: TryLock<Option<super::Kernel>>,
     spare: Mutex<Vec<super::Kernel>>,
     name: String,
 }
@@ -70,7 +70,7 @@ impl<K> Loaded<K> {
         args: impl Args,
     ) -> Result<()> {
         let shared = &self.kernels[index];
-        if let Ok(Some(kernel)) = shared.first.try_lock().as_deref_mut() {
+        if let Some(Some(kernel)) = shared.first.try_lock().as_deref_mut() {
             // SAFETY: the caller's promise is the same.
             return unsafe { kernel.launch(queue, range, args) };
         }
@@ -125,7 +125,7 @@ fn load(
         added.request,
     )?;
     let share = |name| SharedKernel {
-        first: Mutex::new(None),
+        first: TryLock::new(None),
         spare: Mutex::default(),
         name,
     };
@@ -142,7 +142,7 @@ impl SharedKernel {
         launch: &mut dyn FnMut(&mut super::Kernel) -> Result<T>,
     ) -> Result<T> {
         let existing_or_new = |own: Option<_>| own.map_or_else(|| program.kernel(&self.name), Ok);
-        if let Ok(mut first) = self.first.try_lock() {
+        if let Some(mut first) = self.first.try_lock() {
             let kernel = existing_or_new(first.take())?;
             return launch(first.insert(kernel));
         }

@@ -3,6 +3,7 @@
 mod bad_input;
 mod constants;
 mod guards;
+mod kernels;
 mod output_folder;
 mod overlays;
 mod releases;

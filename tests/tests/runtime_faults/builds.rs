@@ -35,6 +35,46 @@ fn only_a_program_with_a_named_type_is_built_twice_and_only_once() -> Result<()>
 }
 
 #[test]
+fn typed_kernels_that_agree_are_built_once() -> Result<()> {
+    #[path = "../../../opencl-rt/tests/devices/typed/shapes.rs"]
+    mod shapes;
+    #[path = "../../../opencl-rt/tests/devices/typed/words.rs"]
+    mod words;
+
+    let (session, dir) = (Session::start(), tempfile::tempdir().unwrap());
+    let context = builder()?.cache_dir(dir.path()).build()?;
+    let compiles = || {
+        let calls = session.take_calls();
+        [
+            "clBuildProgram",
+            "clCompileProgram",
+            "clCreateProgramWithBinary",
+        ]
+        .map(|name| calls.iter().filter(|own| **own == name).count())
+    };
+    // A program with includes is compiled, then linked. One from the cache builds its binary.
+    shapes::Kernels::new(&context)?;
+    assert_eq!(compiles(), [0, 1, 0]);
+    words::Kernels::new(&context)?;
+    assert_eq!(compiles(), [1, 0, 0]);
+    shapes::Kernels::new(&context)?;
+    assert_eq!(compiles(), [1, 0, 1]);
+
+    #[derive(Clone, Copy, opencl_rt::ClType)]
+    #[repr(C)]
+    struct Pair {
+        a: i32,
+    }
+    #[opencl_rt::cl_kernels(source = "struct Pair { int a; }; kernel void k(struct Pair p) {}")]
+    extern "C" {
+        fn k(p: Pair);
+    }
+    Kernels::new(&context)?;
+    assert_eq!(compiles(), [1, 0, 0]);
+    Ok(())
+}
+
+#[test]
 fn a_define_is_spelled_as_the_specification_demands() -> Result<()> {
     let (session, dir) = (Session::start(), tempfile::tempdir().unwrap());
     let (sender, seen) = channel();

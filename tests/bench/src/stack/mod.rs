@@ -9,7 +9,14 @@ mod slices;
 
 use opencl_rt::sys::{self, api};
 
-pub use self::{c::C, ocl::Ocl, opencl3::Opencl3, raw::Raw, runtime::Runtime, slices::Slices};
+pub use self::{
+    c::C,
+    ocl::Ocl,
+    opencl3::Opencl3,
+    raw::Raw,
+    runtime::{Runtime, Typed},
+    slices::Slices,
+};
 use crate::Result;
 use crate::rig::{Rig, Shared};
 

@@ -1,19 +1,77 @@
 //! The runtime, with its default settings.
 
-use opencl_rt::{Buffer, Kernel, Queue};
+use std::marker::PhantomData;
+
+use opencl_rt::{Buffer, Context, Kernel, Queue, cl_kernels};
 
 use super::{ITEMS, KERNEL, SOURCE, Stack, retained};
 use crate::Result;
 use crate::rig::{Rig, Shared};
 
-pub struct Runtime(Queue);
+/// `K` is how it launches.
+pub struct Runtime<K = Kernel>(Queue, PhantomData<K>);
 
-impl Stack for Runtime {
+// Safe, so that a launch has every check that a typed one can have.
+#[cl_kernels(source = SOURCE, name = Typed)]
+unsafe extern "C" {
+    #[range(len(sum))]
+    #[check(len(a) == len(sum), len(b) == len(sum))]
+    safe fn weigh(a: &[u32], b: &[u32], sum: &mut [u32], x: u32, y: u32, z: u32);
+}
+
+pub trait Launcher: Sized + 'static {
+    fn build(context: &Context) -> opencl_rt::Result<Self>;
+
+    /// # Safety
+    ///
+    /// As for [`Stack::launch`].
+    unsafe fn run(
+        &mut self,
+        queue: &Queue,
+        buffers: &mut [Buffer<u32>; 3],
+        scalars: [u32; 3],
+    ) -> opencl_rt::Result<()>;
+}
+
+impl Launcher for Kernel {
+    fn build(context: &Context) -> opencl_rt::Result<Self> {
+        context.program(SOURCE).build()?.kernel(KERNEL)
+    }
+
+    #[inline]
+    unsafe fn run(
+        &mut self,
+        queue: &Queue,
+        [a, b, sum]: &mut [Buffer<u32>; 3],
+        [x, y, z]: [u32; 3],
+    ) -> opencl_rt::Result<()> {
+        // SAFETY: the caller vouches for the buffers.
+        unsafe { self.launch(queue, ITEMS, (&*a, &*b, sum, x, y, z)) }
+    }
+}
+
+impl Launcher for Typed {
+    fn build(context: &Context) -> opencl_rt::Result<Self> {
+        Self::new(context)
+    }
+
+    #[inline]
+    unsafe fn run(
+        &mut self,
+        queue: &Queue,
+        [a, b, sum]: &mut [Buffer<u32>; 3],
+        [x, y, z]: [u32; 3],
+    ) -> opencl_rt::Result<()> {
+        self.weigh(queue, a, b, sum, x, y, z)
+    }
+}
+
+impl<K: Launcher> Stack for Runtime<K> {
     type Buffer = Buffer<u32>;
-    type Kernel = Kernel;
+    type Kernel = K;
 
     fn new(rig: &Rig) -> Result<Self> {
-        Ok(Self(rig.context.queue()?))
+        Ok(Self(rig.context.queue()?, PhantomData))
     }
 
     fn adopt(&self, shared: &Shared) -> Result<Buffer<u32>> {
@@ -34,23 +92,23 @@ impl Stack for Runtime {
         Ok(self.0.read(&buffer.slice(..data.len())?, data)?)
     }
 
-    fn build(&self) -> Result<Kernel> {
-        Ok(self.0.context().program(SOURCE).build()?.kernel(KERNEL)?)
+    fn build(&self) -> Result<K> {
+        Ok(K::build(self.0.context())?)
     }
 
     unsafe fn launch(
         &self,
-        kernel: &mut Kernel,
-        [a, b, sum]: &mut [Buffer<u32>; 3],
-        [x, y, z]: [u32; 3],
+        kernel: &mut K,
+        buffers: &mut [Buffer<u32>; 3],
+        scalars: [u32; 3],
     ) -> Result {
         // SAFETY: the caller vouches for the buffers.
-        Ok(unsafe { kernel.launch(&self.0, ITEMS, (&*a, &*b, sum, x, y, z)) }?)
+        Ok(unsafe { kernel.run(&self.0, buffers, scalars) }?)
     }
 
     unsafe fn relaunch(
         &self,
-        kernel: &mut Kernel,
+        kernel: &mut K,
         buffers: &mut [Buffer<u32>; 3],
         scalars: [u32; 3],
     ) -> Result {

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::race::{race, time, verify};
 use crate::report::{Report, Row, Target};
 use crate::rig::{Rig, Shared, noise};
-use crate::stack::{ITEMS, Stack, each_stack};
+use crate::stack::{ITEMS, NAMES, Runtime, Stack, Typed, each_stack};
 
 /// The launches of one turn, which ends with a finish.
 const BATCH: u32 = 256;
@@ -17,10 +17,11 @@ const TURNS: u32 = 8;
 pub fn run(rig: &Rig, report: &mut Report) -> Result {
     let sets = [Operands::new(rig, 1)?, Operands::new(rig, 3)?];
     for changing in [true, false] {
-        let mut samplers = each_stack!(S => sampler::<S>(rig, &sets, changing)?);
-        let row = Row(race(Duration::from_secs(8), TURNS, |stack| {
-            samplers[stack]()
-        })?);
+        let mut samplers = Vec::from(each_stack!(S => sampler::<S>(rig, &sets, changing)?));
+        samplers.push(sampler::<Runtime<Typed>>(rig, &sets, changing)?);
+        let [stacks @ .., typed]: [_; NAMES.len() + 1] =
+            race(Duration::from_secs(8), TURNS, |stack| samplers[stack]())?;
+        let row = Row(stacks);
         let work = if changing {
             "Launch, six new arguments"
         } else {
@@ -31,6 +32,11 @@ pub fn run(rig: &Rig, report: &mut Report) -> Result {
         report.ratio(
             &format!("{work}: time ÷ C's"),
             row.over_c(),
+            target(Target::AtMost(1.03)),
+        );
+        report.ratio(
+            &format!("{work}, by a safe typed kernel: time ÷ C's"),
+            typed.over(&row.0[0]),
             target(Target::AtMost(1.03)),
         );
         report.ratio(

@@ -1,0 +1,140 @@
+//! What the next `cargo build` makes of an edit to a kernel or to its include.
+
+use std::fs;
+use std::path::PathBuf;
+
+use opencl_rt_tests::{Project, assert_mentions, edit, fail, succeed, write};
+use opencl_sys_gen::KernelGenerator;
+
+use crate::{dependency, on_driver};
+
+const SOURCE: &str = "#include \"one/all.h\"
+#define NAME(name) #name
+#include NAME(named.h)
+// rust: safe, range(len(bodies))
+kernel void weigh(global Body *bodies) { bodies[get_global_id(0)].mass = ONE + TWO + THREE + EXTRA; }
+";
+
+/// Two files have one name, two include each other, and a macro names one.
+const INCLUDES: [(&str, &str); 5] = [
+    (
+        "kernels/one/all.h",
+        "#pragma once\n#include \"value.h\"\n#include <body.h>\n",
+    ),
+    (
+        "kernels/one/value.h",
+        "\u{FEFF}#include \"all.h\"\r\n#define ONE 1 // é\r\n",
+    ),
+    ("kernels/named.h", "#define THREE 300\n"),
+    (
+        "shared files/body.h",
+        "#include \"value.h\"\ntypedef struct { float3 position; float mass; } Body;",
+    ),
+    ("shared files/value.h", "#define TWO 20\n"),
+];
+
+const MAIN: &str = "#![forbid(unsafe_code)]
+#![deny(warnings)]
+MODULE
+fn main() -> opencl_rt::Result<()> {
+    let queue = opencl_rt::Context::new(&opencl_rt::Device::best()?)?.queue()?;
+    let mut bodies = queue.zeros(1)?;
+    weigh::Kernels::new(queue.context())?.weigh(&queue, &mut bodies)?;
+    print!(\"{}\", queue.download(&bodies)?[0].mass);
+    Ok(())
+}
+";
+
+/// Returns the package's folder.
+fn package(project: &Project, name: &str, more: &str, module: &str) -> PathBuf {
+    project.program(
+        name,
+        &(dependency("opencl-rt") + more),
+        MAIN.replace("MODULE", module),
+    );
+    let folder = project.member(name);
+    for (path, text) in INCLUDES.into_iter().chain([("kernels/weigh.cl", SOURCE)]) {
+        write(folder.join(path), text);
+    }
+    folder
+}
+
+#[test]
+fn a_committed_file_needs_no_libclang_and_the_load_reports_what_it_has_missed() {
+    const NAME: &str = "committed_kernels";
+    let project = Project::new();
+    let folder = package(&project, NAME, "", "mod weigh;");
+    let generator = KernelGenerator::new(folder.join("kernels/weigh.cl"))
+        .include_dir(folder.join("shared files"))
+        .define("EXTRA", 4000);
+    let out = folder.join("src/weigh.rs");
+    generator.generate(&out).unwrap();
+    let rebuilt = || {
+        succeed(&mut project.cargo("build"));
+        on_driver(&project, NAME, "portable")
+    };
+    assert_eq!(succeed(&mut rebuilt()), "4321");
+
+    edit(folder.join("shared files/value.h"), "20", "50");
+    assert_eq!(succeed(&mut rebuilt()), "4351");
+    assert!(generator.check(&out).unwrap().is_empty());
+
+    edit(
+        folder.join("shared files/body.h"),
+        "float mass",
+        "float charge, mass",
+    );
+    let expected = "kernels/weigh.cl: `Body.mass` is at byte 20 in the kernel and 16 in Rust";
+    assert_mentions(&fail(&mut rebuilt()), &[expected]);
+    assert!(!generator.check(&out).unwrap().is_empty());
+    generator.generate(&out).unwrap();
+
+    // The program reads neither its own files nor those of the working folder.
+    let mut program = rebuilt();
+    fs::remove_dir_all(folder.join("kernels")).unwrap();
+    write(folder.join("shared files/value.h"), "#error\n");
+    assert_eq!(
+        succeed(program.current_dir(folder.join("shared files"))),
+        "4351"
+    );
+}
+
+#[test]
+fn a_build_script_generates_again_when_an_include_changes() {
+    const NAME: &str = "scripted_kernels";
+    let project = Project::new();
+    let more = format!("[build-dependencies]\n{}", dependency("opencl-sys-gen"));
+    let module = r#"mod weigh { include!(concat!(env!("OUT_DIR"), "/weigh.rs")); }"#;
+    let folder = package(&project, NAME, &more, module);
+    write(
+        folder.join("build.rs"),
+        r#"fn main() -> opencl_sys_gen::Result<()> {
+            let kernels = opencl_sys_gen::KernelGenerator::new("kernels/weigh.cl");
+            kernels.include_dir("shared files").define("EXTRA", 0).build_script()
+        }"#,
+    );
+    let build = || {
+        let mut cargo = project.cargo("build");
+        match std::env::var_os("LIBCLANG_PATH") {
+            Some(path) => cargo.env("LIBCLANG_PATH", path),
+            None => cargo.env_remove("LIBCLANG_PATH"),
+        };
+        cargo
+    };
+    succeed(&mut build());
+    assert_eq!(succeed(&mut on_driver(&project, NAME, "portable")), "321");
+
+    edit(
+        folder.join("shared files/body.h"),
+        "float mass",
+        "float charge; double mass",
+    );
+    succeed(&mut build());
+    assert_eq!(succeed(&mut on_driver(&project, NAME, "portable")), "321");
+
+    edit(folder.join("kernels/named.h"), "#define", "int 3;\n#define");
+    assert_mentions(
+        &fail(&mut build()),
+        &["kernels/named.h:1:5: error: expected identifier"],
+    );
+}

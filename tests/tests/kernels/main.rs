@@ -1,0 +1,58 @@
+//! From a `.cl` file through the generator and rustc to a driver, in projects outside the checkout.
+
+mod darktable;
+mod edits;
+mod random_structs;
+
+use std::fs;
+use std::process::Command;
+
+use opencl_rt_tests::{Project, root, succeed};
+
+/// The manifest's line for a crate of the checkout.
+fn dependency(name: &str) -> String {
+    format!("{name} = {{ path = {:?} }}\n", root().join(name))
+}
+
+/// Builds a project's programs, which must give rustc, clippy and rustfmt nothing to say.
+fn build_cleanly(project: &Project) {
+    succeed(&mut project.cargo("fmt --check"));
+    succeed(&mut project.cargo("clippy -- -D warnings"));
+    succeed(&mut project.cargo("build"));
+}
+
+/// A built program, on the driver with this name. Without the cache, PoCL makes no code.
+fn on_driver(project: &Project, name: &str, driver: &str) -> Command {
+    let mut command = project.built(name);
+    command
+        .env("OCL_ICD_VENDORS", root().join("target/tools/vendors"))
+        .env("OPENCL_RT_DEVICE", driver)
+        .env("OPENCL_RT_FAST_PATHS", "-cache");
+    command
+}
+
+/// Those of these drivers that `cargo xtask setup` has installed. Intel's is for x86-64 only.
+fn drivers(names: &[&'static str]) -> impl Iterator<Item = &'static str> {
+    (names.iter().copied()).filter(|name| *name != "intel" || cfg!(target_arch = "x86_64"))
+}
+
+#[test]
+fn the_readme_starts_with_the_program_of_the_demo() {
+    let read = |path: &str| fs::read_to_string(root().join(path)).unwrap();
+    let (readme, main) = (read("README.md"), read("opencl-rt/examples/saxpy/main.rs"));
+    let first = |fence| {
+        readme
+            .split(fence)
+            .nth(1)
+            .unwrap()
+            .split_once('\n')
+            .unwrap()
+            .1
+            .split("```")
+            .next()
+            .unwrap()
+    };
+    assert_eq!(first("```c"), read("opencl-rt/examples/saxpy/saxpy.cl"));
+    assert_eq!(first("```rust"), main.split_once("\n\n").unwrap().1);
+    assert!(!main.contains("unsafe"));
+}
