@@ -24,7 +24,7 @@ use crate::launch::{Kind, List, Value};
 /// `read_only` image.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a kernel argument",
-    note = "a kernel takes numbers and `Pod` structs by value, a `Local`, and references to buffers, SVM arrays, images, pipes and samplers"
+    note = "a kernel takes numbers and plain structs by value, a `Local`, and references to buffers, SVM arrays, images, pipes and samplers"
 )]
 pub trait Arg: Sealed {}
 

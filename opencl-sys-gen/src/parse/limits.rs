@@ -7,9 +7,11 @@ use crate::error::{Error, Result};
 use crate::input::MAX_DEPTH;
 
 pub(super) struct Limits {
-    /// The deepest nesting of brackets, conditionals and macros.
+    /// The deepest nesting of brackets, casts, conditionals and macros.
     pub depth: usize,
-    /// The most operators in a row of tokens without a comma.
+    /// The most tokens in a row without a comma or a semicolon.
+    pub row: usize,
+    /// The most operators in such a row, and branches of one `if`.
     pub operators: usize,
     /// The most tokens that one macro may expand to.
     pub expansion: usize,
@@ -19,6 +21,7 @@ pub(super) struct Limits {
 
 pub(super) const HEADERS: Limits = Limits {
     depth: MAX_DEPTH,
+    row: usize::MAX,
     operators: MAX_DEPTH,
     expansion: 4096,
     file: usize::MAX,
@@ -78,7 +81,7 @@ pub(super) fn check(
 /// The offset of the first token that is nested too deeply, and the limit that it passes.
 fn too_deep(limits: &Limits, outline: &Outline) -> Option<(usize, usize)> {
     let (mut brackets, mut conditions, mut run) = (0_usize, 0_usize, 0);
-    let mut previous = "";
+    let (mut previous, mut row, mut casts, mut branches) = ("", 0, 0, HashMap::new());
     for token in outline.tokens.iter().filter(|token| !is_comment(token)) {
         match (previous, token.text.as_str()) {
             (_, "(" | "[" | "{") => brackets += 1,
@@ -93,10 +96,27 @@ fn too_deep(limits: &Limits, outline: &Outline) -> Option<(usize, usize)> {
             ";" | "," | "#" => run = 0,
             _ => {}
         }
-        if brackets.max(conditions) > limits.depth {
-            return Some((token.offset, limits.depth));
-        } else if run > limits.operators {
-            return Some((token.offset, limits.operators));
+        row = if [";", ",", "#"].contains(&&*token.text) {
+            0
+        } else {
+            row + 1
+        };
+        // So do casts, and the branches of an `if`.
+        match (previous, token.text.as_str()) {
+            (")", "(") => casts += 1,
+            ("else", "if") => *branches.entry(brackets).or_default() += 1,
+            (_, "if") if previous != "#" => _ = branches.remove(&brackets),
+            _ if row == 0 => casts = 0,
+            _ => {}
+        }
+        let chain = branches.get(&brackets).copied().unwrap_or(0);
+        let counts = [
+            (brackets.max(conditions).max(casts), limits.depth),
+            (run.max(chain), limits.operators),
+            (row, limits.row),
+        ];
+        if let Some((_, limit)) = counts.into_iter().find(|(count, limit)| count > limit) {
+            return Some((token.offset, limit));
         }
         previous = &token.text;
     }

@@ -20,6 +20,7 @@ use crate::parse::outline::Outline;
 /// Far wider than the headers' limits, since kernels are formulas and unrolled macros.
 const LIMITS: Limits = Limits {
     depth: 256,
+    row: 16384,
     operators: 2048,
     expansion: 1 << 20,
     file: 1 << 25,
