@@ -2,7 +2,7 @@
 
 use opencl_rt::{Capability, Device, Platform, Result, SvmKind};
 
-const CAPABILITIES: [Capability; 7] = [
+const CAPABILITIES: [Capability; 8] = [
     Capability::Double,
     Capability::Images,
     Capability::Svm(SvmKind::Coarse),
@@ -10,6 +10,7 @@ const CAPABILITIES: [Capability; 7] = [
     Capability::Pipes,
     Capability::SpirV,
     Capability::SubDevices,
+    Capability::SubGroups,
 ];
 
 fn main() -> Result<()> {

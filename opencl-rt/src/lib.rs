@@ -27,6 +27,7 @@
 //! | build and run source made at run time | [`ProgramBuilder`], [`Program`], [`Kernel`], [`Arg`] |
 //! | hold data | [`Buffer`], [`Image`], [`Svm`], [`Pipe`], and [`Pinned`] on the host |
 //! | move data | [`Queue`], whose methods take any [`Memory`], whole or as a [`View`] |
+//! | sum, scan or sort | `algorithms`, behind the feature of that name |
 //! | wait, await or time | [`Event`], [`Transfer`] |
 //! | go below the runtime | `as_raw` and `from_raw` on each object, and [`sys`] |
 //!
@@ -68,7 +69,16 @@ mod launch;
 
 mod objects;
 
+#[cfg(feature = "algorithms")]
+pub mod algorithms;
+
+// The macros' output names this crate.
+#[cfg(feature = "algorithms")]
+extern crate self as opencl_rt;
+
 pub use bytemuck::{self, Pod, Zeroable};
+#[cfg(feature = "half")]
+pub use half;
 pub use opencl_macros::{ClType, cl_kernels};
 pub use opencl_rt_sys as sys;
 pub use sys::api::{

@@ -42,11 +42,15 @@ fn files_with(text: &str) -> Vec<String> {
 fn each_module_imports_only_those_before_it() {
     let sources = all_sources();
     let (_, root) = sources.iter().find(|(name, _)| name == "lib.rs").unwrap();
-    let layers = Vec::from_iter(
-        root.lines()
-            .filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';')),
+    let layers = Vec::from_iter(root.lines().filter_map(|line| {
+        line.trim_start_matches("pub ")
+            .strip_prefix("mod ")?
+            .strip_suffix(';')
+    }));
+    assert_eq!(
+        (layers[0], layers[layers.len() - 1]),
+        ("util", "algorithms")
     );
-    assert_eq!((layers[0], layers[layers.len() - 1]), ("util", "objects"));
     for (name, code) in sources.iter().filter(|(name, _)| name != "lib.rs") {
         let own = name.split(['/', '.']).next().unwrap();
         let below = &layers[..layers.iter().position(|layer| *layer == own).unwrap()];

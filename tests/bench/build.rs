@@ -1,4 +1,4 @@
-//! Compiles the C contender, and lets ocl link where only `libOpenCL.so.1` is installed.
+//! Compiles the C and C++ contenders, and lets ocl link where only `libOpenCL.so.1` is installed.
 
 use std::path::Path;
 use std::{env, fs};
@@ -12,8 +12,15 @@ fn main() {
     println!("cargo::rerun-if-changed=src/stack/plain.c");
     cc::Build::new()
         .file("src/stack/plain.c")
-        .include(headers)
+        .include(&headers)
         .compile("plain");
+    // Only a release build is ever run, so checking this package needs no Boost.
+    if env::var("PROFILE").is_ok_and(|profile| profile == "release") {
+        println!("cargo::rerun-if-changed=src/work/boost.cpp");
+        let mut build = cc::Build::new();
+        build.cpp(true).warnings(false).include(&headers);
+        build.file("src/work/boost.cpp").compile("boost_peer");
+    }
 
     if env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
         // ocl asks for `-lOpenCL`, a name that only the development package has. A linker script

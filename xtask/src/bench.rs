@@ -8,14 +8,14 @@ use std::time::Instant;
 
 use opencl_rt_headers::PINNED;
 
-use crate::packages::{self, DRIVER, GCC, LIBCLANG, LOADER};
+use crate::packages::{self, BOOST, CXX, DRIVER, GCC, LIBCLANG, LOADER};
 use crate::shell::{cargo, run, target_folder};
 use crate::{Result, headers};
 
 const RUNS: usize = 5;
 
 pub fn side_by_side(args: &[String]) -> Result {
-    packages::ensure(&[GCC, LOADER, DRIVER])?;
+    packages::ensure(&[GCC, CXX, BOOST, LOADER, DRIVER])?;
     headers::fetch(PINNED)?;
     run(cargo("run --release --manifest-path tests/bench/Cargo.toml --").args(args))
 }

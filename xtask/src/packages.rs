@@ -54,6 +54,20 @@ pub const DRIVER: Need = Need {
 pub const OCLGRIND: Need = need("Oclgrind", || on_path("oclgrind"), ["oclgrind"; 3]);
 pub const CLINFO: Need = need("clinfo", || on_path("clinfo"), ["clinfo"; 3]);
 pub const GCC: Need = need("gcc", || on_path("gcc"), ["gcc"; 3]);
+pub const CXX: Need = need(
+    "a C++ compiler",
+    || on_path("c++"),
+    ["g++", "gcc-c++", "gcc"],
+);
+pub const BOOST: Need = need(
+    "Boost.Compute",
+    || {
+        ["/usr", "/usr/local", "/opt/homebrew"]
+            .iter()
+            .any(|own| Path::new(own).join("include/boost/compute.hpp").exists())
+    },
+    ["libboost-dev", "boost-devel", "boost"],
+);
 pub const GIT: Need = need("git", || on_path("git"), ["git"; 3]);
 pub const PIP: Need = need(
     "pip",

@@ -90,6 +90,20 @@ impl Grid {
         ))
     }
 
+    /// The one element at this position in the packed order.
+    pub(crate) fn at(mut self, call: &'static str, index: usize) -> Result<Self> {
+        if index >= self.len() {
+            let (range, len) = (index..index.saturating_add(1), self.len());
+            return Err(Error::OutOfRange { call, range, len });
+        }
+        let mut rest = index;
+        for (origin, size) in self.origin.iter_mut().zip(&mut self.size) {
+            *origin += rest % *size;
+            rest /= std::mem::replace(size, 1);
+        }
+        Ok(self)
+    }
+
     /// A box of a line that is read as an array of `shape`.
     pub(crate) fn rect(
         &self,

@@ -9,7 +9,6 @@ use super::{Backing, Grid, Storage, SubBuffer};
 use crate::command::{Pixels, Span};
 use crate::driver::Fault;
 use crate::error::{During, Error, Result};
-use crate::sys::api::info;
 use crate::sys::{self, api};
 use crate::util::lock;
 
@@ -59,6 +58,18 @@ impl MemObject {
         }
     }
 
+    /// An object for an aligned region of a buffer, which has no gaps.
+    pub(crate) fn for_region(call: &'static str, region: Region<'_>) -> Result<Self> {
+        match region.sub_buffer.filter(|own| own.range == region.bytes()) {
+            Some(own) => Ok(Self {
+                sub_buffer: Some(own.clone()),
+                storage: region.storage.clone(),
+                id: unique_id(),
+            }),
+            None => Self::part_of(call, region.storage, region.bytes()),
+        }
+    }
+
     /// An object for some bytes of a buffer's allocation.
     pub(crate) fn part_of(
         call: &'static str,
@@ -72,8 +83,8 @@ impl MemObject {
             return Ok(Self::whole(storage.clone()));
         }
         let (driver, origin) = (&storage.allocator.driver, range.start);
-        for device in &driver.devices {
-            let align = (device.info(info::DEVICE_MEM_BASE_ADDR_ALIGN)? as usize / 8).max(1);
+        for (device, limits) in driver.devices.iter().zip(&driver.limits) {
+            let align = limits.sub_buffer_align;
             if origin % align != 0 {
                 let reason = format!(
                     "the range starts at byte {origin}, but {device:?} needs a multiple of {align}"
@@ -97,6 +108,12 @@ impl MemObject {
     }
 }
 
+/// What has elements in device memory.
+pub trait AsRegion {
+    #[doc(hidden)]
+    fn region(&self) -> Region<'_>;
+}
+
 /// Some elements of a [`MemObject`].
 #[derive(Clone, Copy)]
 pub struct Region<'a> {
@@ -116,6 +133,27 @@ impl<'a> Region<'a> {
     #[inline]
     pub(crate) fn with(self, grid: Grid) -> Self {
         Self { grid, ..self }
+    }
+
+    /// Why a kernel's pointer cannot stand for these elements.
+    pub(crate) fn why_no_array(&self) -> Option<&'static str> {
+        match self.storage.backing {
+            Backing::Image(..) => Some("is a view of an image, which a kernel takes only whole"),
+            _ => (!self.grid.is_contiguous()).then_some("is a view with gaps between its rows"),
+        }
+    }
+
+    /// Whether a sub-buffer could start where these elements do, or there are none.
+    pub(crate) fn is_aligned(&self) -> bool {
+        let (limits, bytes) = (&self.storage.allocator.driver.limits, self.bytes());
+        bytes.is_empty()
+            || limits
+                .iter()
+                .all(|own| bytes.start % own.sub_buffer_align == 0)
+    }
+
+    pub(crate) fn is_same(&self, other: Self) -> bool {
+        Arc::ptr_eq(self.storage, other.storage) && self.bytes() == other.bytes()
     }
 
     /// The same elements, for a command that goes through the allocation itself.

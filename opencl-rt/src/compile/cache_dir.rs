@@ -16,6 +16,7 @@ const PARTIAL: &str = "clpartial";
 /// A partial file of this age was left by a process that died.
 const ABANDONED: Duration = Duration::from_secs(3600);
 
+#[derive(Clone)]
 pub(crate) struct CacheDir {
     dir: PathBuf,
     limit: u64,

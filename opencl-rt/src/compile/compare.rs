@@ -11,7 +11,7 @@ use super::facts::{Facts, has_address};
 use super::program::Executable;
 use super::recipe::Recipe;
 use super::signature::{Class, Number, Parameter, Signature};
-use super::{embedded, scan};
+use super::{embedded, scan, word_lines};
 use crate::error::{Error, Result};
 use crate::sys::api::KernelArgAccessQualifier as Access;
 
@@ -132,7 +132,7 @@ fn facts(
             }
         }
     }
-    embedded::add_word_facts(declarations, &mut facts);
+    word_lines::add_facts(declarations, &mut facts);
     facts
 }
 

@@ -4,19 +4,14 @@
 //! rewritten to those names line for line; the log gets the user's names back.
 
 use std::collections::{BTreeSet, HashMap};
-use std::ops::Range;
 use std::path::PathBuf;
 
 use super::declarations::Declarations;
-use super::facts::Facts;
-use super::scan::{self, is_word};
+use super::scan::{self, FileName};
 use super::unit::{Input, Request};
+use super::word_lines::WordLines;
 
 const STEM: &str = "opencl_rt_file_";
-/// What a line of words starts with, after the comment's slashes.
-const MARKER: &str = "rust:";
-/// The macro that stands for a line of words which the generator did not see.
-const NEW_WORDS: &str = "OPENCL_RT_NEW_WORDS";
 
 /// A path as messages give it. One that is relative to a build folder would start with many `..`.
 pub(super) fn shown(path: &str) -> &str {
@@ -35,12 +30,9 @@ pub(super) fn request(declarations: &Declarations<'_>, mut added: Request) -> Re
             .rev()
             .map(|(at, own)| (join("", own.0), at))
             .collect(),
-        words: HashMap::new(),
+        words: WordLines::new(declarations),
         computed_in: BTreeSet::new(),
     };
-    for (index, (kernel, line)) in declarations.words.into_iter().flatten().enumerate() {
-        rewriter.words.insert((kernel, without_spaces(line)), index);
-    }
     let mut texts = Vec::from_iter((0..files.len()).map(|index| rewriter.file(index)));
     let mut headers = rewriter.forwarding_headers();
     let source = texts[0].clone();
@@ -96,35 +88,12 @@ pub(super) fn restore_paths(declarations: &Declarations<'_>, log: &str) -> Strin
     restored + rest
 }
 
-/// Requires that the compiler meets just the lines of words that the generator did.
-pub(super) fn add_word_facts(declarations: &Declarations<'_>, facts: &mut Facts) {
-    let Some(words) = declarations.words else {
-        return;
-    };
-    for (index, (kernel, line)) in words.iter().enumerate() {
-        let message = format!(
-            "the words of `{kernel}` were `{line}` when Rust was generated, and have changed"
-        );
-        facts.add_macro(&words_macro(index), true, message);
-    }
-    let has_marker =
-        |(_, bytes): &(&str, &[u8])| decode(bytes).lines().any(|own| words_of(own).is_some());
-    if declarations.files.iter().any(has_marker) {
-        facts.add_macro(
-            NEW_WORDS,
-            false,
-            "a kernel has words that it lacked when Rust was generated".into(),
-        );
-    }
-}
-
 struct Rewriter<'a> {
     declarations: &'a Declarations<'a>,
     added: &'a Request,
     /// Each file's index.
     by_path: HashMap<String, usize>,
-    /// The position in the declarations' words, by kernel and line.
-    words: HashMap<(&'a str, String), usize>,
+    words: WordLines<'a>,
     /// The folders of the files in which a macro gives the name of an include.
     computed_in: BTreeSet<String>,
 }
@@ -134,7 +103,13 @@ impl Rewriter<'_> {
         let (path, bytes) = self.declarations.files[index];
         let (text, folder) = (decode(bytes), join(path, ".."));
         let code = scan::blank_comments(&text);
-        let mut edits = self.mark_words(&text, &code);
+        let mut edits = self.words.edits(&text, &code);
+        for (range, file) in scan::include_tests(&code) {
+            let answer = self
+                .find(&file, &folder)
+                .map(|own| format!("{} ", u8::from(own.is_some())));
+            edits.extend(answer.map(|own| (range, own)));
+        }
         let mut includes = scan::includes(&code);
         // What looks like an include in the middle of a line is part of a string.
         includes.retain(|own| {
@@ -147,8 +122,7 @@ impl Rewriter<'_> {
         for include in includes {
             match include.file {
                 Some(file) => {
-                    let beside = file.is_quoted.then_some(folder.as_str());
-                    let directive = self.directive(file.name, beside);
+                    let directive = self.directive(&file, &folder);
                     edits.extend(directive.map(|own| (include.at..file.range.end, own)));
                 }
                 None => _ = self.computed_in.insert(folder.clone()),
@@ -163,53 +137,34 @@ impl Rewriter<'_> {
         rewritten + &text[done..]
     }
 
-    /// What follows the `#` in place of an include. `None` leaves it to what was added at load.
-    fn directive(&self, wanted: &str, beside: Option<&str>) -> Option<String> {
+    /// What follows the `#` in place of an include. `None` leaves it as it is.
+    fn directive(&self, file: &FileName<'_>, folder: &str) -> Option<String> {
+        Some(match self.find(file, folder)? {
+            Some(index) => format!("include \"{}\"", name(index)),
+            // The driver would look in the working folder.
+            None => format!(
+                "error {:?} is not among the includes that the program carries; regenerate its Rust",
+                file.name
+            ),
+        })
+    }
+
+    /// The index of the carried file that a file in `folder` means, if there is one. The outer `None`
+    /// leaves the search to what was added at load.
+    fn find(&self, file: &FileName<'_>, folder: &str) -> Option<Option<usize>> {
         let Request {
             headers,
             include_dirs,
             options,
             ..
         } = self.added;
-        if headers.iter().any(|(own, _)| own == wanted) {
-            return None;
-        }
-        let mut folders = beside
-            .into_iter()
-            .chain(self.declarations.include_dirs.iter().copied());
-        let found = folders.find_map(|folder| self.by_path.get(&join(folder, wanted)));
+        let beside = file.is_quoted.then_some(folder).into_iter();
+        let mut folders = beside.chain(self.declarations.include_dirs.iter().copied());
+        let found = folders.find_map(|folder| self.by_path.get(&join(folder, file.name)).copied());
         let has_folders = !include_dirs.is_empty() || options.iter().any(|own| own.contains("-I"));
-        match found {
-            Some(&index) => Some(format!("include \"{}\"", name(index))),
-            None if has_folders => None,
-            // The driver would look in the working folder.
-            None => Some(format!(
-                "error {wanted:?} is not among the includes that the program carries; regenerate its Rust"
-            )),
-        }
-    }
-
-    /// Edits that turn each line of words into the macros that [`add_word_facts`] asks for. So a
-    /// line counts only where the device's compiler does not skip it.
-    fn mark_words(&self, text: &str, code: &str) -> Vec<(Range<usize>, String)> {
-        let (mut edits, mut end) = (Vec::new(), 0);
-        for line in text
-            .split_inclusive('\n')
-            .filter(|_| self.declarations.words.is_some())
-        {
-            let range = end..end + line.trim_end_matches('\n').len();
-            end += line.len();
-            let Some(words) = words_of(line).map(without_spaces) else {
-                continue;
-            };
-            // A line belongs to a kernel whose name follows it before any body.
-            let head = code[end..].split(['{', ';']).next().unwrap_or_default();
-            let mut names = head.split(|c| !is_word(c) && !c.is_alphabetic());
-            let known = names.find_map(|name| self.words.get(&(name, words.clone())));
-            let name = known.map_or(NEW_WORDS.into(), |&own| words_macro(own));
-            edits.push((range, format!("#define {name}")));
-        }
-        edits
+        let is_added =
+            headers.iter().any(|(own, _)| own == file.name) || found.is_none() && has_folders;
+        (!is_added).then_some(found)
     }
 
     /// An include whose name a macro gives cannot be rewritten. So each file gets a header of every
@@ -241,21 +196,6 @@ impl Rewriter<'_> {
 
 fn name(index: usize) -> String {
     format!("{STEM}{index}.h")
-}
-
-fn words_macro(index: usize) -> String {
-    format!("OPENCL_RT_WORDS_{index}")
-}
-
-fn words_of(line: &str) -> Option<&str> {
-    line.trim_start()
-        .strip_prefix("//")?
-        .trim_start()
-        .strip_prefix(MARKER)
-}
-
-fn without_spaces(text: &str) -> String {
-    text.split_whitespace().collect()
 }
 
 /// The text of a file, with `\n` line ends.

@@ -9,7 +9,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::fmt::Write;
 
 use super::declarations::{Field, Shape, Type};
-use super::probe::{Probe, TYPE_TESTS, is_same};
+use super::probe::{Probe, is_same, type_tests};
 use super::scan::is_word;
 use super::signature::Number;
 use crate::error::Result;
@@ -67,7 +67,7 @@ impl Facts {
             let _ = writeln!(before, "#pragma push_macro(\"{name}\")");
             let _ = writeln!(after, "#pragma pop_macro(\"{name}\")");
         }
-        after += TYPE_TESTS;
+        after += &type_tests();
         after.extend(
             self.list[..count]
                 .iter()
@@ -89,7 +89,11 @@ impl Facts {
     /// Requires that the type which the kernel calls `c_name` fits `ty`.
     pub(super) fn add_type(&mut self, subject: &str, c_name: &str, ty: Type) {
         let root = (c_name.to_owned(), ty.rust_name(), record_id(ty));
-        if ty.built_in_names().contains(&c_name) || !self.roots.insert(root) {
+        // Where a device lacks a type, the source can have a typedef of its name.
+        let is_optional = ["atomic_", "half", "double"]
+            .iter()
+            .any(|own| c_name.starts_with(own));
+        if !is_optional && ty.built_in_names().contains(&c_name) || !self.roots.insert(root) {
             return;
         }
         let words = c_name.split(|c| !is_word(c) && !c.is_alphabetic());

@@ -24,6 +24,7 @@ mod scratch;
 pub(crate) mod signature;
 mod source;
 mod unit;
+mod word_lines;
 
 use std::sync::OnceLock;
 

@@ -25,11 +25,8 @@ const SIZE_DIGITS: usize = 3;
 const NUMBER_DIGITS: usize = 6;
 
 /// Macros that compare types. One that the device may lack is named only inside its `OPENCL_RT_IF`.
-pub(super) const TYPE_TESTS: &str = "
+const TYPE_TESTS: &str = "
 #pragma clang diagnostic ignored \"-Weverything\"
-#undef half
-#undef float
-#undef double
 #define OPENCL_RT_SAME __builtin_types_compatible_p
 #ifdef cl_khr_fp16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
@@ -57,7 +54,20 @@ pub(super) const TYPE_TESTS: &str = "
 #endif
 ";
 
-/// An expression that tells whether `ty` is the built-in type `name`. It needs [`TYPE_TESTS`].
+/// What [`is_same`] needs before it. The source may have made a macro of any built-in type's name,
+/// as in `#define float4 double4`, which would change both sides of a comparison.
+pub(super) fn type_tests() -> String {
+    let numbers = Number::all().into_iter().map(|own| own.to_string());
+    let atomics = Scalar::ALL.iter().map(|own| format!("atomic_{}", own.name));
+    let others = ["signed", "void", "sampler_t"].map(String::from);
+    let undefined = numbers
+        .chain(atomics)
+        .chain(others)
+        .map(|name| format!("#undef {name}\n"));
+    String::from_iter(undefined) + TYPE_TESTS
+}
+
+/// An expression that tells whether `ty` is the built-in type `name`.
 pub(super) fn is_same(ty: &str, name: &str) -> String {
     let feature = match name {
         "atomic_long" | "atomic_ulong" | "atomic_double" => "LONG_ATOMIC",
@@ -102,7 +112,7 @@ impl Probe<'_> {
         if questions.is_empty() {
             return Ok(());
         }
-        let (mut preamble, mut expressions) = (String::from(TYPE_TESTS), Vec::new());
+        let (mut preamble, mut expressions) = (type_tests(), Vec::new());
         for (name, by_value) in questions {
             // A macro of that name may have been defined after the kernel.
             let _ = writeln!(
@@ -197,10 +207,9 @@ impl Probe<'_> {
         Ok(digits.map(|own| from_digits(own.into_iter())))
     }
 
-    /// The scalar or vector that `ty` is after those texts, which include [`TYPE_TESTS`].
+    /// The scalar or vector that `ty` is after those texts, which include [`type_tests`].
     pub(super) fn number_type(&self, texts: &[String; 2], ty: &str) -> Result<Option<Number>> {
-        let vectors = |scalar| [1, 2, 3, 4, 8, 16].map(|lanes| Number { scalar, lanes });
-        let all = Scalar::ALL.map(vectors).concat();
+        let all = Number::all();
         let tests = (all.iter().enumerate())
             .map(|(at, own)| format!("{} ? {at} : ", is_same(ty, &own.to_string())));
         let position = self.number(texts, &format!("{}{}", String::from_iter(tests), all.len()))?;

@@ -59,6 +59,23 @@ pub(super) fn includes(text: &str) -> Vec<Include<'_>> {
     found
 }
 
+/// Each `__has_include(..)` that writes its name out, with all its bytes.
+pub(super) fn include_tests(text: &str) -> Vec<(Range<usize>, FileName<'_>)> {
+    let after = |at: usize, mark: char| {
+        let rest = text[at..]
+            .trim_start_matches([' ', '\t'])
+            .strip_prefix(mark)?;
+        Some(text.len() - rest.trim_start_matches([' ', '\t']).len())
+    };
+    let test = |(at, word): (usize, &str)| {
+        let file = file_name(text, after(at + word.len(), '(')?)?;
+        Some((at..after(file.range.end, ')')?, file))
+    };
+    text.match_indices("__has_include")
+        .filter_map(test)
+        .collect()
+}
+
 fn file_name(text: &str, start: usize) -> Option<FileName<'_>> {
     let (open, rest) = text[start..].split_at_checked(1)?;
     let close = match open {

@@ -89,6 +89,11 @@ pub(crate) struct Number {
 }
 
 impl Number {
+    pub(super) fn all() -> Vec<Self> {
+        let vectors = |scalar| [1, 2, 3, 4, 8, 16].map(|lanes| Self { scalar, lanes });
+        Scalar::ALL.map(vectors).concat()
+    }
+
     pub(crate) fn parse(name: &str) -> Option<Self> {
         let name = name.trim();
         let name = (name.strip_prefix("signed ").unwrap_or(name)).replace("unsigned ", "u");

@@ -29,6 +29,10 @@ pub enum Capability {
     SubDevices,
     /// Buffers and images shared with OpenGL.
     GlSharing,
+    /// Sub-groups in kernels, be they OpenCL's own or Intel's.
+    SubGroups,
+    /// A work-group that does not divide the range, in a program of OpenCL C 2.0 or later.
+    NonUniformWorkGroups,
 }
 
 impl fmt::Display for Capability {
@@ -45,6 +49,8 @@ impl fmt::Display for Capability {
             Self::NativeKernels => "native kernels",
             Self::SubDevices => "sub-devices",
             Self::GlSharing => "sharing with OpenGL",
+            Self::SubGroups => "sub-groups",
+            Self::NonUniformWorkGroups => "non-uniform work-groups",
         })
     }
 }
@@ -64,6 +70,13 @@ impl Device {
             Capability::GlSharing => {
                 Ok(extension("cl_khr_gl_sharing")? || extension("cl_APPLE_gl_sharing")?)
             }
+            Capability::SubGroups => Ok(extension("cl_khr_subgroups")?
+                || extension("cl_intel_subgroups")?
+                || since(2, 1)? && self.info(info::DEVICE_MAX_NUM_SUB_GROUPS)? > 0),
+            Capability::NonUniformWorkGroups => match since(3, 0)? {
+                true => self.info(info::DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT),
+                false => since(2, 0),
+            },
             Capability::Images => self.info(info::DEVICE_IMAGE_SUPPORT),
             Capability::Svm(kind) => Ok(since(2, 0)?
                 && self

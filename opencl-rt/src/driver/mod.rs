@@ -44,6 +44,8 @@ pub(crate) struct Driver {
 pub(crate) struct Limits {
     pub(crate) global_memory: u64,
     pub(crate) local_memory: u64,
+    /// In bytes.
+    pub(crate) sub_buffer_align: usize,
     pub(crate) is_discrete: bool,
     pub(crate) stages_transfers: bool,
 }
@@ -229,6 +231,8 @@ impl Limits {
         Ok(Self {
             global_memory: device.global_memory()?,
             local_memory: device.local_memory()?,
+            sub_buffer_align: (device.info(api::info::DEVICE_MEM_BASE_ADDR_ALIGN)? as usize / 8)
+                .max(1),
             is_discrete,
             stages_transfers: (switches.get(FastPath::Staging))
                 .unwrap_or(is_discrete && cores >= MIN_STAGING_THREADS),

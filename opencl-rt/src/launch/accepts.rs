@@ -26,9 +26,8 @@ pub(super) fn accepts(parameter: &Parameter, value: &Value<'_>) -> bool {
                 Number::parse(name).is_none() && !is_tagged
             }
         },
-        (Class::Pointer, Kind::Buffer(_) | Kind::Svm(_)) | (Class::Local, Kind::Local(_)) => {
-            by_pointer(parameter, ty)
-        }
+        (Class::Pointer, Kind::Buffer(_) | Kind::Svm(_) | Kind::SvmFrom(..))
+        | (Class::Local, Kind::Local(_)) => by_pointer(parameter, ty),
         (Class::Pipe, Kind::Pipe(_)) => by_value(parameter, ty),
         (Class::Image, Kind::Image(own)) => own
             .storage
@@ -99,12 +98,12 @@ fn fits_image(parameter: &Parameter, image: &ImageLayout) -> bool {
 /// Whether a Rust type is made of this scalar, or of parts that cannot be known.
 fn is_made_of(ty: &RustType, scalar: Scalar) -> bool {
     match scalar_of((ty.id)()) {
-        // Bytes of text are `u8`, and Rust has no stable `f16`.
+        // Bytes of text are `u8`, and `u16` holds the bits of a half.
         Some(own) => {
             own == scalar
                 || matches!(
                     (own.name, scalar.name),
-                    ("uchar", "char") | ("ushort", "half")
+                    ("uchar", "char") | ("ushort", "half") | ("half", "ushort")
                 )
         }
         None => ty.size.is_multiple_of(scalar.size),
@@ -121,6 +120,16 @@ fn scalar_of(id: TypeId) -> Option<Scalar> {
                 TypeId::of::<[$scalar; 16]>(), $(TypeId::of::<sys::$vector>()),*
             ] as &[TypeId])),*]
         };
+    }
+    #[cfg(feature = "half")]
+    if [
+        TypeId::of::<half::f16>(),
+        TypeId::of::<[half::f16; 2]>(),
+        TypeId::of::<[half::f16; 4]>(),
+    ]
+    .contains(&id)
+    {
+        return Scalar::named("half");
     }
     let wide = size_of::<usize>() == 8;
     table! {

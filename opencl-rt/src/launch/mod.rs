@@ -6,12 +6,14 @@ mod accepts;
 pub(crate) mod native;
 mod range;
 mod repeat;
+mod sizes;
+mod slices;
 mod value;
 pub(crate) mod words;
 
-use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::{fmt, ptr};
 
 use smallvec::SmallVec;
 
@@ -136,6 +138,24 @@ impl Launcher {
         Ok(this)
     }
 
+    /// Another kernel of the same function, with no arguments set.
+    pub(crate) fn duplicate(&self, call: &'static str) -> Result<Self> {
+        let program = api::get_kernel_info(&self.raw, info::KERNEL_PROGRAM);
+        let raw = program.and_then(|own| api::create_kernel(&own, &self.name));
+        let raw = raw.during(call, &format_args!("kernel `{}`", self.name))?;
+        let signature = self
+            .slots
+            .iter()
+            .map(|slot| slot.parameter.as_deref().cloned());
+        Self::new(
+            call,
+            &self.driver,
+            raw,
+            self.name.clone(),
+            Some(signature.collect()),
+        )
+    }
+
     /// Makes every later launch set every argument.
     pub(crate) fn distrust_slots(&self) {
         self.trusts_slots.store(false, Ordering::Relaxed);
@@ -154,27 +174,31 @@ impl Launcher {
         wants_event: bool,
     ) -> Result<Option<Completion>> {
         self.checked_on = None;
+        if values.iter().any(|own| matches!(own.kind, Kind::Slice(_))) {
+            // SAFETY: the caller's promise is the same.
+            return unsafe { self.launch_with_slices(timeline, range, values, wants_event) };
+        }
         let context = self.driver.raw.as_raw();
         timeline
             .driver
             .owns(CALL, &format_args!("kernel `{}`", self.name), context)?;
-        let items = range
-            .check()
-            .map_err(|fault| self.size_error(format!("{} {fault}", range.describe())))?;
-        if values.len() != self.slots.len() || self.has_indirect {
-            self.declare_indirect(timeline, values)?;
-        }
         // Two wrappers of one context may list its devices in different orders.
         let device = match Arc::ptr_eq(&self.driver, &timeline.driver) {
             true => timeline.device,
             false => self.driver.position(CALL, timeline.device())?,
         };
+        let checked = range.checked(&self.needs[device].required_size);
+        let (range, items) =
+            &checked.map_err(|fault| self.size_error(format!("{} {fault}", range.describe())))?;
+        if values.len() != self.slots.len() || self.has_indirect {
+            self.declare_indirect(timeline, values)?;
+        }
         self.check_local_memory(device, values)?;
         // SAFETY: the caller vouches for what the checks cannot know.
         unsafe { self.bind_changed(values)? };
         self.required_size = self.needs[device].required_size;
         self.checked_on = (!self.has_indirect).then_some(device);
-        if items == 0 {
+        if *items == 0 {
             return timeline.check(CALL).map(|()| None);
         }
         if self.driver.has(Fault::CrashesAtExitWhileCompiling) {
@@ -273,9 +297,15 @@ impl Launcher {
                         _ => api::set_kernel_arg_mem(raw, position, own.mem()),
                     }
                 }
+                Kind::SvmFrom(own, start) => {
+                    let pointer = svm_address(own).map_or(ptr::null_mut(), |all| {
+                        ptr::with_exposed_provenance_mut(all + start)
+                    });
+                    api::set_kernel_arg_svm_pointer(raw, position, pointer)
+                }
                 Kind::Sampler(sampler, _) => api::set_kernel_arg_sampler(raw, position, sampler),
                 Kind::Local(bytes) => api::set_kernel_arg_local(raw, position, bytes),
-                Kind::Indirect(_) => return Err(mismatch()),
+                Kind::Indirect(_) | Kind::Slice(_) => return Err(mismatch()),
             }
         };
         result.map_err(|cause| match cause.code() {
@@ -342,35 +372,6 @@ impl Launcher {
         Error::WorkSize {
             kernel: self.name.clone(),
             reason,
-        }
-    }
-
-    /// The error for a refused launch. If the work sizes were the cause, it gives the limits.
-    #[cold]
-    pub(crate) fn explain(&self, timeline: &Timeline, range: &NdRange, cause: api::Error) -> Error {
-        let is_about_sizes = matches!(
-            cause.code(),
-            sys::CL_INVALID_WORK_GROUP_SIZE
-                | sys::CL_INVALID_WORK_ITEM_SIZE
-                | sys::CL_INVALID_GLOBAL_WORK_SIZE
-        );
-        let rule = || {
-            if let Some(size) = self.required_size {
-                return Some(format!("must be {size:?}"));
-            }
-            let (device, key) = (timeline.device(), info::KERNEL_WORK_GROUP_SIZE);
-            let items = api::get_kernel_work_group_info(&self.raw, Some(&device.0), key).ok()?;
-            let sides = device.info(info::DEVICE_MAX_WORK_ITEM_SIZES).ok()?;
-            Some(format!(
-                "may have up to {items} work-items, and sides up to {sides:?}"
-            ))
-        };
-        match is_about_sizes.then(rule).flatten() {
-            Some(rule) => self.size_error(format!(
-                "{} do not fit: a work-group must divide the global size, and {rule} ({cause})",
-                range.describe()
-            )),
-            None => Error::driver(CALL, &format_args!("kernel `{}`", self.name), cause),
         }
     }
 }

@@ -61,6 +61,7 @@ pub struct NdRange {
     pub(super) global: Sizes,
     pub(super) local: Option<Sizes>,
     pub(super) offset: Option<Sizes>,
+    rounds_up: bool,
 }
 
 impl NdRange {
@@ -71,6 +72,7 @@ impl NdRange {
             global: global.sizes(),
             local: None,
             offset: None,
+            rounds_up: false,
         }
     }
 
@@ -91,9 +93,54 @@ impl NdRange {
         }
     }
 
+    /// Makes each global size a multiple of the work-group's, be that the [`local`](Self::local) size
+    /// or the kernel's required one. The kernel must ignore the work-items that this adds.
+    ///
+    /// ```
+    /// // 1,024 work-items.
+    /// let range = opencl_rt::NdRange::new(1000).local(256).round_up();
+    /// ```
+    pub fn round_up(self) -> Self {
+        Self {
+            rounds_up: true,
+            ..self
+        }
+    }
+
+    /// The range as the driver gets it, and its number of work-items.
+    #[inline]
+    pub(super) fn checked(
+        &self,
+        required: &Option<[usize; 3]>,
+    ) -> Result<(Self, usize), &'static str> {
+        let mut range = *self;
+        if self.rounds_up {
+            self.check()?;
+            let group = self.work_group(required).unwrap_or_default();
+            for (side, part) in range.global.values.iter_mut().zip(group) {
+                *side = side.checked_next_multiple_of(*part).ok_or("overflow")?;
+            }
+        }
+        Ok((range, range.check()?))
+    }
+
+    /// Without a local size, drivers refuse or ignore the kernel's `required` one, so it is filled in.
+    #[inline]
+    pub(super) fn work_group<'a>(
+        &'a self,
+        required: &'a Option<[usize; 3]>,
+    ) -> Option<&'a [usize]> {
+        let required = || {
+            required
+                .as_ref()
+                .map(|size| &size[..self.global.dimensions])
+        };
+        self.local.as_ref().map(Sizes::get).or_else(required)
+    }
+
     /// Refuses the sizes that not every driver does. Returns the number of work-items.
     #[inline]
-    pub(super) fn check(&self) -> Result<usize, &'static str> {
+    fn check(&self) -> Result<usize, &'static str> {
         let global = self.global.get();
         if self
             .local
@@ -121,20 +168,17 @@ impl NdRange {
             .ok_or("overflow")
     }
 
-    /// Without a local size, drivers refuse or ignore the kernel's `required` one, so it is filled in.
     #[inline]
     pub(super) fn command<'a>(
         &'a self,
         kernel: &'a api::Kernel,
         required: &'a Option<[usize; 3]>,
     ) -> Command<'a> {
-        let global = self.global.get();
-        let required = || required.as_ref().map(|size| &size[..global.len()]);
         Command::Launch(Launch {
             kernel,
             offset: self.offset.as_ref().map(Sizes::get),
-            global,
-            local: self.local.as_ref().map(Sizes::get).or_else(required),
+            global: self.global.get(),
+            local: self.work_group(required),
         })
     }
 

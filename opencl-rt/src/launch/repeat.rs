@@ -9,13 +9,14 @@ use std::sync::{Arc, MutexGuard};
 
 use super::{Kind, Launcher, List, NdRange, Slot, Value};
 use crate::alloc::Usage;
+use crate::error::Result;
 use crate::submit::{Access, try_lock_repeat};
 use crate::sys::api;
 use crate::timeline::Timeline;
 use crate::util::take_slow_path;
 
 impl Launcher {
-    /// The driver's answer to the enqueue, or `None` if nothing was enqueued.
+    /// The outcome of the enqueue, or `None` if nothing was enqueued.
     ///
     /// # Safety
     ///
@@ -26,16 +27,15 @@ impl Launcher {
         timeline: &Arc<Timeline>,
         range: &NdRange,
         args: &impl List,
-    ) -> Option<api::Result<()>> {
+    ) -> Option<Result<()>> {
         let is_like_last = self.checked_on == Some(timeline.device)
             && *self.trusts_slots.get_mut()
             && Arc::ptr_eq(&self.driver, &timeline.driver)
-            && args.count() == self.slots.len()
-            && range.check().is_ok_and(|items| items > 0);
-        if !is_like_last {
+            && args.count() == self.slots.len();
+        let (true, Ok((range, 1..))) = (is_like_last, range.checked(&self.required_size)) else {
             return take_slow_path();
-        }
-        let _locks = args.try_map(
+        };
+        let locks = args.try_map(
             #[inline(always)]
             // SAFETY: the caller vouches for what the earlier check could not know.
             |index, value| unsafe {
@@ -46,7 +46,9 @@ impl Launcher {
             return take_slow_path();
         }
         // SAFETY: every argument is set and still borrowed, and the caller vouches for the code.
-        Some(unsafe { timeline.send(range.command(&self.raw, &self.required_size)) })
+        let result = unsafe { timeline.send(range.command(&self.raw, &self.required_size)) };
+        drop(locks);
+        Some(result.map_err(|cause| self.explain(timeline, &range, cause)))
     }
 }
 

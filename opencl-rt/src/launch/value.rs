@@ -1,9 +1,10 @@
 //! Kernel arguments with their types erased.
 
 use std::any::{TypeId, type_name};
+use std::ops::Range;
 use std::{fmt, ptr};
 
-use crate::alloc::MemObject;
+use crate::alloc::{AsRegion, MemObject, Storage};
 use crate::driver::Driver;
 use crate::sys::{self, api};
 
@@ -46,6 +47,10 @@ pub(crate) enum Kind<'a> {
     Plain(&'a [u8]),
     Buffer(&'a MemObject),
     Svm(&'a MemObject),
+    /// A view. The launch turns it into a `Buffer` or an `SvmFrom`.
+    Slice(&'a dyn AsRegion),
+    /// An SVM array from this byte on.
+    SvmFrom(&'a MemObject, usize),
     Indirect(&'a MemObject),
     Image(&'a MemObject),
     Pipe(&'a MemObject),
@@ -69,14 +74,24 @@ impl<'a> Value<'a> {
     }
 
     #[inline]
-    pub(crate) fn object(&self) -> Option<&'a MemObject> {
+    pub(super) fn object(&self) -> Option<&'a MemObject> {
         match self.kind {
             Kind::Buffer(own)
             | Kind::Svm(own)
+            | Kind::SvmFrom(own, _)
             | Kind::Indirect(own)
             | Kind::Image(own)
             | Kind::Pipe(own) => Some(own),
-            Kind::Plain(_) | Kind::Sampler(..) | Kind::Local(_) => None,
+            Kind::Plain(_) | Kind::Sampler(..) | Kind::Local(_) | Kind::Slice(_) => None,
+        }
+    }
+
+    /// The allocation that the argument is a part of, and its bytes there.
+    #[inline]
+    pub(crate) fn memory(&self) -> Option<(&'a Storage, Range<usize>)> {
+        match self.kind {
+            Kind::Slice(slice) => Some((slice.region().storage, slice.region().bytes())),
+            _ => self.object().map(|own| (&*own.storage, own.range())),
         }
     }
 
@@ -101,6 +116,8 @@ impl<'a> Value<'a> {
             Kind::Pipe(_) => 5,
             Kind::Sampler(..) => 6,
             Kind::Local(_) => 7,
+            Kind::Slice(_) => 8,
+            Kind::SvmFrom(..) => 9,
         };
         Some((kind, ptr::from_ref(self.ty).addr()))
     }
@@ -117,6 +134,7 @@ impl<'a> Value<'a> {
                 Some(u128::from_ne_bytes(bits))
             }
             Kind::Local(bytes) => Some(bytes as u128),
+            Kind::SvmFrom(own, start) => Some((start as u128) << 64 | u128::from(own.id)),
             _ => self.object().map(|own| own.id.into()),
         }
     }
@@ -128,7 +146,8 @@ impl fmt::Display for Value<'_> {
         match self.kind {
             Kind::Plain(bytes) => write!(f, "`{name}` of size {}", bytes.len()),
             Kind::Buffer(_) => write!(f, "`Buffer<{name}>`"),
-            Kind::Svm(_) => write!(f, "`Svm<{name}>`"),
+            Kind::Svm(_) | Kind::SvmFrom(..) => write!(f, "`Svm<{name}>`"),
+            Kind::Slice(_) => write!(f, "`View<{name}>`"),
             Kind::Indirect(_) => f.write_str("`Svm::indirect`, which goes after the arguments"),
             Kind::Image(own) => {
                 write!(f, "`Image<{name}>`")?;

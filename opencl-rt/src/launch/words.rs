@@ -4,11 +4,11 @@
 #![allow(missing_docs, missing_debug_implementations)]
 
 use std::any::type_name;
-use std::ops::{Add, Div, Mul, Rem, Sub};
-use std::sync::Arc;
+use std::ops::{Add, Div, Mul, Range, Rem, Sub};
+use std::ptr;
 
 use super::{Extent, NdRange};
-use crate::alloc::MemObject;
+use crate::alloc::Storage;
 use crate::error::{Error, Result};
 use crate::util::overlap;
 
@@ -139,7 +139,7 @@ where
 /// Memory that a safe kernel is given.
 pub struct Operand<'a> {
     pub(crate) name: &'static str,
-    pub(crate) object: Option<&'a MemObject>,
+    pub(crate) memory: Option<(&'a Storage, Range<usize>)>,
     pub(crate) is_written: bool,
 }
 
@@ -160,10 +160,12 @@ pub fn check_overlaps<const N: usize>(
         for first in &operands[..index] {
             if let (true, Some(a), Some(b)) = (
                 first.is_written || second.is_written,
-                first.object,
-                second.object,
-            ) && Arc::ptr_eq(&a.storage, &b.storage)
-                && overlap(&a.range(), &b.range())
+                &first.memory,
+                &second.memory,
+            ) && ptr::eq(a.0, b.0)
+                && !a.1.is_empty()
+                && !b.1.is_empty()
+                && overlap(&a.1, &b.1)
             {
                 return Err(refuse(call, first.name, second.name));
             }

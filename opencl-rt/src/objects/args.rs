@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use super::{Buffer, Image, Pipe, Pixel, Sampler, Svm};
+use super::{Buffer, Image, Pipe, Pixel, Sampler, Svm, View, ViewMut};
 use crate::alloc::MemObject;
 use crate::launch::{Kind, List, Value};
 
@@ -15,16 +15,21 @@ use crate::launch::{Kind, List, Value};
 /// | scalar | the same type: `i32` for `int`, `u64` for `ulong`, the bits in a `u16` for `half` |
 /// | vector | an array or a `sys::cl_*` vector: `[f32; 4]` for `float4` and for `float3` |
 /// | struct, enum, typedef | a [`Pod`] of the same size, but no float for an integer and no signed integer for a float; the caller must match a struct's layout |
-/// | `global` or `constant` pointer | a reference to a [`Buffer`] or [`Svm`] of the same scalar, of its vectors, or of a struct; an empty one is null |
+/// | `global` or `constant` pointer | a reference to a [`Buffer`], an [`Svm`] or a slice of one, of the same scalar, of its vectors, or of a struct; an empty one is null |
 /// | `local` pointer | [`Local`] |
 /// | image, pipe, `sampler_t` | a reference to an [`Image`], a [`Pipe`], a [`Sampler`] |
 ///
 /// A reference may be shared or exclusive. Whether the kernel writes through it is read from the
 /// kernel's signature: everything counts as written but a `const` or `constant` pointer and a
 /// `read_only` image.
+///
+/// A slice of a buffer that starts where a [sub-buffer](Buffer::sub_buffer) could is passed as it is.
+/// Any other is copied to a temporary before the launch, and back after it if the kernel may write it.
+/// The launch's event is then that of the copy back, and so are its times. A slice of SVM is never
+/// copied, and is ordered as the whole array. A view of an image, or one with gaps, is an error.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a kernel argument",
-    note = "a kernel takes numbers and plain structs by value, a `Local`, and references to buffers, SVM arrays, images, pipes and samplers"
+    note = "a kernel takes numbers and plain structs by value, a `Local`, and references to buffers, SVM arrays, slices, images, pipes and samplers"
 )]
 pub trait Arg: Sealed {}
 
@@ -84,6 +89,9 @@ args! {
     <T: Pod> &mut Buffer<T>, T, |own| Kind::Buffer(&own.object);
     <T: Pod> &Svm<T>, T, |own| Kind::Svm(&own.object);
     <T: Pod> &mut Svm<T>, T, |own| Kind::Svm(&own.object);
+    <T: Pod> &View<'_, T>, T, |own| Kind::Slice(*own);
+    <T: Pod> &ViewMut<'_, T>, T, |own| Kind::Slice(*own);
+    <T: Pod> &mut ViewMut<'_, T>, T, |own| Kind::Slice(&**own);
     <T: Pixel> &Image<T>, T, |own| Kind::Image(&own.object);
     <T: Pixel> &mut Image<T>, T, |own| Kind::Image(&own.object);
     <T: Pod> &Pipe<T>, T, |own| Kind::Pipe(&own.object);

@@ -1,13 +1,14 @@
 //! What a typed kernel takes for a `global` or `constant` pointer.
 
-use super::{Arg, Buffer, ClType, Svm};
+use super::{Arg, Buffer, ClType, Svm, View, ViewMut};
+use crate::alloc::{AsRegion, Region};
 
 pub trait Sealed {}
 
 /// The argument of a [typed kernel](crate::cl_kernels) for a pointer to constant elements: a
-/// [`Buffer<T>`] or an [`Svm<T>`]. The trait is sealed.
+/// [`Buffer<T>`], an [`Svm<T>`], or a slice of one, which is passed as [`Arg`] says. The trait is sealed.
 #[diagnostic::on_unimplemented(
-    message = "this kernel argument must be a `Buffer<{T}>` or an `Svm<{T}>`, not `{Self}`",
+    message = "this kernel argument must be a `Buffer<{T}>`, an `Svm<{T}>` or a slice of one, not `{Self}`",
     label = "the kernel reads `{T}` here"
 )]
 pub trait Array<T>: Sealed {
@@ -15,17 +16,20 @@ pub trait Array<T>: Sealed {
     fn as_arg(&self) -> impl Arg + '_;
 
     #[doc(hidden)]
+    fn as_region(&self) -> Region<'_>;
+
+    #[doc(hidden)]
     fn elements(&self) -> usize;
 }
 
 /// As [`Array`], for a pointer that is not `const`. It can also be a [`Shared`] one.
 #[diagnostic::on_unimplemented(
-    message = "this kernel argument must be a `Buffer<{T}>` or an `Svm<{T}>`, not `{Self}`",
+    message = "this kernel argument must be a `Buffer<{T}>`, an `Svm<{T}>` or a `slice_mut` of one, not `{Self}`",
     label = "the kernel may write `{T}` here"
 )]
 pub trait ArrayMut<T>: Array<T> {}
 
-/// A shared buffer or SVM array, as the argument for a pointer that is not `const`: write
+/// A shared buffer, SVM array or slice, as the argument for a pointer that is not `const`: write
 /// `&mut buffer.shared()`. Many kernels leave `const` off their inputs.
 ///
 /// The launch is ordered as if it wrote the memory, since it may. A safe kernel still refuses the
@@ -34,14 +38,19 @@ pub trait ArrayMut<T>: Array<T> {}
 pub struct Shared<'a, M>(&'a M);
 
 macro_rules! arrays {
-    ($($name:ident)*) => {$(
-        impl<T> Sealed for $name<T> {}
+    ($($type:ty),*) => {$(
+        impl<T> Sealed for $type {}
 
         #[diagnostic::do_not_recommend]
-        impl<T: ClType> Array<T> for $name<T> {
+        impl<T: ClType> Array<T> for $type {
             #[inline]
             fn as_arg(&self) -> impl Arg + '_ {
                 self
+            }
+
+            #[inline]
+            fn as_region(&self) -> Region<'_> {
+                self.region()
             }
 
             #[inline]
@@ -50,10 +59,7 @@ macro_rules! arrays {
             }
         }
 
-        #[diagnostic::do_not_recommend]
-        impl<T: ClType> ArrayMut<T> for $name<T> {}
-
-        impl<T: ClType> $name<T> {
+        impl<T: ClType> $type {
             /// Lets a typed kernel take this for a pointer that is not `const`, without `&mut self`.
             pub fn shared(&self) -> Shared<'_, Self> {
                 Shared(self)
@@ -61,7 +67,14 @@ macro_rules! arrays {
         }
     )*};
 }
-arrays!(Buffer Svm);
+arrays!(Buffer<T>, Svm<T>, View<'_, T>, ViewMut<'_, T>);
+
+#[diagnostic::do_not_recommend]
+impl<T: ClType> ArrayMut<T> for Buffer<T> {}
+#[diagnostic::do_not_recommend]
+impl<T: ClType> ArrayMut<T> for Svm<T> {}
+#[diagnostic::do_not_recommend]
+impl<T: ClType> ArrayMut<T> for ViewMut<'_, T> {}
 
 impl<M> Sealed for Shared<'_, M> {}
 
@@ -70,6 +83,11 @@ impl<T, M: Array<T>> Array<T> for Shared<'_, M> {
     #[inline]
     fn as_arg(&self) -> impl Arg + '_ {
         self.0.as_arg()
+    }
+
+    #[inline]
+    fn as_region(&self) -> Region<'_> {
+        self.0.as_region()
     }
 
     #[inline]

@@ -23,7 +23,7 @@ pub unsafe trait ClType: Pod {
     const LAYOUT: &'static Layout;
 }
 
-/// An integer of 8 to 64 bits, `f32` or `f64`: what a generic kernel's type can be. The trait is
+/// An integer of 8 to 64 bits, `f32` or `f64`: what a generic kernel's type or a typed define can be. The trait is
 /// sealed.
 pub trait Scalar: ClType + fmt::Debug + Send + Sync + Sealed {
     /// Its name in OpenCL C, such as `uint` for `u32`.
@@ -33,7 +33,53 @@ pub trait Scalar: ClType + fmt::Debug + Send + Sync + Sealed {
 /// `f32` or `f64`. The trait is sealed.
 pub trait Float: Scalar {}
 
-pub trait Sealed {}
+pub trait Sealed {
+    /// The value as a constant of this very type in OpenCL C.
+    #[doc(hidden)]
+    fn literal(self) -> String;
+}
+
+macro_rules! literals {
+    ($($type:ty: |$value:ident| $text:expr;)*) => {$(
+        impl Sealed for $type {
+            fn literal(self) -> String {
+                let $value = self;
+                $text
+            }
+        }
+    )*};
+}
+
+literals! {
+    i8: |value| format!("((char){value})");
+    u8: |value| format!("((uchar){value})");
+    i16: |value| format!("((short){value})");
+    u16: |value| format!("((ushort){value})");
+    i32: |value| signed_literal(value.into(), "");
+    u32: |value| format!("{value}u");
+    i64: |value| signed_literal(value, "L");
+    u64: |value| format!("{value}UL");
+    f32: |value| float_literal(value.into(), format!("{value:?}f"), "float");
+    f64: |value| float_literal(value, format!("{value:?}"), "double");
+}
+
+/// C has no negative literals, and the least number's magnitude does not fit its type.
+fn signed_literal(value: i64, suffix: &str) -> String {
+    match value {
+        0.. => format!("{value}{suffix}"),
+        _ => format!("(-{}{suffix} - 1)", -(value + 1)),
+    }
+}
+
+fn float_literal(value: f64, finite: String, name: &str) -> String {
+    let sign = if value.is_sign_negative() { "-" } else { "" };
+    match value {
+        _ if value.is_nan() => format!("({sign}({name})NAN)"),
+        _ if value.is_infinite() => format!("({sign}({name})INFINITY)"),
+        _ if value.is_sign_negative() => format!("({finite})"),
+        _ => finite,
+    }
+}
 
 impl Float for f32 {}
 impl Float for f64 {}
@@ -50,7 +96,6 @@ macro_rules! built_in {
 
 macro_rules! numbers {
     ($($type:ident: $c:literal $(| $other:literal)*, [$($stem:literal)*] $two:ident $four:ident $eight:ident $sixteen:ident;)*) => {$(
-        impl Sealed for $type {}
         impl Scalar for $type {
             const NAME: &'static str = $c;
         }
@@ -77,6 +122,8 @@ numbers! {
     f32: "float" | "atomic_float", ["float"] cl_float2 cl_float4 cl_float8 cl_float16;
     f64: "double" | "atomic_double", ["double"] cl_double2 cl_double4 cl_double8 cl_double16;
 }
+#[cfg(feature = "half")]
+built_in!(half::f16, "f16", "half");
 numbers!(@vectors ["half"] cl_half2 cl_half4 cl_half8 cl_half16);
 
 // SAFETY: the device's compiler is asked whether its pointer has this size.

@@ -22,6 +22,9 @@ pub struct Context(Arc<Shared>);
 struct Shared {
     allocator: Arc<Allocator>,
     cache: Option<CacheDir>,
+    /// What [`Context::kept`] has made, by its type.
+    #[cfg(feature = "algorithms")]
+    kept: super::kept::Kept,
 }
 
 impl Context {
@@ -142,8 +145,28 @@ impl Context {
         Self::builder(&Vec::from_iter(devices.into_iter().map(Device))).finish(CALL, Some(raw))
     }
 
+    fn wrap(allocator: Arc<Allocator>, cache: Option<CacheDir>) -> Self {
+        Self(Arc::new(Shared {
+            allocator,
+            cache,
+            #[cfg(feature = "algorithms")]
+            kept: Default::default(),
+        }))
+    }
+
+    /// The context's one `T`, which `make` makes on first use. That gets a twin of the context which
+    /// keeps nothing, so a `T` that holds on to it makes no cycle.
+    #[cfg(feature = "algorithms")]
+    pub(crate) fn kept<T: Clone + Send + 'static>(
+        &self,
+        make: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
+        (self.0.kept)
+            .get_or_make(|| make(&Self::wrap(self.0.allocator.clone(), self.0.cache.clone())))
+    }
+
     #[inline]
-    pub(super) fn driver(&self) -> &Arc<Driver> {
+    pub(crate) fn driver(&self) -> &Arc<Driver> {
         &self.0.allocator.driver
     }
 
@@ -247,9 +270,6 @@ impl ContextBuilder {
         let cache =
             (driver.uses(FastPath::Cache)).then(|| CacheDir::new(self.cache_dir, self.cache_limit));
         let allocator = Allocator::new(driver, self.pool_limit, self.staging_threshold);
-        Ok(Context(Arc::new(Shared {
-            allocator: Arc::new(allocator),
-            cache: cache.flatten(),
-        })))
+        Ok(Context::wrap(Arc::new(allocator), cache.flatten()))
     }
 }

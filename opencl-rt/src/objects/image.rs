@@ -4,9 +4,11 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use super::pixel::PixelType;
-use super::view::{Sealed, memory_object};
+use super::view::memory_object;
 use super::{Context, Pixel, Queue, View, ViewMut};
-use crate::alloc::{Backing, ImageLayout, ImageShape, MemObject, Region, supported_formats};
+use crate::alloc::{
+    AsRegion, Backing, ImageLayout, ImageShape, MemObject, Region, supported_formats,
+};
 use crate::error::{Error, Result};
 use crate::sys;
 use crate::sys::api::{ImageFormat, MemFlags};
@@ -169,7 +171,7 @@ impl<T: Pixel> Image<T> {
     }
 }
 
-impl<T> Sealed for Image<T> {
+impl<T> AsRegion for Image<T> {
     fn region(&self) -> Region<'_> {
         self.object
             .region(size_of::<T>(), self.layout.shape.parts().2)

@@ -12,7 +12,7 @@ use crate::sys::{self, api};
 /// A function of a [`Program`](crate::Program) that the host can launch.
 ///
 /// A launch takes `&mut self`, because OpenCL keeps the arguments in the kernel. To launch from
-/// several threads, give each its own from [`Program::kernel`](crate::Program::kernel).
+/// several threads, give each a [`duplicate`](Self::duplicate), or use [typed kernels](crate::cl_kernels).
 pub struct Kernel {
     pub(super) launcher: Launcher,
     context: Context,
@@ -47,18 +47,28 @@ impl Kernel {
         &self.launcher.name
     }
 
+    /// Another kernel of the same function, for another thread.
+    #[doc(alias = "clCloneKernel", alias = "try_clone")]
+    pub fn duplicate(&self) -> Result<Self> {
+        Ok(Self::new(
+            &self.context,
+            self.launcher.duplicate("Kernel::duplicate")?,
+        ))
+    }
+
     /// Enqueues the kernel over `range`, and returns without waiting.
     ///
     /// `range` is a number of work-items, an array of up to three, or an [`NdRange`]. `args` is a
     /// tuple; its length, kinds, types and contexts are checked as [`Arg`](crate::Arg) describes. The launch
-    /// allocates nothing and makes no event.
+    /// makes no event, and allocates nothing unless an argument is a slice.
     ///
     /// # Safety
     ///
     /// - With this range and these arguments, the device code has no undefined behaviour: it stays
     ///   within its buffers, has no data race, and writes nothing that it declares `const`.
-    /// - A buffer and its sub-buffer, or two overlapping sub-buffers, are not both passed if the
-    ///   kernel writes either, even to different elements.
+    /// - A buffer and its sub-buffer or slice, or two such parts that overlap, are not both passed
+    ///   if the kernel writes either, even to different elements.
+    /// - A slice of SVM starts at an address that suits the kernel's element type.
     /// - A struct has the kernel's layout. Where the driver gives no signature, as for some binaries
     ///   and SPIR-V, every argument is of the right kind and type.
     /// - SVM that the kernel reaches through stored pointers is passed too, as an argument or
@@ -75,7 +85,7 @@ impl Kernel {
         // SAFETY: the caller's promise is the same.
         unsafe {
             match launcher.try_repeat(timeline, &range, &args) {
-                Some(result) => result.map_err(|cause| launcher.explain(timeline, &range, cause)),
+                Some(result) => result,
                 None => launcher
                     .launch(timeline, &range, args.values().as_ref(), false)
                     .map(drop),

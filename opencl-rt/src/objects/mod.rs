@@ -12,6 +12,8 @@ mod context;
 mod event;
 mod gl;
 mod image;
+#[cfg(feature = "algorithms")]
+mod kept;
 mod kernel;
 mod map;
 mod native;

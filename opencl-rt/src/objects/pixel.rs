@@ -9,7 +9,7 @@ use crate::sys::api::{ChannelType, ImageFormat};
 /// of one with an entry per channel.
 ///
 /// The scalar is what the format stores: `u8` for `UNORM_INT8` and `UNSIGNED_INT8`, the bits in a
-/// `u16` for `HALF_FLOAT`, and one `u16` or `u32` per pixel for the packed types. The trait is sealed.
+/// `u16` for `HALF_FLOAT` (or, with the feature `half`, an `f16`), and one `u16` or `u32` per pixel for the packed types. The trait is sealed.
 pub trait Pixel: Pod + Channel {}
 
 pub trait Channel {
@@ -40,6 +40,8 @@ pixels! {
     i32: SIGNED_INT32;
     f32: FLOAT;
 }
+#[cfg(feature = "half")]
+pixels!(half::f16: HALF_FLOAT;);
 
 /// A pixel type, for code that is not generic.
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Context, Program, ProgramObject};
+use super::{Context, Program, ProgramObject, Scalar};
 use crate::compile::{self, Input, Request};
 use crate::error::Result;
 
@@ -43,9 +43,21 @@ impl ProgramBuilder {
     }
 
     /// Defines a macro for source code. The name may have parameters, and the value may hold spaces
-    /// and quotes. A float displays without its point if it is whole: write `format!("{x:?}f")`.
+    /// and quotes. A whole float displays as an integer; [`define_typed`](Self::define_typed) keeps its type.
     pub fn define(mut self, name: impl Into<String>, value: impl std::fmt::Display) -> Self {
         self.request.defines.push((name.into(), value.to_string()));
+        self
+    }
+
+    /// Defines a macro as a constant of the value's own type, so that `2.0f32` is `2.0f` and `5u64`
+    /// is `5UL`. A float keeps its bits, unless it is a NaN.
+    pub fn define_typed(self, name: impl Into<String>, value: impl Scalar) -> Self {
+        self.define(name, value.literal())
+    }
+
+    /// What the compiler's messages call source that is given as text, such as `"blur.cl"`.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.request.name = Some(name.into().into());
         self
     }
 

@@ -2,11 +2,11 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::Range;
+use std::ops::{Range, RangeBounds};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 
 use super::{Buffer, Context, Event, GlGuard, HostMemory, Map, MapMut, Memory, MemoryMut};
 use super::{NativeArgs, QueueBuilder, Transfer, native};
@@ -101,6 +101,26 @@ impl Queue {
         self.transfers(CALL)
             .read(memory.region(), bytes_mut(&mut data))?;
         Ok(data)
+    }
+
+    /// Waits for earlier commands, and returns the element at `index`.
+    pub fn read_at<M: Memory>(&self, memory: &M, index: usize) -> Result<M::Element> {
+        const CALL: &str = "Queue::read_at";
+        let (all, mut value) = (memory.region(), [M::Element::zeroed()]);
+        (self.transfers(CALL)).read(all.with(all.grid.at(CALL, index)?), bytes_mut(&mut value))?;
+        Ok(value[0])
+    }
+
+    /// Sets the element at `index`. Waits only where [`fill`](Self::fill) would.
+    pub fn write_at<M: MemoryMut>(
+        &self,
+        memory: &mut M,
+        index: usize,
+        value: M::Element,
+    ) -> Result<()> {
+        const CALL: &str = "Queue::write_at";
+        let all = memory.region();
+        (self.transfers(CALL)).fill(all.with(all.grid.at(CALL, index)?), bytes(&[value]))
     }
 
     /// As [`write`](Self::write), from the box `ranges` of `data`, read as an array of `shape`.
@@ -203,6 +223,53 @@ impl Queue {
         let (from, to) = (source.region(), destination.region());
         Error::same_len(CALL, from.len(), to.len())?;
         self.transfers(CALL).copy(from, to)
+    }
+
+    /// Copies the elements in `source` to those from `destination` on. The two may overlap.
+    pub fn copy_within<T: Pod>(
+        &self,
+        buffer: &mut Buffer<T>,
+        source: impl RangeBounds<usize>,
+        destination: usize,
+    ) -> Result<()> {
+        const CALL: &str = "Queue::copy_within";
+        let from = buffer.part(CALL, source)?;
+        let to = buffer.part(CALL, destination..destination.saturating_add(from.len()))?;
+        self.transfers(CALL).copy(from, to)
+    }
+
+    /// A new buffer with the elements of `memory`. Waits only where [`copy`](Self::copy) would.
+    pub fn duplicate<M: Memory>(&self, memory: &M) -> Result<Buffer<M::Element>> {
+        let object = self
+            .transfers("Queue::duplicate")
+            .duplicate(memory.region())?;
+        Ok(Buffer::new(&self.context, object, memory.len()))
+    }
+
+    /// Cuts the buffer to `len` elements, or extends it with zeros. Does not wait.
+    ///
+    /// With another length it moves to new memory, and its sub-buffers and casts keep the old. On an
+    /// error it is unchanged.
+    pub fn resize<T: Pod>(&self, buffer: &mut Buffer<T>, len: usize) -> Result<()> {
+        const CALL: &str = "Queue::resize";
+        let (transfers, kept) = (
+            self.transfers(CALL),
+            buffer.part(CALL, ..len.min(buffer.len()))?,
+        );
+        self.context
+            .driver()
+            .owns(CALL, kept.storage, kept.storage.context())?;
+        if len == buffer.len() {
+            return Ok(());
+        }
+        let object = transfers.create_buffer(size_of::<T>(), len, &|all| {
+            let part =
+                |first, len| all.with(Grid::line(size_of::<T>(), first * size_of::<T>(), len));
+            transfers.copy(kept, part(0, kept.len()))?;
+            transfers.fill_with_zeros(part(kept.len(), len - kept.len()))
+        })?;
+        *buffer = Buffer::new(&self.context, object, len);
+        Ok(())
     }
 
     /// Waits for earlier commands, then shows the memory as a packed slice until the guard is dropped.
@@ -361,6 +428,16 @@ impl Queue {
             timeline: Timeline::new(context.driver(), device, raw),
             context: context.clone(),
         }
+    }
+
+    /// A new buffer with arbitrary contents. The next command on it must go to this queue, and write
+    /// them all.
+    #[cfg(feature = "algorithms")]
+    pub(crate) fn unwritten<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        let object =
+            self.transfers("algorithms")
+                .create_buffer(size_of::<T>(), len, &|_| Ok(()))?;
+        Ok(Buffer::new(&self.context, object, len))
     }
 
     /// Wraps the end of a command of this queue.

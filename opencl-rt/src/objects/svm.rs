@@ -7,9 +7,9 @@ use std::ptr::NonNull;
 use bytemuck::Pod;
 
 use super::args::Indirect;
-use super::view::{Sealed, memory_object};
+use super::view::memory_object;
 use super::{Arg, Context, Queue, View, ViewMut};
-use crate::alloc::{Backing, MemObject, Region, SvmPointer, byte_len};
+use crate::alloc::{AsRegion, Backing, MemObject, Region, SvmPointer, byte_len};
 use crate::device::SvmKind;
 use crate::error::{Error, Result};
 use crate::transfer::Initialise;
@@ -131,7 +131,7 @@ impl<T: Pod> Svm<T> {
     }
 }
 
-impl<T> Sealed for Svm<T> {
+impl<T> AsRegion for Svm<T> {
     fn region(&self) -> Region<'_> {
         self.object.region(size_of::<T>(), [self.len, 1, 1])
     }

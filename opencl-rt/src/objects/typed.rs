@@ -177,7 +177,7 @@ impl<'a> Operand<'a> {
     pub fn new(name: &'static str, arg: &'a impl Arg, is_written: bool) -> Self {
         Self {
             name,
-            object: arg.value().object(),
+            memory: arg.value().memory(),
             is_written,
         }
     }

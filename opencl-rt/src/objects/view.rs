@@ -5,21 +5,27 @@ use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
-use crate::alloc::Region;
-
-pub trait Sealed {
-    #[doc(hidden)]
-    fn region(&self) -> Region<'_>;
-}
+use crate::alloc::{AsRegion, MemObject, Region};
+use crate::submit::limit_kept_sub_buffers;
 
 /// What a [`Queue`](crate::Queue) can read: a [`Buffer`](crate::Buffer), an
 /// [`Image`](crate::Image), an [`Svm`](crate::Svm), or a [`View`] or [`ViewMut`] of one.
 ///
 /// To the host, all of them are a packed sequence of elements in which x runs fastest, then y,
 /// then z. The trait is sealed.
-pub trait Memory: Sealed {
+pub trait Memory: AsRegion {
     /// The type of the elements.
     type Element: Pod;
+
+    /// The number of elements.
+    fn len(&self) -> usize {
+        self.region().len()
+    }
+
+    /// Whether there are no elements.
+    fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
 }
 
 /// [`Memory`] that a queue can also write: all but a [`View`].
@@ -46,29 +52,74 @@ pub struct View<'a, T>(Region<'a>, PhantomData<&'a [T]>);
 /// assert_eq!(queue.download(&buffer)?, [0.0, 1.5, 2.5, 0.0]);
 /// # Ok::<(), opencl_rt::Error>(())
 /// ```
-pub struct ViewMut<'a, T>(Region<'a>, PhantomData<&'a mut [T]>);
+pub struct ViewMut<'a, T> {
+    region: Region<'a>,
+    /// For one of several parts of a buffer, what its commands go through. Being a second owner of
+    /// the allocation also tells a map that the other parts may be in use.
+    owner: Option<MemObject>,
+    borrow: PhantomData<&'a mut [T]>,
+}
+
+impl<'a, T> View<'a, T> {
+    pub(crate) fn new(region: Region<'a>) -> Self {
+        Self(region, PhantomData)
+    }
+}
+
+impl<'a, T> ViewMut<'a, T> {
+    pub(crate) fn new(region: Region<'a>) -> Self {
+        Self {
+            region,
+            owner: None,
+            borrow: PhantomData,
+        }
+    }
+
+    /// One of several parts of the buffer `whole`. With a sub-buffer of its own, its commands can
+    /// run beside those of the others.
+    pub(super) fn part(whole: &MemObject, region: Region<'a>) -> Self {
+        let driver = &region.storage.allocator.driver;
+        let gains =
+            driver.has_several_queues() && region.is_aligned() && !region.bytes().is_empty();
+        let sub_buffer = gains.then(|| {
+            limit_kept_sub_buffers(region.storage);
+            // Without one the part still works, and a launch reports why there is none.
+            MemObject::for_region("Buffer::split_at_mut", region).ok()
+        });
+        Self {
+            owner: Some(sub_buffer.flatten().unwrap_or_else(|| whole.clone())),
+            ..Self::new(region)
+        }
+    }
+}
+
+impl<T> AsRegion for View<'_, T> {
+    fn region(&self) -> Region<'_> {
+        self.0
+    }
+}
+
+impl<T> AsRegion for ViewMut<'_, T> {
+    fn region(&self) -> Region<'_> {
+        let owners = self.owner.as_ref().map(|own| own.sub_buffer.as_ref());
+        Region {
+            sub_buffer: owners.unwrap_or(self.region.sub_buffer),
+            ..self.region
+        }
+    }
+}
 
 macro_rules! view {
     ($name:ident) => {
-        impl<'a, T: Pod> $name<'a, T> {
-            pub(super) fn new(region: Region<'a>) -> Self {
-                Self(region, PhantomData)
-            }
-
+        impl<T: Pod> $name<'_, T> {
             /// The number of elements.
             pub fn len(&self) -> usize {
-                self.0.grid.len()
+                self.region().grid.len()
             }
 
             /// Whether there are no elements.
             pub fn is_empty(&self) -> bool {
                 self.len() == 0
-            }
-        }
-
-        impl<T> Sealed for $name<'_, T> {
-            fn region(&self) -> Region<'_> {
-                self.0
             }
         }
 
@@ -79,7 +130,7 @@ macro_rules! view {
         impl<T> fmt::Debug for $name<'_, T> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.debug_struct(stringify!($name))
-                    .field("size", &self.0.grid.size)
+                    .field("size", &self.region().grid.size)
                     .finish_non_exhaustive()
             }
         }
@@ -130,20 +181,20 @@ macro_rules! memory_object {
         memory_object!($name<Pod>);
 
         impl<T: Pod> $name<T> {
-            /// A range of the elements, for a queue to read. Fails if it is out of range.
+            /// A range of the elements, for a queue or a kernel to read. Fails if it is out of range.
             pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>> {
                 self.part(concat!(stringify!($name), "::slice"), range)
                     .map(View::new)
             }
 
-            /// A range of the elements, for a queue to write. Fails if it is out of range.
+            /// A range of the elements, for a queue or a kernel to write. Fails if it is out of range.
             pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
                 self.part(concat!(stringify!($name), "::slice_mut"), range)
                     .map(ViewMut::new)
             }
 
             #[inline]
-            fn part(
+            pub(super) fn part(
                 &self,
                 call: &'static str,
                 range: impl RangeBounds<usize>,

@@ -97,7 +97,7 @@ impl<'a> Mapping<'a> {
                 self.region.bytes().len() == storage.bytes
                     || self.writes && Arc::strong_count(storage) == 1
             }
-            // Nothing else has a second owner, and a kernel uses all of it.
+            // Nothing else has a second owner, and a kernel counts as using all of it.
             _ => true,
         }
     }

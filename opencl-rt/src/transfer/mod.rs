@@ -83,6 +83,25 @@ impl Transfers<'_> {
         }
     }
 
+    /// Copies between equally long lines of two allocations, which are buffers and not empty.
+    pub(crate) fn copy_between_buffers(
+        self,
+        from: Region<'_>,
+        to: Region<'_>,
+    ) -> Result<Completion> {
+        let CopyPlan::Direct(command, from, to) = plan::copy(from, to, false) else {
+            unreachable!("one command copies between two buffers");
+        };
+        let accesses = &mut [Access::to_region(from, false), Access::to_region(to, true)];
+        // SAFETY: the command uses just these regions.
+        unsafe { submit_with_event(self.call, self.timeline, accesses, command) }
+    }
+
+    /// A new buffer with a region's elements, packed.
+    pub(crate) fn duplicate(self, from: Region<'_>) -> Result<MemObject> {
+        self.create_buffer(from.grid.element, from.len(), &|all| self.copy(from, all))
+    }
+
     /// Sets every element. `value` is one element, or one byte to repeat.
     pub(crate) fn fill(self, region: Region<'_>, value: &[u8]) -> Result<()> {
         if self.is_empty(region)? {

@@ -1,8 +1,11 @@
 //! The runtime on a real driver: the one that `OPENCL_RT_DEVICE` selects.
 
+#[cfg(feature = "algorithms")]
+mod algorithms;
 mod buffers;
 mod builds;
 mod cache;
+mod conveniences;
 mod events;
 mod fast_paths;
 mod headers;
@@ -17,5 +20,6 @@ mod raw;
 mod selection;
 mod shared_memory;
 mod short_paths;
+mod slices;
 mod support;
 mod typed;

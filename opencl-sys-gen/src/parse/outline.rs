@@ -72,23 +72,24 @@ impl Outline {
         })
     }
 
-    /// Each `#include` that writes its name out: its offset, the name, and whether it is quoted.
+    /// Each `#include` and `__has_include` that writes its name out: its offset, the name, and
+    /// whether that is quoted.
     pub fn includes(&self, text: &str) -> Vec<(usize, String, bool)> {
-        let include = |line: &[Token]| {
-            let mut code = line.iter().filter(|token| !is_comment(token));
-            let (hash, keyword, name) = (code.next()?, code.next()?, code.next()?);
-            let (open, rest) = text[name.offset..].split_at_checked(1)?;
+        let include = |tokens: &[&Token]| {
+            let pair = [tokens[0].text.as_str(), &tokens[1].text];
+            let start = matches!(pair, ["#", "include"] | ["__has_include", "("])
+                .then_some(tokens[2].offset)?;
+            let (open, rest) = text[start..]
+                .split_at_checked(1)
+                .filter(|(open, _)| "<\"".contains(open))?;
             let (name, _) = rest
                 .lines()
                 .next()?
                 .split_once(if open == "<" { '>' } else { '"' })?;
-            (hash.text == "#" && keyword.text == "include" && "<\"".contains(open))
-                .then(|| (hash.offset, name.into(), open != "<"))
+            Some((start, name.into(), open != "<"))
         };
-        let directives = lines(text, &self.tokens)
-            .into_iter()
-            .filter(|line| line.iter().any(|own| own.text == "#"));
-        directives.filter_map(include).collect()
+        let code = Vec::from_iter(self.tokens.iter().filter(|token| !is_comment(token)));
+        code.windows(3).filter_map(include).collect()
     }
 
     fn follow_comments(&mut self, lines: &[&[Token]], has_extensions: bool) {

@@ -188,6 +188,8 @@ fn bad_input_names_its_file_and_line() {
         (&format!("typedef struct s S; {kernel}"), "it is never defined"),
         (&format!("typedef struct {{ char a[1 << 30]; }} S; {kernel}"), "larger than the limit"),
         ("kernel void k(queue_t queue) {}", "k.cl:1: `queue` has the type `queue_t`"),
+        ("kernel void k(global __typeof__(1.0f) *a) {}", "k.cl:1: the type of `a` needs a name"),
+        ("kernel void k(int) {}", "k.cl:1"),
         ("kernel void a$b() {}", "k.cl:1: `a$b` cannot be a name in Rust"),
         ("kernel void aB() {}\nkernel void a_b() {}", "k.cl:2: `a_b` becomes `a_b` in Rust, and so does `aB` at k.cl:1"),
         (&format!("struct s {{ int a; }};\ntypedef struct {{ struct s a; }} S; {kernel}"), "k.cl:2: `S` becomes `S` in Rust, and so does `s`"),
@@ -195,6 +197,9 @@ fn bad_input_names_its_file_and_line() {
     ] {
         assert_mentions(&Folder::with(source).error(&[]), &[expected]);
     }
+    let twice = Folder::with("").and("once.h", "#pragma once\n");
+    let source = format!("#include \"once.h\"\n#include {:?}\n{PLAIN}", twice.0.path().join("once.h"));
+    assert_mentions(&twice.and("k.cl", source).error(&[]), &["k.cl:2: ", "also included by another path"]);
     let plain = Folder::with(PLAIN);
     assert_mentions(&plain.error(&["-D", "A=1\n#error"]), &["cannot define \"A\""]);
     assert_mentions(&plain.error(&["-I", "absent"]), &["absent: is no folder"]);
@@ -220,6 +225,7 @@ fn a_wrong_word_names_its_line() {
         ("// rust: range(1)] fn other(", "k.cl:2: ']' cannot stand in a word"),
         ("// rust: range(1) // why", "k.cl:2: a line of words cannot hold a comment"),
         ("/// rust: safe", "k.cl:2: words need a line of their own"),
+        ("// Rust: range(count)", "k.cl:2: words need a line of their own"),
         ("/* rust: safe */", "k.cl:2: words need a line of their own"),
         ("// rust: safe\nvoid helper() {}", "k.cl:2: words must stand directly before a kernel"),
     ] {

@@ -15,7 +15,7 @@ use lexopt::prelude::*;
 
 use report::Report;
 use rig::Rig;
-use work::{compile, growth, launch, program, temporary, transfer};
+use work::{algorithms, compile, growth, launch, program, temporary, transfer};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -28,6 +28,7 @@ Usage: cargo xtask bench [WORK...] [--powers FROM..TO] [--plot FILE]
   temporary  a zeroed 4 MiB buffer, made and dropped
   program    building a program that an earlier run built
   growth     the cost of each of many arguments, maps, pinned arrays and kernels
+  algorithms sum, scan and sort, beside a device copy and Boost.Compute
   compile    cold debug builds of a Rust program; runs only when named
 
   --powers FROM..TO  the sizes of `transfer`, as powers of two; the default is 12..30
@@ -35,13 +36,14 @@ Usage: cargo xtask bench [WORK...] [--powers FROM..TO] [--plot FILE]
 
 OPENCL_RT_DEVICE chooses the device. A wrong result is an error; a missed target is not.";
 
-const ON_DEVICE: [&str; 6] = [
+const ON_DEVICE: [&str; 7] = [
     "launch",
     "transfer",
     "pinned",
     "temporary",
     "program",
     "growth",
+    "algorithms",
 ];
 
 fn run() -> Result {
@@ -81,6 +83,7 @@ fn run() -> Result {
             "temporary" => temporary::run(&rig, &mut report),
             "program" => program::run(&rig, &mut report),
             "growth" => growth::run(&rig, &mut report),
+            "algorithms" => algorithms::run(&rig, &mut report),
             "compile" => compile::run(&mut report),
             _ => {
                 let curves = transfer::ordinary(&rig, &powers, &mut report)?;

@@ -11,12 +11,15 @@ use crate::{dependency, on_driver};
 const SOURCE: &str = "#include \"one/all.h\"
 #define NAME(name) #name
 #include NAME(named.h)
+#if __has_include(\"asked.h\") && !__has_include( <value.txt> )
+#define HAS_IT 1
+#endif
 // rust: safe, range(len(bodies))
 kernel void weigh(global Body *bodies) { bodies[get_global_id(0)].mass = ONE + TWO + THREE + EXTRA; }
 ";
 
-/// Two files have one name, two include each other, and a macro names one.
-const INCLUDES: [(&str, &str); 5] = [
+/// Two files have one name, two include each other, a macro names one, and one is only asked for.
+const INCLUDES: [(&str, &str); 6] = [
     (
         "kernels/one/all.h",
         "#pragma once\n#include \"value.h\"\n#include <body.h>\n",
@@ -25,7 +28,8 @@ const INCLUDES: [(&str, &str); 5] = [
         "kernels/one/value.h",
         "\u{FEFF}#include \"all.h\"\r\n#define ONE 1 // é\r\n",
     ),
-    ("kernels/named.h", "#define THREE 300\n"),
+    ("kernels/named.h", "#define THREE (300 * HAS_IT)\n"),
+    ("kernels/asked.h", ""),
     (
         "shared files/body.h",
         "#include \"value.h\"\ntypedef struct { float3 position; float mass; } Body;",

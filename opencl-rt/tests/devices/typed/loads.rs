@@ -109,6 +109,8 @@ fn an_edited_signature_is_reported_with_both_forms() {
         ["uint count)", "int count)", "`count` of `scale` is `int` in the kernel and `u32` in Rust"],
         ["real factor", "uint factor", "`factor` of `scale` is `uint` in the kernel and `f32` in Rust"],
         ["typedef float real", "typedef int real", "`Body.mass` is `int`"],
+        ["typedef float real", "#define float int\ntypedef float real", "`Body.mass` is `int`"],
+        ["typedef float real", "#define short char\ntypedef float real", "`Tag.id` is `char`"],
         ["local int", "local float", "an element of `scratch` of `rest` is `float` in the kernel and `i32` in Rust"],
         ["(*rows)[3]", "(*rows)[4]", "of 8 bytes, in the kernel and `[cl_ushort; 3]` in Rust"],
     ]);
@@ -125,7 +127,8 @@ fn edited_words_are_reported() {
         [words, "#if 0\n// rust: safe, range(count)\n#endif\n", changed],
         [words, "/*\n// rust: safe, range(count)\n*/\n", changed],
         ["kernel void scale", "kernel void first(int a) {}\nkernel void scale", changed],
-        ["kernel void rest", "// rust: range(1)\nkernel void rest", "a kernel has words that it lacked"],
+        ["kernel void rest", "// rust: range(1)\nkernel void rest", "`rest` has words that it lacked"],
+        ["kernel void scale", "kernel void first(int scale) {}\nkernel void scale", changed],
     ]);
 }
 
@@ -144,7 +147,7 @@ fn an_edit_that_changes_no_declaration_takes_effect() -> Outcome {
         ("safe, range(count)", "  safe,range( count )\r", 6.0),
         (
             "kernel void rest",
-            "#if 0\n// rust: safe\n#endif\nkernel void added(int a) {}\nkernel void rest",
+            "#if 0\n// rust: safe\n#endif\n// rust: range(a)\nkernel void added(int a) {}\nkernel void rest",
             6.0,
         ),
     ] {
@@ -189,6 +192,19 @@ fn the_cache_serves_only_declarations_that_it_has_judged() -> Outcome {
         None
     );
     Ok(())
+}
+
+#[test]
+fn a_typedef_cannot_pass_for_a_type_that_the_language_lacks() {
+    #[cl_kernels(source = "typedef long atomic_int; kernel void k(global atomic_int *x) {}", options = ["-cl-std=CL1.2"])]
+    extern "C" {
+        fn k(x: &mut [i32]);
+    }
+    match Kernels::new(&CONTEXT) {
+        // PoCL's own headers have the name.
+        Err(Error::Build { log, .. }) => assert!(log.contains("atomic_int"), "{log}"),
+        other => refused!(other, Mismatch, "is `long` in the kernel"),
+    }
 }
 
 #[test]

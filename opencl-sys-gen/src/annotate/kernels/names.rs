@@ -29,6 +29,9 @@ impl<'a> Scope<'a> {
             return Err(place.error(format!("`{own}` cannot be a name in Rust")));
         }
         match self.0.insert(name.clone(), label) {
+            Some(other) if own.is_empty() || other.name.is_empty() => Err(place.error(format!(
+                "a member without a name becomes `{name}` in Rust, which a field has taken"
+            ))),
             Some(other) => Err(place.error(format!(
                 "`{own}` becomes `{name}` in Rust, and so does `{}` at {}; rename one of them",
                 other.name, other.place

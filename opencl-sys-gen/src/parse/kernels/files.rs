@@ -3,7 +3,7 @@
 //! An include counts even where the preprocessor skips it, since a define at load or a device's own
 //! macro may take that branch. The runtime finds each again by the spelling of its path alone.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
 use super::built_ins;
@@ -41,7 +41,9 @@ pub(super) struct Files {
     paths: Vec<Paths>,
     texts: Vec<String>,
     outlines: Vec<Outline>,
-    by_carried_path: HashMap<PathBuf, usize>,
+    carried: HashSet<PathBuf>,
+    /// The real paths of the files with `#pragma once`.
+    included_once: HashSet<PathBuf>,
 }
 
 impl Files {
@@ -73,7 +75,8 @@ impl Files {
             paths: Vec::new(),
             texts: Vec::new(),
             outlines: Vec::new(),
-            by_carried_path: HashMap::new(),
+            carried: HashSet::new(),
+            included_once: HashSet::new(),
         };
         files.add_with_includes(clang, source)?;
         limits::check(&LIMITS, &files.outlines, &|index, offset, cause| {
@@ -194,7 +197,7 @@ impl Files {
 
     fn add(&mut self, clang: &Clang, paths: Paths) -> Result<()> {
         let Paths { path, carried_as } = &paths;
-        if self.by_carried_path.contains_key(carried_as) {
+        if !self.carried.insert(carried_as.clone()) {
             return Ok(());
         }
         let refuse = |cause: &str| Err(Error::at(path, cause));
@@ -210,7 +213,13 @@ impl Files {
             return refuse(&format!("is one more than the limit of {MAX_FILES} files"));
         }
         let text = input::read(path)?;
-        if resolve(&self.out_folder.join(carried_as))? != resolve(path)? {
+        let real = resolve(path)?;
+        // The device would see two files, and include both.
+        if text.contains("#pragma once") && !self.included_once.insert(real.clone()) {
+            return refuse(
+                "has `#pragma once`, and is also included by another path; use one, or an include guard",
+            );
+        } else if resolve(&self.out_folder.join(carried_as))? != real {
             return refuse(
                 "is reached by `..` from a symbolic link; give its folder as an include folder",
             );
@@ -228,8 +237,6 @@ impl Files {
             ));
         }
         self.outlines.push(Outline::lex(clang, &text)?);
-        self.by_carried_path
-            .insert(carried_as.clone(), self.paths.len());
         self.texts.push(text);
         self.paths.push(paths);
         Ok(())

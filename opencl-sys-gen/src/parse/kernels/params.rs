@@ -53,6 +53,17 @@ pub(super) fn param(cursor: Cursor<'_>, types: &mut Types<'_>) -> Result<Param> 
         CXType_OCLImage1dRO..=CXType_OCLImage3dRW => (Takes::Image, !has_word("__read_only")),
         _ => (Takes::Value(types.data(ty, &label)?), false),
     };
+    if label.name.is_empty() {
+        return Err(label.place.error("each parameter of a kernel needs a name"));
+    } else if ["typeof", "(unnamed", "(anonymous"]
+        .iter()
+        .any(|own| type_name.contains('(') && type_name.contains(own))
+    {
+        let advice = "needs a name that the device can be asked about; give it one with `typedef`";
+        return Err(label
+            .place
+            .error(format!("the type of `{}` {advice}", label.name)));
+    }
     Ok(Param {
         label,
         takes,

@@ -1,7 +1,7 @@
 //! Finds the `// rust:` lines, and the kernel that each belongs to.
 //!
 //! The runtime finds them by the same rule, to notice an edit: a line belongs to the first kernel
-//! whose name follows it before any `{` or `;`.
+//! that is named before any `{` or `;`, by a macro call or between `void` and a `(`.
 
 use std::collections::HashMap;
 
@@ -30,9 +30,20 @@ pub(super) fn attach(
             continue;
         };
         let (mut waiting, mut line, mut counted) = (Vec::<(String, Place)>::new(), 1, 0);
+        let mut is_after_void = false;
         for token in &outline.tokens {
             if !is_comment(token) {
-                let kernel = by_name.get(&token.text).filter(|_| !waiting.is_empty());
+                is_after_void = !waiting.is_empty() && (is_after_void || token.text == "void");
+                let rest = text
+                    .get(token.offset + token.text.len()..)
+                    .unwrap_or_default();
+                let is_called = || {
+                    rest.trim_start_matches(|c: char| c.is_whitespace() || c == ')')
+                        .starts_with('(')
+                };
+                let kernel = by_name
+                    .get(&token.text)
+                    .filter(|_| !waiting.is_empty() && (!is_after_void || is_called()));
                 let is_defined_here = |index: &&usize| {
                     let at = kernels[**index].location();
                     at.file == file && (counted..=token.offset).contains(&at.offset)
@@ -47,9 +58,16 @@ pub(super) fn attach(
                 continue;
             }
             let content = token.text.trim_start_matches(['/', '*', '!']).trim_start();
-            let Some(words) = content.strip_prefix(MARKER) else {
+            let Some((marker, words)) = content.split_at_checked(MARKER.len()) else {
                 continue;
             };
+            // With a capital it is prose, unless it goes on as words do.
+            let looks_like_words = ["range(", "check(", "len("]
+                .iter()
+                .any(|own| words.contains(own));
+            if marker != MARKER && !(marker.eq_ignore_ascii_case(MARKER) && looks_like_words) {
+                continue;
+            }
             if skipped.iter().any(|own| own.contains(&token.offset)) {
                 continue;
             }
@@ -64,7 +82,7 @@ pub(super) fn attach(
                 .text
                 .strip_prefix("//")
                 .is_some_and(|own| own.trim_start() == content);
-            if !is_plain || !before.trim().is_empty() {
+            if !is_plain || marker != MARKER || !before.trim().is_empty() {
                 return Err(
                     place.error("words need a line of their own that starts with `// rust:`")
                 );

@@ -1,5 +1,6 @@
 //! The kinds of work. Each checks every stack's result, and knows its targets.
 
+pub mod algorithms;
 pub mod compile;
 pub mod growth;
 pub mod launch;

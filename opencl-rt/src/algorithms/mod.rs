@@ -1,0 +1,109 @@
+//! Sums, scans and sorts of device memory. This module needs the feature `algorithms`.
+//!
+//! ```
+//! use opencl_rt::algorithms::{exclusive_scan, max, sort, sum};
+//! # let queue = opencl_rt::Context::new(&opencl_rt::Device::best()?)?.queue()?;
+//!
+//! let mut numbers = queue.upload(&[3u32, 1, 2])?;
+//! assert_eq!((sum(&queue, &numbers)?, max(&queue, &numbers.slice(1..)?)?), (6, Some(2)));
+//! sort(&queue, &mut numbers)?;
+//! exclusive_scan(&queue, &mut numbers)?;
+//! assert_eq!(queue.download(&numbers)?, [0, 1, 3]);
+//! # Ok::<(), opencl_rt::Error>(())
+//! ```
+//!
+//! Each takes a buffer, an SVM array or a slice of one, of any length. Those that return a number
+//! wait for it; the others only enqueue. Integers wrap. Floats are added as a tree whose shape
+//! depends only on the length and the device, so a result has the same bits on every run.
+//!
+//! The kernels need OpenCL 1.2. They are built on first use, and kept until the context is dropped.
+
+mod element;
+mod reduce;
+mod scan;
+mod sort;
+
+pub use element::Element;
+pub use reduce::{dot, max, min, sum};
+pub use scan::{exclusive_scan, inclusive_scan};
+pub use sort::{sort, sort_by_key};
+
+use crate::alloc::{AsRegion, Region};
+use crate::error::{Error, Result};
+use crate::objects::{Buffer, ClType, Context, ProgramBuilder, Queue, View, ViewMut};
+use crate::sys::api::info;
+
+/// The most work-items of a work-group.
+const MAX_GROUP: usize = 256;
+
+/// One of the programs here, and the size of the work-groups that it was built for.
+#[derive(Clone)]
+struct Built<K> {
+    kernels: K,
+    group: usize,
+}
+
+/// The context's own `K`. On first use, `load` builds it with what its second argument adds.
+fn built<K: Clone + Send + 'static>(
+    queue: &Queue,
+    load: impl FnOnce(&Context, &dyn Fn(ProgramBuilder) -> ProgramBuilder) -> Result<K>,
+) -> Result<Built<K>> {
+    queue.context().kept(|context| {
+        let mut most = MAX_GROUP;
+        for device in context.devices() {
+            let side = device
+                .info(info::DEVICE_MAX_WORK_ITEM_SIZES)?
+                .first()
+                .copied();
+            most = most
+                .min(device.info(info::DEVICE_MAX_WORK_GROUP_SIZE)?)
+                .min(side.unwrap_or(1));
+        }
+        let group = 1 << most.max(1).ilog2();
+        let kernels = load(context, &|program| program.define("GROUP", group))?;
+        Ok(Built { kernels, group })
+    })
+}
+
+/// The caller's elements as `T`, which has their size, at an address that suits a vector of them.
+/// A slice that starts elsewhere is copied once, and not by each launch.
+struct Aligned<'a, T> {
+    given: Region<'a>,
+    copy: Option<Buffer<T>>,
+}
+
+impl<'a, T: ClType> Aligned<'a, T> {
+    fn new(call: &'static str, queue: &Queue, given: Region<'a>) -> Result<Self> {
+        assert_eq!(given.grid.element, size_of::<T>());
+        queue
+            .context()
+            .driver()
+            .owns(call, given.storage, given.storage.context())?;
+        if let Some(fault) = given.why_no_array() {
+            return Err(Error::invalid(call, format!("the memory {fault}")));
+        }
+        let copy = (!given.is_aligned()).then(|| queue.duplicate(&View::new(given)));
+        Ok(Self {
+            given,
+            copy: copy.transpose()?,
+        })
+    }
+
+    fn view(&self) -> View<'_, T> {
+        View::new(self.region())
+    }
+
+    /// The caller has given memory that may be written.
+    fn view_mut(&mut self) -> ViewMut<'_, T> {
+        ViewMut::new(self.region())
+    }
+
+    /// Puts what was written where the caller looks for it.
+    fn write_back(self, queue: &Queue) -> Result<()> {
+        (self.copy.iter()).try_for_each(|copy| queue.copy(copy, &mut ViewMut::new(self.given)))
+    }
+
+    fn region(&self) -> Region<'_> {
+        self.copy.as_ref().map_or(self.given, AsRegion::region)
+    }
+}

@@ -1,0 +1,27 @@
+// The body of a kernel that leaves one result for each tile, combined as a tree. The kernel defines
+// LOAD(at, is_whole), which gives a vector, and COMBINE(a, b).
+
+local T partial[GROUP];
+size_t own = get_local_id(0);
+ulong start = (ulong)get_group_id(0) * TILE, first = start + 4 * own;
+
+// Neighbours load neighbouring vectors, and all 16 loads are under way at once.
+#define TWO(row, is_whole) COMBINE(LOAD(first + (row) * 4 * GROUP, is_whole), LOAD(first + (row + 1) * 4 * GROUP, is_whole))
+#define FOUR(row, is_whole) COMBINE(TWO(row, is_whole), TWO(row + 2, is_whole))
+T4 lanes;
+if (start + TILE <= count) {
+    lanes = COMBINE(COMBINE(FOUR(0, true), FOUR(4, true)), COMBINE(FOUR(8, true), FOUR(12, true)));
+} else {
+    T4 quarters[4];
+    for (int i = 0; i < 4; i++) quarters[i] = FOUR(4 * i, false);
+    lanes = COMBINE(COMBINE(quarters[0], quarters[1]), COMBINE(quarters[2], quarters[3]));
+}
+partial[own] = COMBINE(COMBINE(lanes.x, lanes.y), COMBINE(lanes.z, lanes.w));
+
+for (size_t half_size = GROUP / 2; half_size > 0; half_size /= 2) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (own < half_size) partial[own] = COMBINE(partial[own], partial[own + half_size]);
+}
+if (own == 0) results[get_group_id(0)] = partial[0];
+
+#undef LOAD

@@ -1,0 +1,54 @@
+//! Running sums: sum each tile, scan those sums, then scan each tile from its start.
+//!
+//! That reads the elements twice. Reading them once would have a work-group wait for another, which
+//! OpenCL does not promise to allow.
+
+use super::reduce::{TILE_PER_ITEM, sum_tiles};
+use super::{Aligned, Built, Element, built};
+use crate::error::Result;
+use crate::objects::{ArrayMut, Queue, ViewMut};
+
+#[opencl_macros::cl_kernels(file = "scan.cl", includes = ["common.h"], generic(T), name = Scan)]
+unsafe extern "C" {
+    #[range(div_ceil(count, group * 64) * group)]
+    #[group(group)]
+    safe fn scan_tiles(
+        group: u32,
+        #[len(x)] count: u64,
+        x: &mut [T],
+        #[len(starts)] tiles: u64,
+        starts: &[T],
+        is_exclusive: u32,
+    );
+}
+
+/// Replaces each element with the sum of itself and those before it.
+pub fn inclusive_scan<T: Element>(queue: &Queue, x: &mut impl ArrayMut<T>) -> Result<()> {
+    let mut x = Aligned::<T::Summand>::new("algorithms::inclusive_scan", queue, x.as_region())?;
+    scan(queue, &mut x.view_mut(), false)?;
+    x.write_back(queue)
+}
+
+/// Replaces each element with the sum of those before it. The first becomes 0.
+pub fn exclusive_scan<T: Element>(queue: &Queue, x: &mut impl ArrayMut<T>) -> Result<()> {
+    let mut x = Aligned::<T::Summand>::new("algorithms::exclusive_scan", queue, x.as_region())?;
+    scan(queue, &mut x.view_mut(), true)?;
+    x.write_back(queue)
+}
+
+pub(super) fn scan<T: Element>(
+    queue: &Queue,
+    x: &mut ViewMut<'_, T>,
+    is_exclusive: bool,
+) -> Result<()> {
+    // SAFETY: the source is written for this define.
+    let Built { kernels, group } = built(queue, |context, define_group| unsafe {
+        Scan::with_options(context, define_group)
+    })?;
+    let mut starts = queue.zeros(0)?;
+    if x.len() > group * TILE_PER_ITEM {
+        starts = sum_tiles(queue, x)?;
+        scan(queue, &mut starts.slice_mut(..)?, true)?;
+    }
+    kernels.scan_tiles(queue, group as u32, x, &starts, is_exclusive.into())
+}

@@ -1,0 +1,138 @@
+//! A stable radix sort, from the lowest byte of the keys to the highest.
+//!
+//! Each pass counts the digits of each tile, scans the counts, and moves the keys to the other of two
+//! arrays. Keys have an even number of bytes, so they end where they began.
+
+use super::scan::scan;
+use super::{Aligned, Built, Element, built};
+use crate::error::{Error, Result};
+use crate::launch::words::{Operand, check_overlaps};
+use crate::objects::{ArrayMut, Queue, Scalar, ViewMut};
+
+const DIGITS: usize = 256;
+
+#[opencl_macros::cl_kernels(file = "sort.cl", includes = ["common.h"], generic(T, V), name = Radix)]
+unsafe extern "C" {
+    #[range(tiles * group)]
+    #[group(group)]
+    #[check(len(table) == 256 * tiles)]
+    safe fn count_digits(
+        group: u32,
+        tiles: u64,
+        #[len(keys)] count: u64,
+        keys: &[T],
+        table: &mut [u64],
+        shift: u32,
+        flip: T,
+        flip_negative: T,
+    );
+
+    #[range(tiles * group)]
+    #[group(group)]
+    #[check(len(table) == 256 * tiles)]
+    safe fn move_keys(
+        group: u32,
+        tiles: u64,
+        #[len(keys, sorted_keys)] count: u64,
+        keys: &[T],
+        sorted_keys: &mut [T],
+        #[len(values, sorted_values)] value_count: u64,
+        values: &[V],
+        sorted_values: &mut [V],
+        table: &[u64],
+        shift: u32,
+        flip: T,
+        flip_negative: T,
+    );
+}
+
+/// Sorts in ascending order. Floats sort as `total_cmp` has them.
+///
+/// It needs device memory for a second copy of the keys, and up to a fifth more.
+pub fn sort<K: Element>(queue: &Queue, keys: &mut impl ArrayMut<K>) -> Result<()> {
+    let mut keys = Aligned::new("algorithms::sort", queue, keys.as_region())?;
+    let mut no_values = queue.zeros::<u8>(0)?;
+    radix_sort(queue, keys.view_mut(), no_values.slice_mut(..)?, K::FLIPS)?;
+    keys.write_back(queue)
+}
+
+/// As [`sort`], and moves each value with its key. Equal keys keep their order.
+pub fn sort_by_key<K: Element, V: Element>(
+    queue: &Queue,
+    keys: &mut impl ArrayMut<K>,
+    values: &mut impl ArrayMut<V>,
+) -> Result<()> {
+    const CALL: &str = "algorithms::sort_by_key";
+    Error::same_len(CALL, keys.as_region().len(), values.as_region().len())?;
+    let args = (keys.as_arg(), values.as_arg());
+    check_overlaps(
+        CALL,
+        [
+            Operand::new("keys", &args.0, true),
+            Operand::new("values", &args.1, true),
+        ],
+    )?;
+    let mut keys = Aligned::new(CALL, queue, keys.as_region())?;
+    let mut values = Aligned::<V::Bits>::new(CALL, queue, values.as_region())?;
+    radix_sort(queue, keys.view_mut(), values.view_mut(), K::FLIPS)?;
+    keys.write_back(queue)
+        .and_then(|()| values.write_back(queue))
+}
+
+fn radix_sort<T: Scalar, V: Scalar>(
+    queue: &Queue,
+    keys: ViewMut<'_, T>,
+    values: ViewMut<'_, V>,
+    [flip, flip_negative]: [T; 2],
+) -> Result<()> {
+    // As many keys for each work-item as fit into the 32 KiB of local memory that every device has.
+    let items: usize = match (size_of::<T>(), size_of::<V>()) {
+        (4, 1) => 15,
+        (4, _) => 11,
+        _ => 7,
+    };
+    let Built { kernels, group } = built(queue, |context, define_group| {
+        // SAFETY: the source is written for these defines.
+        unsafe {
+            Radix::with_options(context, |program| {
+                define_group(program).define("ITEMS", items)
+            })
+        }
+    })?;
+    let tiles = keys.len().div_ceil(group * items);
+    let mut table = queue.unwritten(DIGITS * tiles)?;
+    // Zeroed, since a pass leaves gaps if another thread writes the keys meanwhile.
+    let (mut other_keys, mut other_values) = (queue.zeros(keys.len())?, queue.zeros(values.len())?);
+    let mut from = (keys, values);
+    let mut to = (other_keys.slice_mut(..)?, other_values.slice_mut(..)?);
+    let (group, tiles) = (group as u32, tiles as u64);
+    for shift in (0..8 * size_of::<T>() as u32).step_by(8) {
+        let (keys, values) = &from;
+        kernels.count_digits(
+            queue,
+            group,
+            tiles,
+            keys,
+            &mut table,
+            shift,
+            flip,
+            flip_negative,
+        )?;
+        scan(queue, &mut table.slice_mut(..)?, true)?;
+        kernels.move_keys(
+            queue,
+            group,
+            tiles,
+            keys,
+            &mut to.0,
+            values,
+            &mut to.1,
+            &table,
+            shift,
+            flip,
+            flip_negative,
+        )?;
+        (from, to) = (to, from);
+    }
+    Ok(())
+}

@@ -1,0 +1,59 @@
+//! Says which rule a launch's sizes broke, after the driver has refused them.
+
+use super::{CALL, Launcher, NdRange};
+use crate::error::Error;
+use crate::sys::api::info;
+use crate::sys::{self, api};
+use crate::timeline::Timeline;
+
+impl Launcher {
+    /// The error for a refused launch.
+    #[cold]
+    pub(super) fn explain(&self, timeline: &Timeline, range: &NdRange, cause: api::Error) -> Error {
+        let rule = match cause.code() {
+            sys::CL_INVALID_WORK_GROUP_SIZE | sys::CL_INVALID_WORK_ITEM_SIZE => {
+                self.broken_rule(timeline, range)
+            }
+            sys::CL_INVALID_GLOBAL_WORK_SIZE => {
+                Some("the device cannot count so many work-items".into())
+            }
+            _ => return Error::driver(CALL, &format_args!("kernel `{}`", self.name), cause),
+        };
+        let rule = rule.unwrap_or("the driver gives no reason".into());
+        self.size_error(format!("{} do not fit: {rule} ({cause})", range.describe()))
+    }
+
+    fn broken_rule(&self, timeline: &Timeline, range: &NdRange) -> Option<String> {
+        let (global, local) = (range.global.get(), range.work_group(&self.required_size)?);
+        let padded = std::array::from_fn(|axis| local.get(axis).copied().unwrap_or(1));
+        if let Some(required) = self.required_size.filter(|own| *own != padded) {
+            return Some(format!("the kernel requires the work-group {required:?}"));
+        }
+        let (device, key) = (timeline.device(), info::KERNEL_WORK_GROUP_SIZE);
+        let most = api::get_kernel_work_group_info(&self.raw, Some(&device.0), key).ok()?;
+        let items = local
+            .iter()
+            .fold(1, |items: usize, &side| items.saturating_mul(side));
+        let sides = device.info(info::DEVICE_MAX_WORK_ITEM_SIZES).ok()?;
+        if items > most {
+            Some(format!(
+                "a work-group of this kernel may have {most} work-items, not {items}"
+            ))
+        } else if local.iter().zip(&sides).any(|(side, most)| side > most) {
+            Some(format!("a work-group's sides may be up to {sides:?}"))
+        } else {
+            let axis = global
+                .iter()
+                .zip(local)
+                .position(|(all, part)| all % part != 0)?;
+            let (all, part) = (global[axis], local[axis]);
+            let group = match self.required_size {
+                Some(required) => format!("the kernel's work-group {required:?}"),
+                None => "the work-group".into(),
+            };
+            Some(format!(
+                "{group} must divide the range, and {part} does not divide {all}; see `NdRange::round_up`"
+            ))
+        }
+    }
+}
