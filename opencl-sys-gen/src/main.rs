@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Parser};
+use clap::{Args, Parser, ValueEnum};
 use opencl_sys_gen::{Dependencies, Extensions, Generator, Source};
 
 const AFTER_HELP: &str = "\
@@ -44,18 +44,31 @@ enum Cli {
         #[command(flatten)]
         input: Input,
     },
-    /// Print what was added, removed or changed between two releases, by extension
+    /// Print what changed between two releases: what breaks Rust users, only adds, or is provisional
     Diff {
         /// A folder of headers or an IR file
         old: PathBuf,
         /// A folder of headers or an IR file
         new: PathBuf,
+        /// How to print it
+        #[arg(long, default_value = "text")]
+        format: Format,
+        /// Exit with 1 if a change breaks Rust users
+        #[arg(long)]
+        deny_breaking: bool,
     },
     /// Print for each function whether its slice form is safe, unsafe (why) or raw only (why)
     Coverage {
         #[command(flatten)]
         selection: Selection,
     },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Markdown,
+    Json,
 }
 
 #[derive(Args)]
@@ -134,9 +147,24 @@ impl Selection {
 fn run(cli: Cli) -> Result<(), Box<dyn Error>> {
     let text = match cli {
         Cli::Ir { input } => input.source()?.to_json(),
-        Cli::Diff { old, new } => Generator::new(Source::open(old)?)
-            .diff(&Source::open(new)?)?
-            .to_string(),
+        Cli::Diff {
+            old,
+            new,
+            format,
+            deny_breaking,
+        } => {
+            let diff = Generator::new(Source::open(old)?).diff(&Source::open(new)?)?;
+            let report = match format {
+                Format::Text => diff.to_string(),
+                Format::Markdown => diff.to_markdown(),
+                Format::Json => diff.to_json(),
+            };
+            if deny_breaking && diff.is_breaking() {
+                print(&report)?;
+                return Err("the new release breaks Rust users".into());
+            }
+            report
+        }
         Cli::Coverage { selection } => selection.generator()?.coverage()?.to_string(),
         Cli::Generate {
             out,
@@ -175,6 +203,10 @@ fn run(cli: Cli) -> Result<(), Box<dyn Error>> {
             }
         }
     };
+    print(&text)
+}
+
+fn print(text: &str) -> Result<(), Box<dyn Error>> {
     let mut stdout = io::stdout();
     match stdout
         .write_all(text.as_bytes())

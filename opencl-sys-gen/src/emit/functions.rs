@@ -83,9 +83,9 @@ impl Emitter<'_> {
         let text = &extension.name;
         let docs = item_docs(text, text, &extension.origin, self.ir.version());
         let (name, gate) = (ident(text), gate(&extension.origin));
-        let version = extension.version.map(|[major, minor, patch]| {
+        let version = extension.version.zip(extension.packed_version()).map(|([major, minor, patch], packed)| {
             let docs = doc(&format!("The version that these bindings are for, {major}.{minor}.{patch}, as a `cl_version`."));
-            let packed: TokenStream = format!("{:#X}", major << 22 | minor << 12 | patch).parse().expect("a number is a token");
+            let packed: TokenStream = format!("{packed:#X}").parse().expect("a number is a token");
             quote!(#docs pub const VERSION: u32 = #packed;)
         });
         let table = (!functions.is_empty()).then(|| self.extension_table(extension, functions));

@@ -88,6 +88,14 @@ pub(crate) struct Extension {
     pub origin: Origin,
 }
 
+impl Extension {
+    /// The version as a `cl_version`.
+    pub fn packed_version(&self) -> Option<u32> {
+        self.version
+            .map(|[major, minor, patch]| major << 22 | minor << 12 | patch)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct TypeDef {
