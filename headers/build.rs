@@ -19,7 +19,19 @@ fn main() -> io::Result<()> {
         }
         fs::write(out.join(format!("{folder}.rs")), code + "]")?;
     }
-    Ok(())
+    fs::write(out.join("releases.rs"), releases()?)
+}
+
+/// A `Release` for each file of checksums, newest first. The names are dates, which sort as text.
+fn releases() -> io::Result<String> {
+    println!("cargo::rerun-if-changed=releases");
+    let mut files = Vec::new();
+    list(Path::new("releases"), "", &mut files)?;
+    files.sort();
+    let names = files.iter().rev();
+    let names = names.filter_map(|file| file.strip_suffix(".sha256"));
+    let releases: String = names.map(|name| format!("release!({name:?}),")).collect();
+    Ok(format!("&[{releases}]"))
 }
 
 fn list(folder: &Path, prefix: &str, names: &mut Vec<String>) -> io::Result<()> {

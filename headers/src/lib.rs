@@ -26,16 +26,16 @@ macro_rules! release {
     ($name:literal) => {
         Release {
             name: $name,
-            checksums: include_str!(concat!("../releases/", $name, ".sha256")),
+            checksums: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/releases/", $name, ".sha256")),
         }
     };
 }
 
-/// The release that [`IR`] and the `opencl-rt-sys` crate are made from.
-pub const PINNED: Release = release!("2025.06.13");
+/// The release that [`IR`] and the `opencl-rt-sys` crate are made from: the newest of [`RELEASES`].
+pub const PINNED: Release = RELEASES[0];
 
 /// The releases that the generator is tested on, newest first.
-pub const RELEASES: &[Release] = &[PINNED, release!("2024.10.24"), release!("2023.02.06")];
+pub const RELEASES: &[Release] = include!(concat!(env!("OUT_DIR"), "/releases.rs"));
 
 /// The IR of the pinned release, as JSON.
 pub static IR: &str = include_str!("../ir.json");

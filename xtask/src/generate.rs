@@ -2,19 +2,24 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use opencl_rt_headers::PINNED;
 use opencl_sys_gen::{Dependencies, Generator, Source};
 
-use crate::shell::{cargo, run, say, scratch_beside};
+use crate::backup::Backup;
+use crate::shell::{capture, cargo, say};
 use crate::{Result, headers, packages};
 
-const IR: &str = "headers/ir.json";
-const CRATE: &str = "opencl-rt/sys";
+pub const IR: &str = "headers/ir.json";
+pub const CRATE: &str = "opencl-rt/sys";
 
 pub fn generate(check: bool) -> Result {
+    from_headers(&headers::fetch(PINNED)?, check)
+}
+
+pub fn from_headers(folder: &Path, check: bool) -> Result {
     packages::ensure(&[packages::LIBCLANG])?;
-    let folder = headers::fetch(PINNED)?;
     say(format!("parsing the headers in {}", folder.display()));
     let source = Source::open(folder)?;
     let json = source.to_json();
@@ -59,18 +64,16 @@ fn with_new_ir(json: &str) -> Result {
     say(format!(
         "{IR} has changed; rebuilding the generator with it"
     ));
-    let scratch = scratch_beside(Path::new(IR))?;
-    let (new, old) = (scratch.path().join("new"), scratch.path().join("old"));
-    fs::write(&new, json)?;
-    // Written anew, because Cargo would take a file with its old date for unchanged.
-    let before = fs::read(IR).unwrap_or_default();
-    fs::rename(new, IR)?;
-    let generate =
-        format!("run --quiet --package opencl-sys-gen -- generate --out {CRATE} --deps-path .");
-    let outcome = run(&mut cargo(&generate));
-    if outcome.is_err() {
-        fs::write(&old, before)?;
-        fs::rename(old, IR)?;
-    }
-    outcome
+    let backup = Backup::of(&[IR])?;
+    backup.restore_on_error(|| {
+        fs::write(IR, json)?;
+        let generate = format!("generate --out {CRATE} --deps-path .");
+        say(capture(&mut generator(&generate))?.trim_end());
+        Ok(())
+    })
+}
+
+/// The generator's command, built from the tree as it is now, with words of `args`.
+pub fn generator(args: &str) -> Command {
+    cargo(&format!("run --quiet --package opencl-sys-gen -- {args}"))
 }

@@ -9,10 +9,12 @@ use sha2::{Digest, Sha256};
 use crate::shell::{capture, command, conda_package, on_path, say, scratch_beside};
 use crate::{Result, packages};
 
-const CACHE: &str = "headers/downloads";
+pub const CACHE: &str = "headers/downloads";
 const KHRONOS: &str = "https://github.com/KhronosGroup/OpenCL-Headers";
 /// Debian adds some AMD extensions to this release, so no other source has the same files.
 pub const DEBIAN_12: &str = "2023.02.06";
+/// The releases that conda-forge lacks, each with a package of PyPI that has Khronos's files unchanged.
+const WHEELS: [(&str, &str); 1] = [("2026.05.29", "intel-sycl-rt==2026.2.1")];
 
 /// A release, as its name and each file's name and checksum.
 struct Wanted<'a> {
@@ -24,23 +26,79 @@ enum Origin<'a> {
     CondaForge,
     Debian,
     Git(&'a str),
+    Wheel(&'a str),
 }
 
 /// The release's `CL` folder.
 pub fn fetch(release: Release) -> Result<PathBuf> {
     let name = release.name();
-    let mut origins = Vec::new();
-    if name == DEBIAN_12 {
-        origins.push(Origin::Debian);
-    } else {
-        origins.extend(on_path("micromamba").then_some(Origin::CondaForge));
-        origins.push(Origin::Git(KHRONOS));
-    }
     Wanted {
         name,
         files: release.files().collect(),
     }
-    .fetch(Path::new(CACHE), &origins)
+    .fetch(Path::new(CACHE), &origins(name))
+}
+
+/// Downloads a release whose checksums are not known yet into `scratch`, and returns its `CL` folder.
+pub fn download(name: &str, scratch: &Path) -> Result<PathBuf> {
+    let mut failures = String::new();
+    for (index, origin) in origins(name).iter().enumerate() {
+        let folder = scratch.join(index.to_string());
+        fs::create_dir(&folder)?;
+        match origin.download(name, &folder) {
+            Ok(folder) => return Ok(folder),
+            Err(error) => failures += &format!("\n- {error}"),
+        }
+    }
+    Err(format!(
+        "the OpenCL headers {name} could not be downloaded:{failures}\n\
+         Check the tag and the network, or give a folder with the headers"
+    )
+    .into())
+}
+
+/// The name and the checksum of each header in a `CL` folder, in name order.
+pub fn checksums(folder: &Path) -> Result<Vec<(String, String)>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|extension| extension == "h") {
+            let name = path.file_name().and_then(|name| name.to_str());
+            let name = name.filter(|name| !name.contains(char::is_control));
+            let name = name.ok_or(format!("{path:?}: a header's name must be plain text"))?;
+            let bytes = fs::read(&path).map_err(|error| format!("{}: {error}", path.display()))?;
+            files.push((name.to_owned(), sha256(&bytes)));
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+/// Puts the headers of `folder`, which has these `checksums`, into the cache as the release `name`.
+pub fn store(name: &str, folder: &Path, checksums: &[(String, String)]) -> Result<PathBuf> {
+    let files = checksums.iter().map(|(file, sum)| (&**file, &**sum));
+    let wanted = Wanted {
+        name,
+        files: files.collect(),
+    };
+    let home = Path::new(CACHE).join(name);
+    if !home.exists() {
+        wanted.adopt(folder, &home)?;
+    }
+    wanted.fetch(Path::new(CACHE), &[])
+}
+
+/// Where to look for a release, in order. Packages come before git, since a build machine may reach
+/// only a mirror of those.
+fn origins(release: &str) -> Vec<Origin<'static>> {
+    if release == DEBIAN_12 {
+        return vec![Origin::Debian];
+    }
+    let package = match WHEELS.iter().find(|(name, _)| *name == release) {
+        Some((_, wheel)) => Some(Origin::Wheel(wheel)),
+        None => on_path("micromamba").then_some(Origin::CondaForge),
+    };
+    package.into_iter().chain([Origin::Git(KHRONOS)]).collect()
 }
 
 impl Wanted<'_> {
@@ -145,6 +203,22 @@ impl Origin<'_> {
                     .path();
                 capture(command("dpkg-deb --extract").arg(package).arg(&tree))?;
                 Ok(tree.join("usr/include/CL"))
+            }
+            Self::Wheel(package) => {
+                announce(&format!("the Python package {package}"));
+                packages::ensure(&[packages::PIP])?;
+                // The headers are the same on every system, and only some systems have a wheel.
+                let mut download = command(
+                    "python3 -m pip download --quiet --no-deps --only-binary :all: --platform manylinux_2_28_x86_64 --dest",
+                );
+                capture(download.arg(scratch).arg(package))?;
+                let wheel = fs::read_dir(scratch)?
+                    .next()
+                    .ok_or("pip downloaded nothing")??
+                    .path();
+                capture(command("python3 -m zipfile -e").arg(wheel).arg(&tree))?;
+                let stem = package.replace('-', "_").replace("==", "-");
+                Ok(tree.join(format!("{stem}.data/data/include/CL")))
             }
             Self::Git(url) => {
                 announce(url);

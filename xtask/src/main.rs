@@ -2,6 +2,7 @@
 //!
 //! Nothing here depends on the generated crate or the runtime, so it can repair them.
 
+mod backup;
 mod bench;
 mod ci;
 mod drivers;
@@ -10,9 +11,11 @@ mod headers;
 mod packages;
 mod shell;
 mod skips;
+mod update;
 mod windows;
 
 use std::env;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -35,6 +38,12 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Move to a newer release of the headers, and print a summary for the pull request
+    Update {
+        /// A tag of Khronos's OpenCL-Headers, such as v2026.05.29, or a folder with the headers
+        #[arg(value_name = "TAG|FOLDER")]
+        release: PathBuf,
+    },
     /// Run the side-by-side benchmark; `bench generator` times the generator
     Bench {
         /// Passed on to the benchmark
@@ -53,6 +62,7 @@ fn demo() -> Result {
 }
 
 fn dispatch(task: Task) -> Result {
+    let started_in = env::current_dir()?;
     // At run time, since a checkout may have been moved with its build.
     let manifest = env::var("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
     env::set_current_dir(format!("{manifest}/.."))?;
@@ -60,6 +70,7 @@ fn dispatch(task: Task) -> Result {
         Task::Demo => demo(),
         Task::Test => ci::test(),
         Task::Generate { check } => generate::generate(check),
+        Task::Update { release } => update::update(&release, &started_in),
         Task::Bench { args } if args == ["generator"] => bench::generator(),
         Task::Bench { args } => bench::side_by_side(&args),
         Task::Setup => ci::set_up().map(drop),
