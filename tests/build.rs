@@ -11,7 +11,7 @@ fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed={source}");
     let text = fs::read_to_string(source)?;
     let mut calls: BTreeMap<&str, String> = BTreeMap::new();
-    for line in text.lines() {
+    for line in text.lines().filter(|line| !line.contains("#[")) {
         if let [key, "=", _, kind, ..] = line.split_whitespace().collect::<Vec<_>>()[..] {
             let kind = kind.split('<').next().unwrap_or(kind);
             *calls.entry(kind).or_default() += &format!("$ask!($($rest)*, {key});\n");

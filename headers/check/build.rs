@@ -1,7 +1,7 @@
 //! Tells rustc about `lacks`, and sets it for what even the pinned release does not have.
 
-/// As `later_names` in `annotations/api/types.toml`.
-const LATER_NAMES: [&str; 1] = ["cl_device_integer_dot_product_acceleration_properties"];
+/// As the annotations' `later_names`, of which there are none while the newest release is pinned.
+const LATER_NAMES: [&str; 0] = [];
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");

@@ -26,7 +26,12 @@ macro_rules! release {
     ($name:literal) => {
         Release {
             name: $name,
-            checksums: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/releases/", $name, ".sha256")),
+            checksums: include_str!(concat!(
+                env!("CARGO_MANIFEST_DIR"),
+                "/releases/",
+                $name,
+                ".sha256"
+            )),
         }
     };
 }

@@ -24,13 +24,16 @@ mod api;
 mod diff;
 mod emit;
 mod error;
+mod exports;
 mod input;
 mod ir;
 mod output;
 mod parse;
 mod select;
 mod source;
+mod surface;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use annotate::Annotations;
@@ -117,7 +120,7 @@ impl Generator {
     /// files. Nothing is written then.
     pub fn generate(&self, out: impl AsRef<Path>, dependencies: &Dependencies) -> Result<Changes> {
         let out = out.as_ref();
-        let files = self.files(out, dependencies)?;
+        let files = self.emit(Some((dependencies, out)))?;
         let changes = output::compare(out, &files)?;
         output::apply(out, &files, &changes)?;
         Ok(changes)
@@ -128,10 +131,31 @@ impl Generator {
     /// # Errors
     /// As for `generate`.
     pub fn check(&self, out: impl AsRef<Path>, dependencies: &Dependencies) -> Result<Changes> {
-        output::compare(out.as_ref(), &self.files(out.as_ref(), dependencies)?)
+        let out = out.as_ref();
+        output::compare(out, &self.emit(Some((dependencies, out)))?)
     }
 
-    /// Tells for each function whether its slice form is safe, unsafe or absent, and why.
+    /// The text of each file of the crate, by its path inside it, such as `src/lib.rs`. Nothing is
+    /// written. The texts are the same on every machine, since this manifest names its dependencies
+    /// by version alone.
+    ///
+    /// # Errors
+    /// For an unknown version or extension, or a bad annotation.
+    pub fn files(&self) -> Result<BTreeMap<String, String>> {
+        self.emit(None)
+    }
+
+    /// One line for each public item of the crate, sorted by path, for a snapshot test. A function of
+    /// the slice form appears as its `#[cl_api]` declaration.
+    ///
+    /// # Errors
+    /// As for [`files`](Self::files).
+    pub fn surface(&self) -> Result<String> {
+        surface::surface(&self.files()?)
+    }
+
+    /// Tells for each function whether its slice form is safe, unsafe or absent, and why. Also lists
+    /// the queries that have no key, and the constants whose type is in doubt.
     ///
     /// # Errors
     /// For an unknown version or extension, or a bad annotation.
@@ -150,16 +174,15 @@ impl Generator {
         ))
     }
 
-    fn files(&self, out: &Path, dependencies: &Dependencies) -> Result<emit::Files> {
+    fn emit(&self, place: Option<(&Dependencies, &Path)>) -> Result<emit::Files> {
         self.with_selection(|input| {
             let api = api::emit(input, &api::annotate(input)?)?;
             emit::emit(
                 input.ir,
-                api,
+                &api,
                 &emit::Package {
                     name: &self.name,
-                    dependencies,
-                    out,
+                    place,
                 },
             )
         })
@@ -191,6 +214,9 @@ impl Generator {
         let constants = annotations.constant_types(&ir, &pinned)?;
         constants.apply(&mut pinned, None);
         constants.apply(&mut ir, (!is_pinned).then_some(&pinned));
+        annotations
+            .reference(&ir, &pinned, is_pinned)?
+            .apply(&mut ir);
         Ok(Annotated {
             ir,
             pinned,

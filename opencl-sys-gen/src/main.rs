@@ -57,10 +57,18 @@ enum Cli {
         #[arg(long)]
         deny_breaking: bool,
     },
-    /// Print for each function whether its slice form is safe, unsafe (why) or raw only (why)
+    /// Print for each function whether its slice form is safe, unsafe (why) or raw only (why),
+    /// the queries without a key, and the constants whose type was guessed
     Coverage {
         #[command(flatten)]
         selection: Selection,
+    },
+    /// Print one line for each public item of the crate that `generate` would write
+    Surface {
+        #[command(flatten)]
+        selection: Selection,
+        #[command(flatten)]
+        _package: PackageOptions,
     },
 }
 
@@ -103,6 +111,20 @@ struct Location {
     #[arg(long, value_name = "CHECKOUT")]
     deps_path: Option<PathBuf>,
     /// Take them from this git repository of opencl-rt
+    #[arg(long, value_name = "URL")]
+    deps_git: Option<String>,
+}
+
+// So that `surface` can take the place of `generate` in a command line.
+#[derive(Args)]
+#[command(next_help_heading = "Options of `generate` that change no item")]
+struct PackageOptions {
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[arg(long, value_name = "CRATE")]
+    name: Option<String>,
+    #[arg(long, value_name = "CHECKOUT")]
+    deps_path: Option<PathBuf>,
     #[arg(long, value_name = "URL")]
     deps_git: Option<String>,
 }
@@ -166,6 +188,7 @@ fn run(cli: Cli) -> Result<(), Box<dyn Error>> {
             report
         }
         Cli::Coverage { selection } => selection.generator()?.coverage()?.to_string(),
+        Cli::Surface { selection, .. } => selection.generator()?.surface()?,
         Cli::Generate {
             out,
             selection,

@@ -30,8 +30,8 @@ pub fn debian_headers() -> Option<PathBuf> {
     None
 }
 
-/// Writes the pinned release into `parent`, edited as a later one might be: it has OpenCL 3.1, a
-/// core function with a slot, a union in the table, and the extensions of `cl_future.h`.
+/// Writes the pinned release into `parent`, edited as a later one might be: it has an OpenCL 9.0, a
+/// core function with a slot, and the extensions of `cl_future.h`.
 pub fn future_headers(parent: &Path) -> PathBuf {
     let folder = parent.join("CL");
     copy_tree(&pinned_headers(), &folder);
@@ -46,39 +46,33 @@ pub fn future_headers(parent: &Path) -> PathBuf {
     insert(
         "cl_version.h",
         "CL_TARGET_OPENCL_VERSION != 300",
-        "CL_TARGET_OPENCL_VERSION != 310 && ",
+        "CL_TARGET_OPENCL_VERSION != 900 && ",
     );
     insert(
         "cl_version.h",
         "/* OpenCL Version */",
-        "#if CL_TARGET_OPENCL_VERSION >= 310\n#define CL_VERSION_3_1 1\n#endif\n",
+        "#if CL_TARGET_OPENCL_VERSION >= 900\n#define CL_VERSION_9_0 1\n#endif\n",
     );
     insert(
         "cl_platform.h",
         "#define CL_API_SUFFIX__EXPERIMENTAL",
-        "#define CL_API_SUFFIX__VERSION_3_1\n",
+        "#define CL_API_SUFFIX__VERSION_9_0\n",
     );
     insert(
         "cl.h",
         "/* cl_device_fp_config",
-        "#ifdef CL_VERSION_3_1\n#define CL_DEVICE_FUTURE 0x1FFF\n#define CL_DEVICE_MAX_WORK_GROUP_SIZES 0x1005\n#endif\n\n",
+        "#ifdef CL_VERSION_9_0\n#define CL_DEVICE_FUTURE 0x1FFF\n#endif\n\n",
     );
     insert(
         "cl.h",
         "/* Device APIs */",
-        "#ifdef CL_VERSION_3_1\nextern CL_API_ENTRY cl_int CL_API_CALL\n\
-         clForesee(cl_device_id device, cl_uint type, size_t *match) CL_API_SUFFIX__VERSION_3_1;\n#endif\n",
+        "#ifdef CL_VERSION_9_0\nextern CL_API_ENTRY cl_int CL_API_CALL\n\
+         clForesee(cl_device_id device, cl_uint type, size_t *match) CL_API_SUFFIX__VERSION_9_0;\n#endif\n",
     );
     insert(
         "cl_icd.h",
         "} cl_icd_dispatch;",
-        "#ifdef CL_VERSION_3_1\n  cl_int (CL_API_CALL *clForesee)(cl_device_id, cl_uint, size_t *);\n#else\n  void *clForesee;\n#endif\n",
-    );
-    let first = "clGetPlatformIDs_t *clGetPlatformIDs;";
-    edit(
-        folder.join("cl_icd.h"),
-        first,
-        &format!("__extension__ union {{ {first} intptr_t clGetPlatformIDs_icd2_tag; }};"),
+        "#ifdef CL_VERSION_9_0\n  cl_int (CL_API_CALL *clForesee)(cl_device_id, cl_uint, size_t *);\n#else\n  void *clForesee;\n#endif\n",
     );
     folder
 }

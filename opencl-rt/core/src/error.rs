@@ -1,5 +1,7 @@
 use std::fmt;
 
+use crate::marshal::StatusText;
+
 pub(crate) const OUT_OF_HOST_MEMORY: i32 = -6;
 pub(crate) const INVALID_VALUE: i32 = -30;
 pub(crate) const INVALID_OPERATION: i32 = -59;
@@ -13,7 +15,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A call that the driver, or a guard in front of it, refused.
 ///
-/// `Debug` prints the same text as `Display`, since that is the form `main` shows.
+/// The message names the function and the code. It goes on with the guard's reason, or with what the
+/// driver's code usually means. `Debug` prints the same text, since that is the form `main` shows.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error(Box<Fields>);
 
@@ -22,6 +25,9 @@ struct Fields {
     function: &'static str,
     code: i32,
     code_name: Option<&'static str>,
+    /// A guard or the loader has said why, which is more exact than what the code usually means.
+    is_explained: bool,
+    meaning: Option<&'static str>,
     detail: Option<String>,
 }
 
@@ -30,7 +36,9 @@ impl Error {
     /// `#[cl_api]` adds the names of the function and the code.
     #[cold]
     pub fn new(code: i32, detail: impl Into<String>) -> Self {
-        Self::from_code(code).with_detail(detail)
+        let mut error = Self::from_code(code).with_detail(detail);
+        error.0.is_explained = true;
+        error
     }
 
     #[cold]
@@ -44,6 +52,8 @@ impl Error {
             function: "",
             code,
             code_name: None,
+            is_explained: detail.is_some(),
+            meaning: None,
             detail,
         }))
     }
@@ -55,9 +65,10 @@ impl Error {
     }
 
     #[cold]
-    pub(crate) fn named(mut self, function: &'static str, code_name: Option<&'static str>) -> Self {
+    pub(crate) fn named(mut self, function: &'static str, text: StatusText) -> Self {
         self.0.function = function;
-        self.0.code_name = code_name;
+        self.0.code_name = text.name;
+        self.0.meaning = text.meaning.filter(|_| !self.0.is_explained);
         self
     }
 
@@ -99,7 +110,9 @@ impl fmt::Display for Error {
             function,
             code,
             code_name,
+            meaning,
             detail,
+            ..
         } = &*self.0;
         if !function.is_empty() {
             write!(f, "{function} failed with ")?;
@@ -108,7 +121,12 @@ impl fmt::Display for Error {
             Some(name) => write!(f, "{name} ({code})")?,
             None => write!(f, "status {code}")?,
         }
-        detail.iter().try_for_each(|detail| write!(f, ": {detail}"))
+        match (meaning, detail) {
+            (Some(meaning), Some(detail)) => write!(f, ": {meaning}; {detail}"),
+            (Some(meaning), None) => write!(f, ": {meaning}"),
+            (None, Some(detail)) => write!(f, ": {detail}"),
+            (None, None) => Ok(()),
+        }
     }
 }
 

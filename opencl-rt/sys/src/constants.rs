@@ -3,1463 +3,1574 @@
 #[allow(unused_imports)]
 use crate::*;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_NAME_VERSION_MAX_NAME_SIZE)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_NAME_VERSION_MAX_NAME_SIZE)
 pub const CL_NAME_VERSION_MAX_NAME_SIZE: usize = 64;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SUCCESS)
+/// A status code: the call worked.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SUCCESS)
 pub const CL_SUCCESS: cl_int = 0;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NOT_FOUND)
+/// A status code: the platform has no device of the type that was asked for.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NOT_FOUND)
 pub const CL_DEVICE_NOT_FOUND: cl_int = -1;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NOT_AVAILABLE)
+/// A status code: the device exists but cannot be used now, often because another process holds it.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NOT_AVAILABLE)
 pub const CL_DEVICE_NOT_AVAILABLE: cl_int = -2;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMPILER_NOT_AVAILABLE)
+/// A status code: the device has no compiler, so it takes only binaries.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPILER_NOT_AVAILABLE)
 pub const CL_COMPILER_NOT_AVAILABLE: cl_int = -3;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_ALLOCATION_FAILURE)
+/// A status code: the device has no room for a buffer or an image, which often shows only at its first use.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_ALLOCATION_FAILURE)
 pub const CL_MEM_OBJECT_ALLOCATION_FAILURE: cl_int = -4;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_OUT_OF_RESOURCES)
+/// A status code: the device ran out of memory or registers, or an earlier kernel made a bad access.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_OUT_OF_RESOURCES)
 pub const CL_OUT_OF_RESOURCES: cl_int = -5;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_OUT_OF_HOST_MEMORY)
+/// A status code: the driver could not get memory on the host.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_OUT_OF_HOST_MEMORY)
 pub const CL_OUT_OF_HOST_MEMORY: cl_int = -6;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_INFO_NOT_AVAILABLE)
+/// A status code: the queue was made without profiling, the command has not ended, or this is a user event.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_INFO_NOT_AVAILABLE)
 pub const CL_PROFILING_INFO_NOT_AVAILABLE: cl_int = -7;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_COPY_OVERLAP)
+/// A status code: the source and the destination of the copy overlap.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_COPY_OVERLAP)
 pub const CL_MEM_COPY_OVERLAP: cl_int = -8;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_FORMAT_MISMATCH)
+/// A status code: the two images have different formats.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT_MISMATCH)
 pub const CL_IMAGE_FORMAT_MISMATCH: cl_int = -9;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_FORMAT_NOT_SUPPORTED)
+/// A status code: the device lacks this format for this type of image and this access.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT_NOT_SUPPORTED)
 pub const CL_IMAGE_FORMAT_NOT_SUPPORTED: cl_int = -10;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_PROGRAM_FAILURE)
+/// A status code: the program did not build, and its build log says why.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_PROGRAM_FAILURE)
 pub const CL_BUILD_PROGRAM_FAILURE: cl_int = -11;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAP_FAILURE)
+/// A status code: the driver could not map the region into host memory.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_FAILURE)
 pub const CL_MAP_FAILURE: cl_int = -12;
 
-/// A status code.
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MISALIGNED_SUB_BUFFER_OFFSET)
+/// A status code: a sub-buffer starts at no multiple of the device's base address alignment.
+///
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MISALIGNED_SUB_BUFFER_OFFSET)
 pub const CL_MISALIGNED_SUB_BUFFER_OFFSET: cl_int = -13;
 
-/// A status code.
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+/// A status code: a command that this call waited for has failed.
+///
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
 pub const CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST: cl_int = -14;
 
-/// A status code.
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMPILE_PROGRAM_FAILURE)
+/// A status code: the source did not compile, and the build log says why.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPILE_PROGRAM_FAILURE)
 pub const CL_COMPILE_PROGRAM_FAILURE: cl_int = -15;
 
-/// A status code.
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LINKER_NOT_AVAILABLE)
+/// A status code: the device has no linker.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LINKER_NOT_AVAILABLE)
 pub const CL_LINKER_NOT_AVAILABLE: cl_int = -16;
 
-/// A status code.
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LINK_PROGRAM_FAILURE)
+/// A status code: the programs did not link, often because a function is missing or defined twice.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LINK_PROGRAM_FAILURE)
 pub const CL_LINK_PROGRAM_FAILURE: cl_int = -17;
 
-/// A status code.
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_FAILED)
+/// A status code: the device knows this way of dividing, but cannot be divided any further.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_FAILED)
 pub const CL_DEVICE_PARTITION_FAILED: cl_int = -18;
 
-/// A status code.
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_INFO_NOT_AVAILABLE)
+/// A status code: the program came from a binary, or was built without `-cl-kernel-arg-info`.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_INFO_NOT_AVAILABLE)
 pub const CL_KERNEL_ARG_INFO_NOT_AVAILABLE: cl_int = -19;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_VALUE)
+/// A status code: a size, range, flag or pointer is wrong, or the platform does not know the query.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_VALUE)
 pub const CL_INVALID_VALUE: cl_int = -30;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_DEVICE_TYPE)
+/// A status code: the bits name no type of device.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE_TYPE)
 pub const CL_INVALID_DEVICE_TYPE: cl_int = -31;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_PLATFORM)
+/// A status code: the handle is no platform, or none was given and the loader could not choose one.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PLATFORM)
 pub const CL_INVALID_PLATFORM: cl_int = -32;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_DEVICE)
+/// A status code: the handle is no device, or the device is outside the context or the program.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE)
 pub const CL_INVALID_DEVICE: cl_int = -33;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_CONTEXT)
+/// A status code: the objects belong to different contexts, or the handle is no context.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_CONTEXT)
 pub const CL_INVALID_CONTEXT: cl_int = -34;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_QUEUE_PROPERTIES)
+/// A status code: the device cannot make a queue with these properties.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_QUEUE_PROPERTIES)
 pub const CL_INVALID_QUEUE_PROPERTIES: cl_int = -35;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_COMMAND_QUEUE)
+/// A status code: the handle is no queue of the right kind, or an earlier kernel's fault has ruined the queue.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_COMMAND_QUEUE)
 pub const CL_INVALID_COMMAND_QUEUE: cl_int = -36;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_HOST_PTR)
+/// A status code: the flags ask for host memory and none was given, or the reverse.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_HOST_PTR)
 pub const CL_INVALID_HOST_PTR: cl_int = -37;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_MEM_OBJECT)
+/// A status code: the handle is no memory object, or one of the wrong kind.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_MEM_OBJECT)
 pub const CL_INVALID_MEM_OBJECT: cl_int = -38;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)
+/// A status code: the channel order and the channel type do not go together, or the format is missing.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)
 pub const CL_INVALID_IMAGE_FORMAT_DESCRIPTOR: cl_int = -39;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_IMAGE_SIZE)
+/// A status code: the image is larger than the device allows, or a pitch does not fit it.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_IMAGE_SIZE)
 pub const CL_INVALID_IMAGE_SIZE: cl_int = -40;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_SAMPLER)
+/// A status code: the handle is no sampler.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SAMPLER)
 pub const CL_INVALID_SAMPLER: cl_int = -41;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_BINARY)
+/// A status code: the binary is damaged, or was made for another device or driver.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_BINARY)
 pub const CL_INVALID_BINARY: cl_int = -42;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_BUILD_OPTIONS)
+/// A status code: the compiler does not accept one of the build options.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_BUILD_OPTIONS)
 pub const CL_INVALID_BUILD_OPTIONS: cl_int = -43;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_PROGRAM)
+/// A status code: the handle is no program, or one of the wrong kind for this call.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PROGRAM)
 pub const CL_INVALID_PROGRAM: cl_int = -44;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_PROGRAM_EXECUTABLE)
+/// A status code: the program has not been built for this device, or its build failed.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PROGRAM_EXECUTABLE)
 pub const CL_INVALID_PROGRAM_EXECUTABLE: cl_int = -45;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_KERNEL_NAME)
+/// A status code: the program has no kernel of this name.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL_NAME)
 pub const CL_INVALID_KERNEL_NAME: cl_int = -46;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_KERNEL_DEFINITION)
+/// A status code: the kernel's parameters differ between the program's devices.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL_DEFINITION)
 pub const CL_INVALID_KERNEL_DEFINITION: cl_int = -47;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_KERNEL)
+/// A status code: the handle is no kernel.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL)
 pub const CL_INVALID_KERNEL: cl_int = -48;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_ARG_INDEX)
+/// A status code: the kernel has no parameter with this index.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_ARG_INDEX)
 pub const CL_INVALID_ARG_INDEX: cl_int = -49;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_ARG_VALUE)
+/// A status code: the argument does not suit its parameter, as a value for local memory would not.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_ARG_VALUE)
 pub const CL_INVALID_ARG_VALUE: cl_int = -50;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_ARG_SIZE)
+/// A status code: the argument has another size than the kernel's parameter.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_ARG_SIZE)
 pub const CL_INVALID_ARG_SIZE: cl_int = -51;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_KERNEL_ARGS)
+/// A status code: an argument of the kernel has not been set.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL_ARGS)
 pub const CL_INVALID_KERNEL_ARGS: cl_int = -52;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_WORK_DIMENSION)
+/// A status code: the launch has no dimensions, or more than the device has.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_WORK_DIMENSION)
 pub const CL_INVALID_WORK_DIMENSION: cl_int = -53;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_WORK_GROUP_SIZE)
+/// A status code: the local size is too large, does not divide the global size, or is not the one that the kernel requires.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_WORK_GROUP_SIZE)
 pub const CL_INVALID_WORK_GROUP_SIZE: cl_int = -54;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_WORK_ITEM_SIZE)
+/// A status code: one side of the local size is above the device's limit for that dimension.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_WORK_ITEM_SIZE)
 pub const CL_INVALID_WORK_ITEM_SIZE: cl_int = -55;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_GLOBAL_OFFSET)
+/// A status code: the offset plus the global size is more than the device can count.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GLOBAL_OFFSET)
 pub const CL_INVALID_GLOBAL_OFFSET: cl_int = -56;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_EVENT_WAIT_LIST)
+/// A status code: the wait list holds something that is no event, or its pointer and its count disagree.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_EVENT_WAIT_LIST)
 pub const CL_INVALID_EVENT_WAIT_LIST: cl_int = -57;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_EVENT)
+/// A status code: the handle is no event, or one of the wrong kind.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_EVENT)
 pub const CL_INVALID_EVENT: cl_int = -58;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_OPERATION)
+/// A status code: the device lacks this feature, or the object's state or flags forbid the call.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_OPERATION)
 pub const CL_INVALID_OPERATION: cl_int = -59;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_GL_OBJECT)
+/// A status code: the OpenGL object is missing, has no storage or is of the wrong kind.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GL_OBJECT)
 pub const CL_INVALID_GL_OBJECT: cl_int = -60;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_BUFFER_SIZE)
+/// A status code: the size is zero, or above the largest allocation of the devices.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_BUFFER_SIZE)
 pub const CL_INVALID_BUFFER_SIZE: cl_int = -61;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_MIP_LEVEL)
+/// A status code: the image or texture has no such mipmap level, or the driver shares only level 0.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_MIP_LEVEL)
 pub const CL_INVALID_MIP_LEVEL: cl_int = -62;
 
-/// A status code.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_GLOBAL_WORK_SIZE)
+/// A status code: the global size is missing or too large, or is zero on a driver from before OpenCL 2.1.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GLOBAL_WORK_SIZE)
 pub const CL_INVALID_GLOBAL_WORK_SIZE: cl_int = -63;
 
-/// A status code.
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_PROPERTY)
+/// A status code: a property is unknown, is given twice or has a wrong value.
+///
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PROPERTY)
 pub const CL_INVALID_PROPERTY: cl_int = -64;
 
-/// A status code.
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_IMAGE_DESCRIPTOR)
+/// A status code: the image's type, sizes, pitches and parent do not fit together.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_IMAGE_DESCRIPTOR)
 pub const CL_INVALID_IMAGE_DESCRIPTOR: cl_int = -65;
 
-/// A status code.
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_COMPILER_OPTIONS)
+/// A status code: the compiler does not accept one of the options.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_COMPILER_OPTIONS)
 pub const CL_INVALID_COMPILER_OPTIONS: cl_int = -66;
 
-/// A status code.
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_LINKER_OPTIONS)
+/// A status code: the linker does not accept one of the options.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_LINKER_OPTIONS)
 pub const CL_INVALID_LINKER_OPTIONS: cl_int = -67;
 
-/// A status code.
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_DEVICE_PARTITION_COUNT)
+/// A status code: the division asks for more parts or compute units than the device has.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE_PARTITION_COUNT)
 pub const CL_INVALID_DEVICE_PARTITION_COUNT: cl_int = -68;
 
-/// A status code.
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_PIPE_SIZE)
+/// A status code: the pipe would have no packets, or its packets are empty or too large.
+///
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PIPE_SIZE)
 pub const CL_INVALID_PIPE_SIZE: cl_int = -69;
 
-/// A status code.
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_DEVICE_QUEUE)
+/// A status code: the kernel takes a queue on the device, and this is none.
+///
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE_QUEUE)
 pub const CL_INVALID_DEVICE_QUEUE: cl_int = -70;
 
-/// A status code.
-/// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_SPEC_ID)
+/// A status code: the program has no specialization constant with this number.
+///
+/// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SPEC_ID)
 pub const CL_INVALID_SPEC_ID: cl_int = -71;
 
-/// A status code.
-/// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAX_SIZE_RESTRICTION_EXCEEDED)
+/// A status code: the argument is larger than the kernel's SPIR-V declares that it may be.
+///
+/// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAX_SIZE_RESTRICTION_EXCEEDED)
 pub const CL_MAX_SIZE_RESTRICTION_EXCEEDED: cl_int = -72;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FALSE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FALSE)
 pub const CL_FALSE: cl_bool = 0;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_TRUE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_TRUE)
 pub const CL_TRUE: cl_bool = 1;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BLOCKING)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BLOCKING)
 pub const CL_BLOCKING: cl_bool = 1;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_NON_BLOCKING)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_NON_BLOCKING)
 pub const CL_NON_BLOCKING: cl_bool = 0;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_PROFILE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_PROFILE)
 pub const CL_PLATFORM_PROFILE: cl_platform_info = 0x900;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_VERSION)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VERSION)
 pub const CL_PLATFORM_VERSION: cl_platform_info = 0x901;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_NAME)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NAME)
 pub const CL_PLATFORM_NAME: cl_platform_info = 0x902;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_VENDOR)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VENDOR)
 pub const CL_PLATFORM_VENDOR: cl_platform_info = 0x903;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS)
 pub const CL_PLATFORM_EXTENSIONS: cl_platform_info = 0x904;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_HOST_TIMER_RESOLUTION)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_HOST_TIMER_RESOLUTION)
 pub const CL_PLATFORM_HOST_TIMER_RESOLUTION: cl_platform_info = 0x905;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION)
 pub const CL_PLATFORM_NUMERIC_VERSION: cl_platform_info = 0x906;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION)
 pub const CL_PLATFORM_EXTENSIONS_WITH_VERSION: cl_platform_info = 0x907;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_DEFAULT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_DEFAULT)
 pub const CL_DEVICE_TYPE_DEFAULT: cl_device_type = 1;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_CPU)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_CPU)
 pub const CL_DEVICE_TYPE_CPU: cl_device_type = 2;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_GPU)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_GPU)
 pub const CL_DEVICE_TYPE_GPU: cl_device_type = 4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_ACCELERATOR)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_ACCELERATOR)
 pub const CL_DEVICE_TYPE_ACCELERATOR: cl_device_type = 8;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_CUSTOM)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_CUSTOM)
 pub const CL_DEVICE_TYPE_CUSTOM: cl_device_type = 16;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_ALL)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_ALL)
 pub const CL_DEVICE_TYPE_ALL: cl_device_type = 0xFFFFFFFF;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE)
 pub const CL_DEVICE_TYPE: cl_device_info = 0x1000;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VENDOR_ID)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR_ID)
 pub const CL_DEVICE_VENDOR_ID: cl_device_info = 0x1001;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_COMPUTE_UNITS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_COMPUTE_UNITS)
 pub const CL_DEVICE_MAX_COMPUTE_UNITS: cl_device_info = 0x1002;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS)
 pub const CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS: cl_device_info = 0x1003;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZE)
 pub const CL_DEVICE_MAX_WORK_GROUP_SIZE: cl_device_info = 0x1004;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_SIZES)
+/// Since OpenCL 1.0. Deprecated since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_SIZES)
+#[deprecated = "deprecated since OpenCL 3.1"]
 pub const CL_DEVICE_MAX_WORK_ITEM_SIZES: cl_device_info = 0x1005;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR)
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZES)
+pub const CL_DEVICE_MAX_WORK_GROUP_SIZES: cl_device_info = 0x1005;
+
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR)
 pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR: cl_device_info = 0x1006;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT)
 pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT: cl_device_info = 0x1007;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT)
 pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT: cl_device_info = 0x1008;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG)
 pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG: cl_device_info = 0x1009;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)
 pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT: cl_device_info = 0x100A;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE)
 pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE: cl_device_info = 0x100B;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CLOCK_FREQUENCY)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CLOCK_FREQUENCY)
 pub const CL_DEVICE_MAX_CLOCK_FREQUENCY: cl_device_info = 0x100C;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ADDRESS_BITS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ADDRESS_BITS)
 pub const CL_DEVICE_ADDRESS_BITS: cl_device_info = 0x100D;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_IMAGE_ARGS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_IMAGE_ARGS)
 pub const CL_DEVICE_MAX_READ_IMAGE_ARGS: cl_device_info = 0x100E;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WRITE_IMAGE_ARGS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WRITE_IMAGE_ARGS)
 pub const CL_DEVICE_MAX_WRITE_IMAGE_ARGS: cl_device_info = 0x100F;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_MEM_ALLOC_SIZE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_MEM_ALLOC_SIZE)
 pub const CL_DEVICE_MAX_MEM_ALLOC_SIZE: cl_device_info = 0x1010;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_WIDTH)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_WIDTH)
 pub const CL_DEVICE_IMAGE2D_MAX_WIDTH: cl_device_info = 0x1011;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_HEIGHT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_HEIGHT)
 pub const CL_DEVICE_IMAGE2D_MAX_HEIGHT: cl_device_info = 0x1012;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_WIDTH)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_WIDTH)
 pub const CL_DEVICE_IMAGE3D_MAX_WIDTH: cl_device_info = 0x1013;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_HEIGHT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_HEIGHT)
 pub const CL_DEVICE_IMAGE3D_MAX_HEIGHT: cl_device_info = 0x1014;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_DEPTH)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_DEPTH)
 pub const CL_DEVICE_IMAGE3D_MAX_DEPTH: cl_device_info = 0x1015;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_SUPPORT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_SUPPORT)
 pub const CL_DEVICE_IMAGE_SUPPORT: cl_device_info = 0x1016;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_PARAMETER_SIZE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PARAMETER_SIZE)
 pub const CL_DEVICE_MAX_PARAMETER_SIZE: cl_device_info = 0x1017;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_SAMPLERS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_SAMPLERS)
 pub const CL_DEVICE_MAX_SAMPLERS: cl_device_info = 0x1018;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MEM_BASE_ADDR_ALIGN)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MEM_BASE_ADDR_ALIGN)
 pub const CL_DEVICE_MEM_BASE_ADDR_ALIGN: cl_device_info = 0x1019;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE)
 pub const CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: cl_device_info = 0x101A;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SINGLE_FP_CONFIG)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SINGLE_FP_CONFIG)
 pub const CL_DEVICE_SINGLE_FP_CONFIG: cl_device_info = 0x101B;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_TYPE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_TYPE)
 pub const CL_DEVICE_GLOBAL_MEM_CACHE_TYPE: cl_device_info = 0x101C;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)
 pub const CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE: cl_device_info = 0x101D;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
 pub const CL_DEVICE_GLOBAL_MEM_CACHE_SIZE: cl_device_info = 0x101E;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_SIZE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_SIZE)
 pub const CL_DEVICE_GLOBAL_MEM_SIZE: cl_device_info = 0x101F;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
 pub const CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: cl_device_info = 0x1020;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_ARGS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_ARGS)
 pub const CL_DEVICE_MAX_CONSTANT_ARGS: cl_device_info = 0x1021;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_TYPE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_TYPE)
 pub const CL_DEVICE_LOCAL_MEM_TYPE: cl_device_info = 0x1022;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_SIZE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_SIZE)
 pub const CL_DEVICE_LOCAL_MEM_SIZE: cl_device_info = 0x1023;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ERROR_CORRECTION_SUPPORT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ERROR_CORRECTION_SUPPORT)
 pub const CL_DEVICE_ERROR_CORRECTION_SUPPORT: cl_device_info = 0x1024;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PROFILING_TIMER_RESOLUTION)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILING_TIMER_RESOLUTION)
 pub const CL_DEVICE_PROFILING_TIMER_RESOLUTION: cl_device_info = 0x1025;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ENDIAN_LITTLE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ENDIAN_LITTLE)
 pub const CL_DEVICE_ENDIAN_LITTLE: cl_device_info = 0x1026;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AVAILABLE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AVAILABLE)
 pub const CL_DEVICE_AVAILABLE: cl_device_info = 0x1027;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_COMPILER_AVAILABLE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMPILER_AVAILABLE)
 pub const CL_DEVICE_COMPILER_AVAILABLE: cl_device_info = 0x1028;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXECUTION_CAPABILITIES)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXECUTION_CAPABILITIES)
 pub const CL_DEVICE_EXECUTION_CAPABILITIES: cl_device_info = 0x1029;
 
-/// Deprecated.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
+/// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
+#[deprecated = "deprecated since OpenCL 2.0"]
 pub const CL_DEVICE_QUEUE_PROPERTIES: cl_device_info = 0x102A;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
 pub const CL_DEVICE_QUEUE_ON_HOST_PROPERTIES: cl_device_info = 0x102A;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NAME)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NAME)
 pub const CL_DEVICE_NAME: cl_device_info = 0x102B;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VENDOR)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR)
 pub const CL_DEVICE_VENDOR: cl_device_info = 0x102C;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DRIVER_VERSION)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_VERSION)
 pub const CL_DRIVER_VERSION: cl_device_info = 0x102D;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PROFILE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILE)
 pub const CL_DEVICE_PROFILE: cl_device_info = 0x102E;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VERSION)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VERSION)
 pub const CL_DEVICE_VERSION: cl_device_info = 0x102F;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS)
 pub const CL_DEVICE_EXTENSIONS: cl_device_info = 0x1030;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PLATFORM)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PLATFORM)
 pub const CL_DEVICE_PLATFORM: cl_device_info = 0x1031;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_DOUBLE_FP_CONFIG)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DOUBLE_FP_CONFIG)
 pub const CL_DEVICE_DOUBLE_FP_CONFIG: cl_device_info = 0x1032;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF)
 pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF: cl_device_info = 0x1034;
 
-/// Deprecated.
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
 pub const CL_DEVICE_HOST_UNIFIED_MEMORY: cl_device_info = 0x1035;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR)
 pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR: cl_device_info = 0x1036;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT)
 pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT: cl_device_info = 0x1037;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_INT)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_INT)
 pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_INT: cl_device_info = 0x1038;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG)
 pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG: cl_device_info = 0x1039;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
 pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: cl_device_info = 0x103A;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)
 pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE: cl_device_info = 0x103B;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF)
 pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF: cl_device_info = 0x103C;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_VERSION)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_VERSION)
 pub const CL_DEVICE_OPENCL_C_VERSION: cl_device_info = 0x103D;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LINKER_AVAILABLE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LINKER_AVAILABLE)
 pub const CL_DEVICE_LINKER_AVAILABLE: cl_device_info = 0x103E;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS)
 pub const CL_DEVICE_BUILT_IN_KERNELS: cl_device_info = 0x103F;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)
 pub const CL_DEVICE_IMAGE_MAX_BUFFER_SIZE: cl_device_info = 0x1040;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)
 pub const CL_DEVICE_IMAGE_MAX_ARRAY_SIZE: cl_device_info = 0x1041;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARENT_DEVICE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARENT_DEVICE)
 pub const CL_DEVICE_PARENT_DEVICE: cl_device_info = 0x1042;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
 pub const CL_DEVICE_PARTITION_MAX_SUB_DEVICES: cl_device_info = 0x1043;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_PROPERTIES)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_PROPERTIES)
 pub const CL_DEVICE_PARTITION_PROPERTIES: cl_device_info = 0x1044;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
 pub const CL_DEVICE_PARTITION_AFFINITY_DOMAIN: cl_device_info = 0x1045;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_TYPE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_TYPE)
 pub const CL_DEVICE_PARTITION_TYPE: cl_device_info = 0x1046;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_REFERENCE_COUNT)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_REFERENCE_COUNT)
 pub const CL_DEVICE_REFERENCE_COUNT: cl_device_info = 0x1047;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_INTEROP_USER_SYNC)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_INTEROP_USER_SYNC)
 pub const CL_DEVICE_PREFERRED_INTEROP_USER_SYNC: cl_device_info = 0x1048;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PRINTF_BUFFER_SIZE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PRINTF_BUFFER_SIZE)
 pub const CL_DEVICE_PRINTF_BUFFER_SIZE: cl_device_info = 0x1049;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT)
 pub const CL_DEVICE_IMAGE_PITCH_ALIGNMENT: cl_device_info = 0x104A;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)
 pub const CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT: cl_device_info = 0x104B;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)
 pub const CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS: cl_device_info = 0x104C;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)
 pub const CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE: cl_device_info = 0x104D;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES)
 pub const CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES: cl_device_info = 0x104E;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE)
 pub const CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE: cl_device_info = 0x104F;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE)
 pub const CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE: cl_device_info = 0x1050;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_QUEUES)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_QUEUES)
 pub const CL_DEVICE_MAX_ON_DEVICE_QUEUES: cl_device_info = 0x1051;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_EVENTS)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_EVENTS)
 pub const CL_DEVICE_MAX_ON_DEVICE_EVENTS: cl_device_info = 0x1052;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_CAPABILITIES)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_CAPABILITIES)
 pub const CL_DEVICE_SVM_CAPABILITIES: cl_device_info = 0x1053;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE)
 pub const CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE: cl_device_info = 0x1054;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_PIPE_ARGS)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PIPE_ARGS)
 pub const CL_DEVICE_MAX_PIPE_ARGS: cl_device_info = 0x1055;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS)
 pub const CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS: cl_device_info = 0x1056;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_PACKET_SIZE)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_PACKET_SIZE)
 pub const CL_DEVICE_PIPE_MAX_PACKET_SIZE: cl_device_info = 0x1057;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT)
 pub const CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT: cl_device_info = 0x1058;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT)
 pub const CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT: cl_device_info = 0x1059;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT)
 pub const CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT: cl_device_info = 0x105A;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION)
 pub const CL_DEVICE_IL_VERSION: cl_device_info = 0x105B;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_NUM_SUB_GROUPS)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_NUM_SUB_GROUPS)
 pub const CL_DEVICE_MAX_NUM_SUB_GROUPS: cl_device_info = 0x105C;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS)
 pub const CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: cl_device_info = 0x105D;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION)
 pub const CL_DEVICE_NUMERIC_VERSION: cl_device_info = 0x105E;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION)
 pub const CL_DEVICE_EXTENSIONS_WITH_VERSION: cl_device_info = 0x1060;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION)
 pub const CL_DEVICE_ILS_WITH_VERSION: cl_device_info = 0x1061;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION)
 pub const CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION: cl_device_info = 0x1062;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)
 pub const CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES: cl_device_info = 0x1063;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_FENCE_CAPABILITIES)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_FENCE_CAPABILITIES)
 pub const CL_DEVICE_ATOMIC_FENCE_CAPABILITIES: cl_device_info = 0x1064;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
 pub const CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: cl_device_info = 0x1065;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_ALL_VERSIONS)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_ALL_VERSIONS)
 pub const CL_DEVICE_OPENCL_C_ALL_VERSIONS: cl_device_info = 0x1066;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
 pub const CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: cl_device_info = 0x1067;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT)
 pub const CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT: cl_device_info = 0x1068;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)
 pub const CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT: cl_device_info = 0x1069;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_FEATURES)
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_UUID)
+pub const CL_DEVICE_UUID: cl_device_info = 0x106A;
+
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_UUID)
+pub const CL_DRIVER_UUID: cl_device_info = 0x106B;
+
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID)
+pub const CL_DEVICE_LUID_VALID: cl_device_info = 0x106C;
+
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID)
+pub const CL_DEVICE_LUID: cl_device_info = 0x106D;
+
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK)
+pub const CL_DEVICE_NODE_MASK: cl_device_info = 0x106E;
+
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_FEATURES)
 pub const CL_DEVICE_OPENCL_C_FEATURES: cl_device_info = 0x106F;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
 pub const CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: cl_device_info = 0x1070;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_SUPPORT)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_SUPPORT)
 pub const CL_DEVICE_PIPE_SUPPORT: cl_device_info = 0x1071;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
 pub const CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: cl_device_info = 0x1072;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_DENORM)
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES)
+pub const CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES: cl_device_info = 0x1073;
+
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT)
+pub const CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT: cl_device_info = 0x1074;
+
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED)
+pub const CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED: cl_device_info = 0x1075;
+
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS)
+pub const CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS: cl_device_info = 0x12B9;
+
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS)
+pub const CL_DEVICE_SPIRV_EXTENSIONS: cl_device_info = 0x12BA;
+
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES)
+pub const CL_DEVICE_SPIRV_CAPABILITIES: cl_device_info = 0x12BB;
+
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_DENORM)
 pub const CL_FP_DENORM: cl_device_fp_config = 1;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_INF_NAN)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_INF_NAN)
 pub const CL_FP_INF_NAN: cl_device_fp_config = 2;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_ROUND_TO_NEAREST)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_ROUND_TO_NEAREST)
 pub const CL_FP_ROUND_TO_NEAREST: cl_device_fp_config = 4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_ROUND_TO_ZERO)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_ROUND_TO_ZERO)
 pub const CL_FP_ROUND_TO_ZERO: cl_device_fp_config = 8;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_ROUND_TO_INF)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_ROUND_TO_INF)
 pub const CL_FP_ROUND_TO_INF: cl_device_fp_config = 16;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_FMA)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_FMA)
 pub const CL_FP_FMA: cl_device_fp_config = 32;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_SOFT_FLOAT)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_SOFT_FLOAT)
 pub const CL_FP_SOFT_FLOAT: cl_device_fp_config = 64;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
 pub const CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT: cl_device_fp_config = 128;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_NONE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_NONE)
 pub const CL_NONE: cl_device_mem_cache_type = 0;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_READ_ONLY_CACHE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_READ_ONLY_CACHE)
 pub const CL_READ_ONLY_CACHE: cl_device_mem_cache_type = 1;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_READ_WRITE_CACHE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_READ_WRITE_CACHE)
 pub const CL_READ_WRITE_CACHE: cl_device_mem_cache_type = 2;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LOCAL)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LOCAL)
 pub const CL_LOCAL: cl_device_local_mem_type = 1;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_GLOBAL)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GLOBAL)
 pub const CL_GLOBAL: cl_device_local_mem_type = 2;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EXEC_KERNEL)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXEC_KERNEL)
 pub const CL_EXEC_KERNEL: cl_device_exec_capabilities = 1;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EXEC_NATIVE_KERNEL)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXEC_NATIVE_KERNEL)
 pub const CL_EXEC_NATIVE_KERNEL: cl_device_exec_capabilities = 2;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
 pub const CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE: cl_command_queue_properties = 1;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROFILING_ENABLE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROFILING_ENABLE)
 pub const CL_QUEUE_PROFILING_ENABLE: cl_command_queue_properties = 2;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE)
 pub const CL_QUEUE_ON_DEVICE: cl_command_queue_properties = 4;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE_DEFAULT)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE_DEFAULT)
 pub const CL_QUEUE_ON_DEVICE_DEFAULT: cl_command_queue_properties = 8;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_REFERENCE_COUNT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_REFERENCE_COUNT)
 pub const CL_CONTEXT_REFERENCE_COUNT: cl_context_info = 0x1080;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_DEVICES)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_DEVICES)
 pub const CL_CONTEXT_DEVICES: cl_context_info = 0x1081;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_PROPERTIES)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_PROPERTIES)
 pub const CL_CONTEXT_PROPERTIES: cl_context_info = 0x1082;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_NUM_DEVICES)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_NUM_DEVICES)
 pub const CL_CONTEXT_NUM_DEVICES: cl_context_info = 0x1083;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_PLATFORM)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_PLATFORM)
 pub const CL_CONTEXT_PLATFORM: cl_context_properties = 0x1084;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_INTEROP_USER_SYNC)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_INTEROP_USER_SYNC)
 pub const CL_CONTEXT_INTEROP_USER_SYNC: cl_context_properties = 0x1085;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_EQUALLY)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_EQUALLY)
 pub const CL_DEVICE_PARTITION_EQUALLY: cl_device_partition_property = 0x1086;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_BY_COUNTS)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_BY_COUNTS)
 pub const CL_DEVICE_PARTITION_BY_COUNTS: cl_device_partition_property = 0x1087;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_BY_COUNTS_LIST_END)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_BY_COUNTS_LIST_END)
 pub const CL_DEVICE_PARTITION_BY_COUNTS_LIST_END: cl_device_partition_property = 0;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN)
 pub const CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN: cl_device_partition_property = 0x1088;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_NUMA)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_NUMA)
 pub const CL_DEVICE_AFFINITY_DOMAIN_NUMA: cl_device_affinity_domain = 1;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE)
 pub const CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE: cl_device_affinity_domain = 2;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE)
 pub const CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE: cl_device_affinity_domain = 4;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE)
 pub const CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE: cl_device_affinity_domain = 8;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE)
 pub const CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE: cl_device_affinity_domain = 16;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE)
 pub const CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE: cl_device_affinity_domain = 32;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)
 pub const CL_DEVICE_SVM_COARSE_GRAIN_BUFFER: cl_device_svm_capabilities = 1;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
 pub const CL_DEVICE_SVM_FINE_GRAIN_BUFFER: cl_device_svm_capabilities = 2;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)
 pub const CL_DEVICE_SVM_FINE_GRAIN_SYSTEM: cl_device_svm_capabilities = 4;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_ATOMICS)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_ATOMICS)
 pub const CL_DEVICE_SVM_ATOMICS: cl_device_svm_capabilities = 8;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_CONTEXT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_CONTEXT)
 pub const CL_QUEUE_CONTEXT: cl_command_queue_info = 0x1090;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
 pub const CL_QUEUE_DEVICE: cl_command_queue_info = 0x1091;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_REFERENCE_COUNT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_REFERENCE_COUNT)
 pub const CL_QUEUE_REFERENCE_COUNT: cl_command_queue_info = 0x1092;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
 pub const CL_QUEUE_PROPERTIES: cl_command_queue_info = 0x1093;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_SIZE)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_SIZE)
 pub const CL_QUEUE_SIZE: cl_command_queue_info = 0x1094;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
 pub const CL_QUEUE_DEVICE_DEFAULT: cl_command_queue_info = 0x1095;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)
 pub const CL_QUEUE_PROPERTIES_ARRAY: cl_command_queue_info = 0x1098;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
 pub const CL_MEM_READ_WRITE: cl_mem_flags = 1;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
 pub const CL_MEM_WRITE_ONLY: cl_mem_flags = 2;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
 pub const CL_MEM_READ_ONLY: cl_mem_flags = 4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USE_HOST_PTR)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USE_HOST_PTR)
 pub const CL_MEM_USE_HOST_PTR: cl_mem_flags = 8;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ALLOC_HOST_PTR)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ALLOC_HOST_PTR)
 pub const CL_MEM_ALLOC_HOST_PTR: cl_mem_flags = 16;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_COPY_HOST_PTR)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_COPY_HOST_PTR)
 pub const CL_MEM_COPY_HOST_PTR: cl_mem_flags = 32;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_WRITE_ONLY)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_WRITE_ONLY)
 pub const CL_MEM_HOST_WRITE_ONLY: cl_mem_flags = 128;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_READ_ONLY)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_READ_ONLY)
 pub const CL_MEM_HOST_READ_ONLY: cl_mem_flags = 0x100;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_NO_ACCESS)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_NO_ACCESS)
 pub const CL_MEM_HOST_NO_ACCESS: cl_mem_flags = 0x200;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
 pub const CL_MEM_SVM_FINE_GRAIN_BUFFER: cl_mem_flags = 0x400;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
 pub const CL_MEM_SVM_ATOMICS: cl_mem_flags = 0x800;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_KERNEL_READ_AND_WRITE)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_KERNEL_READ_AND_WRITE)
 pub const CL_MEM_KERNEL_READ_AND_WRITE: cl_mem_flags = 0x1000;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MIGRATE_MEM_OBJECT_HOST)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MIGRATE_MEM_OBJECT_HOST)
 pub const CL_MIGRATE_MEM_OBJECT_HOST: cl_mem_migration_flags = 1;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)
 pub const CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED: cl_mem_migration_flags = 2;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_R)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_R)
 pub const CL_R: cl_channel_order = 0x10B0;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_A)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_A)
 pub const CL_A: cl_channel_order = 0x10B1;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RG)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RG)
 pub const CL_RG: cl_channel_order = 0x10B2;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RA)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RA)
 pub const CL_RA: cl_channel_order = 0x10B3;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGB)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RGB)
 pub const CL_RGB: cl_channel_order = 0x10B4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGBA)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RGBA)
 pub const CL_RGBA: cl_channel_order = 0x10B5;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BGRA)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BGRA)
 pub const CL_BGRA: cl_channel_order = 0x10B6;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ARGB)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ARGB)
 pub const CL_ARGB: cl_channel_order = 0x10B7;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INTENSITY)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INTENSITY)
 pub const CL_INTENSITY: cl_channel_order = 0x10B8;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LUMINANCE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LUMINANCE)
 pub const CL_LUMINANCE: cl_channel_order = 0x10B9;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_Rx)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_Rx)
 pub const CL_Rx: cl_channel_order = 0x10BA;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGx)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RGx)
 pub const CL_RGx: cl_channel_order = 0x10BB;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGBx)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RGBx)
 pub const CL_RGBx: cl_channel_order = 0x10BC;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEPTH)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEPTH)
 pub const CL_DEPTH: cl_channel_order = 0x10BD;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sRGB)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_sRGB)
 pub const CL_sRGB: cl_channel_order = 0x10BF;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sRGBx)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_sRGBx)
 pub const CL_sRGBx: cl_channel_order = 0x10C0;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sRGBA)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_sRGBA)
 pub const CL_sRGBA: cl_channel_order = 0x10C1;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sBGRA)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_sBGRA)
 pub const CL_sBGRA: cl_channel_order = 0x10C2;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ABGR)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ABGR)
 pub const CL_ABGR: cl_channel_order = 0x10C3;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SNORM_INT8)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SNORM_INT8)
 pub const CL_SNORM_INT8: cl_channel_type = 0x10D0;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SNORM_INT16)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SNORM_INT16)
 pub const CL_SNORM_INT16: cl_channel_type = 0x10D1;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT8)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_INT8)
 pub const CL_UNORM_INT8: cl_channel_type = 0x10D2;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT16)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_INT16)
 pub const CL_UNORM_INT16: cl_channel_type = 0x10D3;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_SHORT_565)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_SHORT_565)
 pub const CL_UNORM_SHORT_565: cl_channel_type = 0x10D4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_SHORT_555)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_SHORT_555)
 pub const CL_UNORM_SHORT_555: cl_channel_type = 0x10D5;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT_101010)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_INT_101010)
 pub const CL_UNORM_INT_101010: cl_channel_type = 0x10D6;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SIGNED_INT8)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SIGNED_INT8)
 pub const CL_SIGNED_INT8: cl_channel_type = 0x10D7;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SIGNED_INT16)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SIGNED_INT16)
 pub const CL_SIGNED_INT16: cl_channel_type = 0x10D8;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SIGNED_INT32)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SIGNED_INT32)
 pub const CL_SIGNED_INT32: cl_channel_type = 0x10D9;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNSIGNED_INT8)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNSIGNED_INT8)
 pub const CL_UNSIGNED_INT8: cl_channel_type = 0x10DA;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNSIGNED_INT16)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNSIGNED_INT16)
 pub const CL_UNSIGNED_INT16: cl_channel_type = 0x10DB;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNSIGNED_INT32)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNSIGNED_INT32)
 pub const CL_UNSIGNED_INT32: cl_channel_type = 0x10DC;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_FLOAT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HALF_FLOAT)
 pub const CL_HALF_FLOAT: cl_channel_type = 0x10DD;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FLOAT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FLOAT)
 pub const CL_FLOAT: cl_channel_type = 0x10DE;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT_101010_2)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_INT_101010_2)
 pub const CL_UNORM_INT_101010_2: cl_channel_type = 0x10E0;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_BUFFER)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_BUFFER)
 pub const CL_MEM_OBJECT_BUFFER: cl_mem_object_type = 0x10F0;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE2D)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE2D)
 pub const CL_MEM_OBJECT_IMAGE2D: cl_mem_object_type = 0x10F1;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE3D)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE3D)
 pub const CL_MEM_OBJECT_IMAGE3D: cl_mem_object_type = 0x10F2;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE2D_ARRAY)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE2D_ARRAY)
 pub const CL_MEM_OBJECT_IMAGE2D_ARRAY: cl_mem_object_type = 0x10F3;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D)
 pub const CL_MEM_OBJECT_IMAGE1D: cl_mem_object_type = 0x10F4;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D_ARRAY)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D_ARRAY)
 pub const CL_MEM_OBJECT_IMAGE1D_ARRAY: cl_mem_object_type = 0x10F5;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D_BUFFER)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D_BUFFER)
 pub const CL_MEM_OBJECT_IMAGE1D_BUFFER: cl_mem_object_type = 0x10F6;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_PIPE)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_PIPE)
 pub const CL_MEM_OBJECT_PIPE: cl_mem_object_type = 0x10F7;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_TYPE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_TYPE)
 pub const CL_MEM_TYPE: cl_mem_info = 0x1100;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_FLAGS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_FLAGS)
 pub const CL_MEM_FLAGS: cl_mem_info = 0x1101;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SIZE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SIZE)
 pub const CL_MEM_SIZE: cl_mem_info = 0x1102;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
 pub const CL_MEM_HOST_PTR: cl_mem_info = 0x1103;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
 pub const CL_MEM_MAP_COUNT: cl_mem_info = 0x1104;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
 pub const CL_MEM_REFERENCE_COUNT: cl_mem_info = 0x1105;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
 pub const CL_MEM_CONTEXT: cl_mem_info = 0x1106;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
 pub const CL_MEM_ASSOCIATED_MEMOBJECT: cl_mem_info = 0x1107;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OFFSET)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OFFSET)
 pub const CL_MEM_OFFSET: cl_mem_info = 0x1108;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
 pub const CL_MEM_USES_SVM_POINTER: cl_mem_info = 0x1109;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
 pub const CL_MEM_PROPERTIES: cl_mem_info = 0x110A;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_FORMAT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT)
 pub const CL_IMAGE_FORMAT: cl_image_info = 0x1110;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_ELEMENT_SIZE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ELEMENT_SIZE)
 pub const CL_IMAGE_ELEMENT_SIZE: cl_image_info = 0x1111;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_ROW_PITCH)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ROW_PITCH)
 pub const CL_IMAGE_ROW_PITCH: cl_image_info = 0x1112;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_SLICE_PITCH)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_SLICE_PITCH)
 pub const CL_IMAGE_SLICE_PITCH: cl_image_info = 0x1113;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_WIDTH)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_WIDTH)
 pub const CL_IMAGE_WIDTH: cl_image_info = 0x1114;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_HEIGHT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_HEIGHT)
 pub const CL_IMAGE_HEIGHT: cl_image_info = 0x1115;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_DEPTH)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_DEPTH)
 pub const CL_IMAGE_DEPTH: cl_image_info = 0x1116;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_ARRAY_SIZE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ARRAY_SIZE)
 pub const CL_IMAGE_ARRAY_SIZE: cl_image_info = 0x1117;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_BUFFER)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_BUFFER)
 pub const CL_IMAGE_BUFFER: cl_image_info = 0x1118;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_NUM_MIP_LEVELS)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_NUM_MIP_LEVELS)
 pub const CL_IMAGE_NUM_MIP_LEVELS: cl_image_info = 0x1119;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_NUM_SAMPLES)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_NUM_SAMPLES)
 pub const CL_IMAGE_NUM_SAMPLES: cl_image_info = 0x111A;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_PACKET_SIZE)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PACKET_SIZE)
 pub const CL_PIPE_PACKET_SIZE: cl_pipe_info = 0x1120;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_MAX_PACKETS)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_MAX_PACKETS)
 pub const CL_PIPE_MAX_PACKETS: cl_pipe_info = 0x1121;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_PROPERTIES)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PROPERTIES)
 pub const CL_PIPE_PROPERTIES: cl_pipe_info = 0x1122;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_NONE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADDRESS_NONE)
 pub const CL_ADDRESS_NONE: cl_addressing_mode = 0x1130;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_CLAMP_TO_EDGE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADDRESS_CLAMP_TO_EDGE)
 pub const CL_ADDRESS_CLAMP_TO_EDGE: cl_addressing_mode = 0x1131;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_CLAMP)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADDRESS_CLAMP)
 pub const CL_ADDRESS_CLAMP: cl_addressing_mode = 0x1132;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_REPEAT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADDRESS_REPEAT)
 pub const CL_ADDRESS_REPEAT: cl_addressing_mode = 0x1133;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_MIRRORED_REPEAT)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADDRESS_MIRRORED_REPEAT)
 pub const CL_ADDRESS_MIRRORED_REPEAT: cl_addressing_mode = 0x1134;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FILTER_NEAREST)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FILTER_NEAREST)
 pub const CL_FILTER_NEAREST: cl_filter_mode = 0x1140;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FILTER_LINEAR)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FILTER_LINEAR)
 pub const CL_FILTER_LINEAR: cl_filter_mode = 0x1141;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_REFERENCE_COUNT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_REFERENCE_COUNT)
 pub const CL_SAMPLER_REFERENCE_COUNT: cl_sampler_info = 0x1150;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_CONTEXT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_CONTEXT)
 pub const CL_SAMPLER_CONTEXT: cl_sampler_info = 0x1151;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_NORMALIZED_COORDS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_NORMALIZED_COORDS)
 pub const CL_SAMPLER_NORMALIZED_COORDS: cl_sampler_info = 0x1152;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_ADDRESSING_MODE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_ADDRESSING_MODE)
 pub const CL_SAMPLER_ADDRESSING_MODE: cl_sampler_info = 0x1153;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_FILTER_MODE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_FILTER_MODE)
 pub const CL_SAMPLER_FILTER_MODE: cl_sampler_info = 0x1154;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_MIP_FILTER_MODE)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_MIP_FILTER_MODE)
 pub const CL_SAMPLER_MIP_FILTER_MODE: cl_sampler_info = 0x1155;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MIN)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MIN)
 pub const CL_SAMPLER_LOD_MIN: cl_sampler_info = 0x1156;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MAX)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MAX)
 pub const CL_SAMPLER_LOD_MAX: cl_sampler_info = 0x1157;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_PROPERTIES)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_PROPERTIES)
 pub const CL_SAMPLER_PROPERTIES: cl_sampler_info = 0x1158;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAP_READ)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_READ)
 pub const CL_MAP_READ: cl_map_flags = 1;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAP_WRITE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_WRITE)
 pub const CL_MAP_WRITE: cl_map_flags = 2;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAP_WRITE_INVALIDATE_REGION)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_WRITE_INVALIDATE_REGION)
 pub const CL_MAP_WRITE_INVALIDATE_REGION: cl_map_flags = 4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_REFERENCE_COUNT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_REFERENCE_COUNT)
 pub const CL_PROGRAM_REFERENCE_COUNT: cl_program_info = 0x1160;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_CONTEXT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_CONTEXT)
 pub const CL_PROGRAM_CONTEXT: cl_program_info = 0x1161;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_NUM_DEVICES)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_NUM_DEVICES)
 pub const CL_PROGRAM_NUM_DEVICES: cl_program_info = 0x1162;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_DEVICES)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_DEVICES)
 pub const CL_PROGRAM_DEVICES: cl_program_info = 0x1163;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_SOURCE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SOURCE)
 pub const CL_PROGRAM_SOURCE: cl_program_info = 0x1164;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_SIZES)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_SIZES)
 pub const CL_PROGRAM_BINARY_SIZES: cl_program_info = 0x1165;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARIES)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARIES)
 pub const CL_PROGRAM_BINARIES: cl_program_info = 0x1166;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_NUM_KERNELS)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_NUM_KERNELS)
 pub const CL_PROGRAM_NUM_KERNELS: cl_program_info = 0x1167;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_KERNEL_NAMES)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_KERNEL_NAMES)
 pub const CL_PROGRAM_KERNEL_NAMES: cl_program_info = 0x1168;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_IL)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_IL)
 pub const CL_PROGRAM_IL: cl_program_info = 0x1169;
 
-/// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT)
+/// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT)
 pub const CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT: cl_program_info = 0x116A;
 
-/// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT)
+/// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT)
 pub const CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT: cl_program_info = 0x116B;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_STATUS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_STATUS)
 pub const CL_PROGRAM_BUILD_STATUS: cl_program_build_info = 0x1181;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_OPTIONS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_OPTIONS)
 pub const CL_PROGRAM_BUILD_OPTIONS: cl_program_build_info = 0x1182;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_LOG)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_LOG)
 pub const CL_PROGRAM_BUILD_LOG: cl_program_build_info = 0x1183;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE)
 pub const CL_PROGRAM_BINARY_TYPE: cl_program_build_info = 0x1184;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE)
 pub const CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: cl_program_build_info = 0x1185;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_NONE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_NONE)
 pub const CL_PROGRAM_BINARY_TYPE_NONE: cl_program_binary_type = 0;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT)
 pub const CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT: cl_program_binary_type = 1;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_LIBRARY)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_LIBRARY)
 pub const CL_PROGRAM_BINARY_TYPE_LIBRARY: cl_program_binary_type = 2;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
 pub const CL_PROGRAM_BINARY_TYPE_EXECUTABLE: cl_program_binary_type = 4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_SUCCESS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_SUCCESS)
 pub const CL_BUILD_SUCCESS: cl_build_status = 0;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_NONE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_NONE)
 pub const CL_BUILD_NONE: cl_build_status = -1;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_ERROR)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_ERROR)
 pub const CL_BUILD_ERROR: cl_build_status = -2;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_IN_PROGRESS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_IN_PROGRESS)
 pub const CL_BUILD_IN_PROGRESS: cl_build_status = -3;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_FUNCTION_NAME)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_FUNCTION_NAME)
 pub const CL_KERNEL_FUNCTION_NAME: cl_kernel_info = 0x1190;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_NUM_ARGS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_NUM_ARGS)
 pub const CL_KERNEL_NUM_ARGS: cl_kernel_info = 0x1191;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_REFERENCE_COUNT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_REFERENCE_COUNT)
 pub const CL_KERNEL_REFERENCE_COUNT: cl_kernel_info = 0x1192;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_CONTEXT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_CONTEXT)
 pub const CL_KERNEL_CONTEXT: cl_kernel_info = 0x1193;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_PROGRAM)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PROGRAM)
 pub const CL_KERNEL_PROGRAM: cl_kernel_info = 0x1194;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ATTRIBUTES)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ATTRIBUTES)
 pub const CL_KERNEL_ATTRIBUTES: cl_kernel_info = 0x1195;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_QUALIFIER)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_QUALIFIER)
 pub const CL_KERNEL_ARG_ADDRESS_QUALIFIER: cl_kernel_arg_info = 0x1196;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_QUALIFIER)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_QUALIFIER)
 pub const CL_KERNEL_ARG_ACCESS_QUALIFIER: cl_kernel_arg_info = 0x1197;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NAME)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NAME)
 pub const CL_KERNEL_ARG_TYPE_NAME: cl_kernel_arg_info = 0x1198;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_QUALIFIER)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_QUALIFIER)
 pub const CL_KERNEL_ARG_TYPE_QUALIFIER: cl_kernel_arg_info = 0x1199;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_NAME)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_NAME)
 pub const CL_KERNEL_ARG_NAME: cl_kernel_arg_info = 0x119A;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_GLOBAL)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_GLOBAL)
 pub const CL_KERNEL_ARG_ADDRESS_GLOBAL: cl_kernel_arg_address_qualifier = 0x119B;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_LOCAL)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_LOCAL)
 pub const CL_KERNEL_ARG_ADDRESS_LOCAL: cl_kernel_arg_address_qualifier = 0x119C;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_CONSTANT)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_CONSTANT)
 pub const CL_KERNEL_ARG_ADDRESS_CONSTANT: cl_kernel_arg_address_qualifier = 0x119D;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_PRIVATE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_PRIVATE)
 pub const CL_KERNEL_ARG_ADDRESS_PRIVATE: cl_kernel_arg_address_qualifier = 0x119E;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_READ_ONLY)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_READ_ONLY)
 pub const CL_KERNEL_ARG_ACCESS_READ_ONLY: cl_kernel_arg_access_qualifier = 0x11A0;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_WRITE_ONLY)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_WRITE_ONLY)
 pub const CL_KERNEL_ARG_ACCESS_WRITE_ONLY: cl_kernel_arg_access_qualifier = 0x11A1;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_READ_WRITE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_READ_WRITE)
 pub const CL_KERNEL_ARG_ACCESS_READ_WRITE: cl_kernel_arg_access_qualifier = 0x11A2;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_NONE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_NONE)
 pub const CL_KERNEL_ARG_ACCESS_NONE: cl_kernel_arg_access_qualifier = 0x11A3;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NONE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NONE)
 pub const CL_KERNEL_ARG_TYPE_NONE: cl_kernel_arg_type_qualifier = 0;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_CONST)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_CONST)
 pub const CL_KERNEL_ARG_TYPE_CONST: cl_kernel_arg_type_qualifier = 1;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_RESTRICT)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_RESTRICT)
 pub const CL_KERNEL_ARG_TYPE_RESTRICT: cl_kernel_arg_type_qualifier = 2;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_VOLATILE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_VOLATILE)
 pub const CL_KERNEL_ARG_TYPE_VOLATILE: cl_kernel_arg_type_qualifier = 4;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_PIPE)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_PIPE)
 pub const CL_KERNEL_ARG_TYPE_PIPE: cl_kernel_arg_type_qualifier = 8;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_WORK_GROUP_SIZE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_WORK_GROUP_SIZE)
 pub const CL_KERNEL_WORK_GROUP_SIZE: cl_kernel_work_group_info = 0x11B0;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
 pub const CL_KERNEL_COMPILE_WORK_GROUP_SIZE: cl_kernel_work_group_info = 0x11B1;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_MEM_SIZE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_MEM_SIZE)
 pub const CL_KERNEL_LOCAL_MEM_SIZE: cl_kernel_work_group_info = 0x11B2;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
 pub const CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: cl_kernel_work_group_info = 0x11B3;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_PRIVATE_MEM_SIZE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PRIVATE_MEM_SIZE)
 pub const CL_KERNEL_PRIVATE_MEM_SIZE: cl_kernel_work_group_info = 0x11B4;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_GLOBAL_WORK_SIZE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_GLOBAL_WORK_SIZE)
 pub const CL_KERNEL_GLOBAL_WORK_SIZE: cl_kernel_work_group_info = 0x11B5;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE)
 pub const CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE: cl_kernel_sub_group_info = 0x2033;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE)
 pub const CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: cl_kernel_sub_group_info = 0x2034;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT)
 pub const CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: cl_kernel_sub_group_info = 0x11B8;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_MAX_NUM_SUB_GROUPS)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_NUM_SUB_GROUPS)
 pub const CL_KERNEL_MAX_NUM_SUB_GROUPS: cl_kernel_sub_group_info = 0x11B9;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_NUM_SUB_GROUPS)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_NUM_SUB_GROUPS)
 pub const CL_KERNEL_COMPILE_NUM_SUB_GROUPS: cl_kernel_sub_group_info = 0x11BA;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_PTRS)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_PTRS)
 pub const CL_KERNEL_EXEC_INFO_SVM_PTRS: cl_kernel_exec_info = 0x11B6;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM)
 pub const CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM: cl_kernel_exec_info = 0x11B7;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_QUEUE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_QUEUE)
 pub const CL_EVENT_COMMAND_QUEUE: cl_event_info = 0x11D0;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_TYPE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_TYPE)
 pub const CL_EVENT_COMMAND_TYPE: cl_event_info = 0x11D1;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_REFERENCE_COUNT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_REFERENCE_COUNT)
 pub const CL_EVENT_REFERENCE_COUNT: cl_event_info = 0x11D2;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_EXECUTION_STATUS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_EXECUTION_STATUS)
 pub const CL_EVENT_COMMAND_EXECUTION_STATUS: cl_event_info = 0x11D3;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_CONTEXT)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_CONTEXT)
 pub const CL_EVENT_CONTEXT: cl_event_info = 0x11D4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_NDRANGE_KERNEL)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_NDRANGE_KERNEL)
 pub const CL_COMMAND_NDRANGE_KERNEL: cl_command_type = 0x11F0;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_TASK)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_TASK)
 pub const CL_COMMAND_TASK: cl_command_type = 0x11F1;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_NATIVE_KERNEL)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_NATIVE_KERNEL)
 pub const CL_COMMAND_NATIVE_KERNEL: cl_command_type = 0x11F2;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_READ_BUFFER)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_READ_BUFFER)
 pub const CL_COMMAND_READ_BUFFER: cl_command_type = 0x11F3;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_WRITE_BUFFER)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_WRITE_BUFFER)
 pub const CL_COMMAND_WRITE_BUFFER: cl_command_type = 0x11F4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER)
 pub const CL_COMMAND_COPY_BUFFER: cl_command_type = 0x11F5;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_READ_IMAGE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_READ_IMAGE)
 pub const CL_COMMAND_READ_IMAGE: cl_command_type = 0x11F6;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_WRITE_IMAGE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_WRITE_IMAGE)
 pub const CL_COMMAND_WRITE_IMAGE: cl_command_type = 0x11F7;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_IMAGE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_COPY_IMAGE)
 pub const CL_COMMAND_COPY_IMAGE: cl_command_type = 0x11F8;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_IMAGE_TO_BUFFER)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_COPY_IMAGE_TO_BUFFER)
 pub const CL_COMMAND_COPY_IMAGE_TO_BUFFER: cl_command_type = 0x11F9;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER_TO_IMAGE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER_TO_IMAGE)
 pub const CL_COMMAND_COPY_BUFFER_TO_IMAGE: cl_command_type = 0x11FA;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MAP_BUFFER)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_MAP_BUFFER)
 pub const CL_COMMAND_MAP_BUFFER: cl_command_type = 0x11FB;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MAP_IMAGE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_MAP_IMAGE)
 pub const CL_COMMAND_MAP_IMAGE: cl_command_type = 0x11FC;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_UNMAP_MEM_OBJECT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_UNMAP_MEM_OBJECT)
 pub const CL_COMMAND_UNMAP_MEM_OBJECT: cl_command_type = 0x11FD;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MARKER)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_MARKER)
 pub const CL_COMMAND_MARKER: cl_command_type = 0x11FE;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_ACQUIRE_GL_OBJECTS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_ACQUIRE_GL_OBJECTS)
 pub const CL_COMMAND_ACQUIRE_GL_OBJECTS: cl_command_type = 0x11FF;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_RELEASE_GL_OBJECTS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_RELEASE_GL_OBJECTS)
 pub const CL_COMMAND_RELEASE_GL_OBJECTS: cl_command_type = 0x1200;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_READ_BUFFER_RECT)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_READ_BUFFER_RECT)
 pub const CL_COMMAND_READ_BUFFER_RECT: cl_command_type = 0x1201;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_WRITE_BUFFER_RECT)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_WRITE_BUFFER_RECT)
 pub const CL_COMMAND_WRITE_BUFFER_RECT: cl_command_type = 0x1202;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER_RECT)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER_RECT)
 pub const CL_COMMAND_COPY_BUFFER_RECT: cl_command_type = 0x1203;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_USER)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_USER)
 pub const CL_COMMAND_USER: cl_command_type = 0x1204;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_BARRIER)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BARRIER)
 pub const CL_COMMAND_BARRIER: cl_command_type = 0x1205;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MIGRATE_MEM_OBJECTS)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_MIGRATE_MEM_OBJECTS)
 pub const CL_COMMAND_MIGRATE_MEM_OBJECTS: cl_command_type = 0x1206;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_FILL_BUFFER)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_FILL_BUFFER)
 pub const CL_COMMAND_FILL_BUFFER: cl_command_type = 0x1207;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_FILL_IMAGE)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_FILL_IMAGE)
 pub const CL_COMMAND_FILL_IMAGE: cl_command_type = 0x1208;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_FREE)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SVM_FREE)
 pub const CL_COMMAND_SVM_FREE: cl_command_type = 0x1209;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MEMCPY)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SVM_MEMCPY)
 pub const CL_COMMAND_SVM_MEMCPY: cl_command_type = 0x120A;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MEMFILL)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SVM_MEMFILL)
 pub const CL_COMMAND_SVM_MEMFILL: cl_command_type = 0x120B;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MAP)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SVM_MAP)
 pub const CL_COMMAND_SVM_MAP: cl_command_type = 0x120C;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_UNMAP)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SVM_UNMAP)
 pub const CL_COMMAND_SVM_UNMAP: cl_command_type = 0x120D;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MIGRATE_MEM)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SVM_MIGRATE_MEM)
 pub const CL_COMMAND_SVM_MIGRATE_MEM: cl_command_type = 0x120E;
 
 /// A command's execution status.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMPLETE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPLETE)
 pub const CL_COMPLETE: cl_int = 0;
 
 /// A command's execution status.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RUNNING)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RUNNING)
 pub const CL_RUNNING: cl_int = 1;
 
 /// A command's execution status.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SUBMITTED)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SUBMITTED)
 pub const CL_SUBMITTED: cl_int = 2;
 
 /// A command's execution status.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUED)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUED)
 pub const CL_QUEUED: cl_int = 3;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUFFER_CREATE_TYPE_REGION)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUFFER_CREATE_TYPE_REGION)
 pub const CL_BUFFER_CREATE_TYPE_REGION: cl_buffer_create_type = 0x1220;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_QUEUED)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_QUEUED)
 pub const CL_PROFILING_COMMAND_QUEUED: cl_profiling_info = 0x1280;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_SUBMIT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_SUBMIT)
 pub const CL_PROFILING_COMMAND_SUBMIT: cl_profiling_info = 0x1281;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_START)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_START)
 pub const CL_PROFILING_COMMAND_START: cl_profiling_info = 0x1282;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_END)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_END)
 pub const CL_PROFILING_COMMAND_END: cl_profiling_info = 0x1283;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_COMPLETE)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_COMPLETE)
 pub const CL_PROFILING_COMMAND_COMPLETE: cl_profiling_info = 0x1284;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_RELAXED)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_RELAXED)
 pub const CL_DEVICE_ATOMIC_ORDER_RELAXED: cl_device_atomic_capabilities = 1;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
 pub const CL_DEVICE_ATOMIC_ORDER_ACQ_REL: cl_device_atomic_capabilities = 2;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_SEQ_CST)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_SEQ_CST)
 pub const CL_DEVICE_ATOMIC_ORDER_SEQ_CST: cl_device_atomic_capabilities = 4;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
 pub const CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM: cl_device_atomic_capabilities = 8;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP)
 pub const CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP: cl_device_atomic_capabilities = 16;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_DEVICE)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_DEVICE)
 pub const CL_DEVICE_ATOMIC_SCOPE_DEVICE: cl_device_atomic_capabilities = 32;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES)
 pub const CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES: cl_device_atomic_capabilities = 64;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_SUPPORTED)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_SUPPORTED)
 pub const CL_DEVICE_QUEUE_SUPPORTED: cl_device_device_enqueue_capabilities = 1;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
 pub const CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT: cl_device_device_enqueue_capabilities = 2;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KHRONOS_VENDOR_ID_CODEPLAY)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KHRONOS_VENDOR_ID_CODEPLAY)
 pub const CL_KHRONOS_VENDOR_ID_CODEPLAY: cl_khronos_vendor_id = 0x10004;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_VERSION_MAJOR_BITS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_VERSION_MAJOR_BITS)
 pub const CL_VERSION_MAJOR_BITS: cl_uint = 10;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_VERSION_MINOR_BITS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_VERSION_MINOR_BITS)
 pub const CL_VERSION_MINOR_BITS: cl_uint = 10;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_VERSION_PATCH_BITS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_VERSION_PATCH_BITS)
 pub const CL_VERSION_PATCH_BITS: cl_uint = 12;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_VERSION_MAJOR_MASK)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_VERSION_MAJOR_MASK)
 pub const CL_VERSION_MAJOR_MASK: cl_uint = 0x3FF;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_VERSION_MINOR_MASK)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_VERSION_MINOR_MASK)
 pub const CL_VERSION_MINOR_MASK: cl_uint = 0x3FF;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_VERSION_PATCH_MASK)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_VERSION_PATCH_MASK)
 pub const CL_VERSION_PATCH_MASK: cl_uint = 0xFFF;
 
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UUID_SIZE)
+pub const CL_UUID_SIZE: usize = 16;
+
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LUID_SIZE)
+pub const CL_LUID_SIZE: usize = 8;
+
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED)
+pub const CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED: cl_device_integer_dot_product_capabilities = 1;
+
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT)
+pub const CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT: cl_device_integer_dot_product_capabilities = 2;
+
 /// The C macro of this name.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_VERSION_MAJOR)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_VERSION_MAJOR)
 #[inline]
 #[allow(unused_parens, unused_variables)]
 pub const fn CL_VERSION_MAJOR(version: cl_uint) -> cl_uint {
@@ -1467,7 +1578,7 @@ pub const fn CL_VERSION_MAJOR(version: cl_uint) -> cl_uint {
 }
 
 /// The C macro of this name.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_VERSION_MINOR)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_VERSION_MINOR)
 #[inline]
 #[allow(unused_parens, unused_variables)]
 pub const fn CL_VERSION_MINOR(version: cl_uint) -> cl_uint {
@@ -1475,7 +1586,7 @@ pub const fn CL_VERSION_MINOR(version: cl_uint) -> cl_uint {
 }
 
 /// The C macro of this name.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_VERSION_PATCH)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_VERSION_PATCH)
 #[inline]
 #[allow(unused_parens, unused_variables)]
 pub const fn CL_VERSION_PATCH(version: cl_uint) -> cl_uint {
@@ -1483,7 +1594,7 @@ pub const fn CL_VERSION_PATCH(version: cl_uint) -> cl_uint {
 }
 
 /// The C macro of this name.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAKE_VERSION)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAKE_VERSION)
 #[inline]
 #[allow(unused_parens, unused_variables)]
 pub const fn CL_MAKE_VERSION(major: cl_uint, minor: cl_uint, patch: cl_uint) -> cl_uint {

@@ -4,12 +4,12 @@
 use crate::*;
 
 /// The functions of a driver or a layer, in the loader's order.
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_icd_dispatch)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_icd_dispatch)
 #[repr(C)]
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct cl_icd_dispatch {
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetPlatformIDs)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPlatformIDs)
     pub clGetPlatformIDs: Option<
         unsafe extern "system" fn(
             num_entries: cl_uint,
@@ -17,7 +17,7 @@ pub struct cl_icd_dispatch {
             num_platforms: *mut cl_uint,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetPlatformInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPlatformInfo)
     pub clGetPlatformInfo: Option<
         unsafe extern "system" fn(
             platform: cl_platform_id,
@@ -27,7 +27,7 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetDeviceIDs)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceIDs)
     pub clGetDeviceIDs: Option<
         unsafe extern "system" fn(
             platform: cl_platform_id,
@@ -37,7 +37,7 @@ pub struct cl_icd_dispatch {
             num_devices: *mut cl_uint,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetDeviceInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceInfo)
     pub clGetDeviceInfo: Option<
         unsafe extern "system" fn(
             device: cl_device_id,
@@ -47,7 +47,7 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateContext)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateContext)
     pub clCreateContext: Option<
         unsafe extern "system" fn(
             properties: *const cl_context_properties,
@@ -65,7 +65,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_context,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateContextFromType)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateContextFromType)
     pub clCreateContextFromType: Option<
         unsafe extern "system" fn(
             properties: *const cl_context_properties,
@@ -82,15 +82,15 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_context,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainContext)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainContext)
     pub clRetainContext: Option<
         unsafe extern "system" fn(context: cl_context) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseContext)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseContext)
     pub clReleaseContext: Option<
         unsafe extern "system" fn(context: cl_context) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetContextInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetContextInfo)
     pub clGetContextInfo: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -100,7 +100,7 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateCommandQueue)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateCommandQueue)
     pub clCreateCommandQueue: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -109,15 +109,15 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_command_queue,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainCommandQueue)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainCommandQueue)
     pub clRetainCommandQueue: Option<
         unsafe extern "system" fn(command_queue: cl_command_queue) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseCommandQueue)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseCommandQueue)
     pub clReleaseCommandQueue: Option<
         unsafe extern "system" fn(command_queue: cl_command_queue) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetCommandQueueInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetCommandQueueInfo)
     pub clGetCommandQueueInfo: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -127,7 +127,7 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. Deprecated since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetCommandQueueProperty)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetCommandQueueProperty)
     pub clSetCommandQueueProperty: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -136,7 +136,7 @@ pub struct cl_icd_dispatch {
             old_properties: *mut cl_command_queue_properties,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateBuffer)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateBuffer)
     pub clCreateBuffer: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -146,7 +146,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImage2D)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage2D)
     pub clCreateImage2D: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -159,7 +159,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImage3D)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage3D)
     pub clCreateImage3D: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -174,11 +174,11 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainMemObject)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainMemObject)
     pub clRetainMemObject: Option<unsafe extern "system" fn(memobj: cl_mem) -> cl_int>,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseMemObject)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseMemObject)
     pub clReleaseMemObject: Option<unsafe extern "system" fn(memobj: cl_mem) -> cl_int>,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetSupportedImageFormats)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSupportedImageFormats)
     pub clGetSupportedImageFormats: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -189,7 +189,7 @@ pub struct cl_icd_dispatch {
             num_image_formats: *mut cl_uint,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetMemObjectInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetMemObjectInfo)
     pub clGetMemObjectInfo: Option<
         unsafe extern "system" fn(
             memobj: cl_mem,
@@ -199,7 +199,7 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetImageInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetImageInfo)
     pub clGetImageInfo: Option<
         unsafe extern "system" fn(
             image: cl_mem,
@@ -209,7 +209,7 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSampler)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSampler)
     pub clCreateSampler: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -219,15 +219,15 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_sampler,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainSampler)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainSampler)
     pub clRetainSampler: Option<
         unsafe extern "system" fn(sampler: cl_sampler) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseSampler)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseSampler)
     pub clReleaseSampler: Option<
         unsafe extern "system" fn(sampler: cl_sampler) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetSamplerInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSamplerInfo)
     pub clGetSamplerInfo: Option<
         unsafe extern "system" fn(
             sampler: cl_sampler,
@@ -237,7 +237,7 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithSource)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithSource)
     pub clCreateProgramWithSource: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -247,7 +247,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_program,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithBinary)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithBinary)
     pub clCreateProgramWithBinary: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -259,15 +259,15 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_program,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainProgram)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainProgram)
     pub clRetainProgram: Option<
         unsafe extern "system" fn(program: cl_program) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseProgram)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseProgram)
     pub clReleaseProgram: Option<
         unsafe extern "system" fn(program: cl_program) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clBuildProgram)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clBuildProgram)
     pub clBuildProgram: Option<
         unsafe extern "system" fn(
             program: cl_program,
@@ -280,9 +280,9 @@ pub struct cl_icd_dispatch {
             user_data: *mut c_void,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clUnloadCompiler)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clUnloadCompiler)
     pub clUnloadCompiler: Option<unsafe extern "system" fn() -> cl_int>,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetProgramInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetProgramInfo)
     pub clGetProgramInfo: Option<
         unsafe extern "system" fn(
             program: cl_program,
@@ -292,7 +292,7 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetProgramBuildInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetProgramBuildInfo)
     pub clGetProgramBuildInfo: Option<
         unsafe extern "system" fn(
             program: cl_program,
@@ -303,7 +303,7 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateKernel)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateKernel)
     pub clCreateKernel: Option<
         unsafe extern "system" fn(
             program: cl_program,
@@ -311,7 +311,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_kernel,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateKernelsInProgram)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateKernelsInProgram)
     pub clCreateKernelsInProgram: Option<
         unsafe extern "system" fn(
             program: cl_program,
@@ -320,11 +320,11 @@ pub struct cl_icd_dispatch {
             num_kernels_ret: *mut cl_uint,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainKernel)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainKernel)
     pub clRetainKernel: Option<unsafe extern "system" fn(kernel: cl_kernel) -> cl_int>,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseKernel)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseKernel)
     pub clReleaseKernel: Option<unsafe extern "system" fn(kernel: cl_kernel) -> cl_int>,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelArg)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelArg)
     pub clSetKernelArg: Option<
         unsafe extern "system" fn(
             kernel: cl_kernel,
@@ -333,7 +333,7 @@ pub struct cl_icd_dispatch {
             arg_value: *const c_void,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetKernelInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelInfo)
     pub clGetKernelInfo: Option<
         unsafe extern "system" fn(
             kernel: cl_kernel,
@@ -343,7 +343,7 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetKernelWorkGroupInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelWorkGroupInfo)
     pub clGetKernelWorkGroupInfo: Option<
         unsafe extern "system" fn(
             kernel: cl_kernel,
@@ -354,14 +354,14 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clWaitForEvents)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clWaitForEvents)
     pub clWaitForEvents: Option<
         unsafe extern "system" fn(
             num_events: cl_uint,
             event_list: *const cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetEventInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetEventInfo)
     pub clGetEventInfo: Option<
         unsafe extern "system" fn(
             event: cl_event,
@@ -371,11 +371,11 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainEvent)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainEvent)
     pub clRetainEvent: Option<unsafe extern "system" fn(event: cl_event) -> cl_int>,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseEvent)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseEvent)
     pub clReleaseEvent: Option<unsafe extern "system" fn(event: cl_event) -> cl_int>,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetEventProfilingInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetEventProfilingInfo)
     pub clGetEventProfilingInfo: Option<
         unsafe extern "system" fn(
             event: cl_event,
@@ -385,15 +385,15 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clFlush)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clFlush)
     pub clFlush: Option<
         unsafe extern "system" fn(command_queue: cl_command_queue) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clFinish)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clFinish)
     pub clFinish: Option<
         unsafe extern "system" fn(command_queue: cl_command_queue) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadBuffer)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadBuffer)
     pub clEnqueueReadBuffer: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -407,7 +407,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteBuffer)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteBuffer)
     pub clEnqueueWriteBuffer: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -421,7 +421,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyBuffer)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyBuffer)
     pub clEnqueueCopyBuffer: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -435,7 +435,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadImage)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadImage)
     pub clEnqueueReadImage: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -451,7 +451,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteImage)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteImage)
     pub clEnqueueWriteImage: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -467,7 +467,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyImage)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyImage)
     pub clEnqueueCopyImage: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -481,7 +481,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyImageToBuffer)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyImageToBuffer)
     pub clEnqueueCopyImageToBuffer: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -495,7 +495,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyBufferToImage)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyBufferToImage)
     pub clEnqueueCopyBufferToImage: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -509,7 +509,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMapBuffer)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMapBuffer)
     pub clEnqueueMapBuffer: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -524,7 +524,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> *mut c_void,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMapImage)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMapImage)
     pub clEnqueueMapImage: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -541,7 +541,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> *mut c_void,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueUnmapMemObject)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueUnmapMemObject)
     pub clEnqueueUnmapMemObject: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -552,7 +552,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueNDRangeKernel)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueNDRangeKernel)
     pub clEnqueueNDRangeKernel: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -566,7 +566,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueTask)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueTask)
     pub clEnqueueTask: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -576,7 +576,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueNativeKernel)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueNativeKernel)
     pub clEnqueueNativeKernel: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -591,14 +591,14 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMarker)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMarker)
     pub clEnqueueMarker: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWaitForEvents)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWaitForEvents)
     pub clEnqueueWaitForEvents: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -606,15 +606,15 @@ pub struct cl_icd_dispatch {
             event_list: *const cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueBarrier)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueBarrier)
     pub clEnqueueBarrier: Option<
         unsafe extern "system" fn(command_queue: cl_command_queue) -> cl_int,
     >,
-    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetExtensionFunctionAddress)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetExtensionFunctionAddress)
     pub clGetExtensionFunctionAddress: Option<
         unsafe extern "system" fn(func_name: *const c_char) -> *mut c_void,
     >,
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     pub clCreateFromGLBuffer: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -623,7 +623,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// From the extension `cl_khr_gl_sharing`. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     pub clCreateFromGLTexture2D: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -634,7 +634,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// From the extension `cl_khr_gl_sharing`. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     pub clCreateFromGLTexture3D: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -645,7 +645,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     pub clCreateFromGLRenderbuffer: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -654,7 +654,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     pub clGetGLObjectInfo: Option<
         unsafe extern "system" fn(
             memobj: cl_mem,
@@ -662,7 +662,7 @@ pub struct cl_icd_dispatch {
             gl_object_name: *mut cl_GLuint,
         ) -> cl_int,
     >,
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     pub clGetGLTextureInfo: Option<
         unsafe extern "system" fn(
             memobj: cl_mem,
@@ -672,7 +672,7 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     pub clEnqueueAcquireGLObjects: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -683,7 +683,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     pub clEnqueueReleaseGLObjects: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -694,7 +694,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     pub clGetGLContextInfoKHR: Option<
         unsafe extern "system" fn(
             properties: *const cl_context_properties,
@@ -704,7 +704,7 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
     pub clGetDeviceIDsFromD3D10KHR: Option<
         unsafe extern "system" fn(
             platform: cl_platform_id,
@@ -716,7 +716,7 @@ pub struct cl_icd_dispatch {
             num_devices: *mut cl_uint,
         ) -> cl_int,
     >,
-    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
     pub clCreateFromD3D10BufferKHR: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -725,7 +725,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
     pub clCreateFromD3D10Texture2DKHR: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -735,7 +735,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
     pub clCreateFromD3D10Texture3DKHR: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -745,7 +745,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
     pub clEnqueueAcquireD3D10ObjectsKHR: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -756,7 +756,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
     pub clEnqueueReleaseD3D10ObjectsKHR: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -767,7 +767,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetEventCallback)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetEventCallback)
     pub clSetEventCallback: Option<
         unsafe extern "system" fn(
             event: cl_event,
@@ -782,7 +782,7 @@ pub struct cl_icd_dispatch {
             user_data: *mut c_void,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSubBuffer)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSubBuffer)
     pub clCreateSubBuffer: Option<
         unsafe extern "system" fn(
             buffer: cl_mem,
@@ -792,7 +792,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetMemObjectDestructorCallback)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetMemObjectDestructorCallback)
     pub clSetMemObjectDestructorCallback: Option<
         unsafe extern "system" fn(
             memobj: cl_mem,
@@ -802,18 +802,18 @@ pub struct cl_icd_dispatch {
             user_data: *mut c_void,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateUserEvent)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateUserEvent)
     pub clCreateUserEvent: Option<
         unsafe extern "system" fn(
             context: cl_context,
             errcode_ret: *mut cl_int,
         ) -> cl_event,
     >,
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetUserEventStatus)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetUserEventStatus)
     pub clSetUserEventStatus: Option<
         unsafe extern "system" fn(event: cl_event, execution_status: cl_int) -> cl_int,
     >,
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadBufferRect)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadBufferRect)
     pub clEnqueueReadBufferRect: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -832,7 +832,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteBufferRect)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteBufferRect)
     pub clEnqueueWriteBufferRect: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -851,7 +851,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyBufferRect)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyBufferRect)
     pub clEnqueueCopyBufferRect: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -869,7 +869,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     pub clCreateSubDevicesEXT: Option<
         unsafe extern "system" fn(
             in_device: cl_device_id,
@@ -879,15 +879,15 @@ pub struct cl_icd_dispatch {
             num_devices: *mut cl_uint,
         ) -> cl_int,
     >,
-    /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     pub clRetainDeviceEXT: Option<
         unsafe extern "system" fn(device: cl_device_id) -> cl_int,
     >,
-    /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     pub clReleaseDeviceEXT: Option<
         unsafe extern "system" fn(device: cl_device_id) -> cl_int,
     >,
-    /// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_event)
+    /// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_event)
     pub clCreateEventFromGLsyncKHR: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -895,7 +895,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_event,
     >,
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSubDevices)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSubDevices)
     pub clCreateSubDevices: Option<
         unsafe extern "system" fn(
             in_device: cl_device_id,
@@ -905,15 +905,15 @@ pub struct cl_icd_dispatch {
             num_devices_ret: *mut cl_uint,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainDevice)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainDevice)
     pub clRetainDevice: Option<
         unsafe extern "system" fn(device: cl_device_id) -> cl_int,
     >,
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseDevice)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseDevice)
     pub clReleaseDevice: Option<
         unsafe extern "system" fn(device: cl_device_id) -> cl_int,
     >,
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImage)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage)
     pub clCreateImage: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -924,7 +924,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithBuiltInKernels)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithBuiltInKernels)
     pub clCreateProgramWithBuiltInKernels: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -934,7 +934,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_program,
     >,
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCompileProgram)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCompileProgram)
     pub clCompileProgram: Option<
         unsafe extern "system" fn(
             program: cl_program,
@@ -950,7 +950,7 @@ pub struct cl_icd_dispatch {
             user_data: *mut c_void,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clLinkProgram)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clLinkProgram)
     pub clLinkProgram: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -966,11 +966,11 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_program,
     >,
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clUnloadPlatformCompiler)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clUnloadPlatformCompiler)
     pub clUnloadPlatformCompiler: Option<
         unsafe extern "system" fn(platform: cl_platform_id) -> cl_int,
     >,
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetKernelArgInfo)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelArgInfo)
     pub clGetKernelArgInfo: Option<
         unsafe extern "system" fn(
             kernel: cl_kernel,
@@ -981,7 +981,7 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueFillBuffer)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueFillBuffer)
     pub clEnqueueFillBuffer: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -995,7 +995,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueFillImage)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueFillImage)
     pub clEnqueueFillImage: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -1008,7 +1008,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMigrateMemObjects)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMigrateMemObjects)
     pub clEnqueueMigrateMemObjects: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -1020,7 +1020,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMarkerWithWaitList)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMarkerWithWaitList)
     pub clEnqueueMarkerWithWaitList: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -1029,7 +1029,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueBarrierWithWaitList)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueBarrierWithWaitList)
     pub clEnqueueBarrierWithWaitList: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -1038,14 +1038,14 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetExtensionFunctionAddressForPlatform)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetExtensionFunctionAddressForPlatform)
     pub clGetExtensionFunctionAddressForPlatform: Option<
         unsafe extern "system" fn(
             platform: cl_platform_id,
             func_name: *const c_char,
         ) -> *mut c_void,
     >,
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     pub clCreateFromGLTexture: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -1056,7 +1056,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
+    /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
     pub clGetDeviceIDsFromD3D11KHR: Option<
         unsafe extern "system" fn(
             platform: cl_platform_id,
@@ -1068,7 +1068,7 @@ pub struct cl_icd_dispatch {
             num_devices: *mut cl_uint,
         ) -> cl_int,
     >,
-    /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
+    /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
     pub clCreateFromD3D11BufferKHR: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -1077,7 +1077,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
+    /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
     pub clCreateFromD3D11Texture2DKHR: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -1087,7 +1087,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
+    /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
     pub clCreateFromD3D11Texture3DKHR: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -1097,7 +1097,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
     pub clCreateFromDX9MediaSurfaceKHR: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -1108,7 +1108,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
+    /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
     pub clEnqueueAcquireD3D11ObjectsKHR: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -1119,7 +1119,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
+    /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
     pub clEnqueueReleaseD3D11ObjectsKHR: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -1130,7 +1130,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
     pub clGetDeviceIDsFromDX9MediaAdapterKHR: Option<
         unsafe extern "system" fn(
             platform: cl_platform_id,
@@ -1143,7 +1143,7 @@ pub struct cl_icd_dispatch {
             num_devices: *mut cl_uint,
         ) -> cl_int,
     >,
-    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
     pub clEnqueueAcquireDX9MediaSurfacesKHR: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -1154,7 +1154,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
     pub clEnqueueReleaseDX9MediaSurfacesKHR: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -1165,7 +1165,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+    /// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
     pub clCreateFromEGLImageKHR: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -1176,7 +1176,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+    /// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
     pub clEnqueueAcquireEGLObjectsKHR: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -1187,7 +1187,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+    /// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
     pub clEnqueueReleaseEGLObjectsKHR: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -1198,7 +1198,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// From the extension `cl_khr_egl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_event)
+    /// From the extension `cl_khr_egl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_event)
     pub clCreateEventFromEGLSyncKHR: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -1207,7 +1207,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_event,
     >,
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateCommandQueueWithProperties)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateCommandQueueWithProperties)
     pub clCreateCommandQueueWithProperties: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -1216,7 +1216,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_command_queue,
     >,
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreatePipe)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreatePipe)
     pub clCreatePipe: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -1227,7 +1227,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetPipeInfo)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPipeInfo)
     pub clGetPipeInfo: Option<
         unsafe extern "system" fn(
             pipe: cl_mem,
@@ -1237,7 +1237,7 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSVMAlloc)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSVMAlloc)
     pub clSVMAlloc: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -1246,11 +1246,11 @@ pub struct cl_icd_dispatch {
             alignment: cl_uint,
         ) -> *mut c_void,
     >,
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSVMFree)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSVMFree)
     pub clSVMFree: Option<
         unsafe extern "system" fn(context: cl_context, svm_pointer: *mut c_void),
     >,
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMFree)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMFree)
     pub clEnqueueSVMFree: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -1270,7 +1270,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMMemcpy)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMemcpy)
     pub clEnqueueSVMMemcpy: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -1283,7 +1283,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMMemFill)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMemFill)
     pub clEnqueueSVMMemFill: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -1296,7 +1296,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMMap)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMap)
     pub clEnqueueSVMMap: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -1309,7 +1309,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMUnmap)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMUnmap)
     pub clEnqueueSVMUnmap: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -1319,7 +1319,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSamplerWithProperties)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSamplerWithProperties)
     pub clCreateSamplerWithProperties: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -1327,7 +1327,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_sampler,
     >,
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelArgSVMPointer)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelArgSVMPointer)
     pub clSetKernelArgSVMPointer: Option<
         unsafe extern "system" fn(
             kernel: cl_kernel,
@@ -1335,7 +1335,7 @@ pub struct cl_icd_dispatch {
             arg_value: *const c_void,
         ) -> cl_int,
     >,
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelExecInfo)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelExecInfo)
     pub clSetKernelExecInfo: Option<
         unsafe extern "system" fn(
             kernel: cl_kernel,
@@ -1344,7 +1344,7 @@ pub struct cl_icd_dispatch {
             param_value: *const c_void,
         ) -> cl_int,
     >,
-    /// From the extension `cl_khr_subgroups`. Deprecated since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroups)
+    /// From the extension `cl_khr_subgroups`. Deprecated since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroups)
     pub clGetKernelSubGroupInfoKHR: Option<
         unsafe extern "system" fn(
             in_kernel: cl_kernel,
@@ -1357,14 +1357,14 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCloneKernel)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCloneKernel)
     pub clCloneKernel: Option<
         unsafe extern "system" fn(
             source_kernel: cl_kernel,
             errcode_ret: *mut cl_int,
         ) -> cl_kernel,
     >,
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithIL)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithIL)
     pub clCreateProgramWithIL: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -1373,7 +1373,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_program,
     >,
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMMigrateMem)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMigrateMem)
     pub clEnqueueSVMMigrateMem: Option<
         unsafe extern "system" fn(
             command_queue: cl_command_queue,
@@ -1386,7 +1386,7 @@ pub struct cl_icd_dispatch {
             event: *mut cl_event,
         ) -> cl_int,
     >,
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetDeviceAndHostTimer)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceAndHostTimer)
     pub clGetDeviceAndHostTimer: Option<
         unsafe extern "system" fn(
             device: cl_device_id,
@@ -1394,14 +1394,14 @@ pub struct cl_icd_dispatch {
             host_timestamp: *mut cl_ulong,
         ) -> cl_int,
     >,
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetHostTimer)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetHostTimer)
     pub clGetHostTimer: Option<
         unsafe extern "system" fn(
             device: cl_device_id,
             host_timestamp: *mut cl_ulong,
         ) -> cl_int,
     >,
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetKernelSubGroupInfo)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelSubGroupInfo)
     pub clGetKernelSubGroupInfo: Option<
         unsafe extern "system" fn(
             kernel: cl_kernel,
@@ -1414,7 +1414,7 @@ pub struct cl_icd_dispatch {
             param_value_size_ret: *mut usize,
         ) -> cl_int,
     >,
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetDefaultDeviceCommandQueue)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetDefaultDeviceCommandQueue)
     pub clSetDefaultDeviceCommandQueue: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -1422,7 +1422,7 @@ pub struct cl_icd_dispatch {
             command_queue: cl_command_queue,
         ) -> cl_int,
     >,
-    /// Since OpenCL 2.2. Deprecated since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetProgramReleaseCallback)
+    /// Since OpenCL 2.2. Deprecated since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetProgramReleaseCallback)
     pub clSetProgramReleaseCallback: Option<
         unsafe extern "system" fn(
             program: cl_program,
@@ -1432,7 +1432,7 @@ pub struct cl_icd_dispatch {
             user_data: *mut c_void,
         ) -> cl_int,
     >,
-    /// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetProgramSpecializationConstant)
+    /// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetProgramSpecializationConstant)
     pub clSetProgramSpecializationConstant: Option<
         unsafe extern "system" fn(
             program: cl_program,
@@ -1441,7 +1441,7 @@ pub struct cl_icd_dispatch {
             spec_value: *const c_void,
         ) -> cl_int,
     >,
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateBufferWithProperties)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateBufferWithProperties)
     pub clCreateBufferWithProperties: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -1452,7 +1452,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImageWithProperties)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImageWithProperties)
     pub clCreateImageWithProperties: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -1464,7 +1464,7 @@ pub struct cl_icd_dispatch {
             errcode_ret: *mut cl_int,
         ) -> cl_mem,
     >,
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetContextDestructorCallback)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetContextDestructorCallback)
     pub clSetContextDestructorCallback: Option<
         unsafe extern "system" fn(
             context: cl_context,
@@ -1474,6 +1474,17 @@ pub struct cl_icd_dispatch {
             user_data: *mut c_void,
         ) -> cl_int,
     >,
+    /// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelSuggestedLocalWorkSize)
+    pub clGetKernelSuggestedLocalWorkSize: Option<
+        unsafe extern "system" fn(
+            command_queue: cl_command_queue,
+            kernel: cl_kernel,
+            work_dim: cl_uint,
+            global_work_offset: *const usize,
+            global_work_size: *const usize,
+            suggested_local_work_size: *mut usize,
+        ) -> cl_int,
+    >,
 }
 
 impl cl_icd_dispatch {
@@ -1481,7 +1492,7 @@ impl cl_icd_dispatch {
     pub const EMPTY: Self = unsafe { core::mem::zeroed() };
 
     /// The number of slots. It grows with the headers.
-    pub const SLOTS: usize = 149;
+    pub const SLOTS: usize = 150;
 
     /// Copies someone else's table, which may be shorter or longer than this one.
     ///
@@ -1682,6 +1693,7 @@ macro_rules! for_each_slot {
             fn clCreateBufferWithProperties(context: $crate::cl_context, properties: *const $crate::cl_mem_properties, flags: $crate::cl_mem_flags, size: usize, host_ptr: *mut ::core::ffi::c_void, errcode_ret: *mut $crate::cl_int) -> $crate::cl_mem;
             fn clCreateImageWithProperties(context: $crate::cl_context, properties: *const $crate::cl_mem_properties, flags: $crate::cl_mem_flags, image_format: *const $crate::cl_image_format, image_desc: *const $crate::cl_image_desc, host_ptr: *mut ::core::ffi::c_void, errcode_ret: *mut $crate::cl_int) -> $crate::cl_mem;
             fn clSetContextDestructorCallback(context: $crate::cl_context, pfn_notify: ::core::option::Option<unsafe extern "system" fn(context: $crate::cl_context, user_data: *mut ::core::ffi::c_void)>, user_data: *mut ::core::ffi::c_void) -> $crate::cl_int;
+            fn clGetKernelSuggestedLocalWorkSize(command_queue: $crate::cl_command_queue, kernel: $crate::cl_kernel, work_dim: $crate::cl_uint, global_work_offset: *const usize, global_work_size: *const usize, suggested_local_work_size: *mut usize) -> $crate::cl_int;
         }
     };
 }

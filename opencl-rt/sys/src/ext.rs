@@ -3,7 +3,7 @@
 //! One module per extension: its name, its version and the table of its functions.
 //!
 //! The extensions' types and constants are at the crate root.
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub mod cl_khr_d3d10_sharing {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_d3d10_sharing";
@@ -16,17 +16,29 @@ pub mod cl_khr_d3d10_sharing {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+        /// Lists the devices that can share with a Direct3D 10 device or adapter.
+        ///
+        /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
         pub clGetDeviceIDsFromD3D10KHR: crate::clGetDeviceIDsFromD3D10KHR_fn,
-        /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+        /// Creates a buffer from a Direct3D 10 resource.
+        ///
+        /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
         pub clCreateFromD3D10BufferKHR: crate::clCreateFromD3D10BufferKHR_fn,
-        /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+        /// Creates a 2D image from a Direct3D 10 resource.
+        ///
+        /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
         pub clCreateFromD3D10Texture2DKHR: crate::clCreateFromD3D10Texture2DKHR_fn,
-        /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+        /// Creates a 3D image from a Direct3D 10 resource.
+        ///
+        /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
         pub clCreateFromD3D10Texture3DKHR: crate::clCreateFromD3D10Texture3DKHR_fn,
-        /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+        /// Takes shared objects from Direct3D 10.
+        ///
+        /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
         pub clEnqueueAcquireD3D10ObjectsKHR: crate::clEnqueueAcquireD3D10ObjectsKHR_fn,
-        /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+        /// Gives shared objects back to Direct3D 10.
+        ///
+        /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
         pub clEnqueueReleaseD3D10ObjectsKHR: crate::clEnqueueReleaseD3D10ObjectsKHR_fn,
     }
 
@@ -84,7 +96,7 @@ pub mod cl_khr_d3d10_sharing {
     }
 }
 
-/// From the extension `cl_intel_sharing_format_query_d3d10`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_sharing_format_query_d3d10`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
 pub mod cl_intel_sharing_format_query_d3d10 {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_sharing_format_query_d3d10";
@@ -97,7 +109,9 @@ pub mod cl_intel_sharing_format_query_d3d10 {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_intel_sharing_format_query_d3d10`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Lists the Direct3D 10 texture formats that a context can share.
+        ///
+        /// From the extension `cl_intel_sharing_format_query_d3d10`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
         pub clGetSupportedD3D10TextureFormatsINTEL: crate::clGetSupportedD3D10TextureFormatsINTEL_fn,
     }
 
@@ -125,7 +139,7 @@ pub mod cl_intel_sharing_format_query_d3d10 {
     }
 }
 
-/// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
+/// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
 pub mod cl_khr_d3d11_sharing {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_d3d11_sharing";
@@ -138,17 +152,29 @@ pub mod cl_khr_d3d11_sharing {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
+        /// Lists the devices that can share with a Direct3D 11 device or adapter.
+        ///
+        /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
         pub clGetDeviceIDsFromD3D11KHR: crate::clGetDeviceIDsFromD3D11KHR_fn,
-        /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
+        /// Creates a buffer from a Direct3D 11 resource.
+        ///
+        /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
         pub clCreateFromD3D11BufferKHR: crate::clCreateFromD3D11BufferKHR_fn,
-        /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
+        /// Creates a 2D image from a Direct3D 11 resource.
+        ///
+        /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
         pub clCreateFromD3D11Texture2DKHR: crate::clCreateFromD3D11Texture2DKHR_fn,
-        /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
+        /// Creates a 3D image from a Direct3D 11 resource.
+        ///
+        /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
         pub clCreateFromD3D11Texture3DKHR: crate::clCreateFromD3D11Texture3DKHR_fn,
-        /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
+        /// Takes shared objects from Direct3D 11.
+        ///
+        /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
         pub clEnqueueAcquireD3D11ObjectsKHR: crate::clEnqueueAcquireD3D11ObjectsKHR_fn,
-        /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
+        /// Gives shared objects back to Direct3D 11.
+        ///
+        /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
         pub clEnqueueReleaseD3D11ObjectsKHR: crate::clEnqueueReleaseD3D11ObjectsKHR_fn,
     }
 
@@ -206,7 +232,7 @@ pub mod cl_khr_d3d11_sharing {
     }
 }
 
-/// From the extension `cl_intel_sharing_format_query_d3d11`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_sharing_format_query_d3d11`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
 pub mod cl_intel_sharing_format_query_d3d11 {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_sharing_format_query_d3d11";
@@ -219,7 +245,9 @@ pub mod cl_intel_sharing_format_query_d3d11 {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_intel_sharing_format_query_d3d11`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Lists the Direct3D 11 texture formats that a context can share.
+        ///
+        /// From the extension `cl_intel_sharing_format_query_d3d11`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
         pub clGetSupportedD3D11TextureFormatsINTEL: crate::clGetSupportedD3D11TextureFormatsINTEL_fn,
     }
 
@@ -247,7 +275,7 @@ pub mod cl_intel_sharing_format_query_d3d11 {
     }
 }
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub mod cl_khr_dx9_media_sharing {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_dx9_media_sharing";
@@ -260,13 +288,21 @@ pub mod cl_khr_dx9_media_sharing {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+        /// Lists the devices that can share with DirectX 9 media adapters.
+        ///
+        /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
         pub clGetDeviceIDsFromDX9MediaAdapterKHR: crate::clGetDeviceIDsFromDX9MediaAdapterKHR_fn,
-        /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+        /// Creates an image from a plane of a DirectX 9 media surface.
+        ///
+        /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
         pub clCreateFromDX9MediaSurfaceKHR: crate::clCreateFromDX9MediaSurfaceKHR_fn,
-        /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+        /// Takes shared objects from DirectX 9.
+        ///
+        /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
         pub clEnqueueAcquireDX9MediaSurfacesKHR: crate::clEnqueueAcquireDX9MediaSurfacesKHR_fn,
-        /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+        /// Gives shared objects back to DirectX 9.
+        ///
+        /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
         pub clEnqueueReleaseDX9MediaSurfacesKHR: crate::clEnqueueReleaseDX9MediaSurfacesKHR_fn,
     }
 
@@ -312,7 +348,7 @@ pub mod cl_khr_dx9_media_sharing {
     }
 }
 
-/// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub mod cl_intel_dx9_media_sharing {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_dx9_media_sharing";
@@ -325,13 +361,21 @@ pub mod cl_intel_dx9_media_sharing {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Lists the devices that can share with a DirectX 9 device.
+        ///
+        /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
         pub clGetDeviceIDsFromDX9INTEL: crate::clGetDeviceIDsFromDX9INTEL_fn,
-        /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Creates an image from a plane of a DirectX 9 media surface.
+        ///
+        /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
         pub clCreateFromDX9MediaSurfaceINTEL: crate::clCreateFromDX9MediaSurfaceINTEL_fn,
-        /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Takes shared objects from DirectX 9.
+        ///
+        /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
         pub clEnqueueAcquireDX9ObjectsINTEL: crate::clEnqueueAcquireDX9ObjectsINTEL_fn,
-        /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Gives shared objects back to DirectX 9.
+        ///
+        /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
         pub clEnqueueReleaseDX9ObjectsINTEL: crate::clEnqueueReleaseDX9ObjectsINTEL_fn,
     }
 
@@ -377,7 +421,7 @@ pub mod cl_intel_dx9_media_sharing {
     }
 }
 
-/// From the extension `cl_intel_sharing_format_query_dx9`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_sharing_format_query_dx9`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
 pub mod cl_intel_sharing_format_query_dx9 {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_sharing_format_query_dx9";
@@ -390,7 +434,9 @@ pub mod cl_intel_sharing_format_query_dx9 {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_intel_sharing_format_query_dx9`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Lists the DirectX 9 surface formats that a context can share.
+        ///
+        /// From the extension `cl_intel_sharing_format_query_dx9`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
         pub clGetSupportedDX9MediaSurfaceFormatsINTEL: crate::clGetSupportedDX9MediaSurfaceFormatsINTEL_fn,
     }
 
@@ -418,7 +464,7 @@ pub mod cl_intel_sharing_format_query_dx9 {
     }
 }
 
-/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
 pub mod cl_khr_egl_image {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_egl_image";
@@ -431,11 +477,17 @@ pub mod cl_khr_egl_image {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+        /// Creates an image from an EGL image.
+        ///
+        /// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
         pub clCreateFromEGLImageKHR: crate::clCreateFromEGLImageKHR_fn,
-        /// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+        /// Takes shared objects from EGL.
+        ///
+        /// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
         pub clEnqueueAcquireEGLObjectsKHR: crate::clEnqueueAcquireEGLObjectsKHR_fn,
-        /// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+        /// Gives shared objects back to EGL.
+        ///
+        /// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
         pub clEnqueueReleaseEGLObjectsKHR: crate::clEnqueueReleaseEGLObjectsKHR_fn,
     }
 
@@ -475,7 +527,7 @@ pub mod cl_khr_egl_image {
     }
 }
 
-/// From the extension `cl_khr_egl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_event)
+/// From the extension `cl_khr_egl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_event)
 pub mod cl_khr_egl_event {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_egl_event";
@@ -488,7 +540,9 @@ pub mod cl_khr_egl_event {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_khr_egl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_event)
+        /// Creates an event that ends with an EGL fence.
+        ///
+        /// From the extension `cl_khr_egl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_event)
         pub clCreateEventFromEGLSyncKHR: crate::clCreateEventFromEGLSyncKHR_fn,
     }
 
@@ -516,53 +570,87 @@ pub mod cl_khr_egl_event {
     }
 }
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 #[cfg(feature = "provisional")]
 pub mod cl_khr_command_buffer {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_command_buffer";
 
-    /// The version that these bindings are for, 0.9.7, as a `cl_version`.
-    pub const VERSION: u32 = 0x9007;
+    /// The version that these bindings are for, 0.9.8, as a `cl_version`.
+    pub const VERSION: u32 = 0x9008;
 
     /// The extension's functions on one platform. Use them only with that platform's objects.
     #[doc(alias = "cl_khr_command_buffer")]
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+        /// Creates an empty command buffer for these queues.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
         pub clCreateCommandBufferKHR: crate::clCreateCommandBufferKHR_fn,
-        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+        /// Ends the recording.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
         pub clFinalizeCommandBufferKHR: crate::clFinalizeCommandBufferKHR_fn,
-        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+        /// Adds a reference to a command buffer.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
         pub clRetainCommandBufferKHR: crate::clRetainCommandBufferKHR_fn,
-        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+        /// Gives up a reference to a command buffer.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
         pub clReleaseCommandBufferKHR: crate::clReleaseCommandBufferKHR_fn,
-        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+        /// Runs the recorded commands, on their own queues if `queues` is empty.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
         pub clEnqueueCommandBufferKHR: crate::clEnqueueCommandBufferKHR_fn,
-        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+        /// Records a barrier.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
         pub clCommandBarrierWithWaitListKHR: crate::clCommandBarrierWithWaitListKHR_fn,
-        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+        /// Records a copy between buffers.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
         pub clCommandCopyBufferKHR: crate::clCommandCopyBufferKHR_fn,
-        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+        /// Records a copy of a rect between buffers.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
         pub clCommandCopyBufferRectKHR: crate::clCommandCopyBufferRectKHR_fn,
-        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+        /// Records a copy from a buffer to an image.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
         pub clCommandCopyBufferToImageKHR: crate::clCommandCopyBufferToImageKHR_fn,
-        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+        /// Records a copy between images.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
         pub clCommandCopyImageKHR: crate::clCommandCopyImageKHR_fn,
-        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+        /// Records a copy from an image to a buffer.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
         pub clCommandCopyImageToBufferKHR: crate::clCommandCopyImageToBufferKHR_fn,
-        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+        /// Records a fill of a buffer.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
         pub clCommandFillBufferKHR: crate::clCommandFillBufferKHR_fn,
-        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+        /// Records a fill of an image.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
         pub clCommandFillImageKHR: crate::clCommandFillImageKHR_fn,
-        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+        /// Records a launch, with the kernel's arguments as they are now.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
         pub clCommandNDRangeKernelKHR: crate::clCommandNDRangeKernelKHR_fn,
-        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+        /// Asks about a command buffer.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
         pub clGetCommandBufferInfoKHR: crate::clGetCommandBufferInfoKHR_fn,
-        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+        /// Records a copy in shared memory.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
         pub clCommandSVMMemcpyKHR: crate::clCommandSVMMemcpyKHR_fn,
-        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+        /// Records a fill of shared memory.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
         pub clCommandSVMMemFillKHR: crate::clCommandSVMMemFillKHR_fn,
     }
 
@@ -686,7 +774,7 @@ pub mod cl_khr_command_buffer {
     }
 }
 
-/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
 #[cfg(feature = "provisional")]
 pub mod cl_khr_command_buffer_multi_device {
     /// The name in a platform's or a device's list of extensions.
@@ -700,7 +788,9 @@ pub mod cl_khr_command_buffer_multi_device {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+        /// Copies a command buffer for other queues.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
         pub clRemapCommandBufferKHR: crate::clRemapCommandBufferKHR_fn,
     }
 
@@ -728,23 +818,27 @@ pub mod cl_khr_command_buffer_multi_device {
     }
 }
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 #[cfg(feature = "provisional")]
 pub mod cl_khr_command_buffer_mutable_dispatch {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_command_buffer_mutable_dispatch";
 
-    /// The version that these bindings are for, 0.9.3, as a `cl_version`.
-    pub const VERSION: u32 = 0x9003;
+    /// The version that these bindings are for, 0.9.5, as a `cl_version`.
+    pub const VERSION: u32 = 0x9005;
 
     /// The extension's functions on one platform. Use them only with that platform's objects.
     #[doc(alias = "cl_khr_command_buffer_mutable_dispatch")]
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+        /// Changes recorded commands.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
         pub clUpdateMutableCommandsKHR: crate::clUpdateMutableCommandsKHR_fn,
-        /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+        /// Asks about a recorded command.
+        ///
+        /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
         pub clGetMutableCommandInfoKHR: crate::clGetMutableCommandInfoKHR_fn,
     }
 
@@ -778,7 +872,7 @@ pub mod cl_khr_command_buffer_mutable_dispatch {
     }
 }
 
-/// From the extension `cl_khr_fp64`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_fp64)
+/// From the extension `cl_khr_fp64`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_fp64)
 pub mod cl_khr_fp64 {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_fp64";
@@ -787,7 +881,7 @@ pub mod cl_khr_fp64 {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_fp16`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_fp16)
+/// From the extension `cl_khr_fp16`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_fp16)
 pub mod cl_khr_fp16 {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_fp16";
@@ -796,7 +890,7 @@ pub mod cl_khr_fp16 {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_APPLE_SetMemObjectDestructor`. [Specification](https://registry.khronos.org/OpenCL/extensions/apple/)
+/// From the extension `cl_APPLE_SetMemObjectDestructor`.
 pub mod cl_APPLE_SetMemObjectDestructor {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_APPLE_SetMemObjectDestructor";
@@ -809,7 +903,9 @@ pub mod cl_APPLE_SetMemObjectDestructor {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_APPLE_SetMemObjectDestructor`. [Specification](https://registry.khronos.org/OpenCL/extensions/apple/)
+        /// Adds a callback for when the memory object is destroyed.
+        ///
+        /// From the extension `cl_APPLE_SetMemObjectDestructor`.
         pub clSetMemObjectDestructorAPPLE: crate::clSetMemObjectDestructorAPPLE_fn,
     }
 
@@ -837,7 +933,7 @@ pub mod cl_APPLE_SetMemObjectDestructor {
     }
 }
 
-/// From the extension `cl_APPLE_ContextLoggingFunctions`. [Specification](https://registry.khronos.org/OpenCL/extensions/apple/)
+/// From the extension `cl_APPLE_ContextLoggingFunctions`.
 pub mod cl_APPLE_ContextLoggingFunctions {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_APPLE_ContextLoggingFunctions";
@@ -850,11 +946,17 @@ pub mod cl_APPLE_ContextLoggingFunctions {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_APPLE_ContextLoggingFunctions`. [Specification](https://registry.khronos.org/OpenCL/extensions/apple/)
+        /// A context's error callback that writes to the system's log.
+        ///
+        /// From the extension `cl_APPLE_ContextLoggingFunctions`.
         pub clLogMessagesToSystemLogAPPLE: crate::clLogMessagesToSystemLogAPPLE_fn,
-        /// From the extension `cl_APPLE_ContextLoggingFunctions`. [Specification](https://registry.khronos.org/OpenCL/extensions/apple/)
+        /// A context's error callback that writes to standard output.
+        ///
+        /// From the extension `cl_APPLE_ContextLoggingFunctions`.
         pub clLogMessagesToStdoutAPPLE: crate::clLogMessagesToStdoutAPPLE_fn,
-        /// From the extension `cl_APPLE_ContextLoggingFunctions`. [Specification](https://registry.khronos.org/OpenCL/extensions/apple/)
+        /// A context's error callback that writes to standard error.
+        ///
+        /// From the extension `cl_APPLE_ContextLoggingFunctions`.
         pub clLogMessagesToStderrAPPLE: crate::clLogMessagesToStderrAPPLE_fn,
     }
 
@@ -894,24 +996,30 @@ pub mod cl_APPLE_ContextLoggingFunctions {
     }
 }
 
-/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_icd)
+/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd)
 pub mod cl_khr_icd {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_icd";
 
-    /// The version that these bindings are for, 2.0.0, as a `cl_version`.
-    pub const VERSION: u32 = 0x800000;
+    /// The version that these bindings are for, 2.0.1, as a `cl_version`.
+    pub const VERSION: u32 = 0x800001;
 
     /// The extension's functions on one platform. Use them only with that platform's objects.
     #[doc(alias = "cl_khr_icd")]
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_icd)
+        /// Lists one driver's platforms.
+        ///
+        /// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd)
         pub clIcdGetPlatformIDsKHR: crate::clIcdGetPlatformIDsKHR_fn,
-        /// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_icd)
+        /// Looks up a function for an ICD 2 driver's dispatch table.
+        ///
+        /// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd)
         pub clIcdGetFunctionAddressForPlatformKHR: crate::clIcdGetFunctionAddressForPlatformKHR_fn,
-        /// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_icd)
+        /// Gives an ICD 2 driver its loader's dispatch data.
+        ///
+        /// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd)
         pub clIcdSetPlatformDispatchDataKHR: crate::clIcdSetPlatformDispatchDataKHR_fn,
     }
 
@@ -951,7 +1059,16 @@ pub mod cl_khr_icd {
     }
 }
 
-/// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_il_program)
+/// From the extension `cl_khr_icd_unloadable`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd_unloadable)
+pub mod cl_khr_icd_unloadable {
+    /// The name in a platform's or a device's list of extensions.
+    pub const NAME: &str = "cl_khr_icd_unloadable";
+
+    /// The version that these bindings are for, 1.0.0, as a `cl_version`.
+    pub const VERSION: u32 = 0x400000;
+}
+
+/// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_il_program)
 pub mod cl_khr_il_program {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_il_program";
@@ -964,7 +1081,9 @@ pub mod cl_khr_il_program {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_il_program)
+        /// Creates a program from an intermediate language.
+        ///
+        /// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_il_program)
         pub clCreateProgramWithILKHR: crate::clCreateProgramWithILKHR_fn,
     }
 
@@ -992,7 +1111,7 @@ pub mod cl_khr_il_program {
     }
 }
 
-/// From the extension `cl_khr_image2d_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_image2d_from_buffer)
+/// From the extension `cl_khr_image2d_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_image2d_from_buffer)
 pub mod cl_khr_image2d_from_buffer {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_image2d_from_buffer";
@@ -1001,7 +1120,7 @@ pub mod cl_khr_image2d_from_buffer {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_initialize_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_initialize_memory)
+/// From the extension `cl_khr_initialize_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_initialize_memory)
 pub mod cl_khr_initialize_memory {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_initialize_memory";
@@ -1010,7 +1129,7 @@ pub mod cl_khr_initialize_memory {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_terminate_context)
+/// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_terminate_context)
 pub mod cl_khr_terminate_context {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_terminate_context";
@@ -1023,7 +1142,9 @@ pub mod cl_khr_terminate_context {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_terminate_context)
+        /// Ends all of a context's work, and makes its objects unusable.
+        ///
+        /// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_terminate_context)
         pub clTerminateContextKHR: crate::clTerminateContextKHR_fn,
     }
 
@@ -1051,7 +1172,7 @@ pub mod cl_khr_terminate_context {
     }
 }
 
-/// From the extension `cl_khr_spir`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_spir)
+/// From the extension `cl_khr_spir`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_spir)
 pub mod cl_khr_spir {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_spir";
@@ -1060,7 +1181,7 @@ pub mod cl_khr_spir {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_create_command_queue`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_create_command_queue)
+/// From the extension `cl_khr_create_command_queue`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_create_command_queue)
 pub mod cl_khr_create_command_queue {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_create_command_queue";
@@ -1073,7 +1194,9 @@ pub mod cl_khr_create_command_queue {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_khr_create_command_queue`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_create_command_queue)
+        /// Creates a queue from a list of properties.
+        ///
+        /// From the extension `cl_khr_create_command_queue`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_create_command_queue)
         pub clCreateCommandQueueWithPropertiesKHR: crate::clCreateCommandQueueWithPropertiesKHR_fn,
     }
 
@@ -1101,7 +1224,7 @@ pub mod cl_khr_create_command_queue {
     }
 }
 
-/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/)
+/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
 pub mod cl_nv_device_attribute_query {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_nv_device_attribute_query";
@@ -1110,7 +1233,7 @@ pub mod cl_nv_device_attribute_query {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub mod cl_amd_device_attribute_query {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_amd_device_attribute_query";
@@ -1119,7 +1242,7 @@ pub mod cl_amd_device_attribute_query {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_arm_printf`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_printf`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_printf.html)
 pub mod cl_arm_printf {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_arm_printf";
@@ -1128,7 +1251,7 @@ pub mod cl_arm_printf {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub mod cl_ext_device_fission {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_ext_device_fission";
@@ -1141,11 +1264,17 @@ pub mod cl_ext_device_fission {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// Gives up a reference to a sub-device, which the caller must own.
+        ///
+        /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
         pub clReleaseDeviceEXT: crate::clReleaseDeviceEXT_fn,
-        /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// Adds a reference to a sub-device.
+        ///
+        /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
         pub clRetainDeviceEXT: crate::clRetainDeviceEXT_fn,
-        /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// Divides a device.
+        ///
+        /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
         pub clCreateSubDevicesEXT: crate::clCreateSubDevicesEXT_fn,
     }
 
@@ -1185,7 +1314,7 @@ pub mod cl_ext_device_fission {
     }
 }
 
-/// From the extension `cl_ext_migrate_memobject`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_migrate_memobject`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_migrate_memobject.txt)
 pub mod cl_ext_migrate_memobject {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_ext_migrate_memobject";
@@ -1198,7 +1327,9 @@ pub mod cl_ext_migrate_memobject {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_ext_migrate_memobject`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// Moves memory objects to the queue's device, or to the host.
+        ///
+        /// From the extension `cl_ext_migrate_memobject`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_migrate_memobject.txt)
         pub clEnqueueMigrateMemObjectEXT: crate::clEnqueueMigrateMemObjectEXT_fn,
     }
 
@@ -1226,7 +1357,7 @@ pub mod cl_ext_migrate_memobject {
     }
 }
 
-/// From the extension `cl_ext_cxx_for_opencl`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_cxx_for_opencl`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_cxx_for_opencl.html)
 pub mod cl_ext_cxx_for_opencl {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_ext_cxx_for_opencl";
@@ -1235,7 +1366,7 @@ pub mod cl_ext_cxx_for_opencl {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_qcom_ext_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/)
+/// From the extension `cl_qcom_ext_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr.txt)
 pub mod cl_qcom_ext_host_ptr {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_qcom_ext_host_ptr";
@@ -1248,7 +1379,9 @@ pub mod cl_qcom_ext_host_ptr {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_qcom_ext_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/)
+        /// Asks about the pitches that a device needs for an image.
+        ///
+        /// From the extension `cl_qcom_ext_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr.txt)
         pub clGetDeviceImageInfoQCOM: crate::clGetDeviceImageInfoQCOM_fn,
     }
 
@@ -1276,7 +1409,7 @@ pub mod cl_qcom_ext_host_ptr {
     }
 }
 
-/// From the extension `cl_qcom_ext_host_ptr_iocoherent`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/)
+/// From the extension `cl_qcom_ext_host_ptr_iocoherent`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr_iocoherent.txt)
 pub mod cl_qcom_ext_host_ptr_iocoherent {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_qcom_ext_host_ptr_iocoherent";
@@ -1285,7 +1418,7 @@ pub mod cl_qcom_ext_host_ptr_iocoherent {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_qcom_ion_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/)
+/// From the extension `cl_qcom_ion_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ion_host_ptr.txt)
 pub mod cl_qcom_ion_host_ptr {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_qcom_ion_host_ptr";
@@ -1294,7 +1427,7 @@ pub mod cl_qcom_ion_host_ptr {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_qcom_android_native_buffer_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/)
+/// From the extension `cl_qcom_android_native_buffer_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_android_native_buffer_host_ptr.txt)
 pub mod cl_qcom_android_native_buffer_host_ptr {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_qcom_android_native_buffer_host_ptr";
@@ -1303,7 +1436,7 @@ pub mod cl_qcom_android_native_buffer_host_ptr {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_img_yuv_image`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_yuv_image`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_yuv_image.html)
 pub mod cl_img_yuv_image {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_img_yuv_image";
@@ -1312,7 +1445,7 @@ pub mod cl_img_yuv_image {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_img_cached_allocations`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_cached_allocations`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_cached_allocations.html)
 pub mod cl_img_cached_allocations {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_img_cached_allocations";
@@ -1321,7 +1454,7 @@ pub mod cl_img_cached_allocations {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_img_use_gralloc_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_use_gralloc_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
 pub mod cl_img_use_gralloc_ptr {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_img_use_gralloc_ptr";
@@ -1334,9 +1467,13 @@ pub mod cl_img_use_gralloc_ptr {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_img_use_gralloc_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// Takes shared objects from gralloc.
+        ///
+        /// From the extension `cl_img_use_gralloc_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
         pub clEnqueueAcquireGrallocObjectsIMG: crate::clEnqueueAcquireGrallocObjectsIMG_fn,
-        /// From the extension `cl_img_use_gralloc_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// Gives shared objects back to gralloc.
+        ///
+        /// From the extension `cl_img_use_gralloc_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
         pub clEnqueueReleaseGrallocObjectsIMG: crate::clEnqueueReleaseGrallocObjectsIMG_fn,
     }
 
@@ -1370,7 +1507,7 @@ pub mod cl_img_use_gralloc_ptr {
     }
 }
 
-/// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
 pub mod cl_img_generate_mipmap {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_img_generate_mipmap";
@@ -1383,7 +1520,9 @@ pub mod cl_img_generate_mipmap {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// Fills the mipmap levels of an image from another image.
+        ///
+        /// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
         pub clEnqueueGenerateMipmapIMG: crate::clEnqueueGenerateMipmapIMG_fn,
     }
 
@@ -1411,7 +1550,7 @@ pub mod cl_img_generate_mipmap {
     }
 }
 
-/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub mod cl_img_mem_properties {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_img_mem_properties";
@@ -1420,7 +1559,7 @@ pub mod cl_img_mem_properties {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_khr_subgroups`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroups)
+/// From the extension `cl_khr_subgroups`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroups)
 pub mod cl_khr_subgroups {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_subgroups";
@@ -1433,7 +1572,9 @@ pub mod cl_khr_subgroups {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_khr_subgroups`. Deprecated since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroups)
+        /// Asks about a kernel's sub-groups for a local size.
+        ///
+        /// From the extension `cl_khr_subgroups`. Deprecated since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroups)
         pub clGetKernelSubGroupInfoKHR: crate::clGetKernelSubGroupInfoKHR_fn,
     }
 
@@ -1461,7 +1602,7 @@ pub mod cl_khr_subgroups {
     }
 }
 
-/// From the extension `cl_khr_mipmap_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_mipmap_image)
+/// From the extension `cl_khr_mipmap_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_mipmap_image)
 pub mod cl_khr_mipmap_image {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_mipmap_image";
@@ -1470,7 +1611,7 @@ pub mod cl_khr_mipmap_image {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_priority_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_priority_hints)
+/// From the extension `cl_khr_priority_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_priority_hints)
 pub mod cl_khr_priority_hints {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_priority_hints";
@@ -1479,7 +1620,7 @@ pub mod cl_khr_priority_hints {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_throttle_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_throttle_hints)
+/// From the extension `cl_khr_throttle_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_throttle_hints)
 pub mod cl_khr_throttle_hints {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_throttle_hints";
@@ -1488,7 +1629,7 @@ pub mod cl_khr_throttle_hints {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_subgroup_named_barrier`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroup_named_barrier)
+/// From the extension `cl_khr_subgroup_named_barrier`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroup_named_barrier)
 pub mod cl_khr_subgroup_named_barrier {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_subgroup_named_barrier";
@@ -1497,7 +1638,7 @@ pub mod cl_khr_subgroup_named_barrier {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 pub mod cl_khr_extended_versioning {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_extended_versioning";
@@ -1506,7 +1647,7 @@ pub mod cl_khr_extended_versioning {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_device_uuid)
+/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_device_uuid)
 pub mod cl_khr_device_uuid {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_device_uuid";
@@ -1515,7 +1656,7 @@ pub mod cl_khr_device_uuid {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_pci_bus_info`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_pci_bus_info)
+/// From the extension `cl_khr_pci_bus_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_pci_bus_info)
 pub mod cl_khr_pci_bus_info {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_pci_bus_info";
@@ -1524,7 +1665,7 @@ pub mod cl_khr_pci_bus_info {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_suggested_local_work_size`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_suggested_local_work_size)
+/// From the extension `cl_khr_suggested_local_work_size`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_suggested_local_work_size)
 pub mod cl_khr_suggested_local_work_size {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_suggested_local_work_size";
@@ -1537,7 +1678,9 @@ pub mod cl_khr_suggested_local_work_size {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_khr_suggested_local_work_size`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_suggested_local_work_size)
+        /// Writes the local size that the driver would choose.
+        ///
+        /// From the extension `cl_khr_suggested_local_work_size`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_suggested_local_work_size)
         pub clGetKernelSuggestedLocalWorkSizeKHR: crate::clGetKernelSuggestedLocalWorkSizeKHR_fn,
     }
 
@@ -1565,7 +1708,7 @@ pub mod cl_khr_suggested_local_work_size {
     }
 }
 
-/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
+/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
 pub mod cl_khr_integer_dot_product {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_integer_dot_product";
@@ -1574,7 +1717,7 @@ pub mod cl_khr_integer_dot_product {
     pub const VERSION: u32 = 0x800000;
 }
 
-/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
 pub mod cl_khr_external_memory {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_external_memory";
@@ -1587,9 +1730,13 @@ pub mod cl_khr_external_memory {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+        /// Takes imported memory objects from another API.
+        ///
+        /// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
         pub clEnqueueAcquireExternalMemObjectsKHR: crate::clEnqueueAcquireExternalMemObjectsKHR_fn,
-        /// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+        /// Gives imported memory objects back to another API.
+        ///
+        /// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
         pub clEnqueueReleaseExternalMemObjectsKHR: crate::clEnqueueReleaseExternalMemObjectsKHR_fn,
     }
 
@@ -1623,7 +1770,7 @@ pub mod cl_khr_external_memory {
     }
 }
 
-/// From the extension `cl_khr_external_memory_dma_buf`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory_dma_buf)
+/// From the extension `cl_khr_external_memory_dma_buf`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory_dma_buf)
 pub mod cl_khr_external_memory_dma_buf {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_external_memory_dma_buf";
@@ -1632,7 +1779,7 @@ pub mod cl_khr_external_memory_dma_buf {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_external_memory_opaque_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory_opaque_fd)
+/// From the extension `cl_khr_external_memory_opaque_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory_opaque_fd)
 pub mod cl_khr_external_memory_opaque_fd {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_external_memory_opaque_fd";
@@ -1641,7 +1788,7 @@ pub mod cl_khr_external_memory_opaque_fd {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_external_memory_win32`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory_win32)
+/// From the extension `cl_khr_external_memory_win32`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory_win32)
 pub mod cl_khr_external_memory_win32 {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_external_memory_win32";
@@ -1650,7 +1797,7 @@ pub mod cl_khr_external_memory_win32 {
     pub const VERSION: u32 = 0x401000;
 }
 
-/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
 pub mod cl_khr_external_semaphore {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_external_semaphore";
@@ -1663,7 +1810,9 @@ pub mod cl_khr_external_semaphore {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+        /// Writes a semaphore's handle of the system, and returns its size in bytes.
+        ///
+        /// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
         pub clGetSemaphoreHandleForTypeKHR: crate::clGetSemaphoreHandleForTypeKHR_fn,
     }
 
@@ -1691,7 +1840,7 @@ pub mod cl_khr_external_semaphore {
     }
 }
 
-/// From the provisional extension `cl_khr_external_semaphore_dx_fence`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_dx_fence)
+/// From the provisional extension `cl_khr_external_semaphore_dx_fence`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_dx_fence)
 #[cfg(feature = "provisional")]
 pub mod cl_khr_external_semaphore_dx_fence {
     /// The name in a platform's or a device's list of extensions.
@@ -1701,7 +1850,7 @@ pub mod cl_khr_external_semaphore_dx_fence {
     pub const VERSION: u32 = 0x9000;
 }
 
-/// From the extension `cl_khr_external_semaphore_opaque_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_opaque_fd)
+/// From the extension `cl_khr_external_semaphore_opaque_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_opaque_fd)
 pub mod cl_khr_external_semaphore_opaque_fd {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_external_semaphore_opaque_fd";
@@ -1710,7 +1859,7 @@ pub mod cl_khr_external_semaphore_opaque_fd {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_external_semaphore_sync_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_sync_fd)
+/// From the extension `cl_khr_external_semaphore_sync_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_sync_fd)
 pub mod cl_khr_external_semaphore_sync_fd {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_external_semaphore_sync_fd";
@@ -1723,7 +1872,9 @@ pub mod cl_khr_external_semaphore_sync_fd {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_khr_external_semaphore_sync_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_sync_fd)
+        /// Replaces the sync file behind a semaphore.
+        ///
+        /// From the extension `cl_khr_external_semaphore_sync_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_sync_fd)
         pub clReImportSemaphoreSyncFdKHR: crate::clReImportSemaphoreSyncFdKHR_fn,
     }
 
@@ -1751,7 +1902,7 @@ pub mod cl_khr_external_semaphore_sync_fd {
     }
 }
 
-/// From the provisional extension `cl_khr_external_semaphore_win32`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_win32)
+/// From the provisional extension `cl_khr_external_semaphore_win32`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_win32)
 #[cfg(feature = "provisional")]
 pub mod cl_khr_external_semaphore_win32 {
     /// The name in a platform's or a device's list of extensions.
@@ -1761,7 +1912,7 @@ pub mod cl_khr_external_semaphore_win32 {
     pub const VERSION: u32 = 0x9001;
 }
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub mod cl_khr_semaphore {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_semaphore";
@@ -1774,17 +1925,29 @@ pub mod cl_khr_semaphore {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+        /// Creates a semaphore.
+        ///
+        /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
         pub clCreateSemaphoreWithPropertiesKHR: crate::clCreateSemaphoreWithPropertiesKHR_fn,
-        /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+        /// Holds back later commands until the semaphores are signalled.
+        ///
+        /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
         pub clEnqueueWaitSemaphoresKHR: crate::clEnqueueWaitSemaphoresKHR_fn,
-        /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+        /// Signals semaphores.
+        ///
+        /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
         pub clEnqueueSignalSemaphoresKHR: crate::clEnqueueSignalSemaphoresKHR_fn,
-        /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+        /// Asks about a semaphore.
+        ///
+        /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
         pub clGetSemaphoreInfoKHR: crate::clGetSemaphoreInfoKHR_fn,
-        /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+        /// Gives up a reference to a semaphore.
+        ///
+        /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
         pub clReleaseSemaphoreKHR: crate::clReleaseSemaphoreKHR_fn,
-        /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+        /// Adds a reference to a semaphore.
+        ///
+        /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
         pub clRetainSemaphoreKHR: crate::clRetainSemaphoreKHR_fn,
     }
 
@@ -1842,7 +2005,7 @@ pub mod cl_khr_semaphore {
     }
 }
 
-/// From the extension `cl_arm_import_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_import_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_import_memory.txt)
 pub mod cl_arm_import_memory {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_arm_import_memory";
@@ -1855,7 +2018,9 @@ pub mod cl_arm_import_memory {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_arm_import_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// Creates a buffer over memory that the host or another driver allocated.
+        ///
+        /// From the extension `cl_arm_import_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_import_memory.txt)
         pub clImportMemoryARM: crate::clImportMemoryARM_fn,
     }
 
@@ -1883,7 +2048,7 @@ pub mod cl_arm_import_memory {
     }
 }
 
-/// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
 pub mod cl_arm_shared_virtual_memory {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_arm_shared_virtual_memory";
@@ -1896,23 +2061,41 @@ pub mod cl_arm_shared_virtual_memory {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// Allocates uninitialised shared memory.
+        ///
+        /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         pub clSVMAllocARM: crate::clSVMAllocARM_fn,
-        /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// Frees shared memory at once, without waiting for commands.
+        ///
+        /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         pub clSVMFreeARM: crate::clSVMFreeARM_fn,
-        /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// Frees shared memory in a command, or hands it to a callback that does.
+        ///
+        /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         pub clEnqueueSVMFreeARM: crate::clEnqueueSVMFreeARM_fn,
-        /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// Copies bytes between shared or host memory.
+        ///
+        /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         pub clEnqueueSVMMemcpyARM: crate::clEnqueueSVMMemcpyARM_fn,
-        /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// Repeats a pattern over shared memory.
+        ///
+        /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         pub clEnqueueSVMMemFillARM: crate::clEnqueueSVMMemFillARM_fn,
-        /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// Lets the host use coarse-grained shared memory.
+        ///
+        /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         pub clEnqueueSVMMapARM: crate::clEnqueueSVMMapARM_fn,
-        /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// Gives coarse-grained shared memory back to the devices.
+        ///
+        /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         pub clEnqueueSVMUnmapARM: crate::clEnqueueSVMUnmapARM_fn,
-        /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// Sets an argument to an address in shared virtual memory.
+        ///
+        /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         pub clSetKernelArgSVMPointerARM: crate::clSetKernelArgSVMPointerARM_fn,
-        /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// Tells a kernel which shared memory it reaches beside its arguments.
+        ///
+        /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         pub clSetKernelExecInfoARM: crate::clSetKernelExecInfoARM_fn,
     }
 
@@ -1988,7 +2171,7 @@ pub mod cl_arm_shared_virtual_memory {
     }
 }
 
-/// From the extension `cl_arm_get_core_id`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_get_core_id`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_get_core_id.txt)
 pub mod cl_arm_get_core_id {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_arm_get_core_id";
@@ -1997,7 +2180,7 @@ pub mod cl_arm_get_core_id {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_arm_job_slot_selection`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_job_slot_selection`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_job_slot_selection.txt)
 pub mod cl_arm_job_slot_selection {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_arm_job_slot_selection";
@@ -2006,7 +2189,7 @@ pub mod cl_arm_job_slot_selection {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_arm_scheduling_controls`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_scheduling_controls`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
 pub mod cl_arm_scheduling_controls {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_arm_scheduling_controls";
@@ -2015,7 +2198,7 @@ pub mod cl_arm_scheduling_controls {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
 pub mod cl_arm_controlled_kernel_termination {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_arm_controlled_kernel_termination";
@@ -2024,7 +2207,7 @@ pub mod cl_arm_controlled_kernel_termination {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_arm_protected_memory_allocation`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_protected_memory_allocation`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_protected_memory_allocation.html)
 pub mod cl_arm_protected_memory_allocation {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_arm_protected_memory_allocation";
@@ -2033,7 +2216,7 @@ pub mod cl_arm_protected_memory_allocation {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_intel_exec_by_local_thread`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_exec_by_local_thread`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_exec_by_local_thread.txt)
 pub mod cl_intel_exec_by_local_thread {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_exec_by_local_thread";
@@ -2042,7 +2225,7 @@ pub mod cl_intel_exec_by_local_thread {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_intel_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
 pub mod cl_intel_device_attribute_query {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_device_attribute_query";
@@ -2051,7 +2234,7 @@ pub mod cl_intel_device_attribute_query {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_intel_device_partition_by_names`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_partition_by_names`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_partition_by_names.txt)
 pub mod cl_intel_device_partition_by_names {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_device_partition_by_names";
@@ -2060,7 +2243,7 @@ pub mod cl_intel_device_partition_by_names {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub mod cl_intel_accelerator {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_accelerator";
@@ -2073,13 +2256,21 @@ pub mod cl_intel_accelerator {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Creates an accelerator, which holds the settings of a fixed-function unit.
+        ///
+        /// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
         pub clCreateAcceleratorINTEL: crate::clCreateAcceleratorINTEL_fn,
-        /// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Asks about an accelerator.
+        ///
+        /// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
         pub clGetAcceleratorInfoINTEL: crate::clGetAcceleratorInfoINTEL_fn,
-        /// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Adds a reference to an accelerator.
+        ///
+        /// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
         pub clRetainAcceleratorINTEL: crate::clRetainAcceleratorINTEL_fn,
-        /// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Gives up a reference to an accelerator.
+        ///
+        /// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
         pub clReleaseAcceleratorINTEL: crate::clReleaseAcceleratorINTEL_fn,
     }
 
@@ -2125,7 +2316,7 @@ pub mod cl_intel_accelerator {
     }
 }
 
-/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub mod cl_intel_motion_estimation {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_motion_estimation";
@@ -2134,7 +2325,7 @@ pub mod cl_intel_motion_estimation {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub mod cl_intel_advanced_motion_estimation {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_advanced_motion_estimation";
@@ -2143,7 +2334,7 @@ pub mod cl_intel_advanced_motion_estimation {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_intel_simultaneous_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_simultaneous_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_simultaneous_sharing.txt)
 pub mod cl_intel_simultaneous_sharing {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_simultaneous_sharing";
@@ -2152,7 +2343,7 @@ pub mod cl_intel_simultaneous_sharing {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_intel_egl_image_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_egl_image_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_egl_image_yuv.txt)
 pub mod cl_intel_egl_image_yuv {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_egl_image_yuv";
@@ -2161,7 +2352,7 @@ pub mod cl_intel_egl_image_yuv {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_intel_packed_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_packed_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_packed_yuv.html)
 pub mod cl_intel_packed_yuv {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_packed_yuv";
@@ -2170,7 +2361,7 @@ pub mod cl_intel_packed_yuv {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_intel_required_subgroup_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_required_subgroup_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
 pub mod cl_intel_required_subgroup_size {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_required_subgroup_size";
@@ -2179,7 +2370,7 @@ pub mod cl_intel_required_subgroup_size {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_intel_driver_diagnostics`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_driver_diagnostics`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_driver_diagnostics.txt)
 pub mod cl_intel_driver_diagnostics {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_driver_diagnostics";
@@ -2188,7 +2379,7 @@ pub mod cl_intel_driver_diagnostics {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_intel_planar_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_planar_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
 pub mod cl_intel_planar_yuv {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_planar_yuv";
@@ -2197,7 +2388,7 @@ pub mod cl_intel_planar_yuv {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub mod cl_intel_device_side_avc_motion_estimation {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_device_side_avc_motion_estimation";
@@ -2206,42 +2397,66 @@ pub mod cl_intel_device_side_avc_motion_estimation {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub mod cl_intel_unified_shared_memory {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_unified_shared_memory";
 
-    /// The version that these bindings are for, 0.0.0, as a `cl_version`.
-    pub const VERSION: u32 = 0x0;
+    /// The version that these bindings are for, 1.1.0, as a `cl_version`.
+    pub const VERSION: u32 = 0x401000;
 
     /// The extension's functions on one platform. Use them only with that platform's objects.
     #[doc(alias = "cl_intel_unified_shared_memory")]
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Allocates uninitialised memory on the host.
+        ///
+        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         pub clHostMemAllocINTEL: crate::clHostMemAllocINTEL_fn,
-        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Allocates uninitialised memory on a device.
+        ///
+        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         pub clDeviceMemAllocINTEL: crate::clDeviceMemAllocINTEL_fn,
-        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Allocates uninitialised memory that moves between the host and the devices.
+        ///
+        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         pub clSharedMemAllocINTEL: crate::clSharedMemAllocINTEL_fn,
-        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Frees an allocation at once.
+        ///
+        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         pub clMemFreeINTEL: crate::clMemFreeINTEL_fn,
-        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Waits for the commands that use an allocation, and frees it.
+        ///
+        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         pub clMemBlockingFreeINTEL: crate::clMemBlockingFreeINTEL_fn,
-        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Asks about the allocation that holds an address.
+        ///
+        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         pub clGetMemAllocInfoINTEL: crate::clGetMemAllocInfoINTEL_fn,
-        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Sets an argument to an address in an allocation.
+        ///
+        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         pub clSetKernelArgMemPointerINTEL: crate::clSetKernelArgMemPointerINTEL_fn,
-        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Repeats a pattern over an allocation.
+        ///
+        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         pub clEnqueueMemFillINTEL: crate::clEnqueueMemFillINTEL_fn,
-        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Copies bytes between allocations or host memory.
+        ///
+        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         pub clEnqueueMemcpyINTEL: crate::clEnqueueMemcpyINTEL_fn,
-        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Tells the driver how a range will be used.
+        ///
+        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         pub clEnqueueMemAdviseINTEL: crate::clEnqueueMemAdviseINTEL_fn,
-        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Moves a range to the queue's device, or to the host.
+        ///
+        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         pub clEnqueueMigrateMemINTEL: crate::clEnqueueMigrateMemINTEL_fn,
-        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Sets every byte of a range to one value.
+        ///
+        /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         pub clEnqueueMemsetINTEL: crate::clEnqueueMemsetINTEL_fn,
     }
 
@@ -2335,7 +2550,7 @@ pub mod cl_intel_unified_shared_memory {
     }
 }
 
-/// From the extension `cl_intel_mem_alloc_buffer_location`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_mem_alloc_buffer_location`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_alloc_buffer_location.html)
 pub mod cl_intel_mem_alloc_buffer_location {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_mem_alloc_buffer_location";
@@ -2344,7 +2559,7 @@ pub mod cl_intel_mem_alloc_buffer_location {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_intel_create_buffer_with_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_create_buffer_with_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_create_buffer_with_properties.html)
 pub mod cl_intel_create_buffer_with_properties {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_create_buffer_with_properties";
@@ -2357,7 +2572,9 @@ pub mod cl_intel_create_buffer_with_properties {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_intel_create_buffer_with_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Creates a buffer with properties, which can copy or use host memory.
+        ///
+        /// From the extension `cl_intel_create_buffer_with_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_create_buffer_with_properties.html)
         pub clCreateBufferWithPropertiesINTEL: crate::clCreateBufferWithPropertiesINTEL_fn,
     }
 
@@ -2385,7 +2602,7 @@ pub mod cl_intel_create_buffer_with_properties {
     }
 }
 
-/// From the extension `cl_intel_program_scope_host_pipe`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_program_scope_host_pipe`.
 pub mod cl_intel_program_scope_host_pipe {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_program_scope_host_pipe";
@@ -2398,9 +2615,13 @@ pub mod cl_intel_program_scope_host_pipe {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_intel_program_scope_host_pipe`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Takes a packet from a pipe that a program declares.
+        ///
+        /// From the extension `cl_intel_program_scope_host_pipe`.
         pub clEnqueueReadHostPipeINTEL: crate::clEnqueueReadHostPipeINTEL_fn,
-        /// From the extension `cl_intel_program_scope_host_pipe`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Puts a packet into a pipe that a program declares.
+        ///
+        /// From the extension `cl_intel_program_scope_host_pipe`.
         pub clEnqueueWriteHostPipeINTEL: crate::clEnqueueWriteHostPipeINTEL_fn,
     }
 
@@ -2434,7 +2655,7 @@ pub mod cl_intel_program_scope_host_pipe {
     }
 }
 
-/// From the extension `cl_intel_mem_channel_property`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_mem_channel_property`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_channel_property.html)
 pub mod cl_intel_mem_channel_property {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_mem_channel_property";
@@ -2443,7 +2664,7 @@ pub mod cl_intel_mem_channel_property {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_intel_mem_force_host_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_mem_force_host_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_force_host_memory.html)
 pub mod cl_intel_mem_force_host_memory {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_mem_force_host_memory";
@@ -2452,7 +2673,7 @@ pub mod cl_intel_mem_force_host_memory {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_intel_command_queue_families`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_command_queue_families`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub mod cl_intel_command_queue_families {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_command_queue_families";
@@ -2461,7 +2682,7 @@ pub mod cl_intel_command_queue_families {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_intel_queue_no_sync_operations`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_queue_no_sync_operations`.
 pub mod cl_intel_queue_no_sync_operations {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_queue_no_sync_operations";
@@ -2470,7 +2691,7 @@ pub mod cl_intel_queue_no_sync_operations {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_intel_sharing_format_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_sharing_format_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
 pub mod cl_intel_sharing_format_query {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_sharing_format_query";
@@ -2479,7 +2700,7 @@ pub mod cl_intel_sharing_format_query {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
 pub mod cl_ext_image_requirements_info {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_ext_image_requirements_info";
@@ -2492,7 +2713,9 @@ pub mod cl_ext_image_requirements_info {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// Asks about what an image would need.
+        ///
+        /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
         pub clGetImageRequirementsInfoEXT: crate::clGetImageRequirementsInfoEXT_fn,
     }
 
@@ -2520,7 +2743,7 @@ pub mod cl_ext_image_requirements_info {
     }
 }
 
-/// From the extension `cl_ext_image_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_from_buffer)
 pub mod cl_ext_image_from_buffer {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_ext_image_from_buffer";
@@ -2529,7 +2752,7 @@ pub mod cl_ext_image_from_buffer {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/)
+/// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
 pub mod cl_loader_info {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_loader_info";
@@ -2542,7 +2765,9 @@ pub mod cl_loader_info {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/)
+        /// Asks about the loader itself.
+        ///
+        /// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
         pub clGetICDLoaderInfoOCLICD: crate::clGetICDLoaderInfoOCLICD_fn,
     }
 
@@ -2570,7 +2795,7 @@ pub mod cl_loader_info {
     }
 }
 
-/// From the extension `cl_khr_depth_images`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_depth_images)
+/// From the extension `cl_khr_depth_images`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_depth_images)
 pub mod cl_khr_depth_images {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_depth_images";
@@ -2579,7 +2804,7 @@ pub mod cl_khr_depth_images {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
 pub mod cl_ext_float_atomics {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_ext_float_atomics";
@@ -2588,7 +2813,7 @@ pub mod cl_ext_float_atomics {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_intel_create_mem_object_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_create_mem_object_properties`.
 pub mod cl_intel_create_mem_object_properties {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_create_mem_object_properties";
@@ -2597,7 +2822,7 @@ pub mod cl_intel_create_mem_object_properties {
     pub const VERSION: u32 = 0x0;
 }
 
-/// From the extension `cl_pocl_content_size`. [Specification](https://registry.khronos.org/OpenCL/)
+/// From the extension `cl_pocl_content_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/pocl/cl_pocl_content_size.html)
 pub mod cl_pocl_content_size {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_pocl_content_size";
@@ -2610,7 +2835,9 @@ pub mod cl_pocl_content_size {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_pocl_content_size`. [Specification](https://registry.khronos.org/OpenCL/)
+        /// Names a buffer that holds how many bytes of another are worth transferring.
+        ///
+        /// From the extension `cl_pocl_content_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/pocl/cl_pocl_content_size.html)
         pub clSetContentSizeBufferPoCL: crate::clSetContentSizeBufferPoCL_fn,
     }
 
@@ -2638,7 +2865,7 @@ pub mod cl_pocl_content_size {
     }
 }
 
-/// From the extension `cl_ext_image_raw10_raw12`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_raw10_raw12`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_raw10_raw12.html)
 pub mod cl_ext_image_raw10_raw12 {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_ext_image_raw10_raw12";
@@ -2647,7 +2874,7 @@ pub mod cl_ext_image_raw10_raw12 {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_3d_image_writes`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_3d_image_writes)
+/// From the extension `cl_khr_3d_image_writes`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_3d_image_writes)
 pub mod cl_khr_3d_image_writes {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_3d_image_writes";
@@ -2656,7 +2883,7 @@ pub mod cl_khr_3d_image_writes {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_async_work_group_copy_fence`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_async_work_group_copy_fence)
+/// From the extension `cl_khr_async_work_group_copy_fence`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_async_work_group_copy_fence)
 pub mod cl_khr_async_work_group_copy_fence {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_async_work_group_copy_fence";
@@ -2665,7 +2892,7 @@ pub mod cl_khr_async_work_group_copy_fence {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_byte_addressable_store`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_byte_addressable_store)
+/// From the extension `cl_khr_byte_addressable_store`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_byte_addressable_store)
 pub mod cl_khr_byte_addressable_store {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_byte_addressable_store";
@@ -2674,7 +2901,7 @@ pub mod cl_khr_byte_addressable_store {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_device_enqueue_local_arg_types`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_device_enqueue_local_arg_types)
+/// From the extension `cl_khr_device_enqueue_local_arg_types`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_device_enqueue_local_arg_types)
 pub mod cl_khr_device_enqueue_local_arg_types {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_device_enqueue_local_arg_types";
@@ -2683,7 +2910,7 @@ pub mod cl_khr_device_enqueue_local_arg_types {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_expect_assume`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_expect_assume)
+/// From the extension `cl_khr_expect_assume`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_expect_assume)
 pub mod cl_khr_expect_assume {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_expect_assume";
@@ -2692,7 +2919,7 @@ pub mod cl_khr_expect_assume {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_extended_async_copies`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_async_copies)
+/// From the extension `cl_khr_extended_async_copies`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_async_copies)
 pub mod cl_khr_extended_async_copies {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_extended_async_copies";
@@ -2701,7 +2928,7 @@ pub mod cl_khr_extended_async_copies {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_extended_bit_ops`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_bit_ops)
+/// From the extension `cl_khr_extended_bit_ops`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_bit_ops)
 pub mod cl_khr_extended_bit_ops {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_extended_bit_ops";
@@ -2710,7 +2937,17 @@ pub mod cl_khr_extended_bit_ops {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_global_int32_base_atomics`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_global_int32_base_atomics)
+/// From the provisional extension `cl_khr_external_memory_android_hardware_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory_android_hardware_buffer)
+#[cfg(feature = "provisional")]
+pub mod cl_khr_external_memory_android_hardware_buffer {
+    /// The name in a platform's or a device's list of extensions.
+    pub const NAME: &str = "cl_khr_external_memory_android_hardware_buffer";
+
+    /// The version that these bindings are for, 0.9.2, as a `cl_version`.
+    pub const VERSION: u32 = 0x9002;
+}
+
+/// From the extension `cl_khr_global_int32_base_atomics`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_global_int32_base_atomics)
 pub mod cl_khr_global_int32_base_atomics {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_global_int32_base_atomics";
@@ -2719,7 +2956,7 @@ pub mod cl_khr_global_int32_base_atomics {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_global_int32_extended_atomics`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_global_int32_extended_atomics)
+/// From the extension `cl_khr_global_int32_extended_atomics`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_global_int32_extended_atomics)
 pub mod cl_khr_global_int32_extended_atomics {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_global_int32_extended_atomics";
@@ -2728,7 +2965,7 @@ pub mod cl_khr_global_int32_extended_atomics {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_int64_base_atomics`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_int64_base_atomics)
+/// From the extension `cl_khr_int64_base_atomics`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_int64_base_atomics)
 pub mod cl_khr_int64_base_atomics {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_int64_base_atomics";
@@ -2737,7 +2974,7 @@ pub mod cl_khr_int64_base_atomics {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_int64_extended_atomics`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_int64_extended_atomics)
+/// From the extension `cl_khr_int64_extended_atomics`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_int64_extended_atomics)
 pub mod cl_khr_int64_extended_atomics {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_int64_extended_atomics";
@@ -2746,7 +2983,7 @@ pub mod cl_khr_int64_extended_atomics {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_kernel_clock)
+/// From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_kernel_clock)
 pub mod cl_khr_kernel_clock {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_kernel_clock";
@@ -2755,7 +2992,7 @@ pub mod cl_khr_kernel_clock {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_local_int32_base_atomics`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_local_int32_base_atomics)
+/// From the extension `cl_khr_local_int32_base_atomics`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_local_int32_base_atomics)
 pub mod cl_khr_local_int32_base_atomics {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_local_int32_base_atomics";
@@ -2764,7 +3001,7 @@ pub mod cl_khr_local_int32_base_atomics {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_local_int32_extended_atomics`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_local_int32_extended_atomics)
+/// From the extension `cl_khr_local_int32_extended_atomics`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_local_int32_extended_atomics)
 pub mod cl_khr_local_int32_extended_atomics {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_local_int32_extended_atomics";
@@ -2773,7 +3010,7 @@ pub mod cl_khr_local_int32_extended_atomics {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_mipmap_image_writes`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_mipmap_image_writes)
+/// From the extension `cl_khr_mipmap_image_writes`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_mipmap_image_writes)
 pub mod cl_khr_mipmap_image_writes {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_mipmap_image_writes";
@@ -2782,7 +3019,7 @@ pub mod cl_khr_mipmap_image_writes {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_select_fprounding_mode`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_select_fprounding_mode)
+/// From the extension `cl_khr_select_fprounding_mode`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_select_fprounding_mode)
 pub mod cl_khr_select_fprounding_mode {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_select_fprounding_mode";
@@ -2791,7 +3028,7 @@ pub mod cl_khr_select_fprounding_mode {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_spirv_extended_debug_info`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_spirv_extended_debug_info)
+/// From the extension `cl_khr_spirv_extended_debug_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_spirv_extended_debug_info)
 pub mod cl_khr_spirv_extended_debug_info {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_spirv_extended_debug_info";
@@ -2800,7 +3037,7 @@ pub mod cl_khr_spirv_extended_debug_info {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_spirv_linkonce_odr`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_spirv_linkonce_odr)
+/// From the extension `cl_khr_spirv_linkonce_odr`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_spirv_linkonce_odr)
 pub mod cl_khr_spirv_linkonce_odr {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_spirv_linkonce_odr";
@@ -2809,7 +3046,7 @@ pub mod cl_khr_spirv_linkonce_odr {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_spirv_no_integer_wrap_decoration`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_spirv_no_integer_wrap_decoration)
+/// From the extension `cl_khr_spirv_no_integer_wrap_decoration`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_spirv_no_integer_wrap_decoration)
 pub mod cl_khr_spirv_no_integer_wrap_decoration {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_spirv_no_integer_wrap_decoration";
@@ -2818,7 +3055,7 @@ pub mod cl_khr_spirv_no_integer_wrap_decoration {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_spirv_queries`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_spirv_queries)
+/// From the extension `cl_khr_spirv_queries`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_spirv_queries)
 pub mod cl_khr_spirv_queries {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_spirv_queries";
@@ -2827,7 +3064,7 @@ pub mod cl_khr_spirv_queries {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_srgb_image_writes`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_srgb_image_writes)
+/// From the extension `cl_khr_srgb_image_writes`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_srgb_image_writes)
 pub mod cl_khr_srgb_image_writes {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_srgb_image_writes";
@@ -2836,7 +3073,7 @@ pub mod cl_khr_srgb_image_writes {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_subgroup_ballot`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroup_ballot)
+/// From the extension `cl_khr_subgroup_ballot`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroup_ballot)
 pub mod cl_khr_subgroup_ballot {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_subgroup_ballot";
@@ -2845,7 +3082,7 @@ pub mod cl_khr_subgroup_ballot {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_subgroup_clustered_reduce`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroup_clustered_reduce)
+/// From the extension `cl_khr_subgroup_clustered_reduce`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroup_clustered_reduce)
 pub mod cl_khr_subgroup_clustered_reduce {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_subgroup_clustered_reduce";
@@ -2854,7 +3091,7 @@ pub mod cl_khr_subgroup_clustered_reduce {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_subgroup_extended_types`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroup_extended_types)
+/// From the extension `cl_khr_subgroup_extended_types`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroup_extended_types)
 pub mod cl_khr_subgroup_extended_types {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_subgroup_extended_types";
@@ -2863,7 +3100,7 @@ pub mod cl_khr_subgroup_extended_types {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_subgroup_non_uniform_arithmetic`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroup_non_uniform_arithmetic)
+/// From the extension `cl_khr_subgroup_non_uniform_arithmetic`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroup_non_uniform_arithmetic)
 pub mod cl_khr_subgroup_non_uniform_arithmetic {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_subgroup_non_uniform_arithmetic";
@@ -2872,7 +3109,7 @@ pub mod cl_khr_subgroup_non_uniform_arithmetic {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_subgroup_non_uniform_vote`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroup_non_uniform_vote)
+/// From the extension `cl_khr_subgroup_non_uniform_vote`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroup_non_uniform_vote)
 pub mod cl_khr_subgroup_non_uniform_vote {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_subgroup_non_uniform_vote";
@@ -2881,7 +3118,7 @@ pub mod cl_khr_subgroup_non_uniform_vote {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_subgroup_rotate`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroup_rotate)
+/// From the extension `cl_khr_subgroup_rotate`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroup_rotate)
 pub mod cl_khr_subgroup_rotate {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_subgroup_rotate";
@@ -2890,7 +3127,7 @@ pub mod cl_khr_subgroup_rotate {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_subgroup_shuffle`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroup_shuffle)
+/// From the extension `cl_khr_subgroup_shuffle`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroup_shuffle)
 pub mod cl_khr_subgroup_shuffle {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_subgroup_shuffle";
@@ -2899,7 +3136,7 @@ pub mod cl_khr_subgroup_shuffle {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_subgroup_shuffle_relative`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroup_shuffle_relative)
+/// From the extension `cl_khr_subgroup_shuffle_relative`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroup_shuffle_relative)
 pub mod cl_khr_subgroup_shuffle_relative {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_subgroup_shuffle_relative";
@@ -2908,7 +3145,81 @@ pub mod cl_khr_subgroup_shuffle_relative {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_work_group_uniform_arithmetic`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_work_group_uniform_arithmetic)
+/// From the provisional extension `cl_khr_unified_svm`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_unified_svm)
+#[cfg(feature = "provisional")]
+pub mod cl_khr_unified_svm {
+    /// The name in a platform's or a device's list of extensions.
+    pub const NAME: &str = "cl_khr_unified_svm";
+
+    /// The version that these bindings are for, 0.9.0, as a `cl_version`.
+    pub const VERSION: u32 = 0x9000;
+
+    /// The extension's functions on one platform. Use them only with that platform's objects.
+    #[doc(alias = "cl_khr_unified_svm")]
+    #[derive(Clone, Copy)]
+    #[non_exhaustive]
+    pub struct Functions {
+        /// Allocates uninitialised shared memory of one of the platform's types.
+        ///
+        /// From the provisional extension `cl_khr_unified_svm`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_unified_svm)
+        pub clSVMAllocWithPropertiesKHR: crate::clSVMAllocWithPropertiesKHR_fn,
+        /// Frees shared memory at once, without waiting for commands.
+        ///
+        /// From the provisional extension `cl_khr_unified_svm`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_unified_svm)
+        pub clSVMFreeWithPropertiesKHR: crate::clSVMFreeWithPropertiesKHR_fn,
+        /// Asks about the shared memory that holds an address.
+        ///
+        /// From the provisional extension `cl_khr_unified_svm`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_unified_svm)
+        pub clGetSVMPointerInfoKHR: crate::clGetSVMPointerInfoKHR_fn,
+        /// Chooses a type of shared memory by its capabilities.
+        ///
+        /// From the provisional extension `cl_khr_unified_svm`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_unified_svm)
+        pub clGetSVMSuggestedTypeIndexKHR: crate::clGetSVMSuggestedTypeIndexKHR_fn,
+    }
+
+    impl Functions {
+        /// Asks `platform` for each function. One that it lacks is `None`.
+        ///
+        /// An address does not prove support: look for [`NAME`] in the list of extensions before a call.
+        ///
+        /// # Safety
+        ///
+        /// `platform` must be a valid platform of OpenCL 1.2 or newer, or null for the loader's own extensions.
+        #[inline]
+        pub unsafe fn load(platform: crate::cl_platform_id) -> Self {
+            unsafe {
+                Self {
+                    clSVMAllocWithPropertiesKHR: core::mem::transmute(
+                        opencl_rt_core::library::extension_function(
+                            platform.cast(),
+                            c"clSVMAllocWithPropertiesKHR",
+                        ),
+                    ),
+                    clSVMFreeWithPropertiesKHR: core::mem::transmute(
+                        opencl_rt_core::library::extension_function(
+                            platform.cast(),
+                            c"clSVMFreeWithPropertiesKHR",
+                        ),
+                    ),
+                    clGetSVMPointerInfoKHR: core::mem::transmute(
+                        opencl_rt_core::library::extension_function(
+                            platform.cast(),
+                            c"clGetSVMPointerInfoKHR",
+                        ),
+                    ),
+                    clGetSVMSuggestedTypeIndexKHR: core::mem::transmute(
+                        opencl_rt_core::library::extension_function(
+                            platform.cast(),
+                            c"clGetSVMSuggestedTypeIndexKHR",
+                        ),
+                    ),
+                }
+            }
+        }
+    }
+}
+
+/// From the extension `cl_khr_work_group_uniform_arithmetic`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_work_group_uniform_arithmetic)
 pub mod cl_khr_work_group_uniform_arithmetic {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_work_group_uniform_arithmetic";
@@ -2917,7 +3228,7 @@ pub mod cl_khr_work_group_uniform_arithmetic {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_buffer_device_address)
 pub mod cl_ext_buffer_device_address {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_ext_buffer_device_address";
@@ -2930,7 +3241,9 @@ pub mod cl_ext_buffer_device_address {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// Sets an argument to a device address.
+        ///
+        /// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_buffer_device_address)
         pub clSetKernelArgDevicePointerEXT: crate::clSetKernelArgDevicePointerEXT_fn,
     }
 
@@ -2958,7 +3271,7 @@ pub mod cl_ext_buffer_device_address {
     }
 }
 
-/// From the extension `cl_ext_image_unorm_int_2_101010`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_unorm_int_2_101010`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_unorm_int_2_101010)
 pub mod cl_ext_image_unorm_int_2_101010 {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_ext_image_unorm_int_2_101010";
@@ -2967,7 +3280,7 @@ pub mod cl_ext_image_unorm_int_2_101010 {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_ext_image_unsigned_10x6_12x4_14x2`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_unsigned_10x6_12x4_14x2`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_unsigned_10x6_12x4_14x2)
 pub mod cl_ext_image_unsigned_10x6_12x4_14x2 {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_ext_image_unsigned_10x6_12x4_14x2";
@@ -2976,7 +3289,7 @@ pub mod cl_ext_image_unsigned_10x6_12x4_14x2 {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_ext_immutable_memory_objects`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_immutable_memory_objects`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_immutable_memory_objects)
 pub mod cl_ext_immutable_memory_objects {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_ext_immutable_memory_objects";
@@ -2985,7 +3298,7 @@ pub mod cl_ext_immutable_memory_objects {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_img_cancel_command`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_cancel_command`.
 pub mod cl_img_cancel_command {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_img_cancel_command";
@@ -2998,7 +3311,9 @@ pub mod cl_img_cancel_command {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_img_cancel_command`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// Cancels the commands of these events, unless they have started.
+        ///
+        /// From the extension `cl_img_cancel_command`.
         pub clCancelCommandsIMG: crate::clCancelCommandsIMG_fn,
     }
 
@@ -3026,7 +3341,35 @@ pub mod cl_img_cancel_command {
     }
 }
 
-/// From the extension `cl_qcom_perf_hint`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/)
+/// From the extension `cl_img_safety_mechanisms`.
+pub mod cl_img_safety_mechanisms {
+    /// The name in a platform's or a device's list of extensions.
+    pub const NAME: &str = "cl_img_safety_mechanisms";
+
+    /// The version that these bindings are for, 1.0.0, as a `cl_version`.
+    pub const VERSION: u32 = 0x400000;
+}
+
+/// From the provisional extension `cl_img_unified_svm_external_memory_dma_buf`, so it may change.
+#[cfg(feature = "provisional")]
+pub mod cl_img_unified_svm_external_memory_dma_buf {
+    /// The name in a platform's or a device's list of extensions.
+    pub const NAME: &str = "cl_img_unified_svm_external_memory_dma_buf";
+
+    /// The version that these bindings are for, 1.1.0, as a `cl_version`.
+    pub const VERSION: u32 = 0x401000;
+}
+
+/// From the extension `cl_intel_kernel_allocations_info`.
+pub mod cl_intel_kernel_allocations_info {
+    /// The name in a platform's or a device's list of extensions.
+    pub const NAME: &str = "cl_intel_kernel_allocations_info";
+
+    /// The version that these bindings are for, 1.0.0, as a `cl_version`.
+    pub const VERSION: u32 = 0x400000;
+}
+
+/// From the extension `cl_qcom_perf_hint`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_perf_hint.html)
 pub mod cl_qcom_perf_hint {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_qcom_perf_hint";
@@ -3039,7 +3382,9 @@ pub mod cl_qcom_perf_hint {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_qcom_perf_hint`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/)
+        /// Tells the driver how to weigh speed against power for a context.
+        ///
+        /// From the extension `cl_qcom_perf_hint`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_perf_hint.html)
         pub clSetPerfHintQCOM: crate::clSetPerfHintQCOM_fn,
     }
 
@@ -3067,7 +3412,7 @@ pub mod cl_qcom_perf_hint {
     }
 }
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub mod cl_khr_gl_sharing {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_gl_sharing";
@@ -3080,7 +3425,9 @@ pub mod cl_khr_gl_sharing {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+        /// Asks about the devices that can share with the OpenGL context in `properties`.
+        ///
+        /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
         pub clGetGLContextInfoKHR: crate::clGetGLContextInfoKHR_fn,
     }
 
@@ -3108,7 +3455,7 @@ pub mod cl_khr_gl_sharing {
     }
 }
 
-/// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_event)
+/// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_event)
 pub mod cl_khr_gl_event {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_gl_event";
@@ -3121,7 +3468,9 @@ pub mod cl_khr_gl_event {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_event)
+        /// Creates an event that ends with an OpenGL fence.
+        ///
+        /// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_event)
         pub clCreateEventFromGLsyncKHR: crate::clCreateEventFromGLsyncKHR_fn,
     }
 
@@ -3149,7 +3498,7 @@ pub mod cl_khr_gl_event {
     }
 }
 
-/// From the extension `cl_khr_gl_depth_images`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_depth_images)
+/// From the extension `cl_khr_gl_depth_images`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_depth_images)
 pub mod cl_khr_gl_depth_images {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_gl_depth_images";
@@ -3158,7 +3507,7 @@ pub mod cl_khr_gl_depth_images {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_khr_gl_msaa_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_msaa_sharing)
+/// From the extension `cl_khr_gl_msaa_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_msaa_sharing)
 pub mod cl_khr_gl_msaa_sharing {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_khr_gl_msaa_sharing";
@@ -3167,7 +3516,7 @@ pub mod cl_khr_gl_msaa_sharing {
     pub const VERSION: u32 = 0x400000;
 }
 
-/// From the extension `cl_intel_sharing_format_query_gl`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_sharing_format_query_gl`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
 pub mod cl_intel_sharing_format_query_gl {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_sharing_format_query_gl";
@@ -3180,7 +3529,9 @@ pub mod cl_intel_sharing_format_query_gl {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_intel_sharing_format_query_gl`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Lists the OpenGL texture formats that a context can share.
+        ///
+        /// From the extension `cl_intel_sharing_format_query_gl`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
         pub clGetSupportedGLTextureFormatsINTEL: crate::clGetSupportedGLTextureFormatsINTEL_fn,
     }
 
@@ -3208,23 +3559,35 @@ pub mod cl_intel_sharing_format_query_gl {
     }
 }
 
-/// From the extension `cl_loader_layers`. [Specification](https://registry.khronos.org/OpenCL/)
+/// From the extension `cl_loader_layers`.
 pub mod cl_loader_layers {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_loader_layers";
 
-    /// The version that these bindings are for, 1.0.0, as a `cl_version`.
-    pub const VERSION: u32 = 0x400000;
+    /// The version that these bindings are for, 1.0.1, as a `cl_version`.
+    pub const VERSION: u32 = 0x400001;
 
     /// The extension's functions on one platform. Use them only with that platform's objects.
     #[doc(alias = "cl_loader_layers")]
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_loader_layers`. [Specification](https://registry.khronos.org/OpenCL/)
+        /// Tells the loader about a layer, which exports this.
+        ///
+        /// From the extension `cl_loader_layers`.
         pub clGetLayerInfo: crate::clGetLayerInfo_fn,
-        /// From the extension `cl_loader_layers`. [Specification](https://registry.khronos.org/OpenCL/)
+        /// Gives a layer the next dispatch table and takes the layer's own. The layer exports this.
+        ///
+        /// From the extension `cl_loader_layers`.
         pub clInitLayer: crate::clInitLayer_fn,
+        /// Gives a layer the next dispatch table and properties, and takes the layer's own table. The layer exports this.
+        ///
+        /// From the extension `cl_loader_layers`.
+        pub clInitLayerWithProperties: crate::clInitLayerWithProperties_fn,
+        /// Tells a layer, which exports this, that the loader is done with it.
+        ///
+        /// From the extension `cl_loader_layers`.
+        pub clDeinitLayer: crate::clDeinitLayer_fn,
     }
 
     impl Functions {
@@ -3251,13 +3614,25 @@ pub mod cl_loader_layers {
                             c"clInitLayer",
                         ),
                     ),
+                    clInitLayerWithProperties: core::mem::transmute(
+                        opencl_rt_core::library::extension_function(
+                            platform.cast(),
+                            c"clInitLayerWithProperties",
+                        ),
+                    ),
+                    clDeinitLayer: core::mem::transmute(
+                        opencl_rt_core::library::extension_function(
+                            platform.cast(),
+                            c"clDeinitLayer",
+                        ),
+                    ),
                 }
             }
         }
     }
 }
 
-/// From the extension `cl_intel_sharing_format_query_va_api`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_sharing_format_query_va_api`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
 pub mod cl_intel_sharing_format_query_va_api {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_sharing_format_query_va_api";
@@ -3270,7 +3645,9 @@ pub mod cl_intel_sharing_format_query_va_api {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_intel_sharing_format_query_va_api`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Lists the VA-API surface formats that a context can share.
+        ///
+        /// From the extension `cl_intel_sharing_format_query_va_api`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
         pub clGetSupportedVA_APIMediaSurfaceFormatsINTEL: crate::clGetSupportedVA_APIMediaSurfaceFormatsINTEL_fn,
     }
 
@@ -3298,7 +3675,7 @@ pub mod cl_intel_sharing_format_query_va_api {
     }
 }
 
-/// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub mod cl_intel_va_api_media_sharing {
     /// The name in a platform's or a device's list of extensions.
     pub const NAME: &str = "cl_intel_va_api_media_sharing";
@@ -3311,13 +3688,21 @@ pub mod cl_intel_va_api_media_sharing {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Lists the devices that can share with a VA-API display.
+        ///
+        /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
         pub clGetDeviceIDsFromVA_APIMediaAdapterINTEL: crate::clGetDeviceIDsFromVA_APIMediaAdapterINTEL_fn,
-        /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Creates an image from a plane of a VA-API surface.
+        ///
+        /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
         pub clCreateFromVA_APIMediaSurfaceINTEL: crate::clCreateFromVA_APIMediaSurfaceINTEL_fn,
-        /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Takes shared objects from VA-API.
+        ///
+        /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
         pub clEnqueueAcquireVA_APIMediaSurfacesINTEL: crate::clEnqueueAcquireVA_APIMediaSurfacesINTEL_fn,
-        /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// Gives shared objects back to VA-API.
+        ///
+        /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
         pub clEnqueueReleaseVA_APIMediaSurfacesINTEL: crate::clEnqueueReleaseVA_APIMediaSurfacesINTEL_fn,
     }
 

@@ -3,7 +3,7 @@
 #[allow(unused_imports)]
 use crate::*;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetPlatformIDs)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPlatformIDs)
 pub type clGetPlatformIDs_fn = Option<
     unsafe extern "system" fn(
         num_entries: cl_uint,
@@ -12,7 +12,7 @@ pub type clGetPlatformIDs_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetPlatformInfo)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPlatformInfo)
 pub type clGetPlatformInfo_fn = Option<
     unsafe extern "system" fn(
         platform: cl_platform_id,
@@ -23,7 +23,7 @@ pub type clGetPlatformInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetDeviceIDs)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceIDs)
 pub type clGetDeviceIDs_fn = Option<
     unsafe extern "system" fn(
         platform: cl_platform_id,
@@ -34,7 +34,7 @@ pub type clGetDeviceIDs_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetDeviceInfo)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceInfo)
 pub type clGetDeviceInfo_fn = Option<
     unsafe extern "system" fn(
         device: cl_device_id,
@@ -45,7 +45,7 @@ pub type clGetDeviceInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateContext)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateContext)
 pub type clCreateContext_fn = Option<
     unsafe extern "system" fn(
         properties: *const cl_context_properties,
@@ -64,7 +64,7 @@ pub type clCreateContext_fn = Option<
     ) -> cl_context,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateContextFromType)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateContextFromType)
 pub type clCreateContextFromType_fn = Option<
     unsafe extern "system" fn(
         properties: *const cl_context_properties,
@@ -82,17 +82,17 @@ pub type clCreateContextFromType_fn = Option<
     ) -> cl_context,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainContext)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainContext)
 pub type clRetainContext_fn = Option<
     unsafe extern "system" fn(context: cl_context) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseContext)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseContext)
 pub type clReleaseContext_fn = Option<
     unsafe extern "system" fn(context: cl_context) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetContextInfo)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetContextInfo)
 pub type clGetContextInfo_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -103,17 +103,17 @@ pub type clGetContextInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainCommandQueue)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainCommandQueue)
 pub type clRetainCommandQueue_fn = Option<
     unsafe extern "system" fn(command_queue: cl_command_queue) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseCommandQueue)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseCommandQueue)
 pub type clReleaseCommandQueue_fn = Option<
     unsafe extern "system" fn(command_queue: cl_command_queue) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetCommandQueueInfo)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetCommandQueueInfo)
 pub type clGetCommandQueueInfo_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -124,7 +124,7 @@ pub type clGetCommandQueueInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateBuffer)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateBuffer)
 pub type clCreateBuffer_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -135,17 +135,17 @@ pub type clCreateBuffer_fn = Option<
     ) -> cl_mem,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainMemObject)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainMemObject)
 pub type clRetainMemObject_fn = Option<
     unsafe extern "system" fn(memobj: cl_mem) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseMemObject)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseMemObject)
 pub type clReleaseMemObject_fn = Option<
     unsafe extern "system" fn(memobj: cl_mem) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetSupportedImageFormats)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSupportedImageFormats)
 pub type clGetSupportedImageFormats_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -157,7 +157,7 @@ pub type clGetSupportedImageFormats_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetMemObjectInfo)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetMemObjectInfo)
 pub type clGetMemObjectInfo_fn = Option<
     unsafe extern "system" fn(
         memobj: cl_mem,
@@ -168,7 +168,7 @@ pub type clGetMemObjectInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetImageInfo)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetImageInfo)
 pub type clGetImageInfo_fn = Option<
     unsafe extern "system" fn(
         image: cl_mem,
@@ -179,17 +179,17 @@ pub type clGetImageInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainSampler)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainSampler)
 pub type clRetainSampler_fn = Option<
     unsafe extern "system" fn(sampler: cl_sampler) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseSampler)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseSampler)
 pub type clReleaseSampler_fn = Option<
     unsafe extern "system" fn(sampler: cl_sampler) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetSamplerInfo)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSamplerInfo)
 pub type clGetSamplerInfo_fn = Option<
     unsafe extern "system" fn(
         sampler: cl_sampler,
@@ -200,7 +200,7 @@ pub type clGetSamplerInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithSource)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithSource)
 pub type clCreateProgramWithSource_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -211,7 +211,7 @@ pub type clCreateProgramWithSource_fn = Option<
     ) -> cl_program,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithBinary)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithBinary)
 pub type clCreateProgramWithBinary_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -224,17 +224,17 @@ pub type clCreateProgramWithBinary_fn = Option<
     ) -> cl_program,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainProgram)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainProgram)
 pub type clRetainProgram_fn = Option<
     unsafe extern "system" fn(program: cl_program) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseProgram)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseProgram)
 pub type clReleaseProgram_fn = Option<
     unsafe extern "system" fn(program: cl_program) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clBuildProgram)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clBuildProgram)
 pub type clBuildProgram_fn = Option<
     unsafe extern "system" fn(
         program: cl_program,
@@ -248,7 +248,7 @@ pub type clBuildProgram_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetProgramInfo)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetProgramInfo)
 pub type clGetProgramInfo_fn = Option<
     unsafe extern "system" fn(
         program: cl_program,
@@ -259,7 +259,7 @@ pub type clGetProgramInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetProgramBuildInfo)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetProgramBuildInfo)
 pub type clGetProgramBuildInfo_fn = Option<
     unsafe extern "system" fn(
         program: cl_program,
@@ -271,7 +271,7 @@ pub type clGetProgramBuildInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateKernel)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateKernel)
 pub type clCreateKernel_fn = Option<
     unsafe extern "system" fn(
         program: cl_program,
@@ -280,7 +280,7 @@ pub type clCreateKernel_fn = Option<
     ) -> cl_kernel,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateKernelsInProgram)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateKernelsInProgram)
 pub type clCreateKernelsInProgram_fn = Option<
     unsafe extern "system" fn(
         program: cl_program,
@@ -290,17 +290,17 @@ pub type clCreateKernelsInProgram_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainKernel)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainKernel)
 pub type clRetainKernel_fn = Option<
     unsafe extern "system" fn(kernel: cl_kernel) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseKernel)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseKernel)
 pub type clReleaseKernel_fn = Option<
     unsafe extern "system" fn(kernel: cl_kernel) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelArg)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelArg)
 pub type clSetKernelArg_fn = Option<
     unsafe extern "system" fn(
         kernel: cl_kernel,
@@ -310,7 +310,7 @@ pub type clSetKernelArg_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetKernelInfo)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelInfo)
 pub type clGetKernelInfo_fn = Option<
     unsafe extern "system" fn(
         kernel: cl_kernel,
@@ -321,7 +321,7 @@ pub type clGetKernelInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetKernelWorkGroupInfo)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelWorkGroupInfo)
 pub type clGetKernelWorkGroupInfo_fn = Option<
     unsafe extern "system" fn(
         kernel: cl_kernel,
@@ -333,12 +333,12 @@ pub type clGetKernelWorkGroupInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clWaitForEvents)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clWaitForEvents)
 pub type clWaitForEvents_fn = Option<
     unsafe extern "system" fn(num_events: cl_uint, event_list: *const cl_event) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetEventInfo)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetEventInfo)
 pub type clGetEventInfo_fn = Option<
     unsafe extern "system" fn(
         event: cl_event,
@@ -349,15 +349,15 @@ pub type clGetEventInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainEvent)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainEvent)
 pub type clRetainEvent_fn = Option<unsafe extern "system" fn(event: cl_event) -> cl_int>;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseEvent)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseEvent)
 pub type clReleaseEvent_fn = Option<
     unsafe extern "system" fn(event: cl_event) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetEventProfilingInfo)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetEventProfilingInfo)
 pub type clGetEventProfilingInfo_fn = Option<
     unsafe extern "system" fn(
         event: cl_event,
@@ -368,17 +368,17 @@ pub type clGetEventProfilingInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clFlush)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clFlush)
 pub type clFlush_fn = Option<
     unsafe extern "system" fn(command_queue: cl_command_queue) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clFinish)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clFinish)
 pub type clFinish_fn = Option<
     unsafe extern "system" fn(command_queue: cl_command_queue) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadBuffer)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadBuffer)
 pub type clEnqueueReadBuffer_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -393,7 +393,7 @@ pub type clEnqueueReadBuffer_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteBuffer)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteBuffer)
 pub type clEnqueueWriteBuffer_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -408,7 +408,7 @@ pub type clEnqueueWriteBuffer_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyBuffer)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyBuffer)
 pub type clEnqueueCopyBuffer_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -423,7 +423,7 @@ pub type clEnqueueCopyBuffer_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadImage)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadImage)
 pub type clEnqueueReadImage_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -440,7 +440,7 @@ pub type clEnqueueReadImage_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteImage)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteImage)
 pub type clEnqueueWriteImage_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -457,7 +457,7 @@ pub type clEnqueueWriteImage_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyImage)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyImage)
 pub type clEnqueueCopyImage_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -472,7 +472,7 @@ pub type clEnqueueCopyImage_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyImageToBuffer)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyImageToBuffer)
 pub type clEnqueueCopyImageToBuffer_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -487,7 +487,7 @@ pub type clEnqueueCopyImageToBuffer_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyBufferToImage)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyBufferToImage)
 pub type clEnqueueCopyBufferToImage_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -502,7 +502,7 @@ pub type clEnqueueCopyBufferToImage_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMapBuffer)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMapBuffer)
 pub type clEnqueueMapBuffer_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -518,7 +518,7 @@ pub type clEnqueueMapBuffer_fn = Option<
     ) -> *mut c_void,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMapImage)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMapImage)
 pub type clEnqueueMapImage_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -536,7 +536,7 @@ pub type clEnqueueMapImage_fn = Option<
     ) -> *mut c_void,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueUnmapMemObject)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueUnmapMemObject)
 pub type clEnqueueUnmapMemObject_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -548,7 +548,7 @@ pub type clEnqueueUnmapMemObject_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueNDRangeKernel)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueNDRangeKernel)
 pub type clEnqueueNDRangeKernel_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -563,7 +563,7 @@ pub type clEnqueueNDRangeKernel_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueNativeKernel)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueNativeKernel)
 pub type clEnqueueNativeKernel_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -579,7 +579,7 @@ pub type clEnqueueNativeKernel_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetCommandQueueProperty)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetCommandQueueProperty)
 pub type clSetCommandQueueProperty_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -589,7 +589,7 @@ pub type clSetCommandQueueProperty_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImage2D)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage2D)
 pub type clCreateImage2D_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -603,7 +603,7 @@ pub type clCreateImage2D_fn = Option<
     ) -> cl_mem,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImage3D)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage3D)
 pub type clCreateImage3D_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -619,7 +619,7 @@ pub type clCreateImage3D_fn = Option<
     ) -> cl_mem,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMarker)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMarker)
 pub type clEnqueueMarker_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -627,7 +627,7 @@ pub type clEnqueueMarker_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWaitForEvents)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWaitForEvents)
 pub type clEnqueueWaitForEvents_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -636,20 +636,20 @@ pub type clEnqueueWaitForEvents_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueBarrier)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueBarrier)
 pub type clEnqueueBarrier_fn = Option<
     unsafe extern "system" fn(command_queue: cl_command_queue) -> cl_int,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clUnloadCompiler)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clUnloadCompiler)
 pub type clUnloadCompiler_fn = Option<unsafe extern "system" fn() -> cl_int>;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetExtensionFunctionAddress)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetExtensionFunctionAddress)
 pub type clGetExtensionFunctionAddress_fn = Option<
     unsafe extern "system" fn(func_name: *const c_char) -> *mut c_void,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateCommandQueue)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateCommandQueue)
 pub type clCreateCommandQueue_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -659,7 +659,7 @@ pub type clCreateCommandQueue_fn = Option<
     ) -> cl_command_queue,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSampler)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSampler)
 pub type clCreateSampler_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -670,7 +670,7 @@ pub type clCreateSampler_fn = Option<
     ) -> cl_sampler,
 >;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueTask)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueTask)
 pub type clEnqueueTask_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -681,7 +681,7 @@ pub type clEnqueueTask_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSubBuffer)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSubBuffer)
 pub type clCreateSubBuffer_fn = Option<
     unsafe extern "system" fn(
         buffer: cl_mem,
@@ -692,7 +692,7 @@ pub type clCreateSubBuffer_fn = Option<
     ) -> cl_mem,
 >;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetMemObjectDestructorCallback)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetMemObjectDestructorCallback)
 pub type clSetMemObjectDestructorCallback_fn = Option<
     unsafe extern "system" fn(
         memobj: cl_mem,
@@ -703,17 +703,17 @@ pub type clSetMemObjectDestructorCallback_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateUserEvent)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateUserEvent)
 pub type clCreateUserEvent_fn = Option<
     unsafe extern "system" fn(context: cl_context, errcode_ret: *mut cl_int) -> cl_event,
 >;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetUserEventStatus)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetUserEventStatus)
 pub type clSetUserEventStatus_fn = Option<
     unsafe extern "system" fn(event: cl_event, execution_status: cl_int) -> cl_int,
 >;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetEventCallback)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetEventCallback)
 pub type clSetEventCallback_fn = Option<
     unsafe extern "system" fn(
         event: cl_event,
@@ -729,7 +729,7 @@ pub type clSetEventCallback_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadBufferRect)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadBufferRect)
 pub type clEnqueueReadBufferRect_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -749,7 +749,7 @@ pub type clEnqueueReadBufferRect_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteBufferRect)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteBufferRect)
 pub type clEnqueueWriteBufferRect_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -769,7 +769,7 @@ pub type clEnqueueWriteBufferRect_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyBufferRect)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyBufferRect)
 pub type clEnqueueCopyBufferRect_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -788,7 +788,7 @@ pub type clEnqueueCopyBufferRect_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSubDevices)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSubDevices)
 pub type clCreateSubDevices_fn = Option<
     unsafe extern "system" fn(
         in_device: cl_device_id,
@@ -799,17 +799,17 @@ pub type clCreateSubDevices_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainDevice)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainDevice)
 pub type clRetainDevice_fn = Option<
     unsafe extern "system" fn(device: cl_device_id) -> cl_int,
 >;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseDevice)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseDevice)
 pub type clReleaseDevice_fn = Option<
     unsafe extern "system" fn(device: cl_device_id) -> cl_int,
 >;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImage)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage)
 pub type clCreateImage_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -821,7 +821,7 @@ pub type clCreateImage_fn = Option<
     ) -> cl_mem,
 >;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithBuiltInKernels)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithBuiltInKernels)
 pub type clCreateProgramWithBuiltInKernels_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -832,7 +832,7 @@ pub type clCreateProgramWithBuiltInKernels_fn = Option<
     ) -> cl_program,
 >;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCompileProgram)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCompileProgram)
 pub type clCompileProgram_fn = Option<
     unsafe extern "system" fn(
         program: cl_program,
@@ -849,7 +849,7 @@ pub type clCompileProgram_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clLinkProgram)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clLinkProgram)
 pub type clLinkProgram_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -866,12 +866,12 @@ pub type clLinkProgram_fn = Option<
     ) -> cl_program,
 >;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clUnloadPlatformCompiler)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clUnloadPlatformCompiler)
 pub type clUnloadPlatformCompiler_fn = Option<
     unsafe extern "system" fn(platform: cl_platform_id) -> cl_int,
 >;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetKernelArgInfo)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelArgInfo)
 pub type clGetKernelArgInfo_fn = Option<
     unsafe extern "system" fn(
         kernel: cl_kernel,
@@ -883,7 +883,7 @@ pub type clGetKernelArgInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueFillBuffer)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueFillBuffer)
 pub type clEnqueueFillBuffer_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -898,7 +898,7 @@ pub type clEnqueueFillBuffer_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueFillImage)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueFillImage)
 pub type clEnqueueFillImage_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -912,7 +912,7 @@ pub type clEnqueueFillImage_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMigrateMemObjects)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMigrateMemObjects)
 pub type clEnqueueMigrateMemObjects_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -925,7 +925,7 @@ pub type clEnqueueMigrateMemObjects_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMarkerWithWaitList)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMarkerWithWaitList)
 pub type clEnqueueMarkerWithWaitList_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -935,7 +935,7 @@ pub type clEnqueueMarkerWithWaitList_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueBarrierWithWaitList)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueBarrierWithWaitList)
 pub type clEnqueueBarrierWithWaitList_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -945,7 +945,7 @@ pub type clEnqueueBarrierWithWaitList_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetExtensionFunctionAddressForPlatform)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetExtensionFunctionAddressForPlatform)
 pub type clGetExtensionFunctionAddressForPlatform_fn = Option<
     unsafe extern "system" fn(
         platform: cl_platform_id,
@@ -953,7 +953,7 @@ pub type clGetExtensionFunctionAddressForPlatform_fn = Option<
     ) -> *mut c_void,
 >;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateCommandQueueWithProperties)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateCommandQueueWithProperties)
 pub type clCreateCommandQueueWithProperties_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -963,7 +963,7 @@ pub type clCreateCommandQueueWithProperties_fn = Option<
     ) -> cl_command_queue,
 >;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreatePipe)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreatePipe)
 pub type clCreatePipe_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -975,7 +975,7 @@ pub type clCreatePipe_fn = Option<
     ) -> cl_mem,
 >;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetPipeInfo)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPipeInfo)
 pub type clGetPipeInfo_fn = Option<
     unsafe extern "system" fn(
         pipe: cl_mem,
@@ -986,7 +986,7 @@ pub type clGetPipeInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSVMAlloc)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSVMAlloc)
 pub type clSVMAlloc_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -996,12 +996,12 @@ pub type clSVMAlloc_fn = Option<
     ) -> *mut c_void,
 >;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSVMFree)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSVMFree)
 pub type clSVMFree_fn = Option<
     unsafe extern "system" fn(context: cl_context, svm_pointer: *mut c_void),
 >;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSamplerWithProperties)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSamplerWithProperties)
 pub type clCreateSamplerWithProperties_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -1010,7 +1010,7 @@ pub type clCreateSamplerWithProperties_fn = Option<
     ) -> cl_sampler,
 >;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelArgSVMPointer)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelArgSVMPointer)
 pub type clSetKernelArgSVMPointer_fn = Option<
     unsafe extern "system" fn(
         kernel: cl_kernel,
@@ -1019,7 +1019,7 @@ pub type clSetKernelArgSVMPointer_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelExecInfo)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelExecInfo)
 pub type clSetKernelExecInfo_fn = Option<
     unsafe extern "system" fn(
         kernel: cl_kernel,
@@ -1029,7 +1029,7 @@ pub type clSetKernelExecInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMFree)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMFree)
 pub type clEnqueueSVMFree_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -1050,7 +1050,7 @@ pub type clEnqueueSVMFree_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMMemcpy)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMemcpy)
 pub type clEnqueueSVMMemcpy_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -1064,7 +1064,7 @@ pub type clEnqueueSVMMemcpy_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMMemFill)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMemFill)
 pub type clEnqueueSVMMemFill_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -1078,7 +1078,7 @@ pub type clEnqueueSVMMemFill_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMMap)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMap)
 pub type clEnqueueSVMMap_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -1092,7 +1092,7 @@ pub type clEnqueueSVMMap_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMUnmap)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMUnmap)
 pub type clEnqueueSVMUnmap_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -1103,7 +1103,7 @@ pub type clEnqueueSVMUnmap_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetDefaultDeviceCommandQueue)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetDefaultDeviceCommandQueue)
 pub type clSetDefaultDeviceCommandQueue_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -1112,7 +1112,7 @@ pub type clSetDefaultDeviceCommandQueue_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetDeviceAndHostTimer)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceAndHostTimer)
 pub type clGetDeviceAndHostTimer_fn = Option<
     unsafe extern "system" fn(
         device: cl_device_id,
@@ -1121,7 +1121,7 @@ pub type clGetDeviceAndHostTimer_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetHostTimer)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetHostTimer)
 pub type clGetHostTimer_fn = Option<
     unsafe extern "system" fn(
         device: cl_device_id,
@@ -1129,7 +1129,7 @@ pub type clGetHostTimer_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithIL)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithIL)
 pub type clCreateProgramWithIL_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -1139,7 +1139,7 @@ pub type clCreateProgramWithIL_fn = Option<
     ) -> cl_program,
 >;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCloneKernel)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCloneKernel)
 pub type clCloneKernel_fn = Option<
     unsafe extern "system" fn(
         source_kernel: cl_kernel,
@@ -1147,7 +1147,7 @@ pub type clCloneKernel_fn = Option<
     ) -> cl_kernel,
 >;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetKernelSubGroupInfo)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelSubGroupInfo)
 pub type clGetKernelSubGroupInfo_fn = Option<
     unsafe extern "system" fn(
         kernel: cl_kernel,
@@ -1161,7 +1161,7 @@ pub type clGetKernelSubGroupInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMMigrateMem)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMigrateMem)
 pub type clEnqueueSVMMigrateMem_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -1175,7 +1175,7 @@ pub type clEnqueueSVMMigrateMem_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetProgramSpecializationConstant)
+/// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetProgramSpecializationConstant)
 pub type clSetProgramSpecializationConstant_fn = Option<
     unsafe extern "system" fn(
         program: cl_program,
@@ -1185,7 +1185,7 @@ pub type clSetProgramSpecializationConstant_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetProgramReleaseCallback)
+/// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetProgramReleaseCallback)
 pub type clSetProgramReleaseCallback_fn = Option<
     unsafe extern "system" fn(
         program: cl_program,
@@ -1196,7 +1196,7 @@ pub type clSetProgramReleaseCallback_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetContextDestructorCallback)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetContextDestructorCallback)
 pub type clSetContextDestructorCallback_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -1207,7 +1207,7 @@ pub type clSetContextDestructorCallback_fn = Option<
     ) -> cl_int,
 >;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateBufferWithProperties)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateBufferWithProperties)
 pub type clCreateBufferWithProperties_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -1219,7 +1219,7 @@ pub type clCreateBufferWithProperties_fn = Option<
     ) -> cl_mem,
 >;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImageWithProperties)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImageWithProperties)
 pub type clCreateImageWithProperties_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -1230,4 +1230,16 @@ pub type clCreateImageWithProperties_fn = Option<
         host_ptr: *mut c_void,
         errcode_ret: *mut cl_int,
     ) -> cl_mem,
+>;
+
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelSuggestedLocalWorkSize)
+pub type clGetKernelSuggestedLocalWorkSize_fn = Option<
+    unsafe extern "system" fn(
+        command_queue: cl_command_queue,
+        kernel: cl_kernel,
+        work_dim: cl_uint,
+        global_work_offset: *const usize,
+        global_work_size: *const usize,
+        suggested_local_work_size: *mut usize,
+    ) -> cl_int,
 >;

@@ -5,7 +5,9 @@ use crate::*;
 use core::mem::transmute;
 use opencl_rt_core::library::{self, Symbol};
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetPlatformIDs)
+/// Lists the platforms.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPlatformIDs)
 ///
 /// # Safety
 ///
@@ -28,7 +30,9 @@ pub unsafe extern "system" fn clGetPlatformIDs(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetPlatformInfo)
+/// Asks about a platform.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPlatformInfo)
 ///
 /// # Safety
 ///
@@ -63,7 +67,9 @@ pub unsafe extern "system" fn clGetPlatformInfo(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetDeviceIDs)
+/// Lists a platform's devices of some types.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceIDs)
 ///
 /// # Safety
 ///
@@ -90,7 +96,9 @@ pub unsafe extern "system" fn clGetDeviceIDs(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetDeviceInfo)
+/// Asks about a device.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceInfo)
 ///
 /// # Safety
 ///
@@ -125,7 +133,9 @@ pub unsafe extern "system" fn clGetDeviceInfo(
     }
 }
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSubDevices)
+/// Divides a device.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSubDevices)
 ///
 /// # Safety
 ///
@@ -160,7 +170,9 @@ pub unsafe extern "system" fn clCreateSubDevices(
     }
 }
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainDevice)
+/// Adds a reference to a sub-device. A whole device is not counted.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainDevice)
 ///
 /// # Safety
 ///
@@ -179,7 +191,9 @@ pub unsafe extern "system" fn clRetainDevice(device: cl_device_id) -> cl_int {
     }
 }
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseDevice)
+/// Gives up a reference to a sub-device. A whole device is not counted.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseDevice)
 ///
 /// # Safety
 ///
@@ -198,7 +212,9 @@ pub unsafe extern "system" fn clReleaseDevice(device: cl_device_id) -> cl_int {
     }
 }
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetDefaultDeviceCommandQueue)
+/// Makes a device queue the one that kernels enqueue to by default.
+///
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetDefaultDeviceCommandQueue)
 ///
 /// # Safety
 ///
@@ -221,7 +237,9 @@ pub unsafe extern "system" fn clSetDefaultDeviceCommandQueue(
     }
 }
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetDeviceAndHostTimer)
+/// Reads the device's clock and the host's at one moment, in nanoseconds.
+///
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceAndHostTimer)
 ///
 /// # Safety
 ///
@@ -244,7 +262,9 @@ pub unsafe extern "system" fn clGetDeviceAndHostTimer(
     }
 }
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetHostTimer)
+/// Reads the host's clock as the device sees it, in nanoseconds.
+///
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetHostTimer)
 ///
 /// # Safety
 ///
@@ -266,7 +286,9 @@ pub unsafe extern "system" fn clGetHostTimer(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateContext)
+/// Creates a context of these devices.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateContext)
 ///
 /// # Safety
 ///
@@ -313,7 +335,9 @@ pub unsafe extern "system" fn clCreateContext(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateContextFromType)
+/// Creates a context of a platform's devices of some types.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateContextFromType)
 ///
 /// # Safety
 ///
@@ -352,7 +376,9 @@ pub unsafe extern "system" fn clCreateContextFromType(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainContext)
+/// Adds a reference to a context.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainContext)
 ///
 /// # Safety
 ///
@@ -371,7 +397,9 @@ pub unsafe extern "system" fn clRetainContext(context: cl_context) -> cl_int {
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseContext)
+/// Gives up a reference to a context.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseContext)
 ///
 /// # Safety
 ///
@@ -390,7 +418,9 @@ pub unsafe extern "system" fn clReleaseContext(context: cl_context) -> cl_int {
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetContextInfo)
+/// Asks about a context.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetContextInfo)
 ///
 /// # Safety
 ///
@@ -425,7 +455,9 @@ pub unsafe extern "system" fn clGetContextInfo(
     }
 }
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetContextDestructorCallback)
+/// Adds a callback for when the context is destroyed.
+///
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetContextDestructorCallback)
 ///
 /// # Safety
 ///
@@ -450,7 +482,9 @@ pub unsafe extern "system" fn clSetContextDestructorCallback(
     }
 }
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateCommandQueueWithProperties)
+/// Creates a queue, on the host or on the device.
+///
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateCommandQueueWithProperties)
 ///
 /// # Safety
 ///
@@ -477,7 +511,9 @@ pub unsafe extern "system" fn clCreateCommandQueueWithProperties(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainCommandQueue)
+/// Adds a reference to a queue.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainCommandQueue)
 ///
 /// # Safety
 ///
@@ -498,7 +534,9 @@ pub unsafe extern "system" fn clRetainCommandQueue(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseCommandQueue)
+/// Flushes a queue, and gives up a reference to it.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseCommandQueue)
 ///
 /// # Safety
 ///
@@ -519,7 +557,9 @@ pub unsafe extern "system" fn clReleaseCommandQueue(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetCommandQueueInfo)
+/// Asks about a queue.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetCommandQueueInfo)
 ///
 /// # Safety
 ///
@@ -554,7 +594,9 @@ pub unsafe extern "system" fn clGetCommandQueueInfo(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateBuffer)
+/// Creates a buffer, which can copy or use host memory.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateBuffer)
 ///
 /// # Safety
 ///
@@ -584,7 +626,9 @@ pub unsafe extern "system" fn clCreateBuffer(
     }
 }
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSubBuffer)
+/// Creates a buffer that shows part of another.
+///
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSubBuffer)
 ///
 /// # Safety
 ///
@@ -622,7 +666,9 @@ pub unsafe extern "system" fn clCreateSubBuffer(
     }
 }
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImage)
+/// Creates an image, which can copy or use host memory.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage)
 ///
 /// # Safety
 ///
@@ -655,7 +701,9 @@ pub unsafe extern "system" fn clCreateImage(
     }
 }
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreatePipe)
+/// Creates a pipe.
+///
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreatePipe)
 ///
 /// # Safety
 ///
@@ -695,7 +743,9 @@ pub unsafe extern "system" fn clCreatePipe(
     }
 }
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateBufferWithProperties)
+/// Creates a buffer with properties, which can copy or use host memory.
+///
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateBufferWithProperties)
 ///
 /// # Safety
 ///
@@ -726,7 +776,9 @@ pub unsafe extern "system" fn clCreateBufferWithProperties(
     }
 }
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImageWithProperties)
+/// Creates an image with properties, which can copy or use host memory.
+///
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImageWithProperties)
 ///
 /// # Safety
 ///
@@ -768,7 +820,9 @@ pub unsafe extern "system" fn clCreateImageWithProperties(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainMemObject)
+/// Adds a reference to a memory object.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainMemObject)
 ///
 /// # Safety
 ///
@@ -787,7 +841,9 @@ pub unsafe extern "system" fn clRetainMemObject(memobj: cl_mem) -> cl_int {
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseMemObject)
+/// Gives up a reference to a memory object.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseMemObject)
 ///
 /// # Safety
 ///
@@ -806,7 +862,9 @@ pub unsafe extern "system" fn clReleaseMemObject(memobj: cl_mem) -> cl_int {
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetSupportedImageFormats)
+/// Lists the formats that a context's devices have for one type of image.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSupportedImageFormats)
 ///
 /// # Safety
 ///
@@ -843,7 +901,9 @@ pub unsafe extern "system" fn clGetSupportedImageFormats(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetMemObjectInfo)
+/// Asks about a memory object.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetMemObjectInfo)
 ///
 /// # Safety
 ///
@@ -878,7 +938,9 @@ pub unsafe extern "system" fn clGetMemObjectInfo(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetImageInfo)
+/// Asks about an image.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetImageInfo)
 ///
 /// # Safety
 ///
@@ -913,7 +975,9 @@ pub unsafe extern "system" fn clGetImageInfo(
     }
 }
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetPipeInfo)
+/// Asks about a pipe.
+///
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPipeInfo)
 ///
 /// # Safety
 ///
@@ -948,7 +1012,9 @@ pub unsafe extern "system" fn clGetPipeInfo(
     }
 }
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetMemObjectDestructorCallback)
+/// Adds a callback for when the memory object is destroyed.
+///
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetMemObjectDestructorCallback)
 ///
 /// # Safety
 ///
@@ -973,7 +1039,9 @@ pub unsafe extern "system" fn clSetMemObjectDestructorCallback(
     }
 }
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSVMAlloc)
+/// Allocates uninitialised shared memory.
+///
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSVMAlloc)
 ///
 /// # Safety
 ///
@@ -997,7 +1065,9 @@ pub unsafe extern "system" fn clSVMAlloc(
     }
 }
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSVMFree)
+/// Frees shared memory at once, without waiting for commands.
+///
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSVMFree)
 ///
 /// # Safety
 ///
@@ -1016,7 +1086,9 @@ pub unsafe extern "system" fn clSVMFree(context: cl_context, svm_pointer: *mut c
     }
 }
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSamplerWithProperties)
+/// Creates a sampler from a list of properties.
+///
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSamplerWithProperties)
 ///
 /// # Safety
 ///
@@ -1042,7 +1114,9 @@ pub unsafe extern "system" fn clCreateSamplerWithProperties(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainSampler)
+/// Adds a reference to a sampler.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainSampler)
 ///
 /// # Safety
 ///
@@ -1061,7 +1135,9 @@ pub unsafe extern "system" fn clRetainSampler(sampler: cl_sampler) -> cl_int {
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseSampler)
+/// Gives up a reference to a sampler.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseSampler)
 ///
 /// # Safety
 ///
@@ -1080,7 +1156,9 @@ pub unsafe extern "system" fn clReleaseSampler(sampler: cl_sampler) -> cl_int {
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetSamplerInfo)
+/// Asks about a sampler.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSamplerInfo)
 ///
 /// # Safety
 ///
@@ -1115,7 +1193,9 @@ pub unsafe extern "system" fn clGetSamplerInfo(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithSource)
+/// Creates a program from pieces of OpenCL C, joined in order.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithSource)
 ///
 /// # Safety
 ///
@@ -1145,7 +1225,9 @@ pub unsafe extern "system" fn clCreateProgramWithSource(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithBinary)
+/// Creates a program from one binary per device.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithBinary)
 ///
 /// # Safety
 ///
@@ -1187,7 +1269,9 @@ pub unsafe extern "system" fn clCreateProgramWithBinary(
     }
 }
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithBuiltInKernels)
+/// Creates a program from a device's own kernels, named with semicolons between them.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithBuiltInKernels)
 ///
 /// # Safety
 ///
@@ -1219,7 +1303,9 @@ pub unsafe extern "system" fn clCreateProgramWithBuiltInKernels(
     }
 }
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithIL)
+/// Creates a program from SPIR-V or another intermediate language.
+///
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithIL)
 ///
 /// # Safety
 ///
@@ -1246,7 +1332,9 @@ pub unsafe extern "system" fn clCreateProgramWithIL(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainProgram)
+/// Adds a reference to a program.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainProgram)
 ///
 /// # Safety
 ///
@@ -1265,7 +1353,9 @@ pub unsafe extern "system" fn clRetainProgram(program: cl_program) -> cl_int {
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseProgram)
+/// Gives up a reference to a program.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseProgram)
 ///
 /// # Safety
 ///
@@ -1284,7 +1374,9 @@ pub unsafe extern "system" fn clReleaseProgram(program: cl_program) -> cl_int {
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clBuildProgram)
+/// Compiles and links a program.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clBuildProgram)
 ///
 /// # Safety
 ///
@@ -1323,7 +1415,9 @@ pub unsafe extern "system" fn clBuildProgram(
     }
 }
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCompileProgram)
+/// Compiles a program, which can include `input_headers` by their names.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCompileProgram)
 ///
 /// # Safety
 ///
@@ -1368,7 +1462,9 @@ pub unsafe extern "system" fn clCompileProgram(
     }
 }
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clLinkProgram)
+/// Links compiled programs into a new one.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clLinkProgram)
 ///
 /// # Safety
 ///
@@ -1416,7 +1512,9 @@ pub unsafe extern "system" fn clLinkProgram(
     }
 }
 
-/// Since OpenCL 2.2. Deprecated since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetProgramReleaseCallback)
+/// Adds a callback for when the program is destroyed.
+///
+/// Since OpenCL 2.2. Deprecated since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetProgramReleaseCallback)
 #[deprecated = "deprecated since OpenCL 3.0"]
 ///
 /// # Safety
@@ -1442,7 +1540,9 @@ pub unsafe extern "system" fn clSetProgramReleaseCallback(
     }
 }
 
-/// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetProgramSpecializationConstant)
+/// Sets a specialization constant of a SPIR-V program, for its next build.
+///
+/// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetProgramSpecializationConstant)
 ///
 /// # Safety
 ///
@@ -1466,7 +1566,9 @@ pub unsafe extern "system" fn clSetProgramSpecializationConstant(
     }
 }
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clUnloadPlatformCompiler)
+/// Hints that the platform's compiler will not be needed for a while.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clUnloadPlatformCompiler)
 ///
 /// # Safety
 ///
@@ -1487,7 +1589,9 @@ pub unsafe extern "system" fn clUnloadPlatformCompiler(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetProgramInfo)
+/// Asks about a program.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetProgramInfo)
 ///
 /// # Safety
 ///
@@ -1522,7 +1626,9 @@ pub unsafe extern "system" fn clGetProgramInfo(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetProgramBuildInfo)
+/// Asks about a program's build for one device.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetProgramBuildInfo)
 ///
 /// # Safety
 ///
@@ -1559,7 +1665,9 @@ pub unsafe extern "system" fn clGetProgramBuildInfo(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateKernel)
+/// Creates the kernel of this name in a built program.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateKernel)
 ///
 /// # Safety
 ///
@@ -1585,7 +1693,9 @@ pub unsafe extern "system" fn clCreateKernel(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateKernelsInProgram)
+/// Creates every kernel of a built program.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateKernelsInProgram)
 ///
 /// # Safety
 ///
@@ -1611,7 +1721,9 @@ pub unsafe extern "system" fn clCreateKernelsInProgram(
     }
 }
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCloneKernel)
+/// Creates a kernel with its own copy of the arguments.
+///
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCloneKernel)
 ///
 /// # Safety
 ///
@@ -1636,7 +1748,9 @@ pub unsafe extern "system" fn clCloneKernel(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainKernel)
+/// Adds a reference to a kernel.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainKernel)
 ///
 /// # Safety
 ///
@@ -1655,7 +1769,9 @@ pub unsafe extern "system" fn clRetainKernel(kernel: cl_kernel) -> cl_int {
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseKernel)
+/// Gives up a reference to a kernel.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseKernel)
 ///
 /// # Safety
 ///
@@ -1674,7 +1790,9 @@ pub unsafe extern "system" fn clReleaseKernel(kernel: cl_kernel) -> cl_int {
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelArg)
+/// Sets an argument to a value, an object, or a size of local memory.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelArg)
 ///
 /// # Safety
 ///
@@ -1698,7 +1816,9 @@ pub unsafe extern "system" fn clSetKernelArg(
     }
 }
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelArgSVMPointer)
+/// Sets an argument to an address in shared virtual memory.
+///
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelArgSVMPointer)
 ///
 /// # Safety
 ///
@@ -1721,7 +1841,9 @@ pub unsafe extern "system" fn clSetKernelArgSVMPointer(
     }
 }
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelExecInfo)
+/// Tells a kernel something beside its arguments.
+///
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelExecInfo)
 ///
 /// # Safety
 ///
@@ -1747,7 +1869,9 @@ pub unsafe extern "system" fn clSetKernelExecInfo(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetKernelInfo)
+/// Asks about a kernel.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelInfo)
 ///
 /// # Safety
 ///
@@ -1782,7 +1906,9 @@ pub unsafe extern "system" fn clGetKernelInfo(
     }
 }
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetKernelArgInfo)
+/// Asks about a kernel's parameter.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelArgInfo)
 ///
 /// # Safety
 ///
@@ -1819,7 +1945,9 @@ pub unsafe extern "system" fn clGetKernelArgInfo(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetKernelWorkGroupInfo)
+/// Asks about a kernel on a device, which can be left out if there is only one.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelWorkGroupInfo)
 ///
 /// # Safety
 ///
@@ -1856,7 +1984,9 @@ pub unsafe extern "system" fn clGetKernelWorkGroupInfo(
     }
 }
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetKernelSubGroupInfo)
+/// Asks about a kernel's sub-groups.
+///
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelSubGroupInfo)
 ///
 /// # Safety
 ///
@@ -1897,7 +2027,9 @@ pub unsafe extern "system" fn clGetKernelSubGroupInfo(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clWaitForEvents)
+/// Waits for the events.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clWaitForEvents)
 ///
 /// # Safety
 ///
@@ -1919,7 +2051,9 @@ pub unsafe extern "system" fn clWaitForEvents(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetEventInfo)
+/// Asks about an event.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetEventInfo)
 ///
 /// # Safety
 ///
@@ -1954,7 +2088,9 @@ pub unsafe extern "system" fn clGetEventInfo(
     }
 }
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateUserEvent)
+/// Creates an event that the host ends.
+///
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateUserEvent)
 ///
 /// # Safety
 ///
@@ -1979,7 +2115,9 @@ pub unsafe extern "system" fn clCreateUserEvent(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clRetainEvent)
+/// Adds a reference to an event.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clRetainEvent)
 ///
 /// # Safety
 ///
@@ -1998,7 +2136,9 @@ pub unsafe extern "system" fn clRetainEvent(event: cl_event) -> cl_int {
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clReleaseEvent)
+/// Gives up a reference to an event.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clReleaseEvent)
 ///
 /// # Safety
 ///
@@ -2017,7 +2157,9 @@ pub unsafe extern "system" fn clReleaseEvent(event: cl_event) -> cl_int {
     }
 }
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetUserEventStatus)
+/// Ends a user event, with `CL_COMPLETE` or a negative status.
+///
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetUserEventStatus)
 ///
 /// # Safety
 ///
@@ -2039,7 +2181,9 @@ pub unsafe extern "system" fn clSetUserEventStatus(
     }
 }
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetEventCallback)
+/// Adds a callback for when the event reaches a status.
+///
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetEventCallback)
 ///
 /// # Safety
 ///
@@ -2071,7 +2215,9 @@ pub unsafe extern "system" fn clSetEventCallback(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetEventProfilingInfo)
+/// Asks about a command's times, in nanoseconds.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetEventProfilingInfo)
 ///
 /// # Safety
 ///
@@ -2106,7 +2252,9 @@ pub unsafe extern "system" fn clGetEventProfilingInfo(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clFlush)
+/// Hands a queue's commands to its device.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clFlush)
 ///
 /// # Safety
 ///
@@ -2125,7 +2273,9 @@ pub unsafe extern "system" fn clFlush(command_queue: cl_command_queue) -> cl_int
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clFinish)
+/// Waits for all of a queue's commands.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clFinish)
 ///
 /// # Safety
 ///
@@ -2144,7 +2294,9 @@ pub unsafe extern "system" fn clFinish(command_queue: cl_command_queue) -> cl_in
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadBuffer)
+/// Copies a range of bytes from a buffer to the host.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadBuffer)
 ///
 /// # Safety
 ///
@@ -2187,7 +2339,9 @@ pub unsafe extern "system" fn clEnqueueReadBuffer(
     }
 }
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadBufferRect)
+/// Copies a rect, counted in bytes, rows and slices, from a buffer to the host.
+///
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadBufferRect)
 ///
 /// # Safety
 ///
@@ -2242,7 +2396,9 @@ pub unsafe extern "system" fn clEnqueueReadBufferRect(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteBuffer)
+/// Copies a range of bytes from the host to a buffer.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteBuffer)
 ///
 /// # Safety
 ///
@@ -2285,7 +2441,9 @@ pub unsafe extern "system" fn clEnqueueWriteBuffer(
     }
 }
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteBufferRect)
+/// Copies a rect, counted in bytes, rows and slices, from the host to a buffer.
+///
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteBufferRect)
 ///
 /// # Safety
 ///
@@ -2340,7 +2498,9 @@ pub unsafe extern "system" fn clEnqueueWriteBufferRect(
     }
 }
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueFillBuffer)
+/// Repeats a pattern over a range of bytes.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueFillBuffer)
 ///
 /// # Safety
 ///
@@ -2383,7 +2543,9 @@ pub unsafe extern "system" fn clEnqueueFillBuffer(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyBuffer)
+/// Copies a range of bytes between buffers.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyBuffer)
 ///
 /// # Safety
 ///
@@ -2426,7 +2588,9 @@ pub unsafe extern "system" fn clEnqueueCopyBuffer(
     }
 }
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyBufferRect)
+/// Copies a rect, counted in bytes, rows and slices, between buffers.
+///
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyBufferRect)
 ///
 /// # Safety
 ///
@@ -2477,7 +2641,9 @@ pub unsafe extern "system" fn clEnqueueCopyBufferRect(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadImage)
+/// Copies a region of pixels from an image to the host.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadImage)
 ///
 /// # Safety
 ///
@@ -2524,7 +2690,9 @@ pub unsafe extern "system" fn clEnqueueReadImage(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteImage)
+/// Copies a region of pixels from the host to an image.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteImage)
 ///
 /// # Safety
 ///
@@ -2571,7 +2739,9 @@ pub unsafe extern "system" fn clEnqueueWriteImage(
     }
 }
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueFillImage)
+/// Fills a region of an image with one colour.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueFillImage)
 ///
 /// # Safety
 ///
@@ -2612,7 +2782,9 @@ pub unsafe extern "system" fn clEnqueueFillImage(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyImage)
+/// Copies a region between images of one format.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyImage)
 ///
 /// # Safety
 ///
@@ -2655,7 +2827,9 @@ pub unsafe extern "system" fn clEnqueueCopyImage(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyImageToBuffer)
+/// Copies a region of an image into a buffer, tightly packed.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyImageToBuffer)
 ///
 /// # Safety
 ///
@@ -2698,7 +2872,9 @@ pub unsafe extern "system" fn clEnqueueCopyImageToBuffer(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyBufferToImage)
+/// Copies tightly packed pixels from a buffer into a region of an image.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyBufferToImage)
 ///
 /// # Safety
 ///
@@ -2741,7 +2917,9 @@ pub unsafe extern "system" fn clEnqueueCopyBufferToImage(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMapBuffer)
+/// Maps a range of bytes into host memory.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMapBuffer)
 ///
 /// # Safety
 ///
@@ -2789,7 +2967,9 @@ pub unsafe extern "system" fn clEnqueueMapBuffer(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMapImage)
+/// Maps a region of an image, and returns its address, row pitch and slice pitch.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMapImage)
 ///
 /// # Safety
 ///
@@ -2841,7 +3021,9 @@ pub unsafe extern "system" fn clEnqueueMapImage(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueUnmapMemObject)
+/// Ends a mapping.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueUnmapMemObject)
 ///
 /// # Safety
 ///
@@ -2878,7 +3060,9 @@ pub unsafe extern "system" fn clEnqueueUnmapMemObject(
     }
 }
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMigrateMemObjects)
+/// Moves memory objects to the queue's device, or to the host.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMigrateMemObjects)
 ///
 /// # Safety
 ///
@@ -2917,7 +3101,9 @@ pub unsafe extern "system" fn clEnqueueMigrateMemObjects(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueNDRangeKernel)
+/// Launches a kernel over one to three dimensions.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueNDRangeKernel)
 ///
 /// # Safety
 ///
@@ -2960,7 +3146,9 @@ pub unsafe extern "system" fn clEnqueueNDRangeKernel(
     }
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueNativeKernel)
+/// Runs a host function as a command.
+///
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueNativeKernel)
 ///
 /// # Safety
 ///
@@ -3005,7 +3193,9 @@ pub unsafe extern "system" fn clEnqueueNativeKernel(
     }
 }
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMarkerWithWaitList)
+/// Enqueues a command that ends when the events have, or with none, all earlier commands.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMarkerWithWaitList)
 ///
 /// # Safety
 ///
@@ -3033,7 +3223,9 @@ pub unsafe extern "system" fn clEnqueueMarkerWithWaitList(
     }
 }
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueBarrierWithWaitList)
+/// Holds back later commands until the events have ended, or with none, all earlier commands.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueBarrierWithWaitList)
 ///
 /// # Safety
 ///
@@ -3061,7 +3253,9 @@ pub unsafe extern "system" fn clEnqueueBarrierWithWaitList(
     }
 }
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMFree)
+/// Frees shared memory in a command, or hands it to a callback that does.
+///
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMFree)
 ///
 /// # Safety
 ///
@@ -3109,7 +3303,9 @@ pub unsafe extern "system" fn clEnqueueSVMFree(
     }
 }
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMMemcpy)
+/// Copies bytes between shared or host memory.
+///
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMemcpy)
 ///
 /// # Safety
 ///
@@ -3150,7 +3346,9 @@ pub unsafe extern "system" fn clEnqueueSVMMemcpy(
     }
 }
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMMemFill)
+/// Repeats a pattern over shared memory.
+///
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMemFill)
 ///
 /// # Safety
 ///
@@ -3191,7 +3389,9 @@ pub unsafe extern "system" fn clEnqueueSVMMemFill(
     }
 }
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMMap)
+/// Lets the host use coarse-grained shared memory.
+///
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMap)
 ///
 /// # Safety
 ///
@@ -3232,7 +3432,9 @@ pub unsafe extern "system" fn clEnqueueSVMMap(
     }
 }
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMUnmap)
+/// Gives coarse-grained shared memory back to the devices.
+///
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMUnmap)
 ///
 /// # Safety
 ///
@@ -3267,7 +3469,9 @@ pub unsafe extern "system" fn clEnqueueSVMUnmap(
     }
 }
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMMigrateMem)
+/// Moves shared memory to the queue's device, or to the host.
+///
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMigrateMem)
 ///
 /// # Safety
 ///
@@ -3308,7 +3512,48 @@ pub unsafe extern "system" fn clEnqueueSVMMigrateMem(
     }
 }
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetExtensionFunctionAddressForPlatform)
+/// Writes the local size that the driver would choose.
+///
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelSuggestedLocalWorkSize)
+///
+/// # Safety
+///
+/// The arguments must be valid as the specification demands, and the platform must have the function.
+#[inline]
+pub unsafe extern "system" fn clGetKernelSuggestedLocalWorkSize(
+    command_queue: cl_command_queue,
+    kernel: cl_kernel,
+    work_dim: cl_uint,
+    global_work_offset: *const usize,
+    global_work_size: *const usize,
+    suggested_local_work_size: *mut usize,
+) -> cl_int {
+    static SYMBOL: Symbol = Symbol::new(c"clGetKernelSuggestedLocalWorkSize");
+    match unsafe {
+        transmute::<
+            *mut c_void,
+            Option<unsafe extern "system" fn(_, _, _, _, _, _) -> _>,
+        >(SYMBOL.address())
+    } {
+        Some(function) => {
+            unsafe {
+                function(
+                    command_queue,
+                    kernel,
+                    work_dim,
+                    global_work_offset,
+                    global_work_size,
+                    suggested_local_work_size,
+                )
+            }
+        }
+        None => library::missing_status(),
+    }
+}
+
+/// Looks up an extension's function on one platform.
+///
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetExtensionFunctionAddressForPlatform)
 ///
 /// # Safety
 ///
@@ -3330,7 +3575,9 @@ pub unsafe extern "system" fn clGetExtensionFunctionAddressForPlatform(
     }
 }
 
-/// Since OpenCL 1.0. Deprecated since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetCommandQueueProperty)
+/// Turns properties of a queue on or off, and returns those that it had.
+///
+/// Since OpenCL 1.0. Deprecated since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetCommandQueueProperty)
 #[deprecated = "deprecated since OpenCL 1.1"]
 ///
 /// # Safety
@@ -3357,7 +3604,9 @@ pub unsafe extern "system" fn clSetCommandQueueProperty(
     }
 }
 
-/// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImage2D)
+/// Creates a 2D image, which can copy or use host memory.
+///
+/// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage2D)
 #[deprecated = "deprecated since OpenCL 1.2"]
 ///
 /// # Safety
@@ -3402,7 +3651,9 @@ pub unsafe extern "system" fn clCreateImage2D(
     }
 }
 
-/// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImage3D)
+/// Creates a 3D image, which can copy or use host memory.
+///
+/// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage3D)
 #[deprecated = "deprecated since OpenCL 1.2"]
 ///
 /// # Safety
@@ -3451,7 +3702,9 @@ pub unsafe extern "system" fn clCreateImage3D(
     }
 }
 
-/// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMarker)
+/// Returns an event that ends when all earlier commands have.
+///
+/// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMarker)
 #[deprecated = "deprecated since OpenCL 1.2"]
 ///
 /// # Safety
@@ -3474,7 +3727,9 @@ pub unsafe extern "system" fn clEnqueueMarker(
     }
 }
 
-/// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWaitForEvents)
+/// Holds back later commands until the events have ended.
+///
+/// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWaitForEvents)
 #[deprecated = "deprecated since OpenCL 1.2"]
 ///
 /// # Safety
@@ -3498,7 +3753,9 @@ pub unsafe extern "system" fn clEnqueueWaitForEvents(
     }
 }
 
-/// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueBarrier)
+/// Holds back later commands until all earlier ones have ended.
+///
+/// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueBarrier)
 #[deprecated = "deprecated since OpenCL 1.2"]
 ///
 /// # Safety
@@ -3520,7 +3777,9 @@ pub unsafe extern "system" fn clEnqueueBarrier(
     }
 }
 
-/// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clUnloadCompiler)
+/// Hints that the compiler will not be needed for a while.
+///
+/// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clUnloadCompiler)
 #[deprecated = "deprecated since OpenCL 1.2"]
 ///
 /// # Safety
@@ -3540,7 +3799,9 @@ pub unsafe extern "system" fn clUnloadCompiler() -> cl_int {
     }
 }
 
-/// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetExtensionFunctionAddress)
+/// Looks up an extension's function on the platform that its suffix names.
+///
+/// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetExtensionFunctionAddress)
 #[deprecated = "deprecated since OpenCL 1.2"]
 ///
 /// # Safety
@@ -3562,7 +3823,9 @@ pub unsafe extern "system" fn clGetExtensionFunctionAddress(
     }
 }
 
-/// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateCommandQueue)
+/// Creates a queue.
+///
+/// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateCommandQueue)
 #[deprecated = "deprecated since OpenCL 2.0"]
 ///
 /// # Safety
@@ -3590,7 +3853,9 @@ pub unsafe extern "system" fn clCreateCommandQueue(
     }
 }
 
-/// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSampler)
+/// Creates a sampler.
+///
+/// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSampler)
 #[deprecated = "deprecated since OpenCL 2.0"]
 ///
 /// # Safety
@@ -3629,7 +3894,9 @@ pub unsafe extern "system" fn clCreateSampler(
     }
 }
 
-/// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueTask)
+/// Launches a kernel as a single work-item.
+///
+/// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueTask)
 #[deprecated = "deprecated since OpenCL 2.0"]
 ///
 /// # Safety
@@ -3665,7 +3932,9 @@ pub unsafe extern "system" fn clEnqueueTask(
     }
 }
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// Creates a buffer from an OpenGL buffer.
+///
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 ///
 /// # Safety
 ///
@@ -3692,7 +3961,9 @@ pub unsafe extern "system" fn clCreateFromGLBuffer(
     }
 }
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// Creates an image from an OpenGL texture.
+///
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 ///
 /// # Safety
 ///
@@ -3723,7 +3994,9 @@ pub unsafe extern "system" fn clCreateFromGLTexture(
     }
 }
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// Creates an image from an OpenGL renderbuffer.
+///
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 ///
 /// # Safety
 ///
@@ -3750,7 +4023,9 @@ pub unsafe extern "system" fn clCreateFromGLRenderbuffer(
     }
 }
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// Returns the type and the name of the OpenGL object behind a memory object.
+///
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 ///
 /// # Safety
 ///
@@ -3773,7 +4048,9 @@ pub unsafe extern "system" fn clGetGLObjectInfo(
     }
 }
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// Asks about the OpenGL texture behind an image.
+///
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 ///
 /// # Safety
 ///
@@ -3808,7 +4085,9 @@ pub unsafe extern "system" fn clGetGLTextureInfo(
     }
 }
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// Takes shared objects from OpenGL.
+///
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 ///
 /// # Safety
 ///
@@ -3845,7 +4124,9 @@ pub unsafe extern "system" fn clEnqueueAcquireGLObjects(
     }
 }
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// Gives shared objects back to OpenGL.
+///
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 ///
 /// # Safety
 ///
@@ -3882,7 +4163,9 @@ pub unsafe extern "system" fn clEnqueueReleaseGLObjects(
     }
 }
 
-/// From the extension `cl_khr_gl_sharing`. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// Creates an image from a 2D OpenGL texture.
+///
+/// From the extension `cl_khr_gl_sharing`. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 #[deprecated = "deprecated since OpenCL 1.2"]
 ///
 /// # Safety
@@ -3914,7 +4197,9 @@ pub unsafe extern "system" fn clCreateFromGLTexture2D(
     }
 }
 
-/// From the extension `cl_khr_gl_sharing`. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// Creates an image from a 3D OpenGL texture.
+///
+/// From the extension `cl_khr_gl_sharing`. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 #[deprecated = "deprecated since OpenCL 1.2"]
 ///
 /// # Safety

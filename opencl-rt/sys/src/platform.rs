@@ -3,40 +3,40 @@
 #[allow(unused_imports)]
 use crate::*;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_char)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_char)
 pub type cl_char = i8;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uchar)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uchar)
 pub type cl_uchar = u8;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_short)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_short)
 pub type cl_short = i16;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ushort)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ushort)
 pub type cl_ushort = u16;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_int)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_int)
 pub type cl_int = i32;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uint)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uint)
 pub type cl_uint = u32;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_long)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_long)
 pub type cl_long = i64;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ulong)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ulong)
 pub type cl_ulong = u64;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_half)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_half)
 pub type cl_half = u16;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_float)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_float)
 pub type cl_float = f32;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_double)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_double)
 pub type cl_double = f64;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_char2)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_char2)
 #[repr(C, align(2))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_char2 {
@@ -60,7 +60,7 @@ impl Default for cl_char2 {
 unsafe impl bytemuck::Zeroable for cl_char2 {}
 unsafe impl bytemuck::Pod for cl_char2 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_char4)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_char4)
 #[repr(C, align(4))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_char4 {
@@ -84,10 +84,10 @@ impl Default for cl_char4 {
 unsafe impl bytemuck::Zeroable for cl_char4 {}
 unsafe impl bytemuck::Pod for cl_char4 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_char3)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_char3)
 pub type cl_char3 = cl_char4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_char8)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_char8)
 #[repr(C, align(8))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_char8 {
@@ -111,7 +111,7 @@ impl Default for cl_char8 {
 unsafe impl bytemuck::Zeroable for cl_char8 {}
 unsafe impl bytemuck::Pod for cl_char8 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_char16)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_char16)
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_char16 {
@@ -135,7 +135,7 @@ impl Default for cl_char16 {
 unsafe impl bytemuck::Zeroable for cl_char16 {}
 unsafe impl bytemuck::Pod for cl_char16 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uchar2)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uchar2)
 #[repr(C, align(2))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_uchar2 {
@@ -159,7 +159,7 @@ impl Default for cl_uchar2 {
 unsafe impl bytemuck::Zeroable for cl_uchar2 {}
 unsafe impl bytemuck::Pod for cl_uchar2 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uchar4)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uchar4)
 #[repr(C, align(4))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_uchar4 {
@@ -183,10 +183,10 @@ impl Default for cl_uchar4 {
 unsafe impl bytemuck::Zeroable for cl_uchar4 {}
 unsafe impl bytemuck::Pod for cl_uchar4 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uchar3)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uchar3)
 pub type cl_uchar3 = cl_uchar4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uchar8)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uchar8)
 #[repr(C, align(8))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_uchar8 {
@@ -210,7 +210,7 @@ impl Default for cl_uchar8 {
 unsafe impl bytemuck::Zeroable for cl_uchar8 {}
 unsafe impl bytemuck::Pod for cl_uchar8 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uchar16)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uchar16)
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_uchar16 {
@@ -234,7 +234,7 @@ impl Default for cl_uchar16 {
 unsafe impl bytemuck::Zeroable for cl_uchar16 {}
 unsafe impl bytemuck::Pod for cl_uchar16 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_short2)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_short2)
 #[repr(C, align(4))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_short2 {
@@ -258,7 +258,7 @@ impl Default for cl_short2 {
 unsafe impl bytemuck::Zeroable for cl_short2 {}
 unsafe impl bytemuck::Pod for cl_short2 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_short4)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_short4)
 #[repr(C, align(8))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_short4 {
@@ -282,10 +282,10 @@ impl Default for cl_short4 {
 unsafe impl bytemuck::Zeroable for cl_short4 {}
 unsafe impl bytemuck::Pod for cl_short4 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_short3)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_short3)
 pub type cl_short3 = cl_short4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_short8)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_short8)
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_short8 {
@@ -309,7 +309,7 @@ impl Default for cl_short8 {
 unsafe impl bytemuck::Zeroable for cl_short8 {}
 unsafe impl bytemuck::Pod for cl_short8 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_short16)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_short16)
 #[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_short16 {
@@ -333,7 +333,7 @@ impl Default for cl_short16 {
 unsafe impl bytemuck::Zeroable for cl_short16 {}
 unsafe impl bytemuck::Pod for cl_short16 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ushort2)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ushort2)
 #[repr(C, align(4))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_ushort2 {
@@ -357,7 +357,7 @@ impl Default for cl_ushort2 {
 unsafe impl bytemuck::Zeroable for cl_ushort2 {}
 unsafe impl bytemuck::Pod for cl_ushort2 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ushort4)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ushort4)
 #[repr(C, align(8))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_ushort4 {
@@ -381,10 +381,10 @@ impl Default for cl_ushort4 {
 unsafe impl bytemuck::Zeroable for cl_ushort4 {}
 unsafe impl bytemuck::Pod for cl_ushort4 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ushort3)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ushort3)
 pub type cl_ushort3 = cl_ushort4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ushort8)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ushort8)
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_ushort8 {
@@ -408,7 +408,7 @@ impl Default for cl_ushort8 {
 unsafe impl bytemuck::Zeroable for cl_ushort8 {}
 unsafe impl bytemuck::Pod for cl_ushort8 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ushort16)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ushort16)
 #[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_ushort16 {
@@ -432,7 +432,7 @@ impl Default for cl_ushort16 {
 unsafe impl bytemuck::Zeroable for cl_ushort16 {}
 unsafe impl bytemuck::Pod for cl_ushort16 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_half2)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_half2)
 #[repr(C, align(4))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_half2 {
@@ -456,7 +456,7 @@ impl Default for cl_half2 {
 unsafe impl bytemuck::Zeroable for cl_half2 {}
 unsafe impl bytemuck::Pod for cl_half2 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_half4)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_half4)
 #[repr(C, align(8))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_half4 {
@@ -480,10 +480,10 @@ impl Default for cl_half4 {
 unsafe impl bytemuck::Zeroable for cl_half4 {}
 unsafe impl bytemuck::Pod for cl_half4 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_half3)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_half3)
 pub type cl_half3 = cl_half4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_half8)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_half8)
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_half8 {
@@ -507,7 +507,7 @@ impl Default for cl_half8 {
 unsafe impl bytemuck::Zeroable for cl_half8 {}
 unsafe impl bytemuck::Pod for cl_half8 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_half16)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_half16)
 #[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_half16 {
@@ -531,7 +531,7 @@ impl Default for cl_half16 {
 unsafe impl bytemuck::Zeroable for cl_half16 {}
 unsafe impl bytemuck::Pod for cl_half16 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_int2)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_int2)
 #[repr(C, align(8))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_int2 {
@@ -555,7 +555,7 @@ impl Default for cl_int2 {
 unsafe impl bytemuck::Zeroable for cl_int2 {}
 unsafe impl bytemuck::Pod for cl_int2 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_int4)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_int4)
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_int4 {
@@ -579,10 +579,10 @@ impl Default for cl_int4 {
 unsafe impl bytemuck::Zeroable for cl_int4 {}
 unsafe impl bytemuck::Pod for cl_int4 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_int3)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_int3)
 pub type cl_int3 = cl_int4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_int8)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_int8)
 #[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_int8 {
@@ -606,7 +606,7 @@ impl Default for cl_int8 {
 unsafe impl bytemuck::Zeroable for cl_int8 {}
 unsafe impl bytemuck::Pod for cl_int8 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_int16)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_int16)
 #[repr(C, align(64))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_int16 {
@@ -630,7 +630,7 @@ impl Default for cl_int16 {
 unsafe impl bytemuck::Zeroable for cl_int16 {}
 unsafe impl bytemuck::Pod for cl_int16 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uint2)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uint2)
 #[repr(C, align(8))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_uint2 {
@@ -654,7 +654,7 @@ impl Default for cl_uint2 {
 unsafe impl bytemuck::Zeroable for cl_uint2 {}
 unsafe impl bytemuck::Pod for cl_uint2 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uint4)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uint4)
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_uint4 {
@@ -678,10 +678,10 @@ impl Default for cl_uint4 {
 unsafe impl bytemuck::Zeroable for cl_uint4 {}
 unsafe impl bytemuck::Pod for cl_uint4 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uint3)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uint3)
 pub type cl_uint3 = cl_uint4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uint8)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uint8)
 #[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_uint8 {
@@ -705,7 +705,7 @@ impl Default for cl_uint8 {
 unsafe impl bytemuck::Zeroable for cl_uint8 {}
 unsafe impl bytemuck::Pod for cl_uint8 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uint16)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_uint16)
 #[repr(C, align(64))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_uint16 {
@@ -729,7 +729,7 @@ impl Default for cl_uint16 {
 unsafe impl bytemuck::Zeroable for cl_uint16 {}
 unsafe impl bytemuck::Pod for cl_uint16 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_long2)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_long2)
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_long2 {
@@ -753,7 +753,7 @@ impl Default for cl_long2 {
 unsafe impl bytemuck::Zeroable for cl_long2 {}
 unsafe impl bytemuck::Pod for cl_long2 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_long4)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_long4)
 #[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_long4 {
@@ -777,10 +777,10 @@ impl Default for cl_long4 {
 unsafe impl bytemuck::Zeroable for cl_long4 {}
 unsafe impl bytemuck::Pod for cl_long4 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_long3)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_long3)
 pub type cl_long3 = cl_long4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_long8)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_long8)
 #[repr(C, align(64))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_long8 {
@@ -804,7 +804,7 @@ impl Default for cl_long8 {
 unsafe impl bytemuck::Zeroable for cl_long8 {}
 unsafe impl bytemuck::Pod for cl_long8 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_long16)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_long16)
 #[repr(C, align(128))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_long16 {
@@ -828,7 +828,7 @@ impl Default for cl_long16 {
 unsafe impl bytemuck::Zeroable for cl_long16 {}
 unsafe impl bytemuck::Pod for cl_long16 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ulong2)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ulong2)
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_ulong2 {
@@ -852,7 +852,7 @@ impl Default for cl_ulong2 {
 unsafe impl bytemuck::Zeroable for cl_ulong2 {}
 unsafe impl bytemuck::Pod for cl_ulong2 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ulong4)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ulong4)
 #[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_ulong4 {
@@ -876,10 +876,10 @@ impl Default for cl_ulong4 {
 unsafe impl bytemuck::Zeroable for cl_ulong4 {}
 unsafe impl bytemuck::Pod for cl_ulong4 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ulong3)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ulong3)
 pub type cl_ulong3 = cl_ulong4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ulong8)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ulong8)
 #[repr(C, align(64))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_ulong8 {
@@ -903,7 +903,7 @@ impl Default for cl_ulong8 {
 unsafe impl bytemuck::Zeroable for cl_ulong8 {}
 unsafe impl bytemuck::Pod for cl_ulong8 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ulong16)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ulong16)
 #[repr(C, align(128))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_ulong16 {
@@ -927,7 +927,7 @@ impl Default for cl_ulong16 {
 unsafe impl bytemuck::Zeroable for cl_ulong16 {}
 unsafe impl bytemuck::Pod for cl_ulong16 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_float2)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_float2)
 #[repr(C, align(8))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_float2 {
@@ -951,7 +951,7 @@ impl Default for cl_float2 {
 unsafe impl bytemuck::Zeroable for cl_float2 {}
 unsafe impl bytemuck::Pod for cl_float2 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_float4)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_float4)
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_float4 {
@@ -975,10 +975,10 @@ impl Default for cl_float4 {
 unsafe impl bytemuck::Zeroable for cl_float4 {}
 unsafe impl bytemuck::Pod for cl_float4 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_float3)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_float3)
 pub type cl_float3 = cl_float4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_float8)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_float8)
 #[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_float8 {
@@ -1002,7 +1002,7 @@ impl Default for cl_float8 {
 unsafe impl bytemuck::Zeroable for cl_float8 {}
 unsafe impl bytemuck::Pod for cl_float8 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_float16)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_float16)
 #[repr(C, align(64))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_float16 {
@@ -1026,7 +1026,7 @@ impl Default for cl_float16 {
 unsafe impl bytemuck::Zeroable for cl_float16 {}
 unsafe impl bytemuck::Pod for cl_float16 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_double2)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_double2)
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_double2 {
@@ -1050,7 +1050,7 @@ impl Default for cl_double2 {
 unsafe impl bytemuck::Zeroable for cl_double2 {}
 unsafe impl bytemuck::Pod for cl_double2 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_double4)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_double4)
 #[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_double4 {
@@ -1074,10 +1074,10 @@ impl Default for cl_double4 {
 unsafe impl bytemuck::Zeroable for cl_double4 {}
 unsafe impl bytemuck::Pod for cl_double4 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_double3)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_double3)
 pub type cl_double3 = cl_double4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_double8)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_double8)
 #[repr(C, align(64))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_double8 {
@@ -1101,7 +1101,7 @@ impl Default for cl_double8 {
 unsafe impl bytemuck::Zeroable for cl_double8 {}
 unsafe impl bytemuck::Pod for cl_double8 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_double16)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_double16)
 #[repr(C, align(128))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_double16 {
@@ -1125,251 +1125,251 @@ impl Default for cl_double16 {
 unsafe impl bytemuck::Zeroable for cl_double16 {}
 unsafe impl bytemuck::Pod for cl_double16 {}
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_half_rounding_mode)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_half_rounding_mode)
 pub type cl_half_rounding_mode = u32;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CHAR_BIT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CHAR_BIT)
 pub const CL_CHAR_BIT: cl_int = 8;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SCHAR_MAX)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SCHAR_MAX)
 pub const CL_SCHAR_MAX: cl_char = 127;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SCHAR_MIN)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SCHAR_MIN)
 pub const CL_SCHAR_MIN: cl_char = -128;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CHAR_MAX)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CHAR_MAX)
 pub const CL_CHAR_MAX: cl_char = 127;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CHAR_MIN)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CHAR_MIN)
 pub const CL_CHAR_MIN: cl_char = -128;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UCHAR_MAX)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UCHAR_MAX)
 pub const CL_UCHAR_MAX: cl_uchar = 255;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SHRT_MAX)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SHRT_MAX)
 pub const CL_SHRT_MAX: cl_short = 0x7FFF;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SHRT_MIN)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SHRT_MIN)
 pub const CL_SHRT_MIN: cl_short = -32768;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_USHRT_MAX)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_USHRT_MAX)
 pub const CL_USHRT_MAX: cl_ushort = 0xFFFF;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INT_MAX)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INT_MAX)
 pub const CL_INT_MAX: cl_int = 0x7FFFFFFF;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INT_MIN)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INT_MIN)
 pub const CL_INT_MIN: cl_int = -2147483648;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UINT_MAX)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UINT_MAX)
 pub const CL_UINT_MAX: cl_uint = 0xFFFFFFFF;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LONG_MAX)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LONG_MAX)
 pub const CL_LONG_MAX: cl_long = 0x7FFFFFFFFFFFFFFF;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LONG_MIN)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LONG_MIN)
 pub const CL_LONG_MIN: cl_long = -9223372036854775808;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ULONG_MAX)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ULONG_MAX)
 pub const CL_ULONG_MAX: cl_ulong = 0xFFFFFFFFFFFFFFFF;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FLT_DIG)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FLT_DIG)
 pub const CL_FLT_DIG: cl_int = 6;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FLT_MANT_DIG)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FLT_MANT_DIG)
 pub const CL_FLT_MANT_DIG: cl_int = 24;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FLT_MAX_10_EXP)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FLT_MAX_10_EXP)
 pub const CL_FLT_MAX_10_EXP: cl_int = 38;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FLT_MAX_EXP)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FLT_MAX_EXP)
 pub const CL_FLT_MAX_EXP: cl_int = 128;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FLT_MIN_10_EXP)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FLT_MIN_10_EXP)
 pub const CL_FLT_MIN_10_EXP: cl_int = -37;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FLT_MIN_EXP)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FLT_MIN_EXP)
 pub const CL_FLT_MIN_EXP: cl_int = -125;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FLT_RADIX)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FLT_RADIX)
 pub const CL_FLT_RADIX: cl_int = 2;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FLT_MAX)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FLT_MAX)
 pub const CL_FLT_MAX: cl_float = 3.4028235e38;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FLT_MIN)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FLT_MIN)
 pub const CL_FLT_MIN: cl_float = 1.1754944e-38;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FLT_EPSILON)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FLT_EPSILON)
 pub const CL_FLT_EPSILON: cl_float = 1.1920929e-7;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_DIG)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HALF_DIG)
 pub const CL_HALF_DIG: cl_int = 3;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_MANT_DIG)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HALF_MANT_DIG)
 pub const CL_HALF_MANT_DIG: cl_int = 11;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_MAX_10_EXP)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HALF_MAX_10_EXP)
 pub const CL_HALF_MAX_10_EXP: cl_int = 4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_MAX_EXP)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HALF_MAX_EXP)
 pub const CL_HALF_MAX_EXP: cl_int = 16;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_MIN_10_EXP)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HALF_MIN_10_EXP)
 pub const CL_HALF_MIN_10_EXP: cl_int = -4;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_MIN_EXP)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HALF_MIN_EXP)
 pub const CL_HALF_MIN_EXP: cl_int = -13;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_RADIX)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HALF_RADIX)
 pub const CL_HALF_RADIX: cl_int = 2;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_MAX)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HALF_MAX)
 pub const CL_HALF_MAX: cl_float = 65504.0;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_MIN)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HALF_MIN)
 pub const CL_HALF_MIN: cl_float = 6.1035156e-5;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_EPSILON)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HALF_EPSILON)
 pub const CL_HALF_EPSILON: cl_float = 0.0009765625;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DBL_DIG)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DBL_DIG)
 pub const CL_DBL_DIG: cl_int = 15;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DBL_MANT_DIG)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DBL_MANT_DIG)
 pub const CL_DBL_MANT_DIG: cl_int = 53;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DBL_MAX_10_EXP)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DBL_MAX_10_EXP)
 pub const CL_DBL_MAX_10_EXP: cl_int = 0x134;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DBL_MAX_EXP)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DBL_MAX_EXP)
 pub const CL_DBL_MAX_EXP: cl_int = 0x400;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DBL_MIN_10_EXP)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DBL_MIN_10_EXP)
 pub const CL_DBL_MIN_10_EXP: cl_int = -307;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DBL_MIN_EXP)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DBL_MIN_EXP)
 pub const CL_DBL_MIN_EXP: cl_int = -1021;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DBL_RADIX)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DBL_RADIX)
 pub const CL_DBL_RADIX: cl_int = 2;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DBL_MAX)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DBL_MAX)
 pub const CL_DBL_MAX: cl_double = 1.7976931348623157e308;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DBL_MIN)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DBL_MIN)
 pub const CL_DBL_MIN: cl_double = 2.2250738585072014e-308;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DBL_EPSILON)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DBL_EPSILON)
 pub const CL_DBL_EPSILON: cl_double = 2.220446049250313e-16;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_E)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_E)
 pub const CL_M_E: cl_double = 2.718281828459045;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_LOG2E)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_LOG2E)
 pub const CL_M_LOG2E: cl_double = 1.4426950408889634;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_LOG10E)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_LOG10E)
 pub const CL_M_LOG10E: cl_double = 0.4342944819032518;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_LN2)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_LN2)
 pub const CL_M_LN2: cl_double = 0.6931471805599453;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_LN10)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_LN10)
 pub const CL_M_LN10: cl_double = 2.302585092994046;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_PI)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_PI)
 pub const CL_M_PI: cl_double = 3.141592653589793;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_PI_2)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_PI_2)
 pub const CL_M_PI_2: cl_double = 1.5707963267948966;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_PI_4)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_PI_4)
 pub const CL_M_PI_4: cl_double = 0.7853981633974483;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_1_PI)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_1_PI)
 pub const CL_M_1_PI: cl_double = 0.3183098861837907;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_2_PI)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_2_PI)
 pub const CL_M_2_PI: cl_double = 0.6366197723675814;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_2_SQRTPI)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_2_SQRTPI)
 pub const CL_M_2_SQRTPI: cl_double = 1.1283791670955126;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_SQRT2)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_SQRT2)
 pub const CL_M_SQRT2: cl_double = 1.4142135623730951;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_SQRT1_2)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_SQRT1_2)
 pub const CL_M_SQRT1_2: cl_double = 0.7071067811865476;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_E_F)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_E_F)
 pub const CL_M_E_F: cl_float = 2.7182817;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_LOG2E_F)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_LOG2E_F)
 pub const CL_M_LOG2E_F: cl_float = 1.442695;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_LOG10E_F)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_LOG10E_F)
 pub const CL_M_LOG10E_F: cl_float = 0.4342945;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_LN2_F)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_LN2_F)
 pub const CL_M_LN2_F: cl_float = 0.6931472;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_LN10_F)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_LN10_F)
 pub const CL_M_LN10_F: cl_float = 2.3025851;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_PI_F)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_PI_F)
 pub const CL_M_PI_F: cl_float = 3.1415927;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_PI_2_F)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_PI_2_F)
 pub const CL_M_PI_2_F: cl_float = 1.5707964;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_PI_4_F)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_PI_4_F)
 pub const CL_M_PI_4_F: cl_float = 0.7853982;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_1_PI_F)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_1_PI_F)
 pub const CL_M_1_PI_F: cl_float = 0.31830987;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_2_PI_F)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_2_PI_F)
 pub const CL_M_2_PI_F: cl_float = 0.63661975;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_2_SQRTPI_F)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_2_SQRTPI_F)
 pub const CL_M_2_SQRTPI_F: cl_float = 1.1283792;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_SQRT2_F)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_SQRT2_F)
 pub const CL_M_SQRT2_F: cl_float = 1.4142135;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_SQRT1_2_F)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_M_SQRT1_2_F)
 pub const CL_M_SQRT1_2_F: cl_float = 0.70710677;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HUGE_VALF)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HUGE_VALF)
 pub const CL_HUGE_VALF: cl_float = f32::INFINITY;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HUGE_VAL)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HUGE_VAL)
 pub const CL_HUGE_VAL: cl_double = f64::INFINITY;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_NAN)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_NAN)
 pub const CL_NAN: cl_float = f32::NAN;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAXFLOAT)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAXFLOAT)
 pub const CL_MAXFLOAT: cl_float = 3.4028235e38;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INFINITY)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INFINITY)
 pub const CL_INFINITY: cl_float = f32::INFINITY;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HAS_NAMED_VECTOR_FIELDS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HAS_NAMED_VECTOR_FIELDS)
 pub const CL_HAS_NAMED_VECTOR_FIELDS: cl_int = 1;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HAS_HI_LO_VECTOR_FIELDS)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HAS_HI_LO_VECTOR_FIELDS)
 pub const CL_HAS_HI_LO_VECTOR_FIELDS: cl_int = 1;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_RTE)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HALF_RTE)
 pub const CL_HALF_RTE: cl_half_rounding_mode = 0;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_RTZ)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HALF_RTZ)
 pub const CL_HALF_RTZ: cl_half_rounding_mode = 1;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_RTP)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HALF_RTP)
 pub const CL_HALF_RTP: cl_half_rounding_mode = 2;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_RTN)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HALF_RTN)
 pub const CL_HALF_RTN: cl_half_rounding_mode = 3;

@@ -3,259 +3,262 @@
 #[allow(unused_imports)]
 use crate::*;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#_cl_platform_id)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#_cl_platform_id)
 #[repr(C)]
 pub struct _cl_platform_id {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
     _size: [u8; 0],
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_platform_id)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_platform_id)
 pub type cl_platform_id = *mut _cl_platform_id;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#_cl_device_id)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#_cl_device_id)
 #[repr(C)]
 pub struct _cl_device_id {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
     _size: [u8; 0],
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_id)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_id)
 pub type cl_device_id = *mut _cl_device_id;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#_cl_context)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#_cl_context)
 #[repr(C)]
 pub struct _cl_context {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
     _size: [u8; 0],
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_context)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_context)
 pub type cl_context = *mut _cl_context;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#_cl_command_queue)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#_cl_command_queue)
 #[repr(C)]
 pub struct _cl_command_queue {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
     _size: [u8; 0],
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_command_queue)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_command_queue)
 pub type cl_command_queue = *mut _cl_command_queue;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#_cl_mem)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#_cl_mem)
 #[repr(C)]
 pub struct _cl_mem {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
     _size: [u8; 0],
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_mem)
 pub type cl_mem = *mut _cl_mem;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#_cl_program)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#_cl_program)
 #[repr(C)]
 pub struct _cl_program {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
     _size: [u8; 0],
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_program)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_program)
 pub type cl_program = *mut _cl_program;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#_cl_kernel)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#_cl_kernel)
 #[repr(C)]
 pub struct _cl_kernel {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
     _size: [u8; 0],
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel)
 pub type cl_kernel = *mut _cl_kernel;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#_cl_event)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#_cl_event)
 #[repr(C)]
 pub struct _cl_event {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
     _size: [u8; 0],
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_event)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_event)
 pub type cl_event = *mut _cl_event;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#_cl_sampler)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#_cl_sampler)
 #[repr(C)]
 pub struct _cl_sampler {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
     _size: [u8; 0],
 }
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_sampler)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_sampler)
 pub type cl_sampler = *mut _cl_sampler;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_bool)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_bool)
 pub type cl_bool = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_bitfield)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_bitfield)
 pub type cl_bitfield = cl_ulong;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_properties)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_properties)
 pub type cl_properties = cl_ulong;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_type)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_type)
 pub type cl_device_type = cl_bitfield;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_platform_info)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_platform_info)
 pub type cl_platform_info = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_info)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_info)
 pub type cl_device_info = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_fp_config)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_fp_config)
 pub type cl_device_fp_config = cl_bitfield;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_mem_cache_type)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_mem_cache_type)
 pub type cl_device_mem_cache_type = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_local_mem_type)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_local_mem_type)
 pub type cl_device_local_mem_type = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_exec_capabilities)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_exec_capabilities)
 pub type cl_device_exec_capabilities = cl_bitfield;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_svm_capabilities)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_svm_capabilities)
 pub type cl_device_svm_capabilities = cl_bitfield;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_command_queue_properties)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_command_queue_properties)
 pub type cl_command_queue_properties = cl_bitfield;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_partition_property)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_partition_property)
 pub type cl_device_partition_property = isize;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_affinity_domain)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_affinity_domain)
 pub type cl_device_affinity_domain = cl_bitfield;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_context_properties)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_context_properties)
 pub type cl_context_properties = isize;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_context_info)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_context_info)
 pub type cl_context_info = cl_uint;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_queue_properties)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_queue_properties)
 pub type cl_queue_properties = cl_properties;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_command_queue_info)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_command_queue_info)
 pub type cl_command_queue_info = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_channel_order)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_channel_order)
 pub type cl_channel_order = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_channel_type)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_channel_type)
 pub type cl_channel_type = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_flags)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_mem_flags)
 pub type cl_mem_flags = cl_bitfield;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_svm_mem_flags)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_svm_mem_flags)
 pub type cl_svm_mem_flags = cl_bitfield;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_object_type)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_mem_object_type)
 pub type cl_mem_object_type = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_info)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_mem_info)
 pub type cl_mem_info = cl_uint;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_migration_flags)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_mem_migration_flags)
 pub type cl_mem_migration_flags = cl_bitfield;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_image_info)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_image_info)
 pub type cl_image_info = cl_uint;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_buffer_create_type)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_buffer_create_type)
 pub type cl_buffer_create_type = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_addressing_mode)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_addressing_mode)
 pub type cl_addressing_mode = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_filter_mode)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_filter_mode)
 pub type cl_filter_mode = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_sampler_info)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_sampler_info)
 pub type cl_sampler_info = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_map_flags)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_map_flags)
 pub type cl_map_flags = cl_bitfield;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_pipe_properties)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_pipe_properties)
 pub type cl_pipe_properties = isize;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_pipe_info)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_pipe_info)
 pub type cl_pipe_info = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_program_info)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_program_info)
 pub type cl_program_info = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_program_build_info)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_program_build_info)
 pub type cl_program_build_info = cl_uint;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_program_binary_type)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_program_binary_type)
 pub type cl_program_binary_type = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_build_status)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_build_status)
 pub type cl_build_status = cl_int;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_info)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel_info)
 pub type cl_kernel_info = cl_uint;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_arg_info)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel_arg_info)
 pub type cl_kernel_arg_info = cl_uint;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_arg_address_qualifier)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel_arg_address_qualifier)
 pub type cl_kernel_arg_address_qualifier = cl_uint;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_arg_access_qualifier)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel_arg_access_qualifier)
 pub type cl_kernel_arg_access_qualifier = cl_uint;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_arg_type_qualifier)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel_arg_type_qualifier)
 pub type cl_kernel_arg_type_qualifier = cl_bitfield;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_work_group_info)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel_work_group_info)
 pub type cl_kernel_work_group_info = cl_uint;
 
-/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_sub_group_info)
+/// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel_sub_group_info)
 pub type cl_kernel_sub_group_info = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_event_info)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_event_info)
 pub type cl_event_info = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_command_type)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_command_type)
 pub type cl_command_type = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_profiling_info)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_profiling_info)
 pub type cl_profiling_info = cl_uint;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_sampler_properties)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_sampler_properties)
 pub type cl_sampler_properties = cl_properties;
 
-/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_exec_info)
+/// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel_exec_info)
 pub type cl_kernel_exec_info = cl_uint;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_atomic_capabilities)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_atomic_capabilities)
 pub type cl_device_atomic_capabilities = cl_bitfield;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_device_enqueue_capabilities)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_device_enqueue_capabilities)
 pub type cl_device_device_enqueue_capabilities = cl_bitfield;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khronos_vendor_id)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khronos_vendor_id)
 pub type cl_khronos_vendor_id = cl_uint;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_properties)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_mem_properties)
 pub type cl_mem_properties = cl_properties;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_version)
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_version)
 pub type cl_version = cl_uint;
 
-/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_image_format)
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_integer_dot_product_capabilities)
+pub type cl_device_integer_dot_product_capabilities = cl_bitfield;
+
+/// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_image_format)
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_image_format {
@@ -277,7 +280,7 @@ unsafe impl bytemuck::Pod for cl_image_format {}
 #[doc(hidden)]
 pub type _cl_image_format = cl_image_format;
 
-/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_image_desc)
+/// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_image_desc)
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_image_desc {
@@ -314,7 +317,7 @@ unsafe impl bytemuck::Zeroable for cl_image_desc {}
 #[doc(hidden)]
 pub type _cl_image_desc = cl_image_desc;
 
-/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_buffer_region)
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_buffer_region)
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_buffer_region {
@@ -336,7 +339,7 @@ unsafe impl bytemuck::Pod for cl_buffer_region {}
 #[doc(hidden)]
 pub type _cl_buffer_region = cl_buffer_region;
 
-/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_name_version)
+/// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_name_version)
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_name_version {
@@ -357,3 +360,34 @@ unsafe impl bytemuck::Pod for cl_name_version {}
 
 #[doc(hidden)]
 pub type _cl_name_version = cl_name_version;
+
+/// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_integer_dot_product_acceleration_properties)
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct cl_device_integer_dot_product_acceleration_properties {
+    /// As in C.
+    pub signed_accelerated: cl_bool,
+    /// As in C.
+    pub unsigned_accelerated: cl_bool,
+    /// As in C.
+    pub mixed_signedness_accelerated: cl_bool,
+    /// As in C.
+    pub accumulating_saturating_signed_accelerated: cl_bool,
+    /// As in C.
+    pub accumulating_saturating_unsigned_accelerated: cl_bool,
+    /// As in C.
+    pub accumulating_saturating_mixed_signedness_accelerated: cl_bool,
+}
+
+impl Default for cl_device_integer_dot_product_acceleration_properties {
+    #[inline]
+    fn default() -> Self {
+        bytemuck::Zeroable::zeroed()
+    }
+}
+unsafe impl bytemuck::Zeroable
+for cl_device_integer_dot_product_acceleration_properties {}
+unsafe impl bytemuck::Pod for cl_device_integer_dot_product_acceleration_properties {}
+
+#[doc(hidden)]
+pub type _cl_device_integer_dot_product_acceleration_properties = cl_device_integer_dot_product_acceleration_properties;

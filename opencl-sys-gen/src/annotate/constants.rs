@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
 
+use super::patterns::{best_match, check_match, replace_patterns};
 use crate::error::nearest;
-use crate::ir::{Constant, Group, Ir, Item, Primitive, Type, Types, Value};
+use crate::ir::{Constant, Doubt, Group, Ir, Item, Primitive, Type, Types, Value};
 
 /// The contents of `constants.toml`.
 #[derive(Deserialize)]
@@ -19,6 +20,9 @@ pub(crate) struct ConstantTypes {
     types: BTreeMap<String, Vec<String>>,
     #[serde(default)]
     groups: BTreeMap<Group, Vec<String>>,
+    /// The right type of constants that were released with another, which they keep.
+    #[serde(default)]
+    mistyped: BTreeMap<String, Vec<String>>,
 }
 
 /// The same tables in an overlay, which can hold others too.
@@ -37,6 +41,7 @@ impl From<ConstantTables> for ConstantTypes {
             headings: tables.headings,
             types: tables.types,
             groups: tables.groups,
+            mistyped: BTreeMap::new(),
         }
     }
 }
@@ -44,17 +49,9 @@ impl From<ConstantTables> for ConstantTypes {
 impl ConstantTypes {
     /// Adds an overlay's entries, which replace those of the same heading or pattern.
     pub(super) fn add_overlay(&mut self, overlay: Self) {
-        fn add<K: Ord>(old: &mut BTreeMap<K, Vec<String>>, new: BTreeMap<K, Vec<String>>) {
-            for (key, patterns) in new {
-                for list in old.values_mut() {
-                    list.retain(|pattern| !patterns.contains(pattern));
-                }
-                old.entry(key).or_default().extend(patterns);
-            }
-        }
         self.headings.extend(overlay.headings);
-        add(&mut self.types, overlay.types);
-        add(&mut self.groups, overlay.groups);
+        replace_patterns(&mut self.types, overlay.types);
+        replace_patterns(&mut self.groups, overlay.groups);
     }
 
     /// Types the constants of `ir`. One that `pinned` has too keeps the type it has there, since
@@ -75,14 +72,26 @@ impl ConstantTypes {
                 known.map(|known| known.ty.clone()),
                 self.headings.get(heading).map(|name| spelled(name)),
                 type_in(heading),
-                own_name(&constant.ty),
             ];
             // C's value matters more than the group, so a type that cannot hold it is passed over.
             let fits = |ty: &Type| types.holds(ty, &constant.value);
-            if let Some(ty) = candidates.into_iter().flatten().find(fits) {
+            let stated = candidates.into_iter().flatten().find(fits);
+            // A cast names a type too, and a float's type is never in doubt.
+            let is_literal = own_name(&constant.ty).is_some()
+                && matches!(constant.value, Value::Int(_) | Value::ByWidth { .. });
+            let is_inherited_guess = known.is_some_and(|known| {
+                known.doubt == Some(Doubt::Guessed) && stated.as_ref() == Some(&known.ty)
+            });
+            let is_guessed = stated.is_none() && is_literal || is_inherited_guess;
+            if let Some(ty) = stated.or_else(|| own_name(&constant.ty).filter(fits)) {
                 constant.group = group.filter(|_| ty.name() == Some("cl_int"));
                 constant.ty = ty;
             }
+            let right = best_match(&self.mistyped, &constant.name);
+            constant.doubt = match right.filter(|right| spelled(right) != constant.ty) {
+                Some(right) => Some(Doubt::Mistyped(right.clone())),
+                None => is_guessed.then_some(Doubt::Guessed),
+            };
         }
     }
 
@@ -90,7 +99,8 @@ impl ConstantTypes {
     pub(super) fn check(&self, releases: &[&Ir]) -> Result<(), String> {
         let types = Vec::from_iter(releases.iter().map(|ir| Types::new(&ir.types)));
         let constants = || releases.iter().flat_map(|ir| &ir.constants);
-        for name in self.types.keys().chain(self.headings.values()) {
+        let named = self.types.keys().chain(self.mistyped.keys());
+        for name in named.chain(self.headings.values()) {
             if types
                 .iter()
                 .all(|types| types.primitive(&spelled(name)).is_none())
@@ -111,14 +121,9 @@ impl ConstantTypes {
                 nearest(stale, headings())
             ));
         }
-        let names = || constants().map(Item::name);
-        let mut patterns = self.types.values().chain(self.groups.values()).flatten();
-        if let Some(stale) = patterns.find(|pattern| !names().any(|name| matches(pattern, name))) {
-            return Err(format!(
-                "the headers have no constant `{stale}`{}",
-                nearest(stale, names())
-            ));
-        }
+        let lists = self.types.values().chain(self.groups.values());
+        let patterns = lists.chain(self.mistyped.values()).flatten();
+        check_match("constant", patterns, constants().map(Item::name))?;
         for constant in constants() {
             if let Some(ty) = best_match(&self.types, &constant.name)
                 && !types
@@ -163,32 +168,4 @@ fn own_name(ty: &Type) -> Option<Type> {
         Type::Primitive(Primitive::F64) => "cl_double",
         _ => return None,
     }))
-}
-
-/// The key whose list has the longest pattern that matches `name`.
-fn best_match<'a, K>(lists: &'a BTreeMap<K, Vec<String>>, name: &str) -> Option<&'a K> {
-    let pairs = lists
-        .iter()
-        .flat_map(|(key, list)| list.iter().map(move |pattern| (key, pattern)));
-    let found = pairs.filter(|(_, pattern)| matches(pattern, name));
-    found
-        .max_by_key(|(_, pattern)| pattern.len())
-        .map(|(key, _)| key)
-}
-
-fn matches(pattern: &str, name: &str) -> bool {
-    let Some((prefix, rest)) = pattern.split_once('*') else {
-        return pattern == name;
-    };
-    let (middle, suffix) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = name
-        .strip_prefix(prefix)
-        .and_then(|name| name.strip_suffix(suffix));
-    let after = |text: &'_ str, part: &str| text.find(part).map(|at| at + part.len());
-    inner.is_some_and(|text| {
-        middle
-            .split('*')
-            .try_fold(text, |text, part| Some(&text[after(text, part)?..]))
-            .is_some()
-    })
 }

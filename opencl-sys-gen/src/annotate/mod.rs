@@ -1,6 +1,8 @@
 //! The annotate stage: adds what the headers do not say.
 
 mod constants;
+mod patterns;
+mod reference;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -15,11 +17,13 @@ use crate::ir::{Ir, Item};
 
 use constants::ConstantTables;
 pub(crate) use constants::ConstantTypes;
+use reference::Reference;
 
 /// The `format` that each TOML file states.
 const FORMAT: i64 = 1;
 const CONSTANTS: &str = "constants.toml";
 const EXTENSIONS: &str = "extensions.toml";
+const REFERENCE: &str = "reference.toml";
 
 /// For each extension, those that it cannot be used without.
 pub(crate) type Requires = BTreeMap<String, Vec<String>>;
@@ -76,15 +80,11 @@ impl Annotations {
         let mut files = Vec::new();
         match folder {
             Some(folder) => read_folder(folder, "", &mut files)?,
-            None => {
-                let built_in = opencl_rt_headers::ANNOTATIONS
-                    .iter()
-                    .filter(|(name, _)| is_annotation(name));
-                files.extend(
-                    built_in
-                        .map(|(name, text)| ((*name).to_owned(), input::decode(text.as_bytes()))),
-                );
-            }
+            None => files.extend(built_in()),
+        }
+        // A copy of the folder from before this file existed gets the built-in one.
+        if files.iter().all(|(name, _)| name != REFERENCE) {
+            files.extend(built_in().filter(|(name, _)| name == REFERENCE));
         }
         files.sort();
         let folder = folder.unwrap_or(Path::new("headers/annotations"));
@@ -97,8 +97,9 @@ impl Annotations {
         let (slice_form, raw_form): (Vec<_>, Vec<_>) =
             files.partition(|file| file.name.starts_with("api/"));
         for file in &raw_form {
-            if file.name != CONSTANTS && file.name != EXTENSIONS {
-                let hint = nearest(&file.name, [CONSTANTS, EXTENSIONS]);
+            let known = [CONSTANTS, EXTENSIONS, REFERENCE];
+            if !known.contains(&file.name.as_str()) {
+                let hint = nearest(&file.name, known);
                 return Err(file.error(format!(
                     "is no annotation file that the generator knows{hint}"
                 )));
@@ -175,6 +176,28 @@ impl Annotations {
         Ok(requires)
     }
 
+    /// The folder's entries must match something only with `strict`, and an overlay's always.
+    pub fn reference(&self, ir: &Ir, pinned: &Ir, strict: bool) -> Result<Reference> {
+        let read = |file: &AnnotationFile| {
+            let reference: Reference = parse_toml(file)?;
+            let mut checked = reference.check_text();
+            if !file.is_overlay {
+                checked = checked.and_then(|()| reference.check_tables());
+            }
+            if strict || file.is_overlay {
+                checked = checked.and_then(|()| reference.check_names(&[ir, pinned]));
+            }
+            checked
+                .map(|()| reference)
+                .map_err(|cause| file.error(cause))
+        };
+        let mut reference = read(self.file(REFERENCE)?)?;
+        for file in self.toml_overlays() {
+            reference.add_overlay(read(file)?);
+        }
+        Ok(reference)
+    }
+
     fn file(&self, name: &str) -> Result<&AnnotationFile> {
         let file = self.raw_form.iter().find(|file| file.name == name);
         file.ok_or_else(|| Error::at(self.folder.join(name), "is missing"))
@@ -221,6 +244,14 @@ pub(crate) fn parse_toml_of_format<T: DeserializeOwned>(
             format!("lacks the line `format = {format}`"),
         )),
     }
+}
+
+/// The name and the text of each built-in file.
+fn built_in() -> impl Iterator<Item = (String, String)> {
+    let files = opencl_rt_headers::ANNOTATIONS.iter();
+    files
+        .filter(|(name, _)| is_annotation(name))
+        .map(|(name, text)| ((*name).to_owned(), input::decode(text.as_bytes())))
 }
 
 fn is_annotation(name: &str) -> bool {

@@ -8,7 +8,7 @@ use crate::error::{Error, Result, nearest};
 use crate::ir::{Constant, Ir, Item, Origin, Types, Value};
 
 /// What an item that is made from TOML defines and needs.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct ItemDeps {
     pub defines: Option<String>,
     pub needs: BTreeSet<String>,

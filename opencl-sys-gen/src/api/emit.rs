@@ -8,9 +8,9 @@ use quote::quote;
 use super::availability::{Presence, PrivateConstant};
 use super::declare::Form;
 use super::{Api, Input, names};
-use crate::emit::{doc, gate, ident, item_docs, render, rust_type};
+use crate::emit::{UNDEPRECATED, doc, gate, ident, item_docs, needs_twin, render, rust_type};
 use crate::error::{Error, Result};
-use crate::ir::{Extension, Function, Ir, Type, Value};
+use crate::ir::{Extension, Function, Ir, Type, Value, Version};
 
 const OVERVIEW: &str = "\
 The slice form: every function with slices, owned handles and `Result`.
@@ -30,6 +30,7 @@ pub(super) fn files(input: &Input, api: &Api) -> Result<Vec<(String, String)>> {
     let ir = input.ir;
     let mut topics: BTreeMap<&str, TokenStream> = BTreeMap::new();
     let mut tables: BTreeMap<&str, TokenStream> = BTreeMap::new();
+    let mut undeprecated = TokenStream::new();
     for (function, outcome) in &api.functions {
         for form in outcome.forms() {
             let extension = function
@@ -46,9 +47,20 @@ pub(super) fn files(input: &Input, api: &Api) -> Result<Vec<(String, String)>> {
                 .is_some_and(|e| e.origin.provisional);
             let provisional = function.origin.provisional
                 || api.availability.of(&form.deps) == Presence::Provisional;
-            block
-                .or_default()
-                .extend(declaration(ir, function, form, provisional && !gated));
+            block.or_default().extend(declaration(
+                ir.version(),
+                function,
+                form,
+                provisional && !gated,
+            ));
+            if needs_twin(&function.origin, ir.version()) {
+                undeprecated.extend(declaration(
+                    function.origin.since,
+                    function,
+                    form,
+                    provisional,
+                ));
+            }
         }
     }
 
@@ -66,7 +78,8 @@ pub(super) fn files(input: &Input, api: &Api) -> Result<Vec<(String, String)>> {
     }
     modules.sort();
     let reserved = |name: &str| {
-        ["mod", "info", "ext"].contains(&name) || api.guards.definitions.contains_key(name)
+        ["mod", "info", "ext", UNDEPRECATED].contains(&name)
+            || api.guards.definitions.contains_key(name)
     };
     let clash = modules
         .windows(2)
@@ -88,6 +101,17 @@ pub(super) fn files(input: &Input, api: &Api) -> Result<Vec<(String, String)>> {
             .into_iter()
             .map(|(name, text)| (format!("api/{name}.rs"), text)),
     );
+    let undeprecated = render(quote! {
+        #![doc = " What is deprecated, once more for the modules of the versions in which it is not."]
+        use super::{info::*, *};
+        #[cl_api(sys = crate)]
+        unsafe extern "system" { #undeprecated }
+    })?;
+    let keys = api.values.undeprecated_keys_text(&api.availability);
+    files.push((
+        format!("api/{UNDEPRECATED}.rs"),
+        format!("{undeprecated}\n{keys}"),
+    ));
     let guards = api.guards.files.iter();
     files.extend(guards.map(|(name, text)| (format!("guards/{name}"), text.clone())));
     let mut index = quote! {
@@ -121,6 +145,7 @@ fn root(modules: &[(String, String)]) -> TokenStream {
         let module = ident(name);
         quote!(pub(crate) mod #module; pub use self::#module::*;)
     });
+    let undeprecated = ident(UNDEPRECATED);
     quote! {
         #(#![doc = #overview])*
         #![allow(dead_code, deprecated, unused_imports, reason = "selections differ in what they use")]
@@ -129,6 +154,7 @@ fn root(modules: &[(String, String)]) -> TokenStream {
         #[cfg(feature = "extensions")]
         pub mod ext;
         pub mod info;
+        pub(crate) mod #undeprecated;
         #(#modules)*
     }
 }
@@ -153,22 +179,38 @@ fn facts(ir: &Ir, api: &Api) -> TokenStream {
         };
         quote!(#[doc = " Not in this selection, but a driver may know it."] pub(crate) const #name: #ty = #value;)
     });
+    let meanings = ir
+        .constants
+        .iter()
+        .filter_map(|constant| match constant.value {
+            Value::Int(code) => {
+                let (code, meaning) = (Literal::i128_unsuffixed(code), constant.meaning.as_ref()?);
+                Some(quote!((#code, #meaning)))
+            }
+            _ => None,
+        });
     quote! {
         #![doc = " What the guards know from the headers."]
         use super::*;
         #[doc = " The first version whose dispatch table has each slot. A slot whose function the bindings lack has the highest version."]
         pub(crate) const SLOT_VERSIONS: [Version; #count] = [#(#versions),*];
+        #[doc = " What each status code usually means."]
+        pub(crate) const STATUS_MEANINGS: &[(i32, &str)] = &[#(#meanings),*];
         #(#constants)*
     }
 }
 
-fn declaration(ir: &Ir, function: &Function, form: &Form, provisional: bool) -> TokenStream {
-    let summary = form
-        .doc
-        .clone()
-        .unwrap_or_else(|| format!("Calls `{}`.", function.name));
+/// A form as it is declared at `version`.
+fn declaration(
+    version: Version,
+    function: &Function,
+    form: &Form,
+    provisional: bool,
+) -> TokenStream {
+    let summary = form.doc.as_ref().or(function.summary.as_ref()).cloned();
+    let summary = summary.unwrap_or_else(|| format!("Calls `{}`.", function.name));
     let summary = doc(&format!("{}\n\n", wrap(&summary)));
-    let origin = item_docs(&function.name, &form.name, &function.origin, ir.version());
+    let origin = item_docs(&function.name, &form.name, &function.origin, version);
     let duties = form
         .hazards
         .iter()
@@ -247,17 +289,23 @@ fn versions(input: &Input, api: &Api, extension: &Extension) -> Result<Option<[[
             .filter(|[major, ..]| marked && *major == 0)
             .map(|own| [own; 2]));
     };
-    let [oldest, newest] = annotated.versions.each_ref().map(|text| {
+    let parse = |text: &String| {
         let numbers: Option<Vec<u32>> = text.split('.').map(|part| part.parse().ok()).collect();
         numbers
             .and_then(|numbers| <[u32; 3]>::try_from(numbers).ok())
             .ok_or_else(|| annotated.error(format!("`{text}` is no version like 0.9.5")))
-    });
-    let known @ [[major, minor, patch], _] = [oldest?, newest?];
+    };
+    let [oldest, newest] = annotated.versions.each_ref().map(parse);
+    let [oldest @ [major, minor, patch], newest] = [oldest?, newest?];
+    let new_meanings = annotated.new_meanings.iter().map(parse);
+    let new_meanings = new_meanings.collect::<Result<Vec<_>>>()?;
     Ok(Some(match own {
         // Headers that give no version are older than the annotation's oldest.
         None => [[0; 3], [major, minor, patch.saturating_sub(1)]],
-        Some(own) if (known[0]..=known[1]).contains(&own) => known,
+        Some(own) if (oldest..=newest).contains(&own) => {
+            let in_effect = new_meanings.into_iter().filter(|version| *version <= own);
+            [in_effect.fold(oldest, Ord::max), newest]
+        }
         Some(own @ [0, ..]) => [own; 2],
         Some([major, ..]) => [[major, 0, 0], [major, 99, 99]],
     }))

@@ -5,6 +5,7 @@
 //! version, choice of extensions or release.
 
 mod availability;
+mod core_names;
 mod coverage;
 mod declare;
 mod emit;
@@ -23,6 +24,7 @@ use self::guards::Guards;
 use self::schema::Annotations;
 use self::values::Values;
 use crate::annotate::AnnotationFile;
+use crate::emit::SliceForm;
 use crate::error::Result;
 use crate::ir::{Function, Ir};
 
@@ -73,7 +75,7 @@ pub(crate) fn annotate<'a>(input: &Input<'a>) -> Result<Api<'a>> {
     }
 
     Ok(Api {
-        coverage: Coverage::new(&functions),
+        coverage: Coverage::new(&functions, &annotations, input.ir),
         annotations,
         guards,
         values,
@@ -102,8 +104,22 @@ fn read_annotations(input: &Input) -> Result<Annotations> {
     Ok(annotations)
 }
 
-/// The files of `api` and `guards`, as path below `src/` and text without the generated marker.
-pub(crate) fn emit(input: &Input, api: &Api) -> Result<Vec<(String, String)>> {
+/// The modules `api` and `guards`. The files' texts lack the generated marker.
+pub(crate) fn emit(input: &Input, api: &Api) -> Result<SliceForm> {
     api.guards.check_imports(&api.availability)?;
-    emit::files(input, api)
+    // Any further sentences of an entry are about the slice form.
+    let summaries = api
+        .annotations
+        .functions
+        .iter()
+        .filter_map(|(name, entry)| {
+            let first = entry.doc.as_ref()?.split_inclusive(". ").next()?;
+            Some((name.clone(), first.trim_end().to_owned()))
+        });
+    Ok(SliceForm {
+        files: emit::files(input, api)?,
+        summaries: summaries.collect(),
+        core: core_names::of(input.ir, api)?,
+        core_info: api.values.core_info(&api.availability),
+    })
 }

@@ -49,6 +49,11 @@ macro_rules! schema {
             types: Option<IgnoredAny>,
             groups: Option<IgnoredAny>,
             requires: Option<IgnoredAny>,
+            specifications: Option<IgnoredAny>,
+            pages: Option<IgnoredAny>,
+            deprecated: Option<IgnoredAny>,
+            statuses: Option<IgnoredAny>,
+            summaries: Option<IgnoredAny>,
         }
 
         #[derive(Clone, Default)]
@@ -61,9 +66,12 @@ macro_rules! schema {
 
         impl Annotations {
             fn add(&mut self, source: &AnnotationFile, file: File) -> Result<()> {
-                let raw_form = [file.headings, file.types, file.groups, file.requires];
+                let raw_form = [
+                    file.headings, file.types, file.groups, file.requires, file.specifications,
+                    file.pages, file.deprecated, file.statuses, file.summaries,
+                ];
                 if !source.is_overlay && raw_form.iter().any(Option::is_some) {
-                    return Err(source.error("has a table of `constants.toml` or `extensions.toml`"));
+                    return Err(source.error("has a table of `constants.toml`, `extensions.toml` or `reference.toml`"));
                 }
                 let twice = |key, first| Err(source.error(format!("`{key}` is in {first} too")));
                 $(self.$list.extend(file.$list.into_iter().map(|value| locate(source, value)));)*
@@ -209,6 +217,10 @@ pub(super) struct Hazard {
 pub(super) struct Extension {
     /// The oldest and the newest version whose functions have the same signatures.
     pub versions: [String; 2],
+    /// The versions among those that gave a value another meaning. Bindings from such a version or a
+    /// later one refuse a driver from before it.
+    #[serde(default)]
+    pub new_meanings: Vec<String>,
 }
 
 /// A function, or one more form of it. A form inherits what it leaves out, except its safety.

@@ -6,17 +6,37 @@ use std::fmt::Write;
 use super::availability::{Availability, ItemDeps, Presence};
 use super::schema::{Annotations, Located, Newtype, Queries};
 use super::{Input, names, words};
-use crate::emit::provenance;
+use crate::emit::{CoreName, deprecation, needs_twin, provenance};
 use crate::error::Result;
-use crate::ir::{Constant, Group, Item, Origin, is_identifier};
+use crate::ir::{Constant, Group, Item, Origin, Version, is_identifier};
 
 const GATE: &str = "#[cfg(feature = \"provisional\")]";
 
 /// These go into `macro_rules!` invocations, which prettyplease cannot lay out, so they are text.
 pub(super) struct Values {
-    newtypes: Vec<(ItemDeps, String)>,
-    kinds: Vec<(ItemDeps, String)>,
-    keys: Vec<(ItemDeps, String)>,
+    newtypes: Vec<Declaration>,
+    kinds: Vec<Declaration>,
+    keys: Vec<Declaration>,
+    /// The deprecated keys once more, for the versions in which they are not.
+    undeprecated_keys: Vec<Declaration>,
+}
+
+struct Declaration {
+    deps: ItemDeps,
+    text: String,
+    /// That of its C type or constant, if the selection has that.
+    origin: Option<Origin>,
+}
+
+impl Declaration {
+    /// A name whose C type or constant the selection lacks.
+    fn absent(name: &str) -> Self {
+        Self {
+            deps: deps(name, [Availability::NOTHING.to_owned()]),
+            text: String::new(),
+            origin: None,
+        }
+    }
 }
 
 fn deps(defines: &str, needs: impl IntoIterator<Item = String>) -> ItemDeps {
@@ -33,6 +53,7 @@ impl Values {
             newtypes: Vec::new(),
             kinds: Vec::new(),
             keys: Vec::new(),
+            undeprecated_keys: Vec::new(),
         };
         let origins: HashMap<&str, &Origin> = input
             .ir
@@ -49,43 +70,42 @@ impl Values {
                 if !is_identifier(key) || !is_identifier(c_type) {
                     return Err(newtype.error(format!("`{key}` is not the name of a type")));
                 }
-                let origin = origins.get(c_type.as_str()).copied();
-                let text = origin
-                    .map(|origin| newtype_text(kind, key, newtype, origin, &input.ir.constants));
-                // A type that not even the pinned release has is as absent as any other.
-                let needs = if origin.is_some() {
-                    c_type.clone()
-                } else {
-                    Availability::NOTHING.to_owned()
-                };
-                values.newtypes.push((
-                    deps(&names::of_type(key), [needs]),
-                    text.unwrap_or_default(),
-                ));
+                let name = names::of_type(key);
+                values.newtypes.push(match origins.get(c_type.as_str()) {
+                    Some(&origin) => Declaration {
+                        deps: deps(&name, [c_type.clone()]),
+                        text: newtype_text(kind, key, newtype, origin, &input.ir.constants),
+                        origin: Some(origin.clone()),
+                    },
+                    None => Declaration::absent(&name),
+                });
             }
         }
         let constants: HashMap<&str, &Constant> =
             input.ir.constants.iter().map(|c| (c.name(), c)).collect();
         for (c_type, files) in &annotations.info {
-            values.add_kind(c_type, origins.contains_key(c_type.as_str()));
+            values.add_kind(c_type, origins.get(c_type.as_str()).copied());
             for queries in files {
-                values.add_keys(&names::of_type(c_type), queries, &constants)?;
+                let version = input.ir.version();
+                values.add_keys(&names::of_type(c_type), queries, &constants, version)?;
             }
         }
         Ok(values)
     }
 
-    fn add_kind(&mut self, c_type: &str, exists: bool) {
+    fn add_kind(&mut self, c_type: &str, origin: Option<&Origin>) {
         let kind = names::of_type(c_type);
         let text = format!(
             "/// A key of the C type [`{c_type}`], whose reply is a `T`.\npub type {kind}<T> = Key<kind::{kind}, T>;"
         );
-        let needs = if exists {
-            c_type
-        } else {
-            Availability::NOTHING
-        };
-        self.kinds.push((deps(&kind, [needs.to_owned()]), text));
+        self.kinds.push(match origin {
+            Some(origin) => Declaration {
+                deps: deps(&kind, [c_type.to_owned()]),
+                text,
+                origin: Some(origin.clone()),
+            },
+            None => Declaration::absent(&kind),
+        });
     }
 
     fn add_keys(
@@ -93,14 +113,12 @@ impl Values {
         kind: &str,
         queries: &Located<Queries>,
         constants: &HashMap<&str, &Constant>,
+        version: Version,
     ) -> Result<()> {
         for (c_name, ty) in queries.all() {
             let name = names::member(c_name, "CL_");
             let Some(constant) = constants.get(c_name.as_str()) else {
-                self.keys.push((
-                    deps(&name, [Availability::NOTHING.to_owned()]),
-                    String::new(),
-                ));
+                self.keys.push(Declaration::absent(&name));
                 continue;
             };
             let reader = queries
@@ -118,9 +136,23 @@ impl Values {
                 .into_iter()
                 .map(|name| (name, queries.file.clone()));
             deps.must_exist.extend(located);
-            let origin = provenance(c_name, &constant.origin);
-            let text = format!("/// {origin}\n    {name} = {c_name}: {kind}<{ty}>{reader};");
-            self.keys.push((deps, text));
+            let origin = &constant.origin;
+            let at = |version| {
+                let deprecated = deprecation(origin, version);
+                let attribute = deprecated.map(|note| format!("\n    #[deprecated = {note:?}]"));
+                Declaration {
+                    deps: deps.clone(),
+                    text: format!(
+                        "/// {}{}\n    {name} = {c_name}: {kind}<{ty}>{reader};",
+                        provenance(origin),
+                        attribute.unwrap_or_default()
+                    ),
+                    origin: Some(origin.clone()),
+                }
+            };
+            self.keys.push(at(version));
+            self.undeprecated_keys
+                .extend(needs_twin(origin, version).then(|| at(origin.since)));
         }
         Ok(())
     }
@@ -129,7 +161,24 @@ impl Values {
         [&self.newtypes, &self.kinds, &self.keys]
             .into_iter()
             .flatten()
-            .map(|(deps, _)| deps)
+            .map(|declaration| &declaration.deps)
+    }
+
+    /// The flags and enumerations of core OpenCL.
+    pub fn core_newtypes(&self, availability: &Availability) -> Vec<CoreName> {
+        core_names("api::types", &self.newtypes, availability)
+    }
+
+    /// The names in `info` that belong to core OpenCL.
+    pub fn core_info(&self, availability: &Availability) -> Vec<CoreName> {
+        let lists = [&self.kinds, &self.keys].into_iter();
+        lists
+            .flat_map(|list| core_names("api::info", list, availability))
+            .collect()
+    }
+
+    pub fn undeprecated_keys_text(&self, availability: &Availability) -> String {
+        keys_text(&self.undeprecated_keys, availability)
     }
 
     pub fn newtypes_text(&self, availability: &Availability) -> String {
@@ -145,26 +194,35 @@ impl Values {
         let markers = self
             .kinds
             .iter()
-            .filter_map(|(deps, _)| deps.defines.as_ref())
+            .filter_map(|kind| kind.deps.defines.as_ref())
             .map(|kind| format!("    pub enum {kind} {{}}\n"));
         format!(
             "//! The keys of the info queries, named as in C without `CL_`.\n\
              //!\n\
              //! A key knows its function and the type of its reply. [`Key::from_raw`] makes one for any other query.\n\n\
-             use super::*;\n\nmod kind {{\n{}}}\n\n{}\n\nmarshal::info::keys! {{ unsafe {{\n    {}\n}} }}\n",
+             use super::*;\n\nmod kind {{\n{}}}\n\n{}\n\n{}",
             markers.collect::<String>(),
             kept(&self.kinds, availability, "\n").join("\n\n"),
-            kept(&self.keys, availability, "\n    ").join("\n    "),
+            keys_text(&self.keys, availability),
         )
     }
 }
 
-fn kept(
-    items: &[(ItemDeps, String)],
-    availability: &Availability,
-    line_break: &str,
-) -> Vec<String> {
-    let text = |(deps, text): &(ItemDeps, String)| match availability.of(deps) {
+fn keys_text(keys: &[Declaration], availability: &Availability) -> String {
+    let keys = kept(keys, availability, "\n    ").join("\n    ");
+    format!("marshal::info::keys! {{ unsafe {{\n    {keys}\n}} }}\n")
+}
+
+fn core_names(home: &str, items: &[Declaration], availability: &Availability) -> Vec<CoreName> {
+    let present = items.iter();
+    let present = present.filter(|item| availability.of(&item.deps) == Presence::Present);
+    present
+        .filter_map(|item| CoreName::new(home, item.deps.defines.as_ref()?, item.origin.as_ref()?))
+        .collect()
+}
+
+fn kept(items: &[Declaration], availability: &Availability, line_break: &str) -> Vec<String> {
+    let text = |Declaration { deps, text, .. }: &Declaration| match availability.of(deps) {
         Presence::Present => Some(text.clone()),
         Presence::Provisional => Some(format!("{GATE}{line_break}{text}")),
         Presence::Absent => None,
@@ -184,7 +242,7 @@ fn newtype_text(
     let summary = newtype
         .doc
         .clone()
-        .unwrap_or_else(|| format!("The {kind} [`{key}`]. {}", provenance(key, origin)));
+        .unwrap_or_else(|| format!("The {kind} [`{key}`]. {}", provenance(origin)));
     summary
         .lines()
         .for_each(|line| _ = writeln!(text, "    /// {line}"));

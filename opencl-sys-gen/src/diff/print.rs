@@ -119,5 +119,8 @@ fn code_span(text: &str) -> String {
     let runs = text.split(|letter| letter != '`');
     let longest = runs.map(str::len).max().unwrap_or(0);
     let (fence, gap) = ("`".repeat(longest + 1), " ".repeat(longest.min(1)));
-    format!("{fence}{gap}{}{gap}{fence}", text.replace(['\n', '\r'], " "))
+    format!(
+        "{fence}{gap}{}{gap}{fence}",
+        text.replace(['\n', '\r'], " ")
+    )
 }

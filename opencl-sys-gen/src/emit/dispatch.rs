@@ -42,7 +42,7 @@ impl Emitter<'_> {
         );
         let name = ident(&table.name);
         let fields = self.ir.slots.iter().map(|slot| {
-            let docs = doc(&provenance(&slot.name, &slot.origin));
+            let docs = doc(&provenance(&slot.origin));
             let (name, signature) = (ident(&slot.name), signature(&slot.signature));
             quote!(#docs pub #name: Option<unsafe extern "system" fn #signature>)
         });

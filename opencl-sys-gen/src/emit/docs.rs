@@ -5,8 +5,6 @@ use quote::quote;
 
 use crate::ir::{Origin, Version};
 
-const REGISTRY: &str = "https://registry.khronos.org/OpenCL";
-
 /// One `///` line for each line of `text`.
 pub(crate) fn doc(text: &str) -> TokenStream {
     let lines = text.lines().map(|line| {
@@ -30,20 +28,20 @@ pub(crate) fn item_docs(
     origin: &Origin,
     version: Version,
 ) -> TokenStream {
-    let text = doc(&provenance(c_name, origin));
+    let text = doc(&provenance(origin));
     let alias = (c_name != rust_name).then(|| quote!(#[doc(alias = #c_name)]));
-    let deprecated = origin
-        .deprecated
-        .filter(|since| *since <= version)
-        .map(|since| {
-            let note = format!("deprecated since OpenCL {since}");
-            quote!(#[deprecated = #note])
-        });
+    let deprecated = deprecation(origin, version).map(|note| quote!(#[deprecated = #note]));
     quote!(#text #alias #deprecated)
 }
 
+/// The note of an item's `#[deprecated]`, if it has that at `version`.
+pub(crate) fn deprecation(origin: &Origin, version: Version) -> Option<String> {
+    let since = origin.deprecated.filter(|since| *since <= version)?;
+    Some(format!("deprecated since OpenCL {since}"))
+}
+
 /// The same facts as sentences, for places that take no attributes.
-pub(crate) fn provenance(c_name: &str, origin: &Origin) -> String {
+pub(crate) fn provenance(origin: &Origin) -> String {
     let Origin { header, since, .. } = origin;
     if origin.foreign {
         return format!(
@@ -60,20 +58,8 @@ pub(crate) fn provenance(c_name: &str, origin: &Origin) -> String {
     if let Some(version) = origin.deprecated {
         text += &format!(" Deprecated since OpenCL {version}.");
     }
-    format!("{text} [Specification]({})", link(c_name, origin))
-}
-
-fn link(c_name: &str, origin: &Origin) -> String {
-    let api = format!("{REGISTRY}/specs/3.0-unified/html/OpenCL_API.html");
-    let vendor = origin
-        .extension
-        .as_deref()
-        .map(|name| (name, name.split('_').nth(1).unwrap_or("")));
-    match vendor {
-        Some((name, "khr")) => format!("{api}#{name}"),
-        // Vendors' texts are HTML or plain, and the headers do not tell which.
-        Some((_, "loader" | "pocl")) => format!("{REGISTRY}/"),
-        Some((_, vendor)) => format!("{REGISTRY}/extensions/{}/", vendor.to_lowercase()),
-        None => format!("{api}#{}", c_name.trim_end_matches("_fn")),
+    if let Some(link) = &origin.link {
+        text += &format!(" [Specification]({link})");
     }
+    text
 }

@@ -10,12 +10,24 @@ use super::docs::{doc, item_docs, provenance};
 use super::tokens::{gate, ident, rust_type, signature};
 use crate::ir::{Extension, Function, Signature, Type};
 
-const SAFETY: &str = "\n# Safety\n\nThe arguments must be valid as the specification demands, and the platform must have the function.";
+pub(super) const SAFETY: &str = "\n# Safety\n\nThe arguments must be valid as the specification demands, and the platform must have the function.";
 
 impl Emitter<'_> {
+    /// What a function does, as a paragraph of its own.
+    pub(super) fn summary(&self, function: &Function) -> String {
+        let of_slice_form = || self.slice_form.summaries.get(&function.name);
+        let summary = function.summary.as_ref().or_else(of_slice_form);
+        summary.map_or(String::new(), |summary| format!("{summary}\n\n"))
+    }
+
+    /// The text for a function's pointer type, and for its field in a table.
+    fn function_docs(&self, function: &Function) -> TokenStream {
+        doc(&(self.summary(function) + &provenance(&function.origin)))
+    }
+
     /// A function that finds its namesake in the OpenCL library on the first call.
     pub(super) fn root_function(&self, function: &Function) -> TokenStream {
-        let (head, safety) = (self.head(function, ""), doc(SAFETY));
+        let (head, safety) = (self.head(function, &self.summary(function)), doc(SAFETY));
         let (name, symbol) = (ident(&function.name), c_string(&function.name));
         let signature = signature(&function.signature);
         let holes = function.signature.params.iter().map(|_| quote!(_));
@@ -65,10 +77,7 @@ impl Emitter<'_> {
     pub(super) fn pointer_type(&self, function: &Function) -> Option<TokenStream> {
         let name = pointer_name(function);
         self.types.get(&name.to_string()).is_none().then(|| {
-            let (docs, gate) = (
-                doc(&provenance(&function.name, &function.origin)),
-                self.gate(&function.origin),
-            );
+            let (docs, gate) = (self.function_docs(function), self.gate(&function.origin));
             let ty = rust_type(&Type::Function(Box::new(function.signature.clone())));
             quote!(#docs #gate pub type #name = #ty;)
         })
@@ -103,7 +112,7 @@ impl Emitter<'_> {
 
     fn extension_table(&self, extension: &Extension, functions: &[&Function]) -> TokenStream {
         let fields = functions.iter().map(|function| {
-            let docs = doc(&provenance(&function.name, &function.origin));
+            let docs = self.function_docs(function);
             let (gate, name, ty) = (
                 self.gate(&function.origin),
                 ident(&function.name),

@@ -125,13 +125,11 @@ impl Emitter<'_> {
     }
 
     pub(super) fn constant(&self, constant: &Constant) -> TokenStream {
-        let summary = match (constant.group, constant.deprecated) {
-            (Some(Group::Error), _) => "A status code.",
-            (Some(Group::ExecutionStatus), _) => "A command's execution status.",
-            (None, true) => "Deprecated.",
-            (None, false) => "",
-        };
-        let head = self.head(constant, summary);
+        self.constant_with(constant, &self.head(constant, &constant_summary(constant)))
+    }
+
+    /// `head` is the constant's attributes.
+    pub(super) fn constant_with(&self, constant: &Constant, head: &TokenStream) -> TokenStream {
         let (name, ty) = (ident(&constant.name), rust_type(&constant.ty));
         let value = match &constant.value {
             Value::Int(value) => integer(*value),
@@ -194,6 +192,15 @@ impl Emitter<'_> {
             #[allow(unused_parens, unused_variables)]
             pub const fn #name(#(#params: cl_uint),*) -> cl_uint { #body }
         })
+    }
+}
+
+pub(super) fn constant_summary(constant: &Constant) -> String {
+    match (constant.group, &constant.meaning) {
+        (Some(Group::Error), Some(meaning)) => format!("A status code: {meaning}.\n\n"),
+        (Some(Group::Error), None) => "A status code.".into(),
+        (Some(Group::ExecutionStatus), _) => "A command's execution status.".into(),
+        (None, _) => String::new(),
     }
 }
 

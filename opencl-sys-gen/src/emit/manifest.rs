@@ -85,8 +85,7 @@ fn relative(from: &Path, to: &Path) -> PathBuf {
 pub(super) fn manifest(
     name: &str,
     version: Version,
-    dependencies: &Dependencies,
-    out: &Path,
+    place: Option<(&Dependencies, &Path)>,
 ) -> Result<String> {
     let valid = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
     let code_name = name.replace('-', "_");
@@ -99,8 +98,11 @@ pub(super) fn manifest(
              and avoid Rust's keywords and the names of its dependencies"
         )));
     }
-    let core = dependencies.locate("opencl-rt/core", out)?;
-    let macros = dependencies.locate("opencl-macros", out)?;
+    let locate = |folder| match place {
+        Some((dependencies, out)) => Ok(format!(", {}", dependencies.locate(folder, out)?)),
+        None => Ok::<_, Error>(String::new()),
+    };
+    let (core, macros) = (locate("opencl-rt/core")?, locate("opencl-macros")?);
     let (ours, rust) = (env!("CARGO_PKG_VERSION"), env!("CARGO_PKG_RUST_VERSION"));
     Ok(format!(
         r#"
@@ -127,8 +129,8 @@ provisional = []
 
 [dependencies]
 bytemuck = "1.14"
-opencl-macros = {{ version = "{ours}", {macros}, optional = true }}
-opencl-rt-core = {{ version = "{ours}", {core} }}
+opencl-macros = {{ version = "{ours}"{macros}, optional = true }}
+opencl-rt-core = {{ version = "{ours}"{core} }}
 "#
     ))
 }
@@ -140,7 +142,8 @@ pub(super) fn overview(version: Version) -> String {
 Bindings for OpenCL {version}, generated from the Khronos headers.
 
 Types, constants and functions are at the crate root, spelled as in C. The module `ext` has each
-extension's name, version and per-platform table of functions.
+extension's name, version and per-platform table of functions. A module such as `v1_0` has the core of
+one OpenCL version and nothing later.
 
 Building needs no C compiler, headers or OpenCL library. The first call opens the library: the one
 that `OPENCL_RT_LIBRARY` names, else one that is already in the process, else the system's loader.

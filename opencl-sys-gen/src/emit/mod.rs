@@ -6,6 +6,7 @@ mod functions;
 mod items;
 mod manifest;
 mod tokens;
+mod versions;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
@@ -13,12 +14,13 @@ use std::path::Path;
 use proc_macro2::TokenStream;
 use quote::quote;
 
-pub(crate) use docs::{doc, item_docs, provenance};
+pub(crate) use docs::{deprecation, doc, item_docs, provenance};
 pub use manifest::Dependencies;
 pub(crate) use tokens::{gate, ident, identifiers, render, rust_type};
+pub(crate) use versions::{CoreName, UNDEPRECATED, needs_twin};
 
 use crate::error::Result;
-use crate::ir::{Constant, Function, Ir, Item, Origin, TypeKind, Types};
+use crate::ir::{Constant, Function, Ir, Item, Origin, TypeKind, Types, Version};
 use crate::output::MARKER;
 
 /// The types of `core::ffi` that the crate root imports for its modules.
@@ -30,18 +32,24 @@ pub(crate) type Files = BTreeMap<String, String>;
 /// What the manifest says beyond the IR.
 pub(crate) struct Package<'a> {
     pub name: &'a str,
-    pub dependencies: &'a Dependencies,
-    pub out: &'a Path,
+    /// Where the dependencies are, and the crate's folder. Without them it names only their versions.
+    pub place: Option<(&'a Dependencies, &'a Path)>,
 }
 
-/// `api` holds the files of the slice form, by their path below `src/`.
-pub(crate) fn emit(ir: &Ir, api: Vec<(String, String)>, package: &Package) -> Result<Files> {
-    let manifest = manifest::manifest(
-        package.name,
-        ir.version(),
-        package.dependencies,
-        package.out,
-    )?;
+/// The slice form, and what the rest of the crate needs to know of it.
+pub(crate) struct SliceForm {
+    /// Path below `src/`, and text.
+    pub files: Vec<(String, String)>,
+    /// What each function does, by its C name.
+    pub summaries: HashMap<String, String>,
+    /// The names in `api` that belong to core OpenCL.
+    pub core: Vec<CoreName>,
+    /// Those in `api::info`.
+    pub core_info: Vec<CoreName>,
+}
+
+pub(crate) fn emit(ir: &Ir, slice_form: &SliceForm, package: &Package) -> Result<Files> {
+    let manifest = manifest::manifest(package.name, ir.version(), package.place)?;
     let overview = manifest::overview(ir.version());
     let mut files = Files::from([
         ("Cargo.toml".into(), format!("# {MARKER}\n{manifest}")),
@@ -50,10 +58,10 @@ pub(crate) fn emit(ir: &Ir, api: Vec<(String, String)>, package: &Package) -> Re
             format!("<!-- {MARKER} -->\n# {}\n\n{overview}", package.name),
         ),
     ]);
-    for (path, text) in Emitter::new(ir)
+    for (path, text) in Emitter::new(ir, slice_form)
         .sources(package.name, &overview)?
         .into_iter()
-        .chain(api)
+        .chain(slice_form.files.iter().cloned())
     {
         // prettyplease's layout is not rustfmt's, and `cargo fmt` must leave the crate alone.
         files.insert(
@@ -66,6 +74,7 @@ pub(crate) fn emit(ir: &Ir, api: Vec<(String, String)>, package: &Package) -> Re
 
 struct Emitter<'a> {
     ir: &'a Ir,
+    slice_form: &'a SliceForm,
     types: Types<'a>,
     constants: HashMap<&'a str, &'a Constant>,
     extensions: HashMap<&'a str, &'a Origin>,
@@ -77,10 +86,11 @@ struct Emitter<'a> {
 type Modules = BTreeMap<String, TokenStream>;
 
 impl<'a> Emitter<'a> {
-    fn new(ir: &'a Ir) -> Self {
+    fn new(ir: &'a Ir, slice_form: &'a SliceForm) -> Self {
         let types = Types::new(&ir.types);
         Self {
             ir,
+            slice_form,
             constants: ir.constants.iter().map(|c| (c.name(), c)).collect(),
             extensions: ir
                 .extensions
@@ -128,7 +138,9 @@ impl<'a> Emitter<'a> {
             ));
         }
         sources.push(("ext.rs".into(), render(self.ext())?));
-        sources.push(("lib.rs".into(), render(root(overview, &topics))?));
+        sources.extend(self.version_modules()?);
+        let root = root(overview, &topics, &self.ir.versions);
+        sources.push(("lib.rs".into(), render(root)?));
         Ok(sources)
     }
 
@@ -262,11 +274,13 @@ impl<'a> Emitter<'a> {
     }
 }
 
-fn root(overview: &str, topics: &[proc_macro2::Ident]) -> TokenStream {
+fn root(overview: &str, topics: &[proc_macro2::Ident], versions: &[Version]) -> TokenStream {
     let overview = overview
         .lines()
         .map(|line| format!(" {line}").trim_end().to_owned());
     let ffi = FFI.map(ident);
+    let versions = versions.iter().copied().map(versions::module_name);
+    let undeprecated = ident(UNDEPRECATED);
     quote! {
         #(#![doc = #overview])*
         #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
@@ -293,7 +307,9 @@ fn root(overview: &str, topics: &[proc_macro2::Ident]) -> TokenStream {
         #[allow(unused_imports, reason = "the guards import the constants that a selection lacks from here")]
         use api::facts::*;
         pub mod ext;
+        #(pub mod #versions;)*
         #(mod #topics;)*
+        mod #undeprecated;
 
         pub use opencl_rt_core::library::load_error;
         #(pub use #topics::*;)*

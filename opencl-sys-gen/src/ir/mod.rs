@@ -69,6 +69,9 @@ pub(crate) struct Origin {
     /// The item belongs to Windows or VA-API, and comes from a stand-in header.
     #[serde(default, skip_serializing_if = "is_false")]
     pub foreign: bool,
+    /// Where the item is specified. Set by the annotate stage.
+    #[serde(skip)]
+    pub link: Option<String>,
 }
 
 impl Origin {
@@ -156,13 +159,29 @@ pub(crate) struct Constant {
     /// The comment that it stands under, such as `cl_device_info`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub heading: Option<String>,
-    /// The header calls it deprecated, and does not say since when.
+    /// The header calls it deprecated, and does not say since when. The annotate stage does, in
+    /// the origin.
     #[serde(default, skip_serializing_if = "is_false")]
     pub deprecated: bool,
     /// Set by the annotate stage.
     #[serde(skip)]
     pub group: Option<Group>,
+    /// Set by the annotate stage.
+    #[serde(skip)]
+    pub doubt: Option<Doubt>,
+    /// What a status code usually means, as a clause. Set by the annotate stage.
+    #[serde(skip)]
+    pub meaning: Option<String>,
     pub origin: Origin,
+}
+
+/// Why a constant's type may be wrong.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Doubt {
+    /// Nothing names a type, so it has that of its literal.
+    Guessed,
+    /// It keeps the type that it was released with, and should have had this one.
+    Mistyped(String),
 }
 
 /// The sets of `cl_int` constants that have no type of their own in C.
@@ -210,6 +229,9 @@ pub(crate) struct Function {
     /// Its index in [`Ir::slots`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub slot: Option<usize>,
+    /// What it does, unless its slice form's text says that. Set by the annotate stage.
+    #[serde(skip)]
+    pub summary: Option<String>,
     pub origin: Origin,
 }
 

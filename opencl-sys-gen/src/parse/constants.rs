@@ -53,6 +53,8 @@ pub(super) fn constants(
             heading: entry.define.and_then(heading),
             deprecated: entry.define.is_some_and(|define| define.deprecated),
             group: None,
+            doubt: None,
+            meaning: None,
             origin: entry.origin.clone(),
         })
     };
@@ -172,6 +174,7 @@ pub(super) fn extensions(
                 provisional: origins().any(|o| o.provisional)
                     && origins().all(|o| o.provisional || o.until.is_some()),
                 foreign: false,
+                link: None,
             };
             extensions.push(Extension {
                 name: name.clone(),

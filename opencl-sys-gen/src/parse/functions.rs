@@ -65,6 +65,7 @@ pub(super) fn functions(
             signature,
             root,
             slot: None,
+            summary: None,
             origin: origin.clone(),
         });
     }

@@ -126,6 +126,7 @@ impl<'a> Survey<'a> {
                 .filter(|_| kind == Kind::Function)
                 .and_then(|o| o.deprecated_after(offset));
             let origin = Origin {
+                link: None,
                 header: header.clone(),
                 since: config.version,
                 until: None,

@@ -43,7 +43,7 @@ fn the_spelling_of_a_parameter_or_a_local_changes_nothing_else() {
         let edited = text(&expected, &name).replace(old, new);
         expected.insert(name.into(), edited.into());
     }
-    assert!(generated_from(folder.path(), "3.0") == expected);
+    assert!(generated(&[&"--annotations", &folder.path()]) == expected);
 }
 
 #[test]

@@ -2,13 +2,17 @@
 
 mod bad_input;
 mod constants;
+mod diffs;
 mod guards;
 mod output_folder;
 mod overlays;
+mod pinned;
+mod reference;
 mod releases;
 mod same_bytes;
 mod selection;
 mod slice_form;
+mod surface;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -51,6 +55,18 @@ fn assert_refused(args: &[&dyn AsRef<OsStr>], parts: &[&str]) {
     assert!(!out.exists());
 }
 
+fn ir(headers: &Path) -> String {
+    succeed(generator().args(["ir", "--headers"]).arg(headers))
+}
+
+fn diff(old: &Path, new: &Path, options: &[&str]) -> String {
+    succeed(generator().arg("diff").args([old, new]).args(options))
+}
+
+fn coverage(args: &[&dyn AsRef<OsStr>]) -> String {
+    succeed(generator().arg("coverage").args(args))
+}
+
 fn text<'a>(tree: &'a Tree, name: &str) -> &'a str {
     str::from_utf8(&tree[Path::new(name)]).unwrap()
 }
@@ -59,7 +75,14 @@ fn text<'a>(tree: &'a Tree, name: &str) -> &'a str {
 fn help_shows_the_commands_and_explains_src() {
     assert_mentions(
         &succeed(generator().arg("--help")),
-        &["generate", "ir", "diff", "coverage", "SRC is a folder"],
+        &[
+            "generate",
+            "ir",
+            "diff",
+            "coverage",
+            "surface",
+            "SRC is a folder",
+        ],
     );
     assert_mentions(
         &fail(generator().args(["generate", "--out", "unused"])),

@@ -1,70 +1,8 @@
-//! Other releases than the pinned one: snapshots of the IR, the code and the diff.
+//! Earlier releases than the pinned one.
 
-use std::path::Path;
+use opencl_rt_tests::{debian_headers, write};
 
-use opencl_rt_tests::{
-    assert_mentions, debian_headers, future_headers, headers, root, succeed, write,
-};
-
-use crate::{generated, generator, text};
-
-fn ir(headers: &Path) -> String {
-    succeed(generator().args(["ir", "--headers"]).arg(headers))
-}
-
-fn diff(old: &Path, new: &Path) -> String {
-    succeed(generator().arg("diff").args([old, new]))
-}
-
-#[test]
-fn a_later_release() {
-    let folder = tempfile::tempdir().unwrap();
-    let (json, path) = (
-        ir(&future_headers(folder.path())),
-        folder.path().join("ir.json"),
-    );
-    write(&path, &json);
-    let new_lines = json
-        .lines()
-        .filter(|line| line.contains("cl_future.h") || line.contains("\"3.1\""));
-    insta::assert_snapshot!("later_ir", new_lines.collect::<Vec<_>>().join("\n"));
-
-    let pinned = root().join("headers/ir.json");
-    insta::assert_snapshot!("later_diff", diff(&pinned, &path));
-    assert_mentions(
-        &diff(&path, &pinned),
-        &[
-            "removed version 3.1",
-            "removed function clForesee",
-            "removed slot clForesee",
-        ],
-    );
-    assert_eq!(diff(&path, &path), "No differences.\n");
-
-    let tree = generated(&[&"--headers", &path, &"--extensions", &"cl_test_oracle"]);
-    let tables = text(&tree, "src/ext.rs");
-    insta::assert_snapshot!(
-        "later_items",
-        text(&tree, "src/extensions/cl_test_oracle.rs")
-    );
-    insta::assert_snapshot!(
-        "later_table",
-        &tables[tables.find("pub mod cl_test_oracle").unwrap()..]
-    );
-    assert_mentions(tables, &["pub mod cl_khr_semaphore"]);
-    assert_mentions(
-        &succeed(generator().args(["coverage", "--headers"]).arg(&path)),
-        &["clForesee"],
-    );
-}
-
-#[test]
-fn the_diff_from_2024_to_the_pinned_release() {
-    insta::assert_snapshot!(
-        "diff_2024_2025",
-        diff(&headers("2024.10.24"), &root().join("headers/ir.json"))
-    );
-}
+use crate::{generated, ir};
 
 #[test]
 fn an_older_release_with_irregular_banners() {

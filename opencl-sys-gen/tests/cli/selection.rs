@@ -1,5 +1,7 @@
 //! `--cl-version` and `--extensions`.
 
+use opencl_sys_gen::Source;
+
 use crate::{Tree, assert_refused, generated, text};
 
 fn extensions(tree: &Tree) -> Vec<&str> {
@@ -25,7 +27,8 @@ fn named_extensions_bring_what_they_depend_on() {
         "cl_khr_semaphore",
     ];
     assert_eq!(extensions(&tree), expected);
-    assert_eq!(extensions(&generated(&[])).len(), 139);
+    let all = Source::pinned().unwrap().extensions().count();
+    assert_eq!(extensions(&generated(&[])).len(), all);
 }
 
 #[test]
@@ -38,7 +41,7 @@ fn an_older_version_lacks_newer_items_but_no_slot() {
     assert!(extensions(&tree).is_empty());
     assert!(functions.contains("fn clCreateImage(") && !functions.contains("clSVMAlloc"));
     assert!(!text(&tree, "src/constants.rs").contains("CL_DEVICE_SVM_CAPABILITIES"));
-    assert!(table.contains("pub clSVMAlloc:") && table.contains("SLOTS: usize = 149"));
+    assert!(table.contains("pub clSVMAlloc:") && table == text(&generated(&[]), "src/dispatch.rs"));
     assert!(
         functions.contains("\"deprecated since OpenCL 1.2\"")
             && !functions.contains("\"deprecated since OpenCL 2.0\"")

@@ -1,17 +1,13 @@
 //! The annotations of the slice form, and the coverage that they give.
 
-use opencl_rt_tests::{assert_mentions, copy_tree, edit, pinned_headers, root, succeed};
+use opencl_rt_tests::{assert_mentions, copy_tree, edit, pinned_headers, root, write};
+use opencl_sys_gen::Source;
 
-use crate::{assert_refused, generated, generator, text};
-
-fn coverage(args: &[&dyn AsRef<std::ffi::OsStr>]) -> String {
-    succeed(generator().arg("coverage").args(args))
-}
+use crate::{assert_refused, coverage, generated, text};
 
 #[test]
-fn the_coverage_of_the_pinned_release() {
+fn every_khr_and_ext_function_and_query_has_a_slice_form() {
     let report = coverage(&[]);
-    // Every function of these has a slice form.
     let promised = |name: &str| name.ends_with("KHR") || name.ends_with("EXT");
     let raw_only = report
         .lines()
@@ -20,20 +16,65 @@ fn the_coverage_of_the_pinned_release() {
         raw_only.filter(|name| promised(name)).collect::<Vec<_>>(),
         [""; 0]
     );
-    insta::assert_snapshot!(report);
+    assert!(
+        !report.contains("KHR: no key") && !report.contains("EXT: no key"),
+        "{report}"
+    );
 }
 
 #[test]
-fn no_core_function_is_raw_only_at_any_version() {
-    for version in ["1.0", "1.1", "1.2", "2.0", "2.1", "2.2", "3.0"] {
+fn no_core_function_or_query_is_left_out_at_any_version() {
+    for version in Source::pinned().unwrap().versions() {
         let report = coverage(&[&"--cl-version", &version, &"--extensions", &"none"]);
         assert!(report.ends_with(" 0 raw only\n"), "{report}");
+        assert!(!report.contains(": no key"), "{report}");
     }
 }
 
 #[test]
-fn the_declarations_of_one_topic() {
-    insta::assert_snapshot!(text(&generated(&[]), "src/api/svm.rs"));
+fn coverage_lists_queries_without_a_key_and_types_in_doubt() {
+    let folder = tempfile::tempdir().unwrap();
+    copy_tree(&pinned_headers(), folder.path());
+    let header = "#include <CL/cl.h>
+        typedef cl_uint cl_lane_info_acme;
+        /* cl_device_info */
+        #define CL_DEVICE_LANES_ACME 0x7001
+        /* cl_lane_info_acme */
+        #define CL_LANE_WIDTH_ACME 0x7002
+        /* cl_kernel_infos */
+        #define CL_KERNEL_LANES_ACME 0x7003
+        cl_int clGetLaneInfoACME(cl_device_id d, cl_lane_info_acme a, size_t b, void *c, size_t *e);
+        ";
+    write(folder.path().join("acme.h"), header);
+    assert_mentions(
+        &coverage(&[&"--headers", &folder.path()]),
+        &[
+            "CL_DEVICE_LANES_ACME: no key (cl_device_info)\n",
+            "CL_LANE_WIDTH_ACME: no key (cl_lane_info_acme)\n",
+            "CL_KERNEL_LANES_ACME: guessed cl_int (its heading \"cl_kernel_infos\" names no type",
+            "CL_ME_VERSION_LEGACY_INTEL: kept as cl_device_info (it should be cl_uint)\n",
+        ],
+    );
+
+    let overlay = folder.path().join("acme.toml");
+    let entries = r#"format = 1
+        headings.cl_kernel_infos = "cl_kernel_info"
+        info.cl_device_info.keys.CL_DEVICE_LANES_ACME = "u32""#;
+    write(&overlay, entries);
+    let report = coverage(&[&"--headers", &folder.path(), &"--overlay", &overlay]);
+    assert_mentions(&report, &["CL_KERNEL_LANES_ACME: no key (cl_kernel_info)"]);
+    assert!(!report.contains("CL_DEVICE_LANES_ACME") && !report.contains("ACME: guessed"));
+}
+
+#[test]
+fn a_table_refuses_drivers_from_before_a_value_changed_its_meaning() {
+    let oldest = |release| {
+        let tree = generated(&[&"--headers", &opencl_rt_tests::headers(release)]);
+        let table = text(&tree, "src/api/ext/cl_khr_command_buffer.rs");
+        table.split("versions = (").nth(1).unwrap()[..7].to_owned()
+    };
+    assert_eq!(oldest("2025.06.13"), "\"0.9.5\"");
+    assert_eq!(oldest("2026.05.29"), "\"0.9.8\"");
 }
 
 #[test]

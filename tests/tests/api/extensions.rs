@@ -29,6 +29,9 @@ fn a_command_buffer_runs_where_its_version_fits() {
         "{text}"
     );
 
+    assert!(text.contains("these functions fit 0.9.8 to"), "{text}");
+
+    KhrCommandBufferMutableDispatch::load(&intel.platform).unwrap();
     let table = KhrCommandBuffer::load(&intel.platform).unwrap();
     let queue = create_command_queue(
         &intel.context,

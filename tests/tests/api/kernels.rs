@@ -150,3 +150,25 @@ fn a_closure_runs_as_a_native_kernel() {
     assert_eq!(rig.contents::<i32>(&buffers[1]), [21]);
     assert_eq!(heard.try_recv(), Ok(0));
 }
+
+/// Intel's driver reports OpenCL 3.1 and leaves this function's slot empty, and older loaders do not
+/// export it.
+#[test]
+fn a_suggested_local_size_divides_the_range_or_is_refused() {
+    let rig = Rig::chosen();
+    let (kernel, x, mut local) = (rig.kernel("add"), rig.buffer(&[0i32; 64]), [0]);
+    // SAFETY: the kernel is this thread's alone, and its arguments fit and outlive the call.
+    let outcome = unsafe {
+        set_kernel_arg_mem(&kernel, 0, Some(&x)).unwrap();
+        set_kernel_arg(&kernel, 1, &[1i32]).unwrap();
+        get_kernel_suggested_local_work_size(&rig.queue, &kernel, None, &[64], &mut local)
+    };
+    let version = get_platform_info(&rig.platform, info::PLATFORM_VERSION).unwrap();
+    let cause = match outcome {
+        Ok(()) => return assert!(64usize.is_multiple_of(local[0])),
+        Err(_) if version.as_str() < "OpenCL 3.1" => "it needs OpenCL 3.1, and the platform is",
+        Err(_) => "the platform's driver does not provide it",
+    };
+    let text = crate::refused(outcome, opencl_rt_sys::CL_INVALID_OPERATION);
+    assert!(text.contains(cause), "{text}");
+}

@@ -33,9 +33,10 @@ fn every_key_fits_the_drivers_reply() {
     finish(queue).unwrap();
 
     let (mut answered, mut misfits) = (0, Vec::new());
-    let mut note = |error: Option<Error>| match error.map(|error| error.to_string()) {
+    let mut note = |error: Option<Error>| match error {
         None => answered += 1,
-        Some(text) => misfits.extend(text.contains("the driver").then_some(text)),
+        Some(error) if error.detail().unwrap_or("").contains("the driver") => misfits.push(error),
+        Some(_) => {}
     };
     macro_rules! ask {
         ($get:ident($($argument:expr),*), $key:ident) => { note($get($($argument,)* info::$key).err()) };
@@ -85,4 +86,50 @@ fn a_query_without_a_key_is_read_untyped() {
         get_device_info(&rig.device, key).unwrap(),
         typed.to_ne_bytes()
     );
+}
+
+#[test]
+fn the_queries_of_3_1_agree_with_the_extensions_that_they_came_from() {
+    let Rig { device, .. } = &Rig::chosen();
+    let version = get_device_info(device, info::DEVICE_VERSION).unwrap();
+    if crate::skipped(
+        version.as_str() < "OpenCL 3.1",
+        "the device is older than OpenCL 3.1",
+    ) {
+        return;
+    }
+    macro_rules! same {
+        ($($core:ident == $extension:ident,)*) => {$(
+            assert_eq!(
+                get_device_info(device, info::$core).unwrap(),
+                get_device_info(device, info::$extension).unwrap()
+            );
+        )*};
+    }
+    same! {
+        DEVICE_UUID == DEVICE_UUID_KHR,
+        DRIVER_UUID == DRIVER_UUID_KHR,
+        DEVICE_LUID_VALID == DEVICE_LUID_VALID_KHR,
+        DEVICE_SPIRV_EXTENSIONS == DEVICE_SPIRV_EXTENSIONS_KHR,
+        DEVICE_SPIRV_CAPABILITIES == DEVICE_SPIRV_CAPABILITIES_KHR,
+    }
+    let sets = get_device_info(device, info::DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS).unwrap();
+    assert!(sets.iter().any(|set| set == "OpenCL.std"), "{sets:?}");
+    let products = get_device_info(device, info::DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES).unwrap();
+    assert!(products.contains(DeviceIntegerDotProductCapabilities::INPUT_4x8BIT_PACKED));
+}
+
+#[test]
+fn an_error_says_what_the_drivers_code_means_or_why_a_guard_refused() {
+    let rig = Rig::chosen();
+    let error = create_kernel(&rig.program().unwrap(), "absent").unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "clCreateKernel failed with CL_INVALID_KERNEL_NAME (-46): the program has no kernel of this name"
+    );
+    assert_eq!(error.detail(), None);
+
+    let error = create_buffer(&rig.context, MemFlags::USE_HOST_PTR, &[0u8]).unwrap_err();
+    let reason = format!("CL_INVALID_VALUE (-30): {}", error.detail().unwrap());
+    assert!(error.to_string().ends_with(&reason), "{error}");
 }

@@ -1,9 +1,11 @@
 //! Each constant, layout, slot and signature of a generated crate, against gcc's.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
+use opencl_rt_headers::RELEASES;
 use opencl_rt_tests::{
     Project, debian_headers, fixture, future_headers, headers, on_windows, pinned_headers, root,
     succeed,
@@ -224,25 +226,36 @@ pub fn assert_clean(project: &Project) {
 #[test]
 fn every_version_of_the_pinned_release() {
     let source = Source::pinned().unwrap();
-    let versions = ["1.0", "1.1", "1.2", "2.0", "2.1", "2.2", "3.0"];
-    assert_eq!(source.versions().collect::<Vec<_>>(), versions);
+    let versions = Vec::from_iter(source.versions());
+    let versions = Vec::from_iter(versions.iter().map(String::as_str));
     let names = judge("pinned", pinned_headers(), &source, &versions);
-    let counts: Vec<usize> = names
-        .iter()
-        .map(|names| names.core_functions.len())
-        .collect();
-    assert_eq!(counts, [66, 74, 89, 102, 109, 111, 114]);
+
+    // The module of each version has the functions that gcc finds in `cl.h` at that version.
+    let surface = Generator::new(source).surface().unwrap();
+    for (version, names) in versions.iter().zip(&names) {
+        let module = format!("v{}::", version.replace('.', "_"));
+        let paths = surface.lines().filter_map(|line| line.split_once(": "));
+        let members = paths.filter_map(|(path, _)| path.strip_prefix(&module));
+        let functions = members.filter(|name| name.starts_with("cl") && !name.contains('_'));
+        let functions = BTreeSet::from_iter(functions.map(String::from));
+        assert_eq!(functions, names.core_functions, "at {version}");
+    }
 }
 
 #[test]
-fn the_release_of_2024() {
-    let headers = headers("2024.10.24");
-    judge(
-        "conda",
-        headers.clone(),
-        &Source::open(headers).unwrap(),
-        &["3.0"],
-    );
+fn the_newest_version_of_each_earlier_release() {
+    // Only Debian has the oldest.
+    for release in &RELEASES[1..RELEASES.len() - 1] {
+        let headers = headers(release.name());
+        let source = Source::open(&headers).unwrap();
+        let label = format!("release{}_", release.name().replace('.', ""));
+        judge(
+            &label,
+            headers,
+            &source,
+            &[&source.versions().last().unwrap()],
+        );
+    }
 }
 
 #[test]
@@ -265,7 +278,7 @@ fn a_release_with_a_new_version_function_extension_and_slot() {
         "future",
         headers.clone(),
         &Source::open(headers).unwrap(),
-        &["3.0", "3.1"],
+        &["3.0", "9.0"],
     );
     let has = |names: &Names| {
         (

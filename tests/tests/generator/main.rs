@@ -7,3 +7,4 @@ mod c_types;
 mod library;
 mod narrow;
 mod raw_form;
+mod versions;

@@ -75,7 +75,13 @@ fn layouts_agree_with_clangs_for_i686() {
         slots: slots.len() as u64,
     };
     let mut expected = Vec::new();
-    let offset = |name: &str, field: &str| format!("__builtin_offsetof({name}, {field})");
+    // The IR has a trailing `_` on a field that is one of Rust's keywords.
+    let offset = |name: &str, field: &str| {
+        format!(
+            "__builtin_offsetof({name}, {})",
+            field.trim_end_matches('_')
+        )
+    };
     for (name, definition) in target
         .types
         .iter()
@@ -101,6 +107,7 @@ fn layouts_agree_with_clangs_for_i686() {
     assert!(expected.len() > 1000);
 
     // The parser has clang evaluate each macro for both widths, which makes clang answer these.
+    let newest = Source::pinned().unwrap().versions().last().unwrap();
     let folder = tempfile::tempdir().unwrap();
     copy_tree(&pinned_headers(), folder.path());
     let questions = expected
@@ -110,7 +117,8 @@ fn layouts_agree_with_clangs_for_i686() {
     write(
         folder.path().join("questions.h"),
         format!(
-            "#ifdef CL_VERSION_3_0\n{}#endif\n",
+            "#ifdef CL_VERSION_{}\n{}#endif\n",
+            newest.replace('.', "_"),
             questions.collect::<String>()
         ),
     );

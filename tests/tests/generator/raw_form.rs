@@ -39,7 +39,7 @@ fn version_macros_are_const_fns() {
     );
     assert_eq!(
         (ext::cl_khr_icd::NAME, ext::cl_khr_icd::VERSION),
-        ("cl_khr_icd", CL_MAKE_VERSION(2, 0, 0))
+        ("cl_khr_icd", CL_KHR_ICD_EXTENSION_VERSION)
     );
 }
 
@@ -83,9 +83,12 @@ fn a_table_is_copied_only_as_far_as_it_goes() {
             [true; 3]
         );
         assert_eq!(
-            filled(cl_icd_dispatch::copy_from(ptr::null(), 149)),
+            filled(cl_icd_dispatch::copy_from(ptr::null(), usize::MAX)),
             [false; 3]
         );
     }
-    assert_eq!(cl_icd_dispatch::SLOTS, 149);
+    assert_eq!(
+        cl_icd_dispatch::SLOTS,
+        size_of_val(&table) / size_of::<usize>()
+    );
 }

@@ -7,6 +7,7 @@ mod callbacks;
 mod graphics;
 mod odd_replies;
 mod references;
+mod unified_svm;
 mod vendor;
 
 use opencl_rt_tests::layer::Session;

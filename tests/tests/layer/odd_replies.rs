@@ -22,8 +22,8 @@ fn a_wrong_size_is_an_error_that_names_the_query() {
             "{error}"
         );
     }
-    answer(&session, CL_DEVICE_MAX_WORK_ITEM_SIZES, &[1; 13]);
-    assert!(get_device_info(&rig.device, info::DEVICE_MAX_WORK_ITEM_SIZES).is_err());
+    answer(&session, CL_DEVICE_MAX_WORK_GROUP_SIZES, &[1; 13]);
+    assert!(get_device_info(&rig.device, info::DEVICE_MAX_WORK_GROUP_SIZES).is_err());
 
     session.hook(|call| {
         // SAFETY: that parameter is a size.

@@ -71,7 +71,8 @@ fn a_function_that_is_in_no_header_gets_a_slice_form() {
     let error = table.get_lanes_acme(&rig.device, "").unwrap_err();
     assert_eq!(
         error.to_string(),
-        "clGetLanesACME failed with CL_INVALID_VALUE (-30)"
+        "clGetLanesACME failed with CL_INVALID_VALUE (-30): a size, range, flag or pointer is \
+         wrong, or the platform does not know the query"
     );
     let error = table.reset_acme().unwrap_err().to_string();
     assert!(

@@ -1,8 +1,10 @@
 //! A released generated crate, IR file and annotation folder work with today's tools.
 
+use std::collections::HashMap;
 use std::fs;
+use std::path::Path;
 
-use opencl_rt_tests::{Project, fixture, root, succeed};
+use opencl_rt_tests::{Project, fixture, read_tree, root, succeed};
 use opencl_sys_gen::{Dependencies, Generator, Source};
 use serde_json::Value;
 
@@ -93,5 +95,32 @@ fn released_annotations_give_a_crate_at_old_and_new_versions() {
             let name = format!("released_annotations_{}", version.replace('.', "_"));
             (name, generator.clone().cl_version(version))
         }));
+    }
+}
+
+/// The type of each C constant in the generated crate of a tree.
+fn constant_types(tree: &Path) -> HashMap<String, String> {
+    let files = read_tree(&tree.join("opencl-rt/sys/src"));
+    let code = String::from_utf8(files.into_values().flatten().collect()).unwrap();
+    let constants = code.lines().filter_map(|l| l.strip_prefix("pub const CL_"));
+    let heads = constants.filter_map(|rest| rest.split(" =").next()?.split_once(": "));
+    heads
+        .map(|(name, ty)| (format!("CL_{name}"), ty.to_owned()))
+        .collect()
+}
+
+#[test]
+fn a_released_constant_keeps_its_type_unless_it_was_provisional() {
+    let today = constant_types(root());
+    for release in releases() {
+        let ir = fs::read(release.tree.join("headers/ir.json")).unwrap();
+        let ir: Value = serde_json::from_slice(&ir).unwrap();
+        let released = constant_types(&release.tree);
+        for constant in ir["constants"].as_array().unwrap() {
+            let name = constant["name"].as_str().unwrap();
+            if constant["origin"]["provisional"] != true {
+                assert_eq!(today.get(name), Some(&released[name]), "{name}");
+            }
+        }
     }
 }

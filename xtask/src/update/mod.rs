@@ -16,7 +16,10 @@ use crate::{Result, headers};
 
 /// One file of checksums for each tested release. The newest is the pinned one.
 const RELEASES: &str = "headers/releases";
-const SNAPSHOTS: [&str; 2] = ["opencl-sys-gen/tests/cli/snapshots", "tests/tests/snapshots"];
+const SNAPSHOTS: [&str; 2] = [
+    "opencl-sys-gen/tests/cli/snapshots",
+    "tests/tests/snapshots",
+];
 /// The tests whose snapshots depend on the pinned release. Other tests may fail until its new
 /// functions are annotated, which is no reason to undo the move.
 const SNAPSHOT_TESTS: &str =

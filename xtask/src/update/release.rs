@@ -27,7 +27,9 @@ impl NewRelease {
             let tag = argument.to_string_lossy();
             let name = tag.strip_prefix('v').unwrap_or(&tag);
             if date_in(name) != Some(name) {
-                return Err(format!("`{tag}` is neither a folder nor a tag like v2026.05.29").into());
+                return Err(
+                    format!("`{tag}` is neither a folder nor a tag like v2026.05.29").into(),
+                );
             }
             check_is_not_older(name)?;
             Self::of_tag(name, scratch)?
@@ -79,12 +81,17 @@ impl NewRelease {
 /// path. Any other folder is a snapshot of today.
 fn name_of(folder: &Path) -> Result<String> {
     let tag = capture(command("git describe --tags --exact-match").current_dir(folder));
-    let parts = folder.iter().rev().map(|part| part.to_string_lossy().into());
+    let parts = folder
+        .iter()
+        .rev()
+        .map(|part| part.to_string_lossy().into());
     let mut texts = tag.into_iter().chain(parts);
     if let Some(name) = texts.find_map(|text: String| date_in(&text).map(str::to_owned)) {
         return Ok(name);
     }
-    let today = capture(&mut command("date -u +%Y.%m.%d"))?.trim().to_owned();
+    let today = capture(&mut command("date -u +%Y.%m.%d"))?
+        .trim()
+        .to_owned();
     say(format!(
         "no tag or path names this release, so it is called {today}, and no other machine can fetch it"
     ));

@@ -60,8 +60,10 @@ fn retyped_constants(old_code: &str, new_code: &str) -> Vec<String> {
     changed.collect()
 }
 
+/// Compares two snapshots, whose own text follows a header that ends with `---`.
 fn new_lines(old: &str, new: &str) -> Vec<String> {
     let old: HashSet<&str> = old.lines().collect();
+    let (_, new) = new.split_once("\n---\n").unwrap_or_default();
     let added = new.lines().filter(|line| !old.contains(line));
     added.map(str::to_owned).collect()
 }

@@ -16,26 +16,43 @@ pub use bytemuck::Pod;
 
 pub use crate::{Error, Result};
 
-/// The bindings' names for status codes.
-type CodeName = fn(i32) -> Option<&'static str>;
+/// What the bindings know of a status code.
+pub struct StatusText {
+    /// Its C name.
+    pub name: Option<&'static str>,
+    /// What it usually means, as a clause.
+    pub meaning: Option<&'static str>,
+}
 
-/// Runs the body of a function, and puts the names of the function and the code into its error.
+/// Older bindings know only the name.
+impl From<Option<&'static str>> for StatusText {
+    fn from(name: Option<&'static str>) -> Self {
+        let meaning = None;
+        Self { name, meaning }
+    }
+}
+
+/// Runs the body of a function, and puts the function's name and the code's text into its error.
 #[inline]
-pub fn call<T>(
+pub fn call<T, Text: Into<StatusText>>(
     function: &'static str,
-    names: CodeName,
+    text: fn(i32) -> Text,
     body: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
     match body() {
         Ok(value) => Ok(value),
-        Err(error) => Err(name(error, function, names)),
+        Err(error) => Err(name(error, function, text)),
     }
 }
 
 #[cold]
-fn name(error: Error, function: &'static str, names: CodeName) -> Error {
-    let code_name = names(error.code());
-    error.named(function, code_name)
+fn name<Text: Into<StatusText>>(
+    error: Error,
+    function: &'static str,
+    text: fn(i32) -> Text,
+) -> Error {
+    let text = text(error.code()).into();
+    error.named(function, text)
 }
 
 /// Turns a status code into a result.

@@ -6,7 +6,7 @@ use super::*;
 unsafe extern "system" {
     /// Creates a buffer that holds a copy of the data.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateBuffer)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateBuffer)
     #[doc(alias = "clCreateBuffer")]
     #[name(create_buffer)]
     #[check(provided(&context, 14))]
@@ -27,7 +27,7 @@ unsafe extern "system" {
 
     /// Creates a buffer with any flags: without data, or over host memory.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateBuffer)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateBuffer)
     #[doc(alias = "clCreateBuffer")]
     ///
     /// # Safety
@@ -52,7 +52,7 @@ unsafe extern "system" {
 
     /// Creates a buffer that shows part of another.
     ///
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSubBuffer)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSubBuffer)
     #[doc(alias = "clCreateSubBuffer")]
     #[name(create_sub_buffer)]
     #[check(provided(&buffer, 82))]
@@ -74,7 +74,7 @@ unsafe extern "system" {
 
     /// Creates a pipe.
     ///
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreatePipe)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreatePipe)
     #[doc(alias = "clCreatePipe")]
     #[name(create_pipe)]
     #[check(provided(&context, 124))]
@@ -96,7 +96,7 @@ unsafe extern "system" {
 
     /// Creates a buffer with properties that holds a copy of the data.
     ///
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateBufferWithProperties)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateBufferWithProperties)
     #[doc(alias = "clCreateBufferWithProperties")]
     #[name(create_buffer_with_properties)]
     #[check(provided(&context, 146))]
@@ -119,7 +119,7 @@ unsafe extern "system" {
 
     /// Creates a buffer with properties with any flags: without data, or over host memory.
     ///
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateBufferWithProperties)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateBufferWithProperties)
     #[doc(alias = "clCreateBufferWithProperties")]
     ///
     /// # Safety
@@ -146,7 +146,7 @@ unsafe extern "system" {
 
     /// Asks about a memory object.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetMemObjectInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetMemObjectInfo)
     #[doc(alias = "clGetMemObjectInfo")]
     #[name(get_mem_object_info)]
     #[check(provided(&memobj, 20))]
@@ -167,7 +167,7 @@ unsafe extern "system" {
 
     /// Asks about a pipe.
     ///
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetPipeInfo)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPipeInfo)
     #[doc(alias = "clGetPipeInfo")]
     #[name(get_pipe_info)]
     #[check(provided(&pipe, 125))]
@@ -189,7 +189,7 @@ unsafe extern "system" {
 
     /// Runs a closure when the memory object is destroyed.
     ///
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetMemObjectDestructorCallback)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetMemObjectDestructorCallback)
     #[doc(alias = "clSetMemObjectDestructorCallback")]
     ///
     /// # Safety
@@ -211,7 +211,7 @@ unsafe extern "system" {
     /// Fills a slice from a buffer at a byte offset, and waits. After a failure the queue is
     /// finished, so that the slice is free again.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadBuffer)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadBuffer)
     #[doc(alias = "clEnqueueReadBuffer")]
     #[name(enqueue_read_buffer)]
     #[check(provided(&command_queue, 48))]
@@ -243,7 +243,7 @@ unsafe extern "system" {
     /// Reads from a buffer at a byte offset, and waits, without asking the driver about the buffer
     /// first.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadBuffer)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadBuffer)
     #[doc(alias = "clEnqueueReadBuffer")]
     ///
     /// # Safety
@@ -276,7 +276,7 @@ unsafe extern "system" {
 
     /// Fills a slice from a buffer at a byte offset, without waiting.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadBuffer)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadBuffer)
     #[doc(alias = "clEnqueueReadBuffer")]
     ///
     /// # Safety
@@ -311,7 +311,7 @@ unsafe extern "system" {
     /// Reads a rect, counted in bytes, rows and slices, from a buffer, and waits. After a failure
     /// the queue is finished, so that the slice is free again.
     ///
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadBufferRect)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadBufferRect)
     #[doc(alias = "clEnqueueReadBufferRect")]
     #[name(enqueue_read_buffer_rect)]
     #[check(provided(&command_queue, 86))]
@@ -359,7 +359,7 @@ unsafe extern "system" {
 
     /// Reads a rect, counted in bytes, rows and slices, from a buffer, without waiting.
     ///
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadBufferRect)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadBufferRect)
     #[doc(alias = "clEnqueueReadBufferRect")]
     ///
     /// # Safety
@@ -411,7 +411,7 @@ unsafe extern "system" {
     /// Writes a slice to a buffer at a byte offset, and waits. After a failure the queue is
     /// finished, so that the slice is free again.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteBuffer)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteBuffer)
     #[doc(alias = "clEnqueueWriteBuffer")]
     #[name(enqueue_write_buffer)]
     #[check(provided(&command_queue, 49))]
@@ -443,7 +443,7 @@ unsafe extern "system" {
     /// Writes a slice to a buffer at a byte offset, and waits, without asking the driver about the
     /// buffer first.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteBuffer)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteBuffer)
     #[doc(alias = "clEnqueueWriteBuffer")]
     ///
     /// # Safety
@@ -476,7 +476,7 @@ unsafe extern "system" {
 
     /// Writes a slice to a buffer at a byte offset, without waiting.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteBuffer)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteBuffer)
     #[doc(alias = "clEnqueueWriteBuffer")]
     ///
     /// # Safety
@@ -511,7 +511,7 @@ unsafe extern "system" {
     /// Writes a rect, counted in bytes, rows and slices, to a buffer, and waits. After a failure
     /// the queue is finished, so that the slice is free again.
     ///
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteBufferRect)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteBufferRect)
     #[doc(alias = "clEnqueueWriteBufferRect")]
     #[name(enqueue_write_buffer_rect)]
     #[check(provided(&command_queue, 87))]
@@ -559,7 +559,7 @@ unsafe extern "system" {
 
     /// Writes a rect, counted in bytes, rows and slices, to a buffer, without waiting.
     ///
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteBufferRect)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteBufferRect)
     #[doc(alias = "clEnqueueWriteBufferRect")]
     ///
     /// # Safety
@@ -610,7 +610,7 @@ unsafe extern "system" {
 
     /// Repeats a pattern over a range of bytes.
     ///
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueFillBuffer)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueFillBuffer)
     #[doc(alias = "clEnqueueFillBuffer")]
     #[name(enqueue_fill_buffer)]
     #[check(provided(&command_queue, 102))]
@@ -638,7 +638,7 @@ unsafe extern "system" {
 
     /// Copies a range of bytes between buffers.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyBuffer)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyBuffer)
     #[doc(alias = "clEnqueueCopyBuffer")]
     #[name(enqueue_copy_buffer)]
     #[check(provided(&command_queue, 50))]
@@ -666,7 +666,7 @@ unsafe extern "system" {
 
     /// Copies a rect, counted in bytes, rows and slices, between buffers.
     ///
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyBufferRect)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyBufferRect)
     #[doc(alias = "clEnqueueCopyBufferRect")]
     #[name(enqueue_copy_buffer_rect)]
     #[check(provided(&command_queue, 88))]
@@ -719,7 +719,7 @@ unsafe extern "system" {
 
     /// Maps a range of bytes into host memory.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMapBuffer)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMapBuffer)
     #[doc(alias = "clEnqueueMapBuffer")]
     ///
     /// # Safety
@@ -757,7 +757,7 @@ unsafe extern "system" {
 
     /// Ends a mapping.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueUnmapMemObject)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueUnmapMemObject)
     #[doc(alias = "clEnqueueUnmapMemObject")]
     ///
     /// # Safety
@@ -784,7 +784,7 @@ unsafe extern "system" {
 
     /// Moves memory objects to the queue's device, or to the host.
     ///
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMigrateMemObjects)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMigrateMemObjects)
     #[doc(alias = "clEnqueueMigrateMemObjects")]
     #[name(enqueue_migrate_mem_objects)]
     #[check(provided(&command_queue, 104))]
@@ -816,7 +816,7 @@ unsafe extern "system" {
 
     /// Moves memory objects with any flags.
     ///
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMigrateMemObjects)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMigrateMemObjects)
     #[doc(alias = "clEnqueueMigrateMemObjects")]
     ///
     /// # Safety

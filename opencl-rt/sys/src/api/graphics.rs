@@ -6,7 +6,7 @@ use super::*;
 unsafe extern "system" {
     /// Creates a buffer from an OpenGL buffer.
     ///
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     #[doc(alias = "clCreateFromGLBuffer")]
     ///
     /// # Safety
@@ -29,7 +29,7 @@ unsafe extern "system" {
 
     /// Creates an image from an OpenGL texture.
     ///
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     #[doc(alias = "clCreateFromGLTexture")]
     ///
     /// # Safety
@@ -54,7 +54,7 @@ unsafe extern "system" {
 
     /// Creates an image from an OpenGL renderbuffer.
     ///
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     #[doc(alias = "clCreateFromGLRenderbuffer")]
     ///
     /// # Safety
@@ -77,7 +77,7 @@ unsafe extern "system" {
 
     /// Returns the type and the name of the OpenGL object behind a memory object.
     ///
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     #[doc(alias = "clGetGLObjectInfo")]
     ///
     /// # Safety
@@ -98,7 +98,7 @@ unsafe extern "system" {
 
     /// Asks about the OpenGL texture behind an image.
     ///
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     #[doc(alias = "clGetGLTextureInfo")]
     ///
     /// # Safety
@@ -125,7 +125,7 @@ unsafe extern "system" {
 
     /// Takes shared objects from OpenGL.
     ///
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     #[doc(alias = "clEnqueueAcquireGLObjects")]
     ///
     /// # Safety
@@ -153,7 +153,7 @@ unsafe extern "system" {
 
     /// Gives shared objects back to OpenGL.
     ///
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     #[doc(alias = "clEnqueueReleaseGLObjects")]
     ///
     /// # Safety
@@ -181,7 +181,7 @@ unsafe extern "system" {
 
     /// Creates an image from a 2D OpenGL texture.
     ///
-    /// From the extension `cl_khr_gl_sharing`. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     #[doc(alias = "clCreateFromGLTexture2D")]
     #[deprecated = "deprecated since OpenCL 1.2"]
     ///
@@ -207,7 +207,7 @@ unsafe extern "system" {
 
     /// Creates an image from a 3D OpenGL texture.
     ///
-    /// From the extension `cl_khr_gl_sharing`. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     #[doc(alias = "clCreateFromGLTexture3D")]
     #[deprecated = "deprecated since OpenCL 1.2"]
     ///

@@ -6,7 +6,7 @@ use super::*;
 unsafe extern "system" {
     /// Creates an image that holds a copy of the data.
     ///
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImage)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage)
     #[doc(alias = "clCreateImage")]
     #[name(create_image)]
     #[check(provided(&context, 96))]
@@ -37,7 +37,7 @@ unsafe extern "system" {
 
     /// Creates an image with any flags: without data, or over host memory.
     ///
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImage)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage)
     #[doc(alias = "clCreateImage")]
     ///
     /// # Safety
@@ -66,7 +66,7 @@ unsafe extern "system" {
 
     /// Creates an image with properties that holds a copy of the data.
     ///
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImageWithProperties)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImageWithProperties)
     #[doc(alias = "clCreateImageWithProperties")]
     #[name(create_image_with_properties)]
     #[check(provided(&context, 147))]
@@ -99,7 +99,7 @@ unsafe extern "system" {
 
     /// Creates an image with properties with any flags: without data, or over host memory.
     ///
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImageWithProperties)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImageWithProperties)
     #[doc(alias = "clCreateImageWithProperties")]
     ///
     /// # Safety
@@ -130,7 +130,7 @@ unsafe extern "system" {
 
     /// Lists the formats that a context's devices have for one type of image.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetSupportedImageFormats)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSupportedImageFormats)
     #[doc(alias = "clGetSupportedImageFormats")]
     #[name(get_supported_image_formats)]
     #[check(provided(&context, 19))]
@@ -149,7 +149,7 @@ unsafe extern "system" {
 
     /// Asks about an image.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetImageInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetImageInfo)
     #[doc(alias = "clGetImageInfo")]
     #[name(get_image_info)]
     #[check(provided(&image, 21))]
@@ -171,7 +171,7 @@ unsafe extern "system" {
 
     /// Creates a sampler from a list of properties.
     ///
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSamplerWithProperties)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSamplerWithProperties)
     #[doc(alias = "clCreateSamplerWithProperties")]
     #[name(create_sampler_with_properties)]
     #[check(provided(&context, 133))]
@@ -187,7 +187,7 @@ unsafe extern "system" {
 
     /// Asks about a sampler.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetSamplerInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetSamplerInfo)
     #[doc(alias = "clGetSamplerInfo")]
     #[name(get_sampler_info)]
     #[check(provided(&sampler, 25))]
@@ -209,7 +209,7 @@ unsafe extern "system" {
     /// Reads a region of pixels from an image, and waits. After a failure the queue is finished, so
     /// that the slice is free again.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadImage)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadImage)
     #[doc(alias = "clEnqueueReadImage")]
     #[name(enqueue_read_image)]
     #[check(provided(&command_queue, 51))]
@@ -250,7 +250,7 @@ unsafe extern "system" {
 
     /// Reads a region of pixels from an image, without waiting.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueReadImage)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueReadImage)
     #[doc(alias = "clEnqueueReadImage")]
     ///
     /// # Safety
@@ -295,7 +295,7 @@ unsafe extern "system" {
     /// Writes a region of pixels to an image, and waits. After a failure the queue is finished, so
     /// that the slice is free again.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteImage)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteImage)
     #[doc(alias = "clEnqueueWriteImage")]
     #[name(enqueue_write_image)]
     #[check(provided(&command_queue, 52))]
@@ -338,7 +338,7 @@ unsafe extern "system" {
 
     /// Writes a region of pixels to an image, without waiting.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteImage)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWriteImage)
     #[doc(alias = "clEnqueueWriteImage")]
     ///
     /// # Safety
@@ -384,7 +384,7 @@ unsafe extern "system" {
 
     /// Fills a region of an image with one colour.
     ///
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueFillImage)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueFillImage)
     #[doc(alias = "clEnqueueFillImage")]
     #[name(enqueue_fill_image)]
     #[check(provided(&command_queue, 103))]
@@ -414,7 +414,7 @@ unsafe extern "system" {
 
     /// Copies a region between images of one format.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyImage)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyImage)
     #[doc(alias = "clEnqueueCopyImage")]
     #[name(enqueue_copy_image)]
     #[check(provided(&command_queue, 53))]
@@ -446,7 +446,7 @@ unsafe extern "system" {
 
     /// Copies a region of an image into a buffer, tightly packed.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyImageToBuffer)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyImageToBuffer)
     #[doc(alias = "clEnqueueCopyImageToBuffer")]
     #[name(enqueue_copy_image_to_buffer)]
     #[check(provided(&command_queue, 54))]
@@ -484,7 +484,7 @@ unsafe extern "system" {
 
     /// Copies tightly packed pixels from a buffer into a region of an image.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueCopyBufferToImage)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueCopyBufferToImage)
     #[doc(alias = "clEnqueueCopyBufferToImage")]
     #[name(enqueue_copy_buffer_to_image)]
     #[check(provided(&command_queue, 55))]
@@ -522,7 +522,7 @@ unsafe extern "system" {
 
     /// Maps a region of an image, and returns its address, row pitch and slice pitch.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMapImage)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMapImage)
     #[doc(alias = "clEnqueueMapImage")]
     ///
     /// # Safety
@@ -568,7 +568,7 @@ unsafe extern "system" {
 
     /// Creates a 2D image that holds a copy of the data.
     ///
-    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImage2D)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage2D)
     #[doc(alias = "clCreateImage2D")]
     #[deprecated = "deprecated since OpenCL 1.2"]
     #[name(create_image_2d)]
@@ -625,7 +625,7 @@ unsafe extern "system" {
 
     /// Creates a 2D image with any flags: without data, or over host memory.
     ///
-    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImage2D)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage2D)
     #[doc(alias = "clCreateImage2D")]
     #[deprecated = "deprecated since OpenCL 1.2"]
     ///
@@ -655,7 +655,7 @@ unsafe extern "system" {
 
     /// Creates a 3D image that holds a copy of the data.
     ///
-    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImage3D)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage3D)
     #[doc(alias = "clCreateImage3D")]
     #[deprecated = "deprecated since OpenCL 1.2"]
     #[name(create_image_3d)]
@@ -714,7 +714,7 @@ unsafe extern "system" {
 
     /// Creates a 3D image with any flags: without data, or over host memory.
     ///
-    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImage3D)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateImage3D)
     #[doc(alias = "clCreateImage3D")]
     #[deprecated = "deprecated since OpenCL 1.2"]
     ///
@@ -746,7 +746,7 @@ unsafe extern "system" {
 
     /// Creates a sampler.
     ///
-    /// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSampler)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSampler)
     #[doc(alias = "clCreateSampler")]
     #[deprecated = "deprecated since OpenCL 2.0"]
     #[name(create_sampler)]

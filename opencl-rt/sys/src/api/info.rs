@@ -30,6 +30,7 @@ mod kind {
     pub enum ProgramInfo {}
     pub enum SamplerInfo {}
     pub enum SemaphoreInfoKhr {}
+    pub enum SvmPointerInfoKhr {}
 }
 
 #[cfg(feature = "provisional")]
@@ -103,673 +104,872 @@ pub type SamplerInfo<T> = Key<kind::SamplerInfo, T>;
 /// A key of the C type [`cl_semaphore_info_khr`], whose reply is a `T`.
 pub type SemaphoreInfoKhr<T> = Key<kind::SemaphoreInfoKhr, T>;
 
+#[cfg(feature = "provisional")]
+/// A key of the C type [`cl_svm_pointer_info_khr`], whose reply is a `T`.
+pub type SvmPointerInfoKhr<T> = Key<kind::SvmPointerInfoKhr, T>;
+
 marshal::info::keys! { unsafe {
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     COMMAND_BUFFER_CONTEXT_KHR = CL_COMMAND_BUFFER_CONTEXT_KHR: CommandBufferInfoKhr<Context>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     COMMAND_BUFFER_NUM_QUEUES_KHR = CL_COMMAND_BUFFER_NUM_QUEUES_KHR: CommandBufferInfoKhr<u32>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     COMMAND_BUFFER_PROPERTIES_ARRAY_KHR = CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR: CommandBufferInfoKhr<Vec<u64>>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     COMMAND_BUFFER_QUEUES_KHR = CL_COMMAND_BUFFER_QUEUES_KHR: CommandBufferInfoKhr<Vec<CommandQueue>>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     COMMAND_BUFFER_REFERENCE_COUNT_KHR = CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR: CommandBufferInfoKhr<u32>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     COMMAND_BUFFER_STATE_KHR = CL_COMMAND_BUFFER_STATE_KHR: CommandBufferInfoKhr<CommandBufferStateKhr>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_CONTEXT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_CONTEXT)
     QUEUE_CONTEXT = CL_QUEUE_CONTEXT: CommandQueueInfo<Context>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
     QUEUE_DEVICE = CL_QUEUE_DEVICE: CommandQueueInfo<Device>;
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
     QUEUE_DEVICE_DEFAULT = CL_QUEUE_DEVICE_DEFAULT: CommandQueueInfo<Option<CommandQueue>> => default_device_queue;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
+    /// From the extension `cl_intel_command_queue_families`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
+    QUEUE_FAMILY_INTEL = CL_QUEUE_FAMILY_INTEL: CommandQueueInfo<u32>;
+    /// From the extension `cl_intel_command_queue_families`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
+    QUEUE_INDEX_INTEL = CL_QUEUE_INDEX_INTEL: CommandQueueInfo<u32>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
     QUEUE_PROPERTIES = CL_QUEUE_PROPERTIES: CommandQueueInfo<CommandQueueProperties>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)
     QUEUE_PROPERTIES_ARRAY = CL_QUEUE_PROPERTIES_ARRAY: CommandQueueInfo<Vec<u64>>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_REFERENCE_COUNT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_REFERENCE_COUNT)
     QUEUE_REFERENCE_COUNT = CL_QUEUE_REFERENCE_COUNT: CommandQueueInfo<u32>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_SIZE)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_SIZE)
     QUEUE_SIZE = CL_QUEUE_SIZE: CommandQueueInfo<u32>;
-    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
     CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR = CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR: ContextInfo<bool>;
-    /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
+    /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
     CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR = CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR: ContextInfo<bool>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_DEVICES)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_DEVICES)
     CONTEXT_DEVICES = CL_CONTEXT_DEVICES: ContextInfo<Vec<Device>>;
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_NUM_DEVICES)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_NUM_DEVICES)
     CONTEXT_NUM_DEVICES = CL_CONTEXT_NUM_DEVICES: ContextInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_PROPERTIES)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_PROPERTIES)
     CONTEXT_PROPERTIES = CL_CONTEXT_PROPERTIES: ContextInfo<Vec<isize>>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_REFERENCE_COUNT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_REFERENCE_COUNT)
     CONTEXT_REFERENCE_COUNT = CL_CONTEXT_REFERENCE_COUNT: ContextInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ADDRESS_BITS)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ADDRESS_BITS)
     DEVICE_ADDRESS_BITS = CL_DEVICE_ADDRESS_BITS: DeviceInfo<u32>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_FENCE_CAPABILITIES)
+    /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
+    DEVICE_AFFINITY_DOMAINS_EXT = CL_DEVICE_AFFINITY_DOMAINS_EXT: DeviceInfo<Vec<u64>>;
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_FENCE_CAPABILITIES)
     DEVICE_ATOMIC_FENCE_CAPABILITIES = CL_DEVICE_ATOMIC_FENCE_CAPABILITIES: DeviceInfo<DeviceAtomicCapabilities>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)
     DEVICE_ATOMIC_MEMORY_CAPABILITIES = CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES: DeviceInfo<DeviceAtomicCapabilities>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AVAILABLE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AVAILABLE)
     DEVICE_AVAILABLE = CL_DEVICE_AVAILABLE: DeviceInfo<bool>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS)
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_AVAILABLE_ASYNC_QUEUES_AMD = CL_DEVICE_AVAILABLE_ASYNC_QUEUES_AMD: DeviceInfo<u32>;
+    /// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
+    DEVICE_AVC_ME_SUPPORTS_PREEMPTION_INTEL = CL_DEVICE_AVC_ME_SUPPORTS_PREEMPTION_INTEL: DeviceInfo<bool>;
+    /// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
+    DEVICE_AVC_ME_SUPPORTS_TEXTURE_SAMPLER_USE_INTEL = CL_DEVICE_AVC_ME_SUPPORTS_TEXTURE_SAMPLER_USE_INTEL: DeviceInfo<bool>;
+    /// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
+    DEVICE_AVC_ME_VERSION_INTEL = CL_DEVICE_AVC_ME_VERSION_INTEL: DeviceInfo<u32>;
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_BOARD_NAME_AMD = CL_DEVICE_BOARD_NAME_AMD: DeviceInfo<String>;
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS)
     DEVICE_BUILT_IN_KERNELS = CL_DEVICE_BUILT_IN_KERNELS: DeviceInfo<String>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION)
     DEVICE_BUILT_IN_KERNELS_WITH_VERSION = CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION: DeviceInfo<Vec<NameVersion>>;
-    /// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+    /// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
     DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR = CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR: DeviceInfo<Vec<NameVersion>>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR = CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR: DeviceInfo<DeviceCommandBufferCapabilitiesKhr>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+    /// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
     DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR = CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR: DeviceInfo<u32>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR = CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR: DeviceInfo<CommandQueueProperties>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR = CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR: DeviceInfo<CommandQueueProperties>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+    /// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
     DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR = CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR: DeviceInfo<Vec<Device>>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_COMPILER_AVAILABLE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMPILER_AVAILABLE)
     DEVICE_COMPILER_AVAILABLE = CL_DEVICE_COMPILER_AVAILABLE: DeviceInfo<bool>;
-    /// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     DEVICE_COMPUTE_CAPABILITY_MAJOR_NV = CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV: DeviceInfo<u32>;
-    /// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     DEVICE_COMPUTE_CAPABILITY_MINOR_NV = CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV: DeviceInfo<u32>;
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_arm_get_core_id`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_get_core_id.txt)
+    DEVICE_COMPUTE_UNITS_BITFIELD_ARM = CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM: DeviceInfo<u64>;
+    /// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
+    DEVICE_CONTROLLED_TERMINATION_CAPABILITIES_ARM = CL_DEVICE_CONTROLLED_TERMINATION_CAPABILITIES_ARM: DeviceInfo<u64>;
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL = CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL: DeviceInfo<DeviceUnifiedSharedMemoryCapabilitiesIntel>;
-    /// From the extension `cl_ext_cxx_for_opencl`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_cxx_for_opencl`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_cxx_for_opencl.html)
     DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT = CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT: DeviceInfo<Version>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
     DEVICE_DEVICE_ENQUEUE_CAPABILITIES = CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: DeviceInfo<DeviceDeviceEnqueueCapabilities> => maybe_short_zero;
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     DEVICE_DEVICE_MEM_CAPABILITIES_INTEL = CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL: DeviceInfo<DeviceUnifiedSharedMemoryCapabilitiesIntel>;
-    /// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
     DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT = CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: DeviceInfo<DeviceFpAtomicCapabilitiesExt>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_DOUBLE_FP_CONFIG)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DOUBLE_FP_CONFIG)
     DEVICE_DOUBLE_FP_CONFIG = CL_DEVICE_DOUBLE_FP_CONFIG: DeviceInfo<DeviceFpConfig>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ENDIAN_LITTLE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ENDIAN_LITTLE)
     DEVICE_ENDIAN_LITTLE = CL_DEVICE_ENDIAN_LITTLE: DeviceInfo<bool>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ERROR_CORRECTION_SUPPORT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ERROR_CORRECTION_SUPPORT)
     DEVICE_ERROR_CORRECTION_SUPPORT = CL_DEVICE_ERROR_CORRECTION_SUPPORT: DeviceInfo<bool>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXECUTION_CAPABILITIES)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXECUTION_CAPABILITIES)
     DEVICE_EXECUTION_CAPABILITIES = CL_DEVICE_EXECUTION_CAPABILITIES: DeviceInfo<DeviceExecCapabilities>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS)
     DEVICE_EXTENSIONS = CL_DEVICE_EXTENSIONS: DeviceInfo<String>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION)
     DEVICE_EXTENSIONS_WITH_VERSION = CL_DEVICE_EXTENSIONS_WITH_VERSION: DeviceInfo<Vec<NameVersion>>;
-    /// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+    /// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
     DEVICE_EXTENSIONS_WITH_VERSION_KHR = CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR: DeviceInfo<Vec<NameVersion>>;
-    /// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+    /// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
     DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR = CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR: DeviceInfo<Vec<ExternalMemoryHandleTypeKhr>>;
-    /// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+    /// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
     DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR = CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR: DeviceInfo<Vec<ExternalMemoryHandleTypeKhr>>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)
+    /// From the extension `cl_qcom_ext_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr.txt)
+    DEVICE_EXT_MEM_PADDING_IN_BYTES_QCOM = CL_DEVICE_EXT_MEM_PADDING_IN_BYTES_QCOM: DeviceInfo<usize>;
+    /// From the extension `cl_intel_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
+    DEVICE_FEATURE_CAPABILITIES_INTEL = CL_DEVICE_FEATURE_CAPABILITIES_INTEL: DeviceInfo<DeviceFeatureCapabilitiesIntel>;
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)
     DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT = CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT: DeviceInfo<bool>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_GFXIP_MAJOR_AMD = CL_DEVICE_GFXIP_MAJOR_AMD: DeviceInfo<u32>;
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_GFXIP_MINOR_AMD = CL_DEVICE_GFXIP_MINOR_AMD: DeviceInfo<u32>;
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_GLOBAL_FREE_MEMORY_AMD = CL_DEVICE_GLOBAL_FREE_MEMORY_AMD: DeviceInfo<Vec<usize>>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)
     DEVICE_GLOBAL_MEM_CACHELINE_SIZE = CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
     DEVICE_GLOBAL_MEM_CACHE_SIZE = CL_DEVICE_GLOBAL_MEM_CACHE_SIZE: DeviceInfo<u64>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_TYPE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_TYPE)
     DEVICE_GLOBAL_MEM_CACHE_TYPE = CL_DEVICE_GLOBAL_MEM_CACHE_TYPE: DeviceInfo<DeviceMemCacheType>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_SIZE)
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_GLOBAL_MEM_CHANNELS_AMD = CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD: DeviceInfo<u32>;
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD = CL_DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD: DeviceInfo<u32>;
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD = CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD: DeviceInfo<u32>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_SIZE)
     DEVICE_GLOBAL_MEM_SIZE = CL_DEVICE_GLOBAL_MEM_SIZE: DeviceInfo<u64>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE)
     DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE = CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE: DeviceInfo<usize>;
-    /// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     DEVICE_GPU_OVERLAP_NV = CL_DEVICE_GPU_OVERLAP_NV: DeviceInfo<bool>;
-    /// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
     DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT = CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: DeviceInfo<DeviceFpAtomicCapabilitiesExt>;
-    /// From the extension `cl_khr_fp16`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_fp16)
+    /// From the extension `cl_khr_fp16`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_fp16)
     DEVICE_HALF_FP_CONFIG = CL_DEVICE_HALF_FP_CONFIG: DeviceInfo<DeviceFpConfig>;
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     DEVICE_HOST_MEM_CAPABILITIES_INTEL = CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL: DeviceInfo<DeviceUnifiedSharedMemoryCapabilitiesIntel>;
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
     DEVICE_HOST_UNIFIED_MEMORY = CL_DEVICE_HOST_UNIFIED_MEMORY: DeviceInfo<bool>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION)
+    /// From the extension `cl_intel_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
+    DEVICE_ID_INTEL = CL_DEVICE_ID_INTEL: DeviceInfo<u32>;
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION)
     DEVICE_ILS_WITH_VERSION = CL_DEVICE_ILS_WITH_VERSION: DeviceInfo<Vec<NameVersion>>;
-    /// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+    /// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
     DEVICE_ILS_WITH_VERSION_KHR = CL_DEVICE_ILS_WITH_VERSION_KHR: DeviceInfo<Vec<NameVersion>>;
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION)
     DEVICE_IL_VERSION = CL_DEVICE_IL_VERSION: DeviceInfo<String>;
-    /// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_il_program)
+    /// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_il_program)
     DEVICE_IL_VERSION_KHR = CL_DEVICE_IL_VERSION_KHR: DeviceInfo<String>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_HEIGHT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_HEIGHT)
     DEVICE_IMAGE2D_MAX_HEIGHT = CL_DEVICE_IMAGE2D_MAX_HEIGHT: DeviceInfo<usize>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_WIDTH)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_WIDTH)
     DEVICE_IMAGE2D_MAX_WIDTH = CL_DEVICE_IMAGE2D_MAX_WIDTH: DeviceInfo<usize>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_DEPTH)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_DEPTH)
     DEVICE_IMAGE3D_MAX_DEPTH = CL_DEVICE_IMAGE3D_MAX_DEPTH: DeviceInfo<usize>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_HEIGHT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_HEIGHT)
     DEVICE_IMAGE3D_MAX_HEIGHT = CL_DEVICE_IMAGE3D_MAX_HEIGHT: DeviceInfo<usize>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_WIDTH)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_WIDTH)
     DEVICE_IMAGE3D_MAX_WIDTH = CL_DEVICE_IMAGE3D_MAX_WIDTH: DeviceInfo<usize>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)
     DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT = CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT: DeviceInfo<u32>;
-    /// From the extension `cl_khr_image2d_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_image2d_from_buffer)
+    /// From the extension `cl_khr_image2d_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_image2d_from_buffer)
     DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR = CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR: DeviceInfo<u32>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)
     DEVICE_IMAGE_MAX_ARRAY_SIZE = CL_DEVICE_IMAGE_MAX_ARRAY_SIZE: DeviceInfo<usize>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)
     DEVICE_IMAGE_MAX_BUFFER_SIZE = CL_DEVICE_IMAGE_MAX_BUFFER_SIZE: DeviceInfo<usize>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT)
     DEVICE_IMAGE_PITCH_ALIGNMENT = CL_DEVICE_IMAGE_PITCH_ALIGNMENT: DeviceInfo<u32>;
-    /// From the extension `cl_khr_image2d_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_image2d_from_buffer)
+    /// From the extension `cl_khr_image2d_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_image2d_from_buffer)
     DEVICE_IMAGE_PITCH_ALIGNMENT_KHR = CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_SUPPORT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_SUPPORT)
     DEVICE_IMAGE_SUPPORT = CL_DEVICE_IMAGE_SUPPORT: DeviceInfo<bool>;
-    /// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
+    /// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED)
+    DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED = CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED: DeviceInfo<cl_device_integer_dot_product_acceleration_properties>;
+    /// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
     DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR = CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR: DeviceInfo<cl_device_integer_dot_product_acceleration_properties_khr>;
-    /// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
+    /// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT)
+    DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT = CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT: DeviceInfo<cl_device_integer_dot_product_acceleration_properties>;
+    /// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
     DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR = CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR: DeviceInfo<cl_device_integer_dot_product_acceleration_properties_khr>;
-    /// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
+    /// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES)
+    DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES = CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES: DeviceInfo<DeviceIntegerDotProductCapabilities>;
+    /// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
     DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR = CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR: DeviceInfo<DeviceIntegerDotProductCapabilitiesKhr>;
-    /// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     DEVICE_INTEGRATED_MEMORY_NV = CL_DEVICE_INTEGRATED_MEMORY_NV: DeviceInfo<bool>;
-    /// From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_kernel_clock)
+    /// From the extension `cl_intel_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
+    DEVICE_IP_VERSION_INTEL = CL_DEVICE_IP_VERSION_INTEL: DeviceInfo<Version>;
+    /// From the extension `cl_arm_job_slot_selection`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_job_slot_selection.txt)
+    DEVICE_JOB_SLOTS_ARM = CL_DEVICE_JOB_SLOTS_ARM: DeviceInfo<u32>;
+    /// From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_kernel_clock)
     DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR = CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR: DeviceInfo<DeviceKernelClockCapabilitiesKhr>;
-    /// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     DEVICE_KERNEL_EXEC_TIMEOUT_NV = CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV: DeviceInfo<bool>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
     DEVICE_LATEST_CONFORMANCE_VERSION_PASSED = CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: DeviceInfo<String>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LINKER_AVAILABLE)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LINKER_AVAILABLE)
     DEVICE_LINKER_AVAILABLE = CL_DEVICE_LINKER_AVAILABLE: DeviceInfo<bool>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_SIZE)
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_LOCAL_MEM_BANKS_AMD = CL_DEVICE_LOCAL_MEM_BANKS_AMD: DeviceInfo<u32>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_SIZE)
     DEVICE_LOCAL_MEM_SIZE = CL_DEVICE_LOCAL_MEM_SIZE: DeviceInfo<u64>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_TYPE)
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD = CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD: DeviceInfo<u32>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_TYPE)
     DEVICE_LOCAL_MEM_TYPE = CL_DEVICE_LOCAL_MEM_TYPE: DeviceInfo<DeviceLocalMemType>;
-    /// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_device_uuid)
+    /// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID)
+    DEVICE_LUID = CL_DEVICE_LUID: DeviceInfo<[u8; 8]>;
+    /// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_device_uuid)
     DEVICE_LUID_KHR = CL_DEVICE_LUID_KHR: DeviceInfo<[u8; 8]>;
-    /// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_device_uuid)
+    /// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID)
+    DEVICE_LUID_VALID = CL_DEVICE_LUID_VALID: DeviceInfo<bool>;
+    /// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_device_uuid)
     DEVICE_LUID_VALID_KHR = CL_DEVICE_LUID_VALID_KHR: DeviceInfo<bool>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CLOCK_FREQUENCY)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CLOCK_FREQUENCY)
     DEVICE_MAX_CLOCK_FREQUENCY = CL_DEVICE_MAX_CLOCK_FREQUENCY: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_COMPUTE_UNITS)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_COMPUTE_UNITS)
     DEVICE_MAX_COMPUTE_UNITS = CL_DEVICE_MAX_COMPUTE_UNITS: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_ARGS)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_ARGS)
     DEVICE_MAX_CONSTANT_ARGS = CL_DEVICE_MAX_CONSTANT_ARGS: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
     DEVICE_MAX_CONSTANT_BUFFER_SIZE = CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: DeviceInfo<u64>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)
     DEVICE_MAX_GLOBAL_VARIABLE_SIZE = CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE: DeviceInfo<usize>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_MEM_ALLOC_SIZE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_MEM_ALLOC_SIZE)
     DEVICE_MAX_MEM_ALLOC_SIZE = CL_DEVICE_MAX_MEM_ALLOC_SIZE: DeviceInfo<u64>;
-    /// From the extension `cl_khr_subgroup_named_barrier`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroup_named_barrier)
+    /// From the extension `cl_khr_subgroup_named_barrier`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroup_named_barrier)
     DEVICE_MAX_NAMED_BARRIER_COUNT_KHR = CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR: DeviceInfo<u32>;
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_NUM_SUB_GROUPS)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_NUM_SUB_GROUPS)
     DEVICE_MAX_NUM_SUB_GROUPS = CL_DEVICE_MAX_NUM_SUB_GROUPS: DeviceInfo<u32>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_EVENTS)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_EVENTS)
     DEVICE_MAX_ON_DEVICE_EVENTS = CL_DEVICE_MAX_ON_DEVICE_EVENTS: DeviceInfo<u32>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_QUEUES)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_QUEUES)
     DEVICE_MAX_ON_DEVICE_QUEUES = CL_DEVICE_MAX_ON_DEVICE_QUEUES: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_PARAMETER_SIZE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PARAMETER_SIZE)
     DEVICE_MAX_PARAMETER_SIZE = CL_DEVICE_MAX_PARAMETER_SIZE: DeviceInfo<usize>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_PIPE_ARGS)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PIPE_ARGS)
     DEVICE_MAX_PIPE_ARGS = CL_DEVICE_MAX_PIPE_ARGS: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_IMAGE_ARGS)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_IMAGE_ARGS)
     DEVICE_MAX_READ_IMAGE_ARGS = CL_DEVICE_MAX_READ_IMAGE_ARGS: DeviceInfo<u32>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)
     DEVICE_MAX_READ_WRITE_IMAGE_ARGS = CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_SAMPLERS)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_SAMPLERS)
     DEVICE_MAX_SAMPLERS = CL_DEVICE_MAX_SAMPLERS: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZE)
+    /// From the extension `cl_arm_scheduling_controls`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
+    DEVICE_MAX_WARP_COUNT_ARM = CL_DEVICE_MAX_WARP_COUNT_ARM: DeviceInfo<u32>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZE)
     DEVICE_MAX_WORK_GROUP_SIZE = CL_DEVICE_MAX_WORK_GROUP_SIZE: DeviceInfo<usize>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS)
+    /// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZES)
+    DEVICE_MAX_WORK_GROUP_SIZES = CL_DEVICE_MAX_WORK_GROUP_SIZES: DeviceInfo<Vec<usize>>;
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_MAX_WORK_GROUP_SIZE_AMD = CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD: DeviceInfo<usize>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS)
     DEVICE_MAX_WORK_ITEM_DIMENSIONS = CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_SIZES)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_SIZES)
+    #[deprecated = "deprecated since OpenCL 3.1"]
     DEVICE_MAX_WORK_ITEM_SIZES = CL_DEVICE_MAX_WORK_ITEM_SIZES: DeviceInfo<Vec<usize>>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WRITE_IMAGE_ARGS)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WRITE_IMAGE_ARGS)
     DEVICE_MAX_WRITE_IMAGE_ARGS = CL_DEVICE_MAX_WRITE_IMAGE_ARGS: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MEM_BASE_ADDR_ALIGN)
+    /// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
+    DEVICE_MEMORY_CAPABILITIES_IMG = CL_DEVICE_MEMORY_CAPABILITIES_IMG: DeviceInfo<u64>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MEM_BASE_ADDR_ALIGN)
     DEVICE_MEM_BASE_ADDR_ALIGN = CL_DEVICE_MEM_BASE_ADDR_ALIGN: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE)
+    /// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
+    DEVICE_ME_VERSION_INTEL = CL_DEVICE_ME_VERSION_INTEL: DeviceInfo<u32>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE)
     DEVICE_MIN_DATA_TYPE_ALIGN_SIZE = CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: DeviceInfo<u32>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
     DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR = CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR: DeviceInfo<MutableDispatchFieldsKhr>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NAME)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NAME)
     DEVICE_NAME = CL_DEVICE_NAME: DeviceInfo<String>;
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR)
     DEVICE_NATIVE_VECTOR_WIDTH_CHAR = CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR: DeviceInfo<u32>;
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)
     DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE = CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE: DeviceInfo<u32>;
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
     DEVICE_NATIVE_VECTOR_WIDTH_FLOAT = CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: DeviceInfo<u32>;
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF)
     DEVICE_NATIVE_VECTOR_WIDTH_HALF = CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF: DeviceInfo<u32>;
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_INT)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_INT)
     DEVICE_NATIVE_VECTOR_WIDTH_INT = CL_DEVICE_NATIVE_VECTOR_WIDTH_INT: DeviceInfo<u32>;
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG)
     DEVICE_NATIVE_VECTOR_WIDTH_LONG = CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG: DeviceInfo<u32>;
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT)
     DEVICE_NATIVE_VECTOR_WIDTH_SHORT = CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT: DeviceInfo<u32>;
-    /// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_device_uuid)
+    /// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK)
+    DEVICE_NODE_MASK = CL_DEVICE_NODE_MASK: DeviceInfo<u32>;
+    /// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_device_uuid)
     DEVICE_NODE_MASK_KHR = CL_DEVICE_NODE_MASK_KHR: DeviceInfo<u32>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
     DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT = CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: DeviceInfo<bool>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION)
     DEVICE_NUMERIC_VERSION = CL_DEVICE_NUMERIC_VERSION: DeviceInfo<Version>;
-    /// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+    /// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
     DEVICE_NUMERIC_VERSION_KHR = CL_DEVICE_NUMERIC_VERSION_KHR: DeviceInfo<Version>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_ALL_VERSIONS)
+    /// From the extension `cl_intel_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
+    DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL = CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL: DeviceInfo<u32>;
+    /// From the extension `cl_intel_simultaneous_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_simultaneous_sharing.txt)
+    DEVICE_NUM_SIMULTANEOUS_INTEROPS_INTEL = CL_DEVICE_NUM_SIMULTANEOUS_INTEROPS_INTEL: DeviceInfo<u32>;
+    /// From the extension `cl_intel_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
+    DEVICE_NUM_SLICES_INTEL = CL_DEVICE_NUM_SLICES_INTEL: DeviceInfo<u32>;
+    /// From the extension `cl_intel_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
+    DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL = CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL: DeviceInfo<u32>;
+    /// From the extension `cl_intel_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
+    DEVICE_NUM_THREADS_PER_EU_INTEL = CL_DEVICE_NUM_THREADS_PER_EU_INTEL: DeviceInfo<u32>;
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_ALL_VERSIONS)
     DEVICE_OPENCL_C_ALL_VERSIONS = CL_DEVICE_OPENCL_C_ALL_VERSIONS: DeviceInfo<Vec<NameVersion>>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_FEATURES)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_FEATURES)
     DEVICE_OPENCL_C_FEATURES = CL_DEVICE_OPENCL_C_FEATURES: DeviceInfo<Vec<NameVersion>>;
-    /// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+    /// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
     DEVICE_OPENCL_C_NUMERIC_VERSION_KHR = CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR: DeviceInfo<Version>;
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_VERSION)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_VERSION)
     DEVICE_OPENCL_C_VERSION = CL_DEVICE_OPENCL_C_VERSION: DeviceInfo<String>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARENT_DEVICE)
+    /// From the extension `cl_qcom_ext_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr.txt)
+    DEVICE_PAGE_SIZE_QCOM = CL_DEVICE_PAGE_SIZE_QCOM: DeviceInfo<usize>;
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARENT_DEVICE)
     DEVICE_PARENT_DEVICE = CL_DEVICE_PARENT_DEVICE: DeviceInfo<Option<Device>>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
+    /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
+    DEVICE_PARENT_DEVICE_EXT = CL_DEVICE_PARENT_DEVICE_EXT: DeviceInfo<cl_device_id>;
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
     DEVICE_PARTITION_AFFINITY_DOMAIN = CL_DEVICE_PARTITION_AFFINITY_DOMAIN: DeviceInfo<DeviceAffinityDomain>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
     DEVICE_PARTITION_MAX_SUB_DEVICES = CL_DEVICE_PARTITION_MAX_SUB_DEVICES: DeviceInfo<u32>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_PROPERTIES)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_PROPERTIES)
     DEVICE_PARTITION_PROPERTIES = CL_DEVICE_PARTITION_PROPERTIES: DeviceInfo<Vec<isize>>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_TYPE)
+    /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
+    DEVICE_PARTITION_STYLE_EXT = CL_DEVICE_PARTITION_STYLE_EXT: DeviceInfo<Vec<u64>>;
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_TYPE)
     DEVICE_PARTITION_TYPE = CL_DEVICE_PARTITION_TYPE: DeviceInfo<Vec<isize>>;
-    /// From the extension `cl_khr_pci_bus_info`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_pci_bus_info)
+    /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
+    DEVICE_PARTITION_TYPES_EXT = CL_DEVICE_PARTITION_TYPES_EXT: DeviceInfo<Vec<u64>>;
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_PCIE_ID_AMD = CL_DEVICE_PCIE_ID_AMD: DeviceInfo<u32>;
+    /// From the extension `cl_khr_pci_bus_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_pci_bus_info)
     DEVICE_PCI_BUS_INFO_KHR = CL_DEVICE_PCI_BUS_INFO_KHR: DeviceInfo<cl_device_pci_bus_info_khr>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS)
     DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS = CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS: DeviceInfo<u32>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_PACKET_SIZE)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_PACKET_SIZE)
     DEVICE_PIPE_MAX_PACKET_SIZE = CL_DEVICE_PIPE_MAX_PACKET_SIZE: DeviceInfo<u32>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_SUPPORT)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_SUPPORT)
     DEVICE_PIPE_SUPPORT = CL_DEVICE_PIPE_SUPPORT: DeviceInfo<bool>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PLATFORM)
+    /// From the extension `cl_intel_planar_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
+    DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL = CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL: DeviceInfo<usize>;
+    /// From the extension `cl_intel_planar_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
+    DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL = CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL: DeviceInfo<usize>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PLATFORM)
     DEVICE_PLATFORM = CL_DEVICE_PLATFORM: DeviceInfo<Platform>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT)
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_PREFERRED_CONSTANT_BUFFER_SIZE_AMD = CL_DEVICE_PREFERRED_CONSTANT_BUFFER_SIZE_AMD: DeviceInfo<usize>;
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT)
     DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT = CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT: DeviceInfo<u32>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_INTEROP_USER_SYNC)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_INTEROP_USER_SYNC)
     DEVICE_PREFERRED_INTEROP_USER_SYNC = CL_DEVICE_PREFERRED_INTEROP_USER_SYNC: DeviceInfo<bool>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT)
     DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT = CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT: DeviceInfo<u32>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT)
     DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT = CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR)
     DEVICE_PREFERRED_VECTOR_WIDTH_CHAR = CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE)
     DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE = CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)
     DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT = CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT: DeviceInfo<u32>;
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF)
     DEVICE_PREFERRED_VECTOR_WIDTH_HALF = CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT)
     DEVICE_PREFERRED_VECTOR_WIDTH_INT = CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG)
     DEVICE_PREFERRED_VECTOR_WIDTH_LONG = CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT)
     DEVICE_PREFERRED_VECTOR_WIDTH_SHORT = CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT: DeviceInfo<u32>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_PREFERRED_WORK_GROUP_SIZE_AMD = CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_AMD: DeviceInfo<usize>;
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
     DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE = CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: DeviceInfo<usize>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PRINTF_BUFFER_SIZE)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PRINTF_BUFFER_SIZE)
     DEVICE_PRINTF_BUFFER_SIZE = CL_DEVICE_PRINTF_BUFFER_SIZE: DeviceInfo<usize>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PROFILE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILE)
     DEVICE_PROFILE = CL_DEVICE_PROFILE: DeviceInfo<String>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PROFILING_TIMER_RESOLUTION)
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_PROFILING_TIMER_OFFSET_AMD = CL_DEVICE_PROFILING_TIMER_OFFSET_AMD: DeviceInfo<u64>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILING_TIMER_RESOLUTION)
     DEVICE_PROFILING_TIMER_RESOLUTION = CL_DEVICE_PROFILING_TIMER_RESOLUTION: DeviceInfo<usize>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE)
+    /// From the extension `cl_intel_command_queue_families`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
+    DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL = CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL: DeviceInfo<Vec<cl_queue_family_properties_intel>>;
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE)
     DEVICE_QUEUE_ON_DEVICE_MAX_SIZE = CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE: DeviceInfo<u32>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE)
     DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE = CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE: DeviceInfo<u32>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES)
     DEVICE_QUEUE_ON_DEVICE_PROPERTIES = CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES: DeviceInfo<CommandQueueProperties>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
     DEVICE_QUEUE_ON_HOST_PROPERTIES = CL_DEVICE_QUEUE_ON_HOST_PROPERTIES: DeviceInfo<CommandQueueProperties>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
+    #[deprecated = "deprecated since OpenCL 2.0"]
     DEVICE_QUEUE_PROPERTIES = CL_DEVICE_QUEUE_PROPERTIES: DeviceInfo<CommandQueueProperties>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_REFERENCE_COUNT)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_REFERENCE_COUNT)
     DEVICE_REFERENCE_COUNT = CL_DEVICE_REFERENCE_COUNT: DeviceInfo<u32>;
-    /// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
+    DEVICE_REFERENCE_COUNT_EXT = CL_DEVICE_REFERENCE_COUNT_EXT: DeviceInfo<u32>;
+    /// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     DEVICE_REGISTERS_PER_BLOCK_NV = CL_DEVICE_REGISTERS_PER_BLOCK_NV: DeviceInfo<u32>;
-    /// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+    /// From the extension `cl_img_safety_mechanisms`.
+    DEVICE_SAFETY_MEM_SIZE_IMG = CL_DEVICE_SAFETY_MEM_SIZE_IMG: DeviceInfo<u64>;
+    /// From the extension `cl_arm_scheduling_controls`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
+    DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM = CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM: DeviceInfo<u64>;
+    /// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
     DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR = CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: DeviceInfo<Vec<ExternalSemaphoreHandleTypeKhr>>;
-    /// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+    /// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
     DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR = CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR: DeviceInfo<Vec<ExternalSemaphoreHandleTypeKhr>>;
-    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
     DEVICE_SEMAPHORE_TYPES_KHR = CL_DEVICE_SEMAPHORE_TYPES_KHR: DeviceInfo<Vec<SemaphoreTypeKhr>>;
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL = CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL: DeviceInfo<DeviceUnifiedSharedMemoryCapabilitiesIntel>;
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_SIMD_INSTRUCTION_WIDTH_AMD = CL_DEVICE_SIMD_INSTRUCTION_WIDTH_AMD: DeviceInfo<u32>;
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_SIMD_PER_COMPUTE_UNIT_AMD = CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD: DeviceInfo<u32>;
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_SIMD_WIDTH_AMD = CL_DEVICE_SIMD_WIDTH_AMD: DeviceInfo<u32>;
+    /// From the extension `cl_intel_simultaneous_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_simultaneous_sharing.txt)
+    DEVICE_SIMULTANEOUS_INTEROPS_INTEL = CL_DEVICE_SIMULTANEOUS_INTEROPS_INTEL: DeviceInfo<Vec<u32>>;
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL = CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL: DeviceInfo<DeviceUnifiedSharedMemoryCapabilitiesIntel>;
-    /// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
     DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT = CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: DeviceInfo<DeviceFpAtomicCapabilitiesExt>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SINGLE_FP_CONFIG)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SINGLE_FP_CONFIG)
     DEVICE_SINGLE_FP_CONFIG = CL_DEVICE_SINGLE_FP_CONFIG: DeviceInfo<DeviceFpConfig>;
-    /// From the extension `cl_khr_spirv_queries`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_spirv_queries)
+    /// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES)
+    DEVICE_SPIRV_CAPABILITIES = CL_DEVICE_SPIRV_CAPABILITIES: DeviceInfo<Vec<u32>>;
+    /// From the extension `cl_khr_spirv_queries`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_spirv_queries)
     DEVICE_SPIRV_CAPABILITIES_KHR = CL_DEVICE_SPIRV_CAPABILITIES_KHR: DeviceInfo<Vec<u32>>;
-    /// From the extension `cl_khr_spirv_queries`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_spirv_queries)
+    /// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS)
+    DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS = CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS: DeviceInfo<Vec<String>>;
+    /// From the extension `cl_khr_spirv_queries`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_spirv_queries)
     DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR = CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR: DeviceInfo<Vec<String>>;
-    /// From the extension `cl_khr_spirv_queries`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_spirv_queries)
+    /// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS)
+    DEVICE_SPIRV_EXTENSIONS = CL_DEVICE_SPIRV_EXTENSIONS: DeviceInfo<Vec<String>>;
+    /// From the extension `cl_khr_spirv_queries`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_spirv_queries)
     DEVICE_SPIRV_EXTENSIONS_KHR = CL_DEVICE_SPIRV_EXTENSIONS_KHR: DeviceInfo<Vec<String>>;
-    /// From the extension `cl_khr_spir`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_spir)
+    /// From the extension `cl_khr_spir`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_spir)
     DEVICE_SPIR_VERSIONS = CL_DEVICE_SPIR_VERSIONS: DeviceInfo<String>;
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS)
     DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS = CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: DeviceInfo<bool>;
-    /// From the extension `cl_intel_required_subgroup_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_required_subgroup_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
     DEVICE_SUB_GROUP_SIZES_INTEL = CL_DEVICE_SUB_GROUP_SIZES_INTEL: DeviceInfo<Vec<usize>>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_CAPABILITIES)
+    /// From the extension `cl_arm_scheduling_controls`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
+    DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM = CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM: DeviceInfo<Vec<u32>>;
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_CAPABILITIES)
     DEVICE_SVM_CAPABILITIES = CL_DEVICE_SVM_CAPABILITIES: DeviceInfo<DeviceSvmCapabilities>;
-    /// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_terminate_context)
+    /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
+    DEVICE_SVM_CAPABILITIES_ARM = CL_DEVICE_SVM_CAPABILITIES_ARM: DeviceInfo<u64>;
+    #[cfg(feature = "provisional")]
+    /// From the provisional extension `cl_khr_unified_svm`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_unified_svm)
+    DEVICE_SVM_TYPE_CAPABILITIES_KHR = CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR: DeviceInfo<Vec<SvmCapabilitiesKhr>>;
+    /// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_terminate_context)
     DEVICE_TERMINATE_CAPABILITY_KHR = CL_DEVICE_TERMINATE_CAPABILITY_KHR: DeviceInfo<DeviceTerminateCapabilityKhr>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE)
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_THREAD_TRACE_SUPPORTED_AMD = CL_DEVICE_THREAD_TRACE_SUPPORTED_AMD: DeviceInfo<bool>;
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_TOPOLOGY_AMD = CL_DEVICE_TOPOLOGY_AMD: DeviceInfo<[u8; 24]>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE)
     DEVICE_TYPE = CL_DEVICE_TYPE: DeviceInfo<DeviceType>;
-    /// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_device_uuid)
+    /// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_UUID)
+    DEVICE_UUID = CL_DEVICE_UUID: DeviceInfo<[u8; 16]>;
+    /// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_device_uuid)
     DEVICE_UUID_KHR = CL_DEVICE_UUID_KHR: DeviceInfo<[u8; 16]>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VENDOR)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR)
     DEVICE_VENDOR = CL_DEVICE_VENDOR: DeviceInfo<String>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VENDOR_ID)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR_ID)
     DEVICE_VENDOR_ID = CL_DEVICE_VENDOR_ID: DeviceInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VERSION)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VERSION)
     DEVICE_VERSION = CL_DEVICE_VERSION: DeviceInfo<String>;
-    /// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     DEVICE_WARP_SIZE_NV = CL_DEVICE_WARP_SIZE_NV: DeviceInfo<u32>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT)
+    /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    DEVICE_WAVEFRONT_WIDTH_AMD = CL_DEVICE_WAVEFRONT_WIDTH_AMD: DeviceInfo<u32>;
+    /// From the extension `cl_img_safety_mechanisms`.
+    DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG = CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG: DeviceInfo<DeviceDeviceEnqueueCapabilities>;
+    /// From the extension `cl_img_safety_mechanisms`.
+    DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG = CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG: DeviceInfo<DeviceSvmCapabilities>;
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT)
     DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT = CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT: DeviceInfo<bool>;
-    /// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_device_uuid)
+    /// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_UUID)
+    DRIVER_UUID = CL_DRIVER_UUID: DeviceInfo<[u8; 16]>;
+    /// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_device_uuid)
     DRIVER_UUID_KHR = CL_DRIVER_UUID_KHR: DeviceInfo<[u8; 16]>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DRIVER_VERSION)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_VERSION)
     DRIVER_VERSION = CL_DRIVER_VERSION: DeviceInfo<String>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_EXECUTION_STATUS)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_EXECUTION_STATUS)
     EVENT_COMMAND_EXECUTION_STATUS = CL_EVENT_COMMAND_EXECUTION_STATUS: EventInfo<ExecutionStatus>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_QUEUE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_QUEUE)
     EVENT_COMMAND_QUEUE = CL_EVENT_COMMAND_QUEUE: EventInfo<cl_command_queue>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_TYPE)
+    /// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
+    EVENT_COMMAND_TERMINATION_REASON_ARM = CL_EVENT_COMMAND_TERMINATION_REASON_ARM: EventInfo<u32>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_TYPE)
     EVENT_COMMAND_TYPE = CL_EVENT_COMMAND_TYPE: EventInfo<CommandType>;
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_CONTEXT)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_CONTEXT)
     EVENT_CONTEXT = CL_EVENT_CONTEXT: EventInfo<cl_context>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_REFERENCE_COUNT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_REFERENCE_COUNT)
     EVENT_REFERENCE_COUNT = CL_EVENT_REFERENCE_COUNT: EventInfo<u32>;
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     CURRENT_DEVICE_FOR_GL_CONTEXT_KHR = CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR: GlContextInfo<Option<Device>>;
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     DEVICES_FOR_GL_CONTEXT_KHR = CL_DEVICES_FOR_GL_CONTEXT_KHR: GlContextInfo<Vec<Device>>;
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     GL_MIPMAP_LEVEL = CL_GL_MIPMAP_LEVEL: GlTextureInfo<i32>;
-    /// From the extension `cl_khr_gl_msaa_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_msaa_sharing)
+    /// From the extension `cl_khr_gl_msaa_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_msaa_sharing)
     GL_NUM_SAMPLES = CL_GL_NUM_SAMPLES: GlTextureInfo<i32>;
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     GL_TEXTURE_TARGET = CL_GL_TEXTURE_TARGET: GlTextureInfo<u32>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_ARRAY_SIZE)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ARRAY_SIZE)
     IMAGE_ARRAY_SIZE = CL_IMAGE_ARRAY_SIZE: ImageInfo<usize>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_BUFFER)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_BUFFER)
     IMAGE_BUFFER = CL_IMAGE_BUFFER: ImageInfo<Option<Mem>>;
-    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
     IMAGE_D3D10_SUBRESOURCE_KHR = CL_IMAGE_D3D10_SUBRESOURCE_KHR: ImageInfo<u32>;
-    /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
+    /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
     IMAGE_D3D11_SUBRESOURCE_KHR = CL_IMAGE_D3D11_SUBRESOURCE_KHR: ImageInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_DEPTH)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_DEPTH)
     IMAGE_DEPTH = CL_IMAGE_DEPTH: ImageInfo<usize>;
-    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
     IMAGE_DX9_MEDIA_PLANE_KHR = CL_IMAGE_DX9_MEDIA_PLANE_KHR: ImageInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_ELEMENT_SIZE)
+    /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
+    IMAGE_DX9_PLANE_INTEL = CL_IMAGE_DX9_PLANE_INTEL: ImageInfo<u32>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ELEMENT_SIZE)
     IMAGE_ELEMENT_SIZE = CL_IMAGE_ELEMENT_SIZE: ImageInfo<usize>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_FORMAT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT)
     IMAGE_FORMAT = CL_IMAGE_FORMAT: ImageInfo<ImageFormat>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_HEIGHT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_HEIGHT)
     IMAGE_HEIGHT = CL_IMAGE_HEIGHT: ImageInfo<usize>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_NUM_MIP_LEVELS)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_NUM_MIP_LEVELS)
     IMAGE_NUM_MIP_LEVELS = CL_IMAGE_NUM_MIP_LEVELS: ImageInfo<u32>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_NUM_SAMPLES)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_NUM_SAMPLES)
     IMAGE_NUM_SAMPLES = CL_IMAGE_NUM_SAMPLES: ImageInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_ROW_PITCH)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ROW_PITCH)
     IMAGE_ROW_PITCH = CL_IMAGE_ROW_PITCH: ImageInfo<usize>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_SLICE_PITCH)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_SLICE_PITCH)
     IMAGE_SLICE_PITCH = CL_IMAGE_SLICE_PITCH: ImageInfo<usize>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_WIDTH)
+    /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
+    IMAGE_VA_API_PLANE_INTEL = CL_IMAGE_VA_API_PLANE_INTEL: ImageInfo<u32>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_WIDTH)
     IMAGE_WIDTH = CL_IMAGE_WIDTH: ImageInfo<usize>;
-    /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
     IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT = CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT: ImageRequirementsInfoExt<usize>;
-    /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
     IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT = CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT: ImageRequirementsInfoExt<u32>;
-    /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
     IMAGE_REQUIREMENTS_MAX_DEPTH_EXT = CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT: ImageRequirementsInfoExt<u32>;
-    /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
     IMAGE_REQUIREMENTS_MAX_HEIGHT_EXT = CL_IMAGE_REQUIREMENTS_MAX_HEIGHT_EXT: ImageRequirementsInfoExt<u32>;
-    /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
     IMAGE_REQUIREMENTS_MAX_WIDTH_EXT = CL_IMAGE_REQUIREMENTS_MAX_WIDTH_EXT: ImageRequirementsInfoExt<u32>;
-    /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
     IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT = CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT: ImageRequirementsInfoExt<usize>;
-    /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
     IMAGE_REQUIREMENTS_SIZE_EXT = CL_IMAGE_REQUIREMENTS_SIZE_EXT: ImageRequirementsInfoExt<usize>;
-    /// From the extension `cl_ext_image_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_image_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_from_buffer)
     IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT = CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT: ImageRequirementsInfoExt<usize>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_QUALIFIER)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_QUALIFIER)
     KERNEL_ARG_ACCESS_QUALIFIER = CL_KERNEL_ARG_ACCESS_QUALIFIER: KernelArgInfo<KernelArgAccessQualifier>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_QUALIFIER)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_QUALIFIER)
     KERNEL_ARG_ADDRESS_QUALIFIER = CL_KERNEL_ARG_ADDRESS_QUALIFIER: KernelArgInfo<KernelArgAddressQualifier>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_NAME)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_NAME)
     KERNEL_ARG_NAME = CL_KERNEL_ARG_NAME: KernelArgInfo<String>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NAME)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NAME)
     KERNEL_ARG_TYPE_NAME = CL_KERNEL_ARG_TYPE_NAME: KernelArgInfo<String>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_QUALIFIER)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_QUALIFIER)
     KERNEL_ARG_TYPE_QUALIFIER = CL_KERNEL_ARG_TYPE_QUALIFIER: KernelArgInfo<KernelArgTypeQualifier>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ATTRIBUTES)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ATTRIBUTES)
     KERNEL_ATTRIBUTES = CL_KERNEL_ATTRIBUTES: KernelInfo<String>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_CONTEXT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_CONTEXT)
     KERNEL_CONTEXT = CL_KERNEL_CONTEXT: KernelInfo<Context>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_FUNCTION_NAME)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_FUNCTION_NAME)
     KERNEL_FUNCTION_NAME = CL_KERNEL_FUNCTION_NAME: KernelInfo<String>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_NUM_ARGS)
+    /// From the extension `cl_arm_scheduling_controls`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
+    KERNEL_MAX_WARP_COUNT_ARM = CL_KERNEL_MAX_WARP_COUNT_ARM: KernelInfo<u32>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_NUM_ARGS)
     KERNEL_NUM_ARGS = CL_KERNEL_NUM_ARGS: KernelInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_PROGRAM)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PROGRAM)
     KERNEL_PROGRAM = CL_KERNEL_PROGRAM: KernelInfo<Program>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_REFERENCE_COUNT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_REFERENCE_COUNT)
     KERNEL_REFERENCE_COUNT = CL_KERNEL_REFERENCE_COUNT: KernelInfo<u32>;
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_NUM_SUB_GROUPS)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_NUM_SUB_GROUPS)
     KERNEL_COMPILE_NUM_SUB_GROUPS = CL_KERNEL_COMPILE_NUM_SUB_GROUPS: KernelSubGroupInfo<usize>;
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT)
+    /// From the extension `cl_intel_required_subgroup_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
+    KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL = CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL: KernelSubGroupInfo<usize>;
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT)
     KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT = CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: KernelSubGroupInfo<[usize; 3]>;
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_MAX_NUM_SUB_GROUPS)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_NUM_SUB_GROUPS)
     KERNEL_MAX_NUM_SUB_GROUPS = CL_KERNEL_MAX_NUM_SUB_GROUPS: KernelSubGroupInfo<usize>;
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE)
     KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE = CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE: KernelSubGroupInfo<usize>;
-    /// From the extension `cl_khr_subgroups`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroups)
+    /// From the extension `cl_khr_subgroups`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroups)
     KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR = CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR: KernelSubGroupInfo<usize>;
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE)
     KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE = CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: KernelSubGroupInfo<usize>;
-    /// From the extension `cl_khr_subgroups`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroups)
+    /// From the extension `cl_khr_subgroups`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroups)
     KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR = CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR: KernelSubGroupInfo<usize>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
+    /// From the extension `cl_intel_kernel_allocations_info`.
+    KERNEL_ALLOCATIONS_INFO_INTEL = CL_KERNEL_ALLOCATIONS_INFO_INTEL: KernelWorkGroupInfo<Vec<cl_kernel_allocation_info_intel>>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
     KERNEL_COMPILE_WORK_GROUP_SIZE = CL_KERNEL_COMPILE_WORK_GROUP_SIZE: KernelWorkGroupInfo<[usize; 3]>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_GLOBAL_WORK_SIZE)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_GLOBAL_WORK_SIZE)
     KERNEL_GLOBAL_WORK_SIZE = CL_KERNEL_GLOBAL_WORK_SIZE: KernelWorkGroupInfo<[usize; 3]>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_MEM_SIZE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_MEM_SIZE)
     KERNEL_LOCAL_MEM_SIZE = CL_KERNEL_LOCAL_MEM_SIZE: KernelWorkGroupInfo<u64>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
     KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE = CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: KernelWorkGroupInfo<usize>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_PRIVATE_MEM_SIZE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PRIVATE_MEM_SIZE)
     KERNEL_PRIVATE_MEM_SIZE = CL_KERNEL_PRIVATE_MEM_SIZE: KernelWorkGroupInfo<u64>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_WORK_GROUP_SIZE)
+    /// From the extension `cl_intel_required_subgroup_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
+    KERNEL_SPILL_MEM_SIZE_INTEL = CL_KERNEL_SPILL_MEM_SIZE_INTEL: KernelWorkGroupInfo<u64>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_WORK_GROUP_SIZE)
     KERNEL_WORK_GROUP_SIZE = CL_KERNEL_WORK_GROUP_SIZE: KernelWorkGroupInfo<usize>;
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
     MEM_ASSOCIATED_MEMOBJECT = CL_MEM_ASSOCIATED_MEMOBJECT: MemInfo<Option<Mem>>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
     MEM_CONTEXT = CL_MEM_CONTEXT: MemInfo<Context>;
-    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
     MEM_D3D10_RESOURCE_KHR = CL_MEM_D3D10_RESOURCE_KHR: MemInfo<*mut c_void>;
-    /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
+    /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
     MEM_D3D11_RESOURCE_KHR = CL_MEM_D3D11_RESOURCE_KHR: MemInfo<*mut c_void>;
-    /// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_buffer_device_address)
     MEM_DEVICE_ADDRESS_EXT = CL_MEM_DEVICE_ADDRESS_EXT: MemInfo<Vec<u64>>;
-    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
     MEM_DX9_MEDIA_ADAPTER_TYPE_KHR = CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR: MemInfo<Dx9MediaAdapterTypeKhr>;
-    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
     MEM_DX9_MEDIA_SURFACE_INFO_KHR = CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR: MemInfo<cl_dx9_surface_info_khr>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_FLAGS)
+    /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
+    MEM_DX9_RESOURCE_INTEL = CL_MEM_DX9_RESOURCE_INTEL: MemInfo<*mut c_void>;
+    /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
+    MEM_DX9_SHARED_HANDLE_INTEL = CL_MEM_DX9_SHARED_HANDLE_INTEL: MemInfo<*mut c_void>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_FLAGS)
     MEM_FLAGS = CL_MEM_FLAGS: MemInfo<MemFlags>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
     MEM_HOST_PTR = CL_MEM_HOST_PTR: MemInfo<*mut c_void>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
     MEM_MAP_COUNT = CL_MEM_MAP_COUNT: MemInfo<u32>;
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OFFSET)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OFFSET)
     MEM_OFFSET = CL_MEM_OFFSET: MemInfo<usize>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
     MEM_PROPERTIES = CL_MEM_PROPERTIES: MemInfo<Vec<u64>>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
     MEM_REFERENCE_COUNT = CL_MEM_REFERENCE_COUNT: MemInfo<u32>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SIZE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SIZE)
     MEM_SIZE = CL_MEM_SIZE: MemInfo<usize>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_TYPE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_TYPE)
     MEM_TYPE = CL_MEM_TYPE: MemInfo<MemObjectType>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
     MEM_USES_SVM_POINTER = CL_MEM_USES_SVM_POINTER: MemInfo<bool>;
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
+    MEM_USES_SVM_POINTER_ARM = CL_MEM_USES_SVM_POINTER_ARM: MemInfo<bool>;
+    /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
+    MEM_VA_API_MEDIA_SURFACE_INTEL = CL_MEM_VA_API_MEDIA_SURFACE_INTEL: MemInfo<*mut c_void>;
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     MEM_ALLOC_BASE_PTR_INTEL = CL_MEM_ALLOC_BASE_PTR_INTEL: MemInfoIntel<*mut c_void>;
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     MEM_ALLOC_DEVICE_INTEL = CL_MEM_ALLOC_DEVICE_INTEL: MemInfoIntel<Option<Device>>;
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     MEM_ALLOC_FLAGS_INTEL = CL_MEM_ALLOC_FLAGS_INTEL: MemInfoIntel<MemAllocFlagsIntel>;
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     MEM_ALLOC_SIZE_INTEL = CL_MEM_ALLOC_SIZE_INTEL: MemInfoIntel<usize>;
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     MEM_ALLOC_TYPE_INTEL = CL_MEM_ALLOC_TYPE_INTEL: MemInfoIntel<UnifiedSharedMemoryTypeIntel>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
     MUTABLE_COMMAND_COMMAND_BUFFER_KHR = CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR: MutableCommandInfoKhr<CommandBufferKhr>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
     MUTABLE_COMMAND_COMMAND_QUEUE_KHR = CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR: MutableCommandInfoKhr<Option<CommandQueue>>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
     MUTABLE_COMMAND_COMMAND_TYPE_KHR = CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR: MutableCommandInfoKhr<CommandType>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
     MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR = CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR: MutableCommandInfoKhr<Vec<u64>>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
     MUTABLE_DISPATCH_DIMENSIONS_KHR = CL_MUTABLE_DISPATCH_DIMENSIONS_KHR: MutableCommandInfoKhr<u32>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
     MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR = CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR: MutableCommandInfoKhr<Vec<usize>>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
     MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR = CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR: MutableCommandInfoKhr<Vec<usize>>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
     MUTABLE_DISPATCH_KERNEL_KHR = CL_MUTABLE_DISPATCH_KERNEL_KHR: MutableCommandInfoKhr<Kernel>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
     MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR = CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR: MutableCommandInfoKhr<Vec<usize>>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_MAX_PACKETS)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_MAX_PACKETS)
     PIPE_MAX_PACKETS = CL_PIPE_MAX_PACKETS: PipeInfo<u32>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_PACKET_SIZE)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PACKET_SIZE)
     PIPE_PACKET_SIZE = CL_PIPE_PACKET_SIZE: PipeInfo<u32>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_PROPERTIES)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PROPERTIES)
     PIPE_PROPERTIES = CL_PIPE_PROPERTIES: PipeInfo<Vec<isize>>;
     #[cfg(feature = "provisional")]
-    /// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+    /// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
     PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR = CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR: PlatformInfo<PlatformCommandBufferCapabilitiesKhr>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS)
     PLATFORM_EXTENSIONS = CL_PLATFORM_EXTENSIONS: PlatformInfo<String>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION)
     PLATFORM_EXTENSIONS_WITH_VERSION = CL_PLATFORM_EXTENSIONS_WITH_VERSION: PlatformInfo<Vec<NameVersion>>;
-    /// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+    /// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
     PLATFORM_EXTENSIONS_WITH_VERSION_KHR = CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR: PlatformInfo<Vec<NameVersion>>;
-    /// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+    /// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
     PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR = CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR: PlatformInfo<Vec<ExternalMemoryHandleTypeKhr>>;
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_HOST_TIMER_RESOLUTION)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_HOST_TIMER_RESOLUTION)
     PLATFORM_HOST_TIMER_RESOLUTION = CL_PLATFORM_HOST_TIMER_RESOLUTION: PlatformInfo<u64>;
-    /// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_icd)
+    /// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd)
     PLATFORM_ICD_SUFFIX_KHR = CL_PLATFORM_ICD_SUFFIX_KHR: PlatformInfo<String>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_NAME)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NAME)
     PLATFORM_NAME = CL_PLATFORM_NAME: PlatformInfo<String>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION)
     PLATFORM_NUMERIC_VERSION = CL_PLATFORM_NUMERIC_VERSION: PlatformInfo<Version>;
-    /// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+    /// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
     PLATFORM_NUMERIC_VERSION_KHR = CL_PLATFORM_NUMERIC_VERSION_KHR: PlatformInfo<Version>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_PROFILE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_PROFILE)
     PLATFORM_PROFILE = CL_PLATFORM_PROFILE: PlatformInfo<String>;
-    /// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+    /// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
     PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR = CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: PlatformInfo<Vec<ExternalSemaphoreHandleTypeKhr>>;
-    /// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+    /// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
     PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR = CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR: PlatformInfo<Vec<ExternalSemaphoreHandleTypeKhr>>;
-    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
     PLATFORM_SEMAPHORE_TYPES_KHR = CL_PLATFORM_SEMAPHORE_TYPES_KHR: PlatformInfo<Vec<SemaphoreTypeKhr>>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_VENDOR)
+    #[cfg(feature = "provisional")]
+    /// From the provisional extension `cl_khr_unified_svm`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_unified_svm)
+    PLATFORM_SVM_TYPE_CAPABILITIES_KHR = CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR: PlatformInfo<Vec<SvmCapabilitiesKhr>>;
+    /// From the extension `cl_khr_icd_unloadable`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd_unloadable)
+    PLATFORM_UNLOADABLE_KHR = CL_PLATFORM_UNLOADABLE_KHR: PlatformInfo<bool>;
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VENDOR)
     PLATFORM_VENDOR = CL_PLATFORM_VENDOR: PlatformInfo<String>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_VERSION)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VERSION)
     PLATFORM_VERSION = CL_PLATFORM_VERSION: PlatformInfo<String>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_COMPLETE)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_COMPLETE)
     PROFILING_COMMAND_COMPLETE = CL_PROFILING_COMMAND_COMPLETE: ProfilingInfo<u64>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_END)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_END)
     PROFILING_COMMAND_END = CL_PROFILING_COMMAND_END: ProfilingInfo<u64>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_QUEUED)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_QUEUED)
     PROFILING_COMMAND_QUEUED = CL_PROFILING_COMMAND_QUEUED: ProfilingInfo<u64>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_START)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_START)
     PROFILING_COMMAND_START = CL_PROFILING_COMMAND_START: ProfilingInfo<u64>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_SUBMIT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_SUBMIT)
     PROFILING_COMMAND_SUBMIT = CL_PROFILING_COMMAND_SUBMIT: ProfilingInfo<u64>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE)
     PROGRAM_BINARY_TYPE = CL_PROGRAM_BINARY_TYPE: ProgramBuildInfo<ProgramBinaryType>;
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE)
     PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE = CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: ProgramBuildInfo<usize> => maybe_short_zero;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_LOG)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_LOG)
     PROGRAM_BUILD_LOG = CL_PROGRAM_BUILD_LOG: ProgramBuildInfo<String>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_OPTIONS)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_OPTIONS)
     PROGRAM_BUILD_OPTIONS = CL_PROGRAM_BUILD_OPTIONS: ProgramBuildInfo<String>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_STATUS)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_STATUS)
     PROGRAM_BUILD_STATUS = CL_PROGRAM_BUILD_STATUS: ProgramBuildInfo<BuildStatus>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARIES)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARIES)
     PROGRAM_BINARIES = CL_PROGRAM_BINARIES: ProgramInfo<Vec<Vec<u8>>> => program_binaries;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_SIZES)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_SIZES)
     PROGRAM_BINARY_SIZES = CL_PROGRAM_BINARY_SIZES: ProgramInfo<Vec<usize>>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_CONTEXT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_CONTEXT)
     PROGRAM_CONTEXT = CL_PROGRAM_CONTEXT: ProgramInfo<Context>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_DEVICES)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_DEVICES)
     PROGRAM_DEVICES = CL_PROGRAM_DEVICES: ProgramInfo<Vec<Device>>;
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_IL)
+    /// From the extension `cl_intel_program_scope_host_pipe`.
+    PROGRAM_HOST_PIPE_NAMES_INTEL = CL_PROGRAM_HOST_PIPE_NAMES_INTEL: ProgramInfo<String>;
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_IL)
     PROGRAM_IL = CL_PROGRAM_IL: ProgramInfo<Vec<u8>>;
-    /// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_il_program)
+    /// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_il_program)
     PROGRAM_IL_KHR = CL_PROGRAM_IL_KHR: ProgramInfo<Vec<u8>>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_KERNEL_NAMES)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_KERNEL_NAMES)
     PROGRAM_KERNEL_NAMES = CL_PROGRAM_KERNEL_NAMES: ProgramInfo<String> => kernel_names;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_NUM_DEVICES)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_NUM_DEVICES)
     PROGRAM_NUM_DEVICES = CL_PROGRAM_NUM_DEVICES: ProgramInfo<u32>;
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_NUM_KERNELS)
+    /// From the extension `cl_intel_program_scope_host_pipe`.
+    PROGRAM_NUM_HOST_PIPES_INTEL = CL_PROGRAM_NUM_HOST_PIPES_INTEL: ProgramInfo<usize>;
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_NUM_KERNELS)
     PROGRAM_NUM_KERNELS = CL_PROGRAM_NUM_KERNELS: ProgramInfo<usize>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_REFERENCE_COUNT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_REFERENCE_COUNT)
     PROGRAM_REFERENCE_COUNT = CL_PROGRAM_REFERENCE_COUNT: ProgramInfo<u32>;
-    /// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT)
+    /// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT)
     PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT = CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT: ProgramInfo<bool>;
-    /// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT)
+    /// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT)
     PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT = CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT: ProgramInfo<bool>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_SOURCE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SOURCE)
     PROGRAM_SOURCE = CL_PROGRAM_SOURCE: ProgramInfo<String>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_ADDRESSING_MODE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_ADDRESSING_MODE)
     SAMPLER_ADDRESSING_MODE = CL_SAMPLER_ADDRESSING_MODE: SamplerInfo<AddressingMode>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_CONTEXT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_CONTEXT)
     SAMPLER_CONTEXT = CL_SAMPLER_CONTEXT: SamplerInfo<cl_context>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_FILTER_MODE)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_FILTER_MODE)
     SAMPLER_FILTER_MODE = CL_SAMPLER_FILTER_MODE: SamplerInfo<FilterMode>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_NORMALIZED_COORDS)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_NORMALIZED_COORDS)
     SAMPLER_NORMALIZED_COORDS = CL_SAMPLER_NORMALIZED_COORDS: SamplerInfo<bool>;
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_PROPERTIES)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_PROPERTIES)
     SAMPLER_PROPERTIES = CL_SAMPLER_PROPERTIES: SamplerInfo<Vec<u64>>;
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_REFERENCE_COUNT)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_REFERENCE_COUNT)
     SAMPLER_REFERENCE_COUNT = CL_SAMPLER_REFERENCE_COUNT: SamplerInfo<u32>;
-    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
     SEMAPHORE_CONTEXT_KHR = CL_SEMAPHORE_CONTEXT_KHR: SemaphoreInfoKhr<Context>;
-    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
     SEMAPHORE_DEVICE_HANDLE_LIST_KHR = CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR: SemaphoreInfoKhr<Vec<Device>>;
-    /// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+    /// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
     SEMAPHORE_EXPORTABLE_KHR = CL_SEMAPHORE_EXPORTABLE_KHR: SemaphoreInfoKhr<Vec<bool>>;
-    /// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+    /// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
     SEMAPHORE_EXPORT_HANDLE_TYPES_KHR = CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: SemaphoreInfoKhr<Vec<ExternalSemaphoreHandleTypeKhr>>;
-    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
     SEMAPHORE_PAYLOAD_KHR = CL_SEMAPHORE_PAYLOAD_KHR: SemaphoreInfoKhr<u64>;
-    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
     SEMAPHORE_PROPERTIES_KHR = CL_SEMAPHORE_PROPERTIES_KHR: SemaphoreInfoKhr<Vec<u64>>;
-    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
     SEMAPHORE_REFERENCE_COUNT_KHR = CL_SEMAPHORE_REFERENCE_COUNT_KHR: SemaphoreInfoKhr<u32>;
-    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
     SEMAPHORE_TYPE_KHR = CL_SEMAPHORE_TYPE_KHR: SemaphoreInfoKhr<SemaphoreTypeKhr>;
+    #[cfg(feature = "provisional")]
+    /// From the provisional extension `cl_khr_unified_svm`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_unified_svm)
+    SVM_INFO_ACCESS_FLAGS_KHR = CL_SVM_INFO_ACCESS_FLAGS_KHR: SvmPointerInfoKhr<SvmAllocAccessFlagsKhr>;
+    #[cfg(feature = "provisional")]
+    /// From the provisional extension `cl_khr_unified_svm`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_unified_svm)
+    SVM_INFO_ASSOCIATED_DEVICE_HANDLE_KHR = CL_SVM_INFO_ASSOCIATED_DEVICE_HANDLE_KHR: SvmPointerInfoKhr<Option<Device>>;
+    #[cfg(feature = "provisional")]
+    /// From the provisional extension `cl_khr_unified_svm`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_unified_svm)
+    SVM_INFO_BASE_PTR_KHR = CL_SVM_INFO_BASE_PTR_KHR: SvmPointerInfoKhr<*mut c_void>;
+    #[cfg(feature = "provisional")]
+    /// From the provisional extension `cl_khr_unified_svm`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_unified_svm)
+    SVM_INFO_CAPABILITIES_KHR = CL_SVM_INFO_CAPABILITIES_KHR: SvmPointerInfoKhr<SvmCapabilitiesKhr>;
+    #[cfg(feature = "provisional")]
+    /// From the provisional extension `cl_khr_unified_svm`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_unified_svm)
+    SVM_INFO_PROPERTIES_KHR = CL_SVM_INFO_PROPERTIES_KHR: SvmPointerInfoKhr<Vec<u64>>;
+    #[cfg(feature = "provisional")]
+    /// From the provisional extension `cl_khr_unified_svm`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_unified_svm)
+    SVM_INFO_SIZE_KHR = CL_SVM_INFO_SIZE_KHR: SvmPointerInfoKhr<usize>;
+    #[cfg(feature = "provisional")]
+    /// From the provisional extension `cl_khr_unified_svm`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_unified_svm)
+    SVM_INFO_TYPE_INDEX_KHR = CL_SVM_INFO_TYPE_INDEX_KHR: SvmPointerInfoKhr<u32>;
 } }

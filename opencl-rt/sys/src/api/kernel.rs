@@ -6,7 +6,7 @@ use super::*;
 unsafe extern "system" {
     /// Creates the kernel of this name in a built program.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateKernel)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateKernel)
     #[doc(alias = "clCreateKernel")]
     #[name(create_kernel)]
     #[check(provided(&program, 34))]
@@ -23,7 +23,7 @@ unsafe extern "system" {
 
     /// Creates every kernel of a built program.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateKernelsInProgram)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateKernelsInProgram)
     #[doc(alias = "clCreateKernelsInProgram")]
     #[name(create_kernels_in_program)]
     #[check(provided(&program, 35))]
@@ -39,7 +39,7 @@ unsafe extern "system" {
 
     /// Creates a kernel with its own copy of the arguments.
     ///
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCloneKernel)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCloneKernel)
     #[doc(alias = "clCloneKernel")]
     ///
     /// # Safety
@@ -61,7 +61,7 @@ unsafe extern "system" {
 
     /// Sets an argument to a scalar, a vector, a struct or an array, given as a slice.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelArg)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelArg)
     #[doc(alias = "clSetKernelArg")]
     ///
     /// # Safety
@@ -84,7 +84,7 @@ unsafe extern "system" {
 
     /// Sets an argument to a buffer, an image or a pipe, or to a null pointer.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelArg)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelArg)
     #[doc(alias = "clSetKernelArg")]
     ///
     /// # Safety
@@ -108,7 +108,7 @@ unsafe extern "system" {
 
     /// Sets an argument to a sampler.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelArg)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelArg)
     #[doc(alias = "clSetKernelArg")]
     ///
     /// # Safety
@@ -132,7 +132,7 @@ unsafe extern "system" {
 
     /// Gives an argument that many bytes of local memory.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelArg)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelArg)
     #[doc(alias = "clSetKernelArg")]
     ///
     /// # Safety
@@ -155,7 +155,7 @@ unsafe extern "system" {
 
     /// Sets an argument to an address in shared virtual memory.
     ///
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelArgSVMPointer)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelArgSVMPointer)
     #[doc(alias = "clSetKernelArgSVMPointer")]
     ///
     /// # Safety
@@ -176,7 +176,7 @@ unsafe extern "system" {
 
     /// Tells a kernel something beside its arguments. Addresses are given as `usize`.
     ///
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetKernelExecInfo)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetKernelExecInfo)
     #[doc(alias = "clSetKernelExecInfo")]
     ///
     /// # Safety
@@ -200,7 +200,7 @@ unsafe extern "system" {
 
     /// Asks about a kernel.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetKernelInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelInfo)
     #[doc(alias = "clGetKernelInfo")]
     #[name(get_kernel_info)]
     #[check(provided(&kernel, 39))]
@@ -222,7 +222,7 @@ unsafe extern "system" {
     /// Asks about a kernel's parameter. Most drivers know only after a build with
     /// `-cl-kernel-arg-info`.
     ///
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetKernelArgInfo)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelArgInfo)
     #[doc(alias = "clGetKernelArgInfo")]
     #[name(get_kernel_arg_info)]
     #[check(provided(&kernel, 101))]
@@ -244,7 +244,7 @@ unsafe extern "system" {
 
     /// Asks about a kernel on a device, which can be left out if there is only one.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetKernelWorkGroupInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelWorkGroupInfo)
     #[doc(alias = "clGetKernelWorkGroupInfo")]
     #[name(get_kernel_work_group_info)]
     #[check(provided(&kernel, 40))]
@@ -269,7 +269,7 @@ unsafe extern "system" {
     /// Asks about a kernel's sub-groups. `input_value` is the local size or the count that the
     /// query needs.
     ///
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetKernelSubGroupInfo)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelSubGroupInfo)
     #[doc(alias = "clGetKernelSubGroupInfo")]
     #[name(get_kernel_sub_group_info)]
     #[check(provided(&kernel, 142))]
@@ -298,7 +298,7 @@ unsafe extern "system" {
     /// Launches a kernel over one to three dimensions. With an empty wait list it asks the driver
     /// nothing else.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueNDRangeKernel)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueNDRangeKernel)
     #[doc(alias = "clEnqueueNDRangeKernel")]
     ///
     /// # Safety
@@ -335,7 +335,7 @@ unsafe extern "system" {
 
     /// Runs a closure as a command. It is given the address of each buffer of `mem_list`.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueNativeKernel)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueNativeKernel)
     #[doc(alias = "clEnqueueNativeKernel")]
     ///
     /// # Safety
@@ -372,9 +372,41 @@ unsafe extern "system" {
         event: *mut cl_event,
     ) -> cl_int;
 
+    /// Writes the local size that the driver would choose. A driver or a loader may lack it
+    /// although the platform reports OpenCL 3.1. That is an error, and
+    /// `cl_khr_suggested_local_work_size` may still answer.
+    ///
+    /// Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetKernelSuggestedLocalWorkSize)
+    #[doc(alias = "clGetKernelSuggestedLocalWorkSize")]
+    ///
+    /// # Safety
+    ///
+    /// No other thread may use this kernel, or a clone of its handle, during the call.
+    ///
+    /// The value must have the kind, type and size that the kernel expects. An object or allocation
+    /// must belong to the kernel's context, and stay alive for as long as the kernel is launched or
+    /// cloned with it.
+    #[name(get_kernel_suggested_local_work_size)]
+    #[check(provided(&command_queue, 149))]
+    #[check(work_sizes(global_work_size))]
+    #[check(same_context(command_queue, [kernel]))]
+    pub unsafe fn clGetKernelSuggestedLocalWorkSize(
+        #[from(&CommandQueue)]
+        command_queue: cl_command_queue,
+        #[from(&Kernel)]
+        kernel: cl_kernel,
+        work_dim: cl_uint,
+        #[array(usize, len = work_dim, optional)]
+        global_work_offset: *const usize,
+        #[array(usize, len = work_dim)]
+        global_work_size: *const usize,
+        #[array(usize, len = work_dim, out)]
+        suggested_local_work_size: *mut usize,
+    ) -> cl_int;
+
     /// Launches a kernel as a single work-item.
     ///
-    /// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueTask)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueTask)
     #[doc(alias = "clEnqueueTask")]
     #[deprecated = "deprecated since OpenCL 2.0"]
     ///

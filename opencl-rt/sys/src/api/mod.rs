@@ -24,6 +24,7 @@ pub use crate::guards::*;
 #[cfg(feature = "extensions")]
 pub mod ext;
 pub mod info;
+pub(crate) mod undeprecated;
 pub(crate) mod buffer;
 pub use self::buffer::*;
 pub(crate) mod facts;

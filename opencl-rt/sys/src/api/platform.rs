@@ -6,7 +6,7 @@ use super::*;
 unsafe extern "system" {
     /// Lists the platforms. With none, the error says what to install.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetPlatformIDs)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPlatformIDs)
     #[doc(alias = "clGetPlatformIDs")]
     #[name(get_platform_ids)]
     #[check(take_turn_to_list_platforms())]
@@ -20,7 +20,7 @@ unsafe extern "system" {
 
     /// Asks about a platform.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetPlatformInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPlatformInfo)
     #[doc(alias = "clGetPlatformInfo")]
     #[name(get_platform_info)]
     #[check(provided(&platform, 1))]
@@ -41,7 +41,7 @@ unsafe extern "system" {
 
     /// Lists a platform's devices of some types. With none, the error is `CL_DEVICE_NOT_FOUND`.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetDeviceIDs)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceIDs)
     #[doc(alias = "clGetDeviceIDs")]
     #[name(get_device_ids)]
     #[check(provided(&platform, 2))]
@@ -58,7 +58,7 @@ unsafe extern "system" {
 
     /// Asks about a device.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetDeviceInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceInfo)
     #[doc(alias = "clGetDeviceInfo")]
     #[name(get_device_info)]
     #[check(provided(&device, 3))]
@@ -79,7 +79,7 @@ unsafe extern "system" {
 
     /// Divides a device.
     ///
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateSubDevices)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSubDevices)
     #[doc(alias = "clCreateSubDevices")]
     #[name(create_sub_devices)]
     #[check(provided(&in_device, 93))]
@@ -98,7 +98,7 @@ unsafe extern "system" {
 
     /// Reads the device's clock and the host's at one moment, in nanoseconds.
     ///
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetDeviceAndHostTimer)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetDeviceAndHostTimer)
     #[doc(alias = "clGetDeviceAndHostTimer")]
     #[name(get_device_and_host_timer)]
     #[check(provided(&device, 140))]
@@ -113,7 +113,7 @@ unsafe extern "system" {
 
     /// Reads the host's clock as the device sees it, in nanoseconds.
     ///
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetHostTimer)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetHostTimer)
     #[doc(alias = "clGetHostTimer")]
     #[name(get_host_timer)]
     #[check(provided(&device, 141))]
@@ -127,7 +127,7 @@ unsafe extern "system" {
     /// Creates a context of these devices. `pfn_notify` is given the text and the private bytes of
     /// each error that the driver reports, on any thread, and is never freed.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateContext)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateContext)
     #[doc(alias = "clCreateContext")]
     #[name(create_context)]
     #[check(provided(&devices, 4))]
@@ -165,7 +165,7 @@ unsafe extern "system" {
     /// Creates a context of a platform's devices of some types. `pfn_notify` is given the text and
     /// the private bytes of each error that the driver reports, on any thread, and is never freed.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateContextFromType)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateContextFromType)
     #[doc(alias = "clCreateContextFromType")]
     #[name(create_context_from_type)]
     #[returns(Context)]
@@ -198,7 +198,7 @@ unsafe extern "system" {
 
     /// Asks about a context.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetContextInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetContextInfo)
     #[doc(alias = "clGetContextInfo")]
     #[name(get_context_info)]
     #[check(provided(&context, 8))]
@@ -219,7 +219,7 @@ unsafe extern "system" {
 
     /// Runs a closure when the context is destroyed.
     ///
-    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetContextDestructorCallback)
+    /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetContextDestructorCallback)
     #[doc(alias = "clSetContextDestructorCallback")]
     ///
     /// # Safety
@@ -240,7 +240,7 @@ unsafe extern "system" {
 
     /// Hints that the platform's compiler will not be needed for a while.
     ///
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clUnloadPlatformCompiler)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clUnloadPlatformCompiler)
     #[doc(alias = "clUnloadPlatformCompiler")]
     #[name(unload_platform_compiler)]
     #[check(provided(&platform, 100))]
@@ -252,7 +252,7 @@ unsafe extern "system" {
     /// Looks up an extension's function on one platform. An address does not prove support; the
     /// tables of `#[cl_api]` check that too.
     ///
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetExtensionFunctionAddressForPlatform)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetExtensionFunctionAddressForPlatform)
     #[doc(alias = "clGetExtensionFunctionAddressForPlatform")]
     #[name(get_extension_function_address_for_platform)]
     #[check(provided(&platform, 107))]
@@ -266,7 +266,7 @@ unsafe extern "system" {
 
     /// Hints that the compiler will not be needed for a while.
     ///
-    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clUnloadCompiler)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clUnloadCompiler)
     #[doc(alias = "clUnloadCompiler")]
     #[deprecated = "deprecated since OpenCL 1.2"]
     #[name(unload_compiler)]
@@ -275,7 +275,7 @@ unsafe extern "system" {
     /// Looks up an extension's function on the platform that its suffix names. An address does not
     /// prove support; the tables of `#[cl_api]` check that too.
     ///
-    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetExtensionFunctionAddress)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetExtensionFunctionAddress)
     #[doc(alias = "clGetExtensionFunctionAddress")]
     #[deprecated = "deprecated since OpenCL 1.2"]
     #[name(get_extension_function_address)]

@@ -6,7 +6,7 @@ use super::*;
 unsafe extern "system" {
     /// Creates a program from pieces of OpenCL C, joined in order.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithSource)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithSource)
     #[doc(alias = "clCreateProgramWithSource")]
     #[name(create_program_with_source)]
     #[check(provided(&context, 26))]
@@ -26,7 +26,7 @@ unsafe extern "system" {
     /// Creates a program from one binary per device. `binary_status` is filled in even if the call
     /// fails.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithBinary)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithBinary)
     #[doc(alias = "clCreateProgramWithBinary")]
     ///
     /// # Safety
@@ -56,7 +56,7 @@ unsafe extern "system" {
 
     /// Creates a program from a device's own kernels, named with semicolons between them.
     ///
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithBuiltInKernels)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithBuiltInKernels)
     #[doc(alias = "clCreateProgramWithBuiltInKernels")]
     #[name(create_program_with_built_in_kernels)]
     #[check(provided(&context, 97))]
@@ -79,7 +79,7 @@ unsafe extern "system" {
 
     /// Creates a program from SPIR-V or another intermediate language.
     ///
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateProgramWithIL)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateProgramWithIL)
     #[doc(alias = "clCreateProgramWithIL")]
     ///
     /// # Safety
@@ -105,7 +105,7 @@ unsafe extern "system" {
     /// ended, and then the build status tells how it went. An executable that a link made stays as
     /// it is. Only some drivers make an executable of a library, so link that instead.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clBuildProgram)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clBuildProgram)
     #[doc(alias = "clBuildProgram")]
     #[name(build_program)]
     #[check(provided(&program, 30))]
@@ -141,7 +141,7 @@ unsafe extern "system" {
     /// for all of the program's. The error of a failed build holds the log. With `pfn_notify` the
     /// call may return before the build has ended, and then the build status tells how it went.
     ///
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCompileProgram)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCompileProgram)
     #[doc(alias = "clCompileProgram")]
     #[name(compile_program)]
     #[check(provided(&program, 98))]
@@ -184,7 +184,7 @@ unsafe extern "system" {
     /// error of a failed build holds the log. With `pfn_notify` the call may return before the
     /// build has ended, and then the build status tells how it went.
     ///
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clLinkProgram)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clLinkProgram)
     #[doc(alias = "clLinkProgram")]
     #[name(link_program)]
     #[check(provided(&context, 99))]
@@ -227,7 +227,7 @@ unsafe extern "system" {
 
     /// Runs a closure when the program is destroyed.
     ///
-    /// Since OpenCL 2.2. Deprecated since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetProgramReleaseCallback)
+    /// Since OpenCL 2.2. Deprecated since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetProgramReleaseCallback)
     #[doc(alias = "clSetProgramReleaseCallback")]
     #[deprecated = "deprecated since OpenCL 3.0"]
     ///
@@ -249,7 +249,7 @@ unsafe extern "system" {
 
     /// Sets a specialization constant of a SPIR-V program, for its next build.
     ///
-    /// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetProgramSpecializationConstant)
+    /// Since OpenCL 2.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetProgramSpecializationConstant)
     #[doc(alias = "clSetProgramSpecializationConstant")]
     ///
     /// # Safety
@@ -269,7 +269,7 @@ unsafe extern "system" {
 
     /// Asks about a program.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetProgramInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetProgramInfo)
     #[doc(alias = "clGetProgramInfo")]
     #[name(get_program_info)]
     #[check(provided(&program, 32))]
@@ -291,7 +291,7 @@ unsafe extern "system" {
 
     /// Asks about a program's build for one device.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetProgramBuildInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetProgramBuildInfo)
     #[doc(alias = "clGetProgramBuildInfo")]
     #[name(get_program_build_info)]
     #[check(provided(&program, 33))]

@@ -6,7 +6,7 @@ use super::*;
 unsafe extern "system" {
     /// Makes a device queue the one that kernels enqueue to by default.
     ///
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetDefaultDeviceCommandQueue)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetDefaultDeviceCommandQueue)
     #[doc(alias = "clSetDefaultDeviceCommandQueue")]
     #[name(set_default_device_command_queue)]
     #[check(provided(&context, 143))]
@@ -24,7 +24,7 @@ unsafe extern "system" {
 
     /// Creates a queue, on the host or on the device.
     ///
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateCommandQueueWithProperties)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateCommandQueueWithProperties)
     #[doc(alias = "clCreateCommandQueueWithProperties")]
     #[name(create_command_queue_with_properties)]
     #[check(provided(&context, 123))]
@@ -46,7 +46,7 @@ unsafe extern "system" {
 
     /// Asks about a queue.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetCommandQueueInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetCommandQueueInfo)
     #[doc(alias = "clGetCommandQueueInfo")]
     #[name(get_command_queue_info)]
     #[check(provided(&command_queue, 12))]
@@ -67,7 +67,7 @@ unsafe extern "system" {
 
     /// Waits for the events. It is an error if one has failed, whatever the driver says.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clWaitForEvents)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clWaitForEvents)
     #[doc(alias = "clWaitForEvents")]
     #[name(wait_for_events)]
     #[check(provided(&event_list, 41))]
@@ -83,7 +83,7 @@ unsafe extern "system" {
 
     /// Asks about an event.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetEventInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetEventInfo)
     #[doc(alias = "clGetEventInfo")]
     #[name(get_event_info)]
     #[check(provided(&event, 42))]
@@ -104,7 +104,7 @@ unsafe extern "system" {
 
     /// Creates an event that the host ends.
     ///
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateUserEvent)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateUserEvent)
     #[doc(alias = "clCreateUserEvent")]
     ///
     /// # Safety
@@ -124,7 +124,7 @@ unsafe extern "system" {
 
     /// Ends a user event, with `COMPLETE` or a negative status.
     ///
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetUserEventStatus)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetUserEventStatus)
     #[doc(alias = "clSetUserEventStatus")]
     ///
     /// # Safety
@@ -145,7 +145,7 @@ unsafe extern "system" {
     /// Runs a closure when the event reaches a status, perhaps before this returns. Some drivers
     /// never run it for a failed or already finished command, and then it leaks.
     ///
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetEventCallback)
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetEventCallback)
     #[doc(alias = "clSetEventCallback")]
     ///
     /// # Safety
@@ -176,7 +176,7 @@ unsafe extern "system" {
 
     /// Asks about a command's times, in nanoseconds.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clGetEventProfilingInfo)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetEventProfilingInfo)
     #[doc(alias = "clGetEventProfilingInfo")]
     #[name(get_event_profiling_info)]
     #[check(provided(&event, 45))]
@@ -197,7 +197,7 @@ unsafe extern "system" {
 
     /// Hands a queue's commands to its device.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clFlush)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clFlush)
     #[doc(alias = "clFlush")]
     #[name(flush)]
     #[check(provided(&command_queue, 46))]
@@ -209,7 +209,7 @@ unsafe extern "system" {
 
     /// Waits for all of a queue's commands.
     ///
-    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clFinish)
+    /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clFinish)
     #[doc(alias = "clFinish")]
     #[name(finish)]
     #[check(provided(&command_queue, 47))]
@@ -221,7 +221,7 @@ unsafe extern "system" {
 
     /// Enqueues a command that ends when the events have, or with none, all earlier commands.
     ///
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMarkerWithWaitList)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMarkerWithWaitList)
     #[doc(alias = "clEnqueueMarkerWithWaitList")]
     #[name(enqueue_marker_with_wait_list)]
     #[check(provided(&command_queue, 105))]
@@ -239,7 +239,7 @@ unsafe extern "system" {
 
     /// Holds back later commands until the events have ended, or with none, all earlier commands.
     ///
-    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueBarrierWithWaitList)
+    /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueBarrierWithWaitList)
     #[doc(alias = "clEnqueueBarrierWithWaitList")]
     #[name(enqueue_barrier_with_wait_list)]
     #[check(provided(&command_queue, 106))]
@@ -257,7 +257,7 @@ unsafe extern "system" {
 
     /// Turns properties of a queue on or off, and returns those that it had.
     ///
-    /// Since OpenCL 1.0. Deprecated since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSetCommandQueueProperty)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetCommandQueueProperty)
     #[doc(alias = "clSetCommandQueueProperty")]
     #[deprecated = "deprecated since OpenCL 1.1"]
     ///
@@ -280,7 +280,7 @@ unsafe extern "system" {
 
     /// Returns an event that ends when all earlier commands have.
     ///
-    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueMarker)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueMarker)
     #[doc(alias = "clEnqueueMarker")]
     #[deprecated = "deprecated since OpenCL 1.2"]
     #[name(enqueue_marker)]
@@ -294,7 +294,7 @@ unsafe extern "system" {
 
     /// Holds back later commands until the events have ended.
     ///
-    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWaitForEvents)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueWaitForEvents)
     #[doc(alias = "clEnqueueWaitForEvents")]
     #[deprecated = "deprecated since OpenCL 1.2"]
     #[name(enqueue_wait_for_events)]
@@ -313,7 +313,7 @@ unsafe extern "system" {
 
     /// Holds back later commands until all earlier ones have ended.
     ///
-    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueBarrier)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueBarrier)
     #[doc(alias = "clEnqueueBarrier")]
     #[deprecated = "deprecated since OpenCL 1.2"]
     #[name(enqueue_barrier)]
@@ -325,7 +325,7 @@ unsafe extern "system" {
 
     /// Creates a queue.
     ///
-    /// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateCommandQueue)
+    /// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateCommandQueue)
     #[doc(alias = "clCreateCommandQueue")]
     #[deprecated = "deprecated since OpenCL 2.0"]
     #[name(create_command_queue)]

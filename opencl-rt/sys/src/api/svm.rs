@@ -6,7 +6,7 @@ use super::*;
 unsafe extern "system" {
     /// Allocates uninitialised shared memory. An alignment of 0 is the default.
     ///
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSVMAlloc)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSVMAlloc)
     #[doc(alias = "clSVMAlloc")]
     #[name(svm_alloc)]
     #[check(provided(&context, 126))]
@@ -24,7 +24,7 @@ unsafe extern "system" {
 
     /// Frees shared memory at once, without waiting for commands.
     ///
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clSVMFree)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSVMFree)
     #[doc(alias = "clSVMFree")]
     ///
     /// # Safety
@@ -41,7 +41,7 @@ unsafe extern "system" {
 
     /// Frees shared memory in a command, or hands it to a closure that does.
     ///
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMFree)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMFree)
     #[doc(alias = "clEnqueueSVMFree")]
     ///
     /// # Safety
@@ -85,7 +85,7 @@ unsafe extern "system" {
 
     /// Copies bytes between shared or host memory. The ranges must not overlap.
     ///
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMMemcpy)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMemcpy)
     #[doc(alias = "clEnqueueSVMMemcpy")]
     ///
     /// # Safety
@@ -114,7 +114,7 @@ unsafe extern "system" {
 
     /// Repeats a pattern over shared memory.
     ///
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMMemFill)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMemFill)
     #[doc(alias = "clEnqueueSVMMemFill")]
     ///
     /// # Safety
@@ -144,7 +144,7 @@ unsafe extern "system" {
 
     /// Lets the host use coarse-grained shared memory.
     ///
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMMap)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMap)
     #[doc(alias = "clEnqueueSVMMap")]
     ///
     /// # Safety
@@ -175,7 +175,7 @@ unsafe extern "system" {
 
     /// Gives coarse-grained shared memory back to the devices.
     ///
-    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMUnmap)
+    /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMUnmap)
     #[doc(alias = "clEnqueueSVMUnmap")]
     ///
     /// # Safety
@@ -200,7 +200,7 @@ unsafe extern "system" {
     /// Moves shared memory to the queue's device, or to the host. Without `sizes`, whole
     /// allocations move.
     ///
-    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueSVMMigrateMem)
+    /// Since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clEnqueueSVMMigrateMem)
     #[doc(alias = "clEnqueueSVMMigrateMem")]
     ///
     /// # Safety

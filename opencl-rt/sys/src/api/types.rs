@@ -6,16 +6,16 @@ use super::*;
 
 #[cfg(feature = "provisional")]
 marshal::newtype::flags! {
-    /// The flags [`cl_command_buffer_flags_khr`]. From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// The flags [`cl_command_buffer_flags_khr`]. From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "cl_command_buffer_flags_khr")]
     pub struct CommandBufferFlagsKhr(cl_command_buffer_flags_khr);
-    SIMULTANEOUS_USE_KHR = CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR,
     DEVICE_SIDE_SYNC_KHR = CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR,
+    SIMULTANEOUS_USE_KHR = CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR,
     MUTABLE_KHR = CL_COMMAND_BUFFER_MUTABLE_KHR,
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_command_queue_properties`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_command_queue_properties)
+    /// The flags [`cl_command_queue_properties`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_command_queue_properties)
     #[doc(alias = "cl_command_queue_properties")]
     pub struct CommandQueueProperties(cl_command_queue_properties);
     OUT_OF_ORDER_EXEC_MODE_ENABLE = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
@@ -27,7 +27,7 @@ marshal::newtype::flags! {
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_device_affinity_domain`]. Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_affinity_domain)
+    /// The flags [`cl_device_affinity_domain`]. Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_affinity_domain)
     #[doc(alias = "cl_device_affinity_domain")]
     pub struct DeviceAffinityDomain(cl_device_affinity_domain);
     NUMA = CL_DEVICE_AFFINITY_DOMAIN_NUMA,
@@ -39,7 +39,7 @@ marshal::newtype::flags! {
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_device_atomic_capabilities`]. Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_atomic_capabilities)
+    /// The flags [`cl_device_atomic_capabilities`]. Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_atomic_capabilities)
     #[doc(alias = "cl_device_atomic_capabilities")]
     pub struct DeviceAtomicCapabilities(cl_device_atomic_capabilities);
     ORDER_RELAXED = CL_DEVICE_ATOMIC_ORDER_RELAXED,
@@ -53,17 +53,17 @@ marshal::newtype::flags! {
 
 #[cfg(feature = "provisional")]
 marshal::newtype::flags! {
-    /// The flags [`cl_device_command_buffer_capabilities_khr`]. From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// The flags [`cl_device_command_buffer_capabilities_khr`]. From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "cl_device_command_buffer_capabilities_khr")]
     pub struct DeviceCommandBufferCapabilitiesKhr(cl_device_command_buffer_capabilities_khr);
     KERNEL_PRINTF_KHR = CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR,
     DEVICE_SIDE_ENQUEUE_KHR = CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR,
-    SIMULTANEOUS_USE_KHR = CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
     MULTIPLE_QUEUE_KHR = CL_COMMAND_BUFFER_CAPABILITY_MULTIPLE_QUEUE_KHR,
+    SIMULTANEOUS_USE_KHR = CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_device_device_enqueue_capabilities`]. Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_device_enqueue_capabilities)
+    /// The flags [`cl_device_device_enqueue_capabilities`]. Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_device_enqueue_capabilities)
     #[doc(alias = "cl_device_device_enqueue_capabilities")]
     pub struct DeviceDeviceEnqueueCapabilities(cl_device_device_enqueue_capabilities);
     SUPPORTED = CL_DEVICE_QUEUE_SUPPORTED,
@@ -71,7 +71,7 @@ marshal::newtype::flags! {
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_device_exec_capabilities`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_exec_capabilities)
+    /// The flags [`cl_device_exec_capabilities`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_exec_capabilities)
     #[doc(alias = "cl_device_exec_capabilities")]
     pub struct DeviceExecCapabilities(cl_device_exec_capabilities);
     KERNEL = CL_EXEC_KERNEL,
@@ -79,7 +79,15 @@ marshal::newtype::flags! {
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_device_fp_atomic_capabilities_ext`]. From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// The flags [`cl_device_feature_capabilities_intel`]. From the extension `cl_intel_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
+    #[doc(alias = "cl_device_feature_capabilities_intel")]
+    pub struct DeviceFeatureCapabilitiesIntel(cl_device_feature_capabilities_intel);
+    DP4A_INTEL = CL_DEVICE_FEATURE_FLAG_DP4A_INTEL,
+    DPAS_INTEL = CL_DEVICE_FEATURE_FLAG_DPAS_INTEL,
+}
+
+marshal::newtype::flags! {
+    /// The flags [`cl_device_fp_atomic_capabilities_ext`]. From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
     #[doc(alias = "cl_device_fp_atomic_capabilities_ext")]
     pub struct DeviceFpAtomicCapabilitiesExt(cl_device_fp_atomic_capabilities_ext);
     GLOBAL_FP_ATOMIC_LOAD_STORE_EXT = CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT,
@@ -91,7 +99,7 @@ marshal::newtype::flags! {
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_device_fp_config`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_fp_config)
+    /// The flags [`cl_device_fp_config`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_fp_config)
     #[doc(alias = "cl_device_fp_config")]
     pub struct DeviceFpConfig(cl_device_fp_config);
     DENORM = CL_FP_DENORM,
@@ -105,7 +113,15 @@ marshal::newtype::flags! {
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_device_integer_dot_product_capabilities_khr`]. From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
+    /// The flags [`cl_device_integer_dot_product_capabilities`]. Since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_integer_dot_product_capabilities)
+    #[doc(alias = "cl_device_integer_dot_product_capabilities")]
+    pub struct DeviceIntegerDotProductCapabilities(cl_device_integer_dot_product_capabilities);
+    INPUT_4x8BIT_PACKED = CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED,
+    INPUT_4x8BIT = CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT,
+}
+
+marshal::newtype::flags! {
+    /// The flags [`cl_device_integer_dot_product_capabilities_khr`]. From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
     #[doc(alias = "cl_device_integer_dot_product_capabilities_khr")]
     pub struct DeviceIntegerDotProductCapabilitiesKhr(cl_device_integer_dot_product_capabilities_khr);
     INPUT_4x8BIT_PACKED_KHR = CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR,
@@ -113,7 +129,7 @@ marshal::newtype::flags! {
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_device_kernel_clock_capabilities_khr`]. From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_kernel_clock)
+    /// The flags [`cl_device_kernel_clock_capabilities_khr`]. From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_kernel_clock)
     #[doc(alias = "cl_device_kernel_clock_capabilities_khr")]
     pub struct DeviceKernelClockCapabilitiesKhr(cl_device_kernel_clock_capabilities_khr);
     SCOPE_DEVICE_KHR = CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR,
@@ -122,7 +138,7 @@ marshal::newtype::flags! {
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_device_svm_capabilities`]. Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_svm_capabilities)
+    /// The flags [`cl_device_svm_capabilities`]. Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_svm_capabilities)
     #[doc(alias = "cl_device_svm_capabilities")]
     pub struct DeviceSvmCapabilities(cl_device_svm_capabilities);
     COARSE_GRAIN_BUFFER = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER,
@@ -132,14 +148,14 @@ marshal::newtype::flags! {
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_device_terminate_capability_khr`]. From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_terminate_context)
+    /// The flags [`cl_device_terminate_capability_khr`]. From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_terminate_context)
     #[doc(alias = "cl_device_terminate_capability_khr")]
     pub struct DeviceTerminateCapabilityKhr(cl_device_terminate_capability_khr);
     CONTEXT_KHR = CL_DEVICE_TERMINATE_CAPABILITY_CONTEXT_KHR,
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_device_type`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_type)
+    /// The flags [`cl_device_type`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_type)
     #[doc(alias = "cl_device_type")]
     pub struct DeviceType(cl_device_type);
     DEFAULT = CL_DEVICE_TYPE_DEFAULT,
@@ -151,7 +167,7 @@ marshal::newtype::flags! {
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_device_unified_shared_memory_capabilities_intel`]. From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// The flags [`cl_device_unified_shared_memory_capabilities_intel`]. From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "cl_device_unified_shared_memory_capabilities_intel")]
     pub struct DeviceUnifiedSharedMemoryCapabilitiesIntel(cl_device_unified_shared_memory_capabilities_intel);
     ACCESS_INTEL = CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL,
@@ -161,7 +177,7 @@ marshal::newtype::flags! {
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_kernel_arg_type_qualifier`]. Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_arg_type_qualifier)
+    /// The flags [`cl_kernel_arg_type_qualifier`]. Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel_arg_type_qualifier)
     #[doc(alias = "cl_kernel_arg_type_qualifier")]
     pub struct KernelArgTypeQualifier(cl_kernel_arg_type_qualifier);
     NONE = CL_KERNEL_ARG_TYPE_NONE,
@@ -172,7 +188,7 @@ marshal::newtype::flags! {
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_map_flags`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_map_flags)
+    /// The flags [`cl_map_flags`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_map_flags)
     #[doc(alias = "cl_map_flags")]
     pub struct MapFlags(cl_map_flags);
     READ = CL_MAP_READ,
@@ -181,7 +197,7 @@ marshal::newtype::flags! {
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_mem_alloc_flags_intel`]. From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// The flags [`cl_mem_alloc_flags_intel`]. From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "cl_mem_alloc_flags_intel")]
     pub struct MemAllocFlagsIntel(cl_mem_alloc_flags_intel);
     WRITE_COMBINED_INTEL = CL_MEM_ALLOC_WRITE_COMBINED_INTEL,
@@ -190,7 +206,7 @@ marshal::newtype::flags! {
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_mem_flags`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_flags)
+    /// The flags [`cl_mem_flags`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_mem_flags)
     #[doc(alias = "cl_mem_flags")]
     pub struct MemFlags(cl_mem_flags);
     READ_WRITE = CL_MEM_READ_WRITE,
@@ -217,7 +233,7 @@ marshal::newtype::flags! {
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_mem_migration_flags`]. Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_migration_flags)
+    /// The flags [`cl_mem_migration_flags`]. Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_mem_migration_flags)
     #[doc(alias = "cl_mem_migration_flags")]
     pub struct MemMigrationFlags(cl_mem_migration_flags);
     HOST = CL_MIGRATE_MEM_OBJECT_HOST,
@@ -225,7 +241,7 @@ marshal::newtype::flags! {
 }
 
 marshal::newtype::flags! {
-    /// The flags [`cl_mem_migration_flags_ext`]. From the extension `cl_ext_migrate_memobject`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// The flags [`cl_mem_migration_flags_ext`]. From the extension `cl_ext_migrate_memobject`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_migrate_memobject.txt)
     #[doc(alias = "cl_mem_migration_flags_ext")]
     pub struct MemMigrationFlagsExt(cl_mem_migration_flags_ext);
     HOST_EXT = CL_MIGRATE_MEM_OBJECT_HOST_EXT,
@@ -233,7 +249,7 @@ marshal::newtype::flags! {
 
 #[cfg(feature = "provisional")]
 marshal::newtype::flags! {
-    /// The flags [`cl_mutable_dispatch_fields_khr`]. From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+    /// The flags [`cl_mutable_dispatch_fields_khr`]. From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
     #[doc(alias = "cl_mutable_dispatch_fields_khr")]
     pub struct MutableDispatchFieldsKhr(cl_mutable_dispatch_fields_khr);
     GLOBAL_OFFSET_KHR = CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR,
@@ -245,7 +261,7 @@ marshal::newtype::flags! {
 
 #[cfg(feature = "provisional")]
 marshal::newtype::flags! {
-    /// The flags [`cl_platform_command_buffer_capabilities_khr`]. From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+    /// The flags [`cl_platform_command_buffer_capabilities_khr`]. From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
     #[doc(alias = "cl_platform_command_buffer_capabilities_khr")]
     pub struct PlatformCommandBufferCapabilitiesKhr(cl_platform_command_buffer_capabilities_khr);
     UNIVERSAL_SYNC_KHR = CL_COMMAND_BUFFER_PLATFORM_UNIVERSAL_SYNC_KHR,
@@ -253,8 +269,54 @@ marshal::newtype::flags! {
     AUTOMATIC_REMAP_KHR = CL_COMMAND_BUFFER_PLATFORM_AUTOMATIC_REMAP_KHR,
 }
 
+#[cfg(feature = "provisional")]
 marshal::newtype::flags! {
-    /// The flags [`cl_svm_mem_flags`]. Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_svm_mem_flags)
+    /// The flags [`cl_svm_alloc_access_flags_khr`]. From the provisional extension `cl_khr_unified_svm`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_unified_svm)
+    #[doc(alias = "cl_svm_alloc_access_flags_khr")]
+    pub struct SvmAllocAccessFlagsKhr(cl_svm_alloc_access_flags_khr);
+    HOST_NOREAD_KHR = CL_SVM_ALLOC_ACCESS_HOST_NOREAD_KHR,
+    HOST_NOWRITE_KHR = CL_SVM_ALLOC_ACCESS_HOST_NOWRITE_KHR,
+    DEVICE_NOREAD_KHR = CL_SVM_ALLOC_ACCESS_DEVICE_NOREAD_KHR,
+    DEVICE_NOWRITE_KHR = CL_SVM_ALLOC_ACCESS_DEVICE_NOWRITE_KHR,
+}
+
+#[cfg(feature = "provisional")]
+marshal::newtype::flags! {
+    /// The flags [`cl_svm_capabilities_khr`]. From the provisional extension `cl_khr_unified_svm`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_unified_svm)
+    #[doc(alias = "cl_svm_capabilities_khr")]
+    pub struct SvmCapabilitiesKhr(cl_svm_capabilities_khr);
+    SINGLE_ADDRESS_SPACE_KHR = CL_SVM_CAPABILITY_SINGLE_ADDRESS_SPACE_KHR,
+    SYSTEM_ALLOCATED_KHR = CL_SVM_CAPABILITY_SYSTEM_ALLOCATED_KHR,
+    DEVICE_OWNED_KHR = CL_SVM_CAPABILITY_DEVICE_OWNED_KHR,
+    DEVICE_UNASSOCIATED_KHR = CL_SVM_CAPABILITY_DEVICE_UNASSOCIATED_KHR,
+    CONTEXT_ACCESS_KHR = CL_SVM_CAPABILITY_CONTEXT_ACCESS_KHR,
+    HOST_OWNED_KHR = CL_SVM_CAPABILITY_HOST_OWNED_KHR,
+    HOST_READ_KHR = CL_SVM_CAPABILITY_HOST_READ_KHR,
+    HOST_WRITE_KHR = CL_SVM_CAPABILITY_HOST_WRITE_KHR,
+    HOST_MAP_KHR = CL_SVM_CAPABILITY_HOST_MAP_KHR,
+    DEVICE_READ_KHR = CL_SVM_CAPABILITY_DEVICE_READ_KHR,
+    DEVICE_WRITE_KHR = CL_SVM_CAPABILITY_DEVICE_WRITE_KHR,
+    DEVICE_ATOMIC_ACCESS_KHR = CL_SVM_CAPABILITY_DEVICE_ATOMIC_ACCESS_KHR,
+    CONCURRENT_ACCESS_KHR = CL_SVM_CAPABILITY_CONCURRENT_ACCESS_KHR,
+    CONCURRENT_ATOMIC_ACCESS_KHR = CL_SVM_CAPABILITY_CONCURRENT_ATOMIC_ACCESS_KHR,
+    INDIRECT_ACCESS_KHR = CL_SVM_CAPABILITY_INDIRECT_ACCESS_KHR,
+    SVM_TYPE_MACRO_COARSE_GRAIN_BUFFER_KHR = CL_SVM_TYPE_MACRO_COARSE_GRAIN_BUFFER_KHR,
+    SVM_TYPE_MACRO_FINE_GRAIN_BUFFER_KHR = CL_SVM_TYPE_MACRO_FINE_GRAIN_BUFFER_KHR,
+    SVM_TYPE_MACRO_DEVICE_KHR = CL_SVM_TYPE_MACRO_DEVICE_KHR,
+    SVM_TYPE_MACRO_HOST_KHR = CL_SVM_TYPE_MACRO_HOST_KHR,
+    SVM_TYPE_MACRO_SINGLE_DEVICE_SHARED_KHR = CL_SVM_TYPE_MACRO_SINGLE_DEVICE_SHARED_KHR,
+    SVM_TYPE_MACRO_SYSTEM_KHR = CL_SVM_TYPE_MACRO_SYSTEM_KHR,
+}
+
+#[cfg(feature = "provisional")]
+marshal::newtype::flags! {
+    /// The flags [`cl_svm_free_flags_khr`]. From the provisional extension `cl_khr_unified_svm`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_unified_svm)
+    #[doc(alias = "cl_svm_free_flags_khr")]
+    pub struct SvmFreeFlagsKhr(cl_svm_free_flags_khr);
+}
+
+marshal::newtype::flags! {
+    /// The flags [`cl_svm_mem_flags`]. Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_svm_mem_flags)
     #[doc(alias = "cl_svm_mem_flags")]
     pub struct SvmMemFlags(cl_svm_mem_flags);
     READ_WRITE = CL_MEM_READ_WRITE,
@@ -265,7 +327,7 @@ marshal::newtype::flags! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_addressing_mode`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_addressing_mode)
+    /// The enumeration [`cl_addressing_mode`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_addressing_mode)
     #[doc(alias = "cl_addressing_mode")]
     pub struct AddressingMode(cl_addressing_mode);
     NONE = CL_ADDRESS_NONE,
@@ -276,7 +338,7 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_build_status`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_build_status)
+    /// The enumeration [`cl_build_status`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_build_status)
     #[doc(alias = "cl_build_status")]
     pub struct BuildStatus(cl_build_status);
     SUCCESS = CL_BUILD_SUCCESS,
@@ -286,7 +348,7 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_channel_order`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_channel_order)
+    /// The enumeration [`cl_channel_order`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_channel_order)
     #[doc(alias = "cl_channel_order")]
     pub struct ChannelOrder(cl_channel_order);
     R = CL_R,
@@ -319,7 +381,7 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_channel_type`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_channel_type)
+    /// The enumeration [`cl_channel_type`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_channel_type)
     #[doc(alias = "cl_channel_type")]
     pub struct ChannelType(cl_channel_type);
     SNORM_INT8 = CL_SNORM_INT8,
@@ -352,24 +414,24 @@ marshal::newtype::enumeration! {
 
 #[cfg(feature = "provisional")]
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_command_buffer_state_khr`]. From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// The enumeration [`cl_command_buffer_state_khr`]. From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "cl_command_buffer_state_khr")]
     pub struct CommandBufferStateKhr(cl_command_buffer_state_khr);
     RECORDING_KHR = CL_COMMAND_BUFFER_STATE_RECORDING_KHR,
     EXECUTABLE_KHR = CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR,
-    PENDING_KHR = CL_COMMAND_BUFFER_STATE_PENDING_KHR,
+    FINALIZED_KHR = CL_COMMAND_BUFFER_STATE_FINALIZED_KHR,
 }
 
 #[cfg(feature = "provisional")]
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_command_buffer_update_type_khr`]. From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+    /// The enumeration [`cl_command_buffer_update_type_khr`]. From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
     #[doc(alias = "cl_command_buffer_update_type_khr")]
     pub struct CommandBufferUpdateTypeKhr(cl_command_buffer_update_type_khr);
     MUTABLE_DISPATCH_CONFIG_KHR = CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR,
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_command_type`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_command_type)
+    /// The enumeration [`cl_command_type`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_command_type)
     #[doc(alias = "cl_command_type")]
     pub struct CommandType(cl_command_type);
     NDRANGE_KERNEL = CL_COMMAND_NDRANGE_KERNEL,
@@ -440,7 +502,7 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_d3d10_device_set_khr`]. From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+    /// The enumeration [`cl_d3d10_device_set_khr`]. From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
     #[doc(alias = "cl_d3d10_device_set_khr")]
     pub struct D3d10DeviceSetKhr(cl_d3d10_device_set_khr);
     PREFERRED_DEVICES_FOR_D3D10_KHR = CL_PREFERRED_DEVICES_FOR_D3D10_KHR,
@@ -448,7 +510,7 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_d3d10_device_source_khr`]. From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+    /// The enumeration [`cl_d3d10_device_source_khr`]. From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
     #[doc(alias = "cl_d3d10_device_source_khr")]
     pub struct D3d10DeviceSourceKhr(cl_d3d10_device_source_khr);
     DEVICE_KHR = CL_D3D10_DEVICE_KHR,
@@ -456,7 +518,7 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_d3d11_device_set_khr`]. From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
+    /// The enumeration [`cl_d3d11_device_set_khr`]. From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
     #[doc(alias = "cl_d3d11_device_set_khr")]
     pub struct D3d11DeviceSetKhr(cl_d3d11_device_set_khr);
     PREFERRED_DEVICES_FOR_D3D11_KHR = CL_PREFERRED_DEVICES_FOR_D3D11_KHR,
@@ -464,7 +526,7 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_d3d11_device_source_khr`]. From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
+    /// The enumeration [`cl_d3d11_device_source_khr`]. From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
     #[doc(alias = "cl_d3d11_device_source_khr")]
     pub struct D3d11DeviceSourceKhr(cl_d3d11_device_source_khr);
     DEVICE_KHR = CL_D3D11_DEVICE_KHR,
@@ -472,7 +534,7 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_device_local_mem_type`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_local_mem_type)
+    /// The enumeration [`cl_device_local_mem_type`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_local_mem_type)
     #[doc(alias = "cl_device_local_mem_type")]
     pub struct DeviceLocalMemType(cl_device_local_mem_type);
     LOCAL = CL_LOCAL,
@@ -480,7 +542,7 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_device_mem_cache_type`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_mem_cache_type)
+    /// The enumeration [`cl_device_mem_cache_type`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_mem_cache_type)
     #[doc(alias = "cl_device_mem_cache_type")]
     pub struct DeviceMemCacheType(cl_device_mem_cache_type);
     NONE = CL_NONE,
@@ -489,7 +551,7 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_dx9_media_adapter_set_khr`]. From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+    /// The enumeration [`cl_dx9_media_adapter_set_khr`]. From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
     #[doc(alias = "cl_dx9_media_adapter_set_khr")]
     pub struct Dx9MediaAdapterSetKhr(cl_dx9_media_adapter_set_khr);
     PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR = CL_PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR,
@@ -497,7 +559,7 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_dx9_media_adapter_type_khr`]. From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+    /// The enumeration [`cl_dx9_media_adapter_type_khr`]. From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
     #[doc(alias = "cl_dx9_media_adapter_type_khr")]
     pub struct Dx9MediaAdapterTypeKhr(cl_dx9_media_adapter_type_khr);
     D3D9_KHR = CL_ADAPTER_D3D9_KHR,
@@ -506,7 +568,7 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_external_memory_handle_type_khr`]. From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+    /// The enumeration [`cl_external_memory_handle_type_khr`]. From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
     #[doc(alias = "cl_external_memory_handle_type_khr")]
     pub struct ExternalMemoryHandleTypeKhr(cl_external_memory_handle_type_khr);
     DMA_BUF_KHR = CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR,
@@ -514,10 +576,11 @@ marshal::newtype::enumeration! {
     OPAQUE_WIN32_KHR = CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR,
     OPAQUE_WIN32_KMT_KHR = CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR,
     OPAQUE_WIN32_NAME_KHR = CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR,
+    #[cfg(feature = "provisional")] ANDROID_HARDWARE_BUFFER_KHR = CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR,
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_external_semaphore_handle_type_khr`]. From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+    /// The enumeration [`cl_external_semaphore_handle_type_khr`]. From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
     #[doc(alias = "cl_external_semaphore_handle_type_khr")]
     pub struct ExternalSemaphoreHandleTypeKhr(cl_external_semaphore_handle_type_khr);
     #[cfg(feature = "provisional")] D3D12_FENCE_KHR = CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR,
@@ -529,7 +592,7 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_filter_mode`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_filter_mode)
+    /// The enumeration [`cl_filter_mode`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_filter_mode)
     #[doc(alias = "cl_filter_mode")]
     pub struct FilterMode(cl_filter_mode);
     NEAREST = CL_FILTER_NEAREST,
@@ -537,7 +600,7 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_gl_object_type`]. From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// The enumeration [`cl_gl_object_type`]. From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     #[doc(alias = "cl_gl_object_type")]
     pub struct GlObjectType(cl_gl_object_type);
     BUFFER = CL_GL_OBJECT_BUFFER,
@@ -551,7 +614,7 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_kernel_arg_access_qualifier`]. Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_arg_access_qualifier)
+    /// The enumeration [`cl_kernel_arg_access_qualifier`]. Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel_arg_access_qualifier)
     #[doc(alias = "cl_kernel_arg_access_qualifier")]
     pub struct KernelArgAccessQualifier(cl_kernel_arg_access_qualifier);
     READ_ONLY = CL_KERNEL_ARG_ACCESS_READ_ONLY,
@@ -561,7 +624,7 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_kernel_arg_address_qualifier`]. Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_arg_address_qualifier)
+    /// The enumeration [`cl_kernel_arg_address_qualifier`]. Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel_arg_address_qualifier)
     #[doc(alias = "cl_kernel_arg_address_qualifier")]
     pub struct KernelArgAddressQualifier(cl_kernel_arg_address_qualifier);
     GLOBAL = CL_KERNEL_ARG_ADDRESS_GLOBAL,
@@ -571,7 +634,7 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_kernel_exec_info`]. Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_exec_info)
+    /// The enumeration [`cl_kernel_exec_info`]. Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel_exec_info)
     #[doc(alias = "cl_kernel_exec_info")]
     pub struct KernelExecInfo(cl_kernel_exec_info);
     SVM_PTRS = CL_KERNEL_EXEC_INFO_SVM_PTRS,
@@ -584,17 +647,18 @@ marshal::newtype::enumeration! {
     INDIRECT_DEVICE_ACCESS_INTEL = CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
     INDIRECT_SHARED_ACCESS_INTEL = CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL,
     USM_PTRS_INTEL = CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL,
+    #[cfg(feature = "provisional")] SVM_INDIRECT_ACCESS_KHR = CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR,
     DEVICE_PTRS_EXT = CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT,
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_mem_advice_intel`]. From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// The enumeration [`cl_mem_advice_intel`]. From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "cl_mem_advice_intel")]
     pub struct MemAdviceIntel(cl_mem_advice_intel);
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_mem_object_type`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_object_type)
+    /// The enumeration [`cl_mem_object_type`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_mem_object_type)
     #[doc(alias = "cl_mem_object_type")]
     pub struct MemObjectType(cl_mem_object_type);
     BUFFER = CL_MEM_OBJECT_BUFFER,
@@ -608,7 +672,7 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_program_binary_type`]. Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_program_binary_type)
+    /// The enumeration [`cl_program_binary_type`]. Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_program_binary_type)
     #[doc(alias = "cl_program_binary_type")]
     pub struct ProgramBinaryType(cl_program_binary_type);
     NONE = CL_PROGRAM_BINARY_TYPE_NONE,
@@ -619,14 +683,14 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_semaphore_type_khr`]. From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+    /// The enumeration [`cl_semaphore_type_khr`]. From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
     #[doc(alias = "cl_semaphore_type_khr")]
     pub struct SemaphoreTypeKhr(cl_semaphore_type_khr);
     BINARY_KHR = CL_SEMAPHORE_TYPE_BINARY_KHR,
 }
 
 marshal::newtype::enumeration! {
-    /// The enumeration [`cl_unified_shared_memory_type_intel`]. From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// The enumeration [`cl_unified_shared_memory_type_intel`]. From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "cl_unified_shared_memory_type_intel")]
     pub struct UnifiedSharedMemoryTypeIntel(cl_unified_shared_memory_type_intel);
     UNKNOWN_INTEL = CL_MEM_TYPE_UNKNOWN_INTEL,
@@ -642,6 +706,7 @@ marshal::newtype::enumeration! {
     RUNNING = CL_RUNNING,
     SUBMITTED = CL_SUBMITTED,
     QUEUED = CL_QUEUED,
+    ECC_RECOVERED_IMG = CL_ECC_RECOVERED_IMG,
 }
 
 marshal::newtype::enumeration! {
@@ -737,6 +802,8 @@ marshal::newtype::enumeration! {
     DEVICE_PARTITION_FAILED_EXT = CL_DEVICE_PARTITION_FAILED_EXT,
     INVALID_PARTITION_COUNT_EXT = CL_INVALID_PARTITION_COUNT_EXT,
     INVALID_PARTITION_NAME_EXT = CL_INVALID_PARTITION_NAME_EXT,
+    GRALLOC_RESOURCE_NOT_ACQUIRED_IMG = CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG,
+    INVALID_GRALLOC_OBJECT_IMG = CL_INVALID_GRALLOC_OBJECT_IMG,
     INVALID_SEMAPHORE_KHR = CL_INVALID_SEMAPHORE_KHR,
     COMMAND_TERMINATED_ITSELF_WITH_FAILURE_ARM = CL_COMMAND_TERMINATED_ITSELF_WITH_FAILURE_ARM,
     INVALID_ACCELERATOR_INTEL = CL_INVALID_ACCELERATOR_INTEL,
@@ -744,6 +811,10 @@ marshal::newtype::enumeration! {
     INVALID_ACCELERATOR_DESCRIPTOR_INTEL = CL_INVALID_ACCELERATOR_DESCRIPTOR_INTEL,
     ACCELERATOR_TYPE_NOT_SUPPORTED_INTEL = CL_ACCELERATOR_TYPE_NOT_SUPPORTED_INTEL,
     CANCELLED_IMG = CL_CANCELLED_IMG,
+    PAGE_FAULT_IMG = CL_PAGE_FAULT_IMG,
+    SAFETY_FAULT_IMG = CL_SAFETY_FAULT_IMG,
+    GENERAL_FAULT_IMG = CL_GENERAL_FAULT_IMG,
+    ECC_UNRECOVERED_IMG = CL_ECC_UNRECOVERED_IMG,
     INVALID_GL_SHAREGROUP_REFERENCE_KHR = CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR,
     INVALID_VA_API_MEDIA_ADAPTER_INTEL = CL_INVALID_VA_API_MEDIA_ADAPTER_INTEL,
     INVALID_VA_API_MEDIA_SURFACE_INTEL = CL_INVALID_VA_API_MEDIA_SURFACE_INTEL,

@@ -3,7 +3,7 @@
 #[allow(unused_imports)]
 use crate::{cl_version, c_char, c_void};
 
-/// From the extension `cl_APPLE_ContextLoggingFunctions`. [Specification](https://registry.khronos.org/OpenCL/extensions/apple/)
+/// From the extension `cl_APPLE_ContextLoggingFunctions`.
 pub type clLogMessagesToSystemLogAPPLE_fn = Option<
     unsafe extern "system" fn(
         errstr: *const c_char,
@@ -13,7 +13,7 @@ pub type clLogMessagesToSystemLogAPPLE_fn = Option<
     ),
 >;
 
-/// From the extension `cl_APPLE_ContextLoggingFunctions`. [Specification](https://registry.khronos.org/OpenCL/extensions/apple/)
+/// From the extension `cl_APPLE_ContextLoggingFunctions`.
 pub type clLogMessagesToStdoutAPPLE_fn = Option<
     unsafe extern "system" fn(
         errstr: *const c_char,
@@ -23,7 +23,7 @@ pub type clLogMessagesToStdoutAPPLE_fn = Option<
     ),
 >;
 
-/// From the extension `cl_APPLE_ContextLoggingFunctions`. [Specification](https://registry.khronos.org/OpenCL/extensions/apple/)
+/// From the extension `cl_APPLE_ContextLoggingFunctions`.
 pub type clLogMessagesToStderrAPPLE_fn = Option<
     unsafe extern "system" fn(
         errstr: *const c_char,
@@ -33,8 +33,8 @@ pub type clLogMessagesToStderrAPPLE_fn = Option<
     ),
 >;
 
-/// From the extension `cl_APPLE_ContextLoggingFunctions`. [Specification](https://registry.khronos.org/OpenCL/extensions/apple/)
+/// From the extension `cl_APPLE_ContextLoggingFunctions`.
 pub const CL_APPLE_CONTEXTLOGGINGFUNCTIONS_EXTENSION_NAME: &core::ffi::CStr = c"cl_APPLE_ContextLoggingFunctions";
 
-/// From the extension `cl_APPLE_ContextLoggingFunctions`. [Specification](https://registry.khronos.org/OpenCL/extensions/apple/)
+/// From the extension `cl_APPLE_ContextLoggingFunctions`.
 pub const CL_APPLE_CONTEXTLOGGINGFUNCTIONS_EXTENSION_VERSION: cl_version = 0;

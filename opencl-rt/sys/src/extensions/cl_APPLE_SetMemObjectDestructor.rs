@@ -3,7 +3,7 @@
 #[allow(unused_imports)]
 use crate::{cl_int, cl_mem, cl_version, c_void};
 
-/// From the extension `cl_APPLE_SetMemObjectDestructor`. [Specification](https://registry.khronos.org/OpenCL/extensions/apple/)
+/// From the extension `cl_APPLE_SetMemObjectDestructor`.
 pub type clSetMemObjectDestructorAPPLE_fn = Option<
     unsafe extern "system" fn(
         memobj: cl_mem,
@@ -14,8 +14,8 @@ pub type clSetMemObjectDestructorAPPLE_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_APPLE_SetMemObjectDestructor`. [Specification](https://registry.khronos.org/OpenCL/extensions/apple/)
+/// From the extension `cl_APPLE_SetMemObjectDestructor`.
 pub const CL_APPLE_SETMEMOBJECTDESTRUCTOR_EXTENSION_NAME: &core::ffi::CStr = c"cl_APPLE_SetMemObjectDestructor";
 
-/// From the extension `cl_APPLE_SetMemObjectDestructor`. [Specification](https://registry.khronos.org/OpenCL/extensions/apple/)
+/// From the extension `cl_APPLE_SetMemObjectDestructor`.
 pub const CL_APPLE_SETMEMOBJECTDESTRUCTOR_EXTENSION_VERSION: cl_version = 0;

@@ -3,71 +3,71 @@
 #[allow(unused_imports)]
 use crate::{cl_device_info, cl_version};
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_AMD_DEVICE_ATTRIBUTE_QUERY_EXTENSION_NAME: &core::ffi::CStr = c"cl_amd_device_attribute_query";
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_AMD_DEVICE_ATTRIBUTE_QUERY_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_PROFILING_TIMER_OFFSET_AMD: cl_device_info = 0x4036;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_TOPOLOGY_AMD: cl_device_info = 0x4037;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_BOARD_NAME_AMD: cl_device_info = 0x4038;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_GLOBAL_FREE_MEMORY_AMD: cl_device_info = 0x4039;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD: cl_device_info = 0x4040;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_SIMD_WIDTH_AMD: cl_device_info = 0x4041;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_SIMD_INSTRUCTION_WIDTH_AMD: cl_device_info = 0x4042;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_WAVEFRONT_WIDTH_AMD: cl_device_info = 0x4043;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD: cl_device_info = 0x4044;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD: cl_device_info = 0x4045;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD: cl_device_info = 0x4046;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD: cl_device_info = 0x4047;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_LOCAL_MEM_BANKS_AMD: cl_device_info = 0x4048;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_THREAD_TRACE_SUPPORTED_AMD: cl_device_info = 0x4049;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_GFXIP_MAJOR_AMD: cl_device_info = 0x404A;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_GFXIP_MINOR_AMD: cl_device_info = 0x404B;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_AVAILABLE_ASYNC_QUEUES_AMD: cl_device_info = 0x404C;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_AMD: cl_device_info = 0x4030;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD: cl_device_info = 0x4031;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_PREFERRED_CONSTANT_BUFFER_SIZE_AMD: cl_device_info = 0x4033;
 
-/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_PCIE_ID_AMD: cl_device_info = 0x4034;

@@ -3,42 +3,43 @@
 #[allow(unused_imports)]
 use crate::{cl_bitfield, cl_device_info, cl_event_info, cl_int, cl_uint, cl_version};
 
-/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
 pub type cl_device_controlled_termination_capabilities_arm = cl_bitfield;
 
-/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
 pub const CL_ARM_CONTROLLED_KERNEL_TERMINATION_EXTENSION_NAME: &core::ffi::CStr = c"cl_arm_controlled_kernel_termination";
 
-/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
 pub const CL_ARM_CONTROLLED_KERNEL_TERMINATION_EXTENSION_VERSION: cl_version = 0;
 
-/// A status code.
-/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// A status code: the kernel stopped itself and reported a failure.
+///
+/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
 pub const CL_COMMAND_TERMINATED_ITSELF_WITH_FAILURE_ARM: cl_int = -1108;
 
-/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
 pub const CL_DEVICE_CONTROLLED_TERMINATION_SUCCESS_ARM: cl_device_controlled_termination_capabilities_arm = 1;
 
-/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
 pub const CL_DEVICE_CONTROLLED_TERMINATION_FAILURE_ARM: cl_device_controlled_termination_capabilities_arm = 2;
 
-/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
 pub const CL_DEVICE_CONTROLLED_TERMINATION_QUERY_ARM: cl_device_controlled_termination_capabilities_arm = 4;
 
-/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
 pub const CL_DEVICE_CONTROLLED_TERMINATION_CAPABILITIES_ARM: cl_device_info = 0x41EE;
 
-/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
 pub const CL_EVENT_COMMAND_TERMINATION_REASON_ARM: cl_event_info = 0x41ED;
 
-/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
 pub const CL_COMMAND_TERMINATION_COMPLETION_ARM: cl_uint = 0;
 
-/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
 pub const CL_COMMAND_TERMINATION_CONTROLLED_SUCCESS_ARM: cl_uint = 1;
 
-/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
 pub const CL_COMMAND_TERMINATION_CONTROLLED_FAILURE_ARM: cl_uint = 2;
 
-/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_controlled_kernel_termination`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
 pub const CL_COMMAND_TERMINATION_ERROR_ARM: cl_uint = 3;

@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_device_info, cl_version};
 
-/// From the extension `cl_arm_get_core_id`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_get_core_id`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_get_core_id.txt)
 pub const CL_ARM_GET_CORE_ID_EXTENSION_NAME: &core::ffi::CStr = c"cl_arm_get_core_id";
 
-/// From the extension `cl_arm_get_core_id`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_get_core_id`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_get_core_id.txt)
 pub const CL_ARM_GET_CORE_ID_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_arm_get_core_id`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_get_core_id`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_get_core_id.txt)
 pub const CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM: cl_device_info = 0x40BF;

@@ -3,14 +3,14 @@
 #[allow(unused_imports)]
 use crate::{cl_device_info, cl_queue_properties, cl_version};
 
-/// From the extension `cl_arm_job_slot_selection`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_job_slot_selection`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_job_slot_selection.txt)
 pub const CL_ARM_JOB_SLOT_SELECTION_EXTENSION_NAME: &core::ffi::CStr = c"cl_arm_job_slot_selection";
 
-/// From the extension `cl_arm_job_slot_selection`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_job_slot_selection`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_job_slot_selection.txt)
 pub const CL_ARM_JOB_SLOT_SELECTION_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_arm_job_slot_selection`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_job_slot_selection`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_job_slot_selection.txt)
 pub const CL_DEVICE_JOB_SLOTS_ARM: cl_device_info = 0x41E0;
 
-/// From the extension `cl_arm_job_slot_selection`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_job_slot_selection`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_job_slot_selection.txt)
 pub const CL_QUEUE_JOB_SLOT_ARM: cl_queue_properties = 0x41E1;

@@ -3,14 +3,14 @@
 #[allow(unused_imports)]
 use crate::{cl_context_properties, cl_version};
 
-/// From the extension `cl_arm_printf`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_printf`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_printf.html)
 pub const CL_ARM_PRINTF_EXTENSION_NAME: &core::ffi::CStr = c"cl_arm_printf";
 
-/// From the extension `cl_arm_printf`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_printf`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_printf.html)
 pub const CL_ARM_PRINTF_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_arm_printf`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_printf`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_printf.html)
 pub const CL_PRINTF_CALLBACK_ARM: cl_context_properties = 0x40B0;
 
-/// From the extension `cl_arm_printf`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_printf`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_printf.html)
 pub const CL_PRINTF_BUFFERSIZE_ARM: cl_context_properties = 0x40B1;

@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_mem_flags, cl_version};
 
-/// From the extension `cl_arm_protected_memory_allocation`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_protected_memory_allocation`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_protected_memory_allocation.html)
 pub const CL_ARM_PROTECTED_MEMORY_ALLOCATION_EXTENSION_NAME: &core::ffi::CStr = c"cl_arm_protected_memory_allocation";
 
-/// From the extension `cl_arm_protected_memory_allocation`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_protected_memory_allocation`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_protected_memory_allocation.html)
 pub const CL_ARM_PROTECTED_MEMORY_ALLOCATION_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_arm_protected_memory_allocation`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From the extension `cl_arm_protected_memory_allocation`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_protected_memory_allocation.html)
 pub const CL_MEM_PROTECTED_ALLOC_ARM: cl_mem_flags = 0x1000000000;

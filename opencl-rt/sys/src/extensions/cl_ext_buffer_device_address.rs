@@ -6,10 +6,10 @@ use crate::{
     cl_ulong, cl_version,
 };
 
-/// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_buffer_device_address)
 pub type cl_mem_device_address_ext = cl_ulong;
 
-/// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_buffer_device_address)
 pub type clSetKernelArgDevicePointerEXT_fn = Option<
     unsafe extern "system" fn(
         kernel: cl_kernel,
@@ -18,17 +18,17 @@ pub type clSetKernelArgDevicePointerEXT_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_buffer_device_address)
 pub const CL_EXT_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME: &core::ffi::CStr = c"cl_ext_buffer_device_address";
 
-/// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_buffer_device_address)
 pub const CL_EXT_BUFFER_DEVICE_ADDRESS_EXTENSION_VERSION: cl_version = 0x400002;
 
-/// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_buffer_device_address)
 pub const CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT: cl_mem_properties = 0x5000;
 
-/// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_buffer_device_address)
 pub const CL_MEM_DEVICE_ADDRESS_EXT: cl_mem_info = 0x5001;
 
-/// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_buffer_device_address)
 pub const CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT: cl_kernel_exec_info = 0x5002;

@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_device_info, cl_version};
 
-/// From the extension `cl_ext_cxx_for_opencl`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_cxx_for_opencl`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_cxx_for_opencl.html)
 pub const CL_EXT_CXX_FOR_OPENCL_EXTENSION_NAME: &core::ffi::CStr = c"cl_ext_cxx_for_opencl";
 
-/// From the extension `cl_ext_cxx_for_opencl`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_cxx_for_opencl`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_cxx_for_opencl.html)
 pub const CL_EXT_CXX_FOR_OPENCL_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_ext_cxx_for_opencl`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_cxx_for_opencl`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_cxx_for_opencl.html)
 pub const CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT: cl_device_info = 0x4230;

@@ -3,38 +3,38 @@
 #[allow(unused_imports)]
 use crate::{cl_bitfield, cl_device_info, cl_version};
 
-/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
 pub type cl_device_fp_atomic_capabilities_ext = cl_bitfield;
 
-/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
 pub const CL_EXT_FLOAT_ATOMICS_EXTENSION_NAME: &core::ffi::CStr = c"cl_ext_float_atomics";
 
-/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
 pub const CL_EXT_FLOAT_ATOMICS_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
 pub const CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT: cl_device_fp_atomic_capabilities_ext = 1;
 
-/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
 pub const CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT: cl_device_fp_atomic_capabilities_ext = 2;
 
-/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
 pub const CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT: cl_device_fp_atomic_capabilities_ext = 4;
 
-/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
 pub const CL_DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT: cl_device_fp_atomic_capabilities_ext = 0x10000;
 
-/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
 pub const CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT: cl_device_fp_atomic_capabilities_ext = 0x20000;
 
-/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
 pub const CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT: cl_device_fp_atomic_capabilities_ext = 0x40000;
 
-/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
 pub const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4231;
 
-/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
 pub const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4232;
 
-/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_float_atomics`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
 pub const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4233;

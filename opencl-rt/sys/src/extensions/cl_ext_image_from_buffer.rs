@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_image_requirements_info_ext, cl_version};
 
-/// From the extension `cl_ext_image_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_from_buffer)
 pub const CL_EXT_IMAGE_FROM_BUFFER_EXTENSION_NAME: &core::ffi::CStr = c"cl_ext_image_from_buffer";
 
-/// From the extension `cl_ext_image_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_from_buffer)
 pub const CL_EXT_IMAGE_FROM_BUFFER_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_ext_image_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_from_buffer)
 pub const CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT: cl_image_requirements_info_ext = 0x1291;

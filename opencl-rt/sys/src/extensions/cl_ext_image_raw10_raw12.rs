@@ -3,14 +3,14 @@
 #[allow(unused_imports)]
 use crate::{cl_channel_type, cl_version};
 
-/// From the extension `cl_ext_image_raw10_raw12`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_raw10_raw12`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_raw10_raw12.html)
 pub const CL_EXT_IMAGE_RAW10_RAW12_EXTENSION_NAME: &core::ffi::CStr = c"cl_ext_image_raw10_raw12";
 
-/// From the extension `cl_ext_image_raw10_raw12`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_raw10_raw12`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_raw10_raw12.html)
 pub const CL_EXT_IMAGE_RAW10_RAW12_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_ext_image_raw10_raw12`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_raw10_raw12`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_raw10_raw12.html)
 pub const CL_UNSIGNED_INT_RAW10_EXT: cl_channel_type = 0x10E3;
 
-/// From the extension `cl_ext_image_raw10_raw12`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_raw10_raw12`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_raw10_raw12.html)
 pub const CL_UNSIGNED_INT_RAW12_EXT: cl_channel_type = 0x10E4;

@@ -6,10 +6,10 @@ use crate::{
     cl_uint, cl_version, c_void,
 };
 
-/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
 pub type cl_image_requirements_info_ext = cl_uint;
 
-/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
 pub type clGetImageRequirementsInfoEXT_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -24,29 +24,29 @@ pub type clGetImageRequirementsInfoEXT_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
 pub const CL_EXT_IMAGE_REQUIREMENTS_INFO_EXTENSION_NAME: &core::ffi::CStr = c"cl_ext_image_requirements_info";
 
-/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
 pub const CL_EXT_IMAGE_REQUIREMENTS_INFO_EXTENSION_VERSION: cl_version = 0x5000;
 
-/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
 pub const CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT: cl_image_requirements_info_ext = 0x1292;
 
-/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
 pub const CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT: cl_image_requirements_info_ext = 0x1290;
 
-/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
 pub const CL_IMAGE_REQUIREMENTS_SIZE_EXT: cl_image_requirements_info_ext = 0x12B2;
 
-/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
 pub const CL_IMAGE_REQUIREMENTS_MAX_WIDTH_EXT: cl_image_requirements_info_ext = 0x12B3;
 
-/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
 pub const CL_IMAGE_REQUIREMENTS_MAX_HEIGHT_EXT: cl_image_requirements_info_ext = 0x12B4;
 
-/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
 pub const CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT: cl_image_requirements_info_ext = 0x12B5;
 
-/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
 pub const CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT: cl_image_requirements_info_ext = 0x12B6;

@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_channel_type, cl_version};
 
-/// From the extension `cl_ext_image_unorm_int_2_101010`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_unorm_int_2_101010`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_unorm_int_2_101010)
 pub const CL_EXT_IMAGE_UNORM_INT_2_101010_EXTENSION_NAME: &core::ffi::CStr = c"cl_ext_image_unorm_int_2_101010";
 
-/// From the extension `cl_ext_image_unorm_int_2_101010`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_unorm_int_2_101010`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_unorm_int_2_101010)
 pub const CL_EXT_IMAGE_UNORM_INT_2_101010_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_ext_image_unorm_int_2_101010`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_unorm_int_2_101010`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_unorm_int_2_101010)
 pub const CL_UNORM_INT_2_101010_EXT: cl_channel_type = 0x10E5;

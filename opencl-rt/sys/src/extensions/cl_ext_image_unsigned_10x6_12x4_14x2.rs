@@ -3,26 +3,26 @@
 #[allow(unused_imports)]
 use crate::{cl_channel_type, cl_version};
 
-/// From the extension `cl_ext_image_unsigned_10x6_12x4_14x2`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_unsigned_10x6_12x4_14x2`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_unsigned_10x6_12x4_14x2)
 pub const CL_EXT_IMAGE_UNSIGNED_10X6_12X4_14X2_EXTENSION_NAME: &core::ffi::CStr = c"cl_ext_image_unsigned_10x6_12x4_14x2";
 
-/// From the extension `cl_ext_image_unsigned_10x6_12x4_14x2`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_unsigned_10x6_12x4_14x2`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_unsigned_10x6_12x4_14x2)
 pub const CL_EXT_IMAGE_UNSIGNED_10X6_12X4_14X2_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_ext_image_unsigned_10x6_12x4_14x2`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_unsigned_10x6_12x4_14x2`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_unsigned_10x6_12x4_14x2)
 pub const CL_UNSIGNED_INT10X6_EXT: cl_channel_type = 0x10E6;
 
-/// From the extension `cl_ext_image_unsigned_10x6_12x4_14x2`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_unsigned_10x6_12x4_14x2`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_unsigned_10x6_12x4_14x2)
 pub const CL_UNSIGNED_INT12X4_EXT: cl_channel_type = 0x10E7;
 
-/// From the extension `cl_ext_image_unsigned_10x6_12x4_14x2`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_unsigned_10x6_12x4_14x2`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_unsigned_10x6_12x4_14x2)
 pub const CL_UNSIGNED_INT14X2_EXT: cl_channel_type = 0x10E8;
 
-/// From the extension `cl_ext_image_unsigned_10x6_12x4_14x2`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_unsigned_10x6_12x4_14x2`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_unsigned_10x6_12x4_14x2)
 pub const CL_UNORM_INT10X6_EXT: cl_channel_type = 0x10E1;
 
-/// From the extension `cl_ext_image_unsigned_10x6_12x4_14x2`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_unsigned_10x6_12x4_14x2`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_unsigned_10x6_12x4_14x2)
 pub const CL_UNORM_INT12X4_EXT: cl_channel_type = 0x10E9;
 
-/// From the extension `cl_ext_image_unsigned_10x6_12x4_14x2`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_image_unsigned_10x6_12x4_14x2`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_unsigned_10x6_12x4_14x2)
 pub const CL_UNORM_INT14X2_EXT: cl_channel_type = 0x10EA;

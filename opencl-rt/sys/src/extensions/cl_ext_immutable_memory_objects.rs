@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_mem_flags, cl_version};
 
-/// From the extension `cl_ext_immutable_memory_objects`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_immutable_memory_objects`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_immutable_memory_objects)
 pub const CL_EXT_IMMUTABLE_MEMORY_OBJECTS_EXTENSION_NAME: &core::ffi::CStr = c"cl_ext_immutable_memory_objects";
 
-/// From the extension `cl_ext_immutable_memory_objects`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_immutable_memory_objects`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_immutable_memory_objects)
 pub const CL_EXT_IMMUTABLE_MEMORY_OBJECTS_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_ext_immutable_memory_objects`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From the extension `cl_ext_immutable_memory_objects`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_immutable_memory_objects)
 pub const CL_MEM_IMMUTABLE_EXT: cl_mem_flags = 64;

@@ -3,14 +3,14 @@
 #[allow(unused_imports)]
 use crate::{cl_mem_flags, cl_version};
 
-/// From the extension `cl_img_cached_allocations`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_cached_allocations`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_cached_allocations.html)
 pub const CL_IMG_CACHED_ALLOCATIONS_EXTENSION_NAME: &core::ffi::CStr = c"cl_img_cached_allocations";
 
-/// From the extension `cl_img_cached_allocations`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_cached_allocations`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_cached_allocations.html)
 pub const CL_IMG_CACHED_ALLOCATIONS_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_img_cached_allocations`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_cached_allocations`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_cached_allocations.html)
 pub const CL_MEM_USE_UNCACHED_CPU_MEMORY_IMG: cl_mem_flags = 0x4000000;
 
-/// From the extension `cl_img_cached_allocations`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_cached_allocations`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_cached_allocations.html)
 pub const CL_MEM_USE_CACHED_CPU_MEMORY_IMG: cl_mem_flags = 0x8000000;

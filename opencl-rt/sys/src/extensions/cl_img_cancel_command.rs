@@ -3,7 +3,7 @@
 #[allow(unused_imports)]
 use crate::{cl_event, cl_int, cl_version};
 
-/// From the extension `cl_img_cancel_command`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_cancel_command`.
 pub type clCancelCommandsIMG_fn = Option<
     unsafe extern "system" fn(
         event_list: *const cl_event,
@@ -11,12 +11,13 @@ pub type clCancelCommandsIMG_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_img_cancel_command`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_cancel_command`.
 pub const CL_IMG_CANCEL_COMMAND_EXTENSION_NAME: &core::ffi::CStr = c"cl_img_cancel_command";
 
-/// From the extension `cl_img_cancel_command`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_cancel_command`.
 pub const CL_IMG_CANCEL_COMMAND_EXTENSION_VERSION: cl_version = 0;
 
-/// A status code.
-/// From the extension `cl_img_cancel_command`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// A status code: the command was cancelled before it ran.
+///
+/// From the extension `cl_img_cancel_command`.
 pub const CL_CANCELLED_IMG: cl_int = -1126;

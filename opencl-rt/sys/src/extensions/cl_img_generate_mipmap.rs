@@ -5,10 +5,10 @@ use crate::{
     cl_command_queue, cl_command_type, cl_event, cl_int, cl_mem, cl_uint, cl_version,
 };
 
-/// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
 pub type cl_mipmap_filter_mode_img = cl_uint;
 
-/// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
 pub type clEnqueueGenerateMipmapIMG_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -23,17 +23,17 @@ pub type clEnqueueGenerateMipmapIMG_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
 pub const CL_IMG_GENERATE_MIPMAP_EXTENSION_NAME: &core::ffi::CStr = c"cl_img_generate_mipmap";
 
-/// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
 pub const CL_IMG_GENERATE_MIPMAP_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
 pub const CL_MIPMAP_FILTER_ANY_IMG: cl_mipmap_filter_mode_img = 0;
 
-/// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
 pub const CL_MIPMAP_FILTER_BOX_IMG: cl_mipmap_filter_mode_img = 1;
 
-/// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
 pub const CL_COMMAND_GENERATE_MIPMAP_IMG: cl_command_type = 0x40D6;

@@ -3,32 +3,32 @@
 #[allow(unused_imports)]
 use crate::{cl_bitfield, cl_device_info, cl_mem_properties, cl_version};
 
-/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub const CL_IMG_MEM_PROPERTIES_EXTENSION_NAME: &core::ffi::CStr = c"cl_img_mem_properties";
 
-/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub const CL_IMG_MEM_PROPERTIES_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub const CL_MEM_ALLOC_FLAGS_IMG: cl_mem_properties = 0x40D7;
 
-/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub const CL_MEM_ALLOC_RELAX_REQUIREMENTS_IMG: cl_bitfield = 1;
 
-/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub const CL_MEM_ALLOC_GPU_WRITE_COMBINE_IMG: cl_bitfield = 2;
 
-/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub const CL_MEM_ALLOC_GPU_CACHED_IMG: cl_bitfield = 4;
 
-/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub const CL_MEM_ALLOC_CPU_LOCAL_IMG: cl_bitfield = 8;
 
-/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub const CL_MEM_ALLOC_GPU_LOCAL_IMG: cl_bitfield = 16;
 
-/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub const CL_MEM_ALLOC_GPU_PRIVATE_IMG: cl_bitfield = 32;
 
-/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_mem_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub const CL_DEVICE_MEMORY_CAPABILITIES_IMG: cl_device_info = 0x40D8;

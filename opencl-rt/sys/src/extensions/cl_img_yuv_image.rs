@@ -3,14 +3,14 @@
 #[allow(unused_imports)]
 use crate::{cl_channel_order, cl_version};
 
-/// From the extension `cl_img_yuv_image`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_yuv_image`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_yuv_image.html)
 pub const CL_IMG_YUV_IMAGE_EXTENSION_NAME: &core::ffi::CStr = c"cl_img_yuv_image";
 
-/// From the extension `cl_img_yuv_image`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_yuv_image`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_yuv_image.html)
 pub const CL_IMG_YUV_IMAGE_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_img_yuv_image`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_yuv_image`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_yuv_image.html)
 pub const CL_NV21_IMG: cl_channel_order = 0x40D0;
 
-/// From the extension `cl_img_yuv_image`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From the extension `cl_img_yuv_image`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_yuv_image.html)
 pub const CL_YV12_IMG: cl_channel_order = 0x40D1;

@@ -3,23 +3,23 @@
 #[allow(unused_imports)]
 use crate::{cl_context, cl_int, cl_uint, cl_version, c_void};
 
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 #[repr(C)]
 pub struct _cl_accelerator_intel {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
     _size: [u8; 0],
 }
 
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub type cl_accelerator_intel = *mut _cl_accelerator_intel;
 
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub type cl_accelerator_type_intel = cl_uint;
 
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub type cl_accelerator_info_intel = cl_uint;
 
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub type clCreateAcceleratorINTEL_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -30,7 +30,7 @@ pub type clCreateAcceleratorINTEL_fn = Option<
     ) -> cl_accelerator_intel,
 >;
 
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub type clGetAcceleratorInfoINTEL_fn = Option<
     unsafe extern "system" fn(
         accelerator: cl_accelerator_intel,
@@ -41,46 +41,50 @@ pub type clGetAcceleratorInfoINTEL_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub type clRetainAcceleratorINTEL_fn = Option<
     unsafe extern "system" fn(accelerator: cl_accelerator_intel) -> cl_int,
 >;
 
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub type clReleaseAcceleratorINTEL_fn = Option<
     unsafe extern "system" fn(accelerator: cl_accelerator_intel) -> cl_int,
 >;
 
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub const CL_INTEL_ACCELERATOR_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_accelerator";
 
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub const CL_INTEL_ACCELERATOR_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub const CL_ACCELERATOR_DESCRIPTOR_INTEL: cl_accelerator_info_intel = 0x4090;
 
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub const CL_ACCELERATOR_REFERENCE_COUNT_INTEL: cl_accelerator_info_intel = 0x4091;
 
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub const CL_ACCELERATOR_CONTEXT_INTEL: cl_accelerator_info_intel = 0x4092;
 
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub const CL_ACCELERATOR_TYPE_INTEL: cl_accelerator_info_intel = 0x4093;
 
-/// A status code.
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// A status code: the handle is no accelerator.
+///
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub const CL_INVALID_ACCELERATOR_INTEL: cl_int = -1094;
 
-/// A status code.
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// A status code: the value names no type of accelerator.
+///
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub const CL_INVALID_ACCELERATOR_TYPE_INTEL: cl_int = -1095;
 
-/// A status code.
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// A status code: the descriptor's size or values do not suit the accelerator's type.
+///
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub const CL_INVALID_ACCELERATOR_DESCRIPTOR_INTEL: cl_int = -1096;
 
-/// A status code.
-/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// A status code: no device of the context has this type of accelerator.
+///
+/// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub const CL_ACCELERATOR_TYPE_NOT_SUPPORTED_INTEL: cl_int = -1097;

@@ -3,122 +3,122 @@
 #[allow(unused_imports)]
 use crate::{cl_device_info, cl_version};
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_INTEL_ADVANCED_MOTION_ESTIMATION_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_advanced_motion_estimation";
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_INTEL_ADVANCED_MOTION_ESTIMATION_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_DEVICE_ME_VERSION_INTEL: cl_device_info = 0x407E;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_VERSION_LEGACY_INTEL: cl_device_info = 0;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_VERSION_ADVANCED_VER_1_INTEL: cl_device_info = 1;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_VERSION_ADVANCED_VER_2_INTEL: cl_device_info = 2;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_CHROMA_INTRA_PREDICT_ENABLED_INTEL: cl_device_info = 1;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_INTRA_PREDICT_ENABLED_INTEL: cl_device_info = 2;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_SKIP_BLOCK_TYPE_16x16_INTEL: cl_device_info = 0;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_SKIP_BLOCK_TYPE_8x8_INTEL: cl_device_info = 4;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_COST_PENALTY_NONE_INTEL: cl_device_info = 0;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_COST_PENALTY_LOW_INTEL: cl_device_info = 1;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_COST_PENALTY_NORMAL_INTEL: cl_device_info = 2;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_COST_PENALTY_HIGH_INTEL: cl_device_info = 3;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_COST_PRECISION_QPEL_INTEL: cl_device_info = 0;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_COST_PRECISION_HPEL_INTEL: cl_device_info = 1;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_COST_PRECISION_PEL_INTEL: cl_device_info = 2;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_COST_PRECISION_DPEL_INTEL: cl_device_info = 3;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_VERTICAL_INTEL: cl_device_info = 0;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_HORIZONTAL_INTEL: cl_device_info = 1;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_DC_INTEL: cl_device_info = 2;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_DIAGONAL_DOWN_LEFT_INTEL: cl_device_info = 3;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_DIAGONAL_DOWN_RIGHT_INTEL: cl_device_info = 4;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_PLANE_INTEL: cl_device_info = 4;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_VERTICAL_RIGHT_INTEL: cl_device_info = 5;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_HORIZONTAL_DOWN_INTEL: cl_device_info = 6;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_VERTICAL_LEFT_INTEL: cl_device_info = 7;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_HORIZONTAL_UP_INTEL: cl_device_info = 8;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_CHROMA_PREDICTOR_MODE_DC_INTEL: cl_device_info = 0;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_CHROMA_PREDICTOR_MODE_HORIZONTAL_INTEL: cl_device_info = 1;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_CHROMA_PREDICTOR_MODE_VERTICAL_INTEL: cl_device_info = 2;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_CHROMA_PREDICTOR_MODE_PLANE_INTEL: cl_device_info = 3;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_FORWARD_INPUT_MODE_INTEL: cl_device_info = 1;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_BACKWARD_INPUT_MODE_INTEL: cl_device_info = 2;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_BIDIRECTION_INPUT_MODE_INTEL: cl_device_info = 3;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_BIDIR_WEIGHT_QUARTER_INTEL: cl_device_info = 16;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_BIDIR_WEIGHT_THIRD_INTEL: cl_device_info = 21;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_BIDIR_WEIGHT_HALF_INTEL: cl_device_info = 32;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_BIDIR_WEIGHT_TWO_THIRD_INTEL: cl_device_info = 43;
 
-/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_advanced_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_BIDIR_WEIGHT_THREE_QUARTER_INTEL: cl_device_info = 48;

@@ -5,7 +5,7 @@ use crate::{
     cl_context, cl_int, cl_mem, cl_mem_flags, cl_mem_properties_intel, cl_version, c_void,
 };
 
-/// From the extension `cl_intel_create_buffer_with_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_create_buffer_with_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_create_buffer_with_properties.html)
 pub type clCreateBufferWithPropertiesINTEL_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -17,8 +17,8 @@ pub type clCreateBufferWithPropertiesINTEL_fn = Option<
     ) -> cl_mem,
 >;
 
-/// From the extension `cl_intel_create_buffer_with_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_create_buffer_with_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_create_buffer_with_properties.html)
 pub const CL_INTEL_CREATE_BUFFER_WITH_PROPERTIES_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_create_buffer_with_properties";
 
-/// From the extension `cl_intel_create_buffer_with_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_create_buffer_with_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_create_buffer_with_properties.html)
 pub const CL_INTEL_CREATE_BUFFER_WITH_PROPERTIES_EXTENSION_VERSION: cl_version = 0;

@@ -3,14 +3,14 @@
 #[allow(unused_imports)]
 use crate::{cl_mem_properties, cl_version};
 
-/// From the extension `cl_intel_create_mem_object_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_create_mem_object_properties`.
 pub const CL_INTEL_CREATE_MEM_OBJECT_PROPERTIES_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_create_mem_object_properties";
 
-/// From the extension `cl_intel_create_mem_object_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_create_mem_object_properties`.
 pub const CL_INTEL_CREATE_MEM_OBJECT_PROPERTIES_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_intel_create_mem_object_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_create_mem_object_properties`.
 pub const CL_MEM_LOCALLY_UNCACHED_RESOURCE_INTEL: cl_mem_properties = 0x4218;
 
-/// From the extension `cl_intel_create_mem_object_properties`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_create_mem_object_properties`.
 pub const CL_MEM_DEVICE_ID_INTEL: cl_mem_properties = 0x4219;

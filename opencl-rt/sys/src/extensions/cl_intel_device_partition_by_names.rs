@@ -3,14 +3,14 @@
 #[allow(unused_imports)]
 use crate::{cl_device_partition_property, cl_version};
 
-/// From the extension `cl_intel_device_partition_by_names`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_partition_by_names`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_partition_by_names.txt)
 pub const CL_INTEL_DEVICE_PARTITION_BY_NAMES_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_device_partition_by_names";
 
-/// From the extension `cl_intel_device_partition_by_names`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_partition_by_names`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_partition_by_names.txt)
 pub const CL_INTEL_DEVICE_PARTITION_BY_NAMES_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_intel_device_partition_by_names`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_partition_by_names`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_partition_by_names.txt)
 pub const CL_DEVICE_PARTITION_BY_NAMES_INTEL: cl_device_partition_property = 0x4052;
 
-/// From the extension `cl_intel_device_partition_by_names`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_partition_by_names`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_partition_by_names.txt)
 pub const CL_PARTITION_BY_NAMES_LIST_END_INTEL: cl_device_partition_property = -1;

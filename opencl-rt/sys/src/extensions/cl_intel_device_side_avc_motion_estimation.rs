@@ -3,320 +3,320 @@
 #[allow(unused_imports)]
 use crate::{cl_device_info, cl_int, cl_uint, cl_version};
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_INTEL_DEVICE_SIDE_AVC_MOTION_ESTIMATION_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_device_side_avc_motion_estimation";
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_INTEL_DEVICE_SIDE_AVC_MOTION_ESTIMATION_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_DEVICE_AVC_ME_VERSION_INTEL: cl_device_info = 0x410B;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_DEVICE_AVC_ME_SUPPORTS_TEXTURE_SAMPLER_USE_INTEL: cl_device_info = 0x410C;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_DEVICE_AVC_ME_SUPPORTS_PREEMPTION_INTEL: cl_device_info = 0x410D;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_VERSION_0_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_VERSION_1_INTEL: cl_uint = 1;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MAJOR_16x16_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MAJOR_16x8_INTEL: cl_uint = 1;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MAJOR_8x16_INTEL: cl_uint = 2;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MAJOR_8x8_INTEL: cl_uint = 3;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MINOR_8x8_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MINOR_8x4_INTEL: cl_uint = 1;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MINOR_4x8_INTEL: cl_uint = 2;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MINOR_4x4_INTEL: cl_uint = 3;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MAJOR_FORWARD_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MAJOR_BACKWARD_INTEL: cl_uint = 1;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MAJOR_BIDIRECTIONAL_INTEL: cl_uint = 2;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_PARTITION_MASK_ALL_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_PARTITION_MASK_16x16_INTEL: cl_uint = 126;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_PARTITION_MASK_16x8_INTEL: cl_uint = 125;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_PARTITION_MASK_8x16_INTEL: cl_uint = 123;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_PARTITION_MASK_8x8_INTEL: cl_uint = 119;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_PARTITION_MASK_8x4_INTEL: cl_uint = 111;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_PARTITION_MASK_4x8_INTEL: cl_uint = 95;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_PARTITION_MASK_4x4_INTEL: cl_uint = 63;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_EXHAUSTIVE_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_SMALL_INTEL: cl_uint = 1;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_TINY_INTEL: cl_uint = 2;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_EXTRA_TINY_INTEL: cl_uint = 3;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_DIAMOND_INTEL: cl_uint = 4;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_LARGE_DIAMOND_INTEL: cl_uint = 5;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_RESERVED0_INTEL: cl_uint = 6;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_RESERVED1_INTEL: cl_uint = 7;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_CUSTOM_INTEL: cl_uint = 8;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_16x12_RADIUS_INTEL: cl_uint = 9;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_4x4_RADIUS_INTEL: cl_uint = 2;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_2x2_RADIUS_INTEL: cl_uint = 10;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SAD_ADJUST_MODE_NONE_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SAD_ADJUST_MODE_HAAR_INTEL: cl_uint = 2;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SUBPIXEL_MODE_INTEGER_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SUBPIXEL_MODE_HPEL_INTEL: cl_uint = 1;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SUBPIXEL_MODE_QPEL_INTEL: cl_uint = 3;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_COST_PRECISION_QPEL_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_COST_PRECISION_HPEL_INTEL: cl_uint = 1;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_COST_PRECISION_PEL_INTEL: cl_uint = 2;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_COST_PRECISION_DPEL_INTEL: cl_uint = 3;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BIDIR_WEIGHT_QUARTER_INTEL: cl_uint = 16;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BIDIR_WEIGHT_THIRD_INTEL: cl_uint = 21;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BIDIR_WEIGHT_HALF_INTEL: cl_uint = 32;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BIDIR_WEIGHT_TWO_THIRD_INTEL: cl_uint = 43;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BIDIR_WEIGHT_THREE_QUARTER_INTEL: cl_uint = 48;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BORDER_REACHED_LEFT_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BORDER_REACHED_RIGHT_INTEL: cl_uint = 2;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BORDER_REACHED_TOP_INTEL: cl_uint = 4;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BORDER_REACHED_BOTTOM_INTEL: cl_uint = 8;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_PARTITION_16x16_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_PARTITION_8x8_INTEL: cl_uint = 0x4000;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_16x16_FORWARD_ENABLE_INTEL: cl_int = 0x1000000;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_16x16_BACKWARD_ENABLE_INTEL: cl_int = 0x2000000;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_16x16_DUAL_ENABLE_INTEL: cl_int = 0x3000000;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_FORWARD_ENABLE_INTEL: cl_int = 0x55000000;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_BACKWARD_ENABLE_INTEL: cl_int = -1442840576;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_DUAL_ENABLE_INTEL: cl_int = -16777216;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_0_FORWARD_ENABLE_INTEL: cl_int = 0x1000000;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_0_BACKWARD_ENABLE_INTEL: cl_int = 0x2000000;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_1_FORWARD_ENABLE_INTEL: cl_int = 0x4000000;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_1_BACKWARD_ENABLE_INTEL: cl_int = 0x8000000;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_2_FORWARD_ENABLE_INTEL: cl_int = 0x10000000;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_2_BACKWARD_ENABLE_INTEL: cl_int = 0x20000000;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_3_FORWARD_ENABLE_INTEL: cl_int = 0x40000000;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_3_BACKWARD_ENABLE_INTEL: cl_int = -2147483648;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BLOCK_BASED_SKIP_4x4_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BLOCK_BASED_SKIP_8x8_INTEL: cl_uint = 128;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_16x16_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_8x8_INTEL: cl_uint = 1;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_4x4_INTEL: cl_uint = 2;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_LUMA_PARTITION_MASK_16x16_INTEL: cl_uint = 6;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_LUMA_PARTITION_MASK_8x8_INTEL: cl_uint = 5;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_LUMA_PARTITION_MASK_4x4_INTEL: cl_uint = 3;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_NEIGHBOR_LEFT_MASK_ENABLE_INTEL: cl_uint = 96;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_NEIGHBOR_UPPER_MASK_ENABLE_INTEL: cl_uint = 16;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_NEIGHBOR_UPPER_RIGHT_MASK_ENABLE_INTEL: cl_uint = 8;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_NEIGHBOR_UPPER_LEFT_MASK_ENABLE_INTEL: cl_uint = 4;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_VERTICAL_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_HORIZONTAL_INTEL: cl_uint = 1;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_DC_INTEL: cl_uint = 2;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_DIAGONAL_DOWN_LEFT_INTEL: cl_uint = 3;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_DIAGONAL_DOWN_RIGHT_INTEL: cl_uint = 4;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_PLANE_INTEL: cl_uint = 4;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_VERTICAL_RIGHT_INTEL: cl_uint = 5;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_HORIZONTAL_DOWN_INTEL: cl_uint = 6;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_VERTICAL_LEFT_INTEL: cl_uint = 7;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_HORIZONTAL_UP_INTEL: cl_uint = 8;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_CHROMA_PREDICTOR_MODE_DC_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_CHROMA_PREDICTOR_MODE_HORIZONTAL_INTEL: cl_uint = 1;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_CHROMA_PREDICTOR_MODE_VERTICAL_INTEL: cl_uint = 2;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_CHROMA_PREDICTOR_MODE_PLANE_INTEL: cl_uint = 3;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_FRAME_FORWARD_INTEL: cl_uint = 1;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_FRAME_BACKWARD_INTEL: cl_uint = 2;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_FRAME_DUAL_INTEL: cl_uint = 3;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SLICE_TYPE_PRED_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SLICE_TYPE_BPRED_INTEL: cl_uint = 1;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SLICE_TYPE_INTRA_INTEL: cl_uint = 2;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTERLACED_SCAN_TOP_FIELD_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_device_side_avc_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTERLACED_SCAN_BOTTOM_FIELD_INTEL: cl_uint = 1;

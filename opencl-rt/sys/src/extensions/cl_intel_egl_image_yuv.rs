@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_egl_image_properties_khr, cl_version};
 
-/// From the extension `cl_intel_egl_image_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_egl_image_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_egl_image_yuv.txt)
 pub const CL_INTEL_EGL_IMAGE_YUV_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_egl_image_yuv";
 
-/// From the extension `cl_intel_egl_image_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_egl_image_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_egl_image_yuv.txt)
 pub const CL_INTEL_EGL_IMAGE_YUV_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_intel_egl_image_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_egl_image_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_egl_image_yuv.txt)
 pub const CL_EGL_YUV_PLANE_INTEL: cl_egl_image_properties_khr = 0x4107;

@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_command_queue_properties, cl_version};
 
-/// From the extension `cl_intel_exec_by_local_thread`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_exec_by_local_thread`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_exec_by_local_thread.txt)
 pub const CL_INTEL_EXEC_BY_LOCAL_THREAD_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_exec_by_local_thread";
 
-/// From the extension `cl_intel_exec_by_local_thread`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_exec_by_local_thread`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_exec_by_local_thread.txt)
 pub const CL_INTEL_EXEC_BY_LOCAL_THREAD_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_intel_exec_by_local_thread`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_exec_by_local_thread`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_exec_by_local_thread.txt)
 pub const CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL: cl_command_queue_properties = 0x80000000;

@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_mem_properties_intel, cl_version};
 
-/// From the extension `cl_intel_mem_alloc_buffer_location`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_mem_alloc_buffer_location`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_alloc_buffer_location.html)
 pub const CL_INTEL_MEM_ALLOC_BUFFER_LOCATION_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_mem_alloc_buffer_location";
 
-/// From the extension `cl_intel_mem_alloc_buffer_location`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_mem_alloc_buffer_location`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_alloc_buffer_location.html)
 pub const CL_INTEL_MEM_ALLOC_BUFFER_LOCATION_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_intel_mem_alloc_buffer_location`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_mem_alloc_buffer_location`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_alloc_buffer_location.html)
 pub const CL_MEM_ALLOC_BUFFER_LOCATION_INTEL: cl_mem_properties_intel = 0x419E;

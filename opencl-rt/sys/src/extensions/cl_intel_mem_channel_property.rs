@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_mem_properties_intel, cl_version};
 
-/// From the extension `cl_intel_mem_channel_property`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_mem_channel_property`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_channel_property.html)
 pub const CL_INTEL_MEM_CHANNEL_PROPERTY_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_mem_channel_property";
 
-/// From the extension `cl_intel_mem_channel_property`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_mem_channel_property`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_channel_property.html)
 pub const CL_INTEL_MEM_CHANNEL_PROPERTY_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_intel_mem_channel_property`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_mem_channel_property`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_channel_property.html)
 pub const CL_MEM_CHANNEL_INTEL: cl_mem_properties_intel = 0x4213;

@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_mem_flags, cl_version};
 
-/// From the extension `cl_intel_mem_force_host_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_mem_force_host_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_force_host_memory.html)
 pub const CL_INTEL_MEM_FORCE_HOST_MEMORY_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_mem_force_host_memory";
 
-/// From the extension `cl_intel_mem_force_host_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_mem_force_host_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_force_host_memory.html)
 pub const CL_INTEL_MEM_FORCE_HOST_MEMORY_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_intel_mem_force_host_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_mem_force_host_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_force_host_memory.html)
 pub const CL_MEM_FORCE_HOST_MEMORY_INTEL: cl_mem_flags = 0x100000;

@@ -3,7 +3,7 @@
 #[allow(unused_imports)]
 use crate::{cl_accelerator_type_intel, cl_uint, cl_version};
 
-/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_motion_estimation_desc_intel {
@@ -29,44 +29,44 @@ unsafe impl bytemuck::Pod for cl_motion_estimation_desc_intel {}
 #[doc(hidden)]
 pub type _cl_motion_estimation_desc_intel = cl_motion_estimation_desc_intel;
 
-/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_INTEL_MOTION_ESTIMATION_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_motion_estimation";
 
-/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_INTEL_MOTION_ESTIMATION_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ACCELERATOR_TYPE_MOTION_ESTIMATION_INTEL: cl_accelerator_type_intel = 0;
 
-/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_MB_TYPE_16x16_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_MB_TYPE_8x8_INTEL: cl_uint = 1;
 
-/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_MB_TYPE_4x4_INTEL: cl_uint = 2;
 
-/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_SUBPIXEL_MODE_INTEGER_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_SUBPIXEL_MODE_HPEL_INTEL: cl_uint = 1;
 
-/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_SUBPIXEL_MODE_QPEL_INTEL: cl_uint = 2;
 
-/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_SAD_ADJUST_MODE_NONE_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_SAD_ADJUST_MODE_HAAR_INTEL: cl_uint = 1;
 
-/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_SEARCH_PATH_RADIUS_2_2_INTEL: cl_uint = 0;
 
-/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_SEARCH_PATH_RADIUS_4_4_INTEL: cl_uint = 1;
 
-/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_motion_estimation`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_SEARCH_PATH_RADIUS_16_12_INTEL: cl_uint = 5;

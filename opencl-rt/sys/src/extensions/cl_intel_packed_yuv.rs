@@ -3,20 +3,20 @@
 #[allow(unused_imports)]
 use crate::{cl_channel_order, cl_version};
 
-/// From the extension `cl_intel_packed_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_packed_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_packed_yuv.html)
 pub const CL_INTEL_PACKED_YUV_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_packed_yuv";
 
-/// From the extension `cl_intel_packed_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_packed_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_packed_yuv.html)
 pub const CL_INTEL_PACKED_YUV_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_intel_packed_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_packed_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_packed_yuv.html)
 pub const CL_YUYV_INTEL: cl_channel_order = 0x4076;
 
-/// From the extension `cl_intel_packed_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_packed_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_packed_yuv.html)
 pub const CL_UYVY_INTEL: cl_channel_order = 0x4077;
 
-/// From the extension `cl_intel_packed_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_packed_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_packed_yuv.html)
 pub const CL_YVYU_INTEL: cl_channel_order = 0x4078;
 
-/// From the extension `cl_intel_packed_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_packed_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_packed_yuv.html)
 pub const CL_VYUY_INTEL: cl_channel_order = 0x4079;

@@ -3,23 +3,23 @@
 #[allow(unused_imports)]
 use crate::{cl_channel_order, cl_device_info, cl_mem_flags, cl_version};
 
-/// From the extension `cl_intel_planar_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_planar_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
 pub const CL_INTEL_PLANAR_YUV_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_planar_yuv";
 
-/// From the extension `cl_intel_planar_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_planar_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
 pub const CL_INTEL_PLANAR_YUV_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_intel_planar_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_planar_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
 pub const CL_NV12_INTEL: cl_channel_order = 0x410E;
 
-/// From the extension `cl_intel_planar_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_planar_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
 pub const CL_MEM_NO_ACCESS_INTEL: cl_mem_flags = 0x1000000;
 
-/// From the extension `cl_intel_planar_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_planar_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
 pub const CL_MEM_ACCESS_FLAGS_UNRESTRICTED_INTEL: cl_mem_flags = 0x2000000;
 
-/// From the extension `cl_intel_planar_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_planar_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
 pub const CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL: cl_device_info = 0x417E;
 
-/// From the extension `cl_intel_planar_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_planar_yuv`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
 pub const CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL: cl_device_info = 0x417F;

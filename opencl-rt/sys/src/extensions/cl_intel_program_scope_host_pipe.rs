@@ -6,7 +6,7 @@ use crate::{
     cl_program_info, cl_uint, cl_version, c_char, c_void,
 };
 
-/// From the extension `cl_intel_program_scope_host_pipe`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_program_scope_host_pipe`.
 pub type clEnqueueReadHostPipeINTEL_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -21,7 +21,7 @@ pub type clEnqueueReadHostPipeINTEL_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_intel_program_scope_host_pipe`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_program_scope_host_pipe`.
 pub type clEnqueueWriteHostPipeINTEL_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -36,20 +36,20 @@ pub type clEnqueueWriteHostPipeINTEL_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_intel_program_scope_host_pipe`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_program_scope_host_pipe`.
 pub const CL_INTEL_PROGRAM_SCOPE_HOST_PIPE_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_program_scope_host_pipe";
 
-/// From the extension `cl_intel_program_scope_host_pipe`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_program_scope_host_pipe`.
 pub const CL_INTEL_PROGRAM_SCOPE_HOST_PIPE_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_intel_program_scope_host_pipe`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_program_scope_host_pipe`.
 pub const CL_COMMAND_READ_HOST_PIPE_INTEL: cl_command_type = 0x4214;
 
-/// From the extension `cl_intel_program_scope_host_pipe`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_program_scope_host_pipe`.
 pub const CL_COMMAND_WRITE_HOST_PIPE_INTEL: cl_command_type = 0x4215;
 
-/// From the extension `cl_intel_program_scope_host_pipe`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_program_scope_host_pipe`.
 pub const CL_PROGRAM_NUM_HOST_PIPES_INTEL: cl_program_info = 0x4216;
 
-/// From the extension `cl_intel_program_scope_host_pipe`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_program_scope_host_pipe`.
 pub const CL_PROGRAM_HOST_PIPE_NAMES_INTEL: cl_program_info = 0x4217;

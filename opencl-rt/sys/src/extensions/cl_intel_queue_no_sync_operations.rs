@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_command_queue_properties, cl_version};
 
-/// From the extension `cl_intel_queue_no_sync_operations`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_queue_no_sync_operations`.
 pub const CL_INTEL_QUEUE_NO_SYNC_OPERATIONS_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_queue_no_sync_operations";
 
-/// From the extension `cl_intel_queue_no_sync_operations`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_queue_no_sync_operations`.
 pub const CL_INTEL_QUEUE_NO_SYNC_OPERATIONS_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_intel_queue_no_sync_operations`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_queue_no_sync_operations`.
 pub const CL_QUEUE_NO_SYNC_OPERATIONS_INTEL: cl_command_queue_properties = 0x20000000;

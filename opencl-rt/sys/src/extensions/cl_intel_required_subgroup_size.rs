@@ -5,17 +5,17 @@ use crate::{
     cl_device_info, cl_kernel_sub_group_info, cl_kernel_work_group_info, cl_version,
 };
 
-/// From the extension `cl_intel_required_subgroup_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_required_subgroup_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
 pub const CL_INTEL_REQUIRED_SUBGROUP_SIZE_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_required_subgroup_size";
 
-/// From the extension `cl_intel_required_subgroup_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_required_subgroup_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
 pub const CL_INTEL_REQUIRED_SUBGROUP_SIZE_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_intel_required_subgroup_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_required_subgroup_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
 pub const CL_DEVICE_SUB_GROUP_SIZES_INTEL: cl_device_info = 0x4108;
 
-/// From the extension `cl_intel_required_subgroup_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_required_subgroup_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
 pub const CL_KERNEL_SPILL_MEM_SIZE_INTEL: cl_kernel_work_group_info = 0x4109;
 
-/// From the extension `cl_intel_required_subgroup_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_required_subgroup_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
 pub const CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL: cl_kernel_sub_group_info = 0x410A;

@@ -6,7 +6,7 @@ use crate::{
     cl_version,
 };
 
-/// From the extension `cl_intel_sharing_format_query_d3d11`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_sharing_format_query_d3d11`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
 pub type clGetSupportedD3D11TextureFormatsINTEL_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -19,8 +19,8 @@ pub type clGetSupportedD3D11TextureFormatsINTEL_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_intel_sharing_format_query_d3d11`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_sharing_format_query_d3d11`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
 pub const CL_INTEL_SHARING_FORMAT_QUERY_D3D11_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_sharing_format_query_d3d11";
 
-/// From the extension `cl_intel_sharing_format_query_d3d11`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_sharing_format_query_d3d11`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
 pub const CL_INTEL_SHARING_FORMAT_QUERY_D3D11_EXTENSION_VERSION: cl_version = 0;

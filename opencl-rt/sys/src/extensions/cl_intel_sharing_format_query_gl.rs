@@ -5,7 +5,7 @@ use crate::{
     cl_GLenum, cl_context, cl_int, cl_mem_flags, cl_mem_object_type, cl_uint, cl_version,
 };
 
-/// From the extension `cl_intel_sharing_format_query_gl`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_sharing_format_query_gl`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
 pub type clGetSupportedGLTextureFormatsINTEL_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -17,8 +17,8 @@ pub type clGetSupportedGLTextureFormatsINTEL_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_intel_sharing_format_query_gl`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_sharing_format_query_gl`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
 pub const CL_INTEL_SHARING_FORMAT_QUERY_GL_EXTENSION_NAME: &core::ffi::CStr = c"cl_intel_sharing_format_query_gl";
 
-/// From the extension `cl_intel_sharing_format_query_gl`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From the extension `cl_intel_sharing_format_query_gl`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
 pub const CL_INTEL_SHARING_FORMAT_QUERY_GL_EXTENSION_VERSION: cl_version = 0;

@@ -3,48 +3,48 @@
 #[allow(unused_imports)]
 use crate::*;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type cl_device_command_buffer_capabilities_khr = cl_bitfield;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 #[repr(C)]
 pub struct _cl_command_buffer_khr {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
     _size: [u8; 0],
 }
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type cl_command_buffer_khr = *mut _cl_command_buffer_khr;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type cl_sync_point_khr = cl_uint;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type cl_command_buffer_info_khr = cl_uint;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type cl_command_buffer_state_khr = cl_uint;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type cl_command_buffer_properties_khr = cl_properties;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type cl_command_buffer_flags_khr = cl_bitfield;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type cl_command_properties_khr = cl_properties;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 #[repr(C)]
 pub struct _cl_mutable_command_khr {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
     _size: [u8; 0],
 }
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type cl_mutable_command_khr = *mut _cl_mutable_command_khr;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type clCreateCommandBufferKHR_fn = Option<
     unsafe extern "system" fn(
         num_queues: cl_uint,
@@ -54,22 +54,22 @@ pub type clCreateCommandBufferKHR_fn = Option<
     ) -> cl_command_buffer_khr,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type clFinalizeCommandBufferKHR_fn = Option<
     unsafe extern "system" fn(command_buffer: cl_command_buffer_khr) -> cl_int,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type clRetainCommandBufferKHR_fn = Option<
     unsafe extern "system" fn(command_buffer: cl_command_buffer_khr) -> cl_int,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type clReleaseCommandBufferKHR_fn = Option<
     unsafe extern "system" fn(command_buffer: cl_command_buffer_khr) -> cl_int,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type clEnqueueCommandBufferKHR_fn = Option<
     unsafe extern "system" fn(
         num_queues: cl_uint,
@@ -81,7 +81,7 @@ pub type clEnqueueCommandBufferKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type clCommandBarrierWithWaitListKHR_fn = Option<
     unsafe extern "system" fn(
         command_buffer: cl_command_buffer_khr,
@@ -94,7 +94,7 @@ pub type clCommandBarrierWithWaitListKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type clCommandCopyBufferKHR_fn = Option<
     unsafe extern "system" fn(
         command_buffer: cl_command_buffer_khr,
@@ -112,7 +112,7 @@ pub type clCommandCopyBufferKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type clCommandCopyBufferRectKHR_fn = Option<
     unsafe extern "system" fn(
         command_buffer: cl_command_buffer_khr,
@@ -134,7 +134,7 @@ pub type clCommandCopyBufferRectKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type clCommandCopyBufferToImageKHR_fn = Option<
     unsafe extern "system" fn(
         command_buffer: cl_command_buffer_khr,
@@ -152,7 +152,7 @@ pub type clCommandCopyBufferToImageKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type clCommandCopyImageKHR_fn = Option<
     unsafe extern "system" fn(
         command_buffer: cl_command_buffer_khr,
@@ -170,7 +170,7 @@ pub type clCommandCopyImageKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type clCommandCopyImageToBufferKHR_fn = Option<
     unsafe extern "system" fn(
         command_buffer: cl_command_buffer_khr,
@@ -188,7 +188,7 @@ pub type clCommandCopyImageToBufferKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type clCommandFillBufferKHR_fn = Option<
     unsafe extern "system" fn(
         command_buffer: cl_command_buffer_khr,
@@ -206,7 +206,7 @@ pub type clCommandFillBufferKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type clCommandFillImageKHR_fn = Option<
     unsafe extern "system" fn(
         command_buffer: cl_command_buffer_khr,
@@ -223,7 +223,7 @@ pub type clCommandFillImageKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type clCommandNDRangeKernelKHR_fn = Option<
     unsafe extern "system" fn(
         command_buffer: cl_command_buffer_khr,
@@ -241,7 +241,7 @@ pub type clCommandNDRangeKernelKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type clGetCommandBufferInfoKHR_fn = Option<
     unsafe extern "system" fn(
         command_buffer: cl_command_buffer_khr,
@@ -252,7 +252,7 @@ pub type clGetCommandBufferInfoKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type clCommandSVMMemcpyKHR_fn = Option<
     unsafe extern "system" fn(
         command_buffer: cl_command_buffer_khr,
@@ -268,7 +268,7 @@ pub type clCommandSVMMemcpyKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub type clCommandSVMMemFillKHR_fn = Option<
     unsafe extern "system" fn(
         command_buffer: cl_command_buffer_khr,
@@ -285,74 +285,68 @@ pub type clCommandSVMMemFillKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_KHR_COMMAND_BUFFER_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_command_buffer";
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
-pub const CL_KHR_COMMAND_BUFFER_EXTENSION_VERSION: cl_version = 0x9007;
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
+pub const CL_KHR_COMMAND_BUFFER_EXTENSION_VERSION: cl_version = 0x9008;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR: cl_device_info = 0x12A9;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR: cl_device_info = 0x129A;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR: cl_device_info = 0x12AA;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR: cl_device_command_buffer_capabilities_khr = 1;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR: cl_device_command_buffer_capabilities_khr = 2;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
-pub const CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR: cl_device_command_buffer_capabilities_khr = 4;
-
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_COMMAND_BUFFER_FLAGS_KHR: cl_command_buffer_properties_khr = 0x1293;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
-pub const CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR: cl_command_buffer_flags_khr = 1;
-
-/// A status code.
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// A status code: the handle is no command buffer.
+///
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_INVALID_COMMAND_BUFFER_KHR: cl_int = -1138;
 
-/// A status code.
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// A status code: a sync point is not one of this command buffer, or the list's pointer and count disagree.
+///
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_INVALID_SYNC_POINT_WAIT_LIST_KHR: cl_int = -1139;
 
-/// A status code.
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// A status code: the queue's device or properties do not suit the command buffer.
+///
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_INCOMPATIBLE_COMMAND_QUEUE_KHR: cl_int = -1140;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_COMMAND_BUFFER_QUEUES_KHR: cl_command_buffer_info_khr = 0x1294;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_COMMAND_BUFFER_NUM_QUEUES_KHR: cl_command_buffer_info_khr = 0x1295;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR: cl_command_buffer_info_khr = 0x1296;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_COMMAND_BUFFER_STATE_KHR: cl_command_buffer_info_khr = 0x1297;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR: cl_command_buffer_info_khr = 0x1298;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_COMMAND_BUFFER_CONTEXT_KHR: cl_command_buffer_info_khr = 0x1299;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_COMMAND_BUFFER_STATE_RECORDING_KHR: cl_command_buffer_state_khr = 0;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR: cl_command_buffer_state_khr = 1;
 
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
-pub const CL_COMMAND_BUFFER_STATE_PENDING_KHR: cl_command_buffer_state_khr = 2;
-
-/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+/// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
 pub const CL_COMMAND_COMMAND_BUFFER_KHR: cl_command_type = 0x12A8;

@@ -3,10 +3,10 @@
 #[allow(unused_imports)]
 use crate::*;
 
-/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
 pub type cl_platform_command_buffer_capabilities_khr = cl_bitfield;
 
-/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
 pub type clRemapCommandBufferKHR_fn = Option<
     unsafe extern "system" fn(
         command_buffer: cl_command_buffer_khr,
@@ -20,32 +20,32 @@ pub type clRemapCommandBufferKHR_fn = Option<
     ) -> cl_command_buffer_khr,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
 pub const CL_KHR_COMMAND_BUFFER_MULTI_DEVICE_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_command_buffer_multi_device";
 
-/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
 pub const CL_KHR_COMMAND_BUFFER_MULTI_DEVICE_EXTENSION_VERSION: cl_version = 0x9002;
 
-/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
 pub const CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR: cl_platform_info = 0x908;
 
-/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
 pub const CL_COMMAND_BUFFER_PLATFORM_UNIVERSAL_SYNC_KHR: cl_platform_command_buffer_capabilities_khr = 1;
 
-/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
 pub const CL_COMMAND_BUFFER_PLATFORM_REMAP_QUEUES_KHR: cl_platform_command_buffer_capabilities_khr = 2;
 
-/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
 pub const CL_COMMAND_BUFFER_PLATFORM_AUTOMATIC_REMAP_KHR: cl_platform_command_buffer_capabilities_khr = 4;
 
-/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
 pub const CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR: cl_device_info = 0x12AB;
 
-/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
 pub const CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR: cl_device_info = 0x12AC;
 
-/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
 pub const CL_COMMAND_BUFFER_CAPABILITY_MULTIPLE_QUEUE_KHR: cl_device_command_buffer_capabilities_khr = 16;
 
-/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+/// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
 pub const CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR: cl_command_buffer_flags_khr = 4;

@@ -3,16 +3,16 @@
 #[allow(unused_imports)]
 use crate::*;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub type cl_command_buffer_update_type_khr = cl_uint;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub type cl_mutable_dispatch_fields_khr = cl_bitfield;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub type cl_mutable_command_info_khr = cl_uint;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_mutable_dispatch_arg_khr {
@@ -35,7 +35,7 @@ unsafe impl bytemuck::Zeroable for cl_mutable_dispatch_arg_khr {}
 #[doc(hidden)]
 pub type _cl_mutable_dispatch_arg_khr = cl_mutable_dispatch_arg_khr;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_mutable_dispatch_exec_info_khr {
@@ -58,7 +58,7 @@ unsafe impl bytemuck::Zeroable for cl_mutable_dispatch_exec_info_khr {}
 #[doc(hidden)]
 pub type _cl_mutable_dispatch_exec_info_khr = cl_mutable_dispatch_exec_info_khr;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_mutable_dispatch_config_khr {
@@ -97,10 +97,10 @@ unsafe impl bytemuck::Zeroable for cl_mutable_dispatch_config_khr {}
 #[doc(hidden)]
 pub type _cl_mutable_dispatch_config_khr = cl_mutable_dispatch_config_khr;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub type cl_mutable_dispatch_asserts_khr = cl_bitfield;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub type clUpdateMutableCommandsKHR_fn = Option<
     unsafe extern "system" fn(
         command_buffer: cl_command_buffer_khr,
@@ -110,7 +110,7 @@ pub type clUpdateMutableCommandsKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub type clGetMutableCommandInfoKHR_fn = Option<
     unsafe extern "system" fn(
         command: cl_mutable_command_khr,
@@ -121,75 +121,85 @@ pub type clGetMutableCommandInfoKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_KHR_COMMAND_BUFFER_MUTABLE_DISPATCH_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_command_buffer_mutable_dispatch";
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
-pub const CL_KHR_COMMAND_BUFFER_MUTABLE_DISPATCH_EXTENSION_VERSION: cl_version = 0x9003;
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+pub const CL_KHR_COMMAND_BUFFER_MUTABLE_DISPATCH_EXTENSION_VERSION: cl_version = 0x9005;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+pub const CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR: cl_command_buffer_flags_khr = 1;
+
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_COMMAND_BUFFER_MUTABLE_KHR: cl_command_buffer_flags_khr = 2;
 
-/// A status code.
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+pub const CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR: cl_device_command_buffer_capabilities_khr = 4;
+
+/// A status code: the handle is no changeable command of this command buffer.
+///
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_INVALID_MUTABLE_COMMAND_KHR: cl_int = -1141;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR: cl_device_info = 0x12B0;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR: cl_command_properties_khr = 0x12B1;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR: cl_mutable_dispatch_fields_khr = 1;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR: cl_mutable_dispatch_fields_khr = 2;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_MUTABLE_DISPATCH_LOCAL_SIZE_KHR: cl_mutable_dispatch_fields_khr = 4;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_MUTABLE_DISPATCH_ARGUMENTS_KHR: cl_mutable_dispatch_fields_khr = 8;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_MUTABLE_DISPATCH_EXEC_INFO_KHR: cl_mutable_dispatch_fields_khr = 16;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR: cl_mutable_command_info_khr = 0x12A0;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR: cl_mutable_command_info_khr = 0x12A1;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR: cl_mutable_command_info_khr = 0x12AD;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR: cl_mutable_command_info_khr = 0x12A2;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_MUTABLE_DISPATCH_KERNEL_KHR: cl_mutable_command_info_khr = 0x12A3;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_MUTABLE_DISPATCH_DIMENSIONS_KHR: cl_mutable_command_info_khr = 0x12A4;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR: cl_mutable_command_info_khr = 0x12A5;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR: cl_mutable_command_info_khr = 0x12A6;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR: cl_mutable_command_info_khr = 0x12A7;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR: cl_command_buffer_update_type_khr = 0;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR: cl_command_buffer_properties_khr = 0x12B7;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_MUTABLE_DISPATCH_ASSERTS_KHR: cl_command_properties_khr = 0x12B8;
 
-/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
 pub const CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR: cl_mutable_dispatch_asserts_khr = 1;
+
+/// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+pub const CL_COMMAND_BUFFER_STATE_FINALIZED_KHR: cl_command_buffer_state_khr = 2;

@@ -5,10 +5,10 @@ use crate::{
     cl_command_queue, cl_context, cl_device_id, cl_int, cl_properties, cl_version,
 };
 
-/// From the extension `cl_khr_create_command_queue`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_create_command_queue)
+/// From the extension `cl_khr_create_command_queue`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_create_command_queue)
 pub type cl_queue_properties_khr = cl_properties;
 
-/// From the extension `cl_khr_create_command_queue`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_create_command_queue)
+/// From the extension `cl_khr_create_command_queue`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_create_command_queue)
 pub type clCreateCommandQueueWithPropertiesKHR_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -18,8 +18,8 @@ pub type clCreateCommandQueueWithPropertiesKHR_fn = Option<
     ) -> cl_command_queue,
 >;
 
-/// From the extension `cl_khr_create_command_queue`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_create_command_queue)
+/// From the extension `cl_khr_create_command_queue`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_create_command_queue)
 pub const CL_KHR_CREATE_COMMAND_QUEUE_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_create_command_queue";
 
-/// From the extension `cl_khr_create_command_queue`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_create_command_queue)
+/// From the extension `cl_khr_create_command_queue`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_create_command_queue)
 pub const CL_KHR_CREATE_COMMAND_QUEUE_EXTENSION_VERSION: cl_version = 0x400000;

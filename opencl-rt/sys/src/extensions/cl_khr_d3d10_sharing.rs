@@ -8,13 +8,13 @@ use crate::{
     c_void,
 };
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub type cl_d3d10_device_source_khr = cl_uint;
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub type cl_d3d10_device_set_khr = cl_uint;
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub type clGetDeviceIDsFromD3D10KHR_fn = Option<
     unsafe extern "system" fn(
         platform: cl_platform_id,
@@ -27,7 +27,7 @@ pub type clGetDeviceIDsFromD3D10KHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub type clCreateFromD3D10BufferKHR_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -37,7 +37,7 @@ pub type clCreateFromD3D10BufferKHR_fn = Option<
     ) -> cl_mem,
 >;
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub type clCreateFromD3D10Texture2DKHR_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -48,7 +48,7 @@ pub type clCreateFromD3D10Texture2DKHR_fn = Option<
     ) -> cl_mem,
 >;
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub type clCreateFromD3D10Texture3DKHR_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -59,7 +59,7 @@ pub type clCreateFromD3D10Texture3DKHR_fn = Option<
     ) -> cl_mem,
 >;
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub type clEnqueueAcquireD3D10ObjectsKHR_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -71,7 +71,7 @@ pub type clEnqueueAcquireD3D10ObjectsKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub type clEnqueueReleaseD3D10ObjectsKHR_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -83,54 +83,58 @@ pub type clEnqueueReleaseD3D10ObjectsKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub const CL_KHR_D3D10_SHARING_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_d3d10_sharing";
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub const CL_KHR_D3D10_SHARING_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// A status code.
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// A status code: the context's devices cannot share with this Direct3D 10 device.
+///
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub const CL_INVALID_D3D10_DEVICE_KHR: cl_int = -1002;
 
-/// A status code.
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// A status code: the Direct3D 10 resource cannot be shared, or the memory object came from none.
+///
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub const CL_INVALID_D3D10_RESOURCE_KHR: cl_int = -1003;
 
-/// A status code.
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// A status code: an object shared with Direct3D 10 was acquired twice.
+///
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub const CL_D3D10_RESOURCE_ALREADY_ACQUIRED_KHR: cl_int = -1004;
 
-/// A status code.
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// A status code: an object shared with Direct3D 10 was used or given back before it was acquired.
+///
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub const CL_D3D10_RESOURCE_NOT_ACQUIRED_KHR: cl_int = -1005;
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub const CL_D3D10_DEVICE_KHR: cl_d3d10_device_source_khr = 0x4010;
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub const CL_D3D10_DXGI_ADAPTER_KHR: cl_d3d10_device_source_khr = 0x4011;
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub const CL_PREFERRED_DEVICES_FOR_D3D10_KHR: cl_d3d10_device_set_khr = 0x4012;
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub const CL_ALL_DEVICES_FOR_D3D10_KHR: cl_d3d10_device_set_khr = 0x4013;
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub const CL_CONTEXT_D3D10_DEVICE_KHR: cl_context_info = 0x4014;
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub const CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR: cl_context_info = 0x402C;
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub const CL_MEM_D3D10_RESOURCE_KHR: cl_mem_info = 0x4015;
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub const CL_IMAGE_D3D10_SUBRESOURCE_KHR: cl_image_info = 0x4016;
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub const CL_COMMAND_ACQUIRE_D3D10_OBJECTS_KHR: cl_command_type = 0x4017;
 
-/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+/// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub const CL_COMMAND_RELEASE_D3D10_OBJECTS_KHR: cl_command_type = 0x4018;

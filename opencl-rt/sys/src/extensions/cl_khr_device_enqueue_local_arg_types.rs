@@ -3,8 +3,8 @@
 #[allow(unused_imports)]
 use crate::cl_version;
 
-/// From the extension `cl_khr_device_enqueue_local_arg_types`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_device_enqueue_local_arg_types)
+/// From the extension `cl_khr_device_enqueue_local_arg_types`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_device_enqueue_local_arg_types)
 pub const CL_KHR_DEVICE_ENQUEUE_LOCAL_ARG_TYPES_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_device_enqueue_local_arg_types";
 
-/// From the extension `cl_khr_device_enqueue_local_arg_types`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_device_enqueue_local_arg_types)
+/// From the extension `cl_khr_device_enqueue_local_arg_types`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_device_enqueue_local_arg_types)
 pub const CL_KHR_DEVICE_ENQUEUE_LOCAL_ARG_TYPES_EXTENSION_VERSION: cl_version = 0x400000;

@@ -3,29 +3,29 @@
 #[allow(unused_imports)]
 use crate::{cl_device_info, cl_version};
 
-/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_device_uuid)
+/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_device_uuid)
 pub const CL_KHR_DEVICE_UUID_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_device_uuid";
 
-/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_device_uuid)
+/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_device_uuid)
 pub const CL_KHR_DEVICE_UUID_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_device_uuid)
+/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_device_uuid)
 pub const CL_UUID_SIZE_KHR: usize = 16;
 
-/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_device_uuid)
+/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_device_uuid)
 pub const CL_LUID_SIZE_KHR: usize = 8;
 
-/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_device_uuid)
+/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_device_uuid)
 pub const CL_DEVICE_UUID_KHR: cl_device_info = 0x106A;
 
-/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_device_uuid)
+/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_device_uuid)
 pub const CL_DRIVER_UUID_KHR: cl_device_info = 0x106B;
 
-/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_device_uuid)
+/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_device_uuid)
 pub const CL_DEVICE_LUID_VALID_KHR: cl_device_info = 0x106C;
 
-/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_device_uuid)
+/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_device_uuid)
 pub const CL_DEVICE_LUID_KHR: cl_device_info = 0x106D;
 
-/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_device_uuid)
+/// From the extension `cl_khr_device_uuid`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_device_uuid)
 pub const CL_DEVICE_NODE_MASK_KHR: cl_device_info = 0x106E;

@@ -7,13 +7,13 @@ use crate::{
     cl_mem_info, cl_platform_id, cl_uint, cl_version, c_void,
 };
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub type cl_dx9_media_adapter_type_khr = cl_uint;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub type cl_dx9_media_adapter_set_khr = cl_uint;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_dx9_surface_info_khr {
@@ -34,7 +34,7 @@ unsafe impl bytemuck::Zeroable for cl_dx9_surface_info_khr {}
 #[doc(hidden)]
 pub type _cl_dx9_surface_info_khr = cl_dx9_surface_info_khr;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub type clGetDeviceIDsFromDX9MediaAdapterKHR_fn = Option<
     unsafe extern "system" fn(
         platform: cl_platform_id,
@@ -48,7 +48,7 @@ pub type clGetDeviceIDsFromDX9MediaAdapterKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub type clCreateFromDX9MediaSurfaceKHR_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -60,7 +60,7 @@ pub type clCreateFromDX9MediaSurfaceKHR_fn = Option<
     ) -> cl_mem,
 >;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub type clEnqueueAcquireDX9MediaSurfacesKHR_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -72,7 +72,7 @@ pub type clEnqueueAcquireDX9MediaSurfacesKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub type clEnqueueReleaseDX9MediaSurfacesKHR_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -84,63 +84,67 @@ pub type clEnqueueReleaseDX9MediaSurfacesKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_KHR_DX9_MEDIA_SHARING_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_dx9_media_sharing";
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_KHR_DX9_MEDIA_SHARING_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// A status code.
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// A status code: the context's devices cannot share with this DirectX 9 adapter.
+///
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_INVALID_DX9_MEDIA_ADAPTER_KHR: cl_int = -1010;
 
-/// A status code.
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// A status code: the DirectX 9 surface cannot be shared, or the memory object came from none.
+///
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_INVALID_DX9_MEDIA_SURFACE_KHR: cl_int = -1011;
 
-/// A status code.
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// A status code: a surface shared with DirectX 9 was acquired twice.
+///
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_DX9_MEDIA_SURFACE_ALREADY_ACQUIRED_KHR: cl_int = -1012;
 
-/// A status code.
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// A status code: a surface shared with DirectX 9 was used or given back before it was acquired.
+///
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_DX9_MEDIA_SURFACE_NOT_ACQUIRED_KHR: cl_int = -1013;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_ADAPTER_D3D9_KHR: cl_dx9_media_adapter_type_khr = 0x2020;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_ADAPTER_D3D9EX_KHR: cl_dx9_media_adapter_type_khr = 0x2021;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_ADAPTER_DXVA_KHR: cl_dx9_media_adapter_type_khr = 0x2022;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR: cl_dx9_media_adapter_set_khr = 0x2023;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_ALL_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR: cl_dx9_media_adapter_set_khr = 0x2024;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_CONTEXT_ADAPTER_D3D9_KHR: cl_context_info = 0x2025;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_CONTEXT_ADAPTER_D3D9EX_KHR: cl_context_info = 0x2026;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_CONTEXT_ADAPTER_DXVA_KHR: cl_context_info = 0x2027;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR: cl_mem_info = 0x2028;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR: cl_mem_info = 0x2029;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_IMAGE_DX9_MEDIA_PLANE_KHR: cl_image_info = 0x202A;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_COMMAND_ACQUIRE_DX9_MEDIA_SURFACES_KHR: cl_command_type = 0x202B;
 
-/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+/// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_COMMAND_RELEASE_DX9_MEDIA_SURFACES_KHR: cl_command_type = 0x202C;

@@ -3,10 +3,10 @@
 #[allow(unused_imports)]
 use crate::{CLeglDisplayKHR, cl_context, cl_event, cl_int, cl_version, c_void};
 
-/// From the extension `cl_khr_egl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_event)
+/// From the extension `cl_khr_egl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_event)
 pub type CLeglSyncKHR = *mut c_void;
 
-/// From the extension `cl_khr_egl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_event)
+/// From the extension `cl_khr_egl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_event)
 pub type clCreateEventFromEGLSyncKHR_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -16,8 +16,8 @@ pub type clCreateEventFromEGLSyncKHR_fn = Option<
     ) -> cl_event,
 >;
 
-/// From the extension `cl_khr_egl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_event)
+/// From the extension `cl_khr_egl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_event)
 pub const CL_KHR_EGL_EVENT_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_egl_event";
 
-/// From the extension `cl_khr_egl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_event)
+/// From the extension `cl_khr_egl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_event)
 pub const CL_KHR_EGL_EVENT_EXTENSION_VERSION: cl_version = 0x400000;

@@ -6,16 +6,16 @@ use crate::{
     cl_mem_flags, cl_uint, cl_version, c_void,
 };
 
-/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
 pub type CLeglImageKHR = *mut c_void;
 
-/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
 pub type CLeglDisplayKHR = *mut c_void;
 
-/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
 pub type cl_egl_image_properties_khr = isize;
 
-/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
 pub type clCreateFromEGLImageKHR_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -27,7 +27,7 @@ pub type clCreateFromEGLImageKHR_fn = Option<
     ) -> cl_mem,
 >;
 
-/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
 pub type clEnqueueAcquireEGLObjectsKHR_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -39,7 +39,7 @@ pub type clEnqueueAcquireEGLObjectsKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
 pub type clEnqueueReleaseEGLObjectsKHR_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -51,25 +51,27 @@ pub type clEnqueueReleaseEGLObjectsKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
 pub const CL_KHR_EGL_IMAGE_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_egl_image";
 
-/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
 pub const CL_KHR_EGL_IMAGE_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
 pub const CL_COMMAND_EGL_FENCE_SYNC_OBJECT_KHR: cl_command_type = 0x202F;
 
-/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
 pub const CL_COMMAND_ACQUIRE_EGL_OBJECTS_KHR: cl_command_type = 0x202D;
 
-/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
 pub const CL_COMMAND_RELEASE_EGL_OBJECTS_KHR: cl_command_type = 0x202E;
 
-/// A status code.
-/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+/// A status code: the EGL image or fence is wrong, or the memory object came from none.
+///
+/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
 pub const CL_INVALID_EGL_OBJECT_KHR: cl_int = -1093;
 
-/// A status code.
-/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+/// A status code: an object shared with EGL was used before it was acquired.
+///
+/// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
 pub const CL_EGL_RESOURCE_NOT_ACQUIRED_KHR: cl_int = -1092;

@@ -3,8 +3,8 @@
 #[allow(unused_imports)]
 use crate::cl_version;
 
-/// From the extension `cl_khr_expect_assume`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_expect_assume)
+/// From the extension `cl_khr_expect_assume`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_expect_assume)
 pub const CL_KHR_EXPECT_ASSUME_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_expect_assume";
 
-/// From the extension `cl_khr_expect_assume`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_expect_assume)
+/// From the extension `cl_khr_expect_assume`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_expect_assume)
 pub const CL_KHR_EXPECT_ASSUME_EXTENSION_VERSION: cl_version = 0x400000;

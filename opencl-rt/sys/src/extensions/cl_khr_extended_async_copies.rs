@@ -3,8 +3,8 @@
 #[allow(unused_imports)]
 use crate::cl_version;
 
-/// From the extension `cl_khr_extended_async_copies`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_async_copies)
+/// From the extension `cl_khr_extended_async_copies`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_async_copies)
 pub const CL_KHR_EXTENDED_ASYNC_COPIES_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_extended_async_copies";
 
-/// From the extension `cl_khr_extended_async_copies`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_async_copies)
+/// From the extension `cl_khr_extended_async_copies`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_async_copies)
 pub const CL_KHR_EXTENDED_ASYNC_COPIES_EXTENSION_VERSION: cl_version = 0x400000;

@@ -3,10 +3,10 @@
 #[allow(unused_imports)]
 use crate::*;
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 pub type cl_version_khr = cl_uint;
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_name_version_khr {
@@ -28,56 +28,56 @@ unsafe impl bytemuck::Pod for cl_name_version_khr {}
 #[doc(hidden)]
 pub type _cl_name_version_khr = cl_name_version_khr;
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 pub const CL_KHR_EXTENDED_VERSIONING_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_extended_versioning";
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 pub const CL_KHR_EXTENDED_VERSIONING_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 pub const CL_VERSION_MAJOR_BITS_KHR: cl_uint = 10;
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 pub const CL_VERSION_MINOR_BITS_KHR: cl_uint = 10;
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 pub const CL_VERSION_PATCH_BITS_KHR: cl_uint = 12;
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 pub const CL_VERSION_MAJOR_MASK_KHR: cl_uint = 0x3FF;
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 pub const CL_VERSION_MINOR_MASK_KHR: cl_uint = 0x3FF;
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 pub const CL_VERSION_PATCH_MASK_KHR: cl_uint = 0xFFF;
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 pub const CL_NAME_VERSION_MAX_NAME_SIZE_KHR: usize = 64;
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 pub const CL_PLATFORM_NUMERIC_VERSION_KHR: cl_platform_info = 0x906;
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 pub const CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR: cl_platform_info = 0x907;
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 pub const CL_DEVICE_NUMERIC_VERSION_KHR: cl_device_info = 0x105E;
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 pub const CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR: cl_device_info = 0x105F;
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 pub const CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR: cl_device_info = 0x1060;
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 pub const CL_DEVICE_ILS_WITH_VERSION_KHR: cl_device_info = 0x1061;
 
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 pub const CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR: cl_device_info = 0x1062;
 
 /// The C macro of this name.
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 #[inline]
 #[allow(unused_parens, unused_variables)]
 pub const fn CL_VERSION_MAJOR_KHR(version: cl_uint) -> cl_uint {
@@ -85,7 +85,7 @@ pub const fn CL_VERSION_MAJOR_KHR(version: cl_uint) -> cl_uint {
 }
 
 /// The C macro of this name.
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 #[inline]
 #[allow(unused_parens, unused_variables)]
 pub const fn CL_VERSION_MINOR_KHR(version: cl_uint) -> cl_uint {
@@ -93,7 +93,7 @@ pub const fn CL_VERSION_MINOR_KHR(version: cl_uint) -> cl_uint {
 }
 
 /// The C macro of this name.
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 #[inline]
 #[allow(unused_parens, unused_variables)]
 pub const fn CL_VERSION_PATCH_KHR(version: cl_uint) -> cl_uint {
@@ -101,7 +101,7 @@ pub const fn CL_VERSION_PATCH_KHR(version: cl_uint) -> cl_uint {
 }
 
 /// The C macro of this name.
-/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_extended_versioning)
+/// From the extension `cl_khr_extended_versioning`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_extended_versioning)
 #[inline]
 #[allow(unused_parens, unused_variables)]
 pub const fn CL_MAKE_VERSION_KHR(

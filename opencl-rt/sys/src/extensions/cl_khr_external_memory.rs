@@ -6,10 +6,10 @@ use crate::{
     cl_mem_properties, cl_platform_info, cl_uint, cl_version,
 };
 
-/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
 pub type cl_external_memory_handle_type_khr = cl_uint;
 
-/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
 pub type clEnqueueAcquireExternalMemObjectsKHR_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -21,7 +21,7 @@ pub type clEnqueueAcquireExternalMemObjectsKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
 pub type clEnqueueReleaseExternalMemObjectsKHR_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -33,29 +33,29 @@ pub type clEnqueueReleaseExternalMemObjectsKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
 pub const CL_KHR_EXTERNAL_MEMORY_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_external_memory";
 
-/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
 pub const CL_KHR_EXTERNAL_MEMORY_EXTENSION_VERSION: cl_version = 0x400001;
 
-/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
 pub const CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR: cl_platform_info = 0x2044;
 
-/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
 pub const CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR: cl_device_info = 0x204F;
 
-/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
 pub const CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR: cl_device_info = 0x2052;
 
-/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
 pub const CL_MEM_DEVICE_HANDLE_LIST_KHR: cl_mem_properties = 0x2051;
 
-/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
 pub const CL_MEM_DEVICE_HANDLE_LIST_END_KHR: cl_mem_properties = 0;
 
-/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
 pub const CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR: cl_command_type = 0x2047;
 
-/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+/// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
 pub const CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR: cl_command_type = 0x2048;

@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_external_memory_handle_type_khr, cl_version};
 
-/// From the extension `cl_khr_external_memory_dma_buf`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory_dma_buf)
+/// From the extension `cl_khr_external_memory_dma_buf`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory_dma_buf)
 pub const CL_KHR_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_external_memory_dma_buf";
 
-/// From the extension `cl_khr_external_memory_dma_buf`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory_dma_buf)
+/// From the extension `cl_khr_external_memory_dma_buf`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory_dma_buf)
 pub const CL_KHR_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_external_memory_dma_buf`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory_dma_buf)
+/// From the extension `cl_khr_external_memory_dma_buf`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory_dma_buf)
 pub const CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR: cl_external_memory_handle_type_khr = 0x2067;

@@ -6,20 +6,20 @@ use crate::{
     cl_semaphore_properties_khr, cl_uint, cl_version, c_void,
 };
 
-/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
 #[repr(C)]
 pub struct _cl_semaphore_khr {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
     _size: [u8; 0],
 }
 
-/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
 pub type cl_semaphore_khr = *mut _cl_semaphore_khr;
 
-/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
 pub type cl_external_semaphore_handle_type_khr = cl_uint;
 
-/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
 pub type clGetSemaphoreHandleForTypeKHR_fn = Option<
     unsafe extern "system" fn(
         sema_object: cl_semaphore_khr,
@@ -31,29 +31,29 @@ pub type clGetSemaphoreHandleForTypeKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
 pub const CL_KHR_EXTERNAL_SEMAPHORE_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_external_semaphore";
 
-/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
 pub const CL_KHR_EXTERNAL_SEMAPHORE_EXTENSION_VERSION: cl_version = 0x400001;
 
-/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
 pub const CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR: cl_platform_info = 0x2037;
 
-/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
 pub const CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: cl_platform_info = 0x2038;
 
-/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
 pub const CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR: cl_device_info = 0x204D;
 
-/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
 pub const CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: cl_device_info = 0x204E;
 
-/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
 pub const CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: cl_semaphore_properties_khr = 0x203F;
 
-/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
 pub const CL_SEMAPHORE_EXPORT_HANDLE_TYPES_LIST_END_KHR: cl_semaphore_properties_khr = 0;
 
-/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+/// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
 pub const CL_SEMAPHORE_EXPORTABLE_KHR: cl_semaphore_info_khr = 0x2054;

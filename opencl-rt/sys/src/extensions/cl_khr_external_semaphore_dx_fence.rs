@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_external_semaphore_handle_type_khr, cl_version};
 
-/// From the provisional extension `cl_khr_external_semaphore_dx_fence`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_dx_fence)
+/// From the provisional extension `cl_khr_external_semaphore_dx_fence`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_dx_fence)
 pub const CL_KHR_EXTERNAL_SEMAPHORE_DX_FENCE_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_external_semaphore_dx_fence";
 
-/// From the provisional extension `cl_khr_external_semaphore_dx_fence`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_dx_fence)
+/// From the provisional extension `cl_khr_external_semaphore_dx_fence`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_dx_fence)
 pub const CL_KHR_EXTERNAL_SEMAPHORE_DX_FENCE_EXTENSION_VERSION: cl_version = 0x9000;
 
-/// From the provisional extension `cl_khr_external_semaphore_dx_fence`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_dx_fence)
+/// From the provisional extension `cl_khr_external_semaphore_dx_fence`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_dx_fence)
 pub const CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR: cl_external_semaphore_handle_type_khr = 0x2059;

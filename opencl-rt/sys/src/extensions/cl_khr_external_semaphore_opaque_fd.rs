@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_external_semaphore_handle_type_khr, cl_version};
 
-/// From the extension `cl_khr_external_semaphore_opaque_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_opaque_fd)
+/// From the extension `cl_khr_external_semaphore_opaque_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_opaque_fd)
 pub const CL_KHR_EXTERNAL_SEMAPHORE_OPAQUE_FD_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_external_semaphore_opaque_fd";
 
-/// From the extension `cl_khr_external_semaphore_opaque_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_opaque_fd)
+/// From the extension `cl_khr_external_semaphore_opaque_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_opaque_fd)
 pub const CL_KHR_EXTERNAL_SEMAPHORE_OPAQUE_FD_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_external_semaphore_opaque_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_opaque_fd)
+/// From the extension `cl_khr_external_semaphore_opaque_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_opaque_fd)
 pub const CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR: cl_external_semaphore_handle_type_khr = 0x2055;

@@ -6,10 +6,10 @@ use crate::{
     cl_version,
 };
 
-/// From the extension `cl_khr_external_semaphore_sync_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_sync_fd)
+/// From the extension `cl_khr_external_semaphore_sync_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_sync_fd)
 pub type cl_semaphore_reimport_properties_khr = cl_properties;
 
-/// From the extension `cl_khr_external_semaphore_sync_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_sync_fd)
+/// From the extension `cl_khr_external_semaphore_sync_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_sync_fd)
 pub type clReImportSemaphoreSyncFdKHR_fn = Option<
     unsafe extern "system" fn(
         sema_object: cl_semaphore_khr,
@@ -18,11 +18,11 @@ pub type clReImportSemaphoreSyncFdKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_external_semaphore_sync_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_sync_fd)
+/// From the extension `cl_khr_external_semaphore_sync_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_sync_fd)
 pub const CL_KHR_EXTERNAL_SEMAPHORE_SYNC_FD_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_external_semaphore_sync_fd";
 
-/// From the extension `cl_khr_external_semaphore_sync_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_sync_fd)
+/// From the extension `cl_khr_external_semaphore_sync_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_sync_fd)
 pub const CL_KHR_EXTERNAL_SEMAPHORE_SYNC_FD_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_external_semaphore_sync_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_sync_fd)
+/// From the extension `cl_khr_external_semaphore_sync_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_sync_fd)
 pub const CL_SEMAPHORE_HANDLE_SYNC_FD_KHR: cl_external_semaphore_handle_type_khr = 0x2058;

@@ -3,17 +3,17 @@
 #[allow(unused_imports)]
 use crate::{cl_external_semaphore_handle_type_khr, cl_version};
 
-/// From the provisional extension `cl_khr_external_semaphore_win32`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_win32)
+/// From the provisional extension `cl_khr_external_semaphore_win32`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_win32)
 pub const CL_KHR_EXTERNAL_SEMAPHORE_WIN32_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_external_semaphore_win32";
 
-/// From the provisional extension `cl_khr_external_semaphore_win32`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_win32)
+/// From the provisional extension `cl_khr_external_semaphore_win32`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_win32)
 pub const CL_KHR_EXTERNAL_SEMAPHORE_WIN32_EXTENSION_VERSION: cl_version = 0x9001;
 
-/// From the provisional extension `cl_khr_external_semaphore_win32`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_win32)
+/// From the provisional extension `cl_khr_external_semaphore_win32`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_win32)
 pub const CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR: cl_external_semaphore_handle_type_khr = 0x2056;
 
-/// From the provisional extension `cl_khr_external_semaphore_win32`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_win32)
+/// From the provisional extension `cl_khr_external_semaphore_win32`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_win32)
 pub const CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR: cl_external_semaphore_handle_type_khr = 0x2057;
 
-/// From the provisional extension `cl_khr_external_semaphore_win32`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_win32)
+/// From the provisional extension `cl_khr_external_semaphore_win32`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_win32)
 pub const CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR: cl_external_semaphore_handle_type_khr = 0x2068;

@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_device_info, cl_version};
 
-/// From the extension `cl_khr_fp16`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_fp16)
+/// From the extension `cl_khr_fp16`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_fp16)
 pub const CL_KHR_FP16_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_fp16";
 
-/// From the extension `cl_khr_fp16`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_fp16)
+/// From the extension `cl_khr_fp16`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_fp16)
 pub const CL_KHR_FP16_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_fp16`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_fp16)
+/// From the extension `cl_khr_fp16`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_fp16)
 pub const CL_DEVICE_HALF_FP_CONFIG: cl_device_info = 0x1033;

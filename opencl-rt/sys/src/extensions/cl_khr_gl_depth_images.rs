@@ -3,14 +3,14 @@
 #[allow(unused_imports)]
 use crate::{cl_channel_order, cl_channel_type, cl_version};
 
-/// From the extension `cl_khr_gl_depth_images`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_depth_images)
+/// From the extension `cl_khr_gl_depth_images`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_depth_images)
 pub const CL_KHR_GL_DEPTH_IMAGES_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_gl_depth_images";
 
-/// From the extension `cl_khr_gl_depth_images`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_depth_images)
+/// From the extension `cl_khr_gl_depth_images`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_depth_images)
 pub const CL_KHR_GL_DEPTH_IMAGES_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_gl_depth_images`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_depth_images)
+/// From the extension `cl_khr_gl_depth_images`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_depth_images)
 pub const CL_DEPTH_STENCIL: cl_channel_order = 0x10BE;
 
-/// From the extension `cl_khr_gl_depth_images`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_depth_images)
+/// From the extension `cl_khr_gl_depth_images`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_depth_images)
 pub const CL_UNORM_INT24: cl_channel_type = 0x10DF;

@@ -3,17 +3,17 @@
 #[allow(unused_imports)]
 use crate::{cl_command_type, cl_context, cl_event, cl_int, cl_version};
 
-/// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_event)
+/// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_event)
 #[repr(C)]
 pub struct __GLsync {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
     _size: [u8; 0],
 }
 
-/// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_event)
+/// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_event)
 pub type cl_GLsync = *mut __GLsync;
 
-/// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_event)
+/// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_event)
 pub type clCreateEventFromGLsyncKHR_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -22,11 +22,11 @@ pub type clCreateEventFromGLsyncKHR_fn = Option<
     ) -> cl_event,
 >;
 
-/// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_event)
+/// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_event)
 pub const CL_KHR_GL_EVENT_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_gl_event";
 
-/// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_event)
+/// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_event)
 pub const CL_KHR_GL_EVENT_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_event)
+/// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_event)
 pub const CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR: cl_command_type = 0x200D;

@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_gl_texture_info, cl_version};
 
-/// From the extension `cl_khr_gl_msaa_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_msaa_sharing)
+/// From the extension `cl_khr_gl_msaa_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_msaa_sharing)
 pub const CL_KHR_GL_MSAA_SHARING_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_gl_msaa_sharing";
 
-/// From the extension `cl_khr_gl_msaa_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_msaa_sharing)
+/// From the extension `cl_khr_gl_msaa_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_msaa_sharing)
 pub const CL_KHR_GL_MSAA_SHARING_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_gl_msaa_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_msaa_sharing)
+/// From the extension `cl_khr_gl_msaa_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_msaa_sharing)
 pub const CL_GL_NUM_SAMPLES: cl_gl_texture_info = 0x2012;

@@ -6,28 +6,28 @@ use crate::{
     cl_mem_flags, cl_uint, cl_version, c_void,
 };
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub type cl_GLint = i32;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub type cl_GLenum = u32;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub type cl_GLuint = u32;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub type cl_gl_context_info = cl_uint;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub type cl_gl_object_type = cl_uint;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub type cl_gl_texture_info = cl_uint;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub type cl_gl_platform_info = cl_uint;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub type clGetGLContextInfoKHR_fn = Option<
     unsafe extern "system" fn(
         properties: *const cl_context_properties,
@@ -38,7 +38,7 @@ pub type clGetGLContextInfoKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub type clCreateFromGLBuffer_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -48,7 +48,7 @@ pub type clCreateFromGLBuffer_fn = Option<
     ) -> cl_mem,
 >;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub type clCreateFromGLTexture_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -60,7 +60,7 @@ pub type clCreateFromGLTexture_fn = Option<
     ) -> cl_mem,
 >;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub type clCreateFromGLRenderbuffer_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -70,7 +70,7 @@ pub type clCreateFromGLRenderbuffer_fn = Option<
     ) -> cl_mem,
 >;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub type clGetGLObjectInfo_fn = Option<
     unsafe extern "system" fn(
         memobj: cl_mem,
@@ -79,7 +79,7 @@ pub type clGetGLObjectInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub type clGetGLTextureInfo_fn = Option<
     unsafe extern "system" fn(
         memobj: cl_mem,
@@ -90,7 +90,7 @@ pub type clGetGLTextureInfo_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub type clEnqueueAcquireGLObjects_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -102,7 +102,7 @@ pub type clEnqueueAcquireGLObjects_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub type clEnqueueReleaseGLObjects_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -114,7 +114,7 @@ pub type clEnqueueReleaseGLObjects_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub type clCreateFromGLTexture2D_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -126,7 +126,7 @@ pub type clCreateFromGLTexture2D_fn = Option<
     ) -> cl_mem,
 >;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub type clCreateFromGLTexture3D_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -138,63 +138,64 @@ pub type clCreateFromGLTexture3D_fn = Option<
     ) -> cl_mem,
 >;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_KHR_GL_SHARING_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_gl_sharing";
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_KHR_GL_SHARING_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// A status code.
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// A status code: the OpenGL context or display among the properties is wrong, or belongs to another driver.
+///
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR: cl_int = -1000;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR: cl_gl_context_info = 0x2006;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_DEVICES_FOR_GL_CONTEXT_KHR: cl_gl_context_info = 0x2007;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_GL_CONTEXT_KHR: cl_context_properties = 0x2008;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_EGL_DISPLAY_KHR: cl_context_properties = 0x2009;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_GLX_DISPLAY_KHR: cl_context_properties = 0x200A;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_WGL_HDC_KHR: cl_context_properties = 0x200B;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_CGL_SHAREGROUP_KHR: cl_context_properties = 0x200C;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_GL_OBJECT_BUFFER: cl_gl_object_type = 0x2000;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_GL_OBJECT_TEXTURE2D: cl_gl_object_type = 0x2001;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_GL_OBJECT_TEXTURE3D: cl_gl_object_type = 0x2002;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_GL_OBJECT_RENDERBUFFER: cl_gl_object_type = 0x2003;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_GL_OBJECT_TEXTURE2D_ARRAY: cl_gl_object_type = 0x200E;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_GL_OBJECT_TEXTURE1D: cl_gl_object_type = 0x200F;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_GL_OBJECT_TEXTURE1D_ARRAY: cl_gl_object_type = 0x2010;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_GL_OBJECT_TEXTURE_BUFFER: cl_gl_object_type = 0x2011;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_GL_TEXTURE_TARGET: cl_gl_texture_info = 0x2004;
 
-/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+/// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
 pub const CL_GL_MIPMAP_LEVEL: cl_gl_texture_info = 0x2005;

@@ -3,8 +3,8 @@
 #[allow(unused_imports)]
 use crate::cl_version;
 
-/// From the extension `cl_khr_global_int32_base_atomics`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_global_int32_base_atomics)
+/// From the extension `cl_khr_global_int32_base_atomics`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_global_int32_base_atomics)
 pub const CL_KHR_GLOBAL_INT32_BASE_ATOMICS_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_global_int32_base_atomics";
 
-/// From the extension `cl_khr_global_int32_base_atomics`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_global_int32_base_atomics)
+/// From the extension `cl_khr_global_int32_base_atomics`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_global_int32_base_atomics)
 pub const CL_KHR_GLOBAL_INT32_BASE_ATOMICS_EXTENSION_VERSION: cl_version = 0x400000;

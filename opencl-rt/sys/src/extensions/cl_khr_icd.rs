@@ -5,7 +5,7 @@ use crate::{
     cl_int, cl_platform_id, cl_platform_info, cl_uint, cl_version, c_char, c_void,
 };
 
-/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_icd)
+/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd)
 pub type clIcdGetPlatformIDsKHR_fn = Option<
     unsafe extern "system" fn(
         num_entries: cl_uint,
@@ -14,7 +14,7 @@ pub type clIcdGetPlatformIDsKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_icd)
+/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd)
 pub type clIcdGetFunctionAddressForPlatformKHR_fn = Option<
     unsafe extern "system" fn(
         platform: cl_platform_id,
@@ -22,7 +22,7 @@ pub type clIcdGetFunctionAddressForPlatformKHR_fn = Option<
     ) -> *mut c_void,
 >;
 
-/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_icd)
+/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd)
 pub type clIcdSetPlatformDispatchDataKHR_fn = Option<
     unsafe extern "system" fn(
         platform: cl_platform_id,
@@ -30,23 +30,24 @@ pub type clIcdSetPlatformDispatchDataKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_icd)
+/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd)
 pub const CL_KHR_ICD_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_icd";
 
-/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_icd)
-pub const CL_KHR_ICD_EXTENSION_VERSION: cl_version = 0x800000;
+/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd)
+pub const CL_KHR_ICD_EXTENSION_VERSION: cl_version = 0x800001;
 
-/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_icd)
+/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd)
 pub const CL_PLATFORM_ICD_SUFFIX_KHR: cl_platform_info = 0x920;
 
-/// A status code.
-/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_icd)
+/// A status code: the loader found no OpenCL driver.
+///
+/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd)
 pub const CL_PLATFORM_NOT_FOUND_KHR: cl_int = -1001;
 
-/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_icd)
+/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd)
 #[cfg(target_pointer_width = "32")]
 pub const CL_ICD2_TAG_KHR: isize = 0x434C3331;
 
-/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_icd)
+/// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd)
 #[cfg(not(target_pointer_width = "32"))]
 pub const CL_ICD2_TAG_KHR: isize = 0x4F50454E434C3331;

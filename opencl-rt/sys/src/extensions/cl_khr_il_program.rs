@@ -5,7 +5,7 @@ use crate::{
     cl_context, cl_device_info, cl_int, cl_program, cl_program_info, cl_version, c_void,
 };
 
-/// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_il_program)
+/// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_il_program)
 pub type clCreateProgramWithILKHR_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -15,14 +15,14 @@ pub type clCreateProgramWithILKHR_fn = Option<
     ) -> cl_program,
 >;
 
-/// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_il_program)
+/// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_il_program)
 pub const CL_KHR_IL_PROGRAM_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_il_program";
 
-/// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_il_program)
+/// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_il_program)
 pub const CL_KHR_IL_PROGRAM_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_il_program)
+/// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_il_program)
 pub const CL_DEVICE_IL_VERSION_KHR: cl_device_info = 0x105B;
 
-/// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_il_program)
+/// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_il_program)
 pub const CL_PROGRAM_IL_KHR: cl_program_info = 0x1169;

@@ -3,14 +3,14 @@
 #[allow(unused_imports)]
 use crate::{cl_device_info, cl_version};
 
-/// From the extension `cl_khr_image2d_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_image2d_from_buffer)
+/// From the extension `cl_khr_image2d_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_image2d_from_buffer)
 pub const CL_KHR_IMAGE2D_FROM_BUFFER_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_image2d_from_buffer";
 
-/// From the extension `cl_khr_image2d_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_image2d_from_buffer)
+/// From the extension `cl_khr_image2d_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_image2d_from_buffer)
 pub const CL_KHR_IMAGE2D_FROM_BUFFER_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_image2d_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_image2d_from_buffer)
+/// From the extension `cl_khr_image2d_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_image2d_from_buffer)
 pub const CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR: cl_device_info = 0x104A;
 
-/// From the extension `cl_khr_image2d_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_image2d_from_buffer)
+/// From the extension `cl_khr_image2d_from_buffer`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_image2d_from_buffer)
 pub const CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR: cl_device_info = 0x104B;

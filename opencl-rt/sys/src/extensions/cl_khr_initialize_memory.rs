@@ -3,20 +3,20 @@
 #[allow(unused_imports)]
 use crate::{cl_bitfield, cl_context_properties, cl_version};
 
-/// From the extension `cl_khr_initialize_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_initialize_memory)
+/// From the extension `cl_khr_initialize_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_initialize_memory)
 pub type cl_context_memory_initialize_khr = cl_bitfield;
 
-/// From the extension `cl_khr_initialize_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_initialize_memory)
+/// From the extension `cl_khr_initialize_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_initialize_memory)
 pub const CL_KHR_INITIALIZE_MEMORY_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_initialize_memory";
 
-/// From the extension `cl_khr_initialize_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_initialize_memory)
+/// From the extension `cl_khr_initialize_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_initialize_memory)
 pub const CL_KHR_INITIALIZE_MEMORY_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_initialize_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_initialize_memory)
+/// From the extension `cl_khr_initialize_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_initialize_memory)
 pub const CL_CONTEXT_MEMORY_INITIALIZE_KHR: cl_context_properties = 0x2030;
 
-/// From the extension `cl_khr_initialize_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_initialize_memory)
+/// From the extension `cl_khr_initialize_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_initialize_memory)
 pub const CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR: cl_context_memory_initialize_khr = 1;
 
-/// From the extension `cl_khr_initialize_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_initialize_memory)
+/// From the extension `cl_khr_initialize_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_initialize_memory)
 pub const CL_CONTEXT_MEMORY_INITIALIZE_PRIVATE_KHR: cl_context_memory_initialize_khr = 2;

@@ -3,10 +3,10 @@
 #[allow(unused_imports)]
 use crate::{cl_bitfield, cl_bool, cl_device_info, cl_version};
 
-/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
+/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
 pub type cl_device_integer_dot_product_capabilities_khr = cl_bitfield;
 
-/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
+/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_device_integer_dot_product_acceleration_properties_khr {
@@ -37,23 +37,23 @@ unsafe impl bytemuck::Pod for cl_device_integer_dot_product_acceleration_propert
 #[doc(hidden)]
 pub type _cl_device_integer_dot_product_acceleration_properties_khr = cl_device_integer_dot_product_acceleration_properties_khr;
 
-/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
+/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
 pub const CL_KHR_INTEGER_DOT_PRODUCT_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_integer_dot_product";
 
-/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
+/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
 pub const CL_KHR_INTEGER_DOT_PRODUCT_EXTENSION_VERSION: cl_version = 0x800000;
 
-/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
+/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
 pub const CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR: cl_device_integer_dot_product_capabilities_khr = 1;
 
-/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
+/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
 pub const CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR: cl_device_integer_dot_product_capabilities_khr = 2;
 
-/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
+/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
 pub const CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR: cl_device_info = 0x1073;
 
-/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
+/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
 pub const CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR: cl_device_info = 0x1074;
 
-/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
+/// From the extension `cl_khr_integer_dot_product`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_integer_dot_product)
 pub const CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR: cl_device_info = 0x1075;

@@ -3,23 +3,23 @@
 #[allow(unused_imports)]
 use crate::{cl_bitfield, cl_device_info, cl_version};
 
-/// From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_kernel_clock)
+/// From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_kernel_clock)
 pub type cl_device_kernel_clock_capabilities_khr = cl_bitfield;
 
-/// From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_kernel_clock)
+/// From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_kernel_clock)
 pub const CL_KHR_KERNEL_CLOCK_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_kernel_clock";
 
-/// From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_kernel_clock)
+/// From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_kernel_clock)
 pub const CL_KHR_KERNEL_CLOCK_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_kernel_clock)
+/// From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_kernel_clock)
 pub const CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR: cl_device_info = 0x1076;
 
-/// From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_kernel_clock)
+/// From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_kernel_clock)
 pub const CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR: cl_device_kernel_clock_capabilities_khr = 1;
 
-/// From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_kernel_clock)
+/// From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_kernel_clock)
 pub const CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR: cl_device_kernel_clock_capabilities_khr = 2;
 
-/// From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_kernel_clock)
+/// From the extension `cl_khr_kernel_clock`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_kernel_clock)
 pub const CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR: cl_device_kernel_clock_capabilities_khr = 4;

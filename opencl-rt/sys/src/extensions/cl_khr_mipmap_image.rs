@@ -3,17 +3,17 @@
 #[allow(unused_imports)]
 use crate::{cl_sampler_properties, cl_version};
 
-/// From the extension `cl_khr_mipmap_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_mipmap_image)
+/// From the extension `cl_khr_mipmap_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_mipmap_image)
 pub const CL_KHR_MIPMAP_IMAGE_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_mipmap_image";
 
-/// From the extension `cl_khr_mipmap_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_mipmap_image)
+/// From the extension `cl_khr_mipmap_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_mipmap_image)
 pub const CL_KHR_MIPMAP_IMAGE_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_mipmap_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_mipmap_image)
+/// From the extension `cl_khr_mipmap_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_mipmap_image)
 pub const CL_SAMPLER_MIP_FILTER_MODE_KHR: cl_sampler_properties = 0x1155;
 
-/// From the extension `cl_khr_mipmap_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_mipmap_image)
+/// From the extension `cl_khr_mipmap_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_mipmap_image)
 pub const CL_SAMPLER_LOD_MIN_KHR: cl_sampler_properties = 0x1156;
 
-/// From the extension `cl_khr_mipmap_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_mipmap_image)
+/// From the extension `cl_khr_mipmap_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_mipmap_image)
 pub const CL_SAMPLER_LOD_MAX_KHR: cl_sampler_properties = 0x1157;

@@ -3,7 +3,7 @@
 #[allow(unused_imports)]
 use crate::{cl_device_info, cl_uint, cl_version};
 
-/// From the extension `cl_khr_pci_bus_info`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_pci_bus_info)
+/// From the extension `cl_khr_pci_bus_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_pci_bus_info)
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_device_pci_bus_info_khr {
@@ -29,11 +29,11 @@ unsafe impl bytemuck::Pod for cl_device_pci_bus_info_khr {}
 #[doc(hidden)]
 pub type _cl_device_pci_bus_info_khr = cl_device_pci_bus_info_khr;
 
-/// From the extension `cl_khr_pci_bus_info`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_pci_bus_info)
+/// From the extension `cl_khr_pci_bus_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_pci_bus_info)
 pub const CL_KHR_PCI_BUS_INFO_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_pci_bus_info";
 
-/// From the extension `cl_khr_pci_bus_info`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_pci_bus_info)
+/// From the extension `cl_khr_pci_bus_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_pci_bus_info)
 pub const CL_KHR_PCI_BUS_INFO_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_pci_bus_info`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_pci_bus_info)
+/// From the extension `cl_khr_pci_bus_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_pci_bus_info)
 pub const CL_DEVICE_PCI_BUS_INFO_KHR: cl_device_info = 0x410F;

@@ -3,23 +3,23 @@
 #[allow(unused_imports)]
 use crate::{cl_queue_properties, cl_uint, cl_version};
 
-/// From the extension `cl_khr_priority_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_priority_hints)
+/// From the extension `cl_khr_priority_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_priority_hints)
 pub type cl_queue_priority_khr = cl_uint;
 
-/// From the extension `cl_khr_priority_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_priority_hints)
+/// From the extension `cl_khr_priority_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_priority_hints)
 pub const CL_KHR_PRIORITY_HINTS_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_priority_hints";
 
-/// From the extension `cl_khr_priority_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_priority_hints)
+/// From the extension `cl_khr_priority_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_priority_hints)
 pub const CL_KHR_PRIORITY_HINTS_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_priority_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_priority_hints)
+/// From the extension `cl_khr_priority_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_priority_hints)
 pub const CL_QUEUE_PRIORITY_KHR: cl_queue_properties = 0x1096;
 
-/// From the extension `cl_khr_priority_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_priority_hints)
+/// From the extension `cl_khr_priority_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_priority_hints)
 pub const CL_QUEUE_PRIORITY_HIGH_KHR: cl_queue_priority_khr = 1;
 
-/// From the extension `cl_khr_priority_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_priority_hints)
+/// From the extension `cl_khr_priority_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_priority_hints)
 pub const CL_QUEUE_PRIORITY_MED_KHR: cl_queue_priority_khr = 2;
 
-/// From the extension `cl_khr_priority_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_priority_hints)
+/// From the extension `cl_khr_priority_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_priority_hints)
 pub const CL_QUEUE_PRIORITY_LOW_KHR: cl_queue_priority_khr = 4;

@@ -7,19 +7,19 @@ use crate::{
     c_void,
 };
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub type cl_semaphore_properties_khr = cl_properties;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub type cl_semaphore_info_khr = cl_uint;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub type cl_semaphore_type_khr = cl_uint;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub type cl_semaphore_payload_khr = cl_ulong;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub type clCreateSemaphoreWithPropertiesKHR_fn = Option<
     unsafe extern "system" fn(
         context: cl_context,
@@ -28,7 +28,7 @@ pub type clCreateSemaphoreWithPropertiesKHR_fn = Option<
     ) -> cl_semaphore_khr,
 >;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub type clEnqueueWaitSemaphoresKHR_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -41,7 +41,7 @@ pub type clEnqueueWaitSemaphoresKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub type clEnqueueSignalSemaphoresKHR_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -54,7 +54,7 @@ pub type clEnqueueSignalSemaphoresKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub type clGetSemaphoreInfoKHR_fn = Option<
     unsafe extern "system" fn(
         sema_object: cl_semaphore_khr,
@@ -65,58 +65,59 @@ pub type clGetSemaphoreInfoKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub type clReleaseSemaphoreKHR_fn = Option<
     unsafe extern "system" fn(sema_object: cl_semaphore_khr) -> cl_int,
 >;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub type clRetainSemaphoreKHR_fn = Option<
     unsafe extern "system" fn(sema_object: cl_semaphore_khr) -> cl_int,
 >;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub const CL_KHR_SEMAPHORE_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_semaphore";
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub const CL_KHR_SEMAPHORE_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub const CL_SEMAPHORE_TYPE_BINARY_KHR: cl_semaphore_type_khr = 1;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub const CL_PLATFORM_SEMAPHORE_TYPES_KHR: cl_platform_info = 0x2036;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub const CL_DEVICE_SEMAPHORE_TYPES_KHR: cl_device_info = 0x204C;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub const CL_SEMAPHORE_CONTEXT_KHR: cl_semaphore_info_khr = 0x2039;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub const CL_SEMAPHORE_REFERENCE_COUNT_KHR: cl_semaphore_info_khr = 0x203A;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub const CL_SEMAPHORE_PROPERTIES_KHR: cl_semaphore_info_khr = 0x203B;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub const CL_SEMAPHORE_PAYLOAD_KHR: cl_semaphore_info_khr = 0x203C;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub const CL_SEMAPHORE_TYPE_KHR: cl_semaphore_info_khr = 0x203D;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub const CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR: cl_semaphore_info_khr = 0x2053;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub const CL_SEMAPHORE_DEVICE_HANDLE_LIST_END_KHR: cl_semaphore_properties_khr = 0;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub const CL_COMMAND_SEMAPHORE_WAIT_KHR: cl_command_type = 0x2042;
 
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub const CL_COMMAND_SEMAPHORE_SIGNAL_KHR: cl_command_type = 0x2043;
 
-/// A status code.
-/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+/// A status code: the handle is no semaphore.
+///
+/// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
 pub const CL_INVALID_SEMAPHORE_KHR: cl_int = -1142;

@@ -3,14 +3,14 @@
 #[allow(unused_imports)]
 use crate::{cl_device_info, cl_program_binary_type, cl_version};
 
-/// From the extension `cl_khr_spir`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_spir)
+/// From the extension `cl_khr_spir`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_spir)
 pub const CL_KHR_SPIR_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_spir";
 
-/// From the extension `cl_khr_spir`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_spir)
+/// From the extension `cl_khr_spir`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_spir)
 pub const CL_KHR_SPIR_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_spir`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_spir)
+/// From the extension `cl_khr_spir`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_spir)
 pub const CL_DEVICE_SPIR_VERSIONS: cl_device_info = 0x40E0;
 
-/// From the extension `cl_khr_spir`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_spir)
+/// From the extension `cl_khr_spir`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_spir)
 pub const CL_PROGRAM_BINARY_TYPE_INTERMEDIATE: cl_program_binary_type = 0x40E1;

@@ -3,8 +3,8 @@
 #[allow(unused_imports)]
 use crate::cl_version;
 
-/// From the extension `cl_khr_spirv_no_integer_wrap_decoration`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_spirv_no_integer_wrap_decoration)
+/// From the extension `cl_khr_spirv_no_integer_wrap_decoration`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_spirv_no_integer_wrap_decoration)
 pub const CL_KHR_SPIRV_NO_INTEGER_WRAP_DECORATION_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_spirv_no_integer_wrap_decoration";
 
-/// From the extension `cl_khr_spirv_no_integer_wrap_decoration`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_spirv_no_integer_wrap_decoration)
+/// From the extension `cl_khr_spirv_no_integer_wrap_decoration`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_spirv_no_integer_wrap_decoration)
 pub const CL_KHR_SPIRV_NO_INTEGER_WRAP_DECORATION_EXTENSION_VERSION: cl_version = 0x400000;

@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_device_info, cl_version};
 
-/// From the extension `cl_khr_subgroup_named_barrier`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroup_named_barrier)
+/// From the extension `cl_khr_subgroup_named_barrier`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroup_named_barrier)
 pub const CL_KHR_SUBGROUP_NAMED_BARRIER_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_subgroup_named_barrier";
 
-/// From the extension `cl_khr_subgroup_named_barrier`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroup_named_barrier)
+/// From the extension `cl_khr_subgroup_named_barrier`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroup_named_barrier)
 pub const CL_KHR_SUBGROUP_NAMED_BARRIER_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_subgroup_named_barrier`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroup_named_barrier)
+/// From the extension `cl_khr_subgroup_named_barrier`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroup_named_barrier)
 pub const CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR: cl_device_info = 0x2035;

@@ -3,8 +3,8 @@
 #[allow(unused_imports)]
 use crate::cl_version;
 
-/// From the extension `cl_khr_subgroup_rotate`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroup_rotate)
+/// From the extension `cl_khr_subgroup_rotate`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroup_rotate)
 pub const CL_KHR_SUBGROUP_ROTATE_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_subgroup_rotate";
 
-/// From the extension `cl_khr_subgroup_rotate`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroup_rotate)
+/// From the extension `cl_khr_subgroup_rotate`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroup_rotate)
 pub const CL_KHR_SUBGROUP_ROTATE_EXTENSION_VERSION: cl_version = 0x400000;

@@ -5,7 +5,7 @@ use crate::{
     cl_device_id, cl_int, cl_kernel, cl_kernel_sub_group_info, cl_version, c_void,
 };
 
-/// From the extension `cl_khr_subgroups`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroups)
+/// From the extension `cl_khr_subgroups`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroups)
 pub type clGetKernelSubGroupInfoKHR_fn = Option<
     unsafe extern "system" fn(
         in_kernel: cl_kernel,
@@ -19,14 +19,14 @@ pub type clGetKernelSubGroupInfoKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_subgroups`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroups)
+/// From the extension `cl_khr_subgroups`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroups)
 pub const CL_KHR_SUBGROUPS_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_subgroups";
 
-/// From the extension `cl_khr_subgroups`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroups)
+/// From the extension `cl_khr_subgroups`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroups)
 pub const CL_KHR_SUBGROUPS_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_subgroups`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroups)
+/// From the extension `cl_khr_subgroups`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroups)
 pub const CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR: cl_kernel_sub_group_info = 0x2033;
 
-/// From the extension `cl_khr_subgroups`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroups)
+/// From the extension `cl_khr_subgroups`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroups)
 pub const CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR: cl_kernel_sub_group_info = 0x2034;

@@ -3,7 +3,7 @@
 #[allow(unused_imports)]
 use crate::{cl_command_queue, cl_int, cl_kernel, cl_uint, cl_version};
 
-/// From the extension `cl_khr_suggested_local_work_size`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_suggested_local_work_size)
+/// From the extension `cl_khr_suggested_local_work_size`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_suggested_local_work_size)
 pub type clGetKernelSuggestedLocalWorkSizeKHR_fn = Option<
     unsafe extern "system" fn(
         command_queue: cl_command_queue,
@@ -15,8 +15,8 @@ pub type clGetKernelSuggestedLocalWorkSizeKHR_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_khr_suggested_local_work_size`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_suggested_local_work_size)
+/// From the extension `cl_khr_suggested_local_work_size`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_suggested_local_work_size)
 pub const CL_KHR_SUGGESTED_LOCAL_WORK_SIZE_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_suggested_local_work_size";
 
-/// From the extension `cl_khr_suggested_local_work_size`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_suggested_local_work_size)
+/// From the extension `cl_khr_suggested_local_work_size`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_suggested_local_work_size)
 pub const CL_KHR_SUGGESTED_LOCAL_WORK_SIZE_EXTENSION_VERSION: cl_version = 0x400000;

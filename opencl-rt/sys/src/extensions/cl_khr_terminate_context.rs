@@ -5,29 +5,30 @@ use crate::{
     cl_bitfield, cl_context, cl_context_properties, cl_device_info, cl_int, cl_version,
 };
 
-/// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_terminate_context)
+/// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_terminate_context)
 pub type cl_device_terminate_capability_khr = cl_bitfield;
 
-/// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_terminate_context)
+/// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_terminate_context)
 pub type clTerminateContextKHR_fn = Option<
     unsafe extern "system" fn(context: cl_context) -> cl_int,
 >;
 
-/// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_terminate_context)
+/// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_terminate_context)
 pub const CL_KHR_TERMINATE_CONTEXT_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_terminate_context";
 
-/// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_terminate_context)
+/// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_terminate_context)
 pub const CL_KHR_TERMINATE_CONTEXT_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_terminate_context)
+/// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_terminate_context)
 pub const CL_DEVICE_TERMINATE_CAPABILITY_KHR: cl_device_info = 0x2031;
 
-/// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_terminate_context)
+/// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_terminate_context)
 pub const CL_CONTEXT_TERMINATE_KHR: cl_context_properties = 0x2032;
 
-/// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_terminate_context)
+/// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_terminate_context)
 pub const CL_DEVICE_TERMINATE_CAPABILITY_CONTEXT_KHR: cl_device_terminate_capability_khr = 1;
 
-/// A status code.
-/// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_terminate_context)
+/// A status code: the context has been terminated, so its objects can only be released.
+///
+/// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_terminate_context)
 pub const CL_CONTEXT_TERMINATED_KHR: cl_int = -1121;

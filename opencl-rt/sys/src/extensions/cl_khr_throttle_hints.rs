@@ -3,23 +3,23 @@
 #[allow(unused_imports)]
 use crate::{cl_queue_properties, cl_uint, cl_version};
 
-/// From the extension `cl_khr_throttle_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_throttle_hints)
+/// From the extension `cl_khr_throttle_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_throttle_hints)
 pub type cl_queue_throttle_khr = cl_uint;
 
-/// From the extension `cl_khr_throttle_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_throttle_hints)
+/// From the extension `cl_khr_throttle_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_throttle_hints)
 pub const CL_KHR_THROTTLE_HINTS_EXTENSION_NAME: &core::ffi::CStr = c"cl_khr_throttle_hints";
 
-/// From the extension `cl_khr_throttle_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_throttle_hints)
+/// From the extension `cl_khr_throttle_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_throttle_hints)
 pub const CL_KHR_THROTTLE_HINTS_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_khr_throttle_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_throttle_hints)
+/// From the extension `cl_khr_throttle_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_throttle_hints)
 pub const CL_QUEUE_THROTTLE_KHR: cl_queue_properties = 0x1097;
 
-/// From the extension `cl_khr_throttle_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_throttle_hints)
+/// From the extension `cl_khr_throttle_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_throttle_hints)
 pub const CL_QUEUE_THROTTLE_HIGH_KHR: cl_queue_throttle_khr = 1;
 
-/// From the extension `cl_khr_throttle_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_throttle_hints)
+/// From the extension `cl_khr_throttle_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_throttle_hints)
 pub const CL_QUEUE_THROTTLE_MED_KHR: cl_queue_throttle_khr = 2;
 
-/// From the extension `cl_khr_throttle_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_throttle_hints)
+/// From the extension `cl_khr_throttle_hints`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_throttle_hints)
 pub const CL_QUEUE_THROTTLE_LOW_KHR: cl_queue_throttle_khr = 4;

@@ -3,10 +3,10 @@
 #[allow(unused_imports)]
 use crate::{cl_int, cl_uint, cl_version, c_void};
 
-/// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/)
+/// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
 pub type cl_icdl_info = cl_uint;
 
-/// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/)
+/// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
 pub type clGetICDLoaderInfoOCLICD_fn = Option<
     unsafe extern "system" fn(
         param_name: cl_icdl_info,
@@ -16,20 +16,20 @@ pub type clGetICDLoaderInfoOCLICD_fn = Option<
     ) -> cl_int,
 >;
 
-/// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/)
+/// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
 pub const CL_LOADER_INFO_EXTENSION_NAME: &core::ffi::CStr = c"cl_loader_info";
 
-/// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/)
+/// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
 pub const CL_LOADER_INFO_EXTENSION_VERSION: cl_version = 0x400000;
 
-/// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/)
+/// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
 pub const CL_ICDL_OCL_VERSION: cl_icdl_info = 1;
 
-/// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/)
+/// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
 pub const CL_ICDL_VERSION: cl_icdl_info = 2;
 
-/// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/)
+/// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
 pub const CL_ICDL_NAME: cl_icdl_info = 3;
 
-/// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/)
+/// From the extension `cl_loader_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
 pub const CL_ICDL_VENDOR: cl_icdl_info = 4;

@@ -3,29 +3,29 @@
 #[allow(unused_imports)]
 use crate::{cl_device_info, cl_version};
 
-/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/)
+/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
 pub const CL_NV_DEVICE_ATTRIBUTE_QUERY_EXTENSION_NAME: &core::ffi::CStr = c"cl_nv_device_attribute_query";
 
-/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/)
+/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
 pub const CL_NV_DEVICE_ATTRIBUTE_QUERY_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/)
+/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
 pub const CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV: cl_device_info = 0x4000;
 
-/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/)
+/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
 pub const CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV: cl_device_info = 0x4001;
 
-/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/)
+/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
 pub const CL_DEVICE_REGISTERS_PER_BLOCK_NV: cl_device_info = 0x4002;
 
-/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/)
+/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
 pub const CL_DEVICE_WARP_SIZE_NV: cl_device_info = 0x4003;
 
-/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/)
+/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
 pub const CL_DEVICE_GPU_OVERLAP_NV: cl_device_info = 0x4004;
 
-/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/)
+/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
 pub const CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV: cl_device_info = 0x4005;
 
-/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/)
+/// From the extension `cl_nv_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
 pub const CL_DEVICE_INTEGRATED_MEMORY_NV: cl_device_info = 0x4006;

@@ -3,13 +3,13 @@
 #[allow(unused_imports)]
 use crate::{cl_int, cl_mem, cl_version};
 
-/// From the extension `cl_pocl_content_size`. [Specification](https://registry.khronos.org/OpenCL/)
+/// From the extension `cl_pocl_content_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/pocl/cl_pocl_content_size.html)
 pub type clSetContentSizeBufferPoCL_fn = Option<
     unsafe extern "system" fn(buffer: cl_mem, content_size_buffer: cl_mem) -> cl_int,
 >;
 
-/// From the extension `cl_pocl_content_size`. [Specification](https://registry.khronos.org/OpenCL/)
+/// From the extension `cl_pocl_content_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/pocl/cl_pocl_content_size.html)
 pub const CL_POCL_CONTENT_SIZE_EXTENSION_NAME: &core::ffi::CStr = c"cl_pocl_content_size";
 
-/// From the extension `cl_pocl_content_size`. [Specification](https://registry.khronos.org/OpenCL/)
+/// From the extension `cl_pocl_content_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/pocl/cl_pocl_content_size.html)
 pub const CL_POCL_CONTENT_SIZE_EXTENSION_VERSION: cl_version = 0;

@@ -3,7 +3,7 @@
 #[allow(unused_imports)]
 use crate::{cl_mem_ext_host_ptr, cl_uint, cl_version, c_void};
 
-/// From the extension `cl_qcom_android_native_buffer_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/)
+/// From the extension `cl_qcom_android_native_buffer_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_android_native_buffer_host_ptr.txt)
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct cl_mem_android_native_buffer_host_ptr {
@@ -24,11 +24,11 @@ unsafe impl bytemuck::Zeroable for cl_mem_android_native_buffer_host_ptr {}
 #[doc(hidden)]
 pub type _cl_mem_android_native_buffer_host_ptr = cl_mem_android_native_buffer_host_ptr;
 
-/// From the extension `cl_qcom_android_native_buffer_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/)
+/// From the extension `cl_qcom_android_native_buffer_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_android_native_buffer_host_ptr.txt)
 pub const CL_QCOM_ANDROID_NATIVE_BUFFER_HOST_PTR_EXTENSION_NAME: &core::ffi::CStr = c"cl_qcom_android_native_buffer_host_ptr";
 
-/// From the extension `cl_qcom_android_native_buffer_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/)
+/// From the extension `cl_qcom_android_native_buffer_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_android_native_buffer_host_ptr.txt)
 pub const CL_QCOM_ANDROID_NATIVE_BUFFER_HOST_PTR_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_qcom_android_native_buffer_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/)
+/// From the extension `cl_qcom_android_native_buffer_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_android_native_buffer_host_ptr.txt)
 pub const CL_MEM_ANDROID_NATIVE_BUFFER_HOST_PTR_QCOM: cl_uint = 0x40C6;

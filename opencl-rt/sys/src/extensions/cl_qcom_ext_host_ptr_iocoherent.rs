@@ -3,11 +3,11 @@
 #[allow(unused_imports)]
 use crate::{cl_uint, cl_version};
 
-/// From the extension `cl_qcom_ext_host_ptr_iocoherent`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/)
+/// From the extension `cl_qcom_ext_host_ptr_iocoherent`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr_iocoherent.txt)
 pub const CL_QCOM_EXT_HOST_PTR_IOCOHERENT_EXTENSION_NAME: &core::ffi::CStr = c"cl_qcom_ext_host_ptr_iocoherent";
 
-/// From the extension `cl_qcom_ext_host_ptr_iocoherent`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/)
+/// From the extension `cl_qcom_ext_host_ptr_iocoherent`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr_iocoherent.txt)
 pub const CL_QCOM_EXT_HOST_PTR_IOCOHERENT_EXTENSION_VERSION: cl_version = 0;
 
-/// From the extension `cl_qcom_ext_host_ptr_iocoherent`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/)
+/// From the extension `cl_qcom_ext_host_ptr_iocoherent`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr_iocoherent.txt)
 pub const CL_MEM_HOST_IOCOHERENT_QCOM: cl_uint = 0x40A9;

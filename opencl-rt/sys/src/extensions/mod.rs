@@ -53,6 +53,14 @@ mod cl_img_generate_mipmap;
 pub use cl_img_generate_mipmap::*;
 mod cl_img_mem_properties;
 pub use cl_img_mem_properties::*;
+mod cl_img_safety_mechanisms;
+pub use cl_img_safety_mechanisms::*;
+
+#[cfg(feature = "provisional")]
+mod cl_img_unified_svm_external_memory_dma_buf;
+
+#[cfg(feature = "provisional")]
+pub use cl_img_unified_svm_external_memory_dma_buf::*;
 mod cl_img_use_gralloc_ptr;
 pub use cl_img_use_gralloc_ptr::*;
 mod cl_img_yuv_image;
@@ -81,6 +89,8 @@ mod cl_intel_egl_image_yuv;
 pub use cl_intel_egl_image_yuv::*;
 mod cl_intel_exec_by_local_thread;
 pub use cl_intel_exec_by_local_thread::*;
+mod cl_intel_kernel_allocations_info;
+pub use cl_intel_kernel_allocations_info::*;
 mod cl_intel_mem_alloc_buffer_location;
 pub use cl_intel_mem_alloc_buffer_location::*;
 mod cl_intel_mem_channel_property;
@@ -169,6 +179,12 @@ mod cl_khr_extended_versioning;
 pub use cl_khr_extended_versioning::*;
 mod cl_khr_external_memory;
 pub use cl_khr_external_memory::*;
+
+#[cfg(feature = "provisional")]
+mod cl_khr_external_memory_android_hardware_buffer;
+
+#[cfg(feature = "provisional")]
+pub use cl_khr_external_memory_android_hardware_buffer::*;
 mod cl_khr_external_memory_dma_buf;
 pub use cl_khr_external_memory_dma_buf::*;
 mod cl_khr_external_memory_opaque_fd;
@@ -211,6 +227,8 @@ mod cl_khr_global_int32_extended_atomics;
 pub use cl_khr_global_int32_extended_atomics::*;
 mod cl_khr_icd;
 pub use cl_khr_icd::*;
+mod cl_khr_icd_unloadable;
+pub use cl_khr_icd_unloadable::*;
 mod cl_khr_il_program;
 pub use cl_khr_il_program::*;
 mod cl_khr_image2d_from_buffer;
@@ -279,6 +297,12 @@ mod cl_khr_terminate_context;
 pub use cl_khr_terminate_context::*;
 mod cl_khr_throttle_hints;
 pub use cl_khr_throttle_hints::*;
+
+#[cfg(feature = "provisional")]
+mod cl_khr_unified_svm;
+
+#[cfg(feature = "provisional")]
+pub use cl_khr_unified_svm::*;
 mod cl_khr_work_group_uniform_arithmetic;
 pub use cl_khr_work_group_uniform_arithmetic::*;
 mod cl_loader_info;

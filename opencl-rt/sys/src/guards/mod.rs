@@ -85,6 +85,6 @@ pub mod __private {
     };
 
     pub use super::checks::options::{check_header_name, split_options};
-    pub use super::probe::extensions::{code_name, load_table};
+    pub use super::probe::extensions::{load_table, status_text as code_name};
     pub use super::quirks::faults::{Fault, Faults, with_fault};
 }

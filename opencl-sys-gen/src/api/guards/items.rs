@@ -2,7 +2,9 @@
 
 use proc_macro2::TokenTree;
 use quote::ToTokens;
-use syn::{Item, ItemUse, UseTree};
+use syn::{Item, ItemUse};
+
+use crate::exports::{Leaf, leaves};
 
 const DEFINING_KEYWORDS: [&str; 8] = [
     "fn", "struct", "enum", "union", "trait", "type", "const", "static",
@@ -58,33 +60,4 @@ pub(super) fn imports_from_crate(import: &ItemUse) -> (Vec<String>, bool) {
         }
     }
     (names, all)
-}
-
-/// One path of a `use`, and the name that it brings into scope.
-struct Leaf {
-    path: Vec<String>,
-    name: String,
-}
-
-fn leaves(tree: &UseTree) -> Vec<Leaf> {
-    let leaf = |last: String, name: String| {
-        let path = vec![last];
-        vec![Leaf { path, name }]
-    };
-    match tree {
-        UseTree::Name(only) => leaf(only.ident.to_string(), only.ident.to_string()),
-        UseTree::Rename(alias) => leaf(alias.ident.to_string(), alias.rename.to_string()),
-        UseTree::Glob(_) => leaf("*".into(), "*".into()),
-        UseTree::Group(group) => group.items.iter().flat_map(leaves).collect(),
-        UseTree::Path(parent) => {
-            let mut leaves = leaves(&parent.tree);
-            for leaf in &mut leaves {
-                leaf.path.insert(0, parent.ident.to_string());
-                if leaf.name == "self" {
-                    leaf.name = parent.ident.to_string();
-                }
-            }
-            leaves
-        }
-    }
 }

@@ -3,12 +3,12 @@
 use std::ffi::{CStr, CString, c_void};
 use std::mem::{offset_of, transmute};
 
-use opencl_rt_core::marshal::{Address, call};
+use opencl_rt_core::marshal::{Address, StatusText, call};
 
 use super::query::Object;
 use crate::api::{
-    DeviceType, Error, NameVersion, Platform, Result, Status, Version, get_device_ids,
-    get_platform_info, info,
+    DeviceType, Error, NameVersion, Platform, Result, STATUS_MEANINGS, Status, Version,
+    get_device_ids, get_platform_info, info,
 };
 use crate::guards::quirks::turns::take_turn;
 use crate::{
@@ -115,7 +115,7 @@ pub fn load_table<const N: usize>(
     versions: Option<[Version; 2]>,
     names: [&str; N],
 ) -> Result<[Address; N]> {
-    call(extension, code_name, || {
+    call(extension, status_text, || {
         let _turn = take_turn(platform)?;
         extension_supported(platform, extension, versions)?;
         let mut table = [None; N];
@@ -127,7 +127,11 @@ pub fn load_table<const N: usize>(
     })
 }
 
-/// The C name of a status code.
-pub fn code_name(code: cl_int) -> Option<&'static str> {
-    Status::from_raw(code).name()
+/// The C name of a status code, and what it usually means.
+pub fn status_text(code: cl_int) -> StatusText {
+    let meaning = STATUS_MEANINGS.iter().find(|(known, _)| *known == code);
+    StatusText {
+        name: Status::from_raw(code).name(),
+        meaning: meaning.map(|(_, meaning)| *meaning),
+    }
 }

@@ -116,3 +116,9 @@ plain!(unsafe impl for crate::cl_device_integer_dot_product_acceleration_propert
 
 #[cfg(not(lacks = "cl_dx9_surface_info_khr"))]
 plain!(unsafe impl for crate::cl_dx9_surface_info_khr as Self);
+
+#[cfg(not(lacks = "cl_queue_family_properties_intel"))]
+plain!(unsafe impl for crate::cl_queue_family_properties_intel as Self);
+
+#[cfg(not(lacks = "cl_kernel_allocation_info_intel"))]
+plain!(unsafe impl for crate::cl_kernel_allocation_info_intel as Self);

@@ -12,7 +12,7 @@ use super::*;
 unsafe extern "system" {
     /// Sets an argument to a device address.
     ///
-    /// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_buffer_device_address`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_buffer_device_address)
     #[doc(alias = "clSetKernelArgDevicePointerEXT")]
     ///
     /// # Safety

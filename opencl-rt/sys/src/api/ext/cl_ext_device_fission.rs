@@ -8,7 +8,7 @@ use super::*;
 unsafe extern "system" {
     /// Gives up a reference to a sub-device, which the caller must own.
     ///
-    /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     #[doc(alias = "clReleaseDeviceEXT")]
     ///
     /// # Safety
@@ -21,7 +21,7 @@ unsafe extern "system" {
 
     /// Adds a reference to a sub-device.
     ///
-    /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     #[doc(alias = "clRetainDeviceEXT")]
     ///
     /// # Safety
@@ -34,7 +34,7 @@ unsafe extern "system" {
 
     /// Divides a device. Before OpenCL 1.2 the parts are not counted, so they come raw.
     ///
-    /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_device_fission`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     #[doc(alias = "clCreateSubDevicesEXT")]
     ///
     /// # Safety

@@ -12,7 +12,7 @@ use super::*;
 unsafe extern "system" {
     /// Asks about what an image would need.
     ///
-    /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
     #[doc(alias = "clGetImageRequirementsInfoEXT")]
     ///
     /// # Safety

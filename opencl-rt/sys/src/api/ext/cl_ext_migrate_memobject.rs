@@ -12,7 +12,7 @@ use super::*;
 unsafe extern "system" {
     /// Moves memory objects to the queue's device, or to the host.
     ///
-    /// From the extension `cl_ext_migrate_memobject`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From the extension `cl_ext_migrate_memobject`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_migrate_memobject.txt)
     #[doc(alias = "clEnqueueMigrateMemObjectEXT")]
     ///
     /// # Safety

@@ -6,9 +6,9 @@ use super::*;
 /// The functions of `cl_img_use_gralloc_ptr` on one platform.
 #[doc(alias = "cl_img_use_gralloc_ptr")]
 unsafe extern "system" {
-    /// Calls `clEnqueueAcquireGrallocObjectsIMG`.
+    /// Takes shared objects from gralloc.
     ///
-    /// From the extension `cl_img_use_gralloc_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From the extension `cl_img_use_gralloc_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
     #[doc(alias = "clEnqueueAcquireGrallocObjectsIMG")]
     ///
     /// # Safety
@@ -37,9 +37,9 @@ unsafe extern "system" {
         event: *mut cl_event,
     ) -> cl_int;
 
-    /// Calls `clEnqueueReleaseGrallocObjectsIMG`.
+    /// Gives shared objects back to gralloc.
     ///
-    /// From the extension `cl_img_use_gralloc_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From the extension `cl_img_use_gralloc_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
     #[doc(alias = "clEnqueueReleaseGrallocObjectsIMG")]
     ///
     /// # Safety

@@ -10,9 +10,9 @@ use super::*;
 /// The functions of `cl_intel_dx9_media_sharing` on one platform.
 #[doc(alias = "cl_intel_dx9_media_sharing")]
 unsafe extern "system" {
-    /// Calls `clEnqueueAcquireDX9ObjectsINTEL`.
+    /// Takes shared objects from DirectX 9.
     ///
-    /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     #[doc(alias = "clEnqueueAcquireDX9ObjectsINTEL")]
     ///
     /// # Safety
@@ -41,9 +41,9 @@ unsafe extern "system" {
         event: *mut cl_event,
     ) -> cl_int;
 
-    /// Calls `clEnqueueReleaseDX9ObjectsINTEL`.
+    /// Gives shared objects back to DirectX 9.
     ///
-    /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     #[doc(alias = "clEnqueueReleaseDX9ObjectsINTEL")]
     ///
     /// # Safety

@@ -12,7 +12,7 @@ use super::*;
 unsafe extern "system" {
     /// Allocates uninitialised memory on the host.
     ///
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "clHostMemAllocINTEL")]
     ///
     /// # Safety
@@ -37,7 +37,7 @@ unsafe extern "system" {
 
     /// Allocates uninitialised memory on a device.
     ///
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "clDeviceMemAllocINTEL")]
     ///
     /// # Safety
@@ -64,7 +64,7 @@ unsafe extern "system" {
 
     /// Allocates uninitialised memory that moves between the host and the devices.
     ///
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "clSharedMemAllocINTEL")]
     ///
     /// # Safety
@@ -91,7 +91,7 @@ unsafe extern "system" {
 
     /// Frees an allocation at once.
     ///
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "clMemFreeINTEL")]
     ///
     /// # Safety
@@ -112,7 +112,7 @@ unsafe extern "system" {
 
     /// Waits for the commands that use an allocation, and frees it.
     ///
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "clMemBlockingFreeINTEL")]
     ///
     /// # Safety
@@ -133,7 +133,7 @@ unsafe extern "system" {
 
     /// Asks about the allocation that holds an address.
     ///
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "clGetMemAllocInfoINTEL")]
     ///
     /// # Safety
@@ -161,7 +161,7 @@ unsafe extern "system" {
 
     /// Sets an argument to an address in an allocation.
     ///
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "clSetKernelArgMemPointerINTEL")]
     ///
     /// # Safety
@@ -186,7 +186,7 @@ unsafe extern "system" {
 
     /// Repeats a pattern over an allocation.
     ///
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "clEnqueueMemFillINTEL")]
     ///
     /// # Safety
@@ -220,7 +220,7 @@ unsafe extern "system" {
 
     /// Copies bytes between allocations or host memory. The ranges must not overlap.
     ///
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "clEnqueueMemcpyINTEL")]
     ///
     /// # Safety
@@ -253,7 +253,7 @@ unsafe extern "system" {
 
     /// Tells the driver how a range will be used.
     ///
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "clEnqueueMemAdviseINTEL")]
     ///
     /// # Safety
@@ -285,7 +285,7 @@ unsafe extern "system" {
 
     /// Moves a range to the queue's device, or to the host.
     ///
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "clEnqueueMigrateMemINTEL")]
     ///
     /// # Safety
@@ -319,7 +319,7 @@ unsafe extern "system" {
 
     /// Sets every byte of a range to one value.
     ///
-    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "clEnqueueMemsetINTEL")]
     ///
     /// # Safety

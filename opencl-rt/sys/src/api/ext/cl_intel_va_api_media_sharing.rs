@@ -10,9 +10,9 @@ use super::*;
 /// The functions of `cl_intel_va_api_media_sharing` on one platform.
 #[doc(alias = "cl_intel_va_api_media_sharing")]
 unsafe extern "system" {
-    /// Calls `clEnqueueAcquireVA_APIMediaSurfacesINTEL`.
+    /// Takes shared objects from VA-API.
     ///
-    /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     #[doc(alias = "clEnqueueAcquireVA_APIMediaSurfacesINTEL")]
     ///
     /// # Safety
@@ -41,9 +41,9 @@ unsafe extern "system" {
         event: *mut cl_event,
     ) -> cl_int;
 
-    /// Calls `clEnqueueReleaseVA_APIMediaSurfacesINTEL`.
+    /// Gives shared objects back to VA-API.
     ///
-    /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     #[doc(alias = "clEnqueueReleaseVA_APIMediaSurfacesINTEL")]
     ///
     /// # Safety

@@ -6,14 +6,14 @@ use super::*;
     sys = crate,
     table = KhrCommandBuffer,
     extension = "cl_khr_command_buffer",
-    versions = ("0.9.5", "1.99.99")
+    versions = ("0.9.8", "1.99.99")
 )]
 /// The functions of `cl_khr_command_buffer` on one platform.
 #[doc(alias = "cl_khr_command_buffer")]
 unsafe extern "system" {
     /// Creates an empty command buffer for these queues.
     ///
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "clCreateCommandBufferKHR")]
     ///
     /// # Safety
@@ -36,7 +36,7 @@ unsafe extern "system" {
 
     /// Ends the recording.
     ///
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "clFinalizeCommandBufferKHR")]
     ///
     /// # Safety
@@ -53,7 +53,7 @@ unsafe extern "system" {
 
     /// Runs the recorded commands, on their own queues if `queues` is empty.
     ///
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "clEnqueueCommandBufferKHR")]
     ///
     /// # Safety
@@ -88,7 +88,7 @@ unsafe extern "system" {
 
     /// Records a barrier.
     ///
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "clCommandBarrierWithWaitListKHR")]
     ///
     /// # Safety
@@ -119,7 +119,7 @@ unsafe extern "system" {
 
     /// Records a copy between buffers.
     ///
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "clCommandCopyBufferKHR")]
     ///
     /// # Safety
@@ -159,7 +159,7 @@ unsafe extern "system" {
 
     /// Records a copy of a rect between buffers.
     ///
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "clCommandCopyBufferRectKHR")]
     ///
     /// # Safety
@@ -210,7 +210,7 @@ unsafe extern "system" {
 
     /// Records a copy from a buffer to an image.
     ///
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "clCommandCopyBufferToImageKHR")]
     ///
     /// # Safety
@@ -251,7 +251,7 @@ unsafe extern "system" {
 
     /// Records a copy between images.
     ///
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "clCommandCopyImageKHR")]
     ///
     /// # Safety
@@ -293,7 +293,7 @@ unsafe extern "system" {
 
     /// Records a copy from an image to a buffer.
     ///
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "clCommandCopyImageToBufferKHR")]
     ///
     /// # Safety
@@ -334,7 +334,7 @@ unsafe extern "system" {
 
     /// Records a fill of a buffer.
     ///
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "clCommandFillBufferKHR")]
     ///
     /// # Safety
@@ -374,7 +374,7 @@ unsafe extern "system" {
 
     /// Records a fill of an image.
     ///
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "clCommandFillImageKHR")]
     ///
     /// # Safety
@@ -414,7 +414,7 @@ unsafe extern "system" {
 
     /// Records a launch, with the kernel's arguments as they are now.
     ///
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "clCommandNDRangeKernelKHR")]
     ///
     /// # Safety
@@ -462,7 +462,7 @@ unsafe extern "system" {
 
     /// Asks about a command buffer.
     ///
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "clGetCommandBufferInfoKHR")]
     ///
     /// # Safety
@@ -489,7 +489,7 @@ unsafe extern "system" {
 
     /// Records a copy in shared memory.
     ///
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "clCommandSVMMemcpyKHR")]
     ///
     /// # Safety
@@ -527,7 +527,7 @@ unsafe extern "system" {
 
     /// Records a fill of shared memory.
     ///
-    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer)
+    /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "clCommandSVMMemFillKHR")]
     ///
     /// # Safety

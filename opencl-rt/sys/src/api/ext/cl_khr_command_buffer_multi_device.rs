@@ -13,7 +13,7 @@ use super::*;
 unsafe extern "system" {
     /// Copies a command buffer for other queues. `handles_ret` gets the copies of `handles`.
     ///
-    /// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
+    /// From the provisional extension `cl_khr_command_buffer_multi_device`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_multi_device)
     #[doc(alias = "clRemapCommandBufferKHR")]
     ///
     /// # Safety

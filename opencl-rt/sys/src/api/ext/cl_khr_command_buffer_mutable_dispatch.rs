@@ -6,14 +6,14 @@ use super::*;
     sys = crate,
     table = KhrCommandBufferMutableDispatch,
     extension = "cl_khr_command_buffer_mutable_dispatch",
-    versions = ("0.9.3", "0.9.3")
+    versions = ("0.9.2", "0.9.5")
 )]
 /// The functions of `cl_khr_command_buffer_mutable_dispatch` on one platform.
 #[doc(alias = "cl_khr_command_buffer_mutable_dispatch")]
 unsafe extern "system" {
     /// Changes recorded commands. Each config points at the struct that its type names.
     ///
-    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
     #[doc(alias = "clUpdateMutableCommandsKHR")]
     ///
     /// # Safety
@@ -42,7 +42,7 @@ unsafe extern "system" {
 
     /// Asks about a recorded command.
     ///
-    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
+    /// From the provisional extension `cl_khr_command_buffer_mutable_dispatch`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer_mutable_dispatch)
     #[doc(alias = "clGetMutableCommandInfoKHR")]
     ///
     /// # Safety

@@ -12,7 +12,7 @@ use super::*;
 unsafe extern "system" {
     /// Creates a queue from a list of properties.
     ///
-    /// From the extension `cl_khr_create_command_queue`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_create_command_queue)
+    /// From the extension `cl_khr_create_command_queue`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_create_command_queue)
     #[doc(alias = "clCreateCommandQueueWithPropertiesKHR")]
     ///
     /// # Safety

@@ -8,7 +8,7 @@ use super::*;
 unsafe extern "system" {
     /// Lists the devices that can share with a Direct3D 10 device or adapter.
     ///
-    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
     #[doc(alias = "clGetDeviceIDsFromD3D10KHR")]
     ///
     /// # Safety
@@ -38,7 +38,7 @@ unsafe extern "system" {
 
     /// Creates a buffer from a Direct3D 10 resource.
     ///
-    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
     #[doc(alias = "clCreateFromD3D10BufferKHR")]
     ///
     /// # Safety
@@ -65,7 +65,7 @@ unsafe extern "system" {
 
     /// Creates a 2D image from a Direct3D 10 resource.
     ///
-    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
     #[doc(alias = "clCreateFromD3D10Texture2DKHR")]
     ///
     /// # Safety
@@ -93,7 +93,7 @@ unsafe extern "system" {
 
     /// Creates a 3D image from a Direct3D 10 resource.
     ///
-    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
     #[doc(alias = "clCreateFromD3D10Texture3DKHR")]
     ///
     /// # Safety
@@ -121,7 +121,7 @@ unsafe extern "system" {
 
     /// Takes shared objects from Direct3D 10.
     ///
-    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
     #[doc(alias = "clEnqueueAcquireD3D10ObjectsKHR")]
     ///
     /// # Safety
@@ -153,7 +153,7 @@ unsafe extern "system" {
 
     /// Gives shared objects back to Direct3D 10.
     ///
-    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
+    /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
     #[doc(alias = "clEnqueueReleaseD3D10ObjectsKHR")]
     ///
     /// # Safety

@@ -12,7 +12,7 @@ use super::*;
 unsafe extern "system" {
     /// Lists the devices that can share with DirectX 9 media adapters.
     ///
-    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
     #[doc(alias = "clGetDeviceIDsFromDX9MediaAdapterKHR")]
     ///
     /// # Safety
@@ -44,7 +44,7 @@ unsafe extern "system" {
 
     /// Creates an image from a plane of a DirectX 9 media surface.
     ///
-    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
     #[doc(alias = "clCreateFromDX9MediaSurfaceKHR")]
     ///
     /// # Safety
@@ -74,7 +74,7 @@ unsafe extern "system" {
 
     /// Takes shared objects from DirectX 9.
     ///
-    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
     #[doc(alias = "clEnqueueAcquireDX9MediaSurfacesKHR")]
     ///
     /// # Safety
@@ -106,7 +106,7 @@ unsafe extern "system" {
 
     /// Gives shared objects back to DirectX 9.
     ///
-    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
+    /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
     #[doc(alias = "clEnqueueReleaseDX9MediaSurfacesKHR")]
     ///
     /// # Safety

@@ -8,7 +8,7 @@ use super::*;
 unsafe extern "system" {
     /// Creates an event that ends with an EGL fence.
     ///
-    /// From the extension `cl_khr_egl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_event)
+    /// From the extension `cl_khr_egl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_event)
     #[doc(alias = "clCreateEventFromEGLSyncKHR")]
     ///
     /// # Safety

@@ -8,7 +8,7 @@ use super::*;
 unsafe extern "system" {
     /// Creates an image from an EGL image.
     ///
-    /// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+    /// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
     #[doc(alias = "clCreateFromEGLImageKHR")]
     ///
     /// # Safety
@@ -38,7 +38,7 @@ unsafe extern "system" {
 
     /// Takes shared objects from EGL.
     ///
-    /// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+    /// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
     #[doc(alias = "clEnqueueAcquireEGLObjectsKHR")]
     ///
     /// # Safety
@@ -70,7 +70,7 @@ unsafe extern "system" {
 
     /// Gives shared objects back to EGL.
     ///
-    /// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_egl_image)
+    /// From the extension `cl_khr_egl_image`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_egl_image)
     #[doc(alias = "clEnqueueReleaseEGLObjectsKHR")]
     ///
     /// # Safety

@@ -8,7 +8,7 @@ use super::*;
 unsafe extern "system" {
     /// Takes imported memory objects from another API.
     ///
-    /// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+    /// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
     #[doc(alias = "clEnqueueAcquireExternalMemObjectsKHR")]
     ///
     /// # Safety
@@ -39,7 +39,7 @@ unsafe extern "system" {
 
     /// Gives imported memory objects back to another API.
     ///
-    /// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_memory)
+    /// From the extension `cl_khr_external_memory`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_memory)
     #[doc(alias = "clEnqueueReleaseExternalMemObjectsKHR")]
     ///
     /// # Safety

@@ -12,7 +12,7 @@ use super::*;
 unsafe extern "system" {
     /// Writes a semaphore's handle of the system, and returns its size in bytes.
     ///
-    /// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore)
+    /// From the extension `cl_khr_external_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore)
     #[doc(alias = "clGetSemaphoreHandleForTypeKHR")]
     ///
     /// # Safety

@@ -12,7 +12,7 @@ use super::*;
 unsafe extern "system" {
     /// Replaces the sync file behind a semaphore.
     ///
-    /// From the extension `cl_khr_external_semaphore_sync_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_external_semaphore_sync_fd)
+    /// From the extension `cl_khr_external_semaphore_sync_fd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_external_semaphore_sync_fd)
     #[doc(alias = "clReImportSemaphoreSyncFdKHR")]
     ///
     /// # Safety

@@ -8,7 +8,7 @@ use super::*;
 unsafe extern "system" {
     /// Creates an event that ends with an OpenGL fence.
     ///
-    /// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_event)
+    /// From the extension `cl_khr_gl_event`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_event)
     #[doc(alias = "clCreateEventFromGLsyncKHR")]
     ///
     /// # Safety

@@ -8,7 +8,7 @@ use super::*;
 unsafe extern "system" {
     /// Asks about the devices that can share with the OpenGL context in `properties`.
     ///
-    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_gl_sharing)
+    /// From the extension `cl_khr_gl_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_gl_sharing)
     #[doc(alias = "clGetGLContextInfoKHR")]
     ///
     /// # Safety

@@ -8,7 +8,7 @@ use super::*;
 unsafe extern "system" {
     /// Lists one driver's platforms.
     ///
-    /// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_icd)
+    /// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd)
     #[doc(alias = "clIcdGetPlatformIDsKHR")]
     ///
     /// # Safety
@@ -29,7 +29,7 @@ unsafe extern "system" {
 
     /// Looks up a function for an ICD 2 driver's dispatch table.
     ///
-    /// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_icd)
+    /// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd)
     #[doc(alias = "clIcdGetFunctionAddressForPlatformKHR")]
     ///
     /// # Safety
@@ -52,7 +52,7 @@ unsafe extern "system" {
 
     /// Gives an ICD 2 driver its loader's dispatch data.
     ///
-    /// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_icd)
+    /// From the extension `cl_khr_icd`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_icd)
     #[doc(alias = "clIcdSetPlatformDispatchDataKHR")]
     ///
     /// # Safety

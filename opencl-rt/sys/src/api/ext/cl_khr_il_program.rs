@@ -8,7 +8,7 @@ use super::*;
 unsafe extern "system" {
     /// Creates a program from an intermediate language.
     ///
-    /// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_il_program)
+    /// From the extension `cl_khr_il_program`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_il_program)
     #[doc(alias = "clCreateProgramWithILKHR")]
     ///
     /// # Safety

@@ -8,7 +8,7 @@ use super::*;
 unsafe extern "system" {
     /// Creates a semaphore.
     ///
-    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
     #[doc(alias = "clCreateSemaphoreWithPropertiesKHR")]
     ///
     /// # Safety
@@ -30,7 +30,7 @@ unsafe extern "system" {
 
     /// Holds back later commands until the semaphores are signalled.
     ///
-    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
     #[doc(alias = "clEnqueueWaitSemaphoresKHR")]
     ///
     /// # Safety
@@ -59,7 +59,7 @@ unsafe extern "system" {
 
     /// Signals semaphores.
     ///
-    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
     #[doc(alias = "clEnqueueSignalSemaphoresKHR")]
     ///
     /// # Safety
@@ -88,7 +88,7 @@ unsafe extern "system" {
 
     /// Asks about a semaphore.
     ///
-    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_semaphore)
+    /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
     #[doc(alias = "clGetSemaphoreInfoKHR")]
     ///
     /// # Safety

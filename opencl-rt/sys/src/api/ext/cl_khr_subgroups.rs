@@ -8,7 +8,7 @@ use super::*;
 unsafe extern "system" {
     /// Asks about a kernel's sub-groups for a local size.
     ///
-    /// From the extension `cl_khr_subgroups`. Deprecated since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_subgroups)
+    /// From the extension `cl_khr_subgroups`. Deprecated since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroups)
     #[doc(alias = "clGetKernelSubGroupInfoKHR")]
     #[deprecated = "deprecated since OpenCL 2.1"]
     ///

@@ -12,7 +12,7 @@ use super::*;
 unsafe extern "system" {
     /// Writes the local size that the driver would choose.
     ///
-    /// From the extension `cl_khr_suggested_local_work_size`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_suggested_local_work_size)
+    /// From the extension `cl_khr_suggested_local_work_size`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_suggested_local_work_size)
     #[doc(alias = "clGetKernelSuggestedLocalWorkSizeKHR")]
     ///
     /// # Safety

@@ -12,7 +12,7 @@ use super::*;
 unsafe extern "system" {
     /// Ends all of a context's work, and makes its objects unusable.
     ///
-    /// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khr_terminate_context)
+    /// From the extension `cl_khr_terminate_context`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_terminate_context)
     #[doc(alias = "clTerminateContextKHR")]
     ///
     /// # Safety

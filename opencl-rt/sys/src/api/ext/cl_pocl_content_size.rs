@@ -6,9 +6,9 @@ use super::*;
 /// The functions of `cl_pocl_content_size` on one platform.
 #[doc(alias = "cl_pocl_content_size")]
 unsafe extern "system" {
-    /// Calls `clSetContentSizeBufferPoCL`.
+    /// Names a buffer that holds how many bytes of another are worth transferring.
     ///
-    /// From the extension `cl_pocl_content_size`. [Specification](https://registry.khronos.org/OpenCL/)
+    /// From the extension `cl_pocl_content_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/pocl/cl_pocl_content_size.html)
     #[doc(alias = "clSetContentSizeBufferPoCL")]
     ///
     /// # Safety

@@ -64,6 +64,12 @@ mod cl_ext_image_requirements_info;
 pub use cl_ext_image_requirements_info::*;
 mod cl_pocl_content_size;
 pub use cl_pocl_content_size::*;
+
+#[cfg(feature = "provisional")]
+mod cl_khr_unified_svm;
+
+#[cfg(feature = "provisional")]
+pub use cl_khr_unified_svm::*;
 mod cl_ext_buffer_device_address;
 pub use cl_ext_buffer_device_address::*;
 mod cl_khr_gl_sharing;

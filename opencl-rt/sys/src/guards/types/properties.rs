@@ -15,6 +15,11 @@ use crate::{
     cl_context_properties, cl_device_partition_property_ext, cl_egl_image_properties_khr,
     cl_mem_properties, cl_pipe_properties, cl_queue_properties, cl_sampler_properties,
 };
+#[cfg(feature = "provisional")]
+use crate::{
+    CL_SVM_ALLOC_ACCESS_FLAGS_KHR, CL_SVM_ALLOC_ALIGNMENT_KHR,
+    CL_SVM_ALLOC_ASSOCIATED_DEVICE_HANDLE_KHR,
+};
 
 marshal::properties::properties! {
     /// The properties of a new context.
@@ -117,4 +122,22 @@ marshal::properties::properties! {
     #[doc(alias = "cl_mem_properties_intel")]
     pub struct MemPropertiesIntel(crate::cl_mem_properties_intel);
     alloc_flags(flags: crate::api::MemAllocFlagsIntel) = CL_MEM_ALLOC_FLAGS_INTEL => [flags.as_raw()];
+}
+
+#[cfg(feature = "provisional")]
+marshal::properties::properties! {
+    /// The properties of an allocation of shared virtual memory.
+    #[doc(alias = "cl_svm_alloc_properties_khr")]
+    pub struct SvmAllocPropertiesKhr(crate::cl_svm_alloc_properties_khr);
+    /// The list does not keep the device alive.
+    associated_device(device: &crate::api::Device) = CL_SVM_ALLOC_ASSOCIATED_DEVICE_HANDLE_KHR => [device.as_raw() as _];
+    access_flags(flags: crate::api::SvmAllocAccessFlagsKhr) = CL_SVM_ALLOC_ACCESS_FLAGS_KHR => [flags.as_raw()];
+    alignment(bytes: usize) = CL_SVM_ALLOC_ALIGNMENT_KHR => [bytes as _];
+}
+
+#[cfg(feature = "provisional")]
+marshal::properties::properties! {
+    /// The properties of freeing shared virtual memory. The extension defines none so far.
+    #[doc(alias = "cl_svm_free_properties_khr")]
+    pub struct SvmFreePropertiesKhr(crate::cl_svm_free_properties_khr);
 }
