@@ -359,7 +359,7 @@ impl Launcher {
             }
             let (device, key) = (timeline.device(), info::KERNEL_WORK_GROUP_SIZE);
             let items = api::get_kernel_work_group_info(&self.raw, Some(&device.0), key).ok()?;
-            let sides = device.info(info::DEVICE_MAX_WORK_ITEM_SIZES).ok()?;
+            let sides = device.info(info::DEVICE_MAX_WORK_GROUP_SIZES).ok()?;
             Some(format!(
                 "may have up to {items} work-items, and sides up to {sides:?}"
             ))
