@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use opencl_rt_headers::PINNED;
+use opencl_sys_gen::{Dependencies, Generator, Source};
 
 use crate::packages::{self, DRIVER, GCC, LIBCLANG, LOADER};
 use crate::shell::{cargo, run, target_folder};
@@ -51,8 +52,10 @@ pub fn generator() -> Result {
     println!("| From | Median of {RUNS} runs | Peak memory |\n|---|---|---|");
     let mut medians = Vec::new();
     for ((name, _), mut samples) in sources.into_iter().zip(samples) {
-        samples.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (seconds, memory) = samples[RUNS / 2];
+        samples.sort_by(|a: &Cost, b| a.seconds.total_cmp(&b.seconds));
+        let Cost {
+            seconds, memory, ..
+        } = samples[RUNS / 2];
         let memory = memory.map_or("not measured".into(), |bytes| {
             format!("{} MB", bytes / 1_000_000)
         });
@@ -63,6 +66,64 @@ pub fn generator() -> Result {
         "\n{factor:.1} times the bytes took {:.1} times as long.",
         medians[2] / medians[1]
     );
+    Ok(())
+}
+
+/// Times cold debug builds of the generated crate with its dependencies, with and without the
+/// modules of the versions. A user's program only adds to both.
+pub fn version_modules() -> Result {
+    let scratch = tempfile::tempdir()?;
+    let crates = ["with", "without"].map(|name| scratch.path().join(name));
+    let source = Source::pinned()?;
+    let checkout = Dependencies::Path(std::env::current_dir()?);
+    for folder in &crates {
+        Generator::new(source.clone()).generate(folder, &checkout)?;
+        fs::copy("Cargo.lock", folder.join("Cargo.lock"))?;
+    }
+    let modules = source
+        .versions()
+        .map(|v| format!("v{}", v.replace('.', "_")));
+    let modules = Vec::from_iter(modules.chain(["undeprecated".into()]));
+    for file in ["src/lib.rs", "src/api/mod.rs"].map(|name| crates[1].join(name)) {
+        let code = fs::read_to_string(&file)?;
+        let is_kept = |line: &&str| {
+            modules
+                .iter()
+                .all(|m| !line.ends_with(&format!("mod {m};")))
+        };
+        fs::write(
+            file,
+            Vec::from_iter(code.lines().filter(is_kept)).join("\n"),
+        )?;
+    }
+
+    println!("| Form | Cold build, in CPU time | The modules add |\n|---|---|---|");
+    for (form, features) in [("Raw", "--features="), ("Slice", "--features=api")] {
+        let build = |folder: &Path| {
+            let mut build = cargo("build --quiet --offline --jobs 2 --target-dir target");
+            // Only path dependencies are built incrementally, and a compiler cache is not cold.
+            build.env("CARGO_INCREMENTAL", "0").env("RUSTC_WRAPPER", "");
+            measure(build.arg(features).current_dir(folder)).map(|cost| cost.cpu)
+        };
+        let cold = build(&crates[1])?;
+        build(&crates[0])?;
+        // The dependencies are the same on both sides and would only add noise, so only the
+        // generated crate is built again.
+        let mut least = [f64::INFINITY; 2];
+        for _ in 0..3 * RUNS {
+            for (folder, least) in crates.iter().zip(&mut least) {
+                let root = folder.join("src/lib.rs");
+                fs::write(&root, fs::read(&root)?)?;
+                *least = least.min(build(folder)?);
+            }
+        }
+        let added = least[0] - least[1];
+        let percent = 100.0 * added / cold;
+        println!("| {form} | {cold:.2} s | {added:.2} s, or {percent:.1}% |");
+        for folder in &crates {
+            fs::remove_dir_all(folder.join("target"))?;
+        }
+    }
     Ok(())
 }
 
@@ -105,9 +166,18 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     chunks.filter_map(|chunk| str::from_utf8(chunk).ok())
 }
 
-/// The seconds that a command takes, and its peak resident bytes.
+/// What a command took.
+#[derive(Clone, Copy)]
+struct Cost {
+    seconds: f64,
+    /// Seconds on a CPU, with its children's. Off Linux it is `seconds`.
+    cpu: f64,
+    /// Peak resident bytes.
+    memory: Option<u64>,
+}
+
 #[cfg(target_os = "linux")]
-fn measure(command: &mut Command) -> Result<(f64, Option<u64>)> {
+fn measure(command: &mut Command) -> Result<Cost> {
     let start = Instant::now();
     let id = libc::pid_t::try_from(command.spawn()?.id())?;
     let mut status = 0;
@@ -117,17 +187,24 @@ fn measure(command: &mut Command) -> Result<(f64, Option<u64>)> {
         (libc::wait4(id, &mut status, 0, &mut usage), usage)
     };
     if waited != id || status != 0 {
-        return Err("the generator failed".into());
+        return Err(format!("{command:?} failed").into());
     }
-    Ok((
-        start.elapsed().as_secs_f64(),
-        Some(u64::try_from(usage.ru_maxrss)? * 1024),
-    ))
+    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+    Ok(Cost {
+        seconds: start.elapsed().as_secs_f64(),
+        cpu: seconds(usage.ru_utime) + seconds(usage.ru_stime),
+        memory: Some(u64::try_from(usage.ru_maxrss)? * 1024),
+    })
 }
 
 #[cfg(not(target_os = "linux"))]
-fn measure(command: &mut Command) -> Result<(f64, Option<u64>)> {
+fn measure(command: &mut Command) -> Result<Cost> {
     let start = Instant::now();
     run(command)?;
-    Ok((start.elapsed().as_secs_f64(), None))
+    let seconds = start.elapsed().as_secs_f64();
+    Ok(Cost {
+        seconds,
+        cpu: seconds,
+        memory: None,
+    })
 }

@@ -44,7 +44,8 @@ enum Task {
         #[arg(value_name = "TAG|FOLDER")]
         release: PathBuf,
     },
-    /// Run the side-by-side benchmark; `bench generator` times the generator
+    /// Run the side-by-side benchmark; `bench generator` times the generator, and `bench versions` the
+    /// build of the version modules
     Bench {
         /// Passed on to the benchmark
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -72,6 +73,7 @@ fn dispatch(task: Task) -> Result {
         Task::Generate { check } => generate::generate(check),
         Task::Update { release } => update::update(&release, &started_in),
         Task::Bench { args } if args == ["generator"] => bench::generator(),
+        Task::Bench { args } if args == ["versions"] => bench::version_modules(),
         Task::Bench { args } => bench::side_by_side(&args),
         Task::Setup => ci::set_up().map(drop),
     }
