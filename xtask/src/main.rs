@@ -2,6 +2,7 @@
 //!
 //! Nothing here depends on the generated crate or the runtime, so it can repair them.
 
+mod backup;
 mod bench;
 mod ci;
 mod drivers;
@@ -11,9 +12,11 @@ mod kernels;
 mod packages;
 mod shell;
 mod skips;
+mod update;
 mod windows;
 
 use std::env;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -36,7 +39,14 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
-    /// Run the side-by-side benchmark; `bench generator` times the generator
+    /// Move to a newer release of the headers, and print a summary for the pull request
+    Update {
+        /// A tag of Khronos's OpenCL-Headers, such as v2026.05.29, or a folder with the headers
+        #[arg(value_name = "TAG|FOLDER")]
+        release: PathBuf,
+    },
+    /// Run the side-by-side benchmark; `bench generator` times the generator, and `bench versions` the
+    /// build of the version modules
     Bench {
         /// Passed on to the benchmark
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -55,6 +65,7 @@ fn demo() -> Result {
 }
 
 fn dispatch(task: Task) -> Result {
+    let started_in = env::current_dir()?;
     // At run time, since a checkout may have been moved with its build.
     let manifest = env::var("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
     env::set_current_dir(format!("{manifest}/.."))?;
@@ -64,7 +75,9 @@ fn dispatch(task: Task) -> Result {
         Task::Generate { check } => {
             generate::generate(check).and_then(|()| kernels::generate(check))
         }
+        Task::Update { release } => update::update(&release, &started_in),
         Task::Bench { args } if args == ["generator"] => bench::generator(),
+        Task::Bench { args } if args == ["versions"] => bench::version_modules(),
         Task::Bench { args } => bench::side_by_side(&args),
         Task::Setup => ci::set_up().map(drop),
     }

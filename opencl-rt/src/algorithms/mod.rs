@@ -52,7 +52,7 @@ fn built<K: Clone + Send + 'static>(
         let mut most = MAX_GROUP;
         for device in context.devices() {
             let side = device
-                .info(info::DEVICE_MAX_WORK_ITEM_SIZES)?
+                .info(info::DEVICE_MAX_WORK_GROUP_SIZES)?
                 .first()
                 .copied();
             most = most

@@ -34,7 +34,7 @@ impl Launcher {
         let items = local
             .iter()
             .fold(1, |items: usize, &side| items.saturating_mul(side));
-        let sides = device.info(info::DEVICE_MAX_WORK_ITEM_SIZES).ok()?;
+        let sides = device.info(info::DEVICE_MAX_WORK_GROUP_SIZES).ok()?;
         if items > most {
             Some(format!(
                 "a work-group of this kernel may have {most} work-items, not {items}"
