@@ -9,6 +9,7 @@ macro_rules! pages {
 
 pages! {
     Readme: "README.md",
+    Algorithms: "docs/algorithms.md",
     Annotations: "docs/annotations.md",
     Kernels: "docs/kernels.md",
     Migrating: "docs/migrating.md",

@@ -48,7 +48,7 @@ unsafe extern "C" {
 
 /// Sorts in ascending order. Floats sort as `total_cmp` has them.
 ///
-/// It needs device memory for a second copy of the keys, and up to a fifth more.
+/// It needs device memory for a second copy of the keys, and up to 1.2 bytes more for each.
 pub fn sort<K: Element>(queue: &Queue, keys: &mut impl ArrayMut<K>) -> Result<()> {
     let mut keys = Aligned::new("algorithms::sort", queue, keys.as_region())?;
     let mut no_values = queue.zeros::<u8>(0)?;

@@ -51,6 +51,22 @@ impl From<[cl_char; 2]> for cl_char2 {
     }
 }
 
+impl core::ops::Index<usize> for cl_char2 {
+    type Output = cl_char;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_char {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_char2 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_char {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_char2 {
     #[inline]
     fn default() -> Self {
@@ -72,6 +88,22 @@ impl From<[cl_char; 4]> for cl_char4 {
     #[inline]
     fn from(s: [cl_char; 4]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_char4 {
+    type Output = cl_char;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_char {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_char4 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_char {
+        &mut self.s[lane]
     }
 }
 
@@ -102,6 +134,22 @@ impl From<[cl_char; 8]> for cl_char8 {
     }
 }
 
+impl core::ops::Index<usize> for cl_char8 {
+    type Output = cl_char;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_char {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_char8 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_char {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_char8 {
     #[inline]
     fn default() -> Self {
@@ -123,6 +171,22 @@ impl From<[cl_char; 16]> for cl_char16 {
     #[inline]
     fn from(s: [cl_char; 16]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_char16 {
+    type Output = cl_char;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_char {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_char16 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_char {
+        &mut self.s[lane]
     }
 }
 
@@ -150,6 +214,22 @@ impl From<[cl_uchar; 2]> for cl_uchar2 {
     }
 }
 
+impl core::ops::Index<usize> for cl_uchar2 {
+    type Output = cl_uchar;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_uchar {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_uchar2 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_uchar {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_uchar2 {
     #[inline]
     fn default() -> Self {
@@ -171,6 +251,22 @@ impl From<[cl_uchar; 4]> for cl_uchar4 {
     #[inline]
     fn from(s: [cl_uchar; 4]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_uchar4 {
+    type Output = cl_uchar;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_uchar {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_uchar4 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_uchar {
+        &mut self.s[lane]
     }
 }
 
@@ -201,6 +297,22 @@ impl From<[cl_uchar; 8]> for cl_uchar8 {
     }
 }
 
+impl core::ops::Index<usize> for cl_uchar8 {
+    type Output = cl_uchar;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_uchar {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_uchar8 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_uchar {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_uchar8 {
     #[inline]
     fn default() -> Self {
@@ -222,6 +334,22 @@ impl From<[cl_uchar; 16]> for cl_uchar16 {
     #[inline]
     fn from(s: [cl_uchar; 16]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_uchar16 {
+    type Output = cl_uchar;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_uchar {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_uchar16 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_uchar {
+        &mut self.s[lane]
     }
 }
 
@@ -249,6 +377,22 @@ impl From<[cl_short; 2]> for cl_short2 {
     }
 }
 
+impl core::ops::Index<usize> for cl_short2 {
+    type Output = cl_short;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_short {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_short2 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_short {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_short2 {
     #[inline]
     fn default() -> Self {
@@ -270,6 +414,22 @@ impl From<[cl_short; 4]> for cl_short4 {
     #[inline]
     fn from(s: [cl_short; 4]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_short4 {
+    type Output = cl_short;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_short {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_short4 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_short {
+        &mut self.s[lane]
     }
 }
 
@@ -300,6 +460,22 @@ impl From<[cl_short; 8]> for cl_short8 {
     }
 }
 
+impl core::ops::Index<usize> for cl_short8 {
+    type Output = cl_short;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_short {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_short8 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_short {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_short8 {
     #[inline]
     fn default() -> Self {
@@ -321,6 +497,22 @@ impl From<[cl_short; 16]> for cl_short16 {
     #[inline]
     fn from(s: [cl_short; 16]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_short16 {
+    type Output = cl_short;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_short {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_short16 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_short {
+        &mut self.s[lane]
     }
 }
 
@@ -348,6 +540,22 @@ impl From<[cl_ushort; 2]> for cl_ushort2 {
     }
 }
 
+impl core::ops::Index<usize> for cl_ushort2 {
+    type Output = cl_ushort;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_ushort {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_ushort2 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_ushort {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_ushort2 {
     #[inline]
     fn default() -> Self {
@@ -369,6 +577,22 @@ impl From<[cl_ushort; 4]> for cl_ushort4 {
     #[inline]
     fn from(s: [cl_ushort; 4]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_ushort4 {
+    type Output = cl_ushort;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_ushort {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_ushort4 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_ushort {
+        &mut self.s[lane]
     }
 }
 
@@ -399,6 +623,22 @@ impl From<[cl_ushort; 8]> for cl_ushort8 {
     }
 }
 
+impl core::ops::Index<usize> for cl_ushort8 {
+    type Output = cl_ushort;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_ushort {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_ushort8 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_ushort {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_ushort8 {
     #[inline]
     fn default() -> Self {
@@ -420,6 +660,22 @@ impl From<[cl_ushort; 16]> for cl_ushort16 {
     #[inline]
     fn from(s: [cl_ushort; 16]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_ushort16 {
+    type Output = cl_ushort;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_ushort {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_ushort16 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_ushort {
+        &mut self.s[lane]
     }
 }
 
@@ -447,6 +703,22 @@ impl From<[cl_half; 2]> for cl_half2 {
     }
 }
 
+impl core::ops::Index<usize> for cl_half2 {
+    type Output = cl_half;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_half {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_half2 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_half {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_half2 {
     #[inline]
     fn default() -> Self {
@@ -468,6 +740,22 @@ impl From<[cl_half; 4]> for cl_half4 {
     #[inline]
     fn from(s: [cl_half; 4]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_half4 {
+    type Output = cl_half;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_half {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_half4 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_half {
+        &mut self.s[lane]
     }
 }
 
@@ -498,6 +786,22 @@ impl From<[cl_half; 8]> for cl_half8 {
     }
 }
 
+impl core::ops::Index<usize> for cl_half8 {
+    type Output = cl_half;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_half {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_half8 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_half {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_half8 {
     #[inline]
     fn default() -> Self {
@@ -519,6 +823,22 @@ impl From<[cl_half; 16]> for cl_half16 {
     #[inline]
     fn from(s: [cl_half; 16]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_half16 {
+    type Output = cl_half;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_half {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_half16 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_half {
+        &mut self.s[lane]
     }
 }
 
@@ -546,6 +866,22 @@ impl From<[cl_int; 2]> for cl_int2 {
     }
 }
 
+impl core::ops::Index<usize> for cl_int2 {
+    type Output = cl_int;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_int {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_int2 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_int {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_int2 {
     #[inline]
     fn default() -> Self {
@@ -567,6 +903,22 @@ impl From<[cl_int; 4]> for cl_int4 {
     #[inline]
     fn from(s: [cl_int; 4]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_int4 {
+    type Output = cl_int;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_int {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_int4 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_int {
+        &mut self.s[lane]
     }
 }
 
@@ -597,6 +949,22 @@ impl From<[cl_int; 8]> for cl_int8 {
     }
 }
 
+impl core::ops::Index<usize> for cl_int8 {
+    type Output = cl_int;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_int {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_int8 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_int {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_int8 {
     #[inline]
     fn default() -> Self {
@@ -618,6 +986,22 @@ impl From<[cl_int; 16]> for cl_int16 {
     #[inline]
     fn from(s: [cl_int; 16]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_int16 {
+    type Output = cl_int;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_int {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_int16 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_int {
+        &mut self.s[lane]
     }
 }
 
@@ -645,6 +1029,22 @@ impl From<[cl_uint; 2]> for cl_uint2 {
     }
 }
 
+impl core::ops::Index<usize> for cl_uint2 {
+    type Output = cl_uint;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_uint {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_uint2 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_uint {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_uint2 {
     #[inline]
     fn default() -> Self {
@@ -666,6 +1066,22 @@ impl From<[cl_uint; 4]> for cl_uint4 {
     #[inline]
     fn from(s: [cl_uint; 4]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_uint4 {
+    type Output = cl_uint;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_uint {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_uint4 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_uint {
+        &mut self.s[lane]
     }
 }
 
@@ -696,6 +1112,22 @@ impl From<[cl_uint; 8]> for cl_uint8 {
     }
 }
 
+impl core::ops::Index<usize> for cl_uint8 {
+    type Output = cl_uint;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_uint {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_uint8 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_uint {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_uint8 {
     #[inline]
     fn default() -> Self {
@@ -717,6 +1149,22 @@ impl From<[cl_uint; 16]> for cl_uint16 {
     #[inline]
     fn from(s: [cl_uint; 16]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_uint16 {
+    type Output = cl_uint;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_uint {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_uint16 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_uint {
+        &mut self.s[lane]
     }
 }
 
@@ -744,6 +1192,22 @@ impl From<[cl_long; 2]> for cl_long2 {
     }
 }
 
+impl core::ops::Index<usize> for cl_long2 {
+    type Output = cl_long;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_long {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_long2 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_long {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_long2 {
     #[inline]
     fn default() -> Self {
@@ -765,6 +1229,22 @@ impl From<[cl_long; 4]> for cl_long4 {
     #[inline]
     fn from(s: [cl_long; 4]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_long4 {
+    type Output = cl_long;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_long {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_long4 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_long {
+        &mut self.s[lane]
     }
 }
 
@@ -795,6 +1275,22 @@ impl From<[cl_long; 8]> for cl_long8 {
     }
 }
 
+impl core::ops::Index<usize> for cl_long8 {
+    type Output = cl_long;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_long {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_long8 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_long {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_long8 {
     #[inline]
     fn default() -> Self {
@@ -816,6 +1312,22 @@ impl From<[cl_long; 16]> for cl_long16 {
     #[inline]
     fn from(s: [cl_long; 16]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_long16 {
+    type Output = cl_long;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_long {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_long16 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_long {
+        &mut self.s[lane]
     }
 }
 
@@ -843,6 +1355,22 @@ impl From<[cl_ulong; 2]> for cl_ulong2 {
     }
 }
 
+impl core::ops::Index<usize> for cl_ulong2 {
+    type Output = cl_ulong;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_ulong {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_ulong2 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_ulong {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_ulong2 {
     #[inline]
     fn default() -> Self {
@@ -864,6 +1392,22 @@ impl From<[cl_ulong; 4]> for cl_ulong4 {
     #[inline]
     fn from(s: [cl_ulong; 4]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_ulong4 {
+    type Output = cl_ulong;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_ulong {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_ulong4 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_ulong {
+        &mut self.s[lane]
     }
 }
 
@@ -894,6 +1438,22 @@ impl From<[cl_ulong; 8]> for cl_ulong8 {
     }
 }
 
+impl core::ops::Index<usize> for cl_ulong8 {
+    type Output = cl_ulong;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_ulong {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_ulong8 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_ulong {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_ulong8 {
     #[inline]
     fn default() -> Self {
@@ -915,6 +1475,22 @@ impl From<[cl_ulong; 16]> for cl_ulong16 {
     #[inline]
     fn from(s: [cl_ulong; 16]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_ulong16 {
+    type Output = cl_ulong;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_ulong {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_ulong16 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_ulong {
+        &mut self.s[lane]
     }
 }
 
@@ -942,6 +1518,22 @@ impl From<[cl_float; 2]> for cl_float2 {
     }
 }
 
+impl core::ops::Index<usize> for cl_float2 {
+    type Output = cl_float;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_float {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_float2 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_float {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_float2 {
     #[inline]
     fn default() -> Self {
@@ -963,6 +1555,22 @@ impl From<[cl_float; 4]> for cl_float4 {
     #[inline]
     fn from(s: [cl_float; 4]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_float4 {
+    type Output = cl_float;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_float {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_float4 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_float {
+        &mut self.s[lane]
     }
 }
 
@@ -993,6 +1601,22 @@ impl From<[cl_float; 8]> for cl_float8 {
     }
 }
 
+impl core::ops::Index<usize> for cl_float8 {
+    type Output = cl_float;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_float {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_float8 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_float {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_float8 {
     #[inline]
     fn default() -> Self {
@@ -1014,6 +1638,22 @@ impl From<[cl_float; 16]> for cl_float16 {
     #[inline]
     fn from(s: [cl_float; 16]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_float16 {
+    type Output = cl_float;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_float {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_float16 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_float {
+        &mut self.s[lane]
     }
 }
 
@@ -1041,6 +1681,22 @@ impl From<[cl_double; 2]> for cl_double2 {
     }
 }
 
+impl core::ops::Index<usize> for cl_double2 {
+    type Output = cl_double;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_double {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_double2 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_double {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_double2 {
     #[inline]
     fn default() -> Self {
@@ -1062,6 +1718,22 @@ impl From<[cl_double; 4]> for cl_double4 {
     #[inline]
     fn from(s: [cl_double; 4]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_double4 {
+    type Output = cl_double;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_double {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_double4 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_double {
+        &mut self.s[lane]
     }
 }
 
@@ -1092,6 +1764,22 @@ impl From<[cl_double; 8]> for cl_double8 {
     }
 }
 
+impl core::ops::Index<usize> for cl_double8 {
+    type Output = cl_double;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_double {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_double8 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_double {
+        &mut self.s[lane]
+    }
+}
+
 impl Default for cl_double8 {
     #[inline]
     fn default() -> Self {
@@ -1113,6 +1801,22 @@ impl From<[cl_double; 16]> for cl_double16 {
     #[inline]
     fn from(s: [cl_double; 16]) -> Self {
         Self { s }
+    }
+}
+
+impl core::ops::Index<usize> for cl_double16 {
+    type Output = cl_double;
+
+    #[inline]
+    fn index(&self, lane: usize) -> &cl_double {
+        &self.s[lane]
+    }
+}
+
+impl core::ops::IndexMut<usize> for cl_double16 {
+    #[inline]
+    fn index_mut(&mut self, lane: usize) -> &mut cl_double {
+        &mut self.s[lane]
     }
 }
 

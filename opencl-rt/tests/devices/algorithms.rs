@@ -9,8 +9,8 @@ use opencl_rt::algorithms::{
 use opencl_rt::bytemuck::{cast_slice, pod_read_unaligned};
 use opencl_rt::{Capability, Svm, SvmKind};
 
-use crate::slices::aligned;
-use crate::support::{Outcome, builder, driver_is, lacks, queue, refused, skip};
+use crate::buffers::alignment;
+use crate::support::{Outcome, again, builder, driver_is, lacks, queue, refused, role, skip};
 
 /// Around the tiles of the sorts (1,792 to 3,840), of a scan's blocks and of a sum.
 fn lengths() -> Vec<usize> {
@@ -210,9 +210,36 @@ fn floats_are_summed_as_a_tree_with_the_same_bits_each_time() -> Outcome {
 }
 
 #[test]
+fn oclgrind_finds_no_race() -> Outcome {
+    if !driver_is("Oclgrind") {
+        skip("only Oclgrind looks for races");
+        return Ok(());
+    } else if role().is_none() {
+        let output = again("watched").env("OCLGRIND_DATA_RACES", "1").output()?;
+        let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        assert!(
+            text.contains("1 passed") && !text.contains("data race") && !text.contains("Invalid"),
+            "{text}"
+        );
+        return Ok(());
+    }
+    let queue = queue();
+    let (mut long, mut keys) = (
+        queue.upload(&noise::<u32>(16_390, false))?,
+        queue.upload(&noise::<u32>(2900, false))?,
+    );
+    dot(&queue, &long, &long)?;
+    min(&queue, &long)?;
+    inclusive_scan(&queue, &mut long)?;
+    sort_by_key(&queue, &mut keys, &mut long.slice_mut(..2900)?)?;
+    assert!(queue.download(&keys)?.is_sorted());
+    Ok(())
+}
+
+#[test]
 fn a_slice_is_worked_on_and_the_rest_is_left() -> Outcome {
     let queue = queue();
-    for start in [1, aligned()] {
+    for start in [1, alignment()] {
         let (mut expected, range) = (noise::<u32>(start + 600, false), start..start + 500);
         let (mut keys, mut values) = (queue.upload(&expected)?, queue.upload(&expected)?);
         assert_eq!(

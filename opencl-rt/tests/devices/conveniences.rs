@@ -5,14 +5,14 @@ use opencl_rt::{Capability, Error, NdRange, Scalar, info};
 use crate::support::{CONTEXT, DEVICE, Outcome, lacks, queue, refused};
 
 const SIZES: &str = "
-kernel void any(global uint *out) { if (get_global_id(0) + get_global_id(1) == 0) *out = 100 * get_global_size(1) + get_global_size(0); }
+kernel void plain(global uint *out) { if (get_global_id(0) + get_global_id(1) == 0) *out = 100 * get_global_size(1) + get_global_size(0); }
 kernel __attribute__((reqd_work_group_size(8, 1, 1))) void fixed(global uint *out) { if (get_global_id(0) == 0) *out = get_global_size(0); }";
 
 #[test]
 fn a_range_rounds_itself_up_to_its_work_group() -> Outcome {
     let (queue, program) = (queue(), CONTEXT.program(SIZES).build()?);
-    let (any, mut fixed) = (program.kernel("any")?, program.kernel("fixed")?);
-    let (mut any, out) = (any.duplicate()?, queue.zeros::<u32>(1)?);
+    let (plain, mut fixed) = (program.kernel("plain")?, program.kernel("fixed")?);
+    let (mut plain, out) = (plain.duplicate()?, queue.zeros::<u32>(1)?);
     let run = |kernel: &mut opencl_rt::Kernel, range: NdRange| {
         // SAFETY: one work-item writes one element.
         unsafe { kernel.launch(&queue, range.round_up(), (&out,))? };
@@ -20,23 +20,23 @@ fn a_range_rounds_itself_up_to_its_work_group() -> Outcome {
     };
     // The second launch of each takes the short path.
     for _ in 0..2 {
-        assert_eq!(run(&mut any, NdRange::new([5, 3]).local([4, 2]))?, 408);
-        assert_eq!(run(&mut any, NdRange::new(8).local(4))?, 108);
-        assert_eq!(run(&mut any, NdRange::new(7))?, 107);
+        assert_eq!(run(&mut plain, NdRange::new([5, 3]).local([4, 2]))?, 408);
+        assert_eq!(run(&mut plain, NdRange::new(8).local(4))?, 108);
+        assert_eq!(run(&mut plain, NdRange::new(7))?, 107);
         assert_eq!(run(&mut fixed, NdRange::new(9))?, 16);
     }
     refused!(
-        run(&mut any, NdRange::new(usize::MAX).local(2)),
+        run(&mut plain, NdRange::new(usize::MAX).local(2)),
         WorkSize,
         "overflow"
     );
     refused!(
-        run(&mut any, NdRange::new(5).local(0)),
+        run(&mut plain, NdRange::new(5).local(0)),
         WorkSize,
         "empty work-group"
     );
     // SAFETY: the launch is refused.
-    let wrong_type = unsafe { any.launch(&queue, 1, (1u32,)) };
+    let wrong_type = unsafe { plain.launch(&queue, 1, (1u32,)) };
     refused!(wrong_type, ArgumentType, "global uint* out");
     Ok(())
 }
@@ -52,7 +52,11 @@ fn a_refused_size_names_the_one_rule_that_it_broke() -> Outcome {
         "work-items, not",
         "requires the work-group [8, 1, 1]",
     ];
-    let cases = [("any", 4, 3), ("any", 2 * most, 2 * most), ("fixed", 8, 4)];
+    let cases = [
+        ("plain", 4, 3),
+        ("plain", 2 * most, 2 * most),
+        ("fixed", 8, 4),
+    ];
     for ((name, global, local), rule) in cases.into_iter().zip(rules) {
         // SAFETY: one work-item writes one element.
         let result = unsafe {

@@ -217,6 +217,28 @@ fn closures_on_disjoint_sub_buffers_run_at_once() -> Outcome {
 }
 
 #[test]
+fn aligned_parts_of_a_buffer_run_at_once() -> Outcome {
+    if cannot_stall() {
+        return Ok(());
+    }
+    let (first, second, step) = (queue(), queue(), alignment());
+    let source = "kernel void put(global uint *v, uint value) { v[1] = value; }";
+    let mut put = CONTEXT.program(source).build()?.kernel("put")?;
+    let mut all = first.zeros::<u32>(2 * step)?;
+    let (mut low, mut high) = all.split_at_mut(step)?;
+    let stall = Stall::new(&first)?;
+    // SAFETY: the kernel touches the second element.
+    unsafe {
+        put.launch(&first, 1, (&mut low, 1u32))?;
+        put.launch(&second, 1, (&mut high, 2u32))?;
+    }
+    assert_eq!(second.read_at(&high, 1)?, 2);
+    stall.end();
+    assert_eq!(second.read_at(&all, 1)?, 1);
+    Ok(())
+}
+
+#[test]
 fn markers_and_waits_do_not_pile_up() -> Outcome {
     if cannot_stall() {
         return Ok(());

@@ -2,10 +2,11 @@
 
 use opencl_rt::{
     Capability, ChannelOrder, ChannelType, Image, ImageFormat, ImageShape, Kernel, Memory, Svm,
-    SvmKind, cl_kernels, info,
+    SvmKind, cl_kernels,
 };
 
-use crate::support::{CONTEXT, DEVICE, Outcome, builder, lacks, queue, refused};
+use crate::buffers::alignment;
+use crate::support::{CONTEXT, Outcome, builder, lacks, queue, refused};
 
 const SOURCE: &str = "
 kernel void add(uint n, global const int *a, global int *b) { b[get_global_id(0)] += a[get_global_id(0)]; }
@@ -24,11 +25,6 @@ fn untyped(name: &str) -> Kernel {
         .unwrap()
         .kernel(name)
         .unwrap()
-}
-
-/// The number of `i32` at whose multiples a sub-buffer can start.
-pub fn aligned() -> usize {
-    DEVICE.info(info::DEVICE_MEM_BASE_ADDR_ALIGN).unwrap() as usize / 32
 }
 
 #[test]
@@ -78,8 +74,8 @@ fn a_launchs_event_covers_the_copy_back() -> Outcome {
 #[test]
 fn one_slice_given_twice_is_one_memory() -> Outcome {
     let (queue, mut both) = (queue(), untyped("both"));
-    let buffer = queue.zeros::<i32>(aligned() + 2)?;
-    for start in [1, aligned()] {
+    let buffer = queue.zeros::<i32>(alignment() + 2)?;
+    for start in [1, alignment()] {
         let slice = buffer.slice(start..start + 2)?;
         // SAFETY: the kernel touches two elements.
         unsafe { both.launch(&queue, 1, (&slice, &slice))? };
@@ -155,7 +151,7 @@ fn a_slice_of_svm_is_an_argument() -> Outcome {
 #[test]
 fn parts_go_to_queues_and_threads_of_their_own() -> Outcome {
     let (queues, kernels) = ([queue(), queue(), queue()], Kernels::new(&CONTEXT)?);
-    for len in [aligned(), aligned() + 1] {
+    for len in [alignment(), alignment() + 1] {
         let (ones, mut all) = (
             queues[0].upload(&vec![1; len])?,
             queues[0].zeros(3 * len - 1)?,

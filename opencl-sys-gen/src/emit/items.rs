@@ -32,7 +32,7 @@ impl Emitter<'_> {
                 align,
             } => {
                 let array = rust_type(&Type::Array(Box::new(element.clone()), *lanes));
-                let align = Literal::u64_unsuffixed(*align);
+                let (lane, align) = (rust_type(element), Literal::u64_unsuffixed(*align));
                 let traits = self.zero_traits(definition);
                 quote! {
                     #head
@@ -46,6 +46,17 @@ impl Emitter<'_> {
                     impl From<#array> for #name {
                         #[inline]
                         fn from(s: #array) -> Self { Self { s } }
+                    }
+                    #gate
+                    impl core::ops::Index<usize> for #name {
+                        type Output = #lane;
+                        #[inline]
+                        fn index(&self, lane: usize) -> &#lane { &self.s[lane] }
+                    }
+                    #gate
+                    impl core::ops::IndexMut<usize> for #name {
+                        #[inline]
+                        fn index_mut(&mut self, lane: usize) -> &mut #lane { &mut self.s[lane] }
                     }
                     #traits
                 }

@@ -5,7 +5,7 @@ use std::sync::mpsc::channel;
 use std::{fs, ptr};
 
 use opencl_rt::sys::api::__private::{Fault, with_fault};
-use opencl_rt::{Capability, Context, Device, Error, Result, sys};
+use opencl_rt::{Capability, Context, Device, Error, FastPath, Result, sys};
 use opencl_rt_tests::layer::{Call, Session};
 
 use crate::{SOURCE, builder};
@@ -71,6 +71,57 @@ fn typed_kernels_that_agree_are_built_once() -> Result<()> {
     }
     Kernels::new(&context)?;
     assert_eq!(compiles(), [1, 0, 0]);
+    Ok(())
+}
+
+#[test]
+fn the_algorithms_are_built_once_and_go_with_their_context() -> Result<()> {
+    let session = Session::start();
+    let queue = builder()?
+        .fast_path(FastPath::Cache, false)
+        .build()?
+        .queue()?;
+    let numbers = queue.upload(&[1, 2, 3])?;
+    std::thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| assert_eq!(opencl_rt::algorithms::sum(&queue, &numbers).unwrap(), 6));
+        }
+    });
+    let count = |name| {
+        session
+            .take_calls()
+            .iter()
+            .filter(|own| **own == name)
+            .count()
+    };
+    assert_eq!(count("clCompileProgram"), 1);
+    drop((queue, numbers));
+    assert_eq!(count("clReleaseContext"), 1);
+    assert_eq!(session.imbalances(), Vec::<String>::new());
+    Ok(())
+}
+
+#[test]
+fn an_aligned_slice_is_not_copied() -> Result<()> {
+    let (session, context) = (Session::start(), builder()?.build()?);
+    let (queue, mut add) = (
+        context.queue()?,
+        context.program(SOURCE).build()?.kernel("add")?,
+    );
+    let mut buffer = queue.zeros::<i32>(2048)?;
+    for (start, copies) in [(0, 0), (1024, 0), (1, 2)] {
+        session.take_calls();
+        // SAFETY: the slice has an element per work-item.
+        unsafe { add.launch(&queue, 8, (&mut buffer.slice_mut(start..start + 8)?, 1))? };
+        let calls = session.take_calls();
+        assert_eq!(
+            calls
+                .iter()
+                .filter(|own| **own == "clEnqueueCopyBuffer")
+                .count(),
+            copies
+        );
+    }
     Ok(())
 }
 

@@ -12,7 +12,9 @@ use crate::support::{CONTEXT, Outcome, lacks, queue};
 pub static SHAPES: LazyLock<Kernels> = LazyLock::new(|| Kernels::new(&CONTEXT).unwrap());
 
 fn float3(x: f32, y: f32, z: f32) -> cl_float3 {
-    [x, y, z, 0.0].into()
+    let mut vector = cl_float3::from([x, y, 0.0, 0.0]);
+    vector[2] = z;
+    vector
 }
 
 #[test]
@@ -87,7 +89,7 @@ fn enums_vectors_halves_arrays_and_bytes_are_arguments() -> Outcome {
     ] {
         // SAFETY: the kernel writes one element.
         unsafe { SHAPES.combine(&queue, 1, operation, a, b, &mut out)? };
-        assert_eq!(queue.download(&out)?[0].s[2], z);
+        assert_eq!(queue.download(&out)?[0][2], z);
     }
 
     let halves = queue.upload(&[0x3800, 0x3C00])?;
