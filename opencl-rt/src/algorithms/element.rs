@@ -39,6 +39,7 @@ macro_rules! elements {
             type Bits = $bits;
             const FLIPS: [$bits; 2] = $flips;
 
+            #[inline]
             fn add(self, other: Self) -> Self {
                 $add(self, other)
             }

@@ -9,6 +9,16 @@
 #define HAS_VALUES (sizeof(V) > 1)
 #define DIGIT(key) ((uint)((key) >> shift) % DIGITS)
 
+// Loads a work-item's share of a tile that has `present` keys. In a whole tile no load waits for a test.
+INLINE void load_keys(T *own_keys, global const T *keys, uint present) {
+    uint own = get_local_id(0);
+    if (present == KEYS) {
+        for (int i = 0; i < ITEMS; i++) own_keys[i] = keys[i * GROUP + own];
+    } else {
+        for (int i = 0; i < ITEMS; i++) own_keys[i] = i * GROUP + own < present ? keys[i * GROUP + own] : 0;
+    }
+}
+
 // Counts each digit in each tile. The table has a row for each digit, so that its scan tells where a
 // tile's keys of a digit go.
 KERNEL count_digits(uint group, ulong tiles, ulong count, global const T *keys, global ulong *table,
@@ -17,11 +27,12 @@ KERNEL count_digits(uint group, ulong tiles, ulong count, global const T *keys, 
     size_t own = get_local_id(0), tile = get_group_id(0);
     ulong start = (ulong)tile * KEYS;
     for (size_t digit = own; digit < DIGITS; digit += GROUP) counts[digit] = 0;
+    uint present = min(count - min(start, count), (ulong)KEYS);
     T own_keys[ITEMS];
-    for (int i = 0; i < ITEMS; i++) own_keys[i] = start + i * GROUP + own < count ? keys[start + i * GROUP + own] : 0;
+    load_keys(own_keys, keys + min(start, count), present);
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int i = 0; i < ITEMS; i++) {
-        if (start + i * GROUP + own < count) atomic_inc(&counts[DIGIT(ORDERED(own_keys[i], flip, flip_negative))]);
+        if (i * GROUP + own < present) atomic_inc(&counts[DIGIT(ORDERED(own_keys[i], flip, flip_negative))]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (size_t digit = own; digit < DIGITS; digit += GROUP) table[digit * tiles + tile] = counts[digit];
@@ -56,25 +67,25 @@ KERNEL move_keys(uint group, ulong tiles, ulong count, global const T *keys, glo
     uint present = min(count - min(start, count), (ulong)KEYS);
 
     // Keys that fill up the last tile sort behind all others.
+    T own_keys[ITEMS];
+    load_keys(own_keys, keys + min(start, count), present);
     for (int i = 0; i < ITEMS; i++) {
         uint at = i * GROUP + own;
-        T key = at < present ? keys[start + at] : 0;
-        tile_keys[at] = at < present ? ORDERED(key, flip, flip_negative) : ~(T)0;
+        tile_keys[at] = at < present ? ORDERED(own_keys[i], flip, flip_negative) : ~(T)0;
         if (HAS_VALUES) origins[at] = at;
     }
     for (uint digit = own; digit < DIGITS; digit += GROUP) targets[digit] = table[digit * tiles + tile];
 
-    // A stable sort by the low half of the digit, then by the high half.
+    // A stable sort by the low half of the digit, then by the high half. Each counts, scans the
+    // counts and takes places from them; keeping each key's rank instead would cost registers.
     for (uint bit = shift; bit < shift + 8; bit += 4) {
         counters.sixteen[own] = 0;
         barrier(CLK_LOCAL_MEM_FENCE);
-        T own_keys[ITEMS];
-        uint ranks[ITEMS];
+        ushort own_origins[ITEMS];
+        for (int i = 0; i < ITEMS; i++) own_keys[i] = tile_keys[own * ITEMS + i];
         for (int i = 0; i < ITEMS; i++) {
-            own_keys[i] = tile_keys[own * ITEMS + i];
-            // The key's origin rides in the high bits.
-            ranks[i] = counters.one[(uint)(own_keys[i] >> bit) % 16 * GROUP + own]++;
-            if (HAS_VALUES) ranks[i] |= (uint)origins[own * ITEMS + i] << 16;
+            counters.one[(uint)(own_keys[i] >> bit) % 16 * GROUP + own]++;
+            if (HAS_VALUES) own_origins[i] = origins[own * ITEMS + i];
         }
         barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -92,9 +103,9 @@ KERNEL move_keys(uint group, ulong tiles, ulong count, global const T *keys, glo
         barrier(CLK_LOCAL_MEM_FENCE);
 
         for (int i = 0; i < ITEMS; i++) {
-            uint to = counters.one[(uint)(own_keys[i] >> bit) % 16 * GROUP + own] + (ranks[i] & 0xFFFF);
+            uint to = counters.one[(uint)(own_keys[i] >> bit) % 16 * GROUP + own]++;
             tile_keys[to] = own_keys[i];
-            if (HAS_VALUES) origins[to] = ranks[i] >> 16;
+            if (HAS_VALUES) origins[to] = own_origins[i];
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }
