@@ -28,9 +28,9 @@ pub use reduce::{dot, max, min, sum};
 pub use scan::{exclusive_scan, inclusive_scan};
 pub use sort::{sort, sort_by_key};
 
-use crate::alloc::{AsRegion, Region};
+use crate::alloc::Region;
 use crate::error::{Error, Result};
-use crate::objects::{Buffer, ClType, Context, ProgramBuilder, Queue, View, ViewMut};
+use crate::objects::{Context, ProgramBuilder, Queue, View, ViewMut};
 use crate::sys::api::info;
 
 /// The most work-items of a work-group.
@@ -65,45 +65,17 @@ fn built<K: Clone + Send + 'static>(
     })
 }
 
-/// The caller's elements as `T`, which has their size, at an address that suits a vector of them.
-/// A slice that starts elsewhere is copied once, and not by each launch.
-struct Aligned<'a, T> {
-    given: Region<'a>,
-    copy: Option<Buffer<T>>,
+/// The caller's elements as `T`, which has their size.
+fn view<'a, T>(call: &'static str, queue: &Queue, given: Region<'a>) -> Result<View<'a, T>> {
+    assert_eq!(given.grid.element, size_of::<T>());
+    (queue.context().driver()).owns(call, given.storage, given.storage.context())?;
+    match given.why_no_array() {
+        Some(fault) => Err(Error::invalid(call, format!("the memory {fault}"))),
+        None => Ok(View::new(given)),
+    }
 }
 
-impl<'a, T: ClType> Aligned<'a, T> {
-    fn new(call: &'static str, queue: &Queue, given: Region<'a>) -> Result<Self> {
-        assert_eq!(given.grid.element, size_of::<T>());
-        queue
-            .context()
-            .driver()
-            .owns(call, given.storage, given.storage.context())?;
-        if let Some(fault) = given.why_no_array() {
-            return Err(Error::invalid(call, format!("the memory {fault}")));
-        }
-        let copy = (!given.is_aligned()).then(|| queue.duplicate(&View::new(given)));
-        Ok(Self {
-            given,
-            copy: copy.transpose()?,
-        })
-    }
-
-    fn view(&self) -> View<'_, T> {
-        View::new(self.region())
-    }
-
-    /// The caller has given memory that may be written.
-    fn view_mut(&mut self) -> ViewMut<'_, T> {
-        ViewMut::new(self.region())
-    }
-
-    /// Puts what was written where the caller looks for it.
-    fn write_back(self, queue: &Queue) -> Result<()> {
-        (self.copy.iter()).try_for_each(|copy| queue.copy(copy, &mut ViewMut::new(self.given)))
-    }
-
-    fn region(&self) -> Region<'_> {
-        self.copy.as_ref().map_or(self.given, AsRegion::region)
-    }
+/// As [`view`], for elements that the caller has given to be written.
+fn view_mut<'a, T>(call: &'static str, queue: &Queue, given: Region<'a>) -> Result<ViewMut<'a, T>> {
+    view::<T>(call, queue, given).map(|_| ViewMut::new(given))
 }

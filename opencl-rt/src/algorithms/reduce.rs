@@ -6,7 +6,7 @@
 use bytemuck::cast;
 
 use super::element::{Bits, Sealed};
-use super::{Aligned, Built, Element, built};
+use super::{Built, Element, built, view};
 use crate::error::{Error, Result};
 use crate::objects::{Array, Buffer, Queue, View};
 
@@ -46,8 +46,8 @@ unsafe extern "C" {
 
 /// The sum of the elements; 0 if there are none.
 pub fn sum<T: Element>(queue: &Queue, x: &impl Array<T>) -> Result<T> {
-    let x = Aligned::<T::Summand>::new("algorithms::sum", queue, x.as_region())?;
-    add_up(queue, sum_tiles(queue, &x.view())?).map(cast)
+    let x = view::<T::Summand>("algorithms::sum", queue, x.as_region())?;
+    add_up(queue, sum_tiles(queue, &x)?).map(cast)
 }
 
 /// The sum of the products of two equally long arrays' elements.
@@ -57,22 +57,22 @@ pub fn dot<T: Element>(queue: &Queue, x: &impl Array<T>, y: &impl Array<T>) -> R
     Error::same_len(CALL, x.len(), y.len())?;
     let Built { kernels, group } = sums::<T::Summand>(queue)?;
     let mut results = results(queue, x.len(), group)?;
-    let (x, y) = (Aligned::new(CALL, queue, x)?, Aligned::new(CALL, queue, y)?);
-    kernels.dot_tiles(queue, group as u32, &x.view(), &y.view(), &mut results)?;
+    let (x, y) = (view(CALL, queue, x)?, view(CALL, queue, y)?);
+    kernels.dot_tiles(queue, group as u32, &x, &y, &mut results)?;
     add_up(queue, results).map(cast)
 }
 
 /// The least element, which [`sort`](super::sort()) would put first; `None` if there are none.
 pub fn min<T: Element>(queue: &Queue, x: &impl Array<T>) -> Result<Option<T>> {
-    let x = Aligned::new("algorithms::min", queue, x.as_region())?;
-    Ok(first_key(queue, x.view(), T::FLIPS)?.map(cast))
+    let x = view("algorithms::min", queue, x.as_region())?;
+    Ok(first_key(queue, x, T::FLIPS)?.map(cast))
 }
 
 /// The greatest element, which [`sort`](super::sort()) would put last; `None` if there are none.
 pub fn max<T: Element>(queue: &Queue, x: &impl Array<T>) -> Result<Option<T>> {
-    let x = Aligned::new("algorithms::max", queue, x.as_region())?;
+    let x = view("algorithms::max", queue, x.as_region())?;
     let [flip, flip_negative] = T::FLIPS;
-    Ok(first_key(queue, x.view(), [!flip, flip_negative])?.map(cast))
+    Ok(first_key(queue, x, [!flip, flip_negative])?.map(cast))
 }
 
 fn sums<T: Element>(queue: &Queue) -> Result<Built<Sums<T>>> {

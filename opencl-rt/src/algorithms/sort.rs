@@ -4,7 +4,7 @@
 //! arrays. Keys have an even number of bytes, so they end where they began.
 
 use super::scan::scan;
-use super::{Aligned, Built, Element, built};
+use super::{Built, Element, built, view_mut};
 use crate::error::{Error, Result};
 use crate::launch::words::{Operand, check_overlaps};
 use crate::objects::{ArrayMut, Queue, Scalar, ViewMut};
@@ -50,10 +50,9 @@ unsafe extern "C" {
 ///
 /// It needs device memory for a second copy of the keys, and up to 1.2 bytes more for each.
 pub fn sort<K: Element>(queue: &Queue, keys: &mut impl ArrayMut<K>) -> Result<()> {
-    let mut keys = Aligned::new("algorithms::sort", queue, keys.as_region())?;
+    let keys = view_mut("algorithms::sort", queue, keys.as_region())?;
     let mut no_values = queue.zeros::<u8>(0)?;
-    radix_sort(queue, keys.view_mut(), no_values.slice_mut(..)?, K::FLIPS)?;
-    keys.write_back(queue)
+    radix_sort(queue, keys, no_values.slice_mut(..)?, K::FLIPS)
 }
 
 /// As [`sort`], and moves each value with its key. Equal keys keep their order.
@@ -72,11 +71,9 @@ pub fn sort_by_key<K: Element, V: Element>(
             Operand::new("values", &args.1, true),
         ],
     )?;
-    let mut keys = Aligned::new(CALL, queue, keys.as_region())?;
-    let mut values = Aligned::<V::Bits>::new(CALL, queue, values.as_region())?;
-    radix_sort(queue, keys.view_mut(), values.view_mut(), K::FLIPS)?;
-    keys.write_back(queue)
-        .and_then(|()| values.write_back(queue))
+    let keys = view_mut(CALL, queue, keys.as_region())?;
+    let values = view_mut::<V::Bits>(CALL, queue, values.as_region())?;
+    radix_sort(queue, keys, values, K::FLIPS)
 }
 
 fn radix_sort<T: Scalar, V: Scalar>(

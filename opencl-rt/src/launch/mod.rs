@@ -18,6 +18,7 @@ use std::{fmt, ptr};
 use smallvec::SmallVec;
 
 pub use range::{Extent, NdRange};
+use slices::StandIn;
 pub(crate) use value::{Kind, List, Value};
 
 use crate::alloc::{Backing, MemObject};
@@ -173,11 +174,30 @@ impl Launcher {
         values: &[Value<'_>],
         wants_event: bool,
     ) -> Result<Option<Completion>> {
-        self.checked_on = None;
-        if values.iter().any(|own| matches!(own.kind, Kind::Slice(_))) {
-            // SAFETY: the caller's promise is the same.
-            return unsafe { self.launch_with_slices(timeline, range, values, wants_event) };
+        // SAFETY: the caller's promise is the same.
+        unsafe {
+            match values.iter().any(|own| matches!(own.kind, Kind::Slice(_))) {
+                true => self.launch_with_slices(timeline, range, values, wants_event),
+                false => self.launch_objects(timeline, range, values, &[], wants_event),
+            }
         }
+    }
+
+    /// Launches with no slice among the values. The `copies` are filled before the kernel and copied back
+    /// after it, all in one submission, so that no other thread's command comes between.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Kernel::launch`](crate::Kernel::launch).
+    unsafe fn launch_objects(
+        &mut self,
+        timeline: &Arc<Timeline>,
+        range: &NdRange,
+        values: &[Value<'_>],
+        copies: &[&StandIn<'_>],
+        wants_event: bool,
+    ) -> Result<Option<Completion>> {
+        self.checked_on = None;
         let context = self.driver.raw.as_raw();
         timeline
             .driver
@@ -211,16 +231,23 @@ impl Launcher {
                 self.slots.get(index).is_none_or(|slot| slot.writes),
             ))
         });
+        let accesses = accesses.chain(copies.iter().flat_map(|own| own.accesses()));
         let mut accesses = SmallVec::<[_; INLINE_ACCESSES]>::from_iter(accesses);
         let mut submission = Submission::order(CALL, timeline, &mut accesses)?;
-        let command = range.command(&self.raw, &self.required_size);
-        // SAFETY: every argument is set and still borrowed, and the caller vouches for the code.
-        let result = unsafe {
-            match wants_event {
-                true => submission.send_with_event(command).map(Some),
-                false => submission.send(command).map(|()| None),
-            }
-        };
+        let mut commands = (copies.iter().map(|own| own.copy_in()))
+            .chain([range.command(&self.raw, &self.required_size)])
+            .chain(copies.iter().filter_map(|own| own.copy_back()))
+            .peekable();
+        let mut result = Ok(None);
+        while let (Ok(_), Some(command)) = (&result, commands.next()) {
+            // SAFETY: every argument is set and still borrowed, and the caller vouches for the code.
+            result = unsafe {
+                match wants_event && commands.peek().is_none() {
+                    true => submission.send_with_event(command).map(Some),
+                    false => submission.send(command).map(|()| None),
+                }
+            };
+        }
         drop(submission);
         result.map_err(|cause| self.explain(timeline, range, cause))
     }

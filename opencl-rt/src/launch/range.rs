@@ -94,7 +94,8 @@ impl NdRange {
     }
 
     /// Makes each global size a multiple of the work-group's, be that the [`local`](Self::local) size
-    /// or the kernel's required one. The kernel must ignore the work-items that this adds.
+    /// or the kernel's required one. With neither it does nothing. The kernel must ignore the
+    /// work-items that this adds.
     ///
     /// ```
     /// // 1,024 work-items.
@@ -114,6 +115,10 @@ impl NdRange {
         required: &Option<[usize; 3]>,
     ) -> Result<(Self, usize), &'static str> {
         let mut range = *self;
+        // Some drivers would run the kernel with a flatter work-group.
+        if required.is_some_and(|own| own[self.global.dimensions..].iter().any(|side| *side != 1)) {
+            return Err("have fewer dimensions than the kernel's required work-group");
+        }
         if self.rounds_up {
             self.check()?;
             let group = self.work_group(required).unwrap_or_default();

@@ -19,8 +19,9 @@ impl Launcher {
             }
             _ => return Error::driver(CALL, &format_args!("kernel `{}`", self.name), cause),
         };
-        let rule = rule.unwrap_or("the driver gives no reason".into());
-        self.size_error(format!("{} do not fit: {rule} ({cause})", range.describe()))
+        // The status's usual meaning lists every rule, so it is shown only where none is known.
+        let rule = rule.unwrap_or(cause.to_string());
+        self.size_error(format!("{} do not fit: {rule}", range.describe()))
     }
 
     fn broken_rule(&self, timeline: &Timeline, range: &NdRange) -> Option<String> {

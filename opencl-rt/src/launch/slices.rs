@@ -1,18 +1,18 @@
 //! Slices as arguments. A driver takes whole objects, so each slice first becomes one.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Argument, CALL, Kind, Launcher, NdRange, Value};
 use crate::alloc::{Backing, MemObject, Region};
+use crate::command::Command;
+use crate::device::SvmKind;
 use crate::error::{Error, Result};
 use crate::submit::{Access, limit_kept_sub_buffers};
 use crate::timeline::{Completion, Timeline};
-use crate::transfer::Transfers;
-use crate::util::lock;
+use crate::transfer::{Transfers, copy_between};
 
 /// What the kernel gets for a slice.
-struct StandIn<'a> {
+pub(super) struct StandIn<'a> {
     slice: Region<'a>,
     object: MemObject,
     /// The object is a temporary, and not the slice's own memory.
@@ -21,8 +21,7 @@ struct StandIn<'a> {
 }
 
 impl Launcher {
-    /// As [`launch`](Self::launch), if some of the values are slices. The event is that of the last
-    /// copy back, if there is one.
+    /// As [`launch`](Self::launch), if some of the values are slices.
     ///
     /// # Safety
     ///
@@ -40,70 +39,50 @@ impl Launcher {
             let Kind::Slice(slice) = value.kind else {
                 continue;
             };
-            let slice = slice.region();
-            let is_written = self.slots.get(index).is_none_or(|slot| slot.writes);
-            check(timeline, Argument(index, &self.name), slice, is_written)?;
+            let (slice, argument) = (slice.region(), Argument(index, &self.name));
+            timeline
+                .driver
+                .owns(CALL, &argument, slice.storage.context())?;
+            if let Some(fault) = slice.why_no_array() {
+                return Err(Error::invalid(CALL, format!("{argument} {fault}")));
+            }
             // Two copies of one slice would overwrite each other's results.
             let position = stand_ins.iter().position(|own| own.slice.is_same(slice));
             if position.is_none() {
                 stand_ins.push(StandIn::new(timeline, slice)?);
             }
             let position = position.unwrap_or(stand_ins.len() - 1);
-            stand_ins[position].is_written |= is_written;
+            stand_ins[position].is_written |= self.slots.get(index).is_none_or(|slot| slot.writes);
             positions.push((index, position));
         }
         let mut whole = values.to_vec();
         for (index, position) in positions {
             whole[index].kind = stand_ins[position].kind();
         }
-        let copies = Vec::from_iter(stand_ins.iter().filter(|own| own.is_copy && own.is_written));
+        let copies = Vec::from_iter(stand_ins.iter().filter(|own| own.is_copy));
         // SAFETY: each object has the bytes of its slice, so the caller's promise holds for it.
-        let mut event = unsafe { self.launch(timeline, range, &whole, wants_event)? };
-        for StandIn { slice, object, .. } in copies {
-            let copy = object.region(slice.grid.element, [slice.len(), 1, 1]);
-            event = Some(transfers(timeline, *slice).copy_between_buffers(copy, *slice)?);
-        }
-        Ok(event.filter(|_| wants_event))
-    }
-}
-
-fn check(
-    timeline: &Timeline,
-    argument: Argument<'_>,
-    slice: Region<'_>,
-    is_written: bool,
-) -> Result<()> {
-    timeline
-        .driver
-        .owns(CALL, &argument, slice.storage.context())?;
-    if let Some(fault) = slice.why_no_array() {
-        return Err(Error::invalid(CALL, format!("{argument} {fault}")));
-    } else if slice.bytes().is_empty() {
-        return Ok(());
-    }
-    // The copy back must not be the first to find that a map forbids it.
-    Access::to_region(slice, is_written).check_not_borrowed(CALL, &lock(&slice.storage.usage))
-}
-
-fn transfers<'a>(timeline: &'a Arc<Timeline>, slice: Region<'a>) -> Transfers<'a> {
-    Transfers {
-        call: CALL,
-        timeline,
-        allocator: &slice.storage.allocator,
+        unsafe { self.launch_objects(timeline, range, &whole, &copies, wants_event) }
     }
 }
 
 impl<'a> StandIn<'a> {
     fn new(timeline: &Arc<Timeline>, slice: Region<'a>) -> Result<Self> {
-        let is_svm = matches!(slice.storage.backing, Backing::Svm(..));
-        let is_copy = !is_svm && !slice.is_aligned();
-        let object = if is_copy {
-            transfers(timeline, slice).duplicate(slice)?
-        } else if is_svm && !slice.bytes().is_empty() {
-            MemObject::whole(slice.storage.clone())
-        } else {
-            limit_kept_sub_buffers(slice.storage);
-            MemObject::for_region(CALL, slice)?
+        let (allocator, bytes) = (&slice.storage.allocator, slice.bytes().len());
+        let is_copy = !slice.is_aligned();
+        let object = match &slice.storage.backing {
+            Backing::Svm(..) if is_copy => allocator.svm(CALL, timeline, SvmKind::Coarse, bytes)?,
+            Backing::Svm(..) if bytes > 0 => MemObject::whole(slice.storage.clone()),
+            // The launch copies into it first.
+            _ if is_copy => Transfers {
+                call: CALL,
+                timeline,
+                allocator,
+            }
+            .create_buffer(1, bytes, &|_| Ok(()))?,
+            _ => {
+                limit_kept_sub_buffers(slice.storage);
+                MemObject::for_region(CALL, slice)?
+            }
         };
         Ok(Self {
             slice,
@@ -114,9 +93,34 @@ impl<'a> StandIn<'a> {
     }
 
     fn kind(&self) -> Kind<'_> {
-        match (&self.object.storage.backing, self.slice.bytes()) {
-            (Backing::Svm(..), Range { start, .. }) => Kind::SvmFrom(&self.object, start),
+        match self.object.storage.backing {
+            Backing::Svm(..) if self.is_copy => Kind::Svm(&self.object),
+            Backing::Svm(..) => Kind::SvmFrom(&self.object, self.slice.bytes().start),
             _ => Kind::Buffer(&self.object),
         }
+    }
+
+    /// What the copies use.
+    pub(super) fn accesses(&self) -> [Access<'_>; 2] {
+        let mut of_slice = Access::to_region(self.slice, self.is_written);
+        // A map of SVM counts on each launch using all of the array.
+        if matches!(self.slice.storage.backing, Backing::Svm(..)) {
+            of_slice.bytes = 0..self.slice.storage.bytes;
+        }
+        [of_slice, Access::to_object(&self.object, true)]
+    }
+
+    pub(super) fn copy_in(&self) -> Command<'_> {
+        copy_between(self.slice, self.temporary())
+    }
+
+    pub(super) fn copy_back(&self) -> Option<Command<'_>> {
+        self.is_written
+            .then(|| copy_between(self.temporary(), self.slice))
+    }
+
+    fn temporary(&self) -> Region<'_> {
+        self.object
+            .region(self.slice.grid.element, [self.slice.len(), 1, 1])
     }
 }

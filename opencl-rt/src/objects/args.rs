@@ -23,10 +23,10 @@ use crate::launch::{Kind, List, Value};
 /// kernel's signature: everything counts as written but a `const` or `constant` pointer and a
 /// `read_only` image.
 ///
-/// A slice of a buffer that starts where a [sub-buffer](Buffer::sub_buffer) could is passed as it is.
-/// Any other is copied to a temporary before the launch, and back after it if the kernel may write it.
-/// The launch's event is then that of the copy back, and so are its times. A slice of SVM is never
-/// copied, and is ordered as the whole array. A view of an image, or one with gaps, is an error.
+/// A slice that starts where a [sub-buffer](Buffer::sub_buffer) could is passed as it is. Any other is
+/// copied to a temporary before the launch, and back after it if the kernel may write it. The launch's
+/// event is then that of the copy back, and so are its times; for SVM, the call also waits for it. A
+/// slice of SVM is ordered as the whole array. A view of an image, or one with gaps, is an error.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a kernel argument",
     note = "a kernel takes numbers and plain structs by value, a `Local`, and references to buffers, SVM arrays, slices, images, pipes and samplers"

@@ -68,7 +68,6 @@ impl Kernel {
     ///   within its buffers, has no data race, and writes nothing that it declares `const`.
     /// - A buffer and its sub-buffer or slice, or two such parts that overlap, are not both passed
     ///   if the kernel writes either, even to different elements.
-    /// - A slice of SVM starts at an address that suits the kernel's element type.
     /// - A struct has the kernel's layout. Where the driver gives no signature, as for some binaries
     ///   and SPIR-V, every argument is of the right kind and type.
     /// - SVM that the kernel reaches through stored pointers is passed too, as an argument or

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Bound::{Excluded, Unbounded};
 use std::ops::{Range, RangeBounds};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -234,7 +235,8 @@ impl Queue {
     ) -> Result<()> {
         const CALL: &str = "Queue::copy_within";
         let from = buffer.part(CALL, source)?;
-        let to = buffer.part(CALL, destination..destination.saturating_add(from.len()))?;
+        let rest = buffer.part(CALL, destination..)?;
+        let to = rest.with(rest.grid.slice(CALL, (Unbounded, Excluded(from.len())))?);
         self.transfers(CALL).copy(from, to)
     }
 

@@ -16,7 +16,7 @@ use plan::{CopyPlan, FillPlan, HostRegion};
 pub(crate) use staging::DEFAULT_THRESHOLD as DEFAULT_STAGING_THRESHOLD;
 
 use crate::alloc::{Allocator, Grid, MemObject, Region, byte_len, zeroed_vec};
-use crate::command::Direction;
+use crate::command::{Command, Direction};
 use crate::driver::Fault;
 use crate::error::{During, Result};
 use crate::submit::{Access, submit, submit_with_event};
@@ -81,20 +81,6 @@ impl Transfers<'_> {
                 self.write(to, &between)
             }
         }
-    }
-
-    /// Copies between equally long lines of two allocations, which are buffers and not empty.
-    pub(crate) fn copy_between_buffers(
-        self,
-        from: Region<'_>,
-        to: Region<'_>,
-    ) -> Result<Completion> {
-        let CopyPlan::Direct(command, from, to) = plan::copy(from, to, false) else {
-            unreachable!("one command copies between two buffers");
-        };
-        let accesses = &mut [Access::to_region(from, false), Access::to_region(to, true)];
-        // SAFETY: the command uses just these regions.
-        unsafe { submit_with_event(self.call, self.timeline, accesses, command) }
     }
 
     /// A new buffer with a region's elements, packed.
@@ -202,6 +188,14 @@ impl Transfers<'_> {
         command.wait(self.call, Some(self.timeline))?;
         self.timeline.set_idle();
         self.timeline.check(self.call)
+    }
+}
+
+/// The command that copies between equally long lines of two buffers, or of two SVM arrays.
+pub(crate) fn copy_between<'a>(from: Region<'a>, to: Region<'a>) -> Command<'a> {
+    match plan::copy(from, to, false) {
+        CopyPlan::Direct(command, ..) => command,
+        _ => unreachable!("two allocations of one kind have a direct copy"),
     }
 }
 

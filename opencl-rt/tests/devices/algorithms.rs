@@ -59,7 +59,7 @@ fn assert_same_bits<T: Element>(found: &[T], expected: &[T], what: &str) {
 fn orders<T: Element, V: Element>(special: &[T], compare: fn(&T, &T) -> Ordering) -> Outcome {
     let queue = queue();
     for (index, len) in lengths().into_iter().enumerate() {
-        let mut keys = noise::<T>(len, (index + size_of::<V>() / 8) % 2 == 0);
+        let mut keys = noise::<T>(len, (index + size_of::<V>() / 8).is_multiple_of(2));
         keys.iter_mut()
             .rev()
             .step_by(3)
@@ -284,6 +284,12 @@ fn wrong_arguments_are_refused_before_anything_is_written() -> Outcome {
         "gaps"
     );
     refused!(sum(&builder().build()?.queue()?, &keys), WrongContext);
+    let values = queue.zeros::<u32>(5)?;
+    let _mapped = queue.map(&values)?;
+    refused!(
+        sort_by_key(&queue, &mut keys, &mut values.slice(1..)?.shared()),
+        InUse
+    );
     assert_eq!(queue.download(&keys)?, [4, 3, 2, 1]);
     Ok(())
 }

@@ -72,7 +72,18 @@ fn a_refused_size_names_the_one_rule_that_it_broke() -> Outcome {
             [rule],
             "{reason}"
         );
+        assert!(!reason.contains("too large"), "{reason}");
     }
+    let square = "kernel __attribute__((reqd_work_group_size(2, 2, 1))) void k(int a) {}";
+    // SAFETY: the kernel does nothing.
+    let flat = unsafe {
+        CONTEXT
+            .program(square)
+            .build()?
+            .kernel("k")?
+            .launch(&queue, 8, (0,))
+    };
+    refused!(flat, WorkSize, "fewer dimensions");
     Ok(())
 }
 

@@ -72,6 +72,26 @@ fn a_launchs_event_covers_the_copy_back() -> Outcome {
 }
 
 #[test]
+fn threads_that_write_one_unaligned_slice_lose_nothing() -> Outcome {
+    let (kernels, one, all) = (
+        Kernels::new(&CONTEXT)?,
+        queue().upload(&[1])?,
+        queue().zeros(3)?,
+    );
+    let slice = all.slice(1..2)?;
+    std::thread::scope(|scope| {
+        for queue in [queue(), queue()] {
+            let (kernels, one) = (&kernels, &one);
+            scope.spawn(move || {
+                (0..500).for_each(|_| kernels.add(&queue, one, &mut slice.shared()).unwrap())
+            });
+        }
+    });
+    assert_eq!(queue().download(&all)?, [0, 1000, 0]);
+    Ok(())
+}
+
+#[test]
 fn one_slice_given_twice_is_one_memory() -> Outcome {
     let (queue, mut both) = (queue(), untyped("both"));
     let buffer = queue.zeros::<i32>(alignment() + 2)?;
@@ -145,6 +165,21 @@ fn a_slice_of_svm_is_an_argument() -> Outcome {
     kernels.add(&queue, &from.slice(..2)?, &mut to.slice_mut(1..3)?)?;
     kernels.add(&queue, &from.slice(3..)?, &mut to.slice_mut(1..1)?)?;
     assert_eq!(queue.download(&to)?, [2, 4, 2, 0]);
+
+    let (start, mut long) = (
+        alignment(),
+        Svm::zeros(&queue, SvmKind::Coarse, alignment() + 3)?,
+    );
+    kernels.add(&queue, &from, &mut long.slice_mut(start..)?)?;
+    assert_eq!(queue.download(&long.slice(start - 1..)?)?, [0, 1, 2, 3]);
+    let first = long.slice(..1)?;
+    let _mapped = queue.map(&first)?;
+    for start in [1, start] {
+        refused!(
+            kernels.add(&queue, &from, &mut long.slice(start..start + 3)?.shared()),
+            InUse
+        );
+    }
     Ok(())
 }
 

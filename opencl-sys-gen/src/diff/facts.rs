@@ -41,12 +41,15 @@ pub(super) trait Compared: Item {
     }
 }
 
-/// Whether some version loses the item. One that leaves the core leaves the versions' modules.
+/// Whether some version loses the item. One that leaves the core leaves the versions' modules, and
+/// one that goes to another extension leaves a crate that names only the first.
 fn is_narrower(new: &Origin, old: &Origin) -> bool {
     let ends_earlier = new
         .until
         .is_some_and(|until| old.until.is_none_or(|before| until < before));
-    new.since > old.since || ends_earlier || old.extension.is_none() && new.extension.is_some()
+    new.since > old.since
+        || ends_earlier
+        || new.extension.is_some() && new.extension != old.extension
 }
 
 impl Compared for Extension {

@@ -60,6 +60,12 @@ fn each_change_has_its_impact() {
     let (ulong, first) = (json!({"named": "cl_ulong"}), "/signature/params/0");
     let breaking = [
         change("constants", "CL_DEVICE_NAME", "/value/int", json!(7)),
+        change(
+            "constants",
+            "CL_DEVICE_BOARD_NAME_AMD",
+            "/origin/extension",
+            json!("cl_khr_icd"),
+        ),
         change("constants", "CL_MEM_SIZE", "/origin/since", json!("1.1")),
         change("constants", "CL_RGBA", "/origin/provisional", json!(true)),
         change(

@@ -247,7 +247,7 @@ marshal::info::keys! { unsafe {
     /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     DEVICE_GFXIP_MINOR_AMD = CL_DEVICE_GFXIP_MINOR_AMD: DeviceInfo<u32>;
     /// From the extension `cl_amd_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
-    DEVICE_GLOBAL_FREE_MEMORY_AMD = CL_DEVICE_GLOBAL_FREE_MEMORY_AMD: DeviceInfo<Vec<usize>>;
+    DEVICE_GLOBAL_FREE_MEMORY_AMD = CL_DEVICE_GLOBAL_FREE_MEMORY_AMD: DeviceInfo<[usize; 2]>;
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)
     DEVICE_GLOBAL_MEM_CACHELINE_SIZE = CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE: DeviceInfo<u32>;
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
@@ -272,7 +272,8 @@ marshal::info::keys! { unsafe {
     DEVICE_HALF_FP_CONFIG = CL_DEVICE_HALF_FP_CONFIG: DeviceInfo<DeviceFpConfig>;
     /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     DEVICE_HOST_MEM_CAPABILITIES_INTEL = CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL: DeviceInfo<DeviceUnifiedSharedMemoryCapabilitiesIntel>;
-    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
+    /// Since OpenCL 1.1. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
+    #[deprecated = "deprecated since OpenCL 2.0"]
     DEVICE_HOST_UNIFIED_MEMORY = CL_DEVICE_HOST_UNIFIED_MEMORY: DeviceInfo<bool>;
     /// From the extension `cl_intel_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
     DEVICE_ID_INTEL = CL_DEVICE_ID_INTEL: DeviceInfo<u32>;
@@ -736,8 +737,6 @@ marshal::info::keys! { unsafe {
     KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE = CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: KernelSubGroupInfo<usize>;
     /// From the extension `cl_khr_subgroups`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroups)
     KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR = CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR: KernelSubGroupInfo<usize>;
-    /// From the extension `cl_intel_kernel_allocations_info`.
-    KERNEL_ALLOCATIONS_INFO_INTEL = CL_KERNEL_ALLOCATIONS_INFO_INTEL: KernelWorkGroupInfo<Vec<cl_kernel_allocation_info_intel>>;
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
     KERNEL_COMPILE_WORK_GROUP_SIZE = CL_KERNEL_COMPILE_WORK_GROUP_SIZE: KernelWorkGroupInfo<[usize; 3]>;
     /// Since OpenCL 1.2. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_GLOBAL_WORK_SIZE)
@@ -766,10 +765,6 @@ marshal::info::keys! { unsafe {
     MEM_DX9_MEDIA_ADAPTER_TYPE_KHR = CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR: MemInfo<Dx9MediaAdapterTypeKhr>;
     /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
     MEM_DX9_MEDIA_SURFACE_INFO_KHR = CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR: MemInfo<cl_dx9_surface_info_khr>;
-    /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
-    MEM_DX9_RESOURCE_INTEL = CL_MEM_DX9_RESOURCE_INTEL: MemInfo<*mut c_void>;
-    /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
-    MEM_DX9_SHARED_HANDLE_INTEL = CL_MEM_DX9_SHARED_HANDLE_INTEL: MemInfo<*mut c_void>;
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_FLAGS)
     MEM_FLAGS = CL_MEM_FLAGS: MemInfo<MemFlags>;
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
@@ -790,8 +785,6 @@ marshal::info::keys! { unsafe {
     MEM_USES_SVM_POINTER = CL_MEM_USES_SVM_POINTER: MemInfo<bool>;
     /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     MEM_USES_SVM_POINTER_ARM = CL_MEM_USES_SVM_POINTER_ARM: MemInfo<bool>;
-    /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
-    MEM_VA_API_MEDIA_SURFACE_INTEL = CL_MEM_VA_API_MEDIA_SURFACE_INTEL: MemInfo<*mut c_void>;
     /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     MEM_ALLOC_BASE_PTR_INTEL = CL_MEM_ALLOC_BASE_PTR_INTEL: MemInfoIntel<*mut c_void>;
     /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)

@@ -383,9 +383,7 @@ unsafe extern "system" {
     ///
     /// No other thread may use this kernel, or a clone of its handle, during the call.
     ///
-    /// The value must have the kind, type and size that the kernel expects. An object or allocation
-    /// must belong to the kernel's context, and stay alive for as long as the kernel is launched or
-    /// cloned with it.
+    /// Each object or allocation that is set as an argument of the kernel must still be alive.
     #[name(get_kernel_suggested_local_work_size)]
     #[check(provided(&command_queue, 149))]
     #[check(work_sizes(global_work_size))]

@@ -119,6 +119,3 @@ plain!(unsafe impl for crate::cl_dx9_surface_info_khr as Self);
 
 #[cfg(not(lacks = "cl_queue_family_properties_intel"))]
 plain!(unsafe impl for crate::cl_queue_family_properties_intel as Self);
-
-#[cfg(not(lacks = "cl_kernel_allocation_info_intel"))]
-plain!(unsafe impl for crate::cl_kernel_allocation_info_intel as Self);

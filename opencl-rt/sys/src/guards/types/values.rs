@@ -116,5 +116,3 @@ plain!(unsafe impl for crate::cl_device_integer_dot_product_acceleration_propert
 plain!(unsafe impl for crate::cl_dx9_surface_info_khr as Self);
 
 plain!(unsafe impl for crate::cl_queue_family_properties_intel as Self);
-
-plain!(unsafe impl for crate::cl_kernel_allocation_info_intel as Self);
