@@ -216,6 +216,13 @@ impl Error {
     }
 
     #[cold]
+    pub(crate) fn into_reason(self) -> String {
+        match self {
+            Self::CommandFailed { reason, .. } => reason,
+            other => other.to_string(),
+        }
+    }
+
     pub(crate) fn invalid(call: &'static str, reason: impl Into<String>) -> Self {
         Self::InvalidInput {
             call,

@@ -170,6 +170,37 @@ impl Grid {
         })
     }
 
+    /// The same bytes with fewer cuts: if the box has no gaps, as a line of bytes.
+    pub(crate) fn joined(self) -> Self {
+        match self.is_contiguous() {
+            true => Self::line(1, self.span().start, self.byte_len()),
+            false => self,
+        }
+    }
+
+    /// The bytes from a position in the packed order to the end of its row.
+    pub(crate) fn rest_of_row(&self, position: usize) -> Range<usize> {
+        let row_len = self.size[0] * self.element;
+        let row = position / row_len;
+        let start = self.offset([0, row % self.size[1], row / self.size[1]]);
+        start + position % row_len..start + row_len
+    }
+
+    /// The largest box that starts at an element's `position` in the packed order, goes on in that
+    /// order, and has at most `max_bytes` or else one element.
+    pub(crate) fn piece(mut self, position: usize, max_bytes: usize) -> Self {
+        let (mut index, mut room) = (position / self.element, max_bytes / self.element);
+        for (origin, size) in self.origin.iter_mut().zip(&mut self.size) {
+            let (side, first) = (*size, index % *size);
+            *origin += first;
+            *size = room.clamp(1, side - first);
+            // Only whole rows can be stacked, and only whole slices.
+            room = if *size == side { room / side } else { 0 };
+            index /= side;
+        }
+        self
+    }
+
     /// Gives two equally long boxes the same sides, as a rect command needs. That is possible if they
     /// have them already, or if one is contiguous.
     pub(crate) fn with_same_sides(self, other: Self) -> Option<(Self, Self)> {

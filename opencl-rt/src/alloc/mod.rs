@@ -1,5 +1,6 @@
 //! Memory: allocating it, keeping it for reuse, and naming parts of it.
 
+mod chunks;
 mod grid;
 mod host_block;
 mod image;
@@ -10,11 +11,14 @@ mod sub_buffers;
 
 use std::alloc::Layout;
 use std::ptr;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use bytemuck::Pod;
 
+use chunks::Chunks;
+pub(crate) use chunks::{CHUNK, Chunk};
 pub(crate) use grid::Grid;
+use host_block::advise_huge_pages;
 pub(crate) use host_block::{HostBlock, is_pinned};
 pub use image::ImageShape;
 pub(crate) use image::{ImageLayout, supported_formats};
@@ -24,20 +28,16 @@ pub(crate) use storage::{Backing, DriverMapping, Storage, SvmPointer, Usage};
 pub(crate) use sub_buffers::SubBuffer;
 
 use crate::device::{Capability, SvmKind};
-use crate::driver::{Driver, FastPath, Fault};
+use crate::driver::{Driver, Fault};
 use crate::error::{During, Error, Result, non_null};
 use crate::sys::api::{MemFlags, info};
 use crate::sys::{self, api};
 use crate::timeline::Timeline;
-use crate::util::lock;
 
 /// Makes a context's memory, and keeps what may be used again.
 pub(crate) struct Allocator {
     pool: Pool,
-    /// Pinned blocks for staging. `None` while a transfer has taken them.
-    pub(crate) staging_blocks: Mutex<Option<Vec<HostBlock>>>,
-    /// The size from which transfers are staged.
-    pub(crate) staging_threshold: usize,
+    pub(crate) chunks: Chunks,
     /// Maps and unmaps pinned memory, and does nothing else, so it never has to wait.
     pinning_queue: OnceLock<api::CommandQueue>,
     pub(crate) driver: Arc<Driver>,
@@ -45,16 +45,9 @@ pub(crate) struct Allocator {
 
 impl Allocator {
     pub(crate) fn new(driver: Driver, pool_limit: Option<usize>, staging_threshold: usize) -> Self {
-        let sizes = driver.limits.iter().map(|limits| limits.global_memory);
-        let default_limit = (sizes.min().unwrap_or(0) / 16).min(256 << 20) as usize;
-        let pool_limit = match driver.uses(FastPath::Pool) {
-            true => pool_limit.unwrap_or(default_limit),
-            false => 0,
-        };
         Self {
-            pool: Pool::new(pool_limit),
-            staging_blocks: Mutex::new(Some(Vec::new())),
-            staging_threshold,
+            pool: Pool::new(&driver, pool_limit),
+            chunks: Chunks::new(staging_threshold),
             pinning_queue: OnceLock::new(),
             driver: Arc::new(driver),
         }
@@ -62,9 +55,7 @@ impl Allocator {
 
     /// Gives the pool's and staging's memory back to the driver, and returns its size.
     pub(crate) fn trim(&self) -> usize {
-        let blocks = lock(&self.staging_blocks).as_mut().map(std::mem::take);
-        let sizes = blocks.into_iter().flatten().map(|own| own.bytes().len());
-        self.pool.clear() + sizes.sum::<usize>()
+        self.pool.clear() + self.chunks.trim()
     }
 
     /// Runs `allocate`, and if memory has run out, once more after a trim. Some drivers allocate
@@ -91,21 +82,22 @@ impl Allocator {
         if bytes == 0 {
             return Ok(self.object(Backing::Empty, 0));
         }
-        let mem = match self.pool.take(timeline, bytes) {
-            Some(mem) => mem,
-            None => {
+        let (mem, capacity) = match self.pool.take(timeline, bytes) {
+            (Some(mem), capacity) => (mem, capacity),
+            (None, capacity) => {
                 fits(call, timeline, bytes)?;
-                let flags = MemFlags::READ_WRITE | self.eager_flag();
+                let (context, flags) = (&self.driver.raw, MemFlags::READ_WRITE | self.eager_flag());
                 // SAFETY: there is no host pointer, and the caller overwrites the contents.
-                unsafe {
-                    api::create_buffer_unchecked(&self.driver.raw, flags, bytes, ptr::null_mut())
-                }
-                .during(call, &format_args!("a buffer of {bytes} bytes"))?
+                let mem = unsafe {
+                    api::create_buffer_unchecked(context, flags, capacity, ptr::null_mut())
+                };
+                let mem = mem.during(call, &format_args!("a buffer of {bytes} bytes"))?;
+                (mem, capacity)
             }
         };
-        let object = self.object(Backing::Buffer(mem), bytes);
-        object.storage.set_poolable(true);
-        Ok(object)
+        let mut storage = Storage::new(self.clone(), Backing::Buffer(mem), bytes);
+        storage.make_poolable(capacity);
+        Ok(MemObject::whole(Arc::new(storage)))
     }
 
     /// An image with arbitrary contents, which the caller must overwrite.
@@ -224,4 +216,12 @@ pub(crate) fn byte_len(call: &'static str, len: usize, element: usize) -> Result
 /// A zeroed vector, or an error where `vec!` would abort.
 pub(crate) fn zeroed_vec<T: Pod>(call: &'static str, len: usize) -> Result<Vec<T>> {
     bytemuck::try_zeroed_vec(len).map_err(|()| Error::too_large(call, len, size_of::<T>()))
+}
+
+/// As [`zeroed_vec`], for a caller that is about to write all of it. Page faults are most of that
+/// time, so on Linux a large vector asks for huge pages.
+pub(crate) fn vec_to_fill<T: Pod>(call: &'static str, len: usize) -> Result<Vec<T>> {
+    let mut vector = zeroed_vec::<T>(call, len)?;
+    advise_huge_pages(crate::util::bytes_mut(&mut vector));
+    Ok(vector)
 }

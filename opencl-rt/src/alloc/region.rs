@@ -7,7 +7,6 @@ use std::sync::Arc;
 use super::storage::unique_id;
 use super::{Backing, Grid, Storage, SubBuffer};
 use crate::command::{Pixels, Span};
-use crate::driver::Fault;
 use crate::error::{During, Error, Result};
 use crate::sys::{self, api};
 use crate::util::lock;
@@ -42,10 +41,11 @@ impl MemObject {
         (self.sub_buffer.as_ref()).map_or(self.storage.mem(), |own| Some(&*own.mem))
     }
 
-    /// The C handle, or null. C code may retain it, so the memory never enters the pool.
+    /// The handle for C code, or null.
     pub(crate) fn lend_raw(&self) -> sys::cl_mem {
-        self.storage.set_poolable(false);
-        self.mem().map_or(ptr::null_mut(), api::Mem::as_raw)
+        let whole = self.storage.lend();
+        let mem = (self.sub_buffer.as_ref()).map_or(whole, |own| Some(&*own.mem));
+        mem.map_or(ptr::null_mut(), api::Mem::as_raw)
     }
 
     /// All of the object, as an array of `shape` whose elements have `element` bytes.
@@ -92,11 +92,8 @@ impl MemObject {
                 return Err(Error::invalid(call, reason));
             }
         }
-        driver.count_sub_buffer();
         let mut usage = lock(&storage.usage);
-        let keeps = driver.has(Fault::CrashesOnSubBufferRelease);
-        let sub_buffer = storage.sub_buffers.create(parent, range.clone(), keeps);
-        let sub_buffer = sub_buffer.during(call, storage)?;
+        let sub_buffer = (storage.sub_buffer(parent, range.clone())).during(call, storage)?;
         if driver.has_several_queues() {
             usage.prepare_sub_buffer(&range, &mut |queue| queue.marker().during(call, storage))?;
         }

@@ -2,14 +2,16 @@
 
 use std::ffi::c_void;
 use std::fmt;
+use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 
-use super::sub_buffers::SubBuffers;
+use super::sub_buffers::{SubBuffer, SubBuffers};
 use super::{Allocator, ImageLayout};
 use crate::command::Command;
 use crate::device::SvmKind;
+use crate::driver::Fault;
 use crate::schedule;
 use crate::sys::{self, api};
 use crate::timeline::{Completion, Timeline};
@@ -20,6 +22,10 @@ pub(crate) type Usage = schedule::Usage<Timeline, Completion>;
 pub(crate) struct Storage {
     pub(crate) backing: Backing,
     pub(crate) bytes: usize,
+    /// The size of the driver's object. In a buffer from the pool it can be more than `bytes`.
+    capacity: usize,
+    /// What C code gets in place of such an object, since it can ask a handle for its size.
+    exact: OnceLock<Option<SubBuffer>>,
     /// Unlike an address, never used again.
     pub(super) id: u64,
     pub(crate) usage: Mutex<Usage>,
@@ -74,6 +80,8 @@ impl Storage {
         Self {
             backing,
             bytes,
+            capacity: bytes,
+            exact: OnceLock::new(),
             id: unique_id(),
             usage: Mutex::new(Usage::new()),
             host_work_ended: Condvar::new(),
@@ -105,8 +113,37 @@ impl Storage {
         self.allocator.driver.raw.as_raw()
     }
 
-    pub(super) fn set_poolable(&self, is_poolable: bool) {
-        self.is_poolable.store(is_poolable, Ordering::Relaxed);
+    /// Lets a new buffer, whose object has `capacity` bytes, enter the pool when it is dropped.
+    pub(super) fn make_poolable(&mut self, capacity: usize) {
+        (self.capacity, *self.is_poolable.get_mut()) = (capacity, true);
+        (self.allocator.pool.spare).fetch_add(capacity - self.bytes, Ordering::Relaxed);
+    }
+
+    /// The object to show to C code. That may retain it, so the memory never enters the pool.
+    pub(super) fn lend(&self) -> Option<&api::Mem> {
+        self.is_poolable.store(false, Ordering::Relaxed);
+        // A sub-buffer cannot have sub-buffers, so such a program gets exact sizes from now on.
+        (self.allocator.pool.is_inexact).store(false, Ordering::Relaxed);
+        if self.capacity == self.bytes {
+            return self.mem();
+        }
+        let exact = self.exact.get_or_init(|| {
+            let _usage = lock(&self.usage);
+            self.sub_buffer(self.mem()?, 0..self.bytes).ok()
+        });
+        exact.as_ref().map_or(self.mem(), |own| Some(&own.mem))
+    }
+
+    /// `parent` is this allocation's object, and the caller has locked `usage`.
+    pub(super) fn sub_buffer(
+        &self,
+        parent: &api::Mem,
+        range: Range<usize>,
+    ) -> api::Result<SubBuffer> {
+        let driver = &self.allocator.driver;
+        driver.count_sub_buffer();
+        let keeps = driver.has(Fault::CrashesOnSubBufferRelease);
+        self.sub_buffers.create(parent, range, keeps)
     }
 
     /// The command that ends `mapping`.
@@ -127,11 +164,13 @@ impl Drop for Storage {
         let usage = self.usage.get_mut().unwrap_or_else(PoisonError::into_inner);
         let (pool, context) = (&self.allocator.pool, &self.allocator.driver.raw);
         let timelines = usage.queues();
+        (pool.spare).fetch_sub(self.capacity - self.bytes, Ordering::Relaxed);
+        drop(self.exact.take());
         // A new owner's commands would be in flight when those sub-buffers are released.
         let has_sub_buffers = self.sub_buffers.release_after(&timelines);
         let is_poolable = !has_sub_buffers
             && *self.is_poolable.get_mut()
-            && pool.accepts(self.bytes)
+            && pool.accepts(self.capacity)
             && !usage.is_borrowed();
         let backing = std::mem::replace(&mut self.backing, Backing::Empty);
         match (backing, &timelines[..]) {
@@ -144,8 +183,8 @@ impl Drop for Storage {
                     let _ = free().or_else(|_| free());
                 }
             }
-            (Backing::Buffer(mem), [only]) if is_poolable => pool.put(only, mem, self.bytes),
-            (_, timelines) => (timelines.iter()).for_each(|own| own.count_released(self.bytes)),
+            (Backing::Buffer(mem), [only]) if is_poolable => pool.put(only, mem, self.capacity),
+            (_, timelines) => (timelines.iter()).for_each(|own| own.count_released(self.capacity)),
         }
     }
 }

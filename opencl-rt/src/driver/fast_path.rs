@@ -18,10 +18,11 @@ pub enum FastPath {
     Launch,
     /// `pinned`: [`Pinned`](crate::Pinned) memory comes from the driver. Off, it is ordinary memory.
     Pinned,
-    /// `staging`: large blocking transfers pass through pinned chunks on several threads. On by
+    /// `staging`: large transfers pass through pinned chunks on several threads. On by
     /// default only for discrete GPUs, on hosts with four cores or more; switching it on forces it.
     Staging,
-    /// `pool`: the memory of dropped buffers is kept for new ones of the same size.
+    /// `pool`: the memory of dropped buffers is kept for new ones of the same size. On a discrete
+    /// GPU, or when switched on, it also serves those of 1 MiB or more that have at least half its size.
     Pool,
     /// `cache`: built programs are kept on disk.
     Cache,

@@ -15,16 +15,17 @@ pub(crate) use crate::sys::api::__private::Fault;
 use crate::sys::api::__private::Faults;
 use crate::sys::{self, api};
 use crate::util::lock;
-use crate::wait::Cleanup;
+use crate::wait::{Cleanup, Threads};
 
 /// With fewer cores, staging is no faster than the driver's own copy.
-pub(crate) const MIN_STAGING_THREADS: usize = 4;
+const MIN_STAGING_THREADS: usize = 4;
 
 /// What every layer shares of a context. It owns no queue, memory or kernel, so all of those can
 /// refer to it without a cycle.
 pub(crate) struct Driver {
     /// Declared first, because dropping it waits for commands that may use the fields below.
     pub(crate) cleanup: Cleanup,
+    pub(crate) threads: Threads,
     samplers: Mutex<Vec<(Option<SamplerModes>, api::Sampler)>>,
     pub(crate) raw: api::Context,
     pub(crate) devices: Vec<Device>,
@@ -104,6 +105,7 @@ impl Driver {
         };
         Ok(Self {
             cleanup: Cleanup::new(!faults.has(Fault::NotThreadSafe)),
+            threads: Threads::default(),
             samplers: Mutex::default(),
             raw,
             devices,
@@ -128,6 +130,11 @@ impl Driver {
             FastPath::Staging => self.limits.iter().any(|limits| limits.stages_transfers),
             _ => self.switches.get(path).unwrap_or(true),
         }
+    }
+
+    /// Whether the user has switched a fast path on, for devices that would not take all of it.
+    pub(crate) fn forces(&self, path: FastPath) -> bool {
+        self.switches.get(path) == Some(true)
     }
 
     /// Fails unless every device has the feature.

@@ -212,6 +212,9 @@ impl<T: Pod> Buffer<T> {
 
     /// The C handle, valid while this buffer lives; null if it has no bytes. The memory will not
     /// enter the pool, so C code may retain it.
+    ///
+    /// If the [pool](crate::FastPath::Pool) gave this buffer a larger allocation, the handle is a
+    /// sub-buffer of the right size. After this call, the context's new buffers all have exact sizes.
     pub fn as_raw(&self) -> sys::cl_mem {
         self.object.lend_raw()
     }

@@ -27,6 +27,13 @@ struct Shared {
     kept: super::kept::Kept,
 }
 
+impl Drop for Shared {
+    /// Every public object holds its context, so nothing runs on after the last of them is gone.
+    fn drop(&mut self) {
+        self.allocator.driver.threads.join();
+    }
+}
+
 impl Context {
     /// A context for one device, with the default settings.
     #[doc(alias = "clCreateContext")]
@@ -216,14 +223,15 @@ impl ContextBuilder {
         self
     }
 
-    /// The most memory that the buffer pool keeps. The default is 256 MiB, or a sixteenth of the
-    /// device's memory if that is less.
+    /// The most memory that the buffer pool keeps. The default is a sixteenth of the device's
+    /// memory, up to 2 GiB on a discrete GPU and 256 MiB elsewhere.
     pub fn pool_limit(mut self, bytes: usize) -> Self {
         self.pool_limit = Some(bytes);
         self
     }
 
-    /// The size from which transfers are staged, where [`FastPath::Staging`] is on.
+    /// The size from which transfers are staged, where [`FastPath::Staging`] is on. The default is
+    /// 16 MiB. Staging begins once such transfers add up to eight times this size.
     pub fn staging_threshold(mut self, bytes: usize) -> Self {
         self.staging_threshold = bytes;
         self

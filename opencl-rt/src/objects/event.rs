@@ -82,7 +82,7 @@ impl Event {
     /// Whether the command is done, without waiting for it. Fails as [`wait`](Self::wait) does.
     pub fn is_complete(&self) -> Result<bool> {
         const CALL: &str = "Event::is_complete";
-        if self.completion.is_behind_user_event() {
+        if self.completion.is_behind_user_event() || self.completion.is_behind_staging() {
             return Ok(false);
         }
         if let Some(timeline) = &self.timeline {
@@ -123,8 +123,10 @@ impl Event {
         &self.context
     }
 
-    /// The C handle, valid while this event or a clone lives.
+    /// The C handle, valid while this event or a clone lives. It cannot show a transfer that is
+    /// [staged](crate::FastPath::Staging) in the background, so this waits for those.
     pub fn as_raw(&self) -> sys::cl_event {
+        self.completion.wait_for_staging();
         self.completion.event.as_raw()
     }
 
@@ -179,6 +181,8 @@ impl Clone for Event {
 
 impl fmt::Debug for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Event").field(&self.as_raw()).finish()
+        f.debug_tuple("Event")
+            .field(&self.completion.event.as_raw())
+            .finish()
     }
 }

@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Buffer, Context, Event, GlGuard, HostMemory, Map, MapMut, Memory, MemoryMut};
 use super::{NativeArgs, QueueBuilder, Transfer, native};
-use crate::alloc::{Grid, MemObject, zeroed_vec};
+use crate::alloc::{Grid, MemObject, vec_to_fill};
 use crate::command::Direction;
 use crate::device::Device;
 use crate::error::{During, Error, Result, non_null};
@@ -98,7 +98,7 @@ impl Queue {
     /// As [`read`](Self::read), into a new vector.
     pub fn download<M: Memory>(&self, memory: &M) -> Result<Vec<M::Element>> {
         const CALL: &str = "Queue::download";
-        let mut data = zeroed_vec(CALL, memory.region().len())?;
+        let mut data = vec_to_fill(CALL, memory.region().len())?;
         self.transfers(CALL)
             .read(memory.region(), bytes_mut(&mut data))?;
         Ok(data)
@@ -385,6 +385,9 @@ impl Queue {
         let Some(source) = &event.timeline else {
             return timeline.follow_foreign(CALL, &command.event);
         };
+        if timeline.is_shown_to_c() {
+            command.wait_for_staging();
+        }
         if !timeline.try_follow(CALL, source, command)? {
             command.wait(CALL, Some(source))?;
         }
@@ -393,7 +396,11 @@ impl Queue {
 
     /// The C handle, valid while this queue or a clone lives. The runtime does not know which
     /// memory the commands enqueued through it use.
+    ///
+    /// Those commands must find all earlier ones in the driver's queue. So this waits for transfers
+    /// that are [staged](crate::FastPath::Staging) in the background, and the queue starts no more.
     pub fn as_raw(&self) -> sys::cl_command_queue {
+        self.timeline.show_to_c();
         self.timeline.raw.as_raw()
     }
 
@@ -422,7 +429,9 @@ impl Queue {
             ));
         }
         let device = context.driver().position(CALL, &Device(device))?;
-        Ok(Self::wrap(context, device, raw))
+        let queue = Self::wrap(context, device, raw);
+        queue.timeline.show_to_c();
+        Ok(queue)
     }
 
     pub(super) fn wrap(context: &Context, device: usize, raw: api::CommandQueue) -> Self {

@@ -42,6 +42,11 @@ impl QueueBuilder {
             .device
             .map_or(Ok(0), |device| driver.position(CALL, &device))?;
         let raw = driver.create_queue(CALL, device, self.profiling)?;
-        Ok(Queue::wrap(&self.context, device, raw))
+        let queue = Queue::wrap(&self.context, device, raw);
+        // A transfer's times are those of its one command.
+        if self.profiling {
+            queue.timeline.show_to_c();
+        }
+        Ok(queue)
     }
 }

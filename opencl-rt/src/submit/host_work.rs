@@ -37,6 +37,15 @@ impl<'a> HostWork<'a> {
         usage.begin_host_work(work.clone());
         Self { storage, work }
     }
+
+    /// Lets the work go on without this guard, so that another thread can [resume](Self::resume) it.
+    pub(crate) fn hand_over(self) -> Use {
+        std::mem::ManuallyDrop::new(self).work.clone()
+    }
+
+    pub(crate) fn resume(storage: &'a Storage, work: Use) -> Self {
+        Self { storage, work }
+    }
 }
 
 impl Drop for HostWork<'_> {

@@ -218,20 +218,20 @@ impl<'a, 'm> Submission<'a, 'm> {
         }
     }
 
-    /// Unlocks, and lets this thread do the work of a submission with one access. Gives the
-    /// submission back if others must not be kept waiting on the host.
-    #[allow(clippy::result_large_err, reason = "boxing would allocate")]
-    pub(crate) fn into_host_work(mut self) -> Result<HostWork<'m>, Self> {
-        let [access] = self.accesses else {
-            return Err(self);
-        };
+    /// Whether this thread may do the work of a submission with one access. That keeps conflicting
+    /// commands waiting on the host.
+    pub(crate) fn allows_host_work(&self) -> bool {
         // The thread that sets the user event may enqueue a conflicting command first.
-        if self.timeline.is_behind_user_event() || host_work::is_awaited(access.storage) {
-            return Err(self);
-        }
-        self.record(None);
+        matches!(self.accesses, [only] if !host_work::is_awaited(only.storage))
+            && !self.timeline.is_behind_user_event()
+    }
+
+    /// Unlocks, and begins the work that [`Self::allows_host_work`] has allowed.
+    pub(crate) fn into_host_work(mut self, completion: Option<&Completion>) -> HostWork<'m> {
+        self.record(completion);
+        let access = &self.accesses[0];
         let work = access.to_use(|| self.tells_parts_apart);
-        Ok(HostWork::begin(access.storage, &mut self.locks[0], work))
+        HostWork::begin(access.storage, &mut self.locks[0], work)
     }
 }
 

@@ -20,30 +20,47 @@ pub(super) type Outcome = Result<(), String>;
 /// Something that commands wait for, and that may yet fail without the driver failing them.
 pub(crate) struct Dependency {
     pub(super) event: api::Event,
-    /// Present for a user event.
-    stand_in: Option<api::Event>,
-    /// Set by a native kernel whose closure panicked, which its event does not show.
-    panic: Arc<OnceLock<String>>,
+    kind: Kind,
     outcome: OnceLock<Outcome>,
     /// Both last until the stand-in is set.
     watch: Mutex<Option<Watch>>,
     pause: Mutex<Option<Pause>>,
 }
 
+enum Kind {
+    /// It holds the message if the closure panicked, which the event does not show.
+    NativeKernel(Arc<OnceLock<String>>),
+    ForeignCommand,
+    UserEvent {
+        stand_in: api::Event,
+    },
+    /// A transfer that a thread stages once the event has ended. That thread sets the outcome.
+    Staged {
+        /// Its host memory, if the caller has given that up.
+        abandoned: Mutex<Option<Box<dyn Send>>>,
+    },
+}
+
 impl Dependency {
     /// A dependency on a native kernel, which reports its failure in `panic`.
     pub(crate) fn on_native_kernel(event: api::Event, panic: Arc<OnceLock<String>>) -> Arc<Self> {
-        Self::new(event, None, panic)
+        Self::new(event, Kind::NativeKernel(panic))
+    }
+
+    /// A dependency on a transfer that is staged after `marker`, and that calls [`Self::end_staging`].
+    pub(super) fn on_staging(marker: api::Event) -> Arc<Self> {
+        let abandoned = Mutex::new(None);
+        Self::new(marker, Kind::Staged { abandoned })
     }
 
     /// A dependency on an event that none of the runtime's queues made.
     pub(super) fn on_foreign_event(driver: &Driver, event: &api::Event) -> api::Result<Arc<Self>> {
         if api::get_event_info(event, info::EVENT_COMMAND_TYPE)? != api::CommandType::USER {
-            return Ok(Self::new(event.clone(), None, Arc::default()));
+            return Ok(Self::new(event.clone(), Kind::ForeignCommand));
         }
         // SAFETY: the stand-in is set with the caller's event, whose maker took on the same rule.
         let stand_in = unsafe { api::create_user_event(&driver.raw)? };
-        let this = Self::new(event.clone(), Some(stand_in), Arc::default());
+        let this = Self::new(event.clone(), Kind::UserEvent { stand_in });
         *lock(&this.pause) = Some(driver.cleanup.pause());
         // A driver that runs nothing until the host waits needs no watch: each wait polls first.
         if !driver.has(Fault::RunsCommandsInFlush) {
@@ -53,15 +70,10 @@ impl Dependency {
         Ok(this)
     }
 
-    fn new(
-        event: api::Event,
-        stand_in: Option<api::Event>,
-        panic: Arc<OnceLock<String>>,
-    ) -> Arc<Self> {
+    fn new(event: api::Event, kind: Kind) -> Arc<Self> {
         Arc::new(Self {
             event,
-            stand_in,
-            panic,
+            kind,
             outcome: OnceLock::new(),
             watch: Mutex::new(None),
             pause: Mutex::new(None),
@@ -70,34 +82,61 @@ impl Dependency {
 
     /// The event to give the driver.
     pub(super) fn barrier_event(&self) -> &api::Event {
-        self.stand_in.as_ref().unwrap_or(&self.event)
+        match &self.kind {
+            Kind::UserEvent { stand_in } => stand_in,
+            _ => &self.event,
+        }
     }
 
     pub(super) fn is_unset_user_event(&self) -> bool {
-        self.stand_in.is_some() && self.poll().is_none()
+        matches!(self.kind, Kind::UserEvent { .. }) && self.poll().is_none()
+    }
+
+    /// Whether its end may depend on something that the caller does later.
+    pub(super) fn is_foreign(&self) -> bool {
+        matches!(self.kind, Kind::UserEvent { .. } | Kind::ForeignCommand)
+    }
+
+    /// Whether this is a staged transfer that has not ended.
+    pub(super) fn is_staging(&self) -> bool {
+        matches!(self.kind, Kind::Staged { .. }) && self.outcome.get().is_none()
+    }
+
+    /// Drops the host memory of a staged transfer as soon as that has ended.
+    pub(crate) fn drop_after_staging(&self, memory: Option<Box<dyn Send>>) {
+        if let Kind::Staged { abandoned } = &self.kind {
+            let mut abandoned = lock(abandoned);
+            *abandoned = memory.filter(|_| self.is_staging());
+        }
+    }
+
+    /// The transfer has stopped using its memory.
+    pub(crate) fn end_staging(&self, outcome: Outcome) {
+        let _ = self.outcome.set(outcome);
+        Watch::fire_all();
+        self.drop_after_staging(None);
     }
 
     /// The outcome, if there is one yet.
     pub(super) fn poll(&self) -> Option<Outcome> {
-        (self.outcome.get().is_some() || wait::has_ended(&self.event)).then(|| self.wait())
+        let has_ended = || !self.is_staging() && wait::has_ended(&self.event);
+        (self.outcome.get().is_some() || has_ended()).then(|| self.wait())
     }
 
     /// Waits for the outcome, and lets the commands behind a stand-in go on.
     pub(super) fn wait(&self) -> Outcome {
-        if let Some(outcome) = self.outcome.get() {
-            return outcome.clone();
+        if self.is_staging() || self.outcome.get().is_some() {
+            return self.outcome.wait().clone();
         }
-        let ended =
-            wait::until_ended("Queue::wait_for", &self.event).map_err(|error| match error {
-                Error::CommandFailed { reason, .. } => reason,
-                other => other.to_string(),
-            });
-        let decide = || {
-            if let Some(stand_in) = &self.stand_in {
+        let ended = wait::until_ended("Queue::wait_for", &self.event).map_err(Error::into_reason);
+        let decide = || match &self.kind {
+            Kind::UserEvent { stand_in } => {
                 set_user_event(stand_in, sys::CL_COMPLETE).map_err(|error| error.to_string())?;
                 *lock(&self.pause) = None;
+                ended
             }
-            (self.panic.get()).map_or(ended, |message| Err(message.clone()))
+            Kind::NativeKernel(panic) => panic.get().map_or(ended, |text| Err(text.clone())),
+            _ => ended,
         };
         self.outcome.get_or_init(decide).clone()
     }

@@ -1,4 +1,5 @@
 //! Lets running commands end before the process exits, for a driver that crashes otherwise.
+//! On every driver, it does the same for transfers that are staged in the background.
 //!
 //! Dropping a queue waits for it. This covers the queues that are never dropped: those in a
 //! `static`, and all of them in `process::exit`.
@@ -12,7 +13,7 @@ use std::mem::ManuallyDrop;
 use std::sync::{Mutex, Weak};
 use std::time::{Duration, Instant};
 
-use super::Timeline;
+use super::{Dependency, Timeline};
 use crate::sys::api;
 use crate::util::lock;
 use crate::wait::has_ended;
@@ -30,6 +31,8 @@ pub(super) enum Work {
     Queue(Weak<Timeline>),
     /// The last event of a queue that was dropped in the background.
     Event(Weak<api::Event>),
+    /// A transfer whose thread calls the driver, and copies to memory that the driver has pinned.
+    Staging(Weak<Dependency>),
 }
 
 impl Work {
@@ -37,6 +40,7 @@ impl Work {
         match self {
             Self::Queue(own) => own.strong_count() > 0,
             Self::Event(own) => own.strong_count() > 0,
+            Self::Staging(own) => own.upgrade().is_some_and(|own| own.is_staging()),
         }
     }
 
@@ -44,6 +48,7 @@ impl Work {
     fn end(&self) -> Option<api::Event> {
         match self {
             Self::Event(own) => own.upgrade().as_deref().cloned(),
+            Self::Staging(_) => None,
             Self::Queue(own) => {
                 // This may become the last reference, whose drop would wait without a limit.
                 let timeline = ManuallyDrop::new(own.upgrade()?);
@@ -117,8 +122,13 @@ extern "C" fn wait_for_all() {
         return;
     }
     let deadline = Instant::now() + PATIENCE;
-    for end in covered().filter_map(|work| work.end()) {
-        while !has_ended(&end) && Instant::now() < deadline {
+    for work in covered() {
+        let end = work.end();
+        let is_running = || match &work {
+            Work::Staging(_) => work.exists(),
+            _ => end.as_ref().is_some_and(|end| !has_ended(end)),
+        };
+        while is_running() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(1));
         }
     }

@@ -4,6 +4,7 @@
 mod completion;
 mod dependency;
 pub(crate) mod exit;
+mod staged;
 mod turns;
 
 use std::mem;
@@ -43,6 +44,8 @@ pub(crate) struct Timeline {
     pub(crate) driver: Arc<Driver>,
     /// How many commands could not take a short path. `Queue`'s `Debug` form shows it.
     pub(crate) scheduled: AtomicUsize,
+    /// Set if C code or a profile sees the driver's queue, so that all commands must be on it.
+    is_shown_to_c: AtomicBool,
     state: Mutex<State>,
     turns: Turns,
     waits_in_drop: bool,
@@ -67,6 +70,7 @@ impl Timeline {
             device,
             driver: driver.clone(),
             scheduled: AtomicUsize::new(0),
+            is_shown_to_c: AtomicBool::new(false),
             state: Mutex::default(),
             turns: Turns::default(),
             waits_in_drop: true,
@@ -278,6 +282,8 @@ impl Timeline {
 
     /// Makes later commands wait for an event that none of the runtime's queues made.
     pub(crate) fn follow_foreign(&self, call: &'static str, event: &api::Event) -> Result<()> {
+        // Those threads may release objects, which is undefined once a command waits for a user event.
+        self.driver.threads.join();
         let known = self.dependencies().into_iter();
         let dependency = match known.rev().find(|own| own.event == *event) {
             Some(dependency) => dependency,

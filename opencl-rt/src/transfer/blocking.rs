@@ -2,7 +2,6 @@
 
 use super::Transfers;
 use super::plan::{self, HostRegion};
-use super::staging::Staging;
 use crate::alloc::{Grid, Region, zeroed_vec};
 use crate::command::{Command, Direction, Transfer};
 use crate::error::{During, Error, Result};
@@ -94,7 +93,7 @@ impl Transfers<'_> {
     /// `access` is to `region`. `host` has as many elements, and a grid only if the region is in a
     /// buffer. It is valid during the call, and for `ToHost` nothing else refers to it.
     #[inline]
-    unsafe fn run(
+    pub(super) unsafe fn run(
         self,
         direction: Direction,
         access: Access<'_>,
@@ -123,14 +122,14 @@ impl Transfers<'_> {
         access: &Access<'_>,
         plain: Option<Transfer<'_>>,
     ) -> Option<Result<()>> {
-        let small = 1..self.allocator.staging_threshold;
+        let small = 1..self.allocator.chunks.threshold;
         match plain {
             Some(transfer)
                 if small.contains(&transfer.host.len()) && self.prefers_blocking_call() =>
             {
                 let work = HostWork::try_repeat(self.timeline, access)?;
                 // SAFETY: the caller's promise is the same.
-                Some(unsafe { self.run_on_host(work, access, transfer, None) })
+                Some(unsafe { self.run_on_host(work, access, transfer) })
             }
             _ => take_slow_path(),
         }
@@ -149,19 +148,28 @@ impl Transfers<'_> {
         if self.is_empty(region)? {
             return Ok(());
         }
-        let plain = plan::plain_transfer(direction, region, host);
-        let staging = plain.and_then(|transfer| Staging::for_transfer(self, transfer));
+        let Self { call, timeline, .. } = self;
+        let stages = self.should_stage(region, host);
         let accesses = &mut [access.clone()];
-        let mut submission = Submission::order(self.call, self.timeline, accesses)?;
-        if let Some(transfer) = plain.filter(|_| staging.is_some() || self.prefers_blocking_call())
-        {
-            match submission.into_host_work() {
-                // SAFETY: the caller's promise is the same.
-                Ok(work) => return unsafe { self.run_on_host(work, &access, transfer, staging) },
-                Err(given_back) => submission = given_back,
-            }
+        let mut submission = Submission::order(call, timeline, accesses)?;
+        if stages && submission.allows_host_work() {
+            let marker = timeline.marker().during(call, &"a queue")?;
+            let work = submission.into_host_work(Some(&marker));
+            // SAFETY: the caller's promise is the same.
+            unsafe { self.stage(&marker, direction, region, host)? };
+            drop(work);
+            timeline.set_idle();
+            return timeline.check(call);
         }
-        drop(staging);
+        // Only an event would wait for the transfers that are staged in the background.
+        if let Some(transfer) = plan::plain_transfer(direction, region, host)
+            && self.prefers_blocking_call()
+            && !timeline.needs_check()
+            && submission.allows_host_work()
+        {
+            // SAFETY: the caller's promise is the same.
+            return unsafe { self.run_on_host(submission.into_host_work(None), &access, transfer) };
+        }
         // SAFETY: the command uses just this region, and has ended when the wait below returns.
         let sent = unsafe { submission.send_with_event(plan::transfer(direction, region, host)) };
         drop(submission);
@@ -188,16 +196,10 @@ impl Transfers<'_> {
         work: HostWork<'_>,
         access: &Access<'_>,
         transfer: Transfer<'_>,
-        staging: Option<Staging<'_>>,
     ) -> Result<()> {
         // SAFETY: the work keeps conflicting commands away, and the caller keeps the host memory.
-        unsafe {
-            match staging {
-                Some(staging) => staging.run(transfer)?,
-                None => (self.timeline.send(Command::BlockingTransfer(transfer)))
-                    .during(self.call, access.storage)?,
-            }
-        }
+        unsafe { self.timeline.send(Command::BlockingTransfer(transfer)) }
+            .during(self.call, access.storage)?;
         drop(work);
         self.timeline.set_idle();
         self.timeline.check(self.call)

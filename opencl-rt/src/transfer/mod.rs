@@ -15,11 +15,11 @@ pub(crate) use map::Mapping;
 use plan::{CopyPlan, FillPlan, HostRegion};
 pub(crate) use staging::DEFAULT_THRESHOLD as DEFAULT_STAGING_THRESHOLD;
 
-use crate::alloc::{Allocator, Grid, MemObject, Region, byte_len, zeroed_vec};
+use crate::alloc::{Allocator, Grid, MemObject, Region, byte_len, vec_to_fill};
 use crate::command::{Command, Direction};
 use crate::driver::Fault;
 use crate::error::{During, Result};
-use crate::submit::{Access, submit, submit_with_event};
+use crate::submit::{Access, Submission, submit};
 use crate::timeline::{Completion, Timeline};
 
 /// The transfers of one call on one queue.
@@ -76,7 +76,7 @@ impl Transfers<'_> {
             }
             CopyPlan::ThroughBuffer => self.through_buffer(&|between| self.copy(from, between), to),
             CopyPlan::ThroughHost => {
-                let mut between = zeroed_vec(self.call, from.grid.byte_len())?;
+                let mut between = vec_to_fill(self.call, from.grid.byte_len())?;
                 self.read(from, &mut between)?;
                 self.write(to, &between)
             }
@@ -160,15 +160,38 @@ impl Transfers<'_> {
         host: *mut [u8],
     ) -> Result<Completion> {
         let Self { call, timeline, .. } = self;
-        let completion = if self.is_empty(region)? {
+        if self.is_empty(region)? {
             timeline.admit(call)?;
-            timeline.marker().during(call, &"a queue")?
-        } else {
-            let command = plan::transfer(direction, region, HostRegion::packed(host));
-            // SAFETY: the command uses just this region, and the caller keeps the host memory.
-            unsafe { submit_with_event(call, timeline, &mut [access], command)? }
+            let marker = timeline.marker().during(call, &"a queue")?;
+            let _ = timeline.flush();
+            return Ok(marker);
+        }
+        let host = HostRegion::packed(host);
+        let stages = timeline.allows_background_staging() && self.should_stage(region, host);
+        if stages {
+            timeline.limit_staging();
+        }
+        let accesses = &mut [access];
+        let mut submission = Submission::order(call, timeline, accesses)?;
+        let marker = match stages && submission.allows_host_work() {
+            true => Some(timeline.marker().during(call, &"a queue")?),
+            false => None,
         };
-        // An error must not escape now that the command has the memory. A wait flushes again.
+        // SAFETY: the transfer uses just this region, and the caller keeps the host memory.
+        let completion = unsafe {
+            // Later calls may wait for a staged transfer, so it must not depend on one of them.
+            match marker.filter(|marker| !marker.is_behind_foreign_event()) {
+                Some(marker) => {
+                    self.stage_in_background(submission, marker, direction, region, host)
+                }
+                None => {
+                    let sent = submission.send_with_event(plan::transfer(direction, region, host));
+                    drop(submission);
+                    sent.during(call, region.storage)?
+                }
+            }
+        };
+        // An error must not escape now that the transfer has the memory. A wait flushes again.
         let _ = timeline.flush();
         Ok(completion)
     }
@@ -208,6 +231,9 @@ pub(crate) fn abandon(
     bytes: usize,
 ) {
     timeline.count_released(bytes);
+    if let Some(staging) = transfer.own_staging() {
+        return staging.drop_after_staging(Some(memory));
+    }
     let cleanup = &timeline.driver.cleanup;
     cleanup.drop_after(transfer.event.clone(), memory);
     cleanup.sweep_oldest();

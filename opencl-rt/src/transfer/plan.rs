@@ -27,7 +27,7 @@ impl HostRegion {
 }
 
 /// The common kind of transfer, in a buffer and with no gaps on either side. Only this kind is
-/// staged, or made with a blocking call.
+/// made with a blocking call.
 #[inline]
 pub(super) fn plain_transfer(
     direction: Direction,

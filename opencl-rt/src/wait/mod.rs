@@ -1,11 +1,13 @@
 //! Waiting for the driver's events: on the calling thread, or in the background.
 
 mod cleanup;
+mod threads;
 mod watcher;
 
 use std::time::Duration;
 
 pub(crate) use cleanup::{Cleanup, Pause};
+pub(crate) use threads::Threads;
 pub(crate) use watcher::Watch;
 
 use crate::error::{Error, Result};

@@ -59,6 +59,14 @@ impl Watch {
         watch
     }
 
+    /// Fires every watch now, for an end that no event of the driver shows.
+    pub(crate) fn fire_all() {
+        let mut waiters = lock(&WAITERS);
+        let all = mem::take(&mut waiters.waiting);
+        waiters.due.extend(all.into_values());
+        SIGNAL.notify_one();
+    }
+
     /// Has `waker` woken once, when the watch fires. Returns false if no thread could be started.
     pub(crate) fn register(&self, waker: &Waker) -> bool {
         // Cloning or dropping a waker runs arbitrary code, so both happen outside the lock.

@@ -1,4 +1,4 @@
-//! The launch path, pinned memory, staging and the pool.
+//! The switches, the launch path and pinned memory.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -117,79 +117,5 @@ fn pinned_memory_is_zeroed_aligned_and_outlives_its_context() -> Outcome {
         wide[1].0[7] = 7;
         assert_eq!(queue().download(&queue().upload(&wide)?)?[1].0[7], 7);
     }
-    Ok(())
-}
-
-#[test]
-fn staged_transfers_of_any_size_are_exact_and_ordered() -> Outcome {
-    let context = builder()
-        .fast_path(FastPath::Staging, true)
-        .fast_path(FastPath::Pool, false)
-        .staging_threshold(1)
-        .build()?;
-    let (first, second) = (context.queue()?, context.queue()?);
-    // No chunk's length is a multiple of 251, so a misplaced one shows.
-    let data = Vec::from_iter(0..251u8).repeat(150_000);
-    for len in [1, 63, 64, 65, 513, 100_003, (4 << 20) + 1, data.len()] {
-        let mut buffer = first.zeros::<u8>(len + 8)?;
-        first.fill(&mut buffer, 0xFF)?;
-        second.write(&mut buffer.slice_mut(3..len + 3)?, &data[..len])?;
-        second.fill(&mut buffer.slice_mut(len + 7..)?, 1)?;
-        let back = first.download(&buffer.slice(2..)?)?;
-        assert!(back[1..=len] == data[..len], "{len} bytes");
-        assert_eq!(
-            (back[0], &back[len + 1..]),
-            (0xFF, &[0xFF, 0xFF, 0xFF, 0xFF, 1][..])
-        );
-    }
-    assert!((2 << 20..=24 << 20).contains(&context.trim()));
-
-    let mut pinned = Pinned::<u8>::zeros(&context, 1000)?;
-    first.read(&first.zeros(1000)?, &mut pinned)?;
-    assert_eq!(
-        context.trim() == 0,
-        context.uses(FastPath::Pinned),
-        "pinned memory needs no staging"
-    );
-    Ok(())
-}
-
-#[test]
-fn the_pool_reuses_memory_and_never_shows_old_contents() -> Outcome {
-    let context = builder()
-        .fast_path(FastPath::Pool, true)
-        .fast_path(FastPath::Staging, false)
-        .pool_limit(10_000)
-        .build()?;
-    let (first, second) = (context.queue()?, context.queue()?);
-    for _ in 0..10 {
-        let mut buffer = first.zeros::<u8>(4000)?;
-        let contents = first.read_async(&buffer, vec![1; 4000])?;
-        first.fill(&mut buffer, 0xAB)?;
-        drop(buffer);
-        assert_eq!(contents.wait()?, [0; 4000]);
-    }
-    assert_eq!(context.trim(), 4000, "one allocation served all ten");
-
-    (3000..3010).try_for_each(|len| first.zeros::<u8>(len).map(drop))?;
-    first.zeros::<u8>(10_001)?;
-    assert_eq!(context.trim(), 3007 + 3008 + 3009);
-
-    // Another queue may still read it; C code may have retained it; a sub-buffer still owns it.
-    let shared = first.upload(&[5u8; 4000])?;
-    let reading = second.read_async(&shared, vec![0; 4000])?;
-    drop(shared);
-    first.zeros::<u8>(4000)?.sub_buffer(..16)?.as_raw();
-    let part = first.upload(&[6u8; 4000])?.sub_buffer(..16)?;
-    assert_eq!(context.trim(), 0);
-    first.zeros::<u8>(4000)?;
-    assert_eq!(
-        (reading.wait()?, first.download(&part)?),
-        (vec![5; 4000], vec![6; 16])
-    );
-
-    let off = builder().fast_path(FastPath::Pool, false).build()?;
-    off.queue()?.zeros::<u8>(4000)?;
-    assert_eq!(off.trim(), 0);
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use opencl_rt::{
     AddressingMode, Capability, ChannelOrder, ChannelType, Coordinates, FilterMode, Image,
-    ImageFormat, ImageShape, Sampler,
+    ImageFormat, ImageShape, Queue, Sampler,
 };
 
 use crate::support::*;
@@ -17,15 +17,16 @@ fn rgba(channel_type: ChannelType) -> ImageFormat {
 }
 
 fn exercise<const N: usize>(
+    queue: &Queue,
     shape: ImageShape,
     sides: [usize; N],
     ranges: [Range<usize>; N],
 ) -> Outcome {
-    let (queue, format) = (queue(), rgba(ChannelType::UNORM_INT8));
+    let format = rgba(ChannelType::UNORM_INT8);
     let pixels = Vec::from_iter((0..sides.iter().product()).map(|i: usize| [i as u8, 1, 2, 3]));
     // A buffer of the same shape is the model.
     let mut model = queue.upload(&pixels)?;
-    let mut image = Image::upload(&queue, shape, format, &pixels)?;
+    let mut image = Image::upload(queue, shape, format, &pixels)?;
     assert_eq!(
         (image.shape(), image.format(), image.len()),
         (shape, format, pixels.len())
@@ -38,7 +39,7 @@ fn exercise<const N: usize>(
         "{shape:?}"
     );
 
-    let mut blank = Image::zeros(&queue, shape, format)?;
+    let mut blank = Image::zeros(queue, shape, format)?;
     assert_eq!(queue.download(&blank)?, vec![[0; 4]; pixels.len()]);
     queue.copy(
         &image.rect(ranges.clone())?,
@@ -84,16 +85,16 @@ fn every_shape_transfers_copies_fills_and_maps() -> Outcome {
     if lacks(Capability::Images) {
         return Ok(());
     }
-    exercise(ImageShape::D1(9), [9], [2..7])?;
-    exercise(ImageShape::D2([5, 4]), [5, 4], [1..4, 1..3])?;
-    exercise(ImageShape::D2([16, 4]), [16, 4], [0..16, 1..3])?;
-    exercise(ImageShape::D3([5, 4, 3]), [5, 4, 3], [1..4, 1..3, 1..3])?;
-    exercise(ImageShape::D1Array([5, 4]), [5, 4], [1..4, 1..3])?;
-    exercise(
-        ImageShape::D2Array([5, 4, 3]),
-        [5, 4, 3],
-        [1..4, 1..3, 1..3],
-    )
+    let part = || [1..4, 1..3, 1..3];
+    for queue in &[queue(), staging_context().queue()?] {
+        exercise(queue, ImageShape::D1(99), [99], [2..77])?;
+        exercise(queue, ImageShape::D2([5, 4]), [5, 4], [1..4, 1..3])?;
+        exercise(queue, ImageShape::D2([40, 4]), [40, 4], [0..40, 1..3])?;
+        exercise(queue, ImageShape::D3([5, 4, 3]), [5, 4, 3], part())?;
+        exercise(queue, ImageShape::D1Array([5, 4]), [5, 4], [1..4, 1..3])?;
+        exercise(queue, ImageShape::D2Array([5, 4, 3]), [5, 4, 3], part())?;
+    }
+    Ok(())
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Barrier;
 
-use opencl_rt::{Buffer, Kernel, NdRange, Queue};
+use opencl_rt::{Buffer, Kernel, NdRange, Program, Queue};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
@@ -81,9 +81,9 @@ struct World {
 
 impl World {
     /// Worlds that share their queues, and divide each allocation between them.
-    fn sharing(count: usize) -> opencl_rt::Result<Vec<Self>> {
+    fn sharing(program: &Program, count: usize) -> opencl_rt::Result<Vec<Self>> {
         let (queues, len) = (
-            Vec::from_iter((0..QUEUES).map(|_| queue())),
+            Vec::from_iter((0..QUEUES).map(|_| program.context().queue().unwrap())),
             BLOCKS * alignment(),
         );
         let allocations = (0..ALLOCATIONS).map(|i| queues[i % QUEUES].zeros::<u32>(count * len));
@@ -94,7 +94,7 @@ impl World {
                 .map(|all| all.sub_buffer(index * len..(index + 1) * len));
             Ok(Self {
                 queues: queues.clone(),
-                kernel: kernel("mix_in"),
+                kernel: program.kernel("mix_in")?,
                 buffers: parts.collect::<Result<_, _>>()?,
                 model: vec![vec![0; len]; ALLOCATIONS],
             })
@@ -176,48 +176,57 @@ impl World {
     }
 }
 
-fn for_all_steps(cases: u32, test: impl Fn(&[Step]) -> opencl_rt::Result<()>) {
+fn for_all_steps(cases: u32, test: impl Fn(&Program, &[Step]) -> opencl_rt::Result<()>) {
     let config = Config {
         cases,
         rng_seed: RngSeed::Fixed(2025),
         failure_persistence: None,
         ..Config::default()
     };
-    TestRunner::new(config)
-        .run(&steps(), |steps| Ok(test(&steps)?))
-        .unwrap();
+    for context in [CONTEXT.clone(), staging_context()] {
+        let program = context.program(SOURCE).build().unwrap();
+        TestRunner::new(config.clone())
+            .run(&steps(), |steps| Ok(test(&program, &steps)?))
+            .unwrap();
+    }
 }
 
 #[test]
 fn queues_agree_with_the_model() {
-    for_all_steps(if driver_is("Oclgrind") { 24 } else { 96 }, |steps| {
-        let mut world = World::sharing(1)?.remove(0);
-        steps.iter().try_for_each(|step| world.apply(step))?;
-        world.check()
-    });
+    for_all_steps(
+        if driver_is("Oclgrind") { 24 } else { 96 },
+        |program, steps| {
+            let mut world = World::sharing(program, 1)?.remove(0);
+            steps.iter().try_for_each(|step| world.apply(step))?;
+            world.check()
+        },
+    );
 }
 
 /// Each thread has its own part of every allocation, so its results are known however they race.
 #[test]
 fn racing_threads_agree_with_their_models() {
     const THREADS: usize = 3;
-    for_all_steps(if driver_is("Oclgrind") { 8 } else { 32 }, |steps| {
-        let (worlds, start) = (World::sharing(THREADS)?, Barrier::new(THREADS));
-        let run = |(index, mut world): (usize, World)| {
-            let mut own = steps.to_vec();
-            own.rotate_left(index * steps.len() / THREADS);
-            start.wait();
-            own.iter().try_for_each(|step| world.apply(step))?;
-            world.check()
-        };
-        std::thread::scope(|scope| {
-            let spawn = |world| scope.spawn(move || run(world));
-            let threads = Vec::from_iter(worlds.into_iter().enumerate().map(spawn));
-            threads
-                .into_iter()
-                .try_for_each(|thread| thread.join().unwrap())
-        })
-    });
+    for_all_steps(
+        if driver_is("Oclgrind") { 8 } else { 32 },
+        |program, steps| {
+            let (worlds, start) = (World::sharing(program, THREADS)?, Barrier::new(THREADS));
+            let run = |(index, mut world): (usize, World)| {
+                let mut own = steps.to_vec();
+                own.rotate_left(index * steps.len() / THREADS);
+                start.wait();
+                own.iter().try_for_each(|step| world.apply(step))?;
+                world.check()
+            };
+            std::thread::scope(|scope| {
+                let spawn = |world| scope.spawn(move || run(world));
+                let threads = Vec::from_iter(worlds.into_iter().enumerate().map(spawn));
+                threads
+                    .into_iter()
+                    .try_for_each(|thread| thread.join().unwrap())
+            })
+        },
+    );
 }
 
 /// Additions commute, so the sums are known although the order is not. Two launches that ran at

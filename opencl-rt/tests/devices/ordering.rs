@@ -12,17 +12,17 @@ use crate::buffers::alignment;
 use crate::support::*;
 
 /// Long enough for another thread to reach the call that it blocks in.
-const MOMENT: Duration = Duration::from_millis(150);
+pub const MOMENT: Duration = Duration::from_millis(150);
 
 /// Stands for a long kernel: the queue is stopped by an event that the runtime does not know of.
-struct Stall {
+pub struct Stall {
     end: Sender<()>,
     /// Sets the event, after a while even if the test is stuck. Returns whether it was told to.
     watchdog: JoinHandle<bool>,
 }
 
 impl Stall {
-    fn new(queue: &Queue) -> api::Result<Self> {
+    pub fn new(queue: &Queue) -> api::Result<Self> {
         // SAFETY: the handles are live, and the tests drop no object but events during a stall.
         let event = unsafe {
             let context = api::Context::retain_raw(queue.context().as_raw())?;
@@ -46,7 +46,7 @@ impl Stall {
     }
 
     #[track_caller]
-    fn end(self) {
+    pub fn end(self) {
         let _ = self.end.send(());
         assert!(
             self.watchdog.join().unwrap(),
@@ -55,7 +55,7 @@ impl Stall {
     }
 }
 
-fn cannot_stall() -> bool {
+pub fn cannot_stall() -> bool {
     let cannot = driver_is("Oclgrind");
     if cannot {
         skip("Oclgrind runs commands inside the calls that send them");

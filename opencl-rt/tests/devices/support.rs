@@ -5,7 +5,7 @@ use std::io::Write;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use opencl_rt::{Capability, Context, ContextBuilder, Device, Kernel, Program, Queue};
+use opencl_rt::{Capability, Context, ContextBuilder, Device, FastPath, Kernel, Program, Queue};
 
 pub type Outcome = Result<(), Box<dyn std::error::Error>>;
 
@@ -28,6 +28,12 @@ pub fn builder() -> ContextBuilder {
         Some(_) => builder,
         None => builder.cache_dir(concat!(env!("CARGO_TARGET_TMPDIR"), "/program-cache")),
     }
+}
+
+/// A new context that stages every transfer of eight bytes or more.
+pub fn staging_context() -> Context {
+    let builder = builder().fast_path(FastPath::Staging, true);
+    builder.staging_threshold(1).build().unwrap()
 }
 
 pub fn queue() -> Queue {

@@ -15,7 +15,7 @@ use lexopt::prelude::*;
 
 use report::Report;
 use rig::Rig;
-use work::{algorithms, compile, growth, launch, program, temporary, transfer};
+use work::{algorithms, compile, growth, launch, program, temporary, transfer, ways};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -25,7 +25,8 @@ Usage: cargo xtask bench [WORK...] [--powers FROM..TO] [--plot FILE]
   launch     a kernel with six arguments
   transfer   ordinary slices from 4 KiB to 1 GiB, both ways
   pinned     256 MiB of pinned memory, both ways
-  temporary  a zeroed 4 MiB buffer, made and dropped
+  ways       256 MiB asynchronously, in SVM, in an image, on threads and into a new vector
+  temporary  zeroed buffers, made and dropped
   program    building a program that an earlier run built
   growth     the cost of each of many arguments, maps, pinned arrays and kernels
   algorithms sum, scan and sort, beside a device copy and Boost.Compute
@@ -36,10 +37,11 @@ Usage: cargo xtask bench [WORK...] [--powers FROM..TO] [--plot FILE]
 
 OPENCL_RT_DEVICE chooses the device. A wrong result is an error; a missed target is not.";
 
-const ON_DEVICE: [&str; 7] = [
+const ON_DEVICE: [&str; 8] = [
     "launch",
     "transfer",
     "pinned",
+    "ways",
     "temporary",
     "program",
     "growth",
@@ -80,6 +82,7 @@ fn run() -> Result {
         match work.as_str() {
             "launch" => launch::run(&rig, &mut report),
             "pinned" => transfer::pinned(&rig, &mut report),
+            "ways" => ways::run(&rig, &mut report),
             "temporary" => temporary::run(&rig, &mut report),
             "program" => program::run(&rig, &mut report),
             "growth" => growth::run(&rig, &mut report),

@@ -52,6 +52,38 @@ fn no_wait_takes_a_failed_command_for_a_success() -> Result<()> {
 }
 
 #[test]
+fn a_failure_in_the_background_reaches_the_queue_and_the_memory() -> Result<()> {
+    let session = Session::start();
+    {
+        let staging = builder()?.fast_path(FastPath::Staging, true);
+        let context = staging.staging_threshold(1).build()?;
+        let (queue, other) = (context.queue()?, context.queue()?);
+        let mut x = queue.zeros::<i32>(100)?;
+        session.hook(|call| {
+            (call.name == "clEnqueueWriteBuffer").then(|| call.fail(CL_OUT_OF_RESOURCES))
+        });
+        let transfer = queue.write_async(&mut x, vec![1; 100])?;
+        for result in [
+            other.fill(&mut x, 2),
+            queue.marker().map(drop),
+            transfer.wait().map(drop),
+        ] {
+            let error = result.unwrap_err();
+            let names_cause = error.to_string().contains("CL_OUT_OF_RESOURCES");
+            assert!(
+                matches!(error, Error::CommandFailed { .. }) && names_cause,
+                "{error}"
+            );
+        }
+        session.unhook();
+        let fresh = context.queue()?;
+        assert_eq!(fresh.download(&fresh.upload(&[3; 100])?)?, [3; 100]);
+    }
+    assert_eq!(session.imbalances(), [""; 0]);
+    Ok(())
+}
+
+#[test]
 fn a_future_ends_although_its_callback_never_comes() -> Result<()> {
     let session = Session::start();
     for (status, succeeds) in [(0, true), (-9999, false)] {

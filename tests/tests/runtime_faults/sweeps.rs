@@ -43,7 +43,13 @@ fn staging() -> Result<()> {
         .build()?
         .queue()?;
     let data = Vec::from_iter(0..50);
-    assert_eq!(queue.download(&queue.upload(&data)?)?, data);
+    let mut buffer = queue.upload(&data)?;
+    assert_eq!(queue.download(&buffer)?, data);
+    drop(queue.write_async(&mut buffer.slice_mut(..1)?, vec![7])?);
+    assert_eq!(
+        queue.read_async(&buffer.slice(..2)?, vec![0; 2])?.wait()?,
+        [7, 1]
+    );
     Ok(())
 }
 

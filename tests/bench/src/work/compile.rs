@@ -50,7 +50,7 @@ pub fn run(report: &mut Report) -> Result {
         });
     table("Cold debug build | Time | CPU time", &Vec::from_iter(lines));
     let [opencl3, raw, runtime] = timings.map(|(wall, _)| wall);
-    for (name, time, limit) in [("runtime", runtime, 2.0), ("raw form", raw, 1.0)] {
+    for (name, time, limit) in [("runtime", runtime, 1.35), ("raw form", raw, 1.0)] {
         let what = format!("Cold debug build, {name}: time ÷ opencl3's");
         report.ratio(&what, time.over(&opencl3), Some(Target::AtMost(limit)));
     }

@@ -7,6 +7,7 @@ pub mod launch;
 pub mod program;
 pub mod temporary;
 pub mod transfer;
+pub mod ways;
 
 /// Takes one turn, and returns its seconds per operation.
 type Sampler<'a> = Box<dyn FnMut() -> crate::Result<f64> + 'a>;

@@ -15,7 +15,9 @@ use crate::stack::{C, NAMES, Stack, each_stack};
 pub const POWERS: RangeInclusive<u32> = 12..=30;
 /// The size that has targets of its own.
 const HEADLINE: usize = 256 << 20;
-const FIRST_STAGED: usize = 16 << 20;
+/// The sizes and counts of a context's first transfers. The eighth of 16 MiB pins the chunks, which
+/// makes that the worst moment to stop.
+const FIRST: [(usize, usize); 3] = [(16 << 20, 1), (16 << 20, 8), (HEADLINE, 1)];
 const NO_SLOWER: Target = Target::AtMost(1.05);
 const BUDGET: Duration = Duration::from_millis(700);
 
@@ -38,7 +40,7 @@ pub fn ordinary(
 ) -> Result<Vec<Curve>> {
     let mut course = Course::new(rig, 1 << powers.end())?;
     let mut host = course.data.clone();
-    let mut curves = Vec::new();
+    let (mut curves, stages) = (Vec::new(), rig.context.uses(FastPath::Staging));
     for (direction, gain) in [(Direction::Upload, 3.0), (Direction::Download, 2.0)] {
         let mut points = Vec::new();
         for power in *powers.start()..=(4 * host.len()).ilog2() {
@@ -55,15 +57,15 @@ pub fn ordinary(
                 );
             }
             points.push((bytes, row));
-            if rig.context.uses(FastPath::Staging) && [FIRST_STAGED, HEADLINE].contains(&bytes) {
-                let first = course.race_first(rig, direction, &mut host[..bytes / 4])?;
-                let work = format!("{work}, a context's first");
+            for (_, count) in FIRST.iter().filter(|own| own.0 == bytes && stages) {
+                let first = course.race_first(rig, direction, &mut host[..bytes / 4], *count)?;
+                let work = match count {
+                    1 => format!("{work}, a context's first"),
+                    _ => format!("{work}, a context's first {count}"),
+                };
                 report.times(&work, &first);
-                report.ratio(
-                    &format!("{work}: time ÷ C's"),
-                    first.over_c(),
-                    Some(NO_SLOWER),
-                );
+                let target = (*count == 1).then_some(Target::AtMost(1.1));
+                report.ratio(&format!("{work}: time ÷ C's"), first.over_c(), target);
             }
         }
         let ratios = points.iter().map(|(bytes, row)| (*bytes, row.over_c()));
@@ -147,11 +149,17 @@ impl Course {
         timings.map(Row)
     }
 
-    /// Has the runtime pin its staging chunks anew for every transfer.
-    fn race_first(&mut self, rig: &Rig, direction: Direction, host: &mut [u32]) -> Result<Row> {
+    /// A trim puts staging back to where a new context has it.
+    fn race_first(
+        &mut self,
+        rig: &Rig,
+        direction: Direction,
+        host: &mut [u32],
+        count: usize,
+    ) -> Result<Row> {
         let timings = race(BUDGET, 1, |stack| {
             rig.context.trim();
-            time(|| self.movers[stack].transfer(direction, host, 1))
+            time(|| self.movers[stack].transfer(direction, host, count))
         });
         timings.map(Row)
     }

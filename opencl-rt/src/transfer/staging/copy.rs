@@ -1,0 +1,195 @@
+//! Copies between a caller's memory and a chunk, on threads that all contexts share.
+//!
+//! The threads hold no object of OpenCL, and end when they have been idle for a while. Whoever waits
+//! for a copy takes part in it, so it ends even if there is no thread.
+
+use std::collections::VecDeque;
+use std::ptr;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+use crate::alloc::Grid;
+use crate::command::Direction;
+use crate::transfer::plan::HostRegion;
+use crate::util::lock;
+
+/// Eight nearly fill a PCIe 5 bus on an idle host. Where memory is slower, twelve gain a third.
+const MAX_THREADS: usize = 12;
+/// What a thread takes at a time. It is small, so that all threads work on the oldest copy.
+const SHARE: usize = 256 << 10;
+const IDLE_TIME: Duration = Duration::from_secs(1);
+
+pub(super) struct ChunkCopy {
+    pub(super) direction: Direction,
+    pub(super) host: HostRegion,
+    /// Where the chunk's bytes start, in the packed order of the host's.
+    pub(super) position: usize,
+    pub(super) chunk: *mut [u8],
+}
+
+// SAFETY: the memory is left to the copy until it has ended, and each share goes to one thread.
+unsafe impl Send for ChunkCopy {}
+// SAFETY: as above.
+unsafe impl Sync for ChunkCopy {}
+
+/// A copy that has been started. Dropping it waits for its end.
+pub(super) struct Copying(Arc<Progress>);
+
+struct Progress {
+    copy: ChunkCopy,
+    /// Where the next share starts in the chunk.
+    next: AtomicUsize,
+    bytes_left: Mutex<usize>,
+    ended: Condvar,
+}
+
+struct Crew {
+    /// Copies that may have shares left, oldest first.
+    copies: VecDeque<Arc<Progress>>,
+    threads: usize,
+    idle: usize,
+}
+
+static CREW: Mutex<Crew> = Mutex::new(Crew {
+    copies: VecDeque::new(),
+    threads: 0,
+    idle: 0,
+});
+static NEW_COPY: Condvar = Condvar::new();
+
+impl ChunkCopy {
+    /// # Safety
+    ///
+    /// The host has the bytes. Both sides are left to the copy until the result is dropped, which it
+    /// must be.
+    pub(super) unsafe fn start(self, cores: usize) -> Copying {
+        let shares = self.chunk.len().div_ceil(SHARE);
+        let progress = Arc::new(Progress {
+            next: AtomicUsize::new(0),
+            bytes_left: Mutex::new(self.chunk.len()),
+            ended: Condvar::new(),
+            copy: self,
+        });
+        let mut crew = lock(&CREW);
+        crew.copies.push_back(progress.clone());
+        let missing = (cores - 1)
+            .min(tune("T", MAX_THREADS))
+            .saturating_sub(crew.threads);
+        for _ in 0..missing.min(shares) {
+            let thread = std::thread::Builder::new().name("opencl-rt copy".into());
+            crew.threads += usize::from(thread.spawn(serve).is_ok());
+        }
+        let is_any_idle = crew.idle > 0;
+        drop(crew);
+        if is_any_idle {
+            NEW_COPY.notify_all();
+        }
+        Copying(progress)
+    }
+
+    /// # Safety
+    ///
+    /// The range lies within the chunk, and is this thread's share of a copy that has not ended.
+    unsafe fn copy(&self, mut start: usize, end: usize) {
+        let HostRegion { bytes, grid } = self.host;
+        let grid = grid.unwrap_or(Grid::line(1, 0, bytes.len()));
+        while start < end {
+            let row = grid.rest_of_row(self.position + start);
+            let len = row.len().min(end - start);
+            // SAFETY: `bytes` starts at the grid's first element, and both sides have `len` bytes.
+            unsafe {
+                let host = bytes.cast::<u8>().add(row.start - grid.span().start);
+                let chunk = self.chunk.cast::<u8>().add(start);
+                match self.direction {
+                    Direction::ToDevice if tune("N", 1) == 1 => copy_past_cache(host, chunk, len),
+                    Direction::ToDevice => ptr::copy_nonoverlapping(host, chunk, len),
+                    Direction::ToHost => ptr::copy_nonoverlapping(chunk, host, len),
+                }
+            }
+            start += len;
+        }
+    }
+}
+
+pub(super) fn tune(name: &str, default: usize) -> usize {
+    static ALL: std::sync::LazyLock<String> =
+        std::sync::LazyLock::new(|| std::env::var("TUNE").unwrap_or_default());
+    ALL.split(',')
+        .find_map(|w| w.strip_prefix(name)?.parse().ok())
+        .unwrap_or(default)
+}
+
+/// Copies into memory that a device reads next, which is slower out of the cores' caches.
+///
+/// # Safety
+///
+/// As for [`ptr::copy_nonoverlapping`].
+unsafe fn copy_past_cache(from: *const u8, to: *mut u8, len: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if len >= 4096 {
+        use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
+        let head = to.addr().wrapping_neg() % 64;
+        let tail = len - (len - head) % 64;
+        // SAFETY: the three parts make up `len`, and the stores are aligned and then fenced.
+        unsafe {
+            ptr::copy_nonoverlapping(from, to, head);
+            for at in (head..tail).step_by(64) {
+                let line = from.add(at).cast::<[__m128i; 4]>().read_unaligned();
+                for (index, part) in line.into_iter().enumerate() {
+                    _mm_stream_si128(to.add(at).cast::<__m128i>().add(index), part);
+                }
+            }
+            _mm_sfence();
+            return ptr::copy_nonoverlapping(from.add(tail), to.add(tail), len - tail);
+        }
+    }
+    // SAFETY: the caller's promise is the same.
+    unsafe { ptr::copy_nonoverlapping(from, to, len) }
+}
+
+impl Progress {
+    /// Copies shares until none is left to take.
+    fn help(&self) {
+        let (len, mut copied) = (self.copy.chunk.len(), 0);
+        while let start = self.next.fetch_add(SHARE, Ordering::Relaxed)
+            && start < len
+        {
+            let end = len.min(start + SHARE);
+            // SAFETY: no other thread has this share, and the copy cannot end without it.
+            unsafe { self.copy.copy(start, end) };
+            copied += end - start;
+        }
+        if copied > 0 {
+            let mut left = lock(&self.bytes_left);
+            *left -= copied;
+            if *left == 0 {
+                self.ended.notify_one();
+            }
+        }
+        lock(&CREW).copies.retain(|own| !ptr::eq(&**own, self));
+    }
+}
+
+impl Drop for Copying {
+    fn drop(&mut self) {
+        self.0.help();
+        drop((self.0.ended).wait_while(lock(&self.0.bytes_left), |left| *left > 0));
+    }
+}
+
+fn serve() {
+    loop {
+        let mut crew = lock(&CREW);
+        crew.idle += 1;
+        let woken = NEW_COPY.wait_timeout_while(crew, IDLE_TIME, |crew| crew.copies.is_empty());
+        let (mut crew, _) = woken.unwrap_or_else(PoisonError::into_inner);
+        crew.idle -= 1;
+        let Some(oldest) = crew.copies.front().cloned() else {
+            crew.threads -= 1;
+            return;
+        };
+        drop(crew);
+        oldest.help();
+    }
+}

@@ -1,0 +1,186 @@
+//! Large transfers of ordinary memory, through pinned chunks.
+//!
+//! A driver stages pageable memory on one thread, whose `memcpy` is several times slower than the
+//! bus. Here a transfer is cut into pieces. Each has two steps, a copy on several threads and a
+//! command, and while some pieces are copied others are on the bus. One thread makes all the
+//! driver's calls, since threads that wait in it slow each other down.
+//!
+//! The commands go to a queue of their own once the caller's has caught up. So nothing can hold up
+//! a transfer that has chunks, and all of a context's transfers can share them.
+
+mod background;
+mod copy;
+
+use std::collections::VecDeque;
+use std::ptr;
+
+use super::Transfers;
+use super::plan::{self, HostRegion};
+use crate::alloc::{CHUNK, Chunk, Grid, Region, is_pinned};
+use crate::command::Direction;
+use crate::error::{During, Result};
+use crate::sys::api;
+use crate::timeline::Completion;
+use copy::{ChunkCopy, Copying};
+
+/// Below this, waking the threads takes most of the gain.
+pub(crate) const DEFAULT_THRESHOLD: usize = 16 << 20;
+/// Even a small transfer has this many pieces, so that copying and the bus overlap.
+const MIN_PIECES: usize = 8;
+
+impl Transfers<'_> {
+    /// Whether to stage a transfer that is not empty.
+    pub(super) fn should_stage(self, region: Region<'_>, host: HostRegion) -> bool {
+        let (chunks, bytes) = (&self.allocator.chunks, region.grid.byte_len());
+        bytes >= chunks.threshold
+            && self.timeline.limits().stages_transfers
+            && grid_to_cut(region).element <= CHUNK
+            && !is_pinned(host.bytes.addr())
+            && chunks.pay_off(bytes)
+    }
+
+    /// Makes a transfer once `marker` has ended. Even after an error, nothing uses its memory.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::run`]. The transfer is host work, and `marker` follows what it has to wait for.
+    pub(super) unsafe fn stage(
+        self,
+        marker: &Completion,
+        direction: Direction,
+        region: Region<'_>,
+        host: HostRegion,
+    ) -> Result<()> {
+        marker.wait(self.call, Some(self.timeline))?;
+        let device = self.timeline.device;
+        (self.allocator).with_staging_queue(self.call, device, &mut |queue| {
+            let staging = Staging {
+                transfers: self,
+                queue,
+                direction,
+                region,
+                host,
+            };
+            staging.run()
+        })
+    }
+}
+
+/// An image is cut between pixels. Anything else without gaps is cut between any two bytes.
+fn grid_to_cut(region: Region<'_>) -> Grid {
+    match region.storage.image() {
+        Some(_) => region.grid,
+        None => region.grid.joined(),
+    }
+}
+
+/// A transfer whose memory and order are as [`Transfers::stage`] asks.
+struct Staging<'a> {
+    transfers: Transfers<'a>,
+    queue: &'a api::CommandQueue,
+    direction: Direction,
+    region: Region<'a>,
+    host: HostRegion,
+}
+
+struct Piece<'a> {
+    /// Declared first, because dropping it waits until the chunk is idle.
+    step: Step,
+    chunk: Chunk<'a>,
+    grid: Grid,
+    /// Where it starts in the packed order.
+    position: usize,
+}
+
+/// What runs on a piece: a copy or a command. Dropping it waits for that.
+#[derive(Default)]
+struct Step {
+    copy: Option<Copying>,
+    command: Option<Completion>,
+}
+
+impl<'a> Staging<'a> {
+    fn run(&self) -> Result<()> {
+        let (whole, allocator) = (grid_to_cut(self.region), self.transfers.allocator);
+        let (bytes, mut position) = (whole.byte_len(), 0);
+        let piece_bytes = (bytes / MIN_PIECES).next_multiple_of(64).clamp(64, CHUNK);
+        let copies_first = self.direction == Direction::ToDevice;
+        // The pieces in their first step, and those in their second. Oldest first.
+        let (mut first, mut second) = (VecDeque::new(), VecDeque::new());
+        loop {
+            while position < bytes
+                && let Some(chunk) = allocator.take_chunk(first.len() + second.len() == 0)
+            {
+                let grid = whole.piece(position, piece_bytes);
+                let piece = Piece {
+                    step: Step::default(),
+                    chunk,
+                    grid,
+                    position,
+                };
+                first.push_back(self.begin(piece, copies_first)?);
+                position += grid.byte_len();
+            }
+            // Half the chunks stay in each step, until no piece is left to begin.
+            let moves_on = first.len() > second.len() || position == bytes;
+            if moves_on && let Some(mut piece) = first.pop_front() {
+                self.end(&mut piece.step)?;
+                second.push_back(self.begin(piece, !copies_first)?);
+            } else if let Some(mut piece) = second.pop_front() {
+                self.end(&mut piece.step)?;
+            } else if position < bytes {
+                // No memory can be pinned, so the driver does it all, from the start.
+                return self.end(&mut self.send(self.region, self.host)?);
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Begins a step of a piece that has none running.
+    fn begin(&self, mut piece: Piece<'a>, copies: bool) -> Result<Piece<'a>> {
+        let chunk = ptr::slice_from_raw_parts_mut(piece.chunk.start(), piece.grid.byte_len());
+        if copies {
+            let copy = ChunkCopy {
+                direction: self.direction,
+                host: self.host,
+                position: piece.position,
+                chunk,
+            };
+            // SAFETY: these bytes of the host and the chunk are this piece's alone, and dropping the
+            // step waits for the copy.
+            piece.step.copy = Some(unsafe { copy.start(self.transfers.allocator.driver.cores) });
+        } else {
+            piece.step = self.send(self.region.with(piece.grid), HostRegion::packed(chunk))?;
+        }
+        Ok(piece)
+    }
+
+    /// `host` is the transfer's own or an idle chunk, and has as many bytes as this part of it.
+    fn send(&self, part: Region<'_>, host: HostRegion) -> Result<Step> {
+        let command = plan::transfer(self.direction, part, host);
+        // SAFETY: the host work keeps conflicting commands away, and dropping the step waits.
+        let event = unsafe { command.send_with_event(self.queue) };
+        let (call, object) = (self.transfers.call, self.region.storage);
+        let step = Step {
+            copy: None,
+            command: Some(Completion::foreign(event.during(call, object)?)),
+        };
+        api::flush(self.queue).during(call, object)?;
+        Ok(step)
+    }
+
+    fn end(&self, step: &mut Step) -> Result<()> {
+        let Transfers { call, timeline, .. } = self.transfers;
+        step.copy = None;
+        (step.command.take()).map_or(Ok(()), |command| command.wait(call, Some(timeline)))
+    }
+}
+
+impl Drop for Step {
+    fn drop(&mut self) {
+        if let Some(command) = &self.command {
+            let _ = command.wait("drop", None);
+        }
+    }
+}
