@@ -21,17 +21,19 @@ pub(crate) fn is_pinned(address: usize) -> bool {
     (blocks.range(..=address).next_back()).is_some_and(|(_, &end)| address < end)
 }
 
+pub(crate) const HUGE_PAGE: usize = 2 << 20;
+/// A smaller vector may be part of the heap, where advice about its pages would outlive it.
+pub(crate) const MIN_HUGE_VECTOR: usize = 32 << 20;
+
 /// Only a hint, which changes no contents.
 #[cfg(target_os = "linux")]
 pub(super) fn advise_huge_pages(memory: &mut [u8]) {
     use std::ffi::c_int;
     const MADV_HUGEPAGE: c_int = 14;
-    const HUGE_PAGE: usize = 2 << 20;
     unsafe extern "C" {
         fn madvise(address: *mut c_void, len: usize, advice: c_int) -> c_int;
     }
-    // A smaller vector may be part of the heap, where the advice would outlive it.
-    if memory.len() >= 16 * HUGE_PAGE {
+    if memory.len() >= MIN_HUGE_VECTOR {
         let first = memory.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
         let pages = &mut memory[first..];
         let len = pages.len() - pages.len() % HUGE_PAGE;

@@ -19,7 +19,7 @@ use chunks::Chunks;
 pub(crate) use chunks::{CHUNK, Chunk};
 pub(crate) use grid::Grid;
 use host_block::advise_huge_pages;
-pub(crate) use host_block::{HostBlock, is_pinned};
+pub(crate) use host_block::{HUGE_PAGE, HostBlock, MIN_HUGE_VECTOR, is_pinned};
 pub use image::ImageShape;
 pub(crate) use image::{ImageLayout, supported_formats};
 use pool::Pool;

@@ -67,9 +67,8 @@ impl Reference {
         for constant in &mut ir.constants {
             link(&constant.name, &mut constant.origin);
             constant.meaning = self.statuses.get(&constant.name).cloned();
-            let since = self.deprecated.get(&constant.name);
-            // Later headers may drop the comment that an earlier one had.
-            if constant.deprecated || since.is_some_and(|since| *since <= newest) {
+            if constant.deprecated {
+                let since = self.deprecated.get(&constant.name);
                 constant.origin.deprecated = Some(since.map_or(newest, |since| newest.min(*since)));
             }
         }

@@ -14,10 +14,8 @@ use crate::command::Direction;
 use crate::transfer::plan::HostRegion;
 use crate::util::lock;
 
-/// Eight nearly fill a PCIe 5 bus on an idle host. Where memory is slower, twelve gain a third.
-const MAX_THREADS: usize = 12;
-/// What a thread takes at a time. It is small, so that all threads work on the oldest copy.
-const SHARE: usize = 256 << 10;
+/// Eight nearly fill a PCIe 5 bus on an idle host. Where memory is slower, fifteen gain a third.
+const MAX_THREADS: usize = 15;
 const IDLE_TIME: Duration = Duration::from_secs(1);
 
 pub(super) struct ChunkCopy {
@@ -26,6 +24,8 @@ pub(super) struct ChunkCopy {
     /// Where the chunk's bytes start, in the packed order of the host's.
     pub(super) position: usize,
     pub(super) chunk: *mut [u8],
+    /// The bytes that a thread takes at a time.
+    pub(super) share: usize,
 }
 
 // SAFETY: the memory is left to the copy until it has ended, and each share goes to one thread.
@@ -64,7 +64,7 @@ impl ChunkCopy {
     /// The host has the bytes. Both sides are left to the copy until the result is dropped, which it
     /// must be.
     pub(super) unsafe fn start(self, cores: usize) -> Copying {
-        let shares = self.chunk.len().div_ceil(SHARE);
+        let shares = self.chunk.len().div_ceil(self.share);
         let progress = Arc::new(Progress {
             next: AtomicUsize::new(0),
             bytes_left: Mutex::new(self.chunk.len()),
@@ -104,6 +104,7 @@ impl ChunkCopy {
                 match self.direction {
                     Direction::ToDevice if tune("N", 1) == 1 => copy_past_cache(host, chunk, len),
                     Direction::ToDevice => ptr::copy_nonoverlapping(host, chunk, len),
+                    Direction::ToHost if tune("R", 0) == 1 => copy_past_cache(chunk, host, len),
                     Direction::ToHost => ptr::copy_nonoverlapping(chunk, host, len),
                 }
             }
@@ -128,19 +129,29 @@ pub(super) fn tune(name: &str, default: usize) -> usize {
 unsafe fn copy_past_cache(from: *const u8, to: *mut u8, len: usize) {
     #[cfg(target_arch = "x86_64")]
     if len >= 4096 {
-        use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
         let head = to.addr().wrapping_neg() % 64;
         let tail = len - (len - head) % 64;
         // SAFETY: the three parts make up `len`, and the stores are aligned and then fenced.
         unsafe {
             ptr::copy_nonoverlapping(from, to, head);
-            for at in (head..tail).step_by(64) {
-                let line = from.add(at).cast::<[__m128i; 4]>().read_unaligned();
-                for (index, part) in line.into_iter().enumerate() {
-                    _mm_stream_si128(to.add(at).cast::<__m128i>().add(index), part);
-                }
-            }
-            _mm_sfence();
+            // Intrinsics would be many times slower than `memcpy` in a user's debug build.
+            std::arch::asm!(
+                "2:",
+                ".irp part, 0, 16, 32, 48",
+                "movdqu {line}, [{from} + {at} + \\part]",
+                "movntdq [{to} + {at} + \\part], {line}",
+                ".endr",
+                "add {at}, 64",
+                "cmp {at}, {tail}",
+                "jb 2b",
+                "sfence",
+                from = in(reg) from,
+                to = in(reg) to,
+                at = inout(reg) head => _,
+                tail = in(reg) tail,
+                line = out(xmm_reg) _,
+                options(nostack),
+            );
             return ptr::copy_nonoverlapping(from.add(tail), to.add(tail), len - tail);
         }
     }
@@ -152,10 +163,10 @@ impl Progress {
     /// Copies shares until none is left to take.
     fn help(&self) {
         let (len, mut copied) = (self.copy.chunk.len(), 0);
-        while let start = self.next.fetch_add(SHARE, Ordering::Relaxed)
+        while let start = self.next.fetch_add(self.copy.share, Ordering::Relaxed)
             && start < len
         {
-            let end = len.min(start + SHARE);
+            let end = len.min(start + self.copy.share);
             // SAFETY: no other thread has this share, and the copy cannot end without it.
             unsafe { self.copy.copy(start, end) };
             copied += end - start;

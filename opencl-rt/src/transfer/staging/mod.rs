@@ -16,7 +16,7 @@ use std::ptr;
 
 use super::Transfers;
 use super::plan::{self, HostRegion};
-use crate::alloc::{CHUNK, Chunk, Grid, Region, is_pinned};
+use crate::alloc::{CHUNK, Chunk, Grid, HUGE_PAGE, MIN_HUGE_VECTOR, Region, is_pinned};
 use crate::command::Direction;
 use crate::error::{During, Result};
 use crate::sys::api;
@@ -27,6 +27,8 @@ use copy::{ChunkCopy, Copying};
 pub(crate) const DEFAULT_THRESHOLD: usize = 16 << 20;
 /// Even a small transfer has this many pieces, so that copying and the bus overlap.
 const MIN_PIECES: usize = 8;
+/// What a thread copies at a time. It is small, so that all threads work on the oldest piece.
+const SHARE: usize = 256 << 10;
 
 impl Transfers<'_> {
     /// Whether to stage a transfer that is not empty.
@@ -105,6 +107,9 @@ impl<'a> Staging<'a> {
         let (bytes, mut position) = (whole.byte_len(), 0);
         let piece_bytes = (bytes / MIN_PIECES).next_multiple_of(64).clamp(64, CHUNK);
         let copies_first = self.direction == Direction::ToDevice;
+        if !copies_first && copy::tune("P", 1) == 1 {
+            self.touch_huge_pages();
+        }
         // The pieces in their first step, and those in their second. Oldest first.
         let (mut first, mut second) = (VecDeque::new(), VecDeque::new());
         loop {
@@ -137,6 +142,30 @@ impl<'a> Staging<'a> {
         }
     }
 
+    /// Writes one byte in each huge page of the destination, each on one thread. If the memory is new,
+    /// the threads of a copy would all fault on the same page, and wait for each other.
+    fn touch_huge_pages(&self) {
+        let pages = self.host.bytes.len() / HUGE_PAGE;
+        if self.host.grid.is_some() || self.host.bytes.len() < MIN_HUGE_VECTOR {
+            return;
+        }
+        let mut first_bytes = Grid::whole(1, 0, [HUGE_PAGE, pages, 1]);
+        first_bytes.size[0] = 1;
+        let mut zeros = vec![0; pages];
+        let copy = ChunkCopy {
+            direction: Direction::ToHost,
+            host: HostRegion {
+                grid: Some(first_bytes),
+                ..self.host
+            },
+            position: 0,
+            chunk: &raw mut *zeros,
+            share: 1,
+        };
+        // SAFETY: the transfer is about to write these bytes anyway, and no piece has begun.
+        drop(unsafe { copy.start(self.transfers.allocator.driver.cores) });
+    }
+
     /// Begins a step of a piece that has none running.
     fn begin(&self, mut piece: Piece<'a>, copies: bool) -> Result<Piece<'a>> {
         let chunk = ptr::slice_from_raw_parts_mut(piece.chunk.start(), piece.grid.byte_len());
@@ -146,6 +175,7 @@ impl<'a> Staging<'a> {
                 host: self.host,
                 position: piece.position,
                 chunk,
+                share: copy::tune("S", SHARE >> 10) << 10,
             };
             // SAFETY: these bytes of the host and the chunk are this piece's alone, and dropping the
             // step waits for the copy.
