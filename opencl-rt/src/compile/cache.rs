@@ -1,18 +1,22 @@
 //! A program's way into the cache, and out of it.
 
 use super::cache_dir::CacheDir;
-use super::entry::{self, Entry, Writer};
+use super::entry::{self, Code, Entry, Writer};
 use super::program::{Executable, query_binaries};
 use super::recipe::Recipe;
 use super::signature::Signature;
 use super::unit::Unit;
-use crate::driver::Driver;
+use crate::driver::{Driver, Fault};
 use crate::error::Result;
 use crate::sys::api::info;
 
 /// The first field of every key. It never changes, so that each release finds the earlier ones'
 /// entries. [`Slot::is_outdated`] turns away those that a fix has made wrong.
 const KEY_VERSION: &str = "0.1.0";
+
+/// The most kernels for which a binary is fetched from a driver that generates all their code for
+/// it. Each then costs the first run about half of what the binary saves every later one.
+const MAX_KERNELS_IN_BINARY: usize = 16;
 
 /// One unit's place in the cache. An error here is the reason why the unit is not cached.
 pub(super) struct Slot<'a> {
@@ -47,12 +51,19 @@ impl<'a> Slot<'a> {
 
     pub(super) fn load(
         &self,
-        recipe: &Recipe<'_>,
+        recipe: &mut Recipe<'_>,
     ) -> Option<(Executable, Vec<(String, Signature)>)> {
         let entry = Entry::decode(&self.cache.load(&self.key)?, &self.key);
         let mut entry = entry.filter(|entry| !self.is_outdated(entry))?;
-        // SAFETY: this driver made the binaries for these devices, and the checksum shows them whole.
-        let raw = unsafe { self.unit.load(self.call, self.driver, &entry.binaries) }.ok()?;
+        let raw = match &entry.code {
+            // SAFETY: this driver made them for these devices, and the checksum shows them whole.
+            Code::Binaries(own) => unsafe { self.unit.load(self.call, self.driver, own) }.ok()?,
+            Code::Source(texts) => {
+                let program = recipe.build_between(texts).ok()?;
+                // An include that was edited meanwhile may no longer agree with the signatures.
+                self.unit.is_unchanged().then_some(program.raw)?
+            }
+        };
         if entry.format == 1 {
             recipe.resolve_named_types(&mut entry.signatures).ok()?;
             let _ = self.cache.store(&self.key, &entry.encode(&self.key));
@@ -83,17 +94,27 @@ impl<'a> Slot<'a> {
         if !self.unit.is_unchanged() {
             return Err("an include changed during the build".into());
         }
-        let binaries = query_binaries(self.driver, &program.raw).map_err(|own| own.to_string())?;
-        if binaries.iter().any(Vec::is_empty) {
-            return Err("the driver gives no binary for it".into());
-        }
+        let is_binary_slow = self.driver.has(Fault::GeneratesAllKernelsForBinary)
+            && signatures.len() > MAX_KERNELS_IN_BINARY;
+        let code = match is_binary_slow {
+            true => Code::Source(recipe.texts.clone()),
+            false => Code::Binaries(self.binaries(program)?),
+        };
         let entry = Entry {
             format: entry::FORMAT,
             log: program.log.clone(),
-            binaries,
+            code,
             signatures: signatures.to_vec(),
         };
         self.cache.store(&self.key, &entry.encode(&self.key))
+    }
+
+    fn binaries(&self, program: &Executable) -> Result<Vec<Vec<u8>>, String> {
+        let binaries = query_binaries(self.driver, &program.raw).map_err(|own| own.to_string())?;
+        match binaries.iter().any(Vec::is_empty) {
+            true => Err("the driver gives no binary for it".into()),
+            false => Ok(binaries),
+        }
     }
 }
 

@@ -3,22 +3,32 @@
 //! An entry is `MAGIC`, its format's version as one byte, the checksum of the rest, the key, the
 //! log, the binaries and the signatures. A number is a little-endian `u64`; bytes and lists have
 //! their length in front. Format 2 adds to each parameter what its type's name stands for.
+//! Format 3 may have no binaries, and ends with the two texts that then go around the source.
 
 use super::signature::{NamedType, Parameter, Signature, TypeKind};
 use crate::sys::api;
 
 const MAGIC: &[u8; 7] = b"CLRTPRG";
-pub(super) const FORMAT: u8 = 2;
+pub(super) const FORMAT: u8 = 3;
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Entry {
     pub(super) format: u8,
     /// This and the signatures are what a driver forgets when it loads a binary.
     pub(super) log: String,
-    /// One per device.
-    pub(super) binaries: Vec<Vec<u8>>,
+    pub(super) code: Code,
     /// Sorted by the kernel's name.
     pub(super) signatures: Vec<(String, Signature)>,
+}
+
+/// Where a hit gets the program itself.
+#[derive(Debug, PartialEq)]
+pub(super) enum Code {
+    /// One per device.
+    Binaries(Vec<Vec<u8>>),
+    /// The source is built again between these texts, as it was the first time, so that the driver
+    /// finds it in its own cache.
+    Source([String; 2]),
 }
 
 /// Finds damage and names files, so it can never change. It collides easily, which does no harm: an
@@ -36,6 +46,11 @@ pub(super) fn checksum(bytes: &[u8]) -> u64 {
     });
     rest.iter()
         .fold(state, |state, &byte| mix(state, byte.into()))
+}
+
+/// From format 3 on it covers the format too, since a damaged one could pass for its neighbour.
+fn stored_checksum(format: u8, rest: &[u8]) -> u64 {
+    checksum(rest) ^ u64::from(format.saturating_sub(2))
 }
 
 #[derive(Default)]
@@ -120,20 +135,27 @@ impl<'a> Reader<'a> {
 impl Entry {
     /// The entry in today's format.
     pub(super) fn encode(&self, key: &[u8]) -> Vec<u8> {
+        let (binaries, texts): (&[_], &[_]) = match &self.code {
+            Code::Binaries(binaries) => (binaries, &[]),
+            Code::Source(texts) => (&[], texts),
+        };
         let mut out = Writer::default();
         out.bytes(key);
         out.bytes(self.log.as_bytes());
-        out.list(&self.binaries, |out, binary| out.bytes(binary));
+        out.list(binaries, |out, binary| out.bytes(binary));
         out.list(&self.signatures, |out, (name, signature)| {
             out.bytes(name.as_bytes());
             out.list(signature, |out, own| {
                 out.list(own.as_slice(), Writer::parameter)
             });
         });
+        for text in texts {
+            out.bytes(text.as_bytes());
+        }
         [
             &MAGIC[..],
             &[FORMAT],
-            &checksum(&out.0).to_le_bytes(),
+            &stored_checksum(FORMAT, &out.0).to_le_bytes(),
             &out.0,
         ]
         .concat()
@@ -143,17 +165,24 @@ impl Entry {
     pub(super) fn decode(file: &[u8], key: &[u8]) -> Option<Self> {
         let (&format, rest) = file.strip_prefix(MAGIC)?.split_first()?;
         let mut reader = Reader(rest);
-        let is_whole =
-            (1..=FORMAT).contains(&format) && reader.number::<u64>()? == checksum(reader.0);
+        let is_whole = (1..=FORMAT).contains(&format)
+            && reader.number::<u64>()? == stored_checksum(format, reader.0);
         if !is_whole || reader.bytes()? != key {
             return None;
         }
         let parameter = |reader: &mut Reader<'_>| reader.optional(|own| own.parameter(format));
+        let log = reader.text()?;
+        let binaries = reader.list(|reader| reader.bytes().map(<[u8]>::to_vec))?;
+        let signatures = reader.list(|reader| Some((reader.text()?, reader.list(parameter)?)))?;
+        let code = match binaries.is_empty() {
+            true => Code::Source([reader.text()?, reader.text()?]),
+            false => Code::Binaries(binaries),
+        };
         Some(Self {
             format,
-            log: reader.text()?,
-            binaries: reader.list(|reader| reader.bytes().map(<[u8]>::to_vec))?,
-            signatures: reader.list(|reader| Some((reader.text()?, reader.list(parameter)?)))?,
+            log,
+            code,
+            signatures,
         })
     }
 }
@@ -162,8 +191,7 @@ impl Entry {
 mod tests {
     use super::*;
 
-    #[test]
-    fn only_the_whole_entry_with_its_own_key_is_read() {
+    fn entry(format: u8, code: Code) -> Entry {
         let parameter = Parameter {
             name: "x".into(),
             type_name: "real".into(),
@@ -174,20 +202,42 @@ mod tests {
                 .last()
                 .map(|kind| NamedType { kind, size: 8 }),
         };
-        let entry = Entry {
-            format: FORMAT,
+        Entry {
+            format,
             log: "hm".into(),
-            binaries: vec![b"binary".to_vec()],
+            code,
             signatures: vec![("k".into(), vec![Some(parameter), None])],
-        };
-        let file = entry.encode(b"key");
-        assert_eq!(Entry::decode(&file, b"key"), Some(entry));
-        assert_eq!(Entry::decode(&file, b"kez"), None);
-        for at in 0..file.len() {
-            let mut damaged = file.clone();
-            damaged[at] ^= 1 << (at % 8);
-            assert_eq!(Entry::decode(&damaged, b"key"), None, "byte {at} changed");
-            assert_eq!(Entry::decode(&file[..at], b"key"), None, "cut at {at}");
         }
+    }
+
+    fn binary() -> Code {
+        Code::Binaries(vec![b"binary".to_vec()])
+    }
+
+    #[test]
+    fn only_the_whole_entry_with_its_own_key_is_read() {
+        for code in [binary(), Code::Source(["before".into(), "after".into()])] {
+            let entry = entry(FORMAT, code);
+            let file = entry.encode(b"key");
+            assert_eq!(Entry::decode(&file, b"key"), Some(entry));
+            assert_eq!(Entry::decode(&file, b"kez"), None);
+            for at in 0..file.len() {
+                let mut damaged = file.clone();
+                damaged[at] ^= 1 << (at % 8);
+                assert_eq!(Entry::decode(&damaged, b"key"), None, "byte {at} changed");
+                assert_eq!(Entry::decode(&file[..at], b"key"), None, "cut at {at}");
+            }
+        }
+    }
+
+    /// Format 1 is tested with the release that wrote it.
+    #[test]
+    fn format_2_is_read() {
+        let file = b"CLRTPRG\x02v\xc5\x30\xe4\xafysE\x03\0\0\0\0\0\0\0key\x02\0\0\0\0\0\0\0hm\x01\
+            \0\0\0\0\0\0\0\x06\0\0\0\0\0\0\0binary\x01\0\0\0\0\0\0\0\x01\0\0\0\0\0\0\0k\
+            \x02\0\0\0\0\0\0\0\x01\0\0\0\0\0\0\0\x01\0\0\0\0\0\0\0x\x04\0\0\0\0\0\0\0rea\
+            l\x9e\x11\0\0\0\0\0\0\xa3\x11\0\0\0\0\0\0\x01\0\0\0\0\0\0\0\x01\0\0\0\0\0\0\
+            \0\x0c\0\0\0\0\0\0\0\x08\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0";
+        assert_eq!(Entry::decode(file, b"key"), Some(entry(2, binary())));
     }
 }

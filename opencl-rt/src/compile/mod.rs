@@ -109,7 +109,7 @@ fn build_unit(
     let mut recipe = Recipe::new(call, driver, Parts::Unit(unit));
     let declared = comparison.map(Comparison::key).unwrap_or_default();
     let slot = Slot::new(call, cache, driver, unit, &declared);
-    if let Some((program, kernels)) = slot.as_ref().ok().and_then(|slot| slot.load(&recipe)) {
+    if let Some((program, kernels)) = slot.as_ref().ok().and_then(|slot| slot.load(&mut recipe)) {
         return Ok(Built::new(program, Some(kernels), None));
     }
     let (program, kernels) = match comparison {

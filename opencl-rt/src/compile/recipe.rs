@@ -21,6 +21,8 @@ pub(super) struct Recipe<'a> {
     parts: Parts<'a>,
     /// Set once it is known that the program builds only without its signatures.
     omits_arg_info: bool,
+    /// The texts before and after the source in the latest build of the program itself.
+    pub(super) texts: [String; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -37,6 +39,7 @@ impl<'a> Recipe<'a> {
             driver,
             parts,
             omits_arg_info: false,
+            texts: Default::default(),
         }
     }
 
@@ -45,7 +48,9 @@ impl<'a> Recipe<'a> {
     }
 
     /// Builds with these texts before and after the source.
-    pub(super) fn build_between(&mut self, [before, after]: &[String; 2]) -> Result<Executable> {
+    pub(super) fn build_between(&mut self, texts: &[String; 2]) -> Result<Executable> {
+        self.texts = texts.clone();
+        let [before, after] = texts;
         let variant = Variant {
             before_source: before,
             after_source: after,

@@ -75,7 +75,8 @@ impl Program {
             .during("Program::binaries", &"a program")
     }
 
-    /// Whether the program was loaded from the [cache](crate::FastPath::Cache), not compiled.
+    /// Whether the program was found in the [cache](crate::FastPath::Cache). On PoCL, the entry of
+    /// a program with many kernels leaves their code to the driver's own cache.
     pub fn is_cached(&self) -> bool {
         self.built.cache_miss.is_none()
     }

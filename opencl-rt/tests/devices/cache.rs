@@ -86,6 +86,35 @@ fn a_hit_keeps_the_signatures_and_the_log() -> Outcome {
     Ok(())
 }
 
+/// On PoCL, such an entry has no binary.
+#[test]
+fn a_program_of_many_kernels_is_a_hit_and_never_stale() -> Outcome {
+    let root = tempfile::tempdir()?;
+    let context = cached_in(&root.path().join("cache"));
+    let others = (0..20).map(|index| format!("kernel void k{index}(real x) {{}}\n"));
+    let source = format!(
+        "#warning mind the gap\n#include \"value.h\"\n{}{STORE}",
+        String::from_iter(others)
+    );
+    let program = context.program(source).include_dir(root.path());
+    for value in [1, 2] {
+        let header = format!("typedef float real;\n#define VALUE {value}\n");
+        fs::write(root.path().join("value.h"), header)?;
+        let (first, hit) = (program.clone().build()?, program.clone().build()?);
+        assert_eq!((first.is_cached(), hit.is_cached()), (false, true));
+        assert_eq!(stored(&context, &hit)?, value);
+        assert_eq!(hit.log()?, first.log()?);
+        assert_eq!(hit.kernel_names()?.len(), 21);
+        refused!(
+            // SAFETY: the launch is empty.
+            unsafe { hit.kernel("k7")?.launch(&context.queue()?, 0, (1i32,)) },
+            ArgumentType,
+            "real x /* float */"
+        );
+    }
+    Ok(())
+}
+
 #[test]
 fn a_changed_include_gives_the_new_result() -> Outcome {
     let root = tempfile::tempdir()?;

@@ -26,7 +26,7 @@ Usage: cargo xtask bench [WORK...] [--powers FROM..TO] [--plot FILE]
   transfer   ordinary slices from 4 KiB to 1 GiB, both ways
   pinned     256 MiB of pinned memory, both ways
   temporary  a zeroed 4 MiB buffer, made and dropped
-  program    building a program that an earlier run built
+  program    building a program again, and one of 200 kernels for the first time
   growth     the cost of each of many arguments, maps, pinned arrays and kernels
   algorithms sum, scan and sort, beside a device copy and Boost.Compute
   compile    cold debug builds of a Rust program; runs only when named

@@ -74,6 +74,55 @@ fn typed_kernels_that_agree_are_built_once() -> Result<()> {
     Ok(())
 }
 
+/// PoCL would generate the code of each kernel for a binary. Its own cache goes by the source.
+#[test]
+fn a_program_of_many_kernels_is_cached_without_its_binary() -> Result<()> {
+    const MANY: &str = "
+        typedef struct { int a; } Pair;
+        #define TWO(name) kernel void name##0(Pair p) {} kernel void name##1(Pair p) {}
+        #define EIGHT(name) TWO(name##0) TWO(name##1) TWO(name##2) TWO(name##3)
+        EIGHT(a) EIGHT(b) kernel void k(Pair p) {}";
+    #[derive(Clone, Copy, opencl_rt::ClType)]
+    #[repr(C)]
+    struct Pair {
+        a: i32,
+    }
+    #[opencl_rt::cl_kernels(source = MANY)]
+    extern "C" {
+        fn k(p: Pair);
+    }
+
+    let (session, dir) = (Session::start(), tempfile::tempdir().unwrap());
+    let (sender, built) = channel();
+    session.hook(move |call| {
+        if call.get("param_name") == Some(sys::CL_PROGRAM_BINARIES.into()) {
+            sender.send("a binary was asked for".into()).unwrap();
+        }
+        options(call)?;
+        // SAFETY: the program is live during the call.
+        let program = unsafe { sys::api::Program::retain_raw(call.pointer("program")) }.unwrap();
+        let source = sys::api::get_program_info(&program, opencl_rt::info::PROGRAM_SOURCE);
+        sender.send(source.unwrap()).unwrap();
+        None
+    });
+    let context = builder()?.cache_dir(dir.path()).build()?;
+    let [first, second] = [false, true].map(|is_hit| {
+        let program = context.program(MANY).build().unwrap();
+        assert_eq!(program.is_cached(), is_hit);
+        Vec::from_iter(built.try_iter())
+    });
+    // Only the first asks what `Pair` stands for.
+    assert_eq!((first.len(), &second[..]), (2, &first[..1]));
+
+    let [first, second] = [false, true].map(|is_hit| {
+        let kernels = Kernels::new(&context).unwrap();
+        assert_eq!(kernels.program().is_cached(), is_hit);
+        Vec::from_iter(built.try_iter())
+    });
+    assert_eq!((first.len(), &second), (1, &first));
+    Ok(())
+}
+
 #[test]
 fn the_algorithms_are_built_once_and_go_with_their_context() -> Result<()> {
     let session = Session::start();

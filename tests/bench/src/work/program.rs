@@ -1,20 +1,53 @@
-//! Building a program that an earlier run built. Each sample is a new process.
+//! Building a program, for the first time and again. Each sample is a new process.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use opencl_rt::{Context, Device, FastPath};
+
 use super::launch::Operands;
 use crate::Result;
-use crate::race::{Timing, race};
-use crate::report::{Report, Row, Target};
+use crate::race::{Timing, race, time, verify};
+use crate::report::{Report, Row, Target, seconds};
 use crate::rig::Rig;
 use crate::stack::{NAMES, Stack, each_stack};
 
 /// The option by which the benchmark runs [`child`].
 pub const CHILD: &str = "build-as";
 
+/// What [`CHILD`] takes for [`many_kernels`], with the cache off and on. A stack's index is lower.
+const MANY: [usize; 2] = [NAMES.len(), NAMES.len() + 1];
+const KERNELS: u32 = 200;
+
 pub fn run(rig: &Rig, report: &mut Report) -> Result {
+    let is_pocl = rig.device.platform()?.name()? == "Portable Computing Language";
+    build_again(rig, is_pocl, report)?;
+    whole_runs(rig, is_pocl, report)
+}
+
+/// Times processes from start to exit, and the second run too, so that no cost can hide in either.
+fn whole_runs(rig: &Rig, is_pocl: bool, report: &mut Report) -> Result {
+    let mut second = [const { Vec::new() }; 2];
+    let first: [Timing; 2] = race(Duration::ZERO, 1, |side| {
+        let caches = tempfile::tempdir()?;
+        let run = || time(|| output(rig, MANY[side], caches.path()).map(drop));
+        let first = run()?;
+        second[side].push(run()?);
+        Ok(first)
+    })?;
+    for (run, [off, on]) in [("first", first), ("second", second.map(Timing::of))] {
+        let times = format!("cache on, {} ÷ off, {}", seconds(&on), seconds(&off));
+        report.ratio(
+            &format!("A whole {run} run that builds {KERNELS} kernels: {times}"),
+            on.over(&off),
+            is_pocl.then_some(Target::AtMost(1.2)),
+        );
+    }
+    Ok(())
+}
+
+fn build_again(rig: &Rig, is_pocl: bool, report: &mut Report) -> Result {
     let caches = tempfile::tempdir()?;
     // The earlier run. It fills the driver's own cache too, which every stack then profits from.
     for stack in 0..NAMES.len() {
@@ -26,7 +59,6 @@ pub fn run(rig: &Rig, report: &mut Report) -> Result {
         results[stack].push(result);
         Ok(built)
     })?);
-    let is_pocl = rig.device.platform()?.name()? == "Portable Computing Language";
     for (work, row, target) in [
         (
             "Build again",
@@ -50,32 +82,64 @@ pub fn run(rig: &Rig, report: &mut Report) -> Result {
 }
 
 fn spawn(rig: &Rig, stack: usize, caches: &Path) -> Result<(f64, f64)> {
+    let text = output(rig, stack, caches)?;
+    let (built, result) = text.split_once(' ').ok_or("a child printed no times")?;
+    Ok((built.parse()?, result.parse()?))
+}
+
+/// Runs [`child`] with the caches in this folder, and returns what it printed after the device.
+fn output(rig: &Rig, role: usize, caches: &Path) -> Result<String> {
     let output = Command::new(std::env::current_exe()?)
-        .arg(format!("--{CHILD}={stack}"))
+        .arg(format!("--{CHILD}={role}"))
         .envs(rig.environment.iter().cloned())
         .env("OPENCL_RT_CACHE_DIR", caches.join("opencl-rt"))
         .env("POCL_CACHE_DIR", caches.join("pocl"))
         .env("CUDA_CACHE_PATH", caches.join("nvidia"))
         .stderr(Stdio::inherit())
         .output()?;
+    if !output.status.success() {
+        let name = NAMES.get(role).unwrap_or(&"the runtime");
+        return Err(format!("the build through {name} failed: {}", output.status).into());
+    }
     let text = String::from_utf8(output.stdout)?;
-    match Vec::from_iter(text.lines())[..] {
-        [built, result, device] if device == rig.describe()? => {
-            Ok((built.parse()?, result.parse()?))
-        }
-        [_, _, device] => Err(format!("a child process chose another device: {device}").into()),
-        _ => Err(format!(
-            "the build through {} failed: {}",
-            NAMES[stack], output.status
-        )
-        .into()),
+    match text.split_once('\n').unwrap_or_default() {
+        (device, rest) if device == format!("{:?}", rig.device) => Ok(rest.trim().into()),
+        (device, _) => Err(format!("a child process chose another device: {device}").into()),
     }
 }
 
-/// Prints the seconds from source to kernel, those to the end of its first launch, and the device.
-pub fn child(stack: usize) -> Result {
+/// Prints the device. For a stack, it then prints the seconds from source to kernel, and those to
+/// the end of its first launch.
+pub fn child(role: usize) -> Result {
+    let device = Device::best()?;
+    println!("{device:?}");
+    if MANY.contains(&role) {
+        return many_kernels(device, role == MANY[1]);
+    }
     let stacks = each_stack!(S => build_and_run::<S> as fn(&Rig) -> Result);
-    stacks.get(stack).ok_or("there is no such stack")?(&Rig::new()?)
+    stacks.get(role).ok_or("there is no such stack")?(&Rig::new()?)
+}
+
+/// Builds a library of kernels, and runs one of them.
+fn many_kernels(device: Device, has_cache: bool) -> Result {
+    let context = Context::builder(&[device]).fast_path(FastPath::Cache, has_cache);
+    let context = context.build()?;
+    let source = String::from_iter((0..KERNELS).map(|index| {
+        format!("kernel void k{index}(global uint *v) {{ v[get_global_id(0)] += {index}; }}\n")
+    }));
+    let program = context.program(source).build()?;
+    let (queue, last) = (context.queue()?, KERNELS - 1);
+    let (mut kernel, mut v) = (
+        program.kernel(&format!("k{last}"))?,
+        queue.upload(&[1u32; 64])?,
+    );
+    // SAFETY: there is an element per work-item.
+    unsafe { kernel.launch(&queue, v.len(), (&mut v,))? };
+    verify::<Context>(
+        "a library of kernels",
+        &queue.download(&v)?,
+        &[1 + last; 64],
+    )
 }
 
 fn build_and_run<S: Stack>(rig: &Rig) -> Result {
@@ -89,11 +153,6 @@ fn build_and_run<S: Stack>(rig: &Rig) -> Result {
     stack.finish()?;
     let result = start.elapsed();
     operands.verify_and_clear::<S>(scalars)?;
-    println!(
-        "{}\n{}\n{}",
-        built.as_secs_f64(),
-        result.as_secs_f64(),
-        rig.describe()?
-    );
+    println!("{} {}", built.as_secs_f64(), result.as_secs_f64());
     Ok(())
 }

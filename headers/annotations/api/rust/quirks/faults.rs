@@ -53,6 +53,9 @@ pub enum Fault {
     /// Contexts, queues and sub-devices use a sub-device without retaining it. We never free one
     /// that has been used.
     FreesSubDeviceInUse,
+    /// Asking for a binary generates the code of every kernel, used or not. The runtime caches no
+    /// binary of a program with many kernels, and leaves that to the driver's own cache.
+    GeneratesAllKernelsForBinary,
     /// Releasing an out-of-order queue can leave a worker thread to free it, which then waits for
     /// itself, and later commands never run. Finishing first only makes that rarer, so we never
     /// free such a queue.
@@ -132,6 +135,7 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (POCL, Versions::All, Fault::CrashesAtExitWhileCompiling),
     (POCL, Versions::All, Fault::CrashesOnSubBufferCopy),
     (POCL, Versions::All, Fault::FreesSubDeviceInUse),
+    (POCL, Versions::All, Fault::GeneratesAllKernelsForBinary),
     (POCL, Versions::All, Fault::LinkForgetsArgInfo),
     (POCL, Versions::All, Fault::LinkReportsOnlyToCallback),
     (POCL, Versions::All, Fault::ListsSubDeviceAsRoot),
