@@ -29,6 +29,7 @@
 //! | move data | [`Queue`], whose methods take any [`Memory`], whole or as a [`View`] |
 //! | sum, scan or sort | `algorithms`, behind the feature of that name |
 //! | wait, await or time | [`Event`], [`Transfer`] |
+//! | see where the time goes | `OPENCL_RT_TRACE=FILE` in the environment, and Perfetto to open the file |
 //! | go below the runtime | `as_raw` and `from_raw` on each object, and [`sys`] |
 //!
 //! # Rules that hold everywhere
@@ -48,6 +49,8 @@ mod error;
 mod device;
 
 mod wait;
+
+mod trace;
 
 mod driver;
 

@@ -10,6 +10,7 @@ mod generate;
 mod headers;
 mod kernels;
 mod packages;
+mod plot_trace;
 mod shell;
 mod skips;
 mod update;
@@ -52,6 +53,17 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         args: Vec<String>,
     },
+    /// Draw a file that OPENCL_RT_TRACE has written, as SVG
+    PlotTrace {
+        /// The trace
+        trace: PathBuf,
+        /// The picture
+        #[arg(long, value_name = "FILE.svg")]
+        out: PathBuf,
+        /// Start at the first event of this name, and not at the first command
+        #[arg(long, value_name = "NAME")]
+        from: Option<String>,
+    },
     /// Install all that the tests need, so that a plain `cargo test` works
     Setup,
 }
@@ -79,6 +91,11 @@ fn dispatch(task: Task) -> Result {
         Task::Bench { args } if args == ["generator"] => bench::generator(),
         Task::Bench { args } if args == ["versions"] => bench::version_modules(),
         Task::Bench { args } => bench::side_by_side(&args),
+        Task::PlotTrace { trace, out, from } => plot_trace::plot(
+            &started_in.join(trace),
+            &started_in.join(out),
+            from.as_deref(),
+        ),
         Task::Setup => ci::set_up().map(drop),
     }
 }

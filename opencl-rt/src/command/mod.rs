@@ -1,5 +1,6 @@
 //! A command as data. `send.rs` is the one place that hands commands to the driver.
 
+mod observe;
 mod send;
 
 use std::cell::Cell;

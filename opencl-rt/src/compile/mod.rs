@@ -26,6 +26,7 @@ mod source;
 mod unit;
 mod word_lines;
 
+use std::path::Path;
 use std::sync::OnceLock;
 
 use cache::Slot;
@@ -43,6 +44,7 @@ use unit::{Unit, Variant};
 use crate::driver::Driver;
 use crate::error::{During, Error, Result};
 use crate::sys::api;
+use crate::trace::{HostSpan, Label};
 
 /// A program that kernels can be made from.
 pub(crate) struct Built {
@@ -67,7 +69,9 @@ pub(crate) fn build(
     cache: Option<&CacheDir>,
     request: Request,
 ) -> Result<Built> {
+    let span = trace(driver, "build", request.path());
     build_unit(call, driver, cache, &Unit::new(call, request)?, None)
+        .inspect(|own| own.end_span(span))
 }
 
 /// Builds the files that `declarations` carry, with the settings of `added`, and fails unless they
@@ -79,6 +83,8 @@ pub(crate) fn build_declared(
     declarations: &Declarations<'_>,
     added: Request,
 ) -> Result<(Built, Vec<String>)> {
+    let path = Path::new(embedded::shown(declarations.files[0].0));
+    let span = trace(driver, "build", Some(path));
     let unit = Unit::new(call, embedded::request(declarations, added))?;
     let mut result = build_unit(
         call,
@@ -91,6 +97,7 @@ pub(crate) fn build_declared(
         *log = embedded::restore_paths(declarations, log);
     }
     let built = result?;
+    built.end_span(span);
     let kernels = built.kernels().during(call, &"a program")?;
     let name = |own: &declarations::Kernel<'_>| {
         find_kernel(kernels, own.name).map_or(own.name.into(), |at| kernels[at].0.clone())
@@ -132,6 +139,7 @@ fn build_unit(
 }
 
 pub(crate) fn compile(call: &'static str, driver: &Driver, request: Request) -> Result<Compiled> {
+    let _span = trace(driver, "compile", request.path());
     let unit = Unit::new(call, request)?;
     Ok(Compiled {
         object: unit.compile(call, driver, Variant::default())?,
@@ -150,6 +158,7 @@ pub(crate) fn link(
         let reason = "linking takes at least one object, and makes an executable";
         return Err(Error::invalid(call, reason));
     }
+    let _span = trace(driver, "link", None);
     let mut recipe = Recipe::new(call, driver, Parts::Objects(objects, options));
     let program = recipe.build()?;
     let kernels = recipe.describe(&program.raw).ok();
@@ -158,6 +167,13 @@ pub(crate) fn link(
         kernels,
         Some("linked programs are not cached".into()),
     ))
+}
+
+/// A trace shows this thread as doing `what` until the result is dropped.
+fn trace<'a>(driver: &'a Driver, what: &str, source: Option<&Path>) -> Option<HostSpan<'a>> {
+    let tracer = driver.tracer.as_ref()?;
+    let name = source.map_or(what.into(), |own| format!("{what} {}", own.display()));
+    Some(tracer.span(Label::new("build", name)))
 }
 
 impl Built {
@@ -173,6 +189,16 @@ impl Built {
             log: program.log,
             kernels: described.map_or_else(OnceLock::new, OnceLock::from),
             cache_miss,
+        }
+    }
+
+    /// Tells a trace whether the cache had the program.
+    fn end_span(&self, span: Option<HostSpan<'_>>) {
+        if let Some(mut span) = span {
+            span.label.value("cached", &self.cache_miss.is_none());
+            if let Some(reason) = &self.cache_miss {
+                span.label.text("why_not_cached", reason);
+            }
         }
     }
 

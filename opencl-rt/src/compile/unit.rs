@@ -34,6 +34,16 @@ pub(crate) struct Request {
     pub(crate) headers: Vec<(String, String)>,
 }
 
+impl Request {
+    /// The source's file, or the name that stands for one.
+    pub(super) fn path(&self) -> Option<&Path> {
+        match &self.input {
+            Input::File(path) => Some(path),
+            _ => self.name.as_deref(),
+        }
+    }
+}
+
 /// A request that has been checked, with its file read.
 pub(super) struct Unit {
     /// Never a `File`. A `Text` has its defines in front.

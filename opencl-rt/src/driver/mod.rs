@@ -3,8 +3,8 @@
 mod fast_path;
 
 use std::fmt;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 pub use fast_path::FastPath;
 pub(crate) use fast_path::Switches;
@@ -14,6 +14,7 @@ use crate::error::{During, Error, Result};
 pub(crate) use crate::sys::api::__private::Fault;
 use crate::sys::api::__private::Faults;
 use crate::sys::{self, api};
+use crate::trace::{HostSpan, Tracer};
 use crate::util::lock;
 use crate::wait::Cleanup;
 
@@ -25,6 +26,8 @@ pub(crate) const MIN_STAGING_THREADS: usize = 4;
 pub(crate) struct Driver {
     /// Declared first, because dropping it waits for commands that may use the fields below.
     pub(crate) cleanup: Cleanup,
+    /// Present if the context is traced.
+    pub(crate) tracer: Option<Arc<Tracer>>,
     samplers: Mutex<Vec<(Option<SamplerModes>, api::Sampler)>>,
     pub(crate) raw: api::Context,
     pub(crate) devices: Vec<Device>,
@@ -91,6 +94,7 @@ impl Driver {
                 orders_on_host |= device.name()? != first.name()?;
             }
         }
+        let tracer = Tracer::new(devices.len())?;
         let raw = match origin {
             Origin::Adopted(raw) => raw,
             Origin::New(properties) => {
@@ -104,6 +108,7 @@ impl Driver {
         };
         Ok(Self {
             cleanup: Cleanup::new(!faults.has(Fault::NotThreadSafe)),
+            tracer,
             samplers: Mutex::default(),
             raw,
             devices,
@@ -128,6 +133,12 @@ impl Driver {
             FastPath::Staging => self.limits.iter().any(|limits| limits.stages_transfers),
             _ => self.switches.get(path).unwrap_or(true),
         }
+    }
+
+    /// A trace shows this thread as waiting in `call` until the result is dropped.
+    #[inline]
+    pub(crate) fn trace_wait(&self, call: &'static str) -> Option<HostSpan<'_>> {
+        self.tracer.as_ref().map(|tracer| tracer.wait(call))
     }
 
     /// Fails unless every device has the feature.

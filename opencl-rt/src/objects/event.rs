@@ -75,8 +75,10 @@ impl Event {
     /// Waits for the command. Fails if it, or anything that it waited for, failed.
     #[doc(alias = "clWaitForEvents")]
     pub fn wait(&self) -> Result<()> {
-        self.completion
-            .wait("Event::wait", self.timeline.as_deref())
+        const CALL: &str = "Event::wait";
+        // The wait for a queue's command traces itself.
+        let _wait = (self.timeline.is_none()).then(|| self.context.driver().trace_wait(CALL));
+        self.completion.wait(CALL, self.timeline.as_deref())
     }
 
     /// Whether the command is done, without waiting for it. Fails as [`wait`](Self::wait) does.
@@ -100,13 +102,14 @@ impl Event {
     #[doc(alias = "clGetEventProfilingInfo")]
     pub fn profile(&self) -> Result<Profile> {
         const CALL: &str = "Event::profile";
+        const NO_TIMES: &str = "the event's queue was not built with `profiling(true)`";
         self.wait()?;
+        if self.timeline.as_ref().is_some_and(|own| own.hides_times) {
+            return Err(Error::invalid(CALL, NO_TIMES));
+        }
         let time = |key| match api::get_event_profiling_info(&self.completion.event, key) {
             Err(cause) if cause.code() == sys::CL_PROFILING_INFO_NOT_AVAILABLE => {
-                Err(Error::invalid(
-                    CALL,
-                    "the event's queue was not built with `profiling(true)`",
-                ))
+                Err(Error::invalid(CALL, NO_TIMES))
             }
             other => other.map(Duration::from_nanos).during(CALL, &"an event"),
         };

@@ -422,12 +422,17 @@ impl Queue {
             ));
         }
         let device = context.driver().position(CALL, &Device(device))?;
-        Ok(Self::wrap(context, device, raw))
+        Ok(Self::wrap(context, device, raw, false))
     }
 
-    pub(super) fn wrap(context: &Context, device: usize, raw: api::CommandQueue) -> Self {
+    pub(super) fn wrap(
+        context: &Context,
+        device: usize,
+        raw: api::CommandQueue,
+        hides_times: bool,
+    ) -> Self {
         Self {
-            timeline: Timeline::new(context.driver(), device, raw),
+            timeline: Timeline::new(context.driver(), device, raw, hides_times),
             context: context.clone(),
         }
     }

@@ -41,7 +41,8 @@ impl QueueBuilder {
         let device = self
             .device
             .map_or(Ok(0), |device| driver.position(CALL, &device))?;
-        let raw = driver.create_queue(CALL, device, self.profiling)?;
-        Ok(Queue::wrap(&self.context, device, raw))
+        let hides_times = driver.tracer.is_some() && !self.profiling;
+        let raw = driver.create_queue(CALL, device, self.profiling || hides_times)?;
+        Ok(Queue::wrap(&self.context, device, raw, hides_times))
     }
 }

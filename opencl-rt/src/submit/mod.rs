@@ -130,7 +130,10 @@ impl<'a, 'm> Submission<'a, 'm> {
             };
             this.locks.clear();
             match obstacle {
-                Obstacle::HostWork(storage, command) => host_work::wait_for_end(storage, &command),
+                Obstacle::HostWork(storage, command) => {
+                    let _wait = timeline.driver.trace_wait(call);
+                    host_work::wait_for_end(storage, &command);
+                }
                 Obstacle::Command(source, command) => {
                     let outcome = command.wait(call, Some(&source));
                     this.dismissed.push(source);

@@ -9,17 +9,19 @@ mod turns;
 use std::mem;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 pub(crate) use completion::Completion;
 pub(crate) use dependency::{Dependency, set_user_event};
 use exit::Work;
 use turns::Turns;
 
-use crate::command::Command;
+use crate::command::{Command, Direction};
 use crate::device::Device;
 use crate::driver::{Driver, Fault, Limits};
 use crate::error::{During, Error, Result};
 use crate::sys::api;
+use crate::trace::Track;
 use crate::util::lock;
 use crate::wait;
 
@@ -38,6 +40,10 @@ pub(crate) struct Timeline {
     /// The commands in the current window; 0 if the last thing done here was to wait for them all.
     /// Threads may lose each other's counts, so only speed and memory may depend on it.
     backlog: AtomicUsize,
+    /// The observer of this queue's commands, if the context is traced.
+    track: Option<Box<Track>>,
+    /// Whether the driver's queue has profiling only for the trace.
+    pub(crate) hides_times: bool,
     /// The index of the queue's device in the context.
     pub(crate) device: usize,
     pub(crate) driver: Arc<Driver>,
@@ -58,12 +64,19 @@ struct State {
 }
 
 impl Timeline {
-    pub(crate) fn new(driver: &Arc<Driver>, device: usize, raw: api::CommandQueue) -> Arc<Self> {
+    pub(crate) fn new(
+        driver: &Arc<Driver>,
+        device: usize,
+        raw: api::CommandQueue,
+        hides_times: bool,
+    ) -> Arc<Self> {
         driver.count_queue();
         let this = Arc::new(Self {
             raw,
             needs_check: AtomicBool::new(false),
             backlog: AtomicUsize::new(0),
+            track: (driver.tracer.as_ref()).map(|own| own.track(device, &driver.devices[device])),
+            hides_times,
             device,
             driver: driver.clone(),
             scheduled: AtomicUsize::new(0),
@@ -97,7 +110,12 @@ impl Timeline {
         let blocks = matches!(command, Command::BlockingTransfer(_));
         let _turn = self.take_turn().filter(|_| !blocks);
         // SAFETY: the caller's promise is the same.
-        unsafe { command.send(&self.raw, None) }
+        unsafe {
+            match &self.track {
+                None => command.send(&self.raw, None),
+                Some(track) => command.send_observed(&self.raw, track).map(drop),
+            }
+        }
     }
 
     /// # Safety
@@ -107,7 +125,21 @@ impl Timeline {
         self.count(1);
         let _turn = self.take_turn();
         // SAFETY: the caller's promise is the same.
-        Ok(self.completion(unsafe { command.send_with_event(&self.raw)? }))
+        Ok(self.completion(unsafe {
+            match &self.track {
+                None => command.send_with_event(&self.raw)?,
+                Some(track) => command.send_observed(&self.raw, track)?,
+            }
+        }))
+    }
+
+    /// Shows a transfer that the host has carried out from `start` until now as one command of this
+    /// queue, if that is traced. Any thread may call it.
+    #[expect(dead_code, reason = "staging sends its chunks through this queue")]
+    pub(crate) fn trace_transfer(&self, direction: Direction, bytes: usize, start: Instant) {
+        if let Some(track) = &self.track {
+            track.record_transfer(direction.verb(), bytes, start);
+        }
     }
 
     /// Wraps the event of the command that has just been sent.
@@ -157,6 +189,7 @@ impl Timeline {
 
     /// Waits until no command is running, whether or not all succeeded.
     pub(crate) fn finish(&self, call: &'static str) -> Result<()> {
+        let _wait = self.driver.trace_wait(call);
         for dependency in self.dependencies() {
             let _ = dependency.wait();
         }

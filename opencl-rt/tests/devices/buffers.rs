@@ -54,8 +54,8 @@ fn empty_buffers_and_ranges_work() -> Outcome {
     queue.copy(&empty, &mut full.slice_mut(1..)?)?;
     queue.copy(&full.sub_buffer(1..1)?, &mut empty)?;
     assert!(queue.map_mut(&mut empty)?.is_empty() && empty.as_raw().is_null());
-    assert_eq!(queue.read_async(&empty, Vec::new())?.wait()?, []);
-    assert_eq!(queue.download(&full.rect([1, 1], [0..1, 1..1])?)?, []);
+    assert_eq!(queue.read_async(&empty, Vec::new())?.wait()?, [0.0; 0]);
+    assert_eq!(queue.download(&full.rect([1, 1], [0..1, 1..1])?)?, [0.0; 0]);
     assert_eq!(
         queue
             .download(&queue.zeros::<()>(usize::MAX)?.slice(..3)?)?

@@ -22,4 +22,5 @@ mod shared_memory;
 mod short_paths;
 mod slices;
 mod support;
+mod trace;
 mod typed;

@@ -7,6 +7,7 @@ mod failed_commands;
 mod graphics;
 mod objects;
 mod sweeps;
+mod trace;
 
 use opencl_rt::{Context, ContextBuilder, Device, FastPath};
 

@@ -1,0 +1,109 @@
+//! Sending a command while a trace observes its queue.
+
+use std::time::Instant;
+
+use super::{Command, Direction, Launch, Pixels, Transfer};
+use crate::sys::api::{self, CommandQueue, Event, info};
+use crate::trace::{Label, Track};
+
+impl Command<'_> {
+    /// As [`Self::send_with_event`], and records the command on the queue's track.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::send`].
+    #[cold]
+    #[inline(never)]
+    pub(crate) unsafe fn send_observed(
+        self,
+        queue: &CommandQueue,
+        track: &Track,
+    ) -> api::Result<Event> {
+        let label = self.label();
+        let blocks = matches!(self, Self::BlockingTransfer(_));
+        let _wait = (label.as_ref().filter(|_| blocks)).map(|own| track.wait_for(own));
+        let before = Instant::now();
+        // SAFETY: the caller's promise is the same.
+        let event = unsafe { self.send_with_event(queue)? };
+        if let Some(label) = label {
+            track.record_command(label, before, event.clone());
+        }
+        Ok(event)
+    }
+
+    /// What a trace shows of the command. One that only orders others is left out.
+    fn label(&self) -> Option<Label> {
+        let volume = |region: &[usize; 3]| region[0] * region[1] * region[2];
+        Some(match self {
+            Self::Marker | Self::Barrier(_) => return None,
+            Self::Launch(launch) => launch.label(),
+            Self::Native { .. } => Label::new("kernel", "native kernel".into()),
+
+            Self::Transfer(Transfer {
+                direction, host, ..
+            })
+            | Self::BlockingTransfer(Transfer {
+                direction, host, ..
+            })
+            | Self::TransferImage {
+                direction, host, ..
+            } => of_bytes("transfer", direction.verb(), host.len()),
+            Self::TransferRect {
+                direction, rect, ..
+            } => of_bytes("transfer", direction.verb(), volume(&rect.region)),
+
+            Self::CopyBuffer { from: span, .. }
+            | Self::CopyBufferToImage { from: span, .. }
+            | Self::CopyImageToBuffer { to: span, .. } => of_bytes("memory", "copy", span.size),
+            Self::CopyRect { from, .. } => of_bytes("memory", "copy", volume(&from.1.region)),
+            Self::CopyImage { from, .. } => of_pixels("copy", from),
+            Self::CopySvm { from, .. } => of_bytes("transfer", "SVM copy", from.len()),
+            Self::FillBuffer(span, _) => of_bytes("memory", "fill", span.size),
+            Self::FillSvm(bytes, _) => of_bytes("memory", "fill", bytes.len()),
+
+            Self::MapBuffer { span, .. } => of_bytes("memory", "map", span.size),
+            Self::MapImage { pixels, .. } => of_pixels("map", pixels),
+            Self::MapSvm(bytes, _) => of_bytes("memory", "map", bytes.len()),
+            Self::Unmap(..) => Label::new("memory", "unmap".into()),
+            Self::AcquireGl(_) => Label::new("memory", "acquire from OpenGL".into()),
+            Self::ReleaseGl(_) => Label::new("memory", "release to OpenGL".into()),
+        })
+    }
+}
+
+impl Launch<'_> {
+    fn label(&self) -> Label {
+        let name = api::get_kernel_info(self.kernel, info::KERNEL_FUNCTION_NAME);
+        let mut label = Label::new("kernel", name.unwrap_or_else(|_| "kernel".into()));
+        label.value("global", &self.global);
+        if let Some(local) = self.local {
+            label.value("local", &local);
+        }
+        if let Some(offset) = self.offset {
+            label.value("offset", &offset);
+        }
+        label
+    }
+}
+
+impl Direction {
+    /// What a trace calls a transfer in this direction.
+    pub(crate) fn verb(self) -> &'static str {
+        match self {
+            Self::ToDevice => "write",
+            Self::ToHost => "read",
+        }
+    }
+}
+
+fn of_bytes(category: &'static str, name: &str, bytes: usize) -> Label {
+    let mut label = Label::new(category, name.into());
+    label.value("bytes", &bytes);
+    label
+}
+
+fn of_pixels(name: &str, pixels: &Pixels<'_>) -> Label {
+    let mut label = Label::new("memory", name.into());
+    label.value("pixels", &pixels.region);
+    label
+}
