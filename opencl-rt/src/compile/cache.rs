@@ -15,7 +15,7 @@ use crate::sys::api::info;
 const KEY_VERSION: &str = "0.1.0";
 
 /// The most kernels for which a binary is fetched from a driver that generates all their code for
-/// it. Each then costs the first run about half of what the binary saves every later one.
+/// it. Each costs the first run about as much as the binary saves one later run.
 const MAX_KERNELS_IN_BINARY: usize = 16;
 
 /// One unit's place in the cache. An error here is the reason why the unit is not cached.
@@ -58,8 +58,8 @@ impl<'a> Slot<'a> {
         let raw = match &entry.code {
             // SAFETY: this driver made them for these devices, and the checksum shows them whole.
             Code::Binaries(own) => unsafe { self.unit.load(self.call, self.driver, own) }.ok()?,
-            Code::Source(texts) => {
-                let program = recipe.build_between(texts).ok()?;
+            Code::Source { texts, stamp } => {
+                let program = recipe.build_stamped(texts, Some(*stamp)).ok()?;
                 // An include that was edited meanwhile may no longer agree with the signatures.
                 self.unit.is_unchanged().then_some(program.raw)?
             }
@@ -96,8 +96,11 @@ impl<'a> Slot<'a> {
         }
         let is_binary_slow = self.driver.has(Fault::GeneratesAllKernelsForBinary)
             && signatures.len() > MAX_KERNELS_IN_BINARY;
-        let code = match is_binary_slow {
-            true => Code::Source(recipe.texts.clone()),
+        let code = match is_binary_slow && self.unit.is_repeatable(self.call, self.driver) {
+            true => Code::Source {
+                texts: recipe.texts.clone(),
+                stamp: self.unit.stamp,
+            },
             false => Code::Binaries(self.binaries(program)?),
         };
         let entry = Entry {

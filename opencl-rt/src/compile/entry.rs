@@ -3,7 +3,7 @@
 //! An entry is `MAGIC`, its format's version as one byte, the checksum of the rest, the key, the
 //! log, the binaries and the signatures. A number is a little-endian `u64`; bytes and lists have
 //! their length in front. Format 2 adds to each parameter what its type's name stands for.
-//! Format 3 may have no binaries, and ends with the two texts that then go around the source.
+//! Format 3 may have no binaries, and then ends with the two texts and the stamp that the source gets.
 
 use super::signature::{NamedType, Parameter, Signature, TypeKind};
 use crate::sys::api;
@@ -26,9 +26,9 @@ pub(super) struct Entry {
 pub(super) enum Code {
     /// One per device.
     Binaries(Vec<Vec<u8>>),
-    /// The source is built again between these texts, as it was the first time, so that the driver
-    /// finds it in its own cache.
-    Source([String; 2]),
+    /// The source is built again between these texts and with this stamp, as it was the first
+    /// time, so that the driver finds it in its own cache.
+    Source { texts: [String; 2], stamp: u64 },
 }
 
 /// Finds damage and names files, so it can never change. It collides easily, which does no harm: an
@@ -135,9 +135,9 @@ impl<'a> Reader<'a> {
 impl Entry {
     /// The entry in today's format.
     pub(super) fn encode(&self, key: &[u8]) -> Vec<u8> {
-        let (binaries, texts): (&[_], &[_]) = match &self.code {
-            Code::Binaries(binaries) => (binaries, &[]),
-            Code::Source(texts) => (&[], texts),
+        let binaries = match &self.code {
+            Code::Binaries(binaries) => &binaries[..],
+            Code::Source { .. } => &[],
         };
         let mut out = Writer::default();
         out.bytes(key);
@@ -149,8 +149,9 @@ impl Entry {
                 out.list(own.as_slice(), Writer::parameter)
             });
         });
-        for text in texts {
-            out.bytes(text.as_bytes());
+        if let Code::Source { texts, stamp } = &self.code {
+            texts.iter().for_each(|text| out.bytes(text.as_bytes()));
+            out.0.extend(stamp.to_le_bytes());
         }
         [
             &MAGIC[..],
@@ -175,7 +176,10 @@ impl Entry {
         let binaries = reader.list(|reader| reader.bytes().map(<[u8]>::to_vec))?;
         let signatures = reader.list(|reader| Some((reader.text()?, reader.list(parameter)?)))?;
         let code = match binaries.is_empty() {
-            true => Code::Source([reader.text()?, reader.text()?]),
+            true => Code::Source {
+                texts: [reader.text()?, reader.text()?],
+                stamp: reader.number()?,
+            },
             false => Code::Binaries(binaries),
         };
         Some(Self {
@@ -216,7 +220,8 @@ mod tests {
 
     #[test]
     fn only_the_whole_entry_with_its_own_key_is_read() {
-        for code in [binary(), Code::Source(["before".into(), "after".into()])] {
+        let (texts, stamp) = (["before".into(), "after".into()], u64::MAX - 1);
+        for code in [binary(), Code::Source { texts, stamp }] {
             let entry = entry(FORMAT, code);
             let file = entry.encode(b"key");
             assert_eq!(Entry::decode(&file, b"key"), Some(entry));

@@ -68,6 +68,9 @@ pub(super) struct Inputs {
     /// The includes that none of the caller's folders has. Each is either skipped, or found in a
     /// folder of the driver, whose contents `bytes` does not cover.
     pub(super) missing: BTreeSet<String>,
+    /// Whether a given header may be meant by an include that [`Headers::rewrite`] does not reach:
+    /// one in a file, or one that is split over lines.
+    pub(super) has_unreached_include: bool,
 }
 
 impl Inputs {
@@ -82,6 +85,7 @@ impl Inputs {
             dirs: include_dirs.to_vec(),
             out: Writer::default(),
             missing: BTreeSet::new(),
+            has_unreached_include: false,
             seen: HashSet::new(),
             pending: Vec::new(),
         };
@@ -119,6 +123,7 @@ impl Inputs {
             None => Ok(Self {
                 bytes: scan.out.0,
                 missing: scan.missing,
+                has_unreached_include: scan.has_unreached_include,
             }),
         }
     }
@@ -136,6 +141,7 @@ struct Scan<'a> {
     dirs: Vec<PathBuf>,
     out: Writer,
     missing: BTreeSet<String>,
+    has_unreached_include: bool,
     seen: HashSet<PathBuf>,
     /// What is still to be searched for includes.
     pending: Vec<Text>,
@@ -152,6 +158,16 @@ struct Text {
 impl Scan<'_> {
     fn add_text(&mut self, dir: Option<PathBuf>, text: &str) -> Result<()> {
         let joined = scan::join_lines(text).ok_or("it has the trigraph `??=` or `??/`")?;
+        let headers_in = |text| {
+            let files = scan::includes(text).into_iter().filter_map(|own| own.file);
+            files
+                .filter(|own| self.headers.find(own.name, "").is_some())
+                .count()
+        };
+        if !self.headers.given.is_empty() {
+            let reached = if dir.is_none() { headers_in(text) } else { 0 };
+            self.has_unreached_include |= headers_in(&joined) > reached;
+        }
         self.pending.push(Text {
             dir,
             code: scan::blank_comments(&joined),
@@ -386,7 +402,13 @@ mod tests {
             let digests = HashSet::<u64>::from_iter((0..100_000).map(|number| {
                 let bytes = format!("{:offset$}{{{number:05}}};     ", "").into_bytes();
                 let missing = BTreeSet::new();
-                Inputs { bytes, missing }.digest().unwrap()
+                Inputs {
+                    bytes,
+                    missing,
+                    has_unreached_include: false,
+                }
+                .digest()
+                .unwrap()
             }));
             assert_eq!(digests.len(), 100_000);
         }

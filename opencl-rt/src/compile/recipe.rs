@@ -50,8 +50,17 @@ impl<'a> Recipe<'a> {
     /// Builds with these texts before and after the source.
     pub(super) fn build_between(&mut self, texts: &[String; 2]) -> Result<Executable> {
         self.texts = texts.clone();
-        let [before, after] = texts;
+        self.build_stamped(texts, None)
+    }
+
+    /// As [`build_between`](Self::build_between), with another [`Unit::stamp`] if one is given.
+    pub(super) fn build_stamped(
+        &mut self,
+        [before, after]: &[String; 2],
+        stamp: Option<u64>,
+    ) -> Result<Executable> {
         let variant = Variant {
+            stamp,
             before_source: before,
             after_source: after,
             ..Variant::default()

@@ -54,6 +54,10 @@ impl Scratch {
         Err(io::ErrorKind::Unsupported.into())
     }
 
+    pub(super) fn is_unused(&self) -> bool {
+        self.root.is_none()
+    }
+
     fn new_path(&mut self) -> io::Result<PathBuf> {
         let root = match &self.root {
             Some(root) => root,

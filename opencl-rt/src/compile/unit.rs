@@ -54,6 +54,9 @@ pub(super) struct Unit {
     pub(super) headers: Headers,
     /// All that the compiler can read, or why that is not known.
     pub(super) inputs: Result<Inputs, String>,
+    /// Goes into the source, since a driver's own cache may go by the text alone and miss an edited
+    /// include. It is a digest of the inputs, or random if they are not all known.
+    pub(super) stamp: u64,
 }
 
 /// Changes to a unit for one build. The default is none.
@@ -64,6 +67,8 @@ pub(super) struct Variant<'a> {
     /// Searched after the caller's folders.
     pub(super) last_include_dir: Option<&'a Path>,
     pub(super) omits_arg_info: bool,
+    /// Replaces [`Unit::stamp`].
+    pub(super) stamp: Option<u64>,
 }
 
 /// Goes before the source of a build that nobody should see. The option `-w` would do, but NVIDIA's
@@ -93,8 +98,11 @@ impl Unit {
             include_dirs,
             headers: Headers::new(call, request.headers)?,
             inputs: Err(String::new()),
+            stamp: 0,
         };
         unit.inputs = unit.collect_inputs();
+        let digest = unit.inputs.as_ref().ok().and_then(Inputs::digest);
+        unit.stamp = digest.unwrap_or_else(nonce);
         Ok(unit)
     }
 
@@ -120,6 +128,19 @@ impl Unit {
         self.inputs.is_ok() && self.collect_inputs() == self.inputs
     }
 
+    /// Whether each include of a header can have its full name, so that no folder is searched.
+    fn can_name_headers(&self) -> bool {
+        (self.inputs.as_ref()).is_ok_and(|own| !own.has_unreached_include)
+    }
+
+    /// Whether a driver's own cache can find this build again. It must be one step, and have no
+    /// temporary folder among its options.
+    pub(super) fn is_repeatable(&self, call: &'static str, driver: &Driver) -> bool {
+        let scratch = &mut Scratch::default();
+        let options = self.driver_options(call, driver, Variant::default(), None, scratch);
+        self.can_name_headers() && options.is_ok() && scratch.is_unused()
+    }
+
     /// Compiles and links.
     pub(super) fn build(
         &self,
@@ -131,15 +152,22 @@ impl Unit {
         let (mut folder, mut prefix) = (None, String::new());
         if !self.headers.given.is_empty() {
             // OpenCL takes headers only in a separate compile. Where that loses the compiler's
-            // messages, they become files.
+            // messages or the driver's own cache, they become files.
             let prefix_in = |folder: &Path| format!("{}/", folder.display()).replace('\\', "/");
             let files = |folder: &Path| self.headers.for_driver(&prefix_in(folder));
             let loses_log = driver.has(Fault::LinkLosesLog);
-            folder = loses_log.then(|| scratch.folder_of(&files).ok()).flatten();
-            match folder.as_deref().filter(|own| own.to_str().is_some()) {
+            let loses_cache = driver.has(Fault::DoesNotCacheLinks) && self.can_name_headers();
+            folder = (loses_log || loses_cache)
+                .then(|| scratch.folder_of(&files).ok())
+                .flatten();
+            let is_odd = |c| matches!(c, '"' | '\n') || c == '\\' && !cfg!(windows);
+            let fits_include = |own: &&Path| own.to_str().is_some_and(|own| !own.contains(is_odd));
+            match folder.as_deref().filter(fits_include) {
                 Some(folder) => prefix = prefix_in(folder),
                 None => return self.compile_and_link(call, driver, variant),
             }
+            // Options are part of that cache's key, and the folder's name is new each time.
+            folder.take_if(|_| loses_cache);
         }
         let raw = self.create(call, driver, variant, &prefix)?;
         let options = self.driver_options(call, driver, variant, folder.as_deref(), scratch)?;
@@ -259,13 +287,11 @@ impl Unit {
     ) -> Result<api::Program> {
         match &self.input {
             Input::Text(source) => {
-                // A driver's own cache may go by the text alone, and miss an edited include.
-                let digest = self.inputs.as_ref().ok().and_then(Inputs::digest);
                 let text = format!(
                     "{}{}\n#define OPENCL_RT_INPUTS_{:016x}\n{}",
                     variant.before_source,
                     self.headers.rewrite(source, "", header_prefix),
-                    digest.unwrap_or_else(nonce),
+                    variant.stamp.unwrap_or(self.stamp),
                     variant.after_source,
                 );
                 api::create_program_with_source(&driver.raw, &[&text])

@@ -52,9 +52,9 @@ fn typed_kernels_that_agree_are_built_once() -> Result<()> {
         ]
         .map(|name| calls.iter().filter(|own| **own == name).count())
     };
-    // A program with includes is compiled, then linked. One from the cache builds its binary.
+    // A program with includes is built in one step too. One from the cache builds its binary.
     shapes::Kernels::new(&context)?;
-    assert_eq!(compiles(), [0, 1, 0]);
+    assert_eq!(compiles(), [1, 0, 0]);
     words::Kernels::new(&context)?;
     assert_eq!(compiles(), [1, 0, 0]);
     shapes::Kernels::new(&context)?;
@@ -123,6 +123,52 @@ fn a_program_of_many_kernels_is_cached_without_its_binary() -> Result<()> {
     Ok(())
 }
 
+/// The second run is quick only if PoCL knows the program again, and its cache has no link.
+#[test]
+fn an_entry_has_no_binary_only_if_the_drivers_cache_serves_it() -> Result<()> {
+    let (session, dir) = (Session::start(), tempfile::tempdir().unwrap());
+    let spaced = dir.path().join("with space");
+    fs::create_dir(&spaced).unwrap();
+    fs::write(dir.path().join("file.h"), "#include \"given.h\"\n").unwrap();
+    let (sender, built) = channel();
+    session.hook(move |call| {
+        let options = options(call)?;
+        // SAFETY: the program is live during the call.
+        let program = unsafe { sys::api::Program::retain_raw(call.pointer("program")) }.unwrap();
+        let source = sys::api::get_program_info(&program, opencl_rt::info::PROGRAM_SOURCE);
+        // PoCL's key is the options and the preprocessed source, in which no file has a name.
+        let source = source.unwrap_or_default();
+        let code = source.lines().filter(|line| !line.starts_with("#include"));
+        sender.send(options + &String::from_iter(code)).unwrap();
+        None
+    });
+    let context = builder()?.cache_dir(dir.path().join("cache")).build()?;
+    let kernels = String::from_iter((0..17).map(|at| format!("kernel void k{at}(int a) {{}}\n")));
+    for (include, folder, has_binary) in [
+        ("#include \"given.h\"", dir.path(), false),
+        ("#if 0\n#include <skipped.h>\n#endif", dir.path(), false),
+        ("#include \"file.h\"", dir.path(), true),
+        ("#include \\\n\"given.h\"", dir.path(), true),
+        ("", &spaced, true),
+    ] {
+        let program = context.program(format!("{include}\n{kernels}"));
+        let program = program.header("given.h", "").include_dir(folder);
+        program.clone().build()?;
+        let first = Vec::from_iter(built.try_iter());
+        session.take_calls();
+        assert!(program.build()?.is_cached());
+        let second = Vec::from_iter(built.try_iter());
+        let calls = session.take_calls();
+        assert_eq!(
+            calls.contains(&"clCreateProgramWithBinary"),
+            has_binary,
+            "{include}"
+        );
+        assert!(has_binary || second == first[..1], "{first:?} {second:?}");
+    }
+    Ok(())
+}
+
 #[test]
 fn the_algorithms_are_built_once_and_go_with_their_context() -> Result<()> {
     let session = Session::start();
@@ -143,7 +189,7 @@ fn the_algorithms_are_built_once_and_go_with_their_context() -> Result<()> {
             .filter(|own| **own == name)
             .count()
     };
-    assert_eq!(count("clCompileProgram"), 1);
+    assert_eq!(count("clBuildProgram"), 1);
     drop((queue, numbers));
     assert_eq!(count("clReleaseContext"), 1);
     assert_eq!(session.imbalances(), Vec::<String>::new());

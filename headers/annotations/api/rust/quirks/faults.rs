@@ -48,6 +48,9 @@ pub enum Fault {
     /// Two threads that enqueue on one queue or flush it can damage the sub-buffers in use, which
     /// crashes later. Once a context has made one, the runtime has threads take turns on each queue.
     DamagesSubBuffersOnSharedQueue,
+    /// The driver's own cache serves a build in one step, but no link. The runtime writes a
+    /// program's headers to a temporary folder, and includes them by their full names.
+    DoesNotCacheLinks,
     /// Events and samplers use their context without retaining it. We never free such a context.
     FreesContextInUse,
     /// Contexts, queues and sub-devices use a sub-device without retaining it. We never free one
@@ -134,6 +137,7 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (POCL, Versions::Before(Version::new(4, 0, 0)), Fault::AbortsWhenAllocationFails),
     (POCL, Versions::All, Fault::CrashesAtExitWhileCompiling),
     (POCL, Versions::All, Fault::CrashesOnSubBufferCopy),
+    (POCL, Versions::All, Fault::DoesNotCacheLinks),
     (POCL, Versions::All, Fault::FreesSubDeviceInUse),
     (POCL, Versions::All, Fault::GeneratesAllKernelsForBinary),
     (POCL, Versions::All, Fault::LinkForgetsArgInfo),
