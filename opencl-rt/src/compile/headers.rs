@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use super::{scan, source};
+use super::{scan, scratch, source};
 use crate::error::{Error, Result};
 use crate::sys::api::__private::check_header_name;
 
@@ -75,7 +75,7 @@ impl Headers {
 
 /// Gives the caller's names back to the headers in a log.
 pub(super) fn restore_names(log: &str, prefix: &str) -> String {
-    log.replace(prefix, "").replace(PARENT, "..")
+    scratch::remove_path(log, prefix).replace(PARENT, "..")
 }
 
 /// A relative name without `.` and `..`. An absolute one stays as it is.

@@ -5,6 +5,27 @@ use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::{Path, PathBuf};
 
+/// A temporary folder's name is this and 16 digits.
+const STEM: &str = "opencl-rt-";
+
+/// Removes a path in a temporary folder from a log, whatever the folder's digits: a log from a
+/// driver's own cache names the folder of an earlier build.
+pub(super) fn remove_path(log: &str, path: &str) -> String {
+    let Some(digits) = path.rfind(STEM).map(|at| at + STEM.len()) else {
+        return log.into();
+    };
+    let (head, tail) = (&path[..digits], &path[digits + 16..]);
+    let mut parts = log.split(head);
+    let mut kept = String::from(parts.next().unwrap_or_default());
+    for part in parts {
+        match part.get(16..).and_then(|own| own.strip_prefix(tail)) {
+            Some(rest) => kept += rest,
+            None => kept.extend([head, part]),
+        }
+    }
+    kept
+}
+
 /// A number that no other call, in any process, is likely to get.
 pub(super) fn nonce() -> u64 {
     RandomState::new().hash_one(std::process::id())
@@ -62,7 +83,7 @@ impl Scratch {
         let root = match &self.root {
             Some(root) => root,
             None => {
-                let root = std::env::temp_dir().join(format!("opencl-rt-{:016x}", nonce()));
+                let root = std::env::temp_dir().join(format!("{STEM}{:016x}", nonce()));
                 let root = std::path::absolute(root)?;
                 private_dir().create(&root)?;
                 self.root.insert(root)

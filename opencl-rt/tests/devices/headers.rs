@@ -147,15 +147,16 @@ fn headers_can_go_through_a_folder_on_any_driver() -> Outcome {
     // SAFETY: the workaround only writes files.
     let context = unsafe { with_fault(Fault::LinkLosesLog, || uncached.build()) }?;
     let program = context.program(format!("#include \"../v.h\"\n{STORE}"));
-    let program = program
-        .header("../v.h", "#warning mind the gap\n#define VALUE 3")
-        .build()?;
-    let log = program.log()?;
-    assert!(
-        log.split_whitespace()
-            .any(|word| word.starts_with("../v.h:1:")),
-        "{log}"
-    );
-    assert_eq!(stored(&context, &program)?, 3);
+    let program = program.header("../v.h", "#warning mind the gap\n#define VALUE 3");
+    // The second log may come from the driver's own cache.
+    for program in [program.clone().build()?, program.build()?] {
+        let log = program.log()?;
+        assert!(
+            log.split_whitespace()
+                .any(|word| word.starts_with("../v.h:1:")),
+            "{log}"
+        );
+        assert_eq!(stored(&context, &program)?, 3);
+    }
     Ok(())
 }
