@@ -78,7 +78,7 @@ fn svg(trace: &Value, from: Option<&str>) -> Result<String> {
         MARGIN + (WIDTH - 2.0 * MARGIN) * ((time - start) / (end - start)).clamp(0.0, 1.0)
     };
     let bottom = ROW * tracks.len() as f64 + 12.0;
-    let height = bottom + 24.0;
+    let height = bottom + 48.0;
     let mut out = format!(
         "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {WIDTH} {height}' width='{WIDTH}' \
          height='{height}' font-family='sans-serif' font-size='12'>\n\
@@ -97,6 +97,15 @@ fn svg(trace: &Value, from: Option<&str>) -> Result<String> {
         for span in spans.iter().filter(|own| *own.track == track["tid"]) {
             bar(&mut out, span, [x(span.start), x(span.end)], top)?;
         }
+    }
+    let is_shown = |own: &&(&str, &str)| spans.iter().any(|span| span.category == own.0);
+    for (at, (category, colour)) in COLOURS.iter().filter(is_shown).enumerate() {
+        let (x, y) = (MARGIN + 90.0 * at as f64, bottom + 28.0);
+        writeln!(
+            out,
+            "<rect x='{x}' y='{y}' width='12' height='12' fill='{colour}'/>"
+        )?;
+        text(&mut out, (x + 17.0, y + 10.0), "start", category)?;
     }
     Ok(out + "</svg>\n")
 }
