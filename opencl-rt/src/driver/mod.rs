@@ -3,8 +3,8 @@
 mod fast_path;
 
 use std::fmt;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 pub use fast_path::FastPath;
 pub(crate) use fast_path::Switches;
@@ -14,6 +14,7 @@ use crate::error::{During, Error, Result};
 pub(crate) use crate::sys::api::__private::Fault;
 use crate::sys::api::__private::Faults;
 use crate::sys::{self, api};
+use crate::trace::{HostSpan, Tracer};
 use crate::util::lock;
 use crate::wait::{Cleanup, Threads};
 
@@ -26,6 +27,8 @@ pub(crate) struct Driver {
     /// Declared first, because dropping it waits for commands that may use the fields below.
     pub(crate) cleanup: Cleanup,
     pub(crate) threads: Threads,
+    /// Present if the context is traced.
+    pub(crate) tracer: Option<Arc<Tracer>>,
     samplers: Mutex<Vec<(Option<SamplerModes>, api::Sampler)>>,
     pub(crate) raw: api::Context,
     pub(crate) devices: Vec<Device>,
@@ -92,6 +95,7 @@ impl Driver {
                 orders_on_host |= device.name()? != first.name()?;
             }
         }
+        let tracer = Tracer::new(devices.len())?;
         let raw = match origin {
             Origin::Adopted(raw) => raw,
             Origin::New(properties) => {
@@ -106,6 +110,7 @@ impl Driver {
         Ok(Self {
             cleanup: Cleanup::new(!faults.has(Fault::NotThreadSafe)),
             threads: Threads::default(),
+            tracer,
             samplers: Mutex::default(),
             raw,
             devices,
@@ -135,6 +140,12 @@ impl Driver {
     /// Whether the user has switched a fast path on, for devices that would not take all of it.
     pub(crate) fn forces(&self, path: FastPath) -> bool {
         self.switches.get(path) == Some(true)
+    }
+
+    /// A trace shows this thread as waiting in `call` until the result is dropped.
+    #[inline]
+    pub(crate) fn trace_wait(&self, call: &'static str) -> Option<HostSpan<'_>> {
+        self.tracer.as_ref().map(|tracer| tracer.wait(call))
     }
 
     /// Fails unless every device has the feature.

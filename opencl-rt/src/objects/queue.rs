@@ -429,14 +429,19 @@ impl Queue {
             ));
         }
         let device = context.driver().position(CALL, &Device(device))?;
-        let queue = Self::wrap(context, device, raw);
+        let queue = Self::wrap(context, device, raw, false);
         queue.timeline.show_to_c();
         Ok(queue)
     }
 
-    pub(super) fn wrap(context: &Context, device: usize, raw: api::CommandQueue) -> Self {
+    pub(super) fn wrap(
+        context: &Context,
+        device: usize,
+        raw: api::CommandQueue,
+        hides_times: bool,
+    ) -> Self {
         Self {
-            timeline: Timeline::new(context.driver(), device, raw),
+            timeline: Timeline::new(context.driver(), device, raw, hides_times),
             context: context.clone(),
         }
     }

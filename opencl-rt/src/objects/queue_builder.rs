@@ -41,8 +41,9 @@ impl QueueBuilder {
         let device = self
             .device
             .map_or(Ok(0), |device| driver.position(CALL, &device))?;
-        let raw = driver.create_queue(CALL, device, self.profiling)?;
-        let queue = Queue::wrap(&self.context, device, raw);
+        let hides_times = driver.tracer.is_some() && !self.profiling;
+        let raw = driver.create_queue(CALL, device, self.profiling || hides_times)?;
+        let queue = Queue::wrap(&self.context, device, raw, hides_times);
         // A transfer's times are those of its one command.
         if self.profiling {
             queue.timeline.show_to_c();

@@ -155,6 +155,8 @@ impl Transfers<'_> {
         if stages && submission.allows_host_work() {
             let marker = timeline.marker().during(call, &"a queue")?;
             let work = submission.into_host_work(Some(&marker));
+            let _wait = timeline.driver.trace_wait(call);
+            timeline.flush().during(call, &"a queue")?;
             // SAFETY: the caller's promise is the same.
             unsafe { self.stage(&marker, direction, region, host)? };
             drop(work);

@@ -24,4 +24,5 @@ mod short_paths;
 mod slices;
 mod staging;
 mod support;
+mod trace;
 mod typed;

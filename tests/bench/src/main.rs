@@ -27,7 +27,7 @@ Usage: cargo xtask bench [WORK...] [--powers FROM..TO] [--plot FILE]
   pinned     256 MiB of pinned memory, both ways
   ways       256 MiB asynchronously, in SVM, in an image, on threads and into a new vector
   temporary  zeroed buffers, made and dropped
-  program    building a program that an earlier run built
+  program    building a program again, and one of 200 kernels for the first time
   growth     the cost of each of many arguments, maps, pinned arrays and kernels
   algorithms sum, scan and sort, beside a device copy and Boost.Compute
   compile    cold debug builds of a Rust program; runs only when named

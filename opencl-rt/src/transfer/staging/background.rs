@@ -57,6 +57,8 @@ impl Transfers<'_> {
             work: submission.into_host_work(Some(&completion)).hand_over(),
             staging,
         };
+        // If this fails, the thread's wait flushes.
+        let _ = self.timeline.flush();
         (self.timeline.driver.threads).spawn(Box::new(move || job.run()));
         completion
     }

@@ -13,12 +13,13 @@ mod copy;
 
 use std::collections::VecDeque;
 use std::ptr;
+use std::time::Instant;
 
 use super::Transfers;
 use super::plan::{self, HostRegion};
 use crate::alloc::{CHUNK, Chunk, Grid, HUGE_PAGE, MIN_HUGE_VECTOR, Region, is_pinned};
 use crate::command::Direction;
-use crate::error::{During, Result};
+use crate::error::{During, Error, Result};
 use crate::sys::api;
 use crate::timeline::Completion;
 use copy::{ChunkCopy, Copying};
@@ -46,6 +47,7 @@ impl Transfers<'_> {
     /// # Safety
     ///
     /// As for [`Self::run`]. The transfer is host work, and `marker` follows what it has to wait for.
+    /// The queue has been flushed since.
     pub(super) unsafe fn stage(
         self,
         marker: &Completion,
@@ -53,18 +55,26 @@ impl Transfers<'_> {
         region: Region<'_>,
         host: HostRegion,
     ) -> Result<()> {
-        marker.wait(self.call, Some(self.timeline))?;
-        let device = self.timeline.device;
-        (self.allocator).with_staging_queue(self.call, device, &mut |queue| {
-            let staging = Staging {
-                transfers: self,
-                queue,
-                direction,
-                region,
-                host,
-            };
-            staging.run()
-        })
+        let Self { call, timeline, .. } = self;
+        let outcome = marker.wait(call, None).and_then(|()| {
+            let start = Instant::now();
+            (self.allocator).with_staging_queue(call, timeline.device, &mut |queue| {
+                let staging = Staging {
+                    transfers: self,
+                    queue,
+                    direction,
+                    region,
+                    host,
+                };
+                staging.run()
+            })?;
+            timeline.trace_transfer(direction, region.grid.byte_len(), start);
+            Ok(())
+        });
+        if let Err(Error::CommandFailed { reason, .. }) = &outcome {
+            timeline.fail(reason.clone());
+        }
+        outcome
     }
 }
 
@@ -201,9 +211,8 @@ impl<'a> Staging<'a> {
     }
 
     fn end(&self, step: &mut Step) -> Result<()> {
-        let Transfers { call, timeline, .. } = self.transfers;
         step.copy = None;
-        (step.command.take()).map_or(Ok(()), |command| command.wait(call, Some(timeline)))
+        (step.command.take()).map_or(Ok(()), |command| command.wait(self.transfers.call, None))
     }
 }
 

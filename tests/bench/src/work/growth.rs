@@ -58,14 +58,9 @@ pub fn run(rig: &Rig, report: &mut Report) -> Result {
         })
     })?;
 
-    // PoCL would generate each kernel's code for the cache.
-    let uncached = opencl_rt::Context::builder(rig.context.devices());
-    let uncached = uncached
-        .fast_path(opencl_rt::FastPath::Cache, false)
-        .build()?;
     let programs = [
-        uncached.program(with_kernels(200)).build()?,
-        uncached.program(with_kernels(2000)).build()?,
+        rig.context.program(with_kernels(200)).build()?,
+        rig.context.program(with_kernels(2000)).build()?,
     ];
     compare("Kernels by name", 200, &mut |side, count| {
         time(|| every_kernel(&programs[side], count))

@@ -50,11 +50,17 @@ pub enum Fault {
     /// Two threads that enqueue on one queue or flush it can damage the sub-buffers in use, which
     /// crashes later. Once a context has made one, the runtime has threads take turns on each queue.
     DamagesSubBuffersOnSharedQueue,
+    /// The driver's own cache serves a build in one step, but no link. The runtime writes a
+    /// program's headers to a temporary folder, and includes them by their full names.
+    DoesNotCacheLinks,
     /// Events and samplers use their context without retaining it. We never free such a context.
     FreesContextInUse,
     /// Contexts, queues and sub-devices use a sub-device without retaining it. We never free one
     /// that has been used.
     FreesSubDeviceInUse,
+    /// Asking for a binary generates the code of every kernel, used or not. The runtime caches no
+    /// binary of a program with many kernels, and leaves that to the driver's own cache.
+    GeneratesAllKernelsForBinary,
     /// Releasing an out-of-order queue can leave a worker thread to free it, which then waits for
     /// itself, and later commands never run. Finishing first only makes that rarer, so we never
     /// free such a queue.
@@ -133,7 +139,9 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (POCL, Versions::Before(Version::new(4, 0, 0)), Fault::AbortsWhenAllocationFails),
     (POCL, Versions::All, Fault::CrashesAtExitWhileCompiling),
     (POCL, Versions::All, Fault::CrashesOnSubBufferCopy),
+    (POCL, Versions::All, Fault::DoesNotCacheLinks),
     (POCL, Versions::All, Fault::FreesSubDeviceInUse),
+    (POCL, Versions::All, Fault::GeneratesAllKernelsForBinary),
     (POCL, Versions::All, Fault::LinkForgetsArgInfo),
     (POCL, Versions::All, Fault::LinkReportsOnlyToCallback),
     (POCL, Versions::All, Fault::ListsSubDeviceAsRoot),
