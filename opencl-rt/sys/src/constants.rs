@@ -539,8 +539,7 @@ pub const CL_DEVICE_DOUBLE_FP_CONFIG: cl_device_info = 0x1032;
 /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF)
 pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF: cl_device_info = 0x1034;
 
-/// Since OpenCL 1.1. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
-#[deprecated = "deprecated since OpenCL 2.0"]
+/// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
 pub const CL_DEVICE_HOST_UNIFIED_MEMORY: cl_device_info = 0x1035;
 
 /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR)

@@ -14,9 +14,6 @@ pub const CL_DEVICE_MAX_WORK_ITEM_SIZES: cl_device_info = 0x1005;
 /// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
 pub const CL_DEVICE_QUEUE_PROPERTIES: cl_device_info = 0x102A;
 
-/// Since OpenCL 1.1. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
-pub const CL_DEVICE_HOST_UNIFIED_MEMORY: cl_device_info = 0x1035;
-
 /// Adds a callback for when the program is destroyed.
 ///
 /// Since OpenCL 2.2. Deprecated since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clSetProgramReleaseCallback)

@@ -272,8 +272,7 @@ marshal::info::keys! { unsafe {
     DEVICE_HALF_FP_CONFIG = CL_DEVICE_HALF_FP_CONFIG: DeviceInfo<DeviceFpConfig>;
     /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     DEVICE_HOST_MEM_CAPABILITIES_INTEL = CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL: DeviceInfo<DeviceUnifiedSharedMemoryCapabilitiesIntel>;
-    /// Since OpenCL 1.1. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
-    #[deprecated = "deprecated since OpenCL 2.0"]
+    /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
     DEVICE_HOST_UNIFIED_MEMORY = CL_DEVICE_HOST_UNIFIED_MEMORY: DeviceInfo<bool>;
     /// From the extension `cl_intel_device_attribute_query`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
     DEVICE_ID_INTEL = CL_DEVICE_ID_INTEL: DeviceInfo<u32>;

@@ -354,8 +354,6 @@ unsafe extern "system" {
 }
 
 marshal::info::keys! { unsafe {
-    /// Since OpenCL 1.1. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
-    DEVICE_HOST_UNIFIED_MEMORY = CL_DEVICE_HOST_UNIFIED_MEMORY: DeviceInfo<bool>;
     /// Since OpenCL 1.0. Deprecated since OpenCL 3.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_SIZES)
     DEVICE_MAX_WORK_ITEM_SIZES = CL_DEVICE_MAX_WORK_ITEM_SIZES: DeviceInfo<Vec<usize>>;
     /// Since OpenCL 1.0. Deprecated since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
