@@ -21,30 +21,6 @@ pub(crate) fn is_pinned(address: usize) -> bool {
     (blocks.range(..=address).next_back()).is_some_and(|(_, &end)| address < end)
 }
 
-pub(crate) const HUGE_PAGE: usize = 2 << 20;
-/// A smaller vector may be part of the heap, where advice about its pages would outlive it.
-pub(crate) const MIN_HUGE_VECTOR: usize = 32 << 20;
-
-/// Only a hint, which changes no contents.
-#[cfg(target_os = "linux")]
-pub(super) fn advise_huge_pages(memory: &mut [u8]) {
-    use std::ffi::c_int;
-    const MADV_HUGEPAGE: c_int = 14;
-    unsafe extern "C" {
-        fn madvise(address: *mut c_void, len: usize, advice: c_int) -> c_int;
-    }
-    if memory.len() >= MIN_HUGE_VECTOR {
-        let first = memory.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
-        let pages = &mut memory[first..];
-        let len = pages.len() - pages.len() % HUGE_PAGE;
-        // SAFETY: these pages lie within the slice.
-        unsafe { madvise(pages.as_mut_ptr().cast(), len, MADV_HUGEPAGE) };
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-pub(super) fn advise_huge_pages(_: &mut [u8]) {}
-
 /// It starts zeroed, and does not keep its `Context` alive.
 pub(crate) struct HostBlock {
     start: NonNull<u8>,

@@ -18,8 +18,7 @@ use bytemuck::Pod;
 use chunks::Chunks;
 pub(crate) use chunks::{CHUNK, Chunk};
 pub(crate) use grid::Grid;
-use host_block::advise_huge_pages;
-pub(crate) use host_block::{HUGE_PAGE, HostBlock, MIN_HUGE_VECTOR, is_pinned};
+pub(crate) use host_block::{HostBlock, is_pinned};
 pub use image::ImageShape;
 pub(crate) use image::{ImageLayout, supported_formats};
 use pool::Pool;
@@ -161,6 +160,13 @@ impl Allocator {
         MemObject::whole(Arc::new(Storage::new(self.clone(), backing, bytes)))
     }
 
+    /// The same for memory that C code or OpenGL made.
+    pub(crate) fn foreign_object(self: &Arc<Self>, backing: Backing, bytes: usize) -> MemObject {
+        let object = self.object(backing, bytes);
+        object.storage.show_to_c();
+        object
+    }
+
     /// Takes over a C handle of this context, and returns it with its type and size.
     ///
     /// # Safety
@@ -216,12 +222,4 @@ pub(crate) fn byte_len(call: &'static str, len: usize, element: usize) -> Result
 /// A zeroed vector, or an error where `vec!` would abort.
 pub(crate) fn zeroed_vec<T: Pod>(call: &'static str, len: usize) -> Result<Vec<T>> {
     bytemuck::try_zeroed_vec(len).map_err(|()| Error::too_large(call, len, size_of::<T>()))
-}
-
-/// As [`zeroed_vec`], for a caller that is about to write all of it. Page faults are most of that
-/// time, so on Linux a large vector asks for huge pages.
-pub(crate) fn vec_to_fill<T: Pod>(call: &'static str, len: usize) -> Result<Vec<T>> {
-    let mut vector = zeroed_vec::<T>(call, len)?;
-    advise_huge_pages(crate::util::bytes_mut(&mut vector));
-    Ok(vector)
 }

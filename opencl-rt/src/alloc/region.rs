@@ -41,9 +41,15 @@ impl MemObject {
         (self.sub_buffer.as_ref()).map_or(self.storage.mem(), |own| Some(&*own.mem))
     }
 
-    /// The handle for C code, or null.
+    /// The handle for C code to keep, or null.
     pub(crate) fn lend_raw(&self) -> sys::cl_mem {
-        let whole = self.storage.lend();
+        self.storage.show_to_c();
+        self.exact_raw()
+    }
+
+    /// The handle, or null. It has the object's own size, even if the pool gave it more.
+    pub(crate) fn exact_raw(&self) -> sys::cl_mem {
+        let whole = self.storage.exact_mem();
         let mem = (self.sub_buffer.as_ref()).map_or(whole, |own| Some(&*own.mem));
         mem.map_or(ptr::null_mut(), api::Mem::as_raw)
     }

@@ -36,7 +36,9 @@ pub(crate) struct Storage {
     /// At most one map is the driver's. The others are copies.
     pub(crate) mapping: Mutex<Option<DriverMapping>>,
     pub(crate) sub_buffers: SubBuffers,
-    is_poolable: AtomicBool,
+    is_poolable: bool,
+    /// Whether its handle has been lent or adopted.
+    is_shown_to_c: AtomicBool,
     pub(crate) allocator: Arc<Allocator>,
 }
 
@@ -88,7 +90,8 @@ impl Storage {
             waiting_for_host: AtomicUsize::new(0),
             mapping: Mutex::default(),
             sub_buffers: SubBuffers::default(),
-            is_poolable: AtomicBool::new(false),
+            is_poolable: false,
+            is_shown_to_c: AtomicBool::new(false),
             allocator,
         }
     }
@@ -115,13 +118,27 @@ impl Storage {
 
     /// Lets a new buffer, whose object has `capacity` bytes, enter the pool when it is dropped.
     pub(super) fn make_poolable(&mut self, capacity: usize) {
-        (self.capacity, *self.is_poolable.get_mut()) = (capacity, true);
+        (self.capacity, self.is_poolable) = (capacity, true);
         (self.allocator.pool.spare).fetch_add(capacity - self.bytes, Ordering::Relaxed);
     }
 
-    /// The object to show to C code. That may retain it, so the memory never enters the pool.
-    pub(super) fn lend(&self) -> Option<&api::Mem> {
-        self.is_poolable.store(false, Ordering::Relaxed);
+    /// Notes that C code has the handle. It may retain that, so the memory never enters the pool. It
+    /// relies on the order of the driver's queues, so no transfer stays in the background.
+    pub(crate) fn show_to_c(&self) {
+        self.is_shown_to_c.store(true, Ordering::Relaxed);
+        let timelines = Vec::from_iter(lock(&self.usage).queues().into_iter().cloned());
+        for timeline in timelines {
+            timeline.wait_for_staging("as_raw");
+            timeline.drop_in_background();
+        }
+    }
+
+    pub(crate) fn is_shown_to_c(&self) -> bool {
+        self.is_shown_to_c.load(Ordering::Relaxed)
+    }
+
+    /// An object that has just this allocation's bytes.
+    pub(super) fn exact_mem(&self) -> Option<&api::Mem> {
         // A sub-buffer cannot have sub-buffers, so such a program gets exact sizes from now on.
         (self.allocator.pool.is_inexact).store(false, Ordering::Relaxed);
         if self.capacity == self.bytes {
@@ -169,7 +186,8 @@ impl Drop for Storage {
         // A new owner's commands would be in flight when those sub-buffers are released.
         let has_sub_buffers = self.sub_buffers.release_after(&timelines);
         let is_poolable = !has_sub_buffers
-            && *self.is_poolable.get_mut()
+            && self.is_poolable
+            && !*self.is_shown_to_c.get_mut()
             && pool.accepts(self.capacity)
             && !usage.is_borrowed();
         let backing = std::mem::replace(&mut self.backing, Backing::Empty);

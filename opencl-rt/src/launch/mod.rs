@@ -44,6 +44,8 @@ pub(crate) struct Launcher {
     required_size: Option<[usize; 3]>,
     /// Whether the driver is sure to hold what the slots say. Not once a raw handle is out.
     trusts_slots: AtomicBool,
+    /// Whether C code has the handle, which must then stay the same.
+    is_lent: AtomicBool,
     driver: Arc<Driver>,
     pub(crate) name: String,
     /// One per device.
@@ -70,6 +72,8 @@ struct Slot {
     /// The [`Value::identity`] of the accepted argument that the driver holds.
     bound: Option<u128>,
     parameter: Option<Box<Parameter>>,
+    /// Whether the driver's kernel has ever had an SVM pointer here.
+    had_svm: bool,
 }
 
 /// An argument's index and its kernel's name, as an error gives them.
@@ -107,6 +111,7 @@ impl Launcher {
             accepted: None,
             bound: None,
             parameter: parameter.map(Box::new),
+            had_svm: false,
         };
         Ok(Self {
             raw,
@@ -114,6 +119,7 @@ impl Launcher {
             checked_on: None,
             required_size: None,
             trusts_slots: AtomicBool::new(driver.uses(FastPath::Launch)),
+            is_lent: AtomicBool::new(false),
             driver: driver.clone(),
             name,
             needs,
@@ -131,7 +137,7 @@ impl Launcher {
         let name =
             api::get_kernel_info(&raw, info::KERNEL_FUNCTION_NAME).during(call, &"a kernel")?;
         let mut this = Self::new(call, driver, raw, name, None)?;
-        this.distrust_slots();
+        this.lend();
         // The driver's figure includes the local arguments that were set before.
         this.needs
             .iter_mut()
@@ -157,9 +163,22 @@ impl Launcher {
         )
     }
 
-    /// Makes every later launch set every argument.
-    pub(crate) fn distrust_slots(&self) {
+    /// Notes that C code has the handle, so every later launch sets every argument.
+    pub(crate) fn lend(&self) {
         self.trusts_slots.store(false, Ordering::Relaxed);
+        self.is_lent.store(true, Ordering::Relaxed);
+    }
+
+    /// Starts over with a new kernel object if a buffer is about to take the place of SVM.
+    fn renew_after_svm(&mut self, values: &[Value<'_>]) -> Result<()> {
+        let mut pairs = self.slots.iter().zip(values);
+        if pairs.any(|(slot, value)| slot.had_svm && !value.is_svm_pointer()) {
+            *self = self.duplicate(CALL)?;
+        }
+        for (slot, value) in self.slots.iter_mut().zip(values) {
+            slot.had_svm = value.is_svm_pointer();
+        }
+        Ok(())
     }
 
     /// Checks and enqueues a launch. If that has work-items and `wants_event`, returns its event.
@@ -210,6 +229,9 @@ impl Launcher {
         let checked = range.checked(&self.needs[device].required_size);
         let (range, items) =
             &checked.map_err(|fault| self.size_error(format!("{} {fault}", range.describe())))?;
+        if self.driver.has(Fault::RefusesBufferAfterSvm) && !*self.is_lent.get_mut() {
+            self.renew_after_svm(values)?;
+        }
         if values.len() != self.slots.len() || self.has_indirect {
             self.declare_indirect(timeline, values)?;
         }

@@ -122,6 +122,14 @@ impl<'a> Value<'a> {
         Some((kind, ptr::from_ref(self.ty).addr()))
     }
 
+    /// Whether the driver gets an SVM pointer. Empty SVM has none, and is set as a null buffer.
+    pub(super) fn is_svm_pointer(&self) -> bool {
+        match self.kind {
+            Kind::Svm(own) => own.storage.bytes > 0,
+            kind => matches!(kind, Kind::SvmFrom(..)),
+        }
+    }
+
     /// Tells apart arguments of one class, or is `None` if it cannot. Memory goes by an ID that is
     /// never used again, so an equal one means that the object which the driver holds is still alive.
     #[inline(always)]

@@ -62,7 +62,12 @@ unsafe fn adopt(
         ));
     }
     let len = whole_elements(call, bytes, element)?;
-    Ok((context.allocator().object(Backing::Buffer(mem), bytes), len))
+    Ok((
+        context
+            .allocator()
+            .foreign_object(Backing::Buffer(mem), bytes),
+        len,
+    ))
 }
 
 fn whole_elements(call: &'static str, bytes: usize, element: usize) -> Result<usize> {
@@ -214,7 +219,7 @@ impl<T: Pod> Buffer<T> {
     /// enter the pool, so C code may retain it.
     ///
     /// If the [pool](crate::FastPath::Pool) gave this buffer a larger allocation, the handle is a
-    /// sub-buffer of the right size. After this call, the context's new buffers all have exact sizes.
+    /// sub-buffer of the right size, which cannot be divided further. After this call, the context's new buffers all have exact sizes.
     pub fn as_raw(&self) -> sys::cl_mem {
         self.object.lend_raw()
     }

@@ -129,7 +129,7 @@ impl Event {
     /// The C handle, valid while this event or a clone lives. It cannot show a transfer that is
     /// [staged](crate::FastPath::Staging) in the background, so this waits for those.
     pub fn as_raw(&self) -> sys::cl_event {
-        self.completion.wait_for_staging();
+        (self.completion).wait_for_staging("Event::as_raw", self.context.driver());
         self.completion.event.as_raw()
     }
 

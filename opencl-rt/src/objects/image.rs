@@ -86,7 +86,7 @@ impl<T: Pixel> Image<T> {
         let bytes = layout.byte_len(call, size_of::<T>())?;
         let object = context
             .allocator()
-            .object(Backing::Image(mem, layout), bytes);
+            .foreign_object(Backing::Image(mem, layout), bytes);
         Ok(Self::new(context, object, layout))
     }
 

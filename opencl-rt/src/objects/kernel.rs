@@ -162,7 +162,7 @@ impl Kernel {
 
     /// The C handle, valid while this kernel lives. From now on every launch sets every argument.
     pub fn as_raw(&self) -> sys::cl_kernel {
-        self.launcher.distrust_slots();
+        self.launcher.lend();
         self.launcher.raw.as_raw()
     }
 

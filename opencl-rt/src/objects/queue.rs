@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Buffer, Context, Event, GlGuard, HostMemory, Map, MapMut, Memory, MemoryMut};
 use super::{NativeArgs, QueueBuilder, Transfer, native};
-use crate::alloc::{Grid, MemObject, vec_to_fill};
+use crate::alloc::{Grid, MemObject, zeroed_vec};
 use crate::command::Direction;
 use crate::device::Device;
 use crate::error::{During, Error, Result, non_null};
@@ -25,7 +25,8 @@ use crate::util::{bytes, bytes_mut};
 /// A sequence of commands for one device. Clones refer to the same queue.
 ///
 /// A method that takes a host slice or returns data waits until it is done. The others only
-/// enqueue, and wait only when thousands of commands are already outstanding.
+/// enqueue. They wait only when thousands of commands are already outstanding, or for a
+/// [staged](crate::FastPath::Staging) transfer of the same allocation.
 ///
 /// # Order
 ///
@@ -98,9 +99,9 @@ impl Queue {
     /// As [`read`](Self::read), into a new vector.
     pub fn download<M: Memory>(&self, memory: &M) -> Result<Vec<M::Element>> {
         const CALL: &str = "Queue::download";
-        let mut data = vec_to_fill(CALL, memory.region().len())?;
+        let mut data = zeroed_vec(CALL, memory.region().len())?;
         self.transfers(CALL)
-            .read(memory.region(), bytes_mut(&mut data))?;
+            .read_into_new(memory.region(), bytes_mut(&mut data))?;
         Ok(data)
     }
 
@@ -164,6 +165,9 @@ impl Queue {
     }
 
     /// Starts to copy `data` into `memory`, which must be equally long, and returns at once.
+    ///
+    /// A large `Vec` may be [staged](crate::FastPath::Staging). The next launch, fill or copy on the
+    /// same allocation then waits for it in its call, which it never does for a [`Pinned`](crate::Pinned).
     pub fn write_async<M, H>(&self, memory: &mut M, data: H) -> Result<Transfer<H>>
     where
         M: MemoryMut,
@@ -178,7 +182,8 @@ impl Queue {
         )
     }
 
-    /// Starts to copy `memory` into `data`, which must be equally long, and returns at once.
+    /// Starts to copy `memory` into `data`, which must be equally long, and returns at once. It may be
+    /// staged as [`write_async`](Self::write_async) is.
     pub fn read_async<M, H>(&self, memory: &M, data: H) -> Result<Transfer<H>>
     where
         M: Memory,
@@ -370,8 +375,9 @@ impl Queue {
         Ok(self.event(self.timeline.marker().during(CALL, &"a queue")?))
     }
 
-    /// Makes later commands wait for `event`, without blocking the caller. Commands that share
-    /// memory need no such call.
+    /// Makes later commands wait for `event`. Commands that share memory need no such call. The
+    /// caller waits only for transfers that are [staged](crate::FastPath::Staging) in the background,
+    /// and only if this is a user event, or the queue profiles or has lent its handle.
     ///
     /// If the event fails, the queue fails. Commands already behind it may still run.
     #[doc(alias = "clEnqueueBarrierWithWaitList")]
@@ -385,8 +391,8 @@ impl Queue {
         let Some(source) = &event.timeline else {
             return timeline.follow_foreign(CALL, &command.event);
         };
-        if timeline.is_shown_to_c() {
-            command.wait_for_staging();
+        if timeline.is_observed() {
+            command.wait_for_staging(CALL, &timeline.driver);
         }
         if !timeline.try_follow(CALL, source, command)? {
             command.wait(CALL, Some(source))?;
@@ -400,7 +406,7 @@ impl Queue {
     /// Those commands must find all earlier ones in the driver's queue. So this waits for transfers
     /// that are [staged](crate::FastPath::Staging) in the background, and the queue starts no more.
     pub fn as_raw(&self) -> sys::cl_command_queue {
-        self.timeline.show_to_c();
+        self.timeline.show_to_c("Queue::as_raw");
         self.timeline.raw.as_raw()
     }
 
@@ -430,7 +436,7 @@ impl Queue {
         }
         let device = context.driver().position(CALL, &Device(device))?;
         let queue = Self::wrap(context, device, raw, false);
-        queue.timeline.show_to_c();
+        queue.timeline.show_to_c(CALL);
         Ok(queue)
     }
 

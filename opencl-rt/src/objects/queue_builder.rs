@@ -46,7 +46,7 @@ impl QueueBuilder {
         let queue = Queue::wrap(&self.context, device, raw, hides_times);
         // A transfer's times are those of its one command.
         if self.profiling {
-            queue.timeline.show_to_c();
+            queue.timeline.observe(CALL);
         }
         Ok(queue)
     }

@@ -55,6 +55,8 @@ pub(crate) struct Usage<Q, E> {
     borrows: Borrows,
     /// Work that a host thread is doing now, such as a staged transfer. No event stands for it.
     host_work: SmallVec<[Use; 1]>,
+    /// The same for transfers that are staged in the background, each with its queue's address.
+    background: Vec<(usize, Use)>,
     events_numbered: u64,
 }
 
@@ -65,6 +67,7 @@ impl<Q, E: Clone> Usage<Q, E> {
             users: RangeMap::default(),
             borrows: Borrows::default(),
             host_work: SmallVec::new(),
+            background: Vec::new(),
             events_numbered: 0,
         }
     }
@@ -155,7 +158,7 @@ impl<Q, E: Clone> Usage<Q, E> {
         self.known_repeat = [0; 2];
         let mut markers = Markers::new(make_marker, &mut self.events_numbered);
         // A marker now would come before the commands that host work has yet to enqueue.
-        if self.host_work.is_empty() {
+        if self.host_work.is_empty() && self.background.is_empty() {
             markers.mark_cut_segments(&mut self.users, object)?;
         }
         Ok(())
@@ -172,7 +175,27 @@ impl<Q, E: Clone> Usage<Q, E> {
 
     /// Whether a command conflicts with host work. It cannot be enqueued until that has ended.
     pub(crate) fn must_wait_for_host(&self, command: &Use) -> bool {
+        self.must_wait_for_host_but(command, None)
+    }
+
+    /// The same, but for the background work of `queue`, which more such work follows by itself.
+    pub(crate) fn must_wait_for_host_but(&self, command: &Use, queue: Option<&Arc<Q>>) -> bool {
+        let followed = queue.map(|queue| Arc::as_ptr(queue).addr());
         (self.host_work.iter()).any(|work| work.conflicts_with(command))
+            || (self.background.iter())
+                .any(|(own, work)| Some(*own) != followed && work.conflicts_with(command))
+    }
+
+    pub(crate) fn begin_background_work(&mut self, queue: &Arc<Q>, work: Use) {
+        self.known_repeat = [0; 2];
+        self.background.push((Arc::as_ptr(queue).addr(), work));
+    }
+
+    pub(crate) fn end_background_work(&mut self, queue: &Arc<Q>, work: Use) {
+        let ended = (Arc::as_ptr(queue).addr(), work);
+        if let Some(index) = self.background.iter().position(|own| *own == ended) {
+            self.background.swap_remove(index);
+        }
     }
 
     /// Notes work that has been ordered and recorded as a command, and that a host thread now does.

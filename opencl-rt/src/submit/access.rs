@@ -18,6 +18,9 @@ pub(crate) struct Access<'a> {
     /// True for the map, unmap and OpenGL acquire or release commands themselves, which skip the
     /// `InUse` check.
     pub(super) is_borrower: bool,
+    /// True for a transfer that will be staged in the background. That waits for its queue's earlier
+    /// ones on its own thread, so the call need not.
+    pub(super) is_in_background: bool,
 }
 
 impl<'a> Access<'a> {
@@ -29,6 +32,7 @@ impl<'a> Access<'a> {
             bytes: region.bytes(),
             writes,
             is_borrower: false,
+            is_in_background: false,
         }
     }
 
@@ -40,6 +44,7 @@ impl<'a> Access<'a> {
             bytes: object.range(),
             writes,
             is_borrower: false,
+            is_in_background: false,
         }
     }
 
@@ -47,6 +52,14 @@ impl<'a> Access<'a> {
     pub(crate) fn by_borrower(self) -> Self {
         Self {
             is_borrower: true,
+            ..self
+        }
+    }
+
+    /// The same access, for a submission that can only become background work.
+    pub(crate) fn in_background(self) -> Self {
+        Self {
+            is_in_background: true,
             ..self
         }
     }

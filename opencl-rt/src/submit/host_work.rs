@@ -37,15 +37,6 @@ impl<'a> HostWork<'a> {
         usage.begin_host_work(work.clone());
         Self { storage, work }
     }
-
-    /// Lets the work go on without this guard, so that another thread can [resume](Self::resume) it.
-    pub(crate) fn hand_over(self) -> Use {
-        std::mem::ManuallyDrop::new(self).work.clone()
-    }
-
-    pub(crate) fn resume(storage: &'a Storage, work: Use) -> Self {
-        Self { storage, work }
-    }
 }
 
 impl Drop for HostWork<'_> {
@@ -58,6 +49,12 @@ impl Drop for HostWork<'_> {
             self.storage.host_work_ended.notify_all();
         }
     }
+}
+
+/// Ends what [`Submission::into_background_work`](super::Submission::into_background_work) began.
+pub(crate) fn end_background_work(storage: &Storage, timeline: &Arc<Timeline>, work: Use) {
+    lock(&storage.usage).end_background_work(timeline, work);
+    storage.host_work_ended.notify_all();
 }
 
 /// If the allocation keeps too many sub-buffers that nobody owns, waits until it has no command in

@@ -13,7 +13,7 @@ use std::sync::{Arc, MutexGuard};
 use smallvec::SmallVec;
 
 pub(crate) use access::Access;
-pub(crate) use host_work::{HostWork, limit_kept_sub_buffers};
+pub(crate) use host_work::{HostWork, end_background_work, limit_kept_sub_buffers};
 
 use crate::alloc::{Storage, Usage};
 use crate::command::Command;
@@ -152,7 +152,8 @@ impl<'a, 'm> Submission<'a, 'm> {
                     access.check_not_borrowed(call, usage)?;
                 }
                 let command = access.to_use(|| tells_parts_apart);
-                if usage.must_wait_for_host(&command) {
+                let followed = access.is_in_background.then_some(timeline);
+                if usage.must_wait_for_host_but(&command, followed) {
                     return Ok(Some(Obstacle::HostWork(access.storage, command)));
                 }
             }
@@ -235,6 +236,14 @@ impl<'a, 'm> Submission<'a, 'm> {
         let access = &self.accesses[0];
         let work = access.to_use(|| self.tells_parts_apart);
         HostWork::begin(access.storage, &mut self.locks[0], work)
+    }
+
+    /// The same for work that another thread does, and ends with [`end_background_work`].
+    pub(crate) fn into_background_work(mut self, completion: &Completion) -> Use {
+        self.record(Some(completion));
+        let work = self.accesses[0].to_use(|| self.tells_parts_apart);
+        self.locks[0].begin_background_work(self.timeline, work.clone());
+        work
     }
 }
 

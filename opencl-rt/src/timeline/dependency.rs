@@ -58,6 +58,11 @@ impl Dependency {
         if api::get_event_info(event, info::EVENT_COMMAND_TYPE)? != api::CommandType::USER {
             return Ok(Self::new(event.clone(), Kind::ForeignCommand));
         }
+        if !wait::has_ended(event) {
+            // Those threads may release objects, which is undefined while a command waits for this.
+            let _wait = driver.trace_wait("Queue::wait_for");
+            driver.threads.join();
+        }
         // SAFETY: the stand-in is set with the caller's event, whose maker took on the same rule.
         let stand_in = unsafe { api::create_user_event(&driver.raw)? };
         let this = Self::new(event.clone(), Kind::UserEvent { stand_in });
@@ -93,8 +98,8 @@ impl Dependency {
     }
 
     /// Whether its end may depend on something that the caller does later.
-    pub(super) fn is_foreign(&self) -> bool {
-        matches!(self.kind, Kind::UserEvent { .. } | Kind::ForeignCommand)
+    pub(super) fn may_wait_for_caller(&self) -> bool {
+        !matches!(self.kind, Kind::Staged { .. })
     }
 
     /// Whether this is a staged transfer that has not ended.

@@ -15,6 +15,7 @@ use std::time::Instant;
 pub(crate) use completion::Completion;
 pub(crate) use dependency::{Dependency, set_user_event};
 use exit::Work;
+use staged::Restrictions;
 use turns::Turns;
 
 use crate::command::{Command, Direction};
@@ -50,8 +51,7 @@ pub(crate) struct Timeline {
     pub(crate) driver: Arc<Driver>,
     /// How many commands could not take a short path. `Queue`'s `Debug` form shows it.
     pub(crate) scheduled: AtomicUsize,
-    /// Set if C code or a profile sees the driver's queue, so that all commands must be on it.
-    is_shown_to_c: AtomicBool,
+    restrictions: Restrictions,
     state: Mutex<State>,
     turns: Turns,
     waits_in_drop: bool,
@@ -83,7 +83,7 @@ impl Timeline {
             device,
             driver: driver.clone(),
             scheduled: AtomicUsize::new(0),
-            is_shown_to_c: AtomicBool::new(false),
+            restrictions: Restrictions::default(),
             state: Mutex::default(),
             turns: Turns::default(),
             waits_in_drop: true,
@@ -139,9 +139,15 @@ impl Timeline {
 
     /// Shows a transfer that the host has carried out from `start` until now as one command of this
     /// queue, if that is traced. Any thread may call it.
-    pub(crate) fn trace_transfer(&self, direction: Direction, bytes: usize, start: Instant) {
+    pub(crate) fn trace_transfer(
+        &self,
+        direction: Direction,
+        bytes: usize,
+        start: Instant,
+        error: Option<&Error>,
+    ) {
         if let Some(track) = &self.track {
-            track.record_transfer(direction.verb(), bytes, start);
+            track.record_transfer(direction.verb(), bytes, start, error);
         }
     }
 
@@ -301,6 +307,7 @@ impl Timeline {
         command: &Completion,
     ) -> Result<bool> {
         source.flush().during(call, &"another queue")?;
+        self.inherit_restrictions(source);
         (command.dependencies.iter()).for_each(|dependency| self.depend_on(dependency));
         if !self.driver.orders_on_host || self.is_behind_user_event() {
             (self.barrier(&command.event)).during(call, &"another queue's command")?;
@@ -314,8 +321,6 @@ impl Timeline {
 
     /// Makes later commands wait for an event that none of the runtime's queues made.
     pub(crate) fn follow_foreign(&self, call: &'static str, event: &api::Event) -> Result<()> {
-        // Those threads may release objects, which is undefined once a command waits for a user event.
-        self.driver.threads.join();
         let known = self.dependencies().into_iter();
         let dependency = match known.rev().find(|own| own.event == *event) {
             Some(dependency) => dependency,

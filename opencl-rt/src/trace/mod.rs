@@ -15,7 +15,7 @@ pub(crate) use label::Label;
 use queues::{Queues, Sent};
 
 use crate::device::Device;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::sys::api;
 use crate::util::lock;
 
@@ -88,11 +88,20 @@ impl Track {
 
     /// Records a transfer that the host has carried out from `start` until now, as one command.
     /// `name` is `write` or `read`.
-    pub(crate) fn record_transfer(&self, name: &str, bytes: usize, start: Instant) {
+    pub(crate) fn record_transfer(
+        &self,
+        name: &str,
+        bytes: usize,
+        start: Instant,
+        error: Option<&Error>,
+    ) {
         let file = &self.tracer.file;
         let times = file.time_of(start)..file.now();
         let mut label = Label::new("transfer", name.into());
         label.value("bytes", &bytes).text("clock", "host");
+        if let Some(error) = error {
+            label.text("error", &error.to_string());
+        }
         lock(&self.tracer.queues).write_host_work(self.id, &label, times);
     }
 

@@ -31,7 +31,7 @@ struct TracedQueue {
     device: usize,
     /// Oldest first.
     in_flight: VecDeque<Sent>,
-    /// The queue's own track, then those for host work that ran beside its other commands.
+    /// The queue's own track, then those for its staged transfers.
     rows: Vec<Row>,
     is_closed: bool,
 }
@@ -90,8 +90,8 @@ impl Queues {
         let mut events = String::new();
         self.take_ended(&mut events);
         let queue = find(&mut self.queues, id);
-        // A command in flight may turn out to have run at the same time.
-        let mut row = usize::from(!queue.in_flight.is_empty());
+        // A command of the queue may turn out to have run at the same time.
+        let mut row = 1;
         while (queue.rows.get(row)).is_some_and(|own| own.free_from > times.start) {
             row += 1;
         }
@@ -232,6 +232,6 @@ mod tests {
             let row = tracks.iter().position(|own| own["tid"] == event["tid"]);
             row.unwrap()
         });
-        assert_eq!(Vec::from_iter(found), [0, 1, 2, 0, 1]);
+        assert_eq!(Vec::from_iter(found), [1, 2, 3, 1, 2]);
     }
 }

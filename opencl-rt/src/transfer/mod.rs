@@ -15,11 +15,11 @@ pub(crate) use map::Mapping;
 use plan::{CopyPlan, FillPlan, HostRegion};
 pub(crate) use staging::DEFAULT_THRESHOLD as DEFAULT_STAGING_THRESHOLD;
 
-use crate::alloc::{Allocator, Grid, MemObject, Region, byte_len, vec_to_fill};
+use crate::alloc::{Allocator, Grid, MemObject, Region, byte_len, zeroed_vec};
 use crate::command::{Command, Direction};
 use crate::driver::Fault;
 use crate::error::{During, Result};
-use crate::submit::{Access, Submission, submit};
+use crate::submit::{Access, submit, submit_with_event};
 use crate::timeline::{Completion, Timeline};
 
 /// The transfers of one call on one queue.
@@ -76,8 +76,8 @@ impl Transfers<'_> {
             }
             CopyPlan::ThroughBuffer => self.through_buffer(&|between| self.copy(from, between), to),
             CopyPlan::ThroughHost => {
-                let mut between = vec_to_fill(self.call, from.grid.byte_len())?;
-                self.read(from, &mut between)?;
+                let mut between = zeroed_vec(self.call, from.grid.byte_len())?;
+                self.read_into_new(from, &mut between)?;
                 self.write(to, &between)
             }
         }
@@ -160,35 +160,19 @@ impl Transfers<'_> {
         host: *mut [u8],
     ) -> Result<Completion> {
         let Self { call, timeline, .. } = self;
-        if self.is_empty(region)? {
-            timeline.admit(call)?;
-            let marker = timeline.marker().during(call, &"a queue")?;
-            let _ = timeline.flush();
-            return Ok(marker);
-        }
         let host = HostRegion::packed(host);
-        let stages = timeline.allows_background_staging() && self.should_stage(region, host);
-        if stages {
-            timeline.limit_staging();
-        }
-        let accesses = &mut [access];
-        let mut submission = Submission::order(call, timeline, accesses)?;
-        let marker = match stages && submission.allows_host_work() {
-            true => Some(timeline.marker().during(call, &"a queue")?),
-            false => None,
-        };
         // SAFETY: the transfer uses just this region, and the caller keeps the host memory.
         let completion = unsafe {
-            // Later calls may wait for a staged transfer, so it must not depend on one of them.
-            match marker.filter(|marker| !marker.is_behind_foreign_event()) {
-                Some(marker) => {
-                    self.stage_in_background(submission, marker, direction, region, host)
-                }
-                None => {
-                    let sent = submission.send_with_event(plan::transfer(direction, region, host));
-                    drop(submission);
-                    sent.during(call, region.storage)?
-                }
+            if self.is_empty(region)? {
+                timeline.admit(call)?;
+                timeline.marker().during(call, &"a queue")?
+            } else if let Some(staged) =
+                self.stage_in_background(access.clone(), direction, region, host)?
+            {
+                staged
+            } else {
+                let command = plan::transfer(direction, region, host);
+                submit_with_event(call, timeline, &mut [access], command)?
             }
         };
         // An error must not escape now that the transfer has the memory. A wait flushes again.

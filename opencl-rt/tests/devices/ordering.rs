@@ -23,11 +23,15 @@ pub struct Stall {
 
 impl Stall {
     pub fn new(queue: &Queue) -> api::Result<Self> {
+        // Unlike `Queue::as_raw`, this does not tell the runtime that C code has the queue.
+        let marker = queue.marker().unwrap();
         // SAFETY: the handles are live, and the tests drop no object but events during a stall.
         let event = unsafe {
             let context = api::Context::retain_raw(queue.context().as_raw())?;
+            let marker = api::Event::retain_raw(marker.as_raw())?;
+            let raw = api::get_event_info(&marker, info::EVENT_COMMAND_QUEUE)?;
             let (raw, event) = (
-                api::CommandQueue::retain_raw(queue.as_raw())?,
+                api::CommandQueue::retain_raw(raw)?,
                 api::create_user_event(&context)?,
             );
             api::enqueue_barrier_with_wait_list(&raw, std::slice::from_ref(&event), None)?;

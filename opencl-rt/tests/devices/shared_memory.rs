@@ -1,5 +1,6 @@
 //! Shared virtual memory and pipes.
 
+use opencl_rt::sys::api::__private::{Fault, with_fault};
 use opencl_rt::{Capability, Pipe, Svm, SvmKind};
 
 use crate::support::*;
@@ -39,6 +40,31 @@ fn svm_of_each_kind_works_as_a_buffer_does() -> Outcome {
         queue.fill(&mut triples, [1u8, 2, 3])?;
         assert_eq!(queue.download(&triples)?, [[1, 2, 3]; 3]);
         assert!(queue.map(&Svm::<u32>::zeros(&queue, kind, 0)?)?.is_empty());
+    }
+    Ok(())
+}
+
+#[test]
+fn an_argument_can_change_between_svm_and_a_buffer() -> Outcome {
+    if lacks(Capability::Svm(SvmKind::Coarse)) {
+        return Ok(());
+    }
+    // SAFETY: the guard is harmless on any driver.
+    let forced = unsafe { with_fault(Fault::RefusesBufferAfterSvm, || builder().build()) }?;
+    for context in [&*CONTEXT, &forced] {
+        let (queue, program) = (context.queue()?, context.program(SOURCE).build()?);
+        let (mut mix_in, one) = (program.kernel("mix_in")?, queue.upload(&[1u32])?);
+        let mut shared = Svm::upload(&queue, SvmKind::Coarse, &[10u32])?;
+        let mut buffer = queue.upload(&[20u32])?;
+        for _ in 0..3 {
+            // SAFETY: one work-item touches one element of each.
+            unsafe {
+                mix_in.launch(&queue, 1, (1u32, &one, &mut shared))?;
+                mix_in.launch(&queue, 1, (1u32, &one, &mut buffer))?;
+            }
+        }
+        assert_eq!(queue.read_at(&shared, 0)?, 13);
+        assert_eq!(queue.read_at(&buffer, 0)?, 23);
     }
     Ok(())
 }

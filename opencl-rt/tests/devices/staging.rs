@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use opencl_rt::sys::api::{self, info};
+use opencl_rt::sys::api;
 use opencl_rt::{Buffer, Capability, FastPath, Pinned, Queue, Svm, SvmKind, Transfer, UserEvent};
 
 use crate::ordering::{MOMENT, Stall, cannot_stall};
@@ -131,7 +131,7 @@ struct HeldWrite {
     buffer: Buffer<u8>,
     transfer: Transfer<Vec<u8>>,
     stall: Stall,
-    stalled: Queue,
+    _stalled: Queue,
 }
 
 fn held_write() -> Result<HeldWrite, Box<dyn std::error::Error>> {
@@ -146,7 +146,7 @@ fn held_write() -> Result<HeldWrite, Box<dyn std::error::Error>> {
         buffer,
         transfer,
         stall,
-        stalled: other,
+        _stalled: other,
     })
 }
 
@@ -198,6 +198,10 @@ fn only_what_depends_on_a_transfer_in_the_background_waits_for_it() -> Outcome {
     }
     let held = held_write()?;
     let (queue, other) = (&held.queue, held.queue.context().queue()?);
+    let mut alias = held.buffer.sub_buffer(..)?;
+    let rewrite = queue.write_async(&mut alias.slice_mut(900..)?, vec![5; 100])?;
+    let reading = queue.read_async(&held.buffer, vec![0; 1000])?;
+    let expected = [pattern(900), vec![5; 100]].concat();
     let mut apart = queue.zeros::<u8>(1000)?;
     let second = queue.write_async(&mut apart, vec![3; 1000])?;
     let marker = queue.marker()?;
@@ -209,10 +213,11 @@ fn only_what_depends_on_a_transfer_in_the_background_waits_for_it() -> Outcome {
         thread::sleep(MOMENT);
         assert!(!copy.is_finished() && !second.event().is_complete()?);
         held.stall.end();
-        assert!(other.download(&copy.join().unwrap()?)? == pattern(1000));
+        assert!(other.download(&copy.join().unwrap()?)? == expected);
         Ok(())
     })?;
     assert!(other.download(&apart)? == second.wait()?);
+    assert!(rewrite.event().is_complete()? && reading.wait()? == expected);
     Ok(())
 }
 
@@ -221,30 +226,38 @@ fn a_transfer_in_the_background_goes_on_while_the_caller_sleeps() -> Outcome {
     if cannot_stall() {
         return Ok(());
     }
-    let HeldWrite {
-        queue,
-        buffer,
-        transfer,
-        stall,
-        stalled,
-    } = held_write()?;
-    // SAFETY: the handles are live.
-    let (raw, mem) = unsafe {
-        let raw = api::CommandQueue::retain_raw(stalled.as_raw())?;
-        (raw, api::Mem::retain_raw(buffer.as_raw())?)
-    };
-    stall.end();
-    drop((transfer, buffer, queue));
-    // This wait enqueues and flushes nothing.
-    let is_released = || api::get_mem_object_info(&mem, info::MEM_REFERENCE_COUNT).unwrap() == 1;
+    let held = held_write()?;
+    let reading = held.queue.read_async(&held.buffer, vec![0; 1000])?;
+    let context = held.queue.context().clone();
+    held.stall.end();
+    drop((held.transfer, held.buffer, held.queue));
+    // Only a staged transfer pins chunks, and a trim neither enqueues nor flushes.
     let mut polls = (0..2000).inspect(|_| thread::sleep(MOMENT / 10));
-    assert!(
-        polls.any(|_| is_released()),
-        "the transfer still has the buffer"
-    );
-    let mut found = vec![0u8; 1000];
-    api::enqueue_read_buffer(&raw, &mem, 0, &mut found, &[], None)?;
-    assert!(found == pattern(1000));
+    assert!(polls.any(|_| context.trim() > 0), "nothing was staged");
+    assert!(reading.wait()? == pattern(1000));
+    Ok(())
+}
+
+#[test]
+fn whoever_has_a_handle_finds_memory_in_the_order_of_its_queue() -> Outcome {
+    const LEN: usize = 5_000_000;
+    let queue = staging_context().queue()?;
+    let mut buffer = queue.zeros::<u8>(LEN)?;
+    drop(queue.write_async(&mut buffer, vec![6; LEN])?);
+    // SAFETY: the handle is live, and one queue orders the commands of both owners.
+    let mut alias = unsafe {
+        let raw = api::Mem::retain_raw(buffer.as_raw())?.into_raw();
+        Buffer::<u8>::from_raw(queue.context(), raw)?
+    };
+    let last = |of: &Buffer<u8>| queue.duplicate(&of.slice(LEN - 1..)?);
+    let mut seen = vec![last(&alias)?];
+    drop(queue.write_async(&mut buffer, vec![7; LEN])?);
+    seen.push(last(&alias)?);
+    drop(queue.write_async(&mut alias, vec![8; LEN])?);
+    seen.push(last(&buffer)?);
+    for (copy, expected) in seen.iter().zip(6..) {
+        assert_eq!(queue.download(copy)?, [expected]);
+    }
     Ok(())
 }
 
@@ -254,7 +267,9 @@ fn queues_that_must_hold_all_their_commands_do_not_stage_in_the_background() -> 
     let (lent, gated) = (context.queue()?, context.queue()?);
     let profiling = Queue::builder(&context).profiling(true).build()?;
     lent.as_raw();
-    let queues = [lent, profiling, gated];
+    let follower = context.queue()?;
+    follower.wait_for(&lent.marker()?)?;
+    let queues = [lent, profiling, gated, follower];
     let mut buffers = Vec::from_iter(queues.iter().map(|queue| queue.zeros(100).unwrap()));
     // SAFETY: the event is set before any object is dropped.
     let user = unsafe { UserEvent::new(&context)? };

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use crate::alloc::{Allocator, Grid, Region, Storage, SubBuffer};
 use crate::command::Direction;
-use crate::error::{Error, Result};
+use crate::error::{During, Error, Result};
 use crate::schedule::Use;
-use crate::submit::{HostWork, Submission};
+use crate::submit::{Access, Submission, end_background_work};
 use crate::timeline::{Completion, Dependency, Timeline};
 use crate::transfer::Transfers;
 use crate::transfer::plan::HostRegion;
@@ -30,19 +30,32 @@ struct Job {
 unsafe impl Send for Job {}
 
 impl Transfers<'_> {
-    /// Starts a transfer that has been ordered as `submission`, which allows host work.
+    /// Starts a transfer that is not empty, or returns `None` if it has to be a plain command.
     ///
     /// # Safety
     ///
-    /// As for [`Self::start`], and `marker` was sent after the order.
+    /// As for [`Self::start`], and `access` is to `region`.
     pub(in crate::transfer) unsafe fn stage_in_background(
         self,
-        submission: Submission<'_, '_>,
-        marker: Completion,
+        access: Access<'_>,
         direction: Direction,
         region: Region<'_>,
         host: HostRegion,
-    ) -> Completion {
+    ) -> Result<Option<Completion>> {
+        let Self { call, timeline, .. } = self;
+        // Whoever has the handle could reach the memory in the queue's order, unknown to its record.
+        let is_hidden = timeline.allows_background_staging() && !region.storage.is_shown_to_c();
+        if !is_hidden || !self.should_stage(region, host) {
+            return Ok(None);
+        }
+        timeline.limit_staging(call);
+        let accesses = &mut [access.in_background()];
+        let submission = Submission::order(call, timeline, accesses)?;
+        let marker = timeline.marker().during(call, &"a queue")?;
+        // Later calls may wait for a staged transfer, so it must not depend on one of them.
+        if !submission.allows_host_work() || timeline.may_wait_for_caller(&marker) {
+            return Ok(None);
+        }
         let (staging, completion) = self.timeline.begin_staging(&marker);
         let job = Job {
             call: self.call,
@@ -54,25 +67,24 @@ impl Transfers<'_> {
             grid: region.grid,
             host,
             marker,
-            work: submission.into_host_work(Some(&completion)).hand_over(),
+            work: submission.into_background_work(&completion),
             staging,
         };
         // If this fails, the thread's wait flushes.
         let _ = self.timeline.flush();
         (self.timeline.driver.threads).spawn(Box::new(move || job.run()));
-        completion
+        Ok(Some(completion))
     }
 }
 
 impl Job {
     fn run(self) {
-        let work = HostWork::resume(&self.storage, self.work.clone());
         let outcome = self.stage().map_err(Error::into_reason);
         // A command that waits for the work must find the queue failed.
         if let Err(reason) = &outcome {
             self.timeline.fail(reason.clone());
         }
-        drop(work);
+        end_background_work(&self.storage, &self.timeline, self.work);
         // After a wait, the caller's own drop should free the memory. But if this reference is the
         // last, its drop can wait for the queue, and so for this transfer.
         drop(self.sub_buffer);

@@ -73,9 +73,7 @@ impl ChunkCopy {
         });
         let mut crew = lock(&CREW);
         crew.copies.push_back(progress.clone());
-        let missing = (cores - 1)
-            .min(tune("T", MAX_THREADS))
-            .saturating_sub(crew.threads);
+        let missing = (cores - 1).min(MAX_THREADS).saturating_sub(crew.threads);
         for _ in 0..missing.min(shares) {
             let thread = std::thread::Builder::new().name("opencl-rt copy".into());
             crew.threads += usize::from(thread.spawn(serve).is_ok());
@@ -102,23 +100,13 @@ impl ChunkCopy {
                 let host = bytes.cast::<u8>().add(row.start - grid.span().start);
                 let chunk = self.chunk.cast::<u8>().add(start);
                 match self.direction {
-                    Direction::ToDevice if tune("N", 1) == 1 => copy_past_cache(host, chunk, len),
-                    Direction::ToDevice => ptr::copy_nonoverlapping(host, chunk, len),
-                    Direction::ToHost if tune("R", 0) == 1 => copy_past_cache(chunk, host, len),
+                    Direction::ToDevice => copy_past_cache(host, chunk, len),
                     Direction::ToHost => ptr::copy_nonoverlapping(chunk, host, len),
                 }
             }
             start += len;
         }
     }
-}
-
-pub(super) fn tune(name: &str, default: usize) -> usize {
-    static ALL: std::sync::LazyLock<String> =
-        std::sync::LazyLock::new(|| std::env::var("TUNE").unwrap_or_default());
-    ALL.split(',')
-        .find_map(|w| w.strip_prefix(name)?.parse().ok())
-        .unwrap_or(default)
 }
 
 /// Copies into memory that a device reads next, which is slower out of the cores' caches.

@@ -10,6 +10,7 @@
 
 mod background;
 mod copy;
+mod huge_pages;
 
 use std::collections::VecDeque;
 use std::ptr;
@@ -17,7 +18,7 @@ use std::time::Instant;
 
 use super::Transfers;
 use super::plan::{self, HostRegion};
-use crate::alloc::{CHUNK, Chunk, Grid, HUGE_PAGE, MIN_HUGE_VECTOR, Region, is_pinned};
+use crate::alloc::{CHUNK, Chunk, Grid, Region, is_pinned};
 use crate::command::Direction;
 use crate::error::{During, Error, Result};
 use crate::sys::api;
@@ -29,7 +30,7 @@ pub(crate) const DEFAULT_THRESHOLD: usize = 16 << 20;
 /// Even a small transfer has this many pieces, so that copying and the bus overlap.
 const MIN_PIECES: usize = 8;
 /// What a thread copies at a time. It is small, so that all threads work on the oldest piece.
-const SHARE: usize = 256 << 10;
+const SHARE: usize = 128 << 10;
 
 impl Transfers<'_> {
     /// Whether to stage a transfer that is not empty.
@@ -58,18 +59,24 @@ impl Transfers<'_> {
         let Self { call, timeline, .. } = self;
         let outcome = marker.wait(call, None).and_then(|()| {
             let start = Instant::now();
-            (self.allocator).with_staging_queue(call, timeline.device, &mut |queue| {
-                let staging = Staging {
-                    transfers: self,
-                    queue,
-                    direction,
-                    region,
-                    host,
-                };
-                staging.run()
-            })?;
-            timeline.trace_transfer(direction, region.grid.byte_len(), start);
-            Ok(())
+            let outcome =
+                (self.allocator).with_staging_queue(call, timeline.device, &mut |queue| {
+                    let staging = Staging {
+                        transfers: self,
+                        queue,
+                        direction,
+                        region,
+                        host,
+                    };
+                    staging.run()
+                });
+            timeline.trace_transfer(
+                direction,
+                region.grid.byte_len(),
+                start,
+                outcome.as_ref().err(),
+            );
+            outcome
         });
         if let Err(Error::CommandFailed { reason, .. }) = &outcome {
             timeline.fail(reason.clone());
@@ -117,9 +124,6 @@ impl<'a> Staging<'a> {
         let (bytes, mut position) = (whole.byte_len(), 0);
         let piece_bytes = (bytes / MIN_PIECES).next_multiple_of(64).clamp(64, CHUNK);
         let copies_first = self.direction == Direction::ToDevice;
-        if !copies_first && copy::tune("P", 1) == 1 {
-            self.touch_huge_pages();
-        }
         // The pieces in their first step, and those in their second. Oldest first.
         let (mut first, mut second) = (VecDeque::new(), VecDeque::new());
         loop {
@@ -136,8 +140,11 @@ impl<'a> Staging<'a> {
                 first.push_back(self.begin(piece, copies_first)?);
                 position += grid.byte_len();
             }
-            // Half the chunks stay in each step, until no piece is left to begin.
-            let moves_on = first.len() > second.len() || position == bytes;
+            // About half the chunks stay in each step, and the slower copy gets the rest.
+            let moves_on = match copies_first {
+                true => first.len() > second.len(),
+                false => first.len() >= second.len(),
+            } || position == bytes;
             if moves_on && let Some(mut piece) = first.pop_front() {
                 self.end(&mut piece.step)?;
                 second.push_back(self.begin(piece, !copies_first)?);
@@ -152,30 +159,6 @@ impl<'a> Staging<'a> {
         }
     }
 
-    /// Writes one byte in each huge page of the destination, each on one thread. If the memory is new,
-    /// the threads of a copy would all fault on the same page, and wait for each other.
-    fn touch_huge_pages(&self) {
-        let pages = self.host.bytes.len() / HUGE_PAGE;
-        if self.host.grid.is_some() || self.host.bytes.len() < MIN_HUGE_VECTOR {
-            return;
-        }
-        let mut first_bytes = Grid::whole(1, 0, [HUGE_PAGE, pages, 1]);
-        first_bytes.size[0] = 1;
-        let mut zeros = vec![0; pages];
-        let copy = ChunkCopy {
-            direction: Direction::ToHost,
-            host: HostRegion {
-                grid: Some(first_bytes),
-                ..self.host
-            },
-            position: 0,
-            chunk: &raw mut *zeros,
-            share: 1,
-        };
-        // SAFETY: the transfer is about to write these bytes anyway, and no piece has begun.
-        drop(unsafe { copy.start(self.transfers.allocator.driver.cores) });
-    }
-
     /// Begins a step of a piece that has none running.
     fn begin(&self, mut piece: Piece<'a>, copies: bool) -> Result<Piece<'a>> {
         let chunk = ptr::slice_from_raw_parts_mut(piece.chunk.start(), piece.grid.byte_len());
@@ -185,7 +168,7 @@ impl<'a> Staging<'a> {
                 host: self.host,
                 position: piece.position,
                 chunk,
-                share: copy::tune("S", SHARE >> 10) << 10,
+                share: SHARE,
             };
             // SAFETY: these bytes of the host and the chunk are this piece's alone, and dropping the
             // step waits for the copy.

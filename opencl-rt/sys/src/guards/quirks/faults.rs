@@ -94,6 +94,9 @@ pub enum Fault {
     /// Calls from several threads at once crash. We make them take turns. This is decided
     /// for all threads, so [`with_fault`] does not change it in the slice form.
     NotThreadSafe,
+    /// Once a kernel's argument has been an SVM pointer, every launch with a buffer there fails. The
+    /// runtime takes a new kernel object.
+    RefusesBufferAfterSvm,
     /// A native kernel gets its buffers' addresses in the order of their creation, without repeats.
     /// The runtime finds each address with a native kernel of its own.
     ReordersNativeKernelBuffers,
@@ -126,6 +129,7 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (NVIDIA, Versions::All, Fault::DamagesSubBuffersOnSharedQueue),
     (NVIDIA, Versions::All, Fault::LinkLosesLog),
     (NVIDIA, Versions::All, Fault::NoCopyBetweenBufferAndImageArray),
+    (NVIDIA, Versions::All, Fault::RefusesBufferAfterSvm),
     (OCLGRIND, Versions::All, Fault::CrashesOnStrayOption),
     (OCLGRIND, Versions::All, Fault::FreesContextInUse),
     (OCLGRIND, Versions::All, Fault::IgnoresPitchesOfNewImage),
