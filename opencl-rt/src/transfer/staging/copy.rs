@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
+use super::for_device::copy_for_device;
 use crate::alloc::Grid;
 use crate::command::Direction;
 use crate::transfer::plan::HostRegion;
@@ -38,6 +39,7 @@ pub(super) struct Copying(Arc<Progress>);
 
 struct Progress {
     copy: ChunkCopy,
+    cores: usize,
     /// Where the next share starts in the chunk.
     next: AtomicUsize,
     bytes_left: Mutex<usize>,
@@ -70,6 +72,7 @@ impl ChunkCopy {
             bytes_left: Mutex::new(self.chunk.len()),
             ended: Condvar::new(),
             copy: self,
+            cores,
         });
         let mut crew = lock(&CREW);
         crew.copies.push_back(progress.clone());
@@ -89,7 +92,7 @@ impl ChunkCopy {
     /// # Safety
     ///
     /// The range lies within the chunk, and is this thread's share of a copy that has not ended.
-    unsafe fn copy(&self, mut start: usize, end: usize) {
+    unsafe fn copy(&self, mut start: usize, end: usize, cores: usize) {
         let HostRegion { bytes, grid } = self.host;
         let grid = grid.unwrap_or(Grid::line(1, 0, bytes.len()));
         while start < end {
@@ -100,51 +103,13 @@ impl ChunkCopy {
                 let host = bytes.cast::<u8>().add(row.start - grid.span().start);
                 let chunk = self.chunk.cast::<u8>().add(start);
                 match self.direction {
-                    Direction::ToDevice => copy_past_cache(host, chunk, len),
+                    Direction::ToDevice => copy_for_device(host, chunk, len, cores),
                     Direction::ToHost => ptr::copy_nonoverlapping(chunk, host, len),
                 }
             }
             start += len;
         }
     }
-}
-
-/// Copies into memory that a device reads next, which is slower out of the cores' caches.
-///
-/// # Safety
-///
-/// As for [`ptr::copy_nonoverlapping`].
-unsafe fn copy_past_cache(from: *const u8, to: *mut u8, len: usize) {
-    #[cfg(target_arch = "x86_64")]
-    if len >= 4096 {
-        let head = to.addr().wrapping_neg() % 64;
-        let tail = len - (len - head) % 64;
-        // SAFETY: the three parts make up `len`, and the stores are aligned and then fenced.
-        unsafe {
-            ptr::copy_nonoverlapping(from, to, head);
-            // Intrinsics would be many times slower than `memcpy` in a user's debug build.
-            std::arch::asm!(
-                "2:",
-                ".irp part, 0, 16, 32, 48",
-                "movdqu {line}, [{from} + {at} + \\part]",
-                "movntdq [{to} + {at} + \\part], {line}",
-                ".endr",
-                "add {at}, 64",
-                "cmp {at}, {tail}",
-                "jb 2b",
-                "sfence",
-                from = in(reg) from,
-                to = in(reg) to,
-                at = inout(reg) head => _,
-                tail = in(reg) tail,
-                line = out(xmm_reg) _,
-                options(nostack),
-            );
-            return ptr::copy_nonoverlapping(from.add(tail), to.add(tail), len - tail);
-        }
-    }
-    // SAFETY: the caller's promise is the same.
-    unsafe { ptr::copy_nonoverlapping(from, to, len) }
 }
 
 impl Progress {
@@ -156,7 +121,7 @@ impl Progress {
         {
             let end = len.min(start + self.copy.share);
             // SAFETY: no other thread has this share, and the copy cannot end without it.
-            unsafe { self.copy.copy(start, end) };
+            unsafe { self.copy.copy(start, end, self.cores) };
             copied += end - start;
         }
         if copied > 0 {

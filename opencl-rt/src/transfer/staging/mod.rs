@@ -10,6 +10,7 @@
 
 mod background;
 mod copy;
+mod for_device;
 mod huge_pages;
 
 use std::collections::VecDeque;
