@@ -127,7 +127,7 @@ pub enum Error {
         /// The object.
         object: String,
     },
-    /// The memory is mapped to the host, or belongs to OpenGL at present.
+    /// The memory is mapped to the host, is lent to a closure, or belongs to OpenGL at present.
     #[non_exhaustive]
     InUse {
         /// The method that was called.

@@ -29,7 +29,7 @@
 //! | move data | [`Queue`], whose methods take any [`Memory`], whole or as a [`View`] |
 //! | sum, scan or sort | `algorithms`, behind the feature of that name |
 //! | wait, await or time | [`Event`], [`Transfer`] |
-//! | go below the runtime | `as_raw` and `from_raw` on each object, and [`sys`] |
+//! | go below the runtime | [`Queue::lend`] for a C library, `as_raw` and `from_raw` on each object, and [`sys`] |
 //!
 //! # Rules that hold everywhere
 //!

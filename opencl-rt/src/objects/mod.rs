@@ -15,6 +15,7 @@ mod image;
 #[cfg(feature = "algorithms")]
 mod kept;
 mod kernel;
+mod lend;
 mod map;
 mod native;
 mod pinned;
@@ -41,6 +42,7 @@ pub use event::{Event, Profile};
 pub use gl::GlGuard;
 pub use image::Image;
 pub use kernel::{Kernel, WorkGroupInfo};
+pub use lend::{LendArg, LendArgs};
 pub use map::{Map, MapMut};
 pub use native::{NativeArg, NativeArgs};
 pub use pinned::Pinned;

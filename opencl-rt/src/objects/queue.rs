@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use bytemuck::{Pod, Zeroable};
 
 use super::{Buffer, Context, Event, GlGuard, HostMemory, Map, MapMut, Memory, MemoryMut};
-use super::{NativeArgs, QueueBuilder, Transfer, native};
+use super::{LendArgs, NativeArgs, QueueBuilder, Transfer, lend, native};
 use crate::alloc::{Grid, MemObject, zeroed_vec};
 use crate::command::Direction;
 use crate::device::Device;
@@ -348,6 +348,51 @@ impl Queue {
         }
     }
 
+    /// Lends the C handles of this queue and of some memory to a closure, such as a call of a C
+    /// library, and orders what that enqueues as one command. Pass by `&` what it reads, and by `&mut`
+    /// what it writes. The closure runs at once, on this thread; its commands are not waited for.
+    ///
+    /// ```
+    /// # use opencl_rt::sys;
+    /// # use std::ptr::{null, null_mut};
+    /// # let queue = opencl_rt::Context::new(&opencl_rt::Device::best()?)?.queue()?;
+    /// let (from, mut to) = (queue.upload(&[1u32, 2])?, queue.zeros::<u32>(2)?);
+    /// // SAFETY: the copy reads `from` and writes `to`, within their 8 bytes.
+    /// let status = unsafe {
+    ///     queue.lend((&from, &mut to), |queue, (from, to)| {
+    ///         sys::clEnqueueCopyBuffer(queue, from, to, 0, 0, 8, 0, null(), null_mut())
+    ///     })?
+    /// };
+    /// assert_eq!((status, queue.download(&to)?), (sys::CL_SUCCESS, vec![1, 2]));
+    /// # Ok::<(), opencl_rt::Error>(())
+    /// ```
+    ///
+    /// On an error, such as a failed queue or a live map, the closure does not run. If it panics or
+    /// returns an error of its own, what it has enqueued stays in order, and the queue works on.
+    ///
+    /// Until it returns, another thread's conflicting command waits, so the closure must not wait for
+    /// such a thread. It may call the runtime, but there a command that conflicts with lent memory
+    /// fails with [`Error::InUse`].
+    ///
+    /// # Safety
+    ///
+    /// - The closure's commands go to the lent queue, or that queue is made to wait for them. They have
+    ///   no undefined behaviour, and leave nothing mapped or uninitialised.
+    /// - Of the runtime's memory they use only what is lent, and write only what is lent by `&mut`.
+    /// - The handles are not released, and the memory is not used after the closure by anything but
+    ///   those commands. An SVM address is for commands, not for the host.
+    /// - On a driver that is not thread-safe, such as Oclgrind, no other thread uses OpenCL during a
+    ///   raw call; those of the slice form take turns by themselves. On NVIDIA's, in a context with
+    ///   sub-buffers, no other thread uses this queue, or memory that it has used, meanwhile.
+    pub unsafe fn lend<A: LendArgs, R>(
+        &self,
+        memory: A,
+        body: impl FnOnce(sys::cl_command_queue, A::Raw) -> R,
+    ) -> Result<R> {
+        let body = || body(self.as_raw(), memory.raw());
+        crate::submit::lend(&self.timeline, &mut lend::accesses(&memory), body)
+    }
+
     /// Sends the commands so far to the device, without waiting for them.
     #[doc(alias = "clFlush")]
     pub fn flush(&self) -> Result<()> {
@@ -392,7 +437,7 @@ impl Queue {
     }
 
     /// The C handle, valid while this queue or a clone lives. The runtime does not know which
-    /// memory the commands enqueued through it use.
+    /// memory the commands enqueued through it use; [`lend`](Self::lend) tells it.
     pub fn as_raw(&self) -> sys::cl_command_queue {
         self.timeline.raw.as_raw()
     }

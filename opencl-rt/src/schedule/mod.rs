@@ -38,7 +38,7 @@ pub(crate) struct Use {
 }
 
 impl Use {
-    fn conflicts_with(&self, other: &Self) -> bool {
+    pub(crate) fn conflicts_with(&self, other: &Self) -> bool {
         (self.writes || other.writes) && overlap(&self.object, &other.object)
     }
 }

@@ -5,6 +5,7 @@
 
 mod access;
 mod host_work;
+mod lend;
 
 use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,6 +15,7 @@ use smallvec::SmallVec;
 
 pub(crate) use access::Access;
 pub(crate) use host_work::{HostWork, limit_kept_sub_buffers};
+pub(crate) use lend::lend;
 
 use crate::alloc::{Storage, Usage};
 use crate::command::Command;
@@ -130,7 +132,10 @@ impl<'a, 'm> Submission<'a, 'm> {
             };
             this.locks.clear();
             match obstacle {
-                Obstacle::HostWork(storage, command) => host_work::wait_for_end(storage, &command),
+                Obstacle::HostWork(storage, command) => {
+                    lend::refuse_deadlock(call, storage, &command)?;
+                    host_work::wait_for_end(storage, &command);
+                }
                 Obstacle::Command(source, command) => {
                     let outcome = command.wait(call, Some(&source));
                     this.dismissed.push(source);

@@ -11,6 +11,7 @@ mod fast_paths;
 mod headers;
 mod images;
 mod kernels;
+mod lend;
 mod lifetimes;
 mod maps;
 mod model;
