@@ -46,6 +46,11 @@ macro_rules! patterns {
 }
 
 patterns! {
+    library(raw = super) {
+        #[status(CODES)]
+        safe fn scale(#[from(&CommandQueue, by_pointer)] queue: *mut cl_command_queue) -> Status;
+    }
+
     values() {
         pub safe fn clSetNDLevel(
             #[from(&Device)] device: cl_device_id,

@@ -27,6 +27,8 @@ struct Fields {
     code_name: Option<&'static str>,
     /// A guard or the loader has said why, which is more exact than what the code usually means.
     is_explained: bool,
+    /// A C function returned the code, and no guard chose it.
+    is_status: bool,
     meaning: Option<&'static str>,
     detail: Option<String>,
 }
@@ -38,6 +40,7 @@ impl Error {
     pub fn new(code: i32, detail: impl Into<String>) -> Self {
         let mut error = Self::from_code(code).with_detail(detail);
         error.0.is_explained = true;
+        error.0.is_status = false;
         error
     }
 
@@ -53,6 +56,7 @@ impl Error {
             code,
             code_name: None,
             is_explained: detail.is_some(),
+            is_status: true,
             meaning: None,
             detail,
         }))
@@ -69,6 +73,19 @@ impl Error {
         self.0.function = function;
         self.0.code_name = text.name;
         self.0.meaning = text.meaning.filter(|_| !self.0.is_explained);
+        self
+    }
+
+    /// Whether this is a C function's status that has yet to be [`named`](Self::named).
+    pub(crate) fn is_unnamed_status(&self) -> bool {
+        self.0.is_status && self.0.function.is_empty()
+    }
+
+    /// Drops what was said of a status in the belief that it is OpenCL's.
+    pub(crate) fn into_foreign(mut self) -> Self {
+        if std::mem::take(&mut self.0.is_explained) {
+            self.0.detail = None;
+        }
         self
     }
 

@@ -6,6 +6,8 @@
 
 #[cfg(feature = "api")]
 mod error;
+#[cfg(feature = "icd")]
+pub mod icd;
 pub mod library;
 #[cfg(feature = "api")]
 #[doc(hidden)]

@@ -179,11 +179,15 @@ fn choose() -> Result<Source, String> {
     ))
 }
 
-fn open(name: &OsStr) -> Result<Library, String> {
-    // SAFETY: this runs the initialisers of the system's OpenCL library, or of the one that the
-    // user named in its place. Both are trusted as a library linked at build time would be.
+pub(crate) fn open_file(name: &OsStr) -> Result<Library, String> {
+    // SAFETY: this runs the initialisers of a library that the bindings are for, or of the one that
+    // the user named in its place. Both are trusted as a library linked at build time would be.
     let library = unsafe { Library::new(name) };
-    let library = library.map_err(|error| error.source().unwrap_or(&error).to_string())?;
+    library.map_err(|error| error.source().unwrap_or(&error).to_string())
+}
+
+fn open(name: &OsStr) -> Result<Library, String> {
+    let library = open_file(name)?;
     if find(&library, WITNESS).is_null() {
         // Not every library survives being closed.
         std::mem::forget(library);
@@ -196,7 +200,7 @@ fn open(name: &OsStr) -> Result<Library, String> {
     Ok(library)
 }
 
-fn find(library: &Library, name: &CStr) -> *mut c_void {
+pub(crate) fn find(library: &Library, name: &CStr) -> *mut c_void {
     // SAFETY: the symbol is only read as an address.
     let address =
         unsafe { library.get::<*mut c_void>(name) }.map_or(ptr::null_mut(), |symbol| *symbol);

@@ -153,6 +153,9 @@ fn needs_pointer(word: &Word) -> Option<bool> {
     match word {
         Word::Array { out, .. } | Word::Host { out, .. } => Some(*out),
         Word::Text | Word::Strings { .. } => Some(false),
+        Word::From {
+            by_pointer: true, ..
+        } => Some(false),
         Word::Out { .. } | Word::List { .. } | Word::Info { .. } | Word::Errcode => Some(true),
         Word::From { .. } | Word::Fixed(_) | Word::Callback { .. } | Word::Native { .. } => None,
     }

@@ -271,3 +271,108 @@ macro_rules! __extension_handle {
     };
 }
 pub use __extension_handle as extension_handle;
+
+/// Declares a handle that has one owner, and stays on that owner's thread. `$release(owner, raw)`
+/// frees the object. With `retain`, it has `try_clone`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __owned_handle {
+    ($(#[$attr:meta])* pub struct $name:ident($raw:ty); unsafe { release = $release:expr; $(retain = $retain:expr;)? }) => {
+        $(#[$attr])*
+        #[derive(Debug, PartialEq, Eq, Hash)]
+        pub struct $name {
+            raw: ::std::ptr::NonNull<::std::ffi::c_void>,
+            owner: $crate::marshal::convert::Owner,
+        }
+
+        impl $name {
+            /// The C handle, valid while `self` lives.
+            #[inline]
+            pub fn as_raw(&self) -> $raw {
+                self.raw.as_ptr().cast()
+            }
+
+            /// The C handle, which the caller must release.
+            #[inline]
+            #[must_use]
+            pub fn into_raw(self) -> $raw {
+                ::std::mem::ManuallyDrop::new(self).as_raw()
+            }
+
+            #[inline]
+            pub(crate) fn owner(&self) -> $crate::marshal::convert::Owner {
+                self.owner
+            }
+        }
+
+        impl Drop for $name {
+            #[inline]
+            fn drop(&mut self) {
+                // SAFETY: `self` owns the object, or one reference to it.
+                _ = unsafe { $release(self.owner, self.as_raw()) };
+            }
+        }
+
+        $(impl $name {
+            /// Another owner of the same object.
+            #[inline]
+            pub fn try_clone(&self) -> $crate::Result<Self> {
+                // SAFETY: `self` keeps the object alive.
+                $crate::marshal::status(unsafe { $retain(self.owner, self.as_raw()) })?;
+                Ok(Self { ..*self })
+            }
+        })?
+
+        impl $crate::marshal::convert::ToRaw<$raw> for $name {
+            #[inline]
+            fn to_raw(&self) -> $raw {
+                self.as_raw()
+            }
+        }
+
+        // SAFETY: any bits are a raw pointer.
+        unsafe impl $crate::marshal::convert::FromRaw for $name {
+            type Raw = $raw;
+
+            #[inline]
+            unsafe fn adopt(raw: $raw, owner: $crate::marshal::convert::Owner) -> $crate::Result<Self> {
+                let raw = ::std::ptr::NonNull::new(raw).ok_or_else($crate::marshal::convert::null_reply)?;
+                Ok(Self { raw: raw.cast(), owner })
+            }
+
+            #[inline]
+            #[allow(unreachable_code, unused_variables)]
+            unsafe fn share(raw: $raw, owner: $crate::marshal::convert::Owner) -> $crate::Result<Self> {
+                $(
+                    let _ = stringify!($retain);
+                    // SAFETY: the object is live, and only a retained copy is dropped.
+                    return ::std::mem::ManuallyDrop::new(unsafe { Self::adopt(raw, owner) }?).try_clone();
+                )?
+                Err($crate::marshal::handle::cannot_share())
+            }
+        }
+
+        impl $crate::marshal::convert::Nullable for $name {
+            #[inline]
+            fn is_null(raw: $raw) -> bool {
+                raw.is_null()
+            }
+        }
+
+        impl $crate::marshal::convert::Element for $name {
+            type Raw = $raw;
+
+            #[inline]
+            fn raw_slice(items: &[Self]) -> ::std::borrow::Cow<'_, [$raw]> {
+                items.iter().map(Self::as_raw).collect()
+            }
+        }
+    };
+}
+pub use __owned_handle as owned_handle;
+
+/// The error for a handle that comes without a reference, and has no retain function.
+#[cold]
+pub fn cannot_share() -> crate::Error {
+    crate::Error::odd_reply("the reply is an object that cannot be retained")
+}

@@ -4,12 +4,14 @@ pub mod args;
 pub mod bounds;
 pub mod callback;
 pub mod claim;
+pub mod companion;
 pub mod convert;
 pub mod handle;
 pub mod info;
 pub mod list;
 pub mod newtype;
 pub mod properties;
+pub mod statuses;
 pub mod turn;
 
 pub use bytemuck::Pod;

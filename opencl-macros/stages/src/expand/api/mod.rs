@@ -34,8 +34,8 @@ pub fn block(block: &Block, plans: &[Plan<'_>]) -> TokenStream {
     }
     let shared: Vec<_> = block.attrs.iter().filter(|attr| !attr.is("doc")).collect();
     let functions = plans.iter().map(|plan| {
-        let callee = &plan.function.ident;
-        function(plan, &scope, &quote!(), &quote!(#callee))
+        let (module, callee) = (block.options.raw.iter(), &plan.function.ident);
+        function(plan, &scope, &quote!(), &quote!(#(#module::)* #callee))
     });
     functions
         .map(|function| quote!(#(#shared)* #function))
@@ -73,8 +73,13 @@ fn function(
     let call = quote!(#callee(#(#arguments),*));
     let (output, body) = match &plan.shape {
         Shape::Single(status) => single(plan, status, &pieces, scope, &call),
-        Shape::Repeated(param) => repeated(param, scope, &call),
+        Shape::Repeated(param) => repeated(param, scope, &code(plan, scope, call)),
     };
+    let run = match &function.words.status {
+        Some(_) => quote!(#helpers::Statuses::call),
+        None => quote!(#helpers::call),
+    };
+    let statuses = function.words.status.iter();
     let held = local("_held");
     let checks = &function.words.checks;
     let (before, after) = (&function.words.before, &function.words.after);
@@ -84,7 +89,7 @@ fn function(
         #[inline]
         #[allow(deprecated, unused_unsafe, clippy::question_mark, clippy::too_many_arguments, clippy::type_complexity)]
         #vis #unsafety fn #name #generics(#receiver #(#inputs),*) -> #api::Result<#output> {
-            #helpers::call(#c_name, #helpers::code_name, move || {
+            #run(#(#statuses,)* #c_name, #helpers::code_name, move || {
                 #lookup
                 #(#measure)*
                 #(#fix)*
@@ -96,6 +101,15 @@ fn function(
                 Ok(returned)
             })
         }
+    }
+}
+
+/// A status as an `i32`. That of a library may be unsigned.
+fn code(plan: &Plan<'_>, scope: &Scope, status: TokenStream) -> TokenStream {
+    let helpers = &scope.helpers;
+    match plan.function.words.status {
+        Some(_) => quote!(#helpers::Statuses::code(#status)),
+        None => status,
     }
 }
 
@@ -114,7 +128,7 @@ fn single(
         .as_ref()
         .map(|ty| (quote!(#ty), step::adopt(ty, &raw, scope)));
 
-    let code = match status {
+    let found = match status {
         Status::Returned => Some(raw.clone()),
         Status::Written(name) => Some(step::holder(name)),
         Status::None => None,
@@ -126,8 +140,9 @@ fn single(
     let error = words.on_error.clone().unwrap_or_else(|| quote!(error));
     let on_failure =
         quote!(#(#[allow(unused_variables)] let returned = #salvage.ok();)* return Err(#error););
+    let found = found.map(|found| code(plan, scope, quote!(#found)));
     let failure =
-        code.map(|code| quote!(if let Err(error) = #helpers::status(#code) { #on_failure }));
+        found.map(|code| quote!(if let Err(error) = #helpers::status(#code) { #on_failure }));
 
     // Everything that the driver handed over is owned before the first `?`.
     let (types, values): (Vec<_>, Vec<_>) = main.iter().chain(&pieces.results).cloned().unzip();

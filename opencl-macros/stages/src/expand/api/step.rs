@@ -98,7 +98,21 @@ impl Pieces {
         // C declares some inputs without `const`.
         let constness = step.mutable.then(|| quote!(.cast_mut()));
         match word {
-            Word::From { ty: from, with } => {
+            Word::From {
+                ty: from,
+                with,
+                by_pointer: true,
+            } => {
+                self.inputs.push(quote!(#name: #from));
+                let to_raw =
+                    quote_spanned!(from.span()=> <#from as #helpers::convert::ToRaw<_>>::to_raw);
+                let with = (!with.is_empty()).then(|| quote!(| (#with)));
+                // C gets a copy, so it can do no harm by writing there.
+                self.prepare
+                    .push(quote!(let mut #held = #to_raw(&#name) #with;));
+                quote!(&raw mut #held)
+            }
+            Word::From { ty: from, with, .. } => {
                 self.inputs.push(quote!(#name: #from));
                 let to_raw =
                     quote_spanned!(from.span()=> <#from as #helpers::convert::ToRaw<#ty>>::to_raw);

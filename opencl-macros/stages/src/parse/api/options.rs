@@ -7,6 +7,8 @@ use crate::syntax::Type;
 
 pub struct Options {
     pub sys: Type,
+    /// The module that has the C functions, unless they are in scope.
+    pub raw: Option<Type>,
     pub table: Option<Table>,
 }
 
@@ -20,17 +22,18 @@ pub struct Table {
 impl Parse for Options {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
         let (mut sys, mut name, mut extension, mut versions) = (None, None, None, None);
-        let mut table_option = None;
+        let (mut raw, mut table_option) = (None, None);
         while !input.is_empty() {
             let key: Ident = input.parse()?;
             input.parse::<Token![=]>()?;
             let repeated = match key.to_string().as_str() {
                 "sys" => sys.replace(input.parse()?).is_some(),
+                "raw" => raw.replace(input.parse()?).is_some(),
                 "table" => name.replace(input.parse()?).is_some(),
                 "extension" => extension.replace(input.parse()?).is_some(),
                 "versions" => versions.replace(version_range(input)?).is_some(),
                 _ => {
-                    let known = "expected `sys`, `table`, `extension` or `versions`";
+                    let known = "expected `sys`, `raw`, `table`, `extension` or `versions`";
                     return Err(Error::new(
                         key.span(),
                         format!("unknown option `{key}`; {known}"),
@@ -40,7 +43,7 @@ impl Parse for Options {
             if repeated {
                 return Err(Error::new(key.span(), format!("`{key}` is given twice")));
             }
-            if key != "sys" {
+            if key != "sys" && key != "raw" {
                 table_option = Some(key.span());
             }
             if !input.is_empty() {
@@ -60,6 +63,7 @@ impl Parse for Options {
         };
         Ok(Self {
             sys: sys.map_or_else(|| syn::parse_str("::opencl_rt_sys"), Ok)?,
+            raw,
             table,
         })
     }

@@ -14,6 +14,7 @@ pub enum Word {
     From {
         ty: Type,
         with: TokenStream,
+        by_pointer: bool,
     },
     Fixed(TokenStream),
     Array {
@@ -86,6 +87,7 @@ pub fn parse(attr: &Attribute) -> syn::Result<Word> {
         "from" => Word::From {
             ty: rest.read_typed()?,
             with: rest.group("with"),
+            by_pointer: rest.flag("by_pointer"),
         },
         "fixed" => Word::Fixed(expression(attr)?),
         "array" => Word::Array {
