@@ -1,10 +1,9 @@
 //! The generator's second input: a file of kernels.
 
-use std::env;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ir::kernels::Program;
 use crate::output::{self, Changes};
 use crate::{annotate, emit, parse};
@@ -94,15 +93,9 @@ impl KernelGenerator {
     /// # Errors
     /// As for [`generate`](Self::generate), and outside a build script.
     pub fn build_script(&self) -> Result<()> {
-        let folder = env::var_os("OUT_DIR").map(PathBuf::from);
-        let folder =
-            folder.ok_or_else(|| Error::new("OUT_DIR is not set, so this is no build script"))?;
-        let (program, text) = self.run(&folder)?;
-        for file in &program.files {
-            println!("cargo:rerun-if-changed={}", file.path.display());
-        }
-        let name = Path::new(self.file.file_name().unwrap_or_default()).with_extension("rs");
-        output::update_file(&folder.join(name), text, false).map(drop)
+        let (program, text) = self.run(&output::out_dir()?)?;
+        let inputs = program.files.iter().map(|file| &file.path);
+        output::for_build_script(&self.file, inputs, text)
     }
 
     fn run(&self, out_folder: &Path) -> Result<(Program, String)> {

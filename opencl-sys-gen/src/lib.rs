@@ -1,5 +1,5 @@
-//! Generates Rust bindings from any release of the Khronos OpenCL headers, and, with
-//! [`KernelGenerator`], from your own kernels.
+//! Generates Rust bindings from any release of the Khronos OpenCL headers. [`KernelGenerator`] does so
+//! for your own kernels, and [`HeaderGenerator`] for a vendor's or a library's header.
 //!
 //! The stages are parse, annotate, select, emit and write. The `opencl-sys-gen` command is a thin
 //! layer over this library, which a `build.rs` or an `xtask` can call too:
@@ -26,6 +26,7 @@ mod diff;
 mod emit;
 mod error;
 mod exports;
+mod extend;
 mod input;
 mod ir;
 mod kernels;
@@ -39,10 +40,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use annotate::Annotations;
+use api::Binds;
 pub use api::Coverage;
 pub use diff::Diff;
 pub use emit::Dependencies;
 pub use error::{Error, Result};
+pub use extend::HeaderGenerator;
 use ir::Ir;
 pub use kernels::KernelGenerator;
 pub use output::Changes;
@@ -59,6 +62,7 @@ pub struct Generator {
     name: String,
     annotations: Option<PathBuf>,
     overlays: Vec<PathBuf>,
+    binds: Binds,
 }
 
 /// A source and the pinned release, both whole and with typed constants.
@@ -80,6 +84,7 @@ impl Generator {
             name: "opencl-rt-sys".into(),
             annotations: None,
             overlays: Vec::new(),
+            binds: Binds::Khronos,
         }
     }
 
@@ -123,8 +128,7 @@ impl Generator {
     /// files. Nothing is written then.
     pub fn generate(&self, out: impl AsRef<Path>, dependencies: &Dependencies) -> Result<Changes> {
         let out = out.as_ref();
-        let files = self.emit(Some((dependencies, out)))?;
-        let changes = output::compare(out, &files)?;
+        let (files, changes) = self.compare(out, dependencies)?;
         output::apply(out, &files, &changes)?;
         Ok(changes)
     }
@@ -134,8 +138,7 @@ impl Generator {
     /// # Errors
     /// As for `generate`.
     pub fn check(&self, out: impl AsRef<Path>, dependencies: &Dependencies) -> Result<Changes> {
-        let out = out.as_ref();
-        output::compare(out, &self.emit(Some((dependencies, out)))?)
+        Ok(self.compare(out.as_ref(), dependencies)?.1)
     }
 
     /// The text of each file of the crate, by its path inside it, such as `src/lib.rs`. Nothing is
@@ -145,7 +148,7 @@ impl Generator {
     /// # Errors
     /// For an unknown version or extension, or a bad annotation.
     pub fn files(&self) -> Result<BTreeMap<String, String>> {
-        self.emit(None)
+        Ok(self.emit(None)?.0)
     }
 
     /// One line for each public item of the crate, sorted by path, for a snapshot test. A function of
@@ -177,17 +180,20 @@ impl Generator {
         ))
     }
 
-    fn emit(&self, place: Option<(&Dependencies, &Path)>) -> Result<emit::Files> {
+    fn compare(&self, out: &Path, dependencies: &Dependencies) -> Result<(emit::Files, Changes)> {
+        let (files, warnings) = self.emit(Some((dependencies, out)))?;
+        let mut changes = output::compare(out, &files)?;
+        changes.warnings = warnings;
+        Ok((files, changes))
+    }
+
+    /// The files, and the warnings.
+    fn emit(&self, place: Option<(&Dependencies, &Path)>) -> Result<(emit::Files, Vec<String>)> {
         self.with_selection(|input| {
-            let api = api::emit(input, &api::annotate(input)?)?;
-            emit::emit(
-                input.ir,
-                &api,
-                &emit::Package {
-                    name: &self.name,
-                    place,
-                },
-            )
+            let (api, name) = (api::annotate(input)?, &self.name);
+            let package = emit::Package { name, place };
+            let files = emit::emit(input.ir, &api::emit(input, &api)?, &package)?;
+            Ok((files, api.warnings))
         })
     }
 
@@ -207,6 +213,7 @@ impl Generator {
             files: &annotations.slice_form,
             overlays: &annotations.overlays,
             strict: is_pinned,
+            binds: self.binds,
         })
     }
 
@@ -214,17 +221,28 @@ impl Generator {
         let annotations = Annotations::load(self.annotations.as_deref(), &self.overlays)?;
         let (mut ir, mut pinned) = (source.ir.clone(), Source::pinned()?.ir);
         let is_pinned = ir == pinned;
-        let constants = annotations.constant_types(&ir, &pinned)?;
+        let constants = self.with_scope(&ir, &pinned, |scope| {
+            annotations.constant_types(scope, is_pinned.then_some(&ir))
+        })?;
         constants.apply(&mut pinned, None);
         constants.apply(&mut ir, (!is_pinned).then_some(&pinned));
-        annotations
-            .reference(&ir, &pinned, is_pinned)?
-            .apply(&mut ir);
+        self.with_scope(&ir, &pinned, |scope| {
+            annotations.reference(scope, is_pinned)
+        })?
+        .apply(&mut ir);
         Ok(Annotated {
             ir,
             pinned,
             annotations,
             is_pinned,
         })
+    }
+
+    /// Calls `then` with what an overlay's entries can be about.
+    fn with_scope<T>(&self, ir: &Ir, pinned: &Ir, then: impl FnOnce(&[&Ir]) -> T) -> T {
+        match self.binds {
+            Binds::Khronos => then(&[ir, pinned]),
+            Binds::Extensions | Binds::Library => then(&[&ir.added()]),
+        }
     }
 }

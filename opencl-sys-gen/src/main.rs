@@ -3,11 +3,13 @@
 use std::env;
 use std::error::Error;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, Parser, ValueEnum};
-use opencl_sys_gen::{Dependencies, Extensions, Generator, KernelGenerator, Source};
+use opencl_sys_gen::{
+    Changes, Dependencies, Extensions, Generator, HeaderGenerator, KernelGenerator, Source,
+};
 
 const AFTER_HELP: &str = "\
 SRC is a folder of OpenCL headers (the CL folder or its parent), which needs libclang, or an IR
@@ -16,10 +18,12 @@ file, which does not. Without --headers the built-in IR of the pinned release is
 Examples:
   opencl-sys-gen generate --out cl12 --name cl12 --cl-version 1.2 --extensions none --deps-path ../opencl-rt
   opencl-sys-gen kernels src/nbody.cl -D TILE=64 --out src/nbody.rs
+  opencl-sys-gen extend /usr/include/clblast_c.h --library clblast --out src/clblast.rs
   opencl-sys-gen ir --headers /usr/include/CL > system.json
   opencl-sys-gen diff system.json OpenCL-Headers";
 
-/// Generates Rust bindings from any release of the Khronos OpenCL headers, and from your kernels
+/// Generates Rust bindings from any release of the Khronos OpenCL headers, from your kernels, and
+/// from a vendor's or a library's header
 #[derive(Parser)]
 #[command(version, after_help = AFTER_HELP)]
 enum Cli {
@@ -42,6 +46,8 @@ enum Cli {
     },
     /// Write the Rust structs and declarations of a file of kernels
     Kernels(Kernels),
+    /// Write the bindings of a vendor's or a library's header, as one file beside opencl-rt-sys
+    Extend(Extend),
     /// Print the IR as JSON
     Ir {
         #[command(flatten)]
@@ -63,6 +69,12 @@ enum Cli {
     /// Print for each function whether its slice form is safe, unsafe (why) or raw only (why),
     /// the queries without a key, and the constants whose type was guessed
     Coverage {
+        /// Report on what `extend` makes of these headers
+        #[arg(value_name = "HEADER", conflicts_with_all = ["cl_version", "extensions", "annotations"])]
+        added: Vec<PathBuf>,
+        /// As for `extend`
+        #[arg(long, value_name = "NAME", requires = "added")]
+        library: Option<String>,
         #[command(flatten)]
         selection: Selection,
     },
@@ -96,7 +108,34 @@ struct Kernels {
     /// An option for the device's compiler, such as -cl-std=CL3.0; can be repeated
     #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
     option: Vec<String>,
-    /// The file to write; its paths are relative to it [default: standard output]
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Args)]
+struct Extend {
+    /// The headers to bind, in the order in which C would include them
+    #[arg(value_name = "HEADER", required = true)]
+    added: Vec<PathBuf>,
+    /// The folder of the Khronos headers that they include [default: the system's]
+    #[arg(long, value_name = "SRC")]
+    headers: Option<PathBuf>,
+    /// A .toml or .rs file of your own annotations, added to the built-in ones; can be repeated
+    #[arg(long, value_name = "FILE")]
+    overlay: Vec<PathBuf>,
+    /// The functions are a library's: `clblast` for libclblast.so or clblast.dll, or a file's name
+    #[arg(long, value_name = "NAME")]
+    library: Option<String>,
+    /// The Rust path of the base crate, such as opencl_rt::sys
+    #[arg(long, value_name = "PATH", default_value = "opencl_rt_sys")]
+    sys: String,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Args)]
+struct Output {
+    /// The file to write; any paths in it are relative to it [default: standard output]
     #[arg(long, value_name = "FILE.rs")]
     out: Option<PathBuf>,
     /// Write nothing, and fail if the file is out of date
@@ -193,19 +232,60 @@ impl Kernels {
             .option
             .into_iter()
             .fold(generator, KernelGenerator::option);
-        let Some(out) = self.out else {
-            return Ok(generator.rust()?);
-        };
-        let changes = if self.check {
-            generator.check(&out)?
-        } else {
-            generator.generate(&out)?
-        };
+        match &self.output.out {
+            None => Ok(generator.rust()?),
+            Some(out) if self.output.check => self.output.report(out, &generator.check(out)?),
+            Some(out) => self.output.report(out, &generator.generate(out)?),
+        }
+    }
+}
+
+impl Extend {
+    fn run(self) -> Result<String, Box<dyn Error>> {
+        let generator = header_generator(self.added, self.headers, self.overlay, self.library);
+        let generator = generator.sys(self.sys);
+        match &self.output.out {
+            None => Ok(generator.rust()?),
+            Some(out) if self.output.check => self.output.report(out, &generator.check(out)?),
+            Some(out) => self.output.report(out, &generator.generate(out)?),
+        }
+    }
+}
+
+/// `added` is not empty.
+fn header_generator(
+    added: Vec<PathBuf>,
+    khronos: Option<PathBuf>,
+    overlays: Vec<PathBuf>,
+    library: Option<String>,
+) -> HeaderGenerator {
+    let generator =
+        (added[1..].iter()).fold(HeaderGenerator::new(&added[0]), HeaderGenerator::header);
+    let generator = khronos
+        .into_iter()
+        .fold(generator, HeaderGenerator::khronos_headers);
+    let generator = overlays
+        .into_iter()
+        .fold(generator, HeaderGenerator::overlay);
+    library
+        .into_iter()
+        .fold(generator, HeaderGenerator::library)
+}
+
+impl Output {
+    fn report(&self, out: &Path, changes: &Changes) -> Result<String, Box<dyn Error>> {
+        warn(changes);
         match (changes.is_empty(), self.check) {
             (true, _) => Ok(format!("{} is up to date\n", out.display())),
             (false, true) => Err(format!("{} is out of date", out.display()).into()),
             (false, false) => Ok(format!("{} written\n", out.display())),
         }
+    }
+}
+
+fn warn(changes: &Changes) {
+    for warning in changes.warnings() {
+        _ = writeln!(io::stderr(), "warning: {warning}");
     }
 }
 
@@ -225,6 +305,7 @@ impl Selection {
 fn run(cli: Cli) -> Result<(), Box<dyn Error>> {
     let text = match cli {
         Cli::Kernels(kernels) => kernels.run()?,
+        Cli::Extend(extend) => extend.run()?,
         Cli::Ir { input } => input.source()?.to_json(),
         Cli::Diff {
             old,
@@ -244,7 +325,18 @@ fn run(cli: Cli) -> Result<(), Box<dyn Error>> {
             }
             report
         }
-        Cli::Coverage { selection } => selection.generator()?.coverage()?.to_string(),
+        Cli::Coverage {
+            added, selection, ..
+        } if added.is_empty() => selection.generator()?.coverage()?.to_string(),
+        Cli::Coverage {
+            added,
+            library,
+            selection,
+        } => {
+            let generator =
+                header_generator(added, selection.input.headers, selection.overlay, library);
+            generator.coverage()?.to_string()
+        }
         Cli::Surface { selection, .. } => selection.generator()?.surface()?,
         Cli::Generate {
             out,
@@ -261,6 +353,7 @@ fn run(cli: Cli) -> Result<(), Box<dyn Error>> {
             } else {
                 generator.generate(&out, &dependencies)?
             };
+            warn(&changes);
             for path in changes.kept() {
                 _ = writeln!(
                     io::stderr(),

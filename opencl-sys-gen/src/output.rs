@@ -19,6 +19,7 @@ pub struct Changes {
     written: Vec<PathBuf>,
     removed: Vec<PathBuf>,
     kept: Vec<PathBuf>,
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Changes {
@@ -35,6 +36,11 @@ impl Changes {
     /// Files that someone added to the generated crate. They are left alone.
     pub fn kept(&self) -> &[PathBuf] {
         &self.kept
+    }
+
+    /// What the user should know of the result, such as functions that cannot be called.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// Whether the folder was up to date.
@@ -162,6 +168,26 @@ pub(crate) fn update_file(path: &Path, text: String, only_check: bool) -> Result
         )?;
     }
     Ok(changes)
+}
+
+/// The folder in which a build script puts its files.
+pub(crate) fn out_dir() -> Result<PathBuf> {
+    let folder = std::env::var_os("OUT_DIR").map(PathBuf::from);
+    folder.ok_or_else(|| Error::new("OUT_DIR is not set, so this is no build script"))
+}
+
+/// Writes the Rust of `source` into [`out_dir`], and has Cargo watch `inputs`.
+pub(crate) fn for_build_script<'a>(
+    source: &Path,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+    text: String,
+) -> Result<()> {
+    let name = Path::new(source.file_name().unwrap_or_default()).with_extension("rs");
+    update_file(&out_dir()?.join(name), text, false)?;
+    for input in inputs {
+        println!("cargo:rerun-if-changed={}", input.display());
+    }
+    Ok(())
 }
 
 /// git may have checked the file out with CRLF.

@@ -52,6 +52,7 @@ pub(crate) fn select(
         macros: keep(&ir.macros, chosen),
         functions: keep(&ir.functions, chosen),
         slots: ir.slots.clone(),
+        warnings: ir.warnings.clone(),
     };
     add_mentioned_types(ir, &mut selected);
     retype_constants(ir, &mut selected);

@@ -8,7 +8,7 @@ use std::time::Instant;
 use opencl_rt_headers::RELEASES;
 
 use crate::drivers::{self, Drivers};
-use crate::packages::{self, CLINFO, GCC, GIT, LIBCLANG, LOADER, OCLGRIND, POCL};
+use crate::packages::{self, CLBLAST, CLINFO, GCC, GIT, LIBCLANG, LOADER, OCLGRIND, POCL};
 use crate::shell::{capture, cargo, run, run_and_copy_stderr, say};
 use crate::skips::{self, Skips};
 use crate::{Result, generate, headers, kernels, windows};
@@ -18,12 +18,15 @@ const ALL: &str = "--workspace --all-features --locked";
 /// A package outside the workspace, since it depends on the crates that it is compared with.
 const BENCH: &str = "tests/bench/Cargo.toml";
 
+/// Another, since it needs CLBlast to build.
+const CLBLAST_EXAMPLE: &str = "opencl-rt/examples/clblast/Cargo.toml";
+
 fn is_debian_12() -> bool {
     fs::read_to_string("/etc/debian_version").is_ok_and(|text| text.starts_with("12."))
 }
 
 pub fn set_up() -> Result<Drivers> {
-    packages::ensure(&[LIBCLANG, GCC, GIT, LOADER, POCL, OCLGRIND, CLINFO])?;
+    packages::ensure(&[LIBCLANG, GCC, GIT, LOADER, POCL, OCLGRIND, CLINFO, CLBLAST])?;
     for release in RELEASES {
         if release.name() == headers::DEBIAN_12 && !is_debian_12() {
             say(format!(
@@ -51,6 +54,7 @@ pub fn test() -> Result {
     step("generated files");
     generate::generate(true)?;
     kernels::generate(true)?;
+    generate::vendor_header(true)?;
     step("clippy");
     run(&mut cargo(&format!(
         "clippy {ALL} --all-targets -- -D warnings"
@@ -101,6 +105,9 @@ pub fn test() -> Result {
 
 fn format() -> Result {
     run(&mut cargo("fmt --all --check"))?;
+    run(&mut cargo(&format!(
+        "fmt --manifest-path {CLBLAST_EXAMPLE} --check"
+    )))?;
     if Path::new(BENCH).exists() {
         run(&mut cargo(&format!("fmt --manifest-path {BENCH} --check")))?;
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use opencl_rt_headers::PINNED;
-use opencl_sys_gen::{Dependencies, Generator, Source};
+use opencl_sys_gen::{Dependencies, Generator, HeaderGenerator, Source};
 
 use crate::backup::Backup;
 use crate::shell::{capture, cargo, say};
@@ -71,6 +71,22 @@ fn with_new_ir(json: &str) -> Result {
         say(capture(&mut generator(&generate))?.trim_end());
         Ok(())
     })
+}
+
+/// Rewrites, or checks, the bindings of the made-up vendor's header, which a test includes.
+pub fn vendor_header(check: bool) -> Result {
+    let file = |name| Path::new("tests/fixtures/acme").join(name);
+    let generator = HeaderGenerator::new(file("cl_acme_scan.h"))
+        .khronos_headers(headers::fetch(PINNED)?)
+        .overlay(file("scan.toml"))
+        .overlay(file("scan_guards.rs"));
+    let out = file("scan.rs");
+    if !check {
+        generator.generate(&out)?;
+    } else if !generator.check(&out)?.is_empty() {
+        return Err(format!("{} is stale; run `cargo xtask generate`", out.display()).into());
+    }
+    Ok(())
 }
 
 /// The generator's command, built from the tree as it is now, with words of `args`.

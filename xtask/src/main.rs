@@ -72,9 +72,9 @@ fn dispatch(task: Task) -> Result {
     match task {
         Task::Demo => demo(),
         Task::Test => ci::test(),
-        Task::Generate { check } => {
-            generate::generate(check).and_then(|()| kernels::generate(check))
-        }
+        Task::Generate { check } => generate::generate(check)
+            .and_then(|()| kernels::generate(check))
+            .and_then(|()| generate::vendor_header(check)),
         Task::Update { release } => update::update(&release, &started_in),
         Task::Bench { args } if args == ["generator"] => bench::generator(),
         Task::Bench { args } if args == ["versions"] => bench::version_modules(),

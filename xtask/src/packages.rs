@@ -53,6 +53,16 @@ pub const DRIVER: Need = Need {
 };
 pub const OCLGRIND: Need = need("Oclgrind", || on_path("oclgrind"), ["oclgrind"; 3]);
 pub const CLINFO: Need = need("clinfo", || on_path("clinfo"), ["clinfo"; 3]);
+/// On Debian it brings the system's Khronos headers.
+pub const CLBLAST: Need = need(
+    "CLBlast",
+    || {
+        ["clblast_c.h", "CL/cl.h"]
+            .iter()
+            .all(|own| Path::new("/usr/include").join(own).exists())
+    },
+    ["libclblast-dev", "clblast-devel opencl-headers", "clblast"],
+);
 pub const GCC: Need = need("gcc", || on_path("gcc"), ["gcc"; 3]);
 pub const CXX: Need = need(
     "a C++ compiler",

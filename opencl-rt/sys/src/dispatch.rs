@@ -1488,7 +1488,7 @@ pub struct cl_icd_dispatch {
 }
 
 impl cl_icd_dispatch {
-    /// The table whose slots are all `None`.
+    /// The table whose slots are all `None`. A driver starts from `icd::UNSUPPORTED` instead.
     pub const EMPTY: Self = unsafe { core::mem::zeroed() };
 
     /// The number of slots. It grows with the headers.

@@ -15,6 +15,7 @@
 //! |---|---|
 //! | `api` | The module `api`: slices, `Result` and owned handles |
 //! | `extensions` | The same for the extensions' functions |
+//! | `icd` | The module `icd`, for drivers and layers: a table of stubs, and replies to queries |
 //! | `provisional` | Extensions that Khronos may still change, outside the compatibility promise |
 //!
 //! This crate is derived from the OpenCL headers, copyright The Khronos Group Inc., which are under the
@@ -52,6 +53,9 @@ mod guards;
 )]
 use api::facts::*;
 pub mod ext;
+
+#[cfg(feature = "icd")]
+pub mod icd;
 pub mod v1_0;
 pub mod v1_1;
 pub mod v1_2;

@@ -66,6 +66,9 @@ impl ConstantTypes {
             let group = best_match(&self.groups, &constant.name).copied();
             let group = group.or_else(|| known.map_or_else(by_heading, |known| known.group));
             let heading = constant.heading.as_deref().unwrap_or("");
+            let has_type = best_match(&self.types, &constant.name).is_some()
+                || type_in(heading).is_some_and(|ty| types.primitive(&ty).is_some());
+            let group = group.or((!has_type && looks_like_error(constant)).then_some(Group::Error));
             let candidates = [
                 group.map(|_| Type::named("cl_int")),
                 best_match(&self.types, &constant.name).map(|name| spelled(name)),
@@ -155,6 +158,15 @@ fn type_in(heading: &str) -> Option<Type> {
 fn is_error(constant: &Constant) -> bool {
     let heading = constant.heading.as_deref().unwrap_or("").to_lowercase();
     heading.contains("error") && matches!(constant.value, Value::Int(..=0))
+}
+
+/// Other people's headers often have no headings. Extensions get their codes from -1000 down.
+fn looks_like_error(constant: &Constant) -> bool {
+    let name = constant.name.to_uppercase();
+    let is_named_so = name.contains("ERR") || name.contains("INVALID");
+    let is_code =
+        matches!(constant.value, Value::Int(code @ -99_999..0) if code <= -1000 || is_named_so);
+    constant.origin.added && !constant.in_enum && is_code
 }
 
 /// OpenCL's name for a C type.

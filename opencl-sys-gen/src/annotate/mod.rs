@@ -115,19 +115,17 @@ impl Annotations {
         })
     }
 
-    /// An overlay's entry must match something in `ir` or `pinned`. If those are the same release,
-    /// the folder's entries must too.
-    pub fn constant_types(&self, ir: &Ir, pinned: &Ir) -> Result<ConstantTypes> {
+    /// An overlay's entry must match something in `scope`. The folder's entries must match
+    /// something in `strict`, if that is given.
+    pub fn constant_types(&self, scope: &[&Ir], strict: Option<&Ir>) -> Result<ConstantTypes> {
         let file = self.file(CONSTANTS)?;
         let mut types: ConstantTypes = parse_toml(file)?;
-        if ir == pinned {
+        if let Some(ir) = strict {
             types.check(&[ir]).map_err(|cause| file.error(cause))?;
         }
         for file in self.toml_overlays() {
             let overlay = ConstantTypes::from(parse_toml::<ConstantTables>(file)?);
-            overlay
-                .check(&[ir, pinned])
-                .map_err(|cause| file.error(cause))?;
+            overlay.check(scope).map_err(|cause| file.error(cause))?;
             types.add_overlay(overlay);
         }
         Ok(types)
@@ -178,7 +176,7 @@ impl Annotations {
     }
 
     /// The folder's entries must match something only with `strict`, and an overlay's always.
-    pub fn reference(&self, ir: &Ir, pinned: &Ir, strict: bool) -> Result<Reference> {
+    pub fn reference(&self, scope: &[&Ir], strict: bool) -> Result<Reference> {
         let read = |file: &AnnotationFile| {
             let reference: Reference = parse_toml(file)?;
             let mut checked = reference.check_text();
@@ -186,7 +184,7 @@ impl Annotations {
                 checked = checked.and_then(|()| reference.check_tables());
             }
             if strict || file.is_overlay {
-                checked = checked.and_then(|()| reference.check_names(&[ir, pinned]));
+                checked = checked.and_then(|()| reference.check_names(scope));
             }
             checked
                 .map(|()| reference)
@@ -232,7 +230,12 @@ pub(crate) fn parse_toml_of_format<T: DeserializeOwned>(
             .filter(|byte| *byte == b'\n')
             .count()
             + 1;
-        Error::new(format!("{path}:{line}: {}", error.message()))
+        // serde quotes an unknown key, and then those that it expected.
+        let message = error.message();
+        let mut quoted = message.split('`').skip(1).step_by(2);
+        let unknown = quoted.next().filter(|_| message.starts_with("unknown"));
+        let hint = unknown.map(|key| nearest(key, quoted)).unwrap_or_default();
+        Error::new(format!("{path}:{line}: {message}{hint}"))
     };
     match toml::from_str::<Head>(text).map_err(invalid)?.format {
         Some(found) if found == format => toml::from_str(text).map_err(invalid),

@@ -43,6 +43,7 @@ impl Reference {
         let link = |name: &str, origin: &mut Origin| {
             origin.link = match &origin.extension {
                 Some(extension) => pages.get(extension).cloned(),
+                None if origin.added => None,
                 None => {
                     specification.map(|page| format!("{page}#{}", name.trim_end_matches("_fn")))
                 }
@@ -122,7 +123,9 @@ impl Reference {
         let extensions = releases.iter().flat_map(|ir| &ir.extensions);
         let functions = releases.iter().flat_map(|ir| &ir.functions);
         let constants = releases.iter().flat_map(|ir| &ir.constants);
-        let statuses = constants.clone().filter(|c| c.ty.name() == Some("cl_int"));
+        let statuses = constants
+            .clone()
+            .filter(|c| c.ty.name() == Some("cl_int") || c.origin.added);
         let pages = self.pages.values().flatten();
         check_match("extension", pages, extensions.map(Item::name))?;
         check_match("function", self.summaries.keys(), functions.map(Item::name))?;

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
+use super::Input;
 use super::declare::{Form, Outcome};
 use super::schema::Annotations;
 use crate::ir::{Constant, Doubt, Function, Ir, Primitive, Type};
@@ -37,8 +38,10 @@ impl Coverage {
     pub(super) fn new(
         functions: &[(&Function, Outcome)],
         annotations: &Annotations,
-        ir: &Ir,
+        input: &Input,
     ) -> Self {
+        let added = input.binds.extends().then(|| input.ir.added());
+        let ir = added.as_ref().unwrap_or(input.ir);
         let line = |(function, outcome): &(&Function, Outcome)| {
             let (class, rest) = match outcome {
                 Outcome::RawOnly(reason) => (CLASSES[2], format!(" ({reason})")),

@@ -18,6 +18,15 @@ pub(super) struct Located<T> {
 }
 
 impl<T> Located<T> {
+    /// What a header of `extend` implies. It counts as an overlay's.
+    pub fn implied(header: &str, value: T) -> Self {
+        Self {
+            file: header.to_owned(),
+            in_overlay: true,
+            value,
+        }
+    }
+
     pub fn error(&self, cause: impl std::fmt::Display) -> Error {
         Error::at(&self.file, cause)
     }
@@ -112,6 +121,8 @@ schema! {
         words: String,
         numbers: String,
         later_names: String,
+        prefixes: String,
+        status_types: String,
         rules: Rule,
     }
     tables {
@@ -156,6 +167,9 @@ pub(super) struct Rule {
     pub checks: Vec<String>,
     #[serde(default)]
     pub after: Vec<String>,
+    /// It is only for the functions that `extend` adds, so it is not stale.
+    #[serde(default)]
+    pub extend: bool,
 }
 
 impl Rule {
@@ -164,7 +178,7 @@ impl Rule {
     }
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Newtype {
     pub prefix: String,

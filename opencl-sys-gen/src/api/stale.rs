@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::declare::{EXTENSION, UNREVIEWED, matches};
-use super::schema::{Annotations, Located};
+use super::declare::{EXTENSION, LIBRARY, UNREVIEWED, matches};
+use super::schema::{Annotations, Located, Rule};
 use super::words::Word;
 use crate::error::{Result, nearest};
-use crate::ir::{Ir, Item};
+use crate::ir::{Ir, Item, Primitive, Type, Types};
 
 struct Known {
     what: &'static str,
@@ -76,6 +76,7 @@ pub(super) fn check(
             .iter()
             .try_for_each(|handle| handles.has(handle, entry))?;
     }
+    check_added(annotations, releases[0])?;
     for word in &annotations.words {
         if !functions
             .names
@@ -115,6 +116,17 @@ pub(super) fn check(
             )));
         }
         types.has(newtype.c.as_ref().unwrap_or(name), newtype)?;
+        let prefix = &newtype.prefix;
+        if newtype.in_overlay
+            && members.is_empty()
+            && newtype.also.is_empty()
+            && !newtype.errors
+            && !prefix.is_empty()
+        {
+            return Err(newtype.error(format!(
+                "no constant has the type `{name}`; give them that with `types.{name} = [\"{prefix}*\"]`"
+            )));
+        }
         newtype
             .also
             .iter()
@@ -127,7 +139,9 @@ pub(super) fn check(
             keys.try_for_each(|key| constants.has(key, queries))?;
         }
     }
-    let unused = |rule: &&Located<_>| !signatures().any(|signature| matches(rule, signature));
+    let unused = |rule: &&Located<Rule>| {
+        (rule.in_overlay || !rule.extend) && !signatures().any(|signature| matches(rule, signature))
+    };
     let Some(rule) = annotations.rules.iter().find(unused) else {
         return Ok(());
     };
@@ -148,13 +162,80 @@ pub(super) fn check(
     )))
 }
 
+/// Checks the lists that are only about what `extend` adds.
+fn check_added(annotations: &Annotations, ir: &Ir) -> Result<()> {
+    let functions = || ir.functions.iter().filter(|own| own.origin.added);
+    let types = ir.types.iter().filter(|own| own.origin.added);
+    let names = Vec::from_iter(functions().map(Item::name).chain(types.map(Item::name)));
+    for prefix in &annotations.prefixes {
+        if !names.iter().any(|name| name.starts_with(prefix.as_str())) {
+            let hint = nearest(
+                prefix,
+                names.iter().filter_map(|name| name.get(..prefix.len())),
+            );
+            return Err(prefix.error(format!(
+                "nothing that `extend` adds starts with `{}`{hint}",
+                **prefix
+            )));
+        }
+    }
+    let types = Types::new(&ir.types);
+    let returned = functions().flat_map(|own| {
+        let written = own
+            .signature
+            .params
+            .iter()
+            .filter_map(|param| param.ty.pointee());
+        written.chain([&own.signature.returns])
+    });
+    let is_code = |ty: &&Type| matches!(types.primitive(ty), Some(Primitive::I32 | Primitive::U32));
+    let codes = returned.filter(is_code).flat_map(|ty| types.chain(ty));
+    let statuses = Known {
+        what: "function for `extend` whose 32-bit status has the type",
+        names: codes.map(Type::to_string).collect(),
+    };
+    (annotations.status_types.iter()).try_for_each(|name| statuses.has(name, name))
+}
+
+/// For `extend`: finds the entries about what the base crate has, which this file cannot change.
+pub(super) fn check_not_in_base(
+    overlay: &Annotations,
+    built_in: &Annotations,
+    ir: &Ir,
+) -> Result<()> {
+    let cause =
+        |name| format!("`{name}` is the base crate's; only `generate --overlay` can change it");
+    let is_base = |name: &String| {
+        ir.functions
+            .iter()
+            .any(|own| own.name == *name && !own.origin.added)
+    };
+    if let Some((name, entry)) = overlay.functions.iter().find(|(name, _)| is_base(name)) {
+        return Err(entry.error(cause(name)));
+    }
+    if let Some((name, entry)) = overlay
+        .handles
+        .iter()
+        .find(|(name, _)| built_in.handles.contains_key(*name))
+    {
+        return Err(entry.error(cause(name)));
+    }
+    let is_built_in =
+        |name| built_in.flags.contains_key(name) || built_in.enumerations.contains_key(name);
+    let mut newtypes = overlay.flags.iter().chain(&overlay.enumerations);
+    match newtypes.find(|(name, _)| is_built_in(*name)) {
+        Some((name, entry)) => Err(entry.error(cause(name))),
+        None => Ok(()),
+    }
+}
+
 /// Finds the entries of an overlay that would have no effect, or whose mistake would be blamed on a
 /// built-in file.
 pub(super) fn check_uses(overlay: &Annotations, merged: &Annotations, ir: &Ir) -> Result<()> {
     let entries = merged.functions.values().map(|entry| &**entry);
     let forms = entries.flat_map(|entry| entry.forms.iter().chain([entry]));
     let used = forms.flat_map(|form| &form.hazards).map(String::as_str);
-    let used: BTreeSet<&str> = used.chain([UNREVIEWED, EXTENSION]).collect();
+    let used: BTreeSet<&str> = used.chain([UNREVIEWED, EXTENSION, LIBRARY]).collect();
     if let Some((key, at)) = overlay
         .hazards
         .iter()

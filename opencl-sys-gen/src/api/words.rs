@@ -38,6 +38,7 @@ const FLAGS: &[&str] = &[
     "bytes",
     "args",
     "with",
+    "by_pointer",
     "even_on_error",
 ];
 /// The names that the macro, the generated crate and Rust itself provide.
@@ -70,6 +71,8 @@ const BUILT_IN: &[&str] = &[
     "FnOnce",
     "c_char",
     "c_void",
+    "c_long",
+    "c_ulong",
     "bool",
     "str",
     "u8",
@@ -177,6 +180,8 @@ pub(super) struct Word {
     pub name: String,
     /// The file that has it.
     pub file: String,
+    /// As the file has it, for messages.
+    pub text: String,
     pub tokens: TokenStream,
     pub arguments: TokenStream,
     /// The other parameters that it fills in.
@@ -209,10 +214,28 @@ impl Word {
         Ok(Self {
             name,
             file: file.to_owned(),
+            text: text.to_owned(),
             tokens,
             arguments,
             links,
         })
+    }
+
+    /// The parameter in the argument `key = parameter`.
+    pub fn link(&self, key: &str) -> Option<String> {
+        let tokens = Vec::from_iter(self.arguments.clone());
+        tokens.windows(3).find_map(|window| match window {
+            [TokenTree::Ident(own), equals, param] if own == key && punct(equals) == Some('=') => {
+                Some(param.to_string())
+            }
+            _ => None,
+        })
+    }
+
+    pub fn has_flag(&self, flag: &str) -> bool {
+        let tokens = Vec::from_iter(self.arguments.clone());
+        let mut arguments = tokens.split(|token| punct(token) == Some(','));
+        arguments.any(|own| matches!(own, [TokenTree::Ident(word)] if word == flag))
     }
 }
 
@@ -251,8 +274,10 @@ mod tests {
         // These are `match` arms. The generator resolves `pass` itself.
         let mut words = in_parser(&[" \""], " =>");
         words.insert(PASS.to_owned());
-        let on_functions = ["name", "returns", "check", "before", "after", "on_error"];
-        let on_blocks = ["sys", "table", "extension", "versions"];
+        let on_functions = [
+            "name", "returns", "check", "before", "after", "on_error", "status",
+        ];
+        let on_blocks = ["sys", "raw", "table", "extension", "versions"];
         assert_eq!(words, ours(&[WORDS, &on_functions, &on_blocks].concat()));
         assert_eq!(in_parser(&[".param(\"", ".required(\""], ")"), ours(LINKS));
         assert_eq!(in_parser(&[".flag(\"", ".group(\""], ")"), ours(FLAGS));

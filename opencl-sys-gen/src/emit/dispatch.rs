@@ -56,7 +56,7 @@ impl Emitter<'_> {
             pub struct #name { #(#fields),* }
 
             impl #name {
-                #[doc = " The table whose slots are all `None`."]
+                #[doc = " The table whose slots are all `None`. A driver starts from `icd::UNSUPPORTED` instead."]
                 pub const EMPTY: Self = unsafe { core::mem::zeroed() };
 
                 #[doc = " The number of slots. It grows with the headers."]

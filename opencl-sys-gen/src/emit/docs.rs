@@ -53,6 +53,7 @@ pub(crate) fn provenance(origin: &Origin) -> String {
             format!("From the provisional extension `{name}`, so it may change.")
         }
         Some(name) => format!("From the extension `{name}`."),
+        None if origin.added => format!("From `{header}`."),
         None => format!("Since OpenCL {since}."),
     };
     if let Some(version) = origin.deprecated {

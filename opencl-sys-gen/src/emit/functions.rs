@@ -7,7 +7,7 @@ use quote::quote;
 
 use super::Emitter;
 use super::docs::{doc, item_docs, provenance};
-use super::tokens::{gate, ident, rust_type, signature};
+use super::tokens::{gate, ident, signature};
 use crate::ir::{Extension, Function, Signature, Type};
 
 pub(super) const SAFETY: &str = "\n# Safety\n\nThe arguments must be valid as the specification demands, and the platform must have the function.";
@@ -37,7 +37,11 @@ impl Emitter<'_> {
             .params
             .iter()
             .map(|param| ident(&param.name));
-        let failure = self.failure(&function.signature);
+        let failure = self.failure(
+            &function.signature,
+            &quote!(library::missing_status()),
+            &quote!(library::report_missing),
+        );
         quote! {
             #head
             #safety
@@ -52,11 +56,16 @@ impl Emitter<'_> {
         }
     }
 
-    /// What a function does when its symbol is missing.
-    fn failure(&self, signature: &Signature) -> TokenStream {
+    /// The body of a function that fails. It returns `code`, or has `report` fill its `errcode_ret`.
+    pub(super) fn failure(
+        &self,
+        signature: &Signature,
+        code: &TokenStream,
+        report: &TokenStream,
+    ) -> TokenStream {
         let status = Type::named("cl_int");
         if signature.returns == status {
-            return quote!(library::missing_status());
+            return code.clone();
         }
         let value = match self.types.resolve(&signature.returns) {
             Type::Void => quote!(),
@@ -69,7 +78,7 @@ impl Emitter<'_> {
             .filter(|param| param.ty == Type::MutPointer(Box::new(status)));
         let report = out
             .map(|param| ident(&param.name))
-            .map(|out| quote!(unsafe { library::report_missing(#out) };));
+            .map(|out| quote!(unsafe { #report(#out) };));
         quote!({ #report #value })
     }
 
@@ -78,8 +87,12 @@ impl Emitter<'_> {
         let name = pointer_name(function);
         self.types.get(&name.to_string()).is_none().then(|| {
             let (docs, gate) = (self.function_docs(function), self.gate(&function.origin));
-            let ty = rust_type(&Type::Function(Box::new(function.signature.clone())));
-            quote!(#docs #gate pub type #name = #ty;)
+            let is_librarys = function.root && function.origin.added;
+            let (abi, signature) = (
+                if is_librarys { "C" } else { "system" },
+                signature(&function.signature),
+            );
+            quote!(#docs #gate pub type #name = Option<unsafe extern #abi fn #signature>;)
         })
     }
 
@@ -111,6 +124,12 @@ impl Emitter<'_> {
     }
 
     fn extension_table(&self, extension: &Extension, functions: &[&Function]) -> TokenStream {
+        let root = &self.root;
+        // A file of `extend` reaches that crate through the base crate.
+        let core = match functions.iter().any(|function| function.origin.added) {
+            true => quote!(#root::opencl_rt_core),
+            false => quote!(opencl_rt_core),
+        };
         let fields = functions.iter().map(|function| {
             let docs = self.function_docs(function);
             let (gate, name, ty) = (
@@ -118,11 +137,11 @@ impl Emitter<'_> {
                 ident(&function.name),
                 pointer_name(function),
             );
-            quote!(#docs #gate pub #name: crate::#ty)
+            quote!(#docs #gate pub #name: #root::#ty)
         });
         let loads = functions.iter().map(|function| {
             let (gate, name, symbol) = (self.gate(&function.origin), ident(&function.name), c_string(&function.name));
-            quote!(#gate #name: core::mem::transmute(opencl_rt_core::library::extension_function(platform.cast(), #symbol)))
+            quote!(#gate #name: core::mem::transmute(#core::library::extension_function(platform.cast(), #symbol)))
         });
         let may_be_empty = functions
             .iter()
@@ -145,7 +164,7 @@ impl Emitter<'_> {
                 #load
                 #allow
                 #[inline]
-                pub unsafe fn load(platform: crate::cl_platform_id) -> Self {
+                pub unsafe fn load(platform: #root::cl_platform_id) -> Self {
                     unsafe { Self { #(#loads),* } }
                 }
             }
@@ -157,6 +176,6 @@ fn pointer_name(function: &Function) -> proc_macro2::Ident {
     ident(&format!("{}_fn", function.name))
 }
 
-fn c_string(name: &str) -> Literal {
+pub(super) fn c_string(name: &str) -> Literal {
     Literal::c_string(&CString::new(name).unwrap_or_default())
 }

@@ -208,10 +208,10 @@ impl Emitter<'_> {
 
 pub(super) fn constant_summary(constant: &Constant) -> String {
     match (constant.group, &constant.meaning) {
-        (Some(Group::Error), Some(meaning)) => format!("A status code: {meaning}.\n\n"),
+        (Some(Group::Error) | None, Some(meaning)) => format!("A status code: {meaning}.\n\n"),
         (Some(Group::Error), None) => "A status code.".into(),
         (Some(Group::ExecutionStatus), _) => "A command's execution status.".into(),
-        (None, _) => String::new(),
+        (None, None) => String::new(),
     }
 }
 

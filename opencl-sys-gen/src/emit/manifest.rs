@@ -93,6 +93,8 @@ all-features = true
 api = ["dep:opencl-macros", "opencl-rt-core/api"]
 # The slice form of the extensions' tables.
 extensions = ["api"]
+# What a driver or a layer needs: a table of stubs, and replies to queries.
+icd = ["opencl-rt-core/icd"]
 # Extensions that Khronos may still change. They are outside the compatibility promise.
 provisional = []
 
@@ -123,6 +125,7 @@ Without its symbol it reports `CL_INVALID_OPERATION`.
 |---|---|
 | `api` | The module `api`: slices, `Result` and owned handles |
 | `extensions` | The same for the extensions' functions |
+| `icd` | The module `icd`, for drivers and layers: a table of stubs, and replies to queries |
 | `provisional` | Extensions that Khronos may still change, outside the compatibility promise |
 
 This crate is derived from the OpenCL headers, copyright The Khronos Group Inc., which are under the

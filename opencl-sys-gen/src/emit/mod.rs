@@ -1,8 +1,10 @@
 //! The emit stage: from the selected IR to the files of a crate.
 
+pub(crate) mod added;
 mod dispatch;
 mod docs;
 mod functions;
+mod icd;
 mod items;
 pub(crate) mod kernels;
 mod manifest;
@@ -17,7 +19,7 @@ use quote::quote;
 
 pub(crate) use docs::{deprecation, doc, item_docs, provenance};
 pub use manifest::Dependencies;
-pub(crate) use tokens::{gate, ident, identifiers, render, rust_type};
+pub(crate) use tokens::{gate, ident, identifiers, render, rust_type_with};
 pub(crate) use versions::{CoreName, UNDEPRECATED, needs_twin};
 
 use crate::error::Result;
@@ -38,6 +40,7 @@ pub(crate) struct Package<'a> {
 }
 
 /// The slice form, and what the rest of the crate needs to know of it.
+#[derive(Default)]
 pub(crate) struct SliceForm {
     /// Path below `src/`, and text.
     pub files: Vec<(String, String)>,
@@ -76,6 +79,8 @@ pub(crate) fn emit(ir: &Ir, slice_form: &SliceForm, package: &Package) -> Result
 struct Emitter<'a> {
     ir: &'a Ir,
     slice_form: &'a SliceForm,
+    /// The path from an extension's module to the C names.
+    root: TokenStream,
     types: Types<'a>,
     constants: HashMap<&'a str, &'a Constant>,
     extensions: HashMap<&'a str, &'a Origin>,
@@ -92,6 +97,7 @@ impl<'a> Emitter<'a> {
         Self {
             ir,
             slice_form,
+            root: quote!(crate),
             constants: ir.constants.iter().map(|c| (c.name(), c)).collect(),
             extensions: ir
                 .extensions
@@ -139,6 +145,7 @@ impl<'a> Emitter<'a> {
             ));
         }
         sources.push(("ext.rs".into(), render(self.ext())?));
+        sources.push(("icd.rs".into(), render(self.icd())?));
         sources.extend(self.version_modules()?);
         let root = root(overview, &topics, &self.ir.versions);
         sources.push(("lib.rs".into(), render(root)?));
@@ -308,6 +315,8 @@ fn root(overview: &str, topics: &[proc_macro2::Ident], versions: &[Version]) -> 
         #[allow(unused_imports, reason = "the guards import the constants that a selection lacks from here")]
         use api::facts::*;
         pub mod ext;
+        #[cfg(feature = "icd")]
+        pub mod icd;
         #(pub mod #versions;)*
         #(mod #topics;)*
         mod #undeprecated;

@@ -16,19 +16,32 @@ const KEYWORDS: &[&str] = &[
     "unsafe", "unsized", "use", "virtual", "where", "while", "yield",
 ];
 
-/// A C identifier in Rust. A keyword gets a trailing underscore.
+/// The names of Rust's prelude that generated code uses.
+const PRELUDE: &[&str] = &["Default", "Err", "None", "Ok", "Option", "Some"];
+
+/// A C identifier in Rust. A keyword, or a name that generated code needs, gets a trailing underscore.
 pub(crate) fn ident(name: &str) -> Ident {
-    match KEYWORDS.binary_search(&name) {
-        Ok(_) => Ident::new(&format!("{name}_"), Span::call_site()),
-        Err(_) => Ident::new(name, Span::call_site()),
+    match KEYWORDS.binary_search(&name).is_ok() || PRELUDE.contains(&name) {
+        true => Ident::new(&format!("{name}_"), Span::call_site()),
+        false => Ident::new(name, Span::call_site()),
     }
 }
 
 /// A type, for a module that has `use crate::*`. That also brings `c_void` and `c_char`.
 pub(crate) fn rust_type(ty: &Type) -> TokenStream {
+    rust_type_with(ty, &[])
+}
+
+/// As [`rust_type`], with `super::` before each name in `qualified`.
+pub(crate) fn rust_type_with(ty: &Type, qualified: &[&str]) -> TokenStream {
+    let rust_type = |ty| rust_type_with(ty, qualified);
     match ty {
         Type::Void => quote!(c_void),
         Type::Primitive(primitive) => ident(primitive.rust_name()).into_token_stream(),
+        Type::Named(name) if qualified.contains(&name.as_str()) => {
+            let name = ident(name);
+            quote!(super::#name)
+        }
         Type::Named(name) => ident(name).into_token_stream(),
         Type::ConstPointer(to) => {
             let to = rust_type(to);
@@ -43,7 +56,7 @@ pub(crate) fn rust_type(ty: &Type) -> TokenStream {
             quote!([#of; #len])
         }
         Type::Function(function) => {
-            let signature = signature(function);
+            let signature = signature_with(function, qualified);
             quote!(Option<unsafe extern "system" fn #signature>)
         }
     }
@@ -51,6 +64,11 @@ pub(crate) fn rust_type(ty: &Type) -> TokenStream {
 
 /// `(name: Type, ..) -> Type`, without the arrow for a `void` function.
 pub(crate) fn signature(signature: &Signature) -> TokenStream {
+    signature_with(signature, &[])
+}
+
+fn signature_with(signature: &Signature, qualified: &[&str]) -> TokenStream {
+    let rust_type = |ty| rust_type_with(ty, qualified);
     let names = signature.params.iter().map(|param| ident(&param.name));
     let types = signature.params.iter().map(|param| rust_type(&param.ty));
     let returns = (signature.returns != Type::Void).then(|| {

@@ -109,7 +109,7 @@ impl Modules {
                         module.imports.extend(leaves);
                     }
                 }
-                syn::Item::Trait(own) if !matches!(own.vis, Visibility::Public(_)) => {
+                syn::Item::Trait(own) if !is_shown(&own.vis, &source.attributes(&own.attrs)) => {
                     let name = own.ident.to_string();
                     let path = vec!["self".to_owned(), name.clone()];
                     module.imports.push(Leaf { path, name });

@@ -32,7 +32,7 @@ impl Target {
 pub(crate) struct Layout {
     pub size: u64,
     pub align: u64,
-    /// Every byte belongs to a number: there is no padding, pointer or union.
+    /// Every byte belongs to a number: there is no padding, pointer, `bool` or union.
     pub plain: bool,
 }
 
@@ -82,6 +82,14 @@ impl<'a> Types<'a> {
         ty
     }
 
+    /// `ty`, then each type that it is another name for.
+    pub fn chain<'t>(&self, ty: &'t Type) -> impl Iterator<Item = &'t Type>
+    where
+        'a: 't,
+    {
+        std::iter::successors(Some(ty), |ty| self.aliased(ty))
+    }
+
     pub fn primitive(&self, ty: &Type) -> Option<Primitive> {
         match self.resolve(ty) {
             Type::Primitive(primitive) => Some(*primitive),
@@ -122,7 +130,12 @@ impl<'a> Types<'a> {
         };
         let name = match self.resolve(ty) {
             Type::Void => return None,
-            Type::Primitive(primitive) => return scalar(primitive.size(target.pointer), true),
+            Type::Primitive(primitive) => {
+                return scalar(
+                    primitive.size(target.pointer),
+                    *primitive != Primitive::Bool,
+                );
+            }
             Type::Array(of, len) => return array(of, *len),
             Type::Named(name) => name,
             _ => return scalar(target.pointer, false),

@@ -35,6 +35,9 @@ pub(crate) struct Ir {
     pub functions: Vec<Function>,
     /// The fields of the dispatch table, in order.
     pub slots: Vec<Slot>,
+    /// What the user should know about the added headers.
+    #[serde(skip)]
+    pub warnings: Vec<String>,
 }
 
 impl Ir {
@@ -45,6 +48,37 @@ impl Ir {
 
     pub fn extension(&self, name: &str) -> Option<&Extension> {
         self.extensions.iter().find(|e| e.name == name)
+    }
+
+    /// Only the added items, with all types, since they use the base crate's too.
+    pub fn added(&self) -> Self {
+        fn added<T: Item + Clone>(items: &[T]) -> Vec<T> {
+            items
+                .iter()
+                .filter(|item| item.origin().added)
+                .cloned()
+                .collect()
+        }
+        Self {
+            format: self.format,
+            versions: self.versions.clone(),
+            extensions: added(&self.extensions),
+            types: self.types.clone(),
+            constants: added(&self.constants),
+            macros: added(&self.macros),
+            functions: added(&self.functions),
+            slots: Vec::new(),
+            warnings: self.warnings.clone(),
+        }
+    }
+
+    pub fn origins_mut(&mut self) -> impl Iterator<Item = &mut Origin> {
+        fn of(items: &mut [impl Item]) -> impl Iterator<Item = &mut Origin> {
+            items.iter_mut().map(Item::origin_mut)
+        }
+        (of(&mut self.extensions).chain(of(&mut self.types)))
+            .chain(of(&mut self.constants).chain(of(&mut self.macros)))
+            .chain(of(&mut self.functions).chain(of(&mut self.slots)))
     }
 }
 
@@ -70,6 +104,9 @@ pub(crate) struct Origin {
     /// The item belongs to Windows or VA-API, and comes from a stand-in header.
     #[serde(default, skip_serializing_if = "is_false")]
     pub foreign: bool,
+    /// The item is among those that `extend` writes, and not in the base crate.
+    #[serde(skip)]
+    pub added: bool,
     /// Where the item is specified. Set by the annotate stage.
     #[serde(skip)]
     pub link: Option<String>,
@@ -164,6 +201,9 @@ pub(crate) struct Constant {
     /// the origin.
     #[serde(default, skip_serializing_if = "is_false")]
     pub deprecated: bool,
+    /// It is added, and a member of the C enum that is its type.
+    #[serde(skip)]
+    pub in_enum: bool,
     /// Set by the annotate stage.
     #[serde(skip)]
     pub group: Option<Group>,
@@ -224,7 +264,7 @@ pub(crate) struct Macro {
 pub(crate) struct Function {
     pub name: String,
     pub signature: Signature,
-    /// The loader exports it, so it is at the crate root and not in an extension's table.
+    /// The loader or a library exports it, so it is at the crate root and not in an extension's table.
     #[serde(default, skip_serializing_if = "is_false")]
     pub root: bool,
     /// Its index in [`Ir::slots`].
@@ -249,6 +289,7 @@ pub(crate) struct Slot {
 pub(crate) trait Item {
     fn name(&self) -> &str;
     fn origin(&self) -> &Origin;
+    fn origin_mut(&mut self) -> &mut Origin;
 }
 
 macro_rules! items {
@@ -260,6 +301,10 @@ macro_rules! items {
 
             fn origin(&self) -> &Origin {
                 &self.origin
+            }
+
+            fn origin_mut(&mut self) -> &mut Origin {
+                &mut self.origin
             }
         }
     )*};

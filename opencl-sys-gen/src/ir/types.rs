@@ -39,6 +39,8 @@ pub(crate) enum Primitive {
     Usize,
     F32,
     F64,
+    /// `_Bool`, which Khronos's headers do not use.
+    Bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,6 +70,14 @@ impl Type {
     pub fn name(&self) -> Option<&str> {
         match self {
             Self::Named(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// What a pointer points to.
+    pub fn pointee(&self) -> Option<&Type> {
+        match self {
+            Self::ConstPointer(to) | Self::MutPointer(to) => Some(to),
             _ => None,
         }
     }
@@ -102,9 +112,41 @@ impl Signature {
     pub fn mentions(&self) -> Vec<&str> {
         self.parts().flat_map(Type::mentions).collect()
     }
+
+    /// Whether the two differ at most in the names of parameters.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.params.len() == other.params.len()
+            && self.parts().zip(other.parts()).all(|pair| match pair {
+                (Type::Function(a), Type::Function(b)) => a.is_like(b),
+                (a, b) => a == b,
+            })
+    }
 }
 
 impl Primitive {
+    /// The one that has this name in Rust or in `core::ffi`.
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "c_char" => Self::Char,
+            "i8" | "c_schar" => Self::I8,
+            "u8" | "c_uchar" => Self::U8,
+            "i16" | "c_short" => Self::I16,
+            "u16" | "c_ushort" => Self::U16,
+            "i32" | "c_int" => Self::I32,
+            "u32" | "c_uint" => Self::U32,
+            "i64" | "c_longlong" => Self::I64,
+            "u64" | "c_ulonglong" => Self::U64,
+            "c_long" => Self::Long,
+            "c_ulong" => Self::Ulong,
+            "isize" => Self::Isize,
+            "usize" => Self::Usize,
+            "f32" => Self::F32,
+            "f64" => Self::F64,
+            "bool" => Self::Bool,
+            _ => return None,
+        })
+    }
+
     /// The name in Rust. Those that start with `c_` are in `core::ffi`.
     pub fn rust_name(self) -> &'static str {
         match self {
@@ -123,13 +165,14 @@ impl Primitive {
             Self::Usize => "usize",
             Self::F32 => "f32",
             Self::F64 => "f64",
+            Self::Bool => "bool",
         }
     }
 
     /// The size in bytes, on a Unix whose pointers have `pointer` bytes.
     pub fn size(self, pointer: u64) -> u64 {
         match self {
-            Self::Char | Self::I8 | Self::U8 => 1,
+            Self::Char | Self::I8 | Self::U8 | Self::Bool => 1,
             Self::I16 | Self::U16 => 2,
             Self::I32 | Self::U32 | Self::F32 => 4,
             Self::I64 | Self::U64 | Self::F64 => 8,
@@ -144,7 +187,7 @@ impl Primitive {
             _ => self.size(pointer) * 8,
         };
         match self {
-            Self::F32 | Self::F64 => None,
+            Self::F32 | Self::F64 | Self::Bool => None,
             Self::Char => Some(0..=127),
             Self::I8 | Self::I16 | Self::I32 | Self::I64 | Self::Long | Self::Isize => {
                 Some(-(1 << (bits - 1))..=(1 << (bits - 1)) - 1)

@@ -48,6 +48,7 @@ pub(super) fn constants(
         };
         Some(Constant {
             name: entry.name.clone(),
+            in_enum: entry.origin.added && entry.kind == Kind::Enumerator && ty.name().is_some(),
             ty,
             value,
             heading: entry.define.and_then(heading),
@@ -153,7 +154,10 @@ pub(super) fn extensions(
         }
     }
     let (mut extensions, mut seen) = (Vec::new(), HashSet::new());
-    for (header, outline) in tree.headers.iter().zip(outlines) {
+    // Where Khronos's headers have the extension too, it is the user's text that was compiled.
+    let mut headers = Vec::from_iter(tree.headers.iter().zip(outlines));
+    headers.sort_by_key(|(header, _)| !header.is_added);
+    for (header, outline) in headers {
         for name in outline.extensions.iter().filter(|name| seen.insert(*name)) {
             let members = members.get(name.as_str()).map_or(&[][..], Vec::as_slice);
             let origins = || members.iter().map(|entry| &entry.origin);
@@ -174,6 +178,7 @@ pub(super) fn extensions(
                 provisional: origins().any(|o| o.provisional)
                     && origins().all(|o| o.provisional || o.until.is_some()),
                 foreign: false,
+                added: header.is_added,
                 link: None,
             };
             extensions.push(Extension {

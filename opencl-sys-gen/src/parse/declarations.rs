@@ -20,6 +20,8 @@ pub(super) struct Declarations {
     pub types: HashMap<String, TypeKind>,
     pub functions: HashMap<String, Signature>,
     pub enumerators: HashMap<String, (Type, i128)>,
+    /// The functions with `...` among added headers. Among Khronos's, one is an error.
+    pub variadic: Vec<String>,
 }
 
 type Read<T> = Result<T, String>;
@@ -59,7 +61,7 @@ impl Declarations {
             } else {
                 String::new()
             };
-            Error::at(&tree.folder, format!("bindgen failed: {cause}{hint}"))
+            Error::at(&tree.subject, format!("bindgen failed: {cause}{hint}"))
         };
         // bindgen panics where libclang refuses its arguments.
         let generated = panic::catch_unwind(AssertUnwindSafe(|| builder.generate()));
@@ -67,18 +69,18 @@ impl Declarations {
             .map_err(|_| failed(&"it panicked"))?
             .map_err(|error| failed(&error))?;
         let file = syn::parse_file(&bindings.to_string());
-        let file =
-            file.map_err(|e| Error::at(&tree.folder, format!("bindgen wrote no valid Rust: {e}")))?;
+        let file = file
+            .map_err(|e| Error::at(&tree.subject, format!("bindgen wrote no valid Rust: {e}")))?;
         let mut found = Self::default();
         for item in &file.items {
             found
-                .add(item)
-                .map_err(|cause| Error::at(&tree.folder, cause))?;
+                .add(item, tree.has_added())
+                .map_err(|cause| Error::at(&tree.subject, cause))?;
         }
         Ok(found)
     }
 
-    fn add(&mut self, item: &syn::Item) -> Read<()> {
+    fn add(&mut self, item: &syn::Item, skips_variadic: bool) -> Read<()> {
         let within = |name: &syn::Ident| {
             let name = name.to_string();
             move |cause| format!("`{name}` cannot be translated: {cause}")
@@ -115,6 +117,10 @@ impl Declarations {
                 for item in &block.items {
                     if let syn::ForeignItem::Fn(function) = item {
                         let name = &function.sig.ident;
+                        if skips_variadic && function.sig.variadic.is_some() {
+                            self.variadic.push(name.to_string());
+                            continue;
+                        }
                         let signature = prototype(&function.sig).map_err(within(name))?;
                         self.functions.insert(name.to_string(), signature);
                     }
@@ -242,25 +248,11 @@ fn ty(spelled: &syn::Type) -> Read<Type> {
 }
 
 fn by_name(name: &str) -> Type {
-    Type::Primitive(match name {
-        "c_void" => return Type::Void,
-        "c_char" => Primitive::Char,
-        "i8" | "c_schar" => Primitive::I8,
-        "u8" | "c_uchar" => Primitive::U8,
-        "i16" | "c_short" => Primitive::I16,
-        "u16" | "c_ushort" => Primitive::U16,
-        "i32" | "c_int" => Primitive::I32,
-        "u32" | "c_uint" => Primitive::U32,
-        "i64" | "c_longlong" => Primitive::I64,
-        "u64" | "c_ulonglong" => Primitive::U64,
-        "c_long" => Primitive::Long,
-        "c_ulong" => Primitive::Ulong,
-        "isize" => Primitive::Isize,
-        "usize" => Primitive::Usize,
-        "f32" => Primitive::F32,
-        "f64" => Primitive::F64,
-        _ => return Type::named(name),
-    })
+    match Primitive::named(name) {
+        Some(primitive) => Type::Primitive(primitive),
+        None if name == "c_void" => Type::Void,
+        None => Type::named(name),
+    }
 }
 
 fn number(expr: &syn::Expr) -> Read<i128> {

@@ -25,6 +25,7 @@ pub(super) fn functions(
     for entry in entries {
         let origin = &entry.origin;
         let (name, signature) = match (entry.kind, entry.name.strip_suffix("_fn")) {
+            (Kind::Function, _) if declared.variadic.contains(&entry.name) => continue,
             (Kind::Function, _) if at_home(origin) => {
                 let missing = || {
                     format!(

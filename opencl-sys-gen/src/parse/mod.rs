@@ -3,6 +3,7 @@
 //! bindgen reads the declarations. libclang, called directly, reads what bindgen drops: macro
 //! values and their types, comments, deprecation, and the versions at which each item exists.
 
+pub(crate) mod added;
 mod clang;
 mod constants;
 mod cursor;
@@ -30,23 +31,40 @@ use crate::input::MAX_DEPTH;
 use crate::ir::{FORMAT, Ir, Types, Version};
 
 pub(crate) fn parse(folder: &Path) -> Result<Ir> {
-    let tree = &Tree::read(folder)?;
-    let clang = &Clang::load()?;
+    let tree = Tree::read(folder)?;
+    let mut ir = items(&Clang::load()?, &tree)?;
+    let invalid = |cause| Error::at(&tree.folder, cause);
+    ir.slots = functions::slots(&mut ir.types, &mut ir.functions).map_err(invalid)?;
+    let signatures = ir.functions.iter().map(|function| &function.signature);
+    types::prune(
+        &mut ir.types,
+        signatures.chain(ir.slots.iter().map(|slot| &slot.signature)),
+    );
+    ir.validate().map_err(invalid)?;
+    Ok(ir)
+}
+
+/// All that the tree declares, with no slots yet, and with types that nothing uses.
+fn items(clang: &Clang, tree: &Tree) -> Result<Ir> {
     let outlines = tree
         .headers
         .iter()
-        .map(|header| Outline::new(clang, header));
+        .map(|header| Outline::new(clang, header, tree.has_extensions(header)));
     let outlines = &outlines.collect::<Result<Vec<_>>>()?;
     limits::check(
         &limits::HEADERS,
         outlines,
         &|index, offset, cause| match offset {
             Some(offset) => tree.error_at(index, offset, cause),
-            None => Error::at(tree.folder.join(&tree.headers[index].name), cause),
+            None => Error::at(&tree.headers[index].path, cause),
         },
     )?;
 
-    let versions = versions(tree, outlines)?;
+    let mut versions = versions(tree, outlines)?;
+    if tree.has_added() {
+        // Their file is for one version of the base crate.
+        versions.drain(..versions.len() - 1);
+    }
     let newest = Config {
         version: versions[versions.len() - 1],
         provisional: true,
@@ -61,37 +79,29 @@ pub(crate) fn parse(folder: &Path) -> Result<Ir> {
     .run(newest)?;
     let mut declared = declarations(tree, &entries, newest)?;
 
-    let invalid = |cause| Error::at(&tree.folder, cause);
-    let mut types = types::collect(&entries, &mut declared).map_err(invalid)?;
+    let invalid = |cause| Error::at(&tree.subject, cause);
+    let types = types::collect(&entries, &mut declared).map_err(invalid)?;
     let by_name = Types::new(&types);
     let constants = constants::constants(&entries, &declared, &by_name);
-    let mut functions = functions::functions(&entries, &declared, &by_name).map_err(invalid)?;
-    let slots = functions::slots(&mut types, &mut functions).map_err(invalid)?;
-    let signatures = functions.iter().map(|function| &function.signature);
-    types::prune(
-        &mut types,
-        signatures.chain(slots.iter().map(|slot| &slot.signature)),
-    );
-
-    let extensions = constants::extensions(tree, outlines, &entries, versions[0]);
-    let macros = constants::macros(&entries, &constants);
-    let ir = Ir {
+    Ok(Ir {
         format: FORMAT,
+        extensions: constants::extensions(tree, outlines, &entries, versions[0]),
+        macros: constants::macros(&entries, &constants),
+        functions: functions::functions(&entries, &declared, &by_name).map_err(invalid)?,
+        slots: Vec::new(),
+        warnings: (declared.variadic.iter())
+            .map(|name| format!("`{name}` is variadic, and is left out"))
+            .collect(),
         versions,
-        extensions,
         types,
         constants,
-        macros,
-        functions,
-        slots,
-    };
-    ir.validate().map_err(invalid)?;
-    Ok(ir)
+    })
 }
 
 /// The versions for which the headers define a `CL_VERSION_X_Y`, ascending and never none.
 fn versions(tree: &Tree, outlines: &[Outline]) -> Result<Vec<Version>> {
-    let defines = outlines.iter().flat_map(|outline| outline.defines.values());
+    let khronos = outlines.iter().filter(|outline| !outline.is_added);
+    let defines = khronos.flat_map(|outline| outline.defines.values());
     let parts = defines.filter_map(|define| define.name.strip_prefix("CL_VERSION_"));
     let versions: BTreeSet<Version> = parts.filter_map(Version::from_macro_part).collect();
     let cause = match versions.len() {

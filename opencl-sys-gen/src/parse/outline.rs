@@ -10,9 +10,6 @@ use super::tree::Header;
 use crate::error::Result;
 use crate::ir::{Version, is_identifier};
 
-/// Headers that mention extensions in comments, yet declare none.
-const CORE: [&str; 4] = ["cl.h", "cl_platform.h", "cl_icd.h", "cl_function_types.h"];
-
 pub(super) struct Define {
     pub name: String,
     /// `None` for an object-like macro.
@@ -23,8 +20,16 @@ pub(super) struct Define {
     pub deprecated: bool,
 }
 
+impl Define {
+    /// Whether this is the `#define cl_khr_name 1` that tells C of an extension.
+    pub fn is_marker(&self) -> bool {
+        is_extension_name(&self.name) && self.params.is_none() && self.body == ["1"]
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Outline {
+    pub is_added: bool,
     pub tokens: Vec<Token>,
     /// Macro definitions, by the offset of their name.
     pub defines: BTreeMap<usize, Define>,
@@ -35,13 +40,11 @@ pub(super) struct Outline {
 }
 
 impl Outline {
-    pub fn new(clang: &Clang, header: &Header) -> Result<Self> {
+    pub fn new(clang: &Clang, header: &Header, has_extensions: bool) -> Result<Self> {
         let mut outline = Self::lex(clang, &header.text)?;
         let tokens = std::mem::take(&mut outline.tokens);
-        outline.follow_comments(
-            &lines(&header.text, &tokens),
-            !CORE.contains(&header.name.as_str()),
-        );
+        outline.follow_comments(&lines(&header.text, &tokens), has_extensions);
+        outline.is_added = header.is_added;
         outline.tokens = tokens;
         Ok(outline)
     }
@@ -93,9 +96,7 @@ impl Outline {
     }
 
     fn follow_comments(&mut self, lines: &[&[Token]], has_extensions: bool) {
-        let is_marker =
-            |d: &&Define| is_extension_name(&d.name) && d.params.is_none() && d.body == ["1"];
-        let markers = self.defines.iter().filter(|(_, define)| is_marker(define));
+        let markers = self.defines.iter().filter(|(_, define)| define.is_marker());
         let markers: HashMap<usize, String> =
             markers.map(|(at, d)| (*at, d.name.clone())).collect();
         let known: HashSet<&str> = markers.values().map(String::as_str).collect();

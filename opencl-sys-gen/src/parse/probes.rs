@@ -25,7 +25,13 @@ pub(super) struct Probes<'a>(Vec<&'a Define>);
 
 impl<'a> Probes<'a> {
     pub fn new(outlines: &'a [Outline]) -> Self {
-        let defines = outlines.iter().flat_map(|outline| outline.defines.values());
+        let defines = outlines.iter().flat_map(|outline| {
+            let is_wanted = |define: &&Define| match outline.is_added {
+                true => !define.is_marker(),
+                false => define.name.starts_with("CL_"),
+            };
+            outline.defines.values().filter(is_wanted)
+        });
         let mut seen = HashSet::new();
         let wanted = defines.filter(|define| may_be_constant(define) && seen.insert(&define.name));
         Self(wanted.collect())
@@ -90,12 +96,15 @@ fn may_be_constant(define: &Define) -> bool {
         "__TIME__",
         "__TIMESTAMP__",
     ];
-    let unfit = |token: &String| VARYING.contains(&token.as_str()) || token == "{" || token == ";";
+    let unfit = |token: &String| {
+        VARYING.contains(&token.as_str()) || ["{", "}", ";", "_Pragma"].contains(&token.as_str())
+    };
     // In 2020, two constants ended in a stray semicolon.
     let body = define.body.strip_suffix(&[";".to_owned()]);
     let body = body.unwrap_or(&define.body);
-    define.name.starts_with("CL_")
-        && define.params.is_none()
+    let count = |bracket: &str| body.iter().filter(|token| *token == bracket).count();
+    define.params.is_none()
+        && count("(") == count(")")
         && !body.is_empty()
         && !body.iter().any(unfit)
 }

@@ -137,6 +137,7 @@ impl<'a> Survey<'a> {
                     .cloned(),
                 provisional: false,
                 foreign: outline.is_none(),
+                added: outline.is_some_and(|outline| outline.is_added),
             };
             let value = values.get(declaration.name.as_str());
             let value = value.filter(|_| kind == Kind::Macro).cloned().transpose();

@@ -16,15 +16,47 @@ use crate::ir::{Version, is_identifier};
 /// The headers that every release has and that the others build on, in that order.
 const BASE: [&str; 3] = ["cl_version.h", "cl_platform.h", "cl.h"];
 
+/// Headers that mention extensions in comments, yet declare none.
+const CORE: [&str; 4] = ["cl.h", "cl_platform.h", "cl_icd.h", "cl_function_types.h"];
+
 pub(super) struct Header {
+    /// The file's name, which goes into documentation.
     pub name: String,
     pub text: String,
+    /// The user's file, for messages.
+    pub path: PathBuf,
+    /// Its path in the copy, by which C includes it.
+    copy: String,
+    /// It is one of the headers that `extend` binds.
+    pub is_added: bool,
+}
+
+impl Header {
+    pub fn added(index: usize, path: PathBuf, text: String) -> Self {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        Self {
+            name: name.replace(|c: char| !c.is_alphanumeric() && !"._-+ ".contains(c), "_"),
+            copy: Self::copy_of_added(index),
+            is_added: true,
+            path,
+            text,
+        }
+    }
+
+    pub fn copy_of_added(index: usize) -> String {
+        format!("added/{index}.h")
+    }
 }
 
 pub(super) struct Tree {
     /// The user's folder, for messages.
     pub folder: PathBuf,
+    /// What a message names when it knows no file: that folder, or the first added header.
+    pub subject: PathBuf,
     pub headers: Vec<Header>,
+    /// How many added headers the user has named. They include the others.
+    named: usize,
+    is_library: bool,
     copy: TempDir,
 }
 
@@ -84,7 +116,13 @@ impl Tree {
                     "is empty or cut off: it has no preprocessor directive",
                 ));
             }
-            headers.push(Header { name, text });
+            headers.push(Header {
+                copy: format!("CL/{name}"),
+                is_added: false,
+                name,
+                text,
+                path,
+            });
         }
         let copy = tempfile::Builder::new().prefix("opencl-sys-gen").tempdir();
         let copy = copy.map_err(|e| {
@@ -94,28 +132,51 @@ impl Tree {
             )
         })?;
         let tree = Self {
+            subject: folder.clone(),
             folder,
             headers,
+            named: 0,
+            is_library: false,
             copy,
         };
-        for header in &tree.headers {
-            tree.write(&format!("CL/{}", header.name), &header.text)?;
-        }
         // A later release may include a system header that has no stand-in, for a type that has.
-        for stem in tree
-            .headers
-            .iter()
-            .flat_map(|header| system_includes(&header.text))
-        {
-            tree.write(
-                &format!("stand-ins/{stem}.h"),
-                "#include <stdint.h>\n#include <wtypes.h>\n",
-            )?;
+        tree.write_all(&tree.headers, "#include <stdint.h>\n#include <wtypes.h>\n")?;
+        Ok(tree)
+    }
+
+    /// Adds the headers of `extend`, of which the first `named` are compiled after `cl.h`.
+    pub fn add(&mut self, headers: Vec<Header>, named: usize, is_library: bool) -> Result<()> {
+        self.write_all(&headers, "#include <stddef.h>\n#include <stdint.h>\n")?;
+        // A vendor's own `cl_ext.h` takes the place of Khronos's.
+        for Header { name, copy, .. } in &headers[..named] {
+            self.write(&format!("CL/{name}"), &format!("#include <{copy}>\n"))?;
+        }
+        self.subject = headers[0].path.clone();
+        self.headers.extend(headers);
+        (self.named, self.is_library) = (named, is_library);
+        Ok(())
+    }
+
+    pub fn has_added(&self) -> bool {
+        self.named > 0
+    }
+
+    pub fn has_extensions(&self, header: &Header) -> bool {
+        !(CORE.contains(&header.name.as_str()) || header.is_added && self.is_library)
+    }
+
+    /// `fallback` stands in for each system header that they include and that has no stand-in.
+    fn write_all(&self, headers: &[Header], fallback: &str) -> Result<()> {
+        for header in headers {
+            self.write(&header.copy, &header.text)?;
+            for stem in system_includes(&header.text) {
+                self.write(&format!("stand-ins/{stem}.h"), fallback)?;
+            }
         }
         for (name, text) in opencl_rt_headers::STAND_INS {
-            tree.write(&format!("stand-ins/{name}"), text)?;
+            self.write(&format!("stand-ins/{name}"), text)?;
         }
-        Ok(tree)
+        Ok(())
     }
 
     pub fn write(&self, name: &str, text: &str) -> Result<PathBuf> {
@@ -135,7 +196,7 @@ impl Tree {
         if let Some(name) = below("stand-ins") {
             return Place::StandIn(name.to_string_lossy().replace('\\', "/"));
         }
-        let is_it = |header: &Header| below("CL") == Some(Path::new(&header.name));
+        let is_it = |header: &Header| below("") == Some(Path::new(&header.copy));
         self.headers
             .iter()
             .position(is_it)
@@ -157,37 +218,48 @@ impl Tree {
         };
         match self.place(file) {
             Place::Header(index) => {
-                let path = self.folder.join(&self.headers[index].name);
+                let path = &self.headers[index].path;
                 Error::new(format!("{}:{line}: {message}{hint}", path.display()))
             }
-            _ => Error::at(&self.folder, format!("{message}; a header may be cut off")),
+            _ => Error::at(&self.subject, format!("{message}; a header may be cut off")),
         }
     }
 
     /// An error about the line that holds `offset` in the header at `index`.
     pub fn error_at(&self, index: usize, offset: usize, cause: impl Display) -> Error {
-        let Header { name, text } = &self.headers[index];
+        let Header { path, text, .. } = &self.headers[index];
         let before = text.bytes().take(offset);
         let line = before.filter(|byte| *byte == b'\n').count() + 1;
-        let path = self.folder.join(name);
         Error::new(format!("{}:{line}: {cause}", path.display()))
     }
 
-    /// A file that includes every header.
+    /// A file that includes every header of Khronos, or else `cl.h` and the named ones.
     pub fn main(&self, config: Config) -> String {
         let mut text = format!(
             "#define CL_TARGET_OPENCL_VERSION {}\n",
             config.version.target()
         );
-        // The first gives the Direct3D slots their types. The last shows `clSetCommandQueueProperty`.
-        text += "#define _WIN32 1\n#define __stdcall\n#define CL_USE_DEPRECATED_OPENCL_1_0_APIS\n";
+        if !self.has_added() {
+            // This gives the Direct3D slots their types.
+            text += "#define _WIN32 1\n";
+        }
+        // The last shows `clSetCommandQueueProperty`.
+        text += "#define __stdcall\n#define CL_USE_DEPRECATED_OPENCL_1_0_APIS\n";
         // Vectors then have no members that exist on x86 only.
         text += "#undef __SSE__\n#undef __SSE2__\n#undef __MMX__\n";
         if config.provisional {
             text += "#define CL_ENABLE_BETA_EXTENSIONS\n";
         }
-        for header in &self.headers {
-            text += &format!("#include <CL/{}>\n", header.name);
+        let copies = match self.has_added() {
+            true => Vec::from_iter(
+                ["CL/cl.h".into()]
+                    .into_iter()
+                    .chain((0..self.named).map(Header::copy_of_added)),
+            ),
+            false => Vec::from_iter(self.headers.iter().map(|header| header.copy.clone())),
+        };
+        for copy in copies {
+            text += &format!("#include <{copy}>\n");
         }
         text
     }

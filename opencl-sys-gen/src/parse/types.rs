@@ -24,7 +24,11 @@ pub(super) fn collect(
         .collect();
     let mut types = Vec::new();
     let named: HashSet<&str> = entries.iter().map(|entry| entry.name.as_str()).collect();
+    let hidden = restore_pointer_names(declared, &named);
     for entry in &entries {
+        if let Some(tag) = hidden.get(&entry.name).and_then(Type::name) {
+            push(tag, &entry.origin, declared, &named, &mut types);
+        }
         push(&entry.name, &entry.origin, declared, &named, &mut types);
     }
     check_nesting(&types)?;
@@ -58,18 +62,37 @@ pub(super) fn collect(
     for definition in &mut types {
         definition.tag = tags.get(&definition.name).cloned();
         definition.kind = kinds[definition.tag.as_ref().unwrap_or(&definition.name)].clone();
-        match &mut definition.kind {
-            TypeKind::Alias(ty) => respell(ty, &spellings),
-            TypeKind::Record { fields, .. } => fields
-                .iter_mut()
-                .for_each(|f| respell(&mut f.ty, &spellings)),
-            _ => {}
-        }
+        respell_kind(&mut definition.kind, &spellings);
     }
     for signature in declared.functions.values_mut() {
         respell_signature(signature, &spellings);
     }
     Ok(types)
+}
+
+/// bindgen calls the pointer of `typedef struct x *x;` `x_ptr`. This gives it C's name, and calls the
+/// struct `struct_x`. Returns the new spellings.
+fn restore_pointer_names(
+    declared: &mut Declarations,
+    named: &HashSet<&str>,
+) -> HashMap<String, Type> {
+    let mut spellings = HashMap::new();
+    for &name in named {
+        let pointer = format!("{name}_ptr");
+        if declared.types.contains_key(&pointer) && !named.contains(pointer.as_str()) {
+            spellings.insert(name.to_owned(), Type::Named(format!("struct_{name}")));
+            spellings.insert(pointer, Type::named(name));
+        }
+    }
+    let respelled = declared.types.drain().map(|(name, mut kind)| {
+        respell_kind(&mut kind, &spellings);
+        (spellings.get(&name).map_or(name, Type::to_string), kind)
+    });
+    declared.types = respelled.collect();
+    for signature in declared.functions.values_mut() {
+        respell_signature(signature, &spellings);
+    }
+    spellings
 }
 
 /// Adds a type, after the types without a C name that it uses.
@@ -167,6 +190,16 @@ fn respell(ty: &mut Type, spellings: &HashMap<String, Type>) {
         }
         Type::Function(signature) => respell_signature(signature, spellings),
         Type::Void | Type::Primitive(_) | Type::Named(_) => {}
+    }
+}
+
+fn respell_kind(kind: &mut TypeKind, spellings: &HashMap<String, Type>) {
+    match kind {
+        TypeKind::Alias(ty) => respell(ty, spellings),
+        TypeKind::Record { fields, .. } => fields
+            .iter_mut()
+            .for_each(|f| respell(&mut f.ty, spellings)),
+        _ => {}
     }
 }
 

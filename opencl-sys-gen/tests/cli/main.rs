@@ -3,6 +3,7 @@
 mod bad_input;
 mod constants;
 mod diffs;
+mod extend;
 mod guards;
 mod kernels;
 mod output_folder;
@@ -78,6 +79,7 @@ fn help_shows_the_commands_and_explains_src() {
         &succeed(generator().arg("--help")),
         &[
             "generate",
+            "extend",
             "ir",
             "diff",
             "coverage",

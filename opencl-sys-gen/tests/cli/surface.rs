@@ -88,8 +88,14 @@ fn a_versions_module_has_what_a_crate_for_that_version_has() {
             let is_function = name.starts_with(char::is_lowercase) && !name.contains("::");
             let is_key = name.starts_with("info::") && !name.ends_with("Info");
             let is_type = name.starts_with("cl_") && !name.starts_with("cl_icd");
-            let is_other =
-                ["ext", "load_error", "for_each_slot", "cl_icd_dispatch"].contains(&name);
+            let is_other = [
+                "ext",
+                "icd",
+                "load_error",
+                "for_each_slot",
+                "cl_icd_dispatch",
+            ]
+            .contains(&name);
             let is_module = name.starts_with('v') && name.len() == 4;
             name.starts_with("CL_") || is_key || is_function && !(is_type || is_other || is_module)
         };

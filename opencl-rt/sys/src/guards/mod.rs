@@ -81,10 +81,40 @@ pub(crate) use self::{
 #[doc(hidden)]
 pub mod __private {
     pub use opencl_rt_core::marshal::{
-        Address, Pod, args, call, callback, convert, entry, info, list, status,
+        Address, Pod, args, call, callback, convert, entry, info, list, status, statuses::Statuses,
     };
 
     pub use super::checks::options::{check_header_name, split_options};
     pub use super::probe::extensions::{load_table, status_text as code_name};
     pub use super::quirks::faults::{Fault, Faults, with_fault};
+
+    /// What the files of `opencl-sys-gen extend` import. Users commit those, so this only grows, and
+    /// the signatures stay.
+    pub mod shared {
+        pub use std::ptr::{self, NonNull};
+
+        pub use ::bytemuck;
+        pub use ::opencl_rt_core;
+        pub use opencl_rt_core::marshal::{
+            self,
+            args::{lent, lossy_at},
+            statuses::Statuses,
+        };
+
+        pub use crate::guards::checks::{
+            bounds::{allocatable, in_buffer, rect_in_buffer, rect_in_host, whole_patterns},
+            devices::devices_of,
+            flags::{copy_flags, plain_flags},
+            images::in_image,
+            launches::{local_sizes, work_sizes},
+            objects::{distinct, not_empty, of_context, own_table, same_context, same_platform},
+            options::complete_options,
+            waits::{finish_after_error, waitable},
+        };
+        pub use crate::guards::probe::{extensions::count_by_name, platform::OnPlatform};
+        pub use crate::guards::quirks::{
+            turns::take_turn,
+            user_events::{confirm_wait_list, poll_before_finish},
+        };
+    }
 }

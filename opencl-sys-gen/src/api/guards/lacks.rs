@@ -11,7 +11,6 @@ use super::error_at;
 use crate::annotate::AnnotationFile;
 use crate::api::Input;
 use crate::api::availability::{Availability, Presence, c_names};
-use crate::api::declare::alike;
 use crate::error::{Result, nearest};
 
 const PROVISIONAL: &str = "feature = \"provisional\"";
@@ -94,7 +93,7 @@ impl Predicate {
 pub(super) type Edit = (Range<usize>, String);
 
 /// Applies edits, apart from those that lie inside another.
-pub(super) fn apply(text: &str, mut edits: Vec<Edit>) -> String {
+pub(in crate::api) fn apply(text: &str, mut edits: Vec<Edit>) -> String {
     edits.sort_by_key(|(range, _)| range.start);
     let (mut edited, mut copied) = (String::new(), 0);
     for (range, replacement) in edits {
@@ -127,7 +126,7 @@ impl<'a> Resolver<'a> {
         let pinned: HashMap<_, _> = pinned.map(|f| (&f.name, &f.signature)).collect();
         for function in &input.ir.functions {
             let pinned = pinned.get(&function.name);
-            if pinned.is_some_and(|pinned| !alike(pinned, &function.signature)) {
+            if pinned.is_some_and(|pinned| !pinned.is_like(&function.signature)) {
                 names.insert(&function.name, Builds::NONE);
             }
         }

@@ -13,14 +13,20 @@ use std::path::Path;
 use serde::de::IgnoredAny;
 use syn::Item;
 
+pub(super) use self::lacks::apply;
 use self::lacks::{Builds, Resolver};
 use super::availability::{Availability, Presence};
 use super::{Input, words};
 use crate::annotate::{AnnotationFile, parse_toml_of_format};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, nearest};
+use crate::exports::Modules;
 
 const FOLDER: &str = "api/rust/";
 const ROOT: &str = "mod.rs";
+/// How the module of a Rust overlay is named.
+const OVERLAY: &str = "overlay_";
+/// The module that exports guards to the files of `extend`.
+const SHARED: [&str; 2] = ["__private", "shared"];
 /// States the format of the Rust. Format 1 had no such file.
 pub(super) const FORMAT_FILE: &str = "api/rust/format.toml";
 const FORMAT: i64 = 2;
@@ -42,6 +48,7 @@ pub(super) struct Import {
     pub name: String,
     builds: Builds,
     file: String,
+    in_overlay: bool,
 }
 
 pub(super) struct Definition {
@@ -87,9 +94,66 @@ impl Guards {
         }
     }
 
+    /// The module and the text of each Rust overlay.
+    pub fn overlays(&self) -> impl Iterator<Item = (&str, &str)> {
+        let files = self
+            .files
+            .iter()
+            .filter(|(name, _)| name.starts_with(OVERLAY));
+        files.map(|(name, text)| (name.trim_end_matches(".rs"), text.as_str()))
+    }
+
+    /// Whether a guard has said how the C struct `name` crosses.
+    pub fn has_crossing_for(&self, name: &str) -> bool {
+        let impls = [
+            format!("impl for {name} "),
+            format!("impl for crate::{name} "),
+        ];
+        (self.files.values()).any(|text| impls.iter().any(|own| text.contains(own)))
+    }
+
+    /// The names that a file of `extend` can see, each with the module of `api` that has it.
+    pub fn shared_names(&self) -> Result<BTreeMap<String, &'static [&'static str]>> {
+        let (modules, mut names) = (Modules::read(&self.files, ROOT)?, BTreeMap::new());
+        for module in [&SHARED[..], &[]] {
+            let exports = modules.exports(&Vec::from_iter(module.iter().map(ToString::to_string)));
+            names.extend(exports.into_iter().map(|own| (own.name, module)));
+        }
+        names.retain(|name, _| self.definitions.get(name).is_none_or(|own| !own.in_overlay));
+        Ok(names)
+    }
+
+    /// Reports a built-in guard that the base crate keeps to itself, among the overlays' imports and
+    /// `used`, which are names with the files that use them.
+    pub fn check_shared<'a>(
+        &'a self,
+        used: impl Iterator<Item = (&'a String, &'a String)>,
+    ) -> Result<()> {
+        let names = self.shared_names()?;
+        let visible = || names.keys().map(String::as_str);
+        let imports = self.imports.iter().filter(|own| own.in_overlay);
+        for (name, file) in used.chain(imports.map(|own| (&own.name, &own.file))) {
+            let is_built_in = self
+                .definitions
+                .get(name)
+                .is_some_and(|own| !own.in_overlay);
+            if is_built_in && name != SHARED[0] && visible().all(|own| own != name) {
+                let hint = nearest(name, visible());
+                return Err(Error::at(
+                    file,
+                    format!("the base crate does not share the guard `{name}`{hint}"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// Reports an import that rustc would refuse in the generated crate.
     pub fn check_imports(&self, availability: &Availability) -> Result<()> {
-        for Import { name, builds, file } in &self.imports {
+        for Import {
+            name, builds, file, ..
+        } in &self.imports
+        {
             let problem = match availability.presence(name) {
                 Presence::Absent => "this selection lacks",
                 Presence::Provisional if builds.presence() == Presence::Present => "is provisional",
@@ -125,7 +189,7 @@ fn add_overlays(sources: &mut Sources, overlays: &[AnnotationFile]) -> Result<()
     for overlay in rust_files(overlays) {
         let stem = Path::new(&overlay.name).file_stem().unwrap_or_default();
         let stem = stem.to_string_lossy().to_ascii_lowercase();
-        let module = format!("overlay_{stem}").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let module = format!("{OVERLAY}{stem}").replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         if let Some(other) = sources.insert(format!("{module}.rs"), overlay.clone()) {
             let cause = format!("would be the same module as {}; rename one", other.path);
             return Err(overlay.error(cause));
@@ -187,6 +251,7 @@ impl Reader<'_> {
                             name,
                             builds,
                             file: file.path.clone(),
+                            in_overlay: file.is_overlay,
                         }));
                     self.guards.imports_all |= all;
                 }

@@ -42,13 +42,15 @@ fn buffer_size(buffer: &Mem) -> Result<usize> {
     }
 }
 
-pub(crate) fn in_buffer(buffer: &Mem, offset: usize, size: usize) -> Result<()> {
+/// Checks that the object is a buffer, and has this range of bytes.
+pub fn in_buffer(buffer: &Mem, offset: usize, size: usize) -> Result<()> {
     marshal::bounds::range("the buffer", buffer_size(buffer)?, offset, size)
 }
 
 pub(crate) type Triple = [usize; 3];
 
-pub(crate) fn rect_in_buffer(
+/// As [`in_buffer`], for a box with a row pitch and a slice pitch.
+pub fn rect_in_buffer(
     buffer: &Mem,
     origin: Triple,
     region: Triple,
@@ -57,7 +59,8 @@ pub(crate) fn rect_in_buffer(
     marshal::bounds::rect("the buffer", buffer_size(buffer)?, origin, region, pitches)
 }
 
-pub(crate) fn rect_in_host<T>(
+/// As [`rect_in_buffer`], for host memory.
+pub fn rect_in_host<T>(
     host: *const [T],
     origin: Triple,
     region: Triple,
@@ -73,7 +76,7 @@ pub(crate) fn rect_in_host<T>(
 }
 
 /// Checks that a fill is a whole number of patterns, of a size that OpenCL allows.
-pub(crate) fn whole_patterns(pattern_size: usize, offset: usize, size: usize) -> Result<()> {
+pub fn whole_patterns(pattern_size: usize, offset: usize, size: usize) -> Result<()> {
     let allowed = pattern_size.is_power_of_two() && pattern_size <= 128;
     if allowed && offset.is_multiple_of(pattern_size) && size.is_multiple_of(pattern_size) {
         return Ok(());
@@ -86,7 +89,7 @@ pub(crate) fn whole_patterns(pattern_size: usize, offset: usize, size: usize) ->
 }
 
 /// Checks that a size is one that memory can have. Drivers round sizes up, and that can wrap.
-pub(crate) fn allocatable(factors: &[usize]) -> Result<()> {
+pub fn allocatable(factors: &[usize]) -> Result<()> {
     match marshal::bounds::product(factors) {
         size if size > 0 && isize::try_from(size).is_ok() => Ok(()),
         _ => Err(Error::new(

@@ -32,7 +32,8 @@ pub(crate) fn devices_among(known: &[cl_device_id], devices: &[Device]) -> Resul
     keep_sub_devices(devices)
 }
 
-pub(crate) fn devices_of(context: &Context, devices: &[Device]) -> Result<()> {
+/// Checks that the devices belong to the context.
+pub fn devices_of(context: &Context, devices: &[Device]) -> Result<()> {
     // SAFETY: the query returns pointers.
     devices_among(
         &unsafe { context.ask::<Vec<_>>(CL_CONTEXT_DEVICES) }?,

@@ -3,8 +3,9 @@
 use crate::api::{Error, Result};
 use crate::{CL_INVALID_WORK_DIMENSION, CL_INVALID_WORK_GROUP_SIZE};
 
+/// Checks the number of dimensions.
 #[inline]
-pub(crate) fn work_sizes(global: &[usize]) -> Result<()> {
+pub fn work_sizes(global: &[usize]) -> Result<()> {
     if matches!(global.len(), 1..=3) {
         return Ok(());
     }
@@ -16,7 +17,7 @@ pub(crate) fn work_sizes(global: &[usize]) -> Result<()> {
 
 /// Some drivers divide by a local size without looking.
 #[inline]
-pub(crate) fn local_sizes(local: Option<&[usize]>) -> Result<()> {
+pub fn local_sizes(local: Option<&[usize]>) -> Result<()> {
     if local.is_none_or(|sizes| sizes.iter().all(|&size| size > 0)) {
         return Ok(());
     }

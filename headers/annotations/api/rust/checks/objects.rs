@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Checks that `others` are all on the platform of `first`, or of the first of them.
-pub(crate) fn same_platform<'a, T: OnPlatform + 'a>(
+pub fn same_platform<'a, T: OnPlatform + 'a>(
     first: impl OnPlatform,
     others: impl IntoIterator<Item = &'a T>,
 ) -> Result<()> {
@@ -36,7 +36,7 @@ pub(crate) fn same_platform<'a, T: OnPlatform + 'a>(
 
 /// Checks that an extension's table is that of the object's platform, and takes the turn if its driver
 /// needs that. The generator makes this the first check of every method of a table.
-pub(crate) fn own_table(platform: &Platform, object: &impl OnPlatform) -> Result<Option<Turn>> {
+pub fn own_table(platform: &Platform, object: &impl OnPlatform) -> Result<Option<Turn>> {
     if object.platform()?.is_none_or(|found| found == *platform) {
         return take_turn(platform);
     }
@@ -47,7 +47,7 @@ pub(crate) fn own_table(platform: &Platform, object: &impl OnPlatform) -> Result
 }
 
 /// Checks that `others` all belong to `context`.
-pub(crate) fn of_context<'a, T: InContext + 'a>(
+pub fn of_context<'a, T: InContext + 'a>(
     context: &Context,
     others: impl IntoIterator<Item = &'a T>,
 ) -> Result<()> {
@@ -58,7 +58,7 @@ pub(crate) fn of_context<'a, T: InContext + 'a>(
 
 /// Checks that `others` all share the context of `first`.
 #[inline]
-pub(crate) fn same_context<'a, T: InContext + 'a>(
+pub fn same_context<'a, T: InContext + 'a>(
     first: &impl InContext,
     others: impl IntoIterator<Item = &'a T>,
 ) -> Result<()> {
@@ -81,7 +81,7 @@ fn is_context(context: *mut c_void, object: &impl InContext) -> Result<()> {
 }
 
 /// Checks that a list has something in it. A loader finds the driver through its first element.
-pub(crate) fn not_empty<T>(name: &str, list: &[T]) -> Result<()> {
+pub fn not_empty<T>(name: &str, list: &[T]) -> Result<()> {
     if list.is_empty() {
         Err(Error::new(CL_INVALID_VALUE, format!("`{name}` is empty")))
     } else {
@@ -99,7 +99,7 @@ pub(crate) fn some_platform(platforms: &[Platform]) -> Result<()> {
 }
 
 /// Checks that nothing is in a list twice.
-pub(crate) fn distinct<T: PartialEq>(name: &str, list: &[T]) -> Result<()> {
+pub fn distinct<T: PartialEq>(name: &str, list: &[T]) -> Result<()> {
     (1..list.len())
         .find(|&index| list[..index].contains(&list[index]))
         .map_or(Ok(()), |index| {

@@ -11,7 +11,7 @@ use crate::guards::probe::platform::OnPlatform;
 
 /// Takes the turn if the object's driver needs that. An argument that names no platform, such as an
 /// empty list of properties, may lead to any driver.
-pub(crate) fn take_turn(object: &impl OnPlatform) -> Result<Option<Turn>> {
+pub fn take_turn(object: &impl OnPlatform) -> Result<Option<Turn>> {
     if all_are_thread_safe() {
         return Ok(None);
     }

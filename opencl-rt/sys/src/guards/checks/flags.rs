@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// Checks that `flags` are only those that involve no host pointer.
-pub(crate) fn plain_flags(flags: MemFlags) -> Result<()> {
+pub fn plain_flags(flags: MemFlags) -> Result<()> {
     const ALLOWED: cl_mem_flags = CL_MEM_READ_WRITE
         | CL_MEM_WRITE_ONLY
         | CL_MEM_READ_ONLY
@@ -29,7 +29,7 @@ pub(crate) fn plain_flags(flags: MemFlags) -> Result<()> {
 }
 
 /// Checks the flags of a function that copies its data in, which may say so or not.
-pub(crate) fn copy_flags(flags: MemFlags) -> Result<()> {
+pub fn copy_flags(flags: MemFlags) -> Result<()> {
     plain_flags(MemFlags::from_raw(flags.as_raw() & !CL_MEM_COPY_HOST_PTR))
 }
 

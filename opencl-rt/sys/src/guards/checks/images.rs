@@ -49,7 +49,7 @@ fn host_region(kind: cl_mem_object_type, pixel: usize, [width, height, depth]: T
 }
 
 /// Checks a region against its image, and returns it as host memory would hold it.
-pub(crate) fn in_image(image: &Mem, origin: Triple, region: Triple) -> Result<Triple> {
+pub fn in_image(image: &Mem, origin: Triple, region: Triple) -> Result<Triple> {
     let kind = is_image(image)?;
     // SAFETY: the object is an image, and these queries return sizes.
     let size = |name| unsafe { image.ask_with::<usize>(clGetImageInfo, name) };

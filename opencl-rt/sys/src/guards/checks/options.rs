@@ -59,7 +59,7 @@ pub fn split_options(options: &str) -> Result<Vec<&str>> {
 
 /// Checks options that go to a driver as they are. Drivers pair up all double quotes, even one that
 /// is a C character, and read past the end if one is left over.
-pub(crate) fn complete_options(options: &str) -> Result<()> {
+pub fn complete_options(options: &str) -> Result<()> {
     split_options(options)?;
     if options.matches('"').count() % 2 == 1 {
         let cause = "have a double quote that drivers take for the start of quoted text; write 34 for that character";

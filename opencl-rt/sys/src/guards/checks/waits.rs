@@ -10,7 +10,7 @@ use crate::guards::quirks::user_events::{Recorded, record_wait_list};
 
 /// Checks that a command can wait for these events.
 #[inline]
-pub(crate) fn waitable(queue: &CommandQueue, events: &[Event]) -> Result<Option<Recorded>> {
+pub fn waitable(queue: &CommandQueue, events: &[Event]) -> Result<Option<Recorded>> {
     if events.is_empty() {
         return Ok(None);
     }
@@ -38,7 +38,7 @@ pub(crate) fn none_failed(events: &[Event]) -> Result<()> {
 
 /// Finishes the queue after a blocking transfer has failed. Its command may still be queued, and
 /// must not touch the slice once the caller has it back.
-pub(crate) fn finish_after_error(error: Error, queue: &CommandQueue) -> Error {
+pub fn finish_after_error(error: Error, queue: &CommandQueue) -> Error {
     // Finishing can itself run out of resources for a moment.
     match (0..3).find_map(|_| finish(queue).ok()) {
         Some(()) => error,

@@ -5,14 +5,15 @@
 use std::ffi::{CStr, CString, c_void};
 use std::mem::{offset_of, transmute};
 
-use opencl_rt_core::marshal::{Address, StatusText, call};
+use opencl_rt_core::marshal::convert::{FromRaw, Owner};
+use opencl_rt_core::marshal::{Address, StatusText, call, entry};
 
 use super::query::Object;
 use crate::api::{
     DeviceType, Error, NameVersion, Platform, Result, STATUS_MEANINGS, Status, Version,
     get_device_ids, get_platform_info, info,
 };
-use crate::guards::quirks::turns::take_turn;
+use crate::guards::quirks::turns::{take_turn, take_turn_for_handle};
 use crate::{
     CL_DEVICE_EXTENSIONS, CL_DEVICE_EXTENSIONS_WITH_VERSION, CL_DEVICE_NOT_FOUND,
     CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_PLATFORM_EXTENSIONS,
@@ -97,6 +98,24 @@ pub(crate) fn extension_address(platform: &Platform, name: &CStr) -> Result<Addr
                 false => crate::clGetExtensionFunctionAddress(name.as_ptr()),
             },
         ))
+    }
+}
+
+/// Calls an extension's retain or release function on one of `platform`'s objects.
+///
+/// # Safety
+/// Both must be live, and the caller must own the reference that it releases.
+pub unsafe fn count_by_name(platform: Owner, name: &CStr, object: *mut c_void) -> cl_int {
+    type Count = unsafe extern "system" fn(*mut c_void) -> cl_int;
+    // SAFETY: the caller vouches for the platform and the object, and every retain and release
+    // function has this signature.
+    unsafe {
+        let _turn = take_turn_for_handle(platform);
+        let platform = Platform::adopt(platform.cast(), platform);
+        match platform.and_then(|platform| entry(extension_address(&platform, name)?)) {
+            Ok(count) => transmute::<unsafe extern "system" fn(), Count>(count)(object),
+            Err(error) => error.code(),
+        }
     }
 }
 

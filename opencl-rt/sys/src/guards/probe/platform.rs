@@ -17,7 +17,9 @@ use crate::{
 };
 
 /// An argument that may tell which platform a call goes to.
-pub(crate) trait OnPlatform {
+#[doc(hidden)]
+pub trait OnPlatform {
+    /// `None` if the argument names none, as an empty list does.
     fn platform(&self) -> Result<Option<Platform>>;
 }
 

@@ -27,7 +27,8 @@ type Getter<Raw> =
     unsafe extern "system" fn(Raw, cl_uint, usize, *mut c_void, *mut usize) -> cl_int;
 
 /// An object that the guards can ask about itself, without being guarded in turn.
-pub(crate) trait Object: FromRaw + ToRaw<<Self as FromRaw>::Raw> {
+#[doc(hidden)]
+pub trait Object: FromRaw + ToRaw<<Self as FromRaw>::Raw> {
     const GET: Getter<Self::Raw>;
 
     /// # Safety
@@ -70,7 +71,8 @@ impl Object for Context {
 
 /// An object that knows its context. Some drivers' events and samplers do not keep it alive, so
 /// the guards compare the pointer and retain nothing.
-pub(crate) trait InContext: Object {
+#[doc(hidden)]
+pub trait InContext: Object {
     const CONTEXT: cl_uint;
 
     #[inline]

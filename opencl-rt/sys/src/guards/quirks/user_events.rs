@@ -56,7 +56,7 @@ pub(crate) fn note_event(address: usize) {
 }
 
 /// The record of a command during its call. Dropping it removes the record if the call has failed.
-pub(crate) struct Recorded(Arc<Blocked>);
+pub struct Recorded(Arc<Blocked>);
 
 impl Drop for Recorded {
     fn drop(&mut self) {
@@ -139,9 +139,9 @@ pub(crate) fn record_wait_list(queue: &CommandQueue, events: &[Event]) -> Result
     Ok(Some(Recorded(command)))
 }
 
-/// Keeps the record that [`record_wait_list`] made in this call, since the driver took the command.
+/// Keeps the record that `record_wait_list` made in this call, since the driver took the command.
 #[inline]
-pub(crate) fn confirm_wait_list(queue: &CommandQueue, events: &[Event]) -> Result<()> {
+pub fn confirm_wait_list(queue: &CommandQueue, events: &[Event]) -> Result<()> {
     if !events.is_empty() && DRIVER.is_held() {
         let is_ours = |command: &&Arc<Blocked>| {
             command.queue == queue.as_raw().addr()
@@ -215,7 +215,7 @@ pub(crate) fn poll_before_wait(events: &[Event]) -> Result<()> {
 
 /// If the call is `blocking`, returns once no command of `queue` waits for a user event.
 #[inline]
-pub(crate) fn poll_before_finish(queue: &CommandQueue, blocking: impl Into<u32>) -> Result<()> {
+pub fn poll_before_finish(queue: &CommandQueue, blocking: impl Into<u32>) -> Result<()> {
     if blocking.into() != 0 && takes_turns(queue)? {
         while let Some(command) = first_blocked(queue.as_raw().addr()) {
             if !unblock(&command)? {

@@ -2,15 +2,16 @@
 #![cfg_attr(rustfmt, rustfmt_skip)]
 //! The objects of OpenCL, as owned values.
 
-use std::ffi::{CStr, c_void};
-use std::mem::{offset_of, transmute};
+use std::borrow::Cow;
+use std::ffi::c_void;
+use std::mem::offset_of;
 use std::ptr::{self, NonNull};
 
 use opencl_rt_core::marshal;
-use opencl_rt_core::marshal::convert::{FromRaw, Owner, ToRaw};
+use opencl_rt_core::marshal::convert::{Element, FromRaw, Owner, ToRaw};
 
 use crate::api::Result;
-use crate::guards::probe::extensions::extension_address;
+use crate::guards::probe::extensions::count_by_name;
 use crate::guards::quirks::device_queues::lock_to_release_queue;
 use crate::guards::quirks::turns::take_turn_for_handle;
 use crate::guards::quirks::user_events::{note_event, poll_before_release};
@@ -56,6 +57,16 @@ impl ToRaw<cl_platform_id> for Platform {
     #[inline]
     fn to_raw(&self) -> cl_platform_id {
         self.as_raw()
+    }
+}
+
+impl Element for Platform {
+    type Raw = cl_platform_id;
+
+    #[inline]
+    fn raw_slice(items: &[Self]) -> Cow<'_, [cl_platform_id]> {
+        // SAFETY: the type is a transparent wrapper of the pointer.
+        unsafe { marshal::convert::reborrow(items) }
     }
 }
 
@@ -222,21 +233,6 @@ marshal::handle::extension_handle! {
     #[doc(alias("cl_semaphore_khr", "clRetainSemaphoreKHR", "clReleaseSemaphoreKHR"))]
     pub struct SemaphoreKhr(crate::cl_semaphore_khr, Platform);
     unsafe { count_by_name(c"clRetainSemaphoreKHR", c"clReleaseSemaphoreKHR") }
-}
-
-/// Calls an extension's retain or release function on one of `platform`'s objects.
-unsafe fn count_by_name(platform: Owner, name: &CStr, object: *mut c_void) -> cl_int {
-    type Count = unsafe extern "system" fn(*mut c_void) -> cl_int;
-    // SAFETY: the caller vouches for the platform and the object, and every retain and release
-    // function has this signature.
-    unsafe {
-        let _turn = take_turn_for_handle(platform);
-        let platform = Platform::adopt(platform.cast(), platform);
-        match platform.and_then(|platform| marshal::entry(extension_address(&platform, name)?)) {
-            Ok(count) => transmute::<unsafe extern "system" fn(), Count>(count)(object),
-            Err(error) => error.code(),
-        }
-    }
 }
 
 /// Borrows a C handle as its owned type, without touching its count.

@@ -1,5 +1,7 @@
 //! Prints the `api` module.
 
+pub(super) mod added;
+
 use std::collections::BTreeMap;
 
 use proc_macro2::{Literal, TokenStream};
@@ -8,7 +10,7 @@ use quote::quote;
 use super::availability::{Presence, PrivateConstant};
 use super::declare::Form;
 use super::{Api, Input, names};
-use crate::emit::{UNDEPRECATED, doc, gate, ident, item_docs, needs_twin, render, rust_type};
+use crate::emit::{UNDEPRECATED, doc, gate, ident, item_docs, needs_twin, render, rust_type_with};
 use crate::error::{Error, Result};
 use crate::ir::{Extension, Function, Ir, Type, Value, Version};
 
@@ -52,6 +54,7 @@ pub(super) fn files(input: &Input, api: &Api) -> Result<Vec<(String, String)>> {
                 function,
                 form,
                 provisional && !gated,
+                &[],
             ));
             if needs_twin(&function.origin, ir.version()) {
                 undeprecated.extend(declaration(
@@ -59,6 +62,7 @@ pub(super) fn files(input: &Input, api: &Api) -> Result<Vec<(String, String)>> {
                     function,
                     form,
                     provisional,
+                    &[],
                 ));
             }
         }
@@ -124,13 +128,15 @@ pub(super) fn files(input: &Input, api: &Api) -> Result<Vec<(String, String)>> {
         };
         let (module, gate) = (ident(&extension.name), gate(&extension.origin));
         index.extend(quote!(#gate mod #module; #gate pub use #module::*;));
+        let table = table(
+            &quote!(crate),
+            extension,
+            versions(input, api, extension)?,
+            functions,
+        );
         files.push((
             format!("api/ext/{module}.rs"),
-            render(table(
-                extension,
-                versions(input, api, extension)?,
-                functions,
-            ))?,
+            render(quote!(use super::*; #table))?,
         ));
     }
     files.push(("api/ext/mod.rs".to_owned(), render(index)?));
@@ -200,13 +206,15 @@ fn facts(ir: &Ir, api: &Api) -> TokenStream {
     }
 }
 
-/// A form as it is declared at `version`.
-fn declaration(
+/// A form as it is declared at `version`. The C types in `qualified` get a `super::`.
+pub(super) fn declaration(
     version: Version,
     function: &Function,
     form: &Form,
     provisional: bool,
+    qualified: &[&str],
 ) -> TokenStream {
+    let rust_type = |ty| rust_type_with(ty, qualified);
     let summary = form.doc.as_ref().or(function.summary.as_ref()).cloned();
     let summary = summary.unwrap_or_else(|| format!("Calls `{}`.", function.name));
     let summary = doc(&format!("{}\n\n", wrap(&summary)));
@@ -254,6 +262,7 @@ fn wrap(text: &str) -> String {
 }
 
 fn table(
+    sys: &TokenStream,
     extension: &Extension,
     versions: Option<[[u32; 3]; 2]>,
     functions: &TokenStream,
@@ -266,8 +275,7 @@ fn table(
     });
     let summary = doc(&format!("The functions of `{c_name}` on one platform."));
     quote! {
-        use super::*;
-        #[cl_api(sys = crate, table = #name, extension = #c_name #versions)]
+        #[cl_api(sys = #sys, table = #name, extension = #c_name #versions)]
         #summary
         #[doc(alias = #c_name)]
         unsafe extern "system" { #functions }

@@ -1,21 +1,29 @@
 //! Gives each parameter of a function its word, from its entry, the rules and its type.
 
+mod added;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
 use super::availability::{Availability, ItemDeps};
+use super::fit::Fit;
+use super::names::Names;
 use super::schema::{Annotations, Entry, Located, Rule};
 use super::words::{self, PASS, Word};
 use super::{Input, names};
+use crate::emit::added::SYMBOLS;
 use crate::emit::ident;
 use crate::error::{Error, Result, nearest};
-use crate::ir::{Function, Signature, Type};
+use crate::ir::{Function, Group, Param, Signature, Type, Types};
 
-/// The hazards of a function without an entry, and of every function of a table.
+/// The hazards of a function without an entry, of every function of a table, and of a library's.
 pub(super) const UNREVIEWED: &str = "unreviewed";
 pub(super) const EXTENSION: &str = "extension";
+pub(super) const LIBRARY: &str = "library";
+/// Why a function that no table and no library has gets no slice form.
+pub(super) const NO_EXTENSION: &str = "the headers give it no extension";
 /// The module of the functions whose entries are in overlays.
 const OVERLAY: &str = "overlay";
 
@@ -35,6 +43,10 @@ pub(super) struct Form {
     pub hazards: Vec<(String, String)>,
     pub signature: Signature,
     pub words: BTreeMap<String, Word>,
+    /// The arguments of the word `returns`.
+    pub returns: Option<TokenStream>,
+    /// If it has status codes of its own, the name of their table and their C type.
+    pub status: Option<(String, Type)>,
     /// The words on the function itself.
     pub attributes: Vec<TokenStream>,
     pub deps: ItemDeps,
@@ -62,6 +74,22 @@ impl Outcome {
     }
 }
 
+/// Of two added functions that would have one name in one block, the later stays raw.
+pub(super) fn drop_repeated_names(functions: &mut [(&Function, Outcome)]) {
+    let mut first_with = HashMap::new();
+    for (function, outcome) in functions.iter_mut().filter(|(own, _)| own.origin.added) {
+        let taken = outcome.forms().iter().find_map(|form| {
+            let key = (&function.origin.extension, form.name.clone());
+            let first = *first_with.entry(key).or_insert(&function.name);
+            (*first != function.name)
+                .then(|| format!("`{first}` has the name `{}`; give it a `suffix`", form.name))
+        });
+        if let Some(reason) = taken {
+            *outcome = Outcome::RawOnly(reason);
+        }
+    }
+}
+
 pub(super) fn matches(rule: &Rule, signature: &Signature) -> bool {
     rule.pattern.iter().all(|(name, ty)| {
         signature
@@ -71,18 +99,14 @@ pub(super) fn matches(rule: &Rule, signature: &Signature) -> bool {
     })
 }
 
-/// Whether two signatures differ at most in the names of parameters.
-pub(super) fn alike(a: &Signature, b: &Signature) -> bool {
-    a.params.len() == b.params.len()
-        && a.parts().zip(b.parts()).all(|pair| match pair {
-            (Type::Function(a), Type::Function(b)) => alike(a, b),
-            (a, b) => a == b,
-        })
-}
-
 pub(super) struct Declarer<'a> {
     annotations: &'a Annotations,
+    names: &'a Names<'a>,
+    fit: &'a Fit<'a>,
+    types: Types<'a>,
     pinned: HashMap<&'a str, &'a Signature>,
+    /// Whether the added headers have status codes of their own.
+    has_own_codes: bool,
 }
 
 /// A function's entry and, for any form but the first, that form's.
@@ -96,7 +120,12 @@ struct FormSource<'a> {
 }
 
 impl<'a> Declarer<'a> {
-    pub fn new(annotations: &'a Annotations, input: &Input<'a>) -> Self {
+    pub fn new(
+        annotations: &'a Annotations,
+        names: &'a Names<'a>,
+        fit: &'a Fit<'a>,
+        input: &Input<'a>,
+    ) -> Self {
         let pinned = input
             .pinned
             .functions
@@ -104,7 +133,12 @@ impl<'a> Declarer<'a> {
             .map(|f| (f.name.as_str(), &f.signature));
         Self {
             annotations,
+            names,
+            fit,
+            types: Types::new(&input.ir.types),
             pinned: pinned.collect(),
+            has_own_codes: (input.ir.constants.iter())
+                .any(|own| own.origin.added && own.group == Some(Group::Error)),
         }
     }
 
@@ -112,15 +146,18 @@ impl<'a> Declarer<'a> {
         // The folder's entries were written for the pinned signatures, and do not hold for a changed
         // one. An overlay is written for the user's own headers.
         let pinned = self.pinned.get(function.name.as_str()).copied();
-        let unchanged = pinned.filter(|pinned| alike(pinned, &function.signature));
+        let unchanged = pinned.filter(|pinned| pinned.is_like(&function.signature));
         let signature = unchanged.unwrap_or(&function.signature);
         let entry = self.annotations.functions.get(&function.name);
-        match entry.filter(|entry| unchanged.is_some() || pinned.is_none() || entry.in_overlay) {
-            Some(entry) => self.by_entry(function, signature, entry),
-            None if !function.root && function.origin.extension.is_none() => {
-                Ok(Outcome::RawOnly("the headers give it no extension".into()))
+        let entry =
+            entry.filter(|entry| unchanged.is_some() || pinned.is_none() || entry.in_overlay);
+        let is_callable = function.root || function.origin.extension.is_some();
+        match entry {
+            Some(entry) if is_callable || entry.raw_only.is_some() => {
+                self.by_entry(function, signature, entry)
             }
-            None => {
+            _ if !is_callable => Ok(Outcome::RawOnly(NO_EXTENSION.into())),
+            _ => {
                 let blank = Entry::default();
                 let source = FormSource {
                     file: "api/rules.toml",
@@ -187,7 +224,7 @@ impl<'a> Declarer<'a> {
             file, base, own, ..
         } = *source;
         let mut rules = Vec::new();
-        let words = match self.words(signature, source, &mut rules)? {
+        let words = match self.words(function, signature, source, &mut rules)? {
             Ok(words) => words,
             Err(gap) => return Ok(Err(gap)),
         };
@@ -199,19 +236,35 @@ impl<'a> Declarer<'a> {
             .name()
             .and_then(|name| self.annotations.handles.get(name));
         let returns = own.returns.as_ref().or(base.returns.as_ref());
-        let returns = returns
-            .map(|text| (file, text))
-            .or(handle.map(|handle| (handle.file.as_str(), &**handle)));
-        let has_status = signature.returns.name() == Some("cl_int")
-            && words.values().all(|word| word.name != "errcode");
+        let mut returns = returns
+            .map(|text| (file, text.clone()))
+            .or(handle.map(|handle| (handle.file.as_str(), handle.to_string())));
+        let is_errcode = |param: &&Param| {
+            words
+                .get(&param.name)
+                .is_some_and(|word| word.name == "errcode")
+        };
+        let errcode = signature.params.iter().find(is_errcode);
+        let has_status = errcode.is_none()
+            && match function.origin.added {
+                true => self.is_status(&signature.returns),
+                false => signature.returns.name() == Some("cl_int"),
+            };
         if returns.is_none() && !has_status && signature.returns != Type::Void {
-            return Ok(Err(format!(
-                "no annotation covers its result, a `{}`",
-                signature.returns
-            )));
+            let default = self.default_result(&signature.returns, errcode.is_some());
+            let Some(default) = default.filter(|_| function.origin.added) else {
+                return Ok(Err(format!(
+                    "no annotation covers its result, a `{}`",
+                    signature.returns
+                )));
+            };
+            returns = Some((file, default));
         }
+        let returned = (has_status && returns.is_none()).then_some(&signature.returns);
+        let status = errcode.and_then(|param| param.ty.pointee()).or(returned);
+        let status = status.and_then(|ty| self.status_table(function, ty));
 
-        let mut name = names::function(&function.name, &self.annotations.words);
+        let mut name = self.names.function(&function.name);
         name.extend(own.suffix.iter().flat_map(|suffix| ["_", suffix]));
         if !crate::ir::is_identifier(&name) {
             return Err(Error::at(
@@ -226,12 +279,22 @@ impl<'a> Declarer<'a> {
                 .values()
                 .map(|word| (word.file.as_str(), word.arguments.clone())),
         );
+        if let Some((table, _)) = &status {
+            let table = ident(table);
+            attributes.push(quote!(status(#table)));
+        }
+        if function.root && function.origin.added {
+            let (symbols, symbol) = (ident(SYMBOLS), ident(&function.name));
+            attributes.push(quote!(check(#symbols::#symbol.require())));
+        }
         if let Some(check) = self.platform_check(function, signature, &words) {
             attributes.push(quote!(check(#check)));
             pieces.push((file, check));
         }
         // What happens around the call belongs to one form, so another does not inherit it.
-        let texts = returns.into_iter().map(|text| ("returns", text));
+        let texts = returns
+            .iter()
+            .map(|(file, text)| ("returns", (*file, text)));
         let texts = texts.chain(checks.map(|text| ("check", text)));
         let texts = texts.chain(own.before.iter().map(|text| ("before", (file, text))));
         let texts = texts.chain(of_rules(&rules, |rule| &rule.after).map(|text| ("after", text)));
@@ -245,21 +308,36 @@ impl<'a> Declarer<'a> {
 
         // Guards may call only a function that has an entry.
         let callable = (function.root && source.reviewed).then(|| name.clone());
-        Ok(Ok(Form {
-            deps: deps(callable, signature, pieces),
+        let is_built_in = pieces.iter().all(|(file, _)| !self.fit.is_overlay(file))
+            && !self.fit.is_overlay(file)
+            && self.pinned.get(function.name.as_str()) == Some(&signature);
+        let mut signature = signature.clone();
+        self.spell_out_callbacks(&mut signature, &words);
+        let form = Form {
+            deps: deps(callable, &signature, pieces),
             module: source.module.clone(),
             doc: own.doc.clone(),
             hazards: self.hazards(function, source)?,
-            signature: signature.clone(),
+            returns: returns
+                .map(|(file, text)| words::tokens(file, &text))
+                .transpose()?,
+            signature,
             name,
             words,
+            status,
             attributes,
-        }))
+        };
+        // The project's own tests compile the built-in forms.
+        Ok(match is_built_in {
+            true => Ok(form),
+            false => self.fit.form(function, &form).map(|()| form),
+        })
     }
 
     /// Also appends the rules that apply to `rules`.
     fn words(
         &self,
+        function: &Function,
         signature: &Signature,
         source: &FormSource,
         rules: &mut Vec<&'a Located<Rule>>,
@@ -272,7 +350,7 @@ impl<'a> Declarer<'a> {
             .annotations
             .rules
             .iter()
-            .filter(|rule| matches(rule, signature))
+            .filter(|rule| matches(rule, signature) && (function.origin.added || !rule.extend))
         {
             if !rule.params.keys().any(|name| words.contains_key(name)) {
                 for (name, text) in &rule.params {
@@ -295,7 +373,14 @@ impl<'a> Declarer<'a> {
         }
         for param in &signature.params {
             if !linked.contains(&param.name) && !words.contains_key(&param.name) {
-                let Some((file, text)) = self.word_for_type(&param.ty.to_string()) else {
+                let default = || {
+                    let word = self
+                        .default_word(function, param)
+                        .filter(|_| function.origin.added);
+                    Some((function.origin.header.as_str(), word?))
+                };
+                let Some((file, text)) = self.word_for_type(&param.ty.to_string()).or_else(default)
+                else {
                     return Ok(Err(format!(
                         "no annotation covers `{}: {}`",
                         param.name, param.ty
@@ -323,14 +408,15 @@ impl<'a> Declarer<'a> {
         } else if let Some(handle) = handles.get(ty) {
             Some((&handle.file, format!("from(&{})", **handle)))
         } else if let Some(newtype) = flags.get(ty).or(enumerations.get(ty)) {
-            Some((&newtype.file, format!("from({})", names::of_type(ty))))
+            Some((&newtype.file, format!("from({})", self.names.of_type(ty))))
         } else {
             let number = numbers.iter().find(|number| ***number == ty)?;
             Some((&number.file, PASS.to_owned()))
         }
     }
 
-    /// Checks the first handle's platform: that it has the slot, or is the table's.
+    /// Checks the first handle's platform: that it has the slot, or is the table's. A library's
+    /// function only takes the turn.
     fn platform_check(
         &self,
         function: &Function,
@@ -355,6 +441,9 @@ impl<'a> Declarer<'a> {
         if !function.root {
             return Some(quote!(own_table(self.platform(), &#handle)));
         }
+        if function.origin.added {
+            return Some(quote!(take_turn(&#handle)));
+        }
         let slot = Literal::usize_unsuffixed(function.slot?);
         Some(quote!(provided(&#handle, #slot)))
     }
@@ -367,6 +456,9 @@ impl<'a> Declarer<'a> {
         }
         if !function.root && !own.safe {
             keys.push(EXTENSION);
+        }
+        if function.root && function.origin.added && !own.safe {
+            keys.push(LIBRARY);
         }
         if own.safe != keys.is_empty() {
             let name = &function.name;

@@ -1,0 +1,195 @@
+//! The generator's third input: a vendor's or a library's header.
+
+use std::path::{Path, PathBuf};
+
+use crate::api::{self, Binds, Coverage};
+use crate::emit::added::Base;
+use crate::error::{Error, Result};
+use crate::output::{self, Changes};
+use crate::{Extensions, Generator, Source, emit, parse, select};
+
+/// Where systems keep the folder `CL`.
+const SYSTEM: [&str; 3] = [
+    "/usr/include",
+    "/usr/local/include",
+    "/opt/homebrew/include",
+];
+
+/// Writes one file with what a vendor's or a library's header adds to `opencl-rt-sys`, and shares that
+/// crate's handles, errors and guards. It needs libclang and the Khronos headers.
+///
+/// In a `build.rs`:
+///
+/// ```no_run
+/// fn main() -> opencl_sys_gen::Result<()> {
+///     opencl_sys_gen::HeaderGenerator::new("/usr/include/clblast_c.h")
+///         .library("clblast")
+///         .sys("opencl_rt::sys")
+///         .build_script()
+/// }
+/// ```
+///
+/// The program then has `mod clblast { include!(concat!(env!("OUT_DIR"), "/clblast_c.rs")); }`.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct HeaderGenerator {
+    headers: Vec<PathBuf>,
+    khronos: Option<PathBuf>,
+    overlays: Vec<PathBuf>,
+    library: Option<String>,
+    sys: String,
+}
+
+/// The result of one run.
+struct Bindings {
+    text: String,
+    warnings: Vec<String>,
+    /// The headers that were read.
+    inputs: Vec<PathBuf>,
+}
+
+impl HeaderGenerator {
+    /// Starts with the system's Khronos headers, and with `opencl_rt_sys` as the base crate.
+    pub fn new(header: impl Into<PathBuf>) -> Self {
+        Self {
+            headers: vec![header.into()],
+            khronos: None,
+            overlays: Vec::new(),
+            library: None,
+            sys: "opencl_rt_sys".into(),
+        }
+    }
+
+    /// Adds a header, which is compiled after the earlier ones.
+    pub fn header(mut self, header: impl Into<PathBuf>) -> Self {
+        self.headers.push(header.into());
+        self
+    }
+
+    /// Takes the Khronos headers that they include from `folder`, which is `CL` or its parent.
+    pub fn khronos_headers(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.khronos = Some(folder.into());
+        self
+    }
+
+    /// Adds a file of your own annotations, TOML or Rust. Each entry must match something that the
+    /// headers add.
+    pub fn overlay(mut self, file: impl Into<PathBuf>) -> Self {
+        self.overlays.push(file.into());
+        self
+    }
+
+    /// Makes the functions those of a library, and not of a driver's extensions. It is opened at run
+    /// time as `libNAME.so`, `libNAME.so.1`, `libNAME.dylib` or `NAME.dll`. A name with a dot is that
+    /// of a file.
+    pub fn library(mut self, name: impl Into<String>) -> Self {
+        self.library = Some(name.into());
+        self
+    }
+
+    /// Gives the Rust path of the base crate, such as `opencl_rt::sys`. It needs its feature `api`.
+    pub fn sys(mut self, path: impl Into<String>) -> Self {
+        self.sys = path.into();
+        self
+    }
+
+    /// The Rust.
+    ///
+    /// # Errors
+    /// If a header does not compile or adds nothing, if a function has neither an extension nor a
+    /// library, or for a bad overlay. The message names the file.
+    pub fn rust(&self) -> Result<String> {
+        Ok(self.run()?.text)
+    }
+
+    /// Writes the file `out`, and tells whether that changed it.
+    ///
+    /// # Errors
+    /// As for [`rust`](Self::rust), and if `out` is someone's own file. Nothing is written then.
+    pub fn generate(&self, out: impl AsRef<Path>) -> Result<Changes> {
+        self.update(out.as_ref(), false)
+    }
+
+    /// Tells what [`generate`](Self::generate) would change, and writes nothing.
+    ///
+    /// # Errors
+    /// As for `generate`.
+    pub fn check(&self, out: impl AsRef<Path>) -> Result<Changes> {
+        self.update(out.as_ref(), true)
+    }
+
+    /// Turns the first header, `NAME.h`, into `NAME.rs` in Cargo's `OUT_DIR`, and has Cargo run the
+    /// build script again when a header or an overlay changes.
+    ///
+    /// # Errors
+    /// As for [`generate`](Self::generate), and outside a build script.
+    pub fn build_script(&self) -> Result<()> {
+        let Bindings { text, inputs, .. } = self.run()?;
+        output::for_build_script(&self.headers[0], inputs.iter().chain(&self.overlays), text)
+    }
+
+    /// As [`Generator::coverage`], for what the headers add.
+    ///
+    /// # Errors
+    /// As for [`rust`](Self::rust).
+    pub fn coverage(&self) -> Result<Coverage> {
+        self.parse()?.0.coverage()
+    }
+
+    fn update(&self, out: &Path, only_check: bool) -> Result<Changes> {
+        let Bindings { text, warnings, .. } = self.run()?;
+        let mut changes = output::update_file(out, text, only_check)?;
+        changes.warnings = warnings;
+        Ok(changes)
+    }
+
+    fn run(&self) -> Result<Bindings> {
+        let base = Base::new(&self.sys, self.library.as_deref())?;
+        let (generator, inputs) = self.parse()?;
+        generator.with_selection(|input| {
+            let api = api::annotate(input)?;
+            Ok(Bindings {
+                text: emit::added::emit(input.ir, &api::emit_added(input, &api)?, &base)?,
+                warnings: api.warnings,
+                inputs,
+            })
+        })
+    }
+
+    /// A generator for the pinned release with the headers' items added, and the files that were read.
+    fn parse(&self) -> Result<(Generator, Vec<PathBuf>)> {
+        let pinned = Source::pinned()?.ir;
+        let base = select::select(&pinned, None, &Extensions::All, &Default::default())?;
+        let (khronos, is_library) = (self.khronos_folder()?, self.library.is_some());
+        let (ir, inputs) = parse::added::parse(base, khronos, &self.headers, is_library)?;
+        let generator = Generator {
+            overlays: self.overlays.clone(),
+            binds: if is_library {
+                Binds::Library
+            } else {
+                Binds::Extensions
+            },
+            ..Generator::new(Source { ir })
+        };
+        Ok((generator, inputs))
+    }
+
+    fn khronos_folder(&self) -> Result<&Path> {
+        match &self.khronos {
+            Some(folder) if folder.is_dir() => Ok(folder),
+            Some(other) => Err(Error::at(
+                other,
+                "is no folder; `extend` compiles C, so it needs the Khronos headers and not their IR",
+            )),
+            None => (SYSTEM.iter().map(Path::new))
+                .find(|folder| folder.join("CL/cl.h").is_file())
+                .ok_or_else(|| {
+                    Error::new(format!(
+                        "there is no CL/cl.h in {}. Install the Khronos headers (Debian and Ubuntu: \
+                         `apt-get install opencl-c-headers`), or name their folder with `--headers`",
+                        SYSTEM.join(", ")
+                    ))
+                }),
+        }
+    }
+}

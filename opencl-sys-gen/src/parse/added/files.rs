@@ -1,0 +1,98 @@
+//! Finds the user's headers and all that they include, other than Khronos's and the system's.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::input::{self, MAX_BYTES, MAX_FILES};
+use crate::parse::clang::Clang;
+use crate::parse::outline::Outline;
+use crate::parse::tree::Header;
+
+/// The headers in `named` come first, each once. The result also says how many those are. Their
+/// `#include` lines are made to name each other's copies.
+pub(super) fn read(clang: &Clang, named: &[PathBuf]) -> Result<(Vec<Header>, usize)> {
+    let mut paths = Paths::default();
+    for path in named {
+        if path.is_dir() {
+            let cause = "is a folder; name the headers in it, and give Khronos's with `--headers`";
+            return Err(Error::at(path, cause));
+        }
+        paths.index_of(path)?;
+    }
+    let (count, mut headers, mut total) = (paths.0.len(), Vec::new(), 0);
+    while let Some((path, _)) = paths.0.get(headers.len()).cloned() {
+        let mut text = input::read(&path)?;
+        total += text.len() as u64;
+        if total > MAX_BYTES {
+            return Err(input::too_large(&path));
+        }
+        let mut edits = Vec::new();
+        for (offset, name, is_quoted) in Outline::lex(clang, &text)?.includes(&text) {
+            let file = Path::new(&name).file_name();
+            let is_named = |(own, _): &(PathBuf, _)| own.file_name() == file;
+            let copy = if let Some(file) = khronos_name(&name) {
+                format!("CL/{file}")
+            } else if let Some(found) = find(&path, &name, is_quoted) {
+                Header::copy_of_added(paths.index_of(&found)?)
+            } else if let Some(index) = paths.0[..count].iter().position(is_named) {
+                Header::copy_of_added(index)
+            } else {
+                continue;
+            };
+            edits.push((offset..offset + name.len() + 2, format!("<{copy}>")));
+        }
+        for (range, include) in edits.into_iter().rev() {
+            text.replace_range(range, &include);
+        }
+        headers.push(Header::added(headers.len(), path, text));
+    }
+    Ok((headers, count))
+}
+
+/// Each file as the user spelled it, and as the system does.
+#[derive(Default)]
+struct Paths(Vec<(PathBuf, PathBuf)>);
+
+impl Paths {
+    fn index_of(&mut self, path: &Path) -> Result<usize> {
+        // A pipe has no such path, and one that is missing gets its message when it is read.
+        let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        if let Some(index) = self.0.iter().position(|(_, own)| *own == real) {
+            return Ok(index);
+        }
+        if self.0.len() >= MAX_FILES {
+            let cause = format!("is beyond the limit of {MAX_FILES} headers");
+            return Err(Error::at(path, cause));
+        }
+        self.0.push((path.to_owned(), real));
+        Ok(self.0.len() - 1)
+    }
+}
+
+/// The file that an include means, if Khronos ships that. An SDK often has a copy beside its own.
+fn khronos_name(include: &str) -> Option<&'static str> {
+    let file = include.rsplit(['/', '\\']).next()?;
+    let mut known = opencl_rt_headers::RELEASES
+        .iter()
+        .flat_map(|own| own.files());
+    known.find(|(name, _)| *name == file).map(|(name, _)| name)
+}
+
+/// Looks beside the file that has the include. `<acme/types.h>` is also found from within `acme`.
+fn find(from: &Path, name: &str, is_quoted: bool) -> Option<PathBuf> {
+    let (folder, name) = (from.parent()?, name.replace('\\', "/"));
+    // The C library has stand-ins, which keep the host out of the result.
+    let is_systems = folder.join("stdio.h").exists();
+    let beside = (is_quoted || !is_systems).then(|| folder.join(&name));
+    let absolute = std::path::absolute(from).ok()?;
+    let first = Path::new(&name).iter().next();
+    let own_folder = absolute
+        .ancestors()
+        .skip(1)
+        .find(|own| own.file_name() == first);
+    let from_above = own_folder.and_then(Path::parent).map(|own| own.join(&name));
+    beside
+        .into_iter()
+        .chain(from_above)
+        .find(|own| own.is_file())
+}

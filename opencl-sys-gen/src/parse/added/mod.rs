@@ -1,0 +1,182 @@
+//! The parse stage for `extend`: the IR of the base crate, with what the user's headers add to it.
+
+mod files;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::clang::Clang;
+use super::tree::Tree;
+use crate::error::{Error, Result};
+use crate::ir::{Function, Ir, Item, Origin, Type, TypeDef, TypeKind, Types};
+use crate::select::keep;
+
+/// Also returns the files that were read. `base` has each name once. With `is_library`, the functions
+/// are a library's, and else they belong to extensions.
+pub(crate) fn parse(
+    base: Ir,
+    khronos: &Path,
+    headers: &[PathBuf],
+    is_library: bool,
+) -> Result<(Ir, Vec<PathBuf>)> {
+    let mut tree = Tree::read(khronos)?;
+    let clang = &Clang::load()?;
+    let (added, named) = files::read(clang, headers)?;
+    tree.add(added, named, is_library)?;
+    let mut parsed = super::items(clang, &tree)?;
+
+    parsed.functions.retain(|function| function.origin.added);
+    for function in &mut parsed.functions {
+        function.root = is_library;
+    }
+    let signatures = parsed.functions.iter().map(|function| &function.signature);
+    super::types::prune(&mut parsed.types, signatures);
+    name_enums(&mut parsed);
+
+    let ir = merge(base, parsed);
+    let invalid = |cause| Error::at(&tree.subject, cause);
+    ir.validate().map_err(invalid)?;
+    check_callable(&ir.added()).map_err(invalid)?;
+    Ok((ir, tree.headers.into_iter().map(|own| own.path).collect()))
+}
+
+/// Gives the members of `typedef enum tag { .. } name;` the type that prototypes use, `name`.
+fn name_enums(ir: &mut Ir) {
+    let used =
+        HashSet::<&str>::from_iter(ir.functions.iter().flat_map(|own| own.signature.mentions()));
+    let is_tag = |ty: &Type| ty.name().is_some_and(|name| !used.contains(name));
+    for constant in ir
+        .constants
+        .iter_mut()
+        .filter(|own| own.in_enum && is_tag(&own.ty))
+    {
+        let is_typedef = |own: &&TypeDef| own.kind == TypeKind::Alias(constant.ty.clone());
+        if let Some(typedef) = ir.types.iter().find(is_typedef) {
+            constant.ty = Type::named(&typedef.name);
+        }
+    }
+}
+
+/// An item that `base` has too is left to it, unless the user's header says something else.
+fn merge(mut base: Ir, parsed: Ir) -> Ir {
+    // A vendor's `cl_ext.h` has drafts of Khronos's provisional extensions, which are not its own.
+    let is_draft = |name: &String| {
+        base.extension(name)
+            .is_some_and(|own| own.origin.provisional)
+    };
+    let is_added =
+        |origin: &Origin| origin.added && !origin.extension.as_ref().is_some_and(is_draft);
+    let constants = new_items(
+        &base.constants,
+        keep(&parsed.constants, is_added),
+        |a, b| a.value == b.value,
+    );
+    let macros = new_items(&base.macros, keep(&parsed.macros, is_added), |_, _| true);
+    let extensions = keep(&parsed.extensions, is_added);
+    let functions = keep(&parsed.functions, is_added);
+    let functions = new_items(&base.functions, functions, |a, b| {
+        a.signature.is_like(&b.signature)
+    });
+    let mut types = new_items(&base.types, keep(&parsed.types, |_| true), |old, new| {
+        !is_added(&new.origin) || is_like(&old.kind, &new.kind)
+    });
+
+    // The release of Khronos's headers may have types that the base crate lacks.
+    let mut pending = Vec::from_iter(types.iter().filter(|t| is_added(&t.origin)).map(Item::name));
+    pending.extend(functions.iter().flat_map(|own| own.signature.mentions()));
+    pending.extend(constants.iter().flat_map(|own| own.ty.mentions()));
+    let needed = Types::new(&types).closure(pending).into_iter();
+    let needed: HashSet<String> = needed.map(str::to_owned).collect();
+    types.retain(|own| needed.contains(&own.name));
+
+    // The base's pointer type does not fit a function that is declared anew.
+    let is_outdated = |name: &str| {
+        functions
+            .iter()
+            .any(|own| name.strip_suffix("_fn") == Some(&own.name))
+    };
+    base.types.retain(|own| !is_outdated(&own.name));
+
+    let extensions = new_items(&base.extensions, extensions, |_, _| true);
+    add(&mut base.extensions, extensions);
+    add(&mut base.types, types);
+    add(&mut base.constants, constants);
+    add(&mut base.macros, macros);
+    add(&mut base.functions, functions);
+    base.warnings = parsed.warnings;
+    base.warnings.extend(about_provisional(&base));
+
+    let (first, known) = (base.versions[0], base.extensions.clone());
+    for origin in base.origins_mut() {
+        // The user's crate has no feature `provisional`.
+        origin.provisional = false;
+        if origin.added {
+            (origin.since, origin.deprecated) = (first, None);
+            origin
+                .extension
+                .take_if(|name| known.iter().all(|own| own.name != *name));
+        }
+    }
+    base
+}
+
+fn about_provisional(ir: &Ir) -> Option<String> {
+    let functions = ir.functions.iter().filter(|own| own.origin.added);
+    let types = ir.types.iter().filter(|own| own.origin.added);
+    let mut used = (functions.flat_map(|own| own.signature.mentions()))
+        .chain(types.flat_map(|own| own.kind.mentions()));
+    let types = Types::new(&ir.types);
+    let name = used.find(|name| {
+        types
+            .get(name)
+            .is_some_and(|own| own.origin.provisional && !own.origin.added)
+    })?;
+    Some(format!(
+        "the file uses `{name}`, so the base crate needs its feature `provisional`"
+    ))
+}
+
+fn new_items<T: Item>(base: &[T], mut parsed: Vec<T>, is_same: impl Fn(&T, &T) -> bool) -> Vec<T> {
+    let base: HashMap<&str, &T> = base.iter().map(|own| (own.name(), own)).collect();
+    parsed.retain(|new| base.get(new.name()).is_none_or(|old| !is_same(old, new)));
+    parsed
+}
+
+fn add<T: Item>(base: &mut Vec<T>, mut added: Vec<T>) {
+    added
+        .iter_mut()
+        .for_each(|own| own.origin_mut().added = true);
+    let names: HashSet<&str> = added.iter().map(Item::name).collect();
+    base.retain(|own| !names.contains(own.name()));
+    base.extend(added);
+}
+
+fn is_like(old: &TypeKind, new: &TypeKind) -> bool {
+    match (old, new) {
+        (TypeKind::Alias(Type::Function(old)), TypeKind::Alias(Type::Function(new))) => {
+            old.is_like(new)
+        }
+        // The user's header only mentions the struct, or has its own copy of the dispatch table.
+        (_, TypeKind::Opaque) | (TypeKind::Table, _) => true,
+        _ => old == new,
+    }
+}
+
+fn check_callable(added: &Ir) -> Result<(), String> {
+    let has_no_home = |own: &&Function| !own.root && own.origin.extension.is_none();
+    if let Some(Function { name, origin, .. }) = added.functions.iter().find(has_no_home) {
+        return Err(format!(
+            "`{name}` belongs to no extension. If it is a library's function, add `--library NAME`. \
+             If a driver has it, {} needs a line like `#define cl_vendor_name 1` above it",
+            origin.header
+        ));
+    }
+    let is_empty = added.functions.is_empty()
+        && added.constants.is_empty()
+        && added.extensions.is_empty()
+        && added.types.iter().all(|own| !own.origin.added);
+    match is_empty {
+        true => Err("declares nothing that the base crate lacks".into()),
+        false => Ok(()),
+    }
+}

@@ -1,0 +1,352 @@
+//! `extend`: one file for a vendor's or a library's header.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use opencl_rt_tests::{
+    assert_mentions, copy_tree, edit, fail, fixture, pinned_headers, succeed, write,
+};
+use tempfile::TempDir;
+
+use crate::{generate_into, generator};
+
+const TWO_FUNCTIONS: &str = "\
+#include <CL/cl.h>
+#define cl_acme_pair 1
+extern CL_API_ENTRY cl_int CL_API_CALL
+clEnqueueFirstACME(cl_command_queue command_queue, cl_mem buffer, cl_uint num_events_in_wait_list,
+                   const cl_event *event_wait_list, cl_event *event);
+typedef cl_int (CL_API_CALL *clSecondACME_fn)(cl_device_id device, const char *name);
+";
+
+/// A folder with these files, and a copy of the made-up vendor's.
+fn folder(files: &[(&str, &str)]) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    copy_tree(&fixture("acme"), folder.path());
+    for (name, text) in files {
+        write(folder.path().join(name), text);
+    }
+    folder
+}
+
+/// The command with these words, in `folder`.
+fn run(folder: impl AsRef<Path>, words: &str) -> Command {
+    let mut command = generator();
+    command.current_dir(folder).args(words.split(' '));
+    if !words.contains("--headers") {
+        command.arg("--headers").arg(pinned_headers());
+    }
+    command
+}
+
+const BLAS: &str = "acme_blas.h --library acme --overlay blas.toml";
+const SCAN: &str = "cl_acme_scan.h --overlay scan.toml --overlay scan_guards.rs";
+
+#[test]
+fn two_functions_give_a_short_file_with_nothing_of_khronos() {
+    let folder = folder(&[("pair.h", TWO_FUNCTIONS)]);
+    let rust = succeed(&mut run(&folder, "extend pair.h --sys opencl-rt::sys"));
+    assert!(
+        rust.lines().count() < 300 && !rust.contains("#!["),
+        "{rust}"
+    );
+    assert!(!rust.contains("pub type cl_") && !rust.contains("clFlush"));
+    insta::assert_snapshot!(rust);
+}
+
+#[test]
+fn a_library_and_the_coverage_of_each_header() {
+    let acme = fixture("acme");
+    insta::assert_snapshot!(
+        "library",
+        succeed(&mut run(&acme, &format!("extend {BLAS}")))
+    );
+    let reports = [SCAN, BLAS, "cl_acme_scan.h", "acme_blas.h --library acme"];
+    let reports = reports.map(|words| {
+        format!(
+            "$ {words}\n{}",
+            succeed(&mut run(&acme, &format!("coverage {words}")))
+        )
+    });
+    insta::assert_snapshot!("coverage", reports.join("\n"));
+}
+
+#[test]
+fn out_writes_once_check_notices_an_edit_and_other_files_are_safe() {
+    let folder = folder(&[("mine.rs", "// mine")]);
+    let extend = |rest: &str| run(&folder, &format!("extend {BLAS} {rest}"));
+    assert_mentions(&fail(&mut extend("--out a/b.rs --check")), &["out of date"]);
+    let output = extend("--out a/b.rs").output().unwrap();
+    assert_mentions(
+        &String::from_utf8_lossy(&output.stderr),
+        &[
+            "warning: no slice form for `acme_dump`",
+            "warning: `acme_log` is variadic",
+        ],
+    );
+    assert_mentions(
+        &succeed(&mut extend("--out a/b.rs --check")),
+        &["up to date"],
+    );
+    edit(folder.path().join("acme_types.h"), "= 101", "= 111");
+    assert_mentions(&fail(&mut extend("--out a/b.rs --check")), &["out of date"]);
+    assert_mentions(
+        &fail(&mut extend("--out mine.rs")),
+        &["not a generated file"],
+    );
+}
+
+#[test]
+fn encodings_line_ends_and_the_khronos_release_make_no_difference() {
+    let expected = succeed(&mut run(fixture("acme"), &format!("extend {BLAS}")));
+    let savers: [fn(&str) -> Vec<u8>; 2] = [
+        |text| {
+            format!(
+                "\u{feff}{}",
+                text.replace('\n', "\r\n").replace("made-up", "mäde-up ☃")
+            )
+            .into()
+        },
+        |text| {
+            Vec::from_iter(
+                format!("\u{feff}{text}")
+                    .encode_utf16()
+                    .flat_map(u16::to_le_bytes),
+            )
+        },
+    ];
+    for save in savers {
+        let folder = folder(&[]);
+        for path in
+            ["acme_blas.h", "acme_types.h", "blas.toml"].map(|name| folder.path().join(name))
+        {
+            write(&path, save(&fs::read_to_string(&path).unwrap()));
+        }
+        assert_eq!(
+            succeed(&mut run(&folder, &format!("extend {BLAS}"))),
+            expected
+        );
+    }
+    // The tests' set-up installs the system's headers.
+    let mut with_systems = generator();
+    with_systems
+        .current_dir(fixture("acme"))
+        .arg("extend")
+        .args(BLAS.split(' '));
+    assert_eq!(succeed(&mut with_systems), expected);
+}
+
+#[test]
+fn includes_are_followed_and_khronos_items_are_left_to_the_base_crate() {
+    let folder = folder(&[
+        ("all.h", "#define WANTED\n#include \"sdk/acme/top.h\"\n"),
+        (
+            "sdk/acme/top.h",
+            "#include <acme/inner/deep.h>\n#include <OpenCL/cl.h>\n",
+        ),
+        (
+            "sdk/acme/inner/deep.h",
+            "#pragma once\n#include \"../top.h.in\"\n#ifdef WANTED\n#define DEEP (TOP + 1)\n#endif\n",
+        ),
+        ("sdk/acme/top.h.in", "#define TOP 4\n"),
+    ]);
+    assert_mentions(
+        &succeed(&mut run(&folder, "extend all.h")),
+        &["DEEP: cl_int = 5;"],
+    );
+
+    // A vendor's SDK, whose `cl_ext.h` is Khronos's with more at the end.
+    copy_tree(&pinned_headers(), &folder.path().join("CL"));
+    let ext = folder.path().join("CL/cl_ext.h");
+    write(&ext, fs::read_to_string(&ext).unwrap() + TWO_FUNCTIONS);
+    let rust = succeed(&mut run(&folder, "extend CL/cl_ext.h --headers CL"));
+    assert_mentions(&rust, &["fn clEnqueueFirstACME(", "fn clSecondACME("]);
+    assert!(rust.lines().count() < 300, "{rust}");
+}
+
+#[test]
+fn drafts_of_provisional_extensions_are_left_out_and_a_use_of_one_gives_a_warning() {
+    let folder = folder(&[(
+        "uses.h",
+        "#include <CL/cl_ext.h>\ncl_int record(cl_command_buffer_khr to);\n",
+    )]);
+    let older = opencl_rt_tests::headers("2024.10.24");
+    let mut command = run(&older, "extend cl_ext.h --headers .");
+    assert!(!succeed(&mut command).contains("cl_command_buffer_khr"));
+    let output = run(&folder, "extend uses.h --library x --out x.rs")
+        .output()
+        .unwrap();
+    assert_mentions(
+        &String::from_utf8_lossy(&output.stderr),
+        &["`cl_command_buffer_khr`", "feature `provisional`"],
+    );
+}
+
+#[test]
+fn a_bad_header_or_option_is_named_and_nothing_is_written() {
+    let folder = folder(&[
+        ("broken.h", "#include <CL/cl.h>\n\ncl_innt f(void);\n"),
+        ("lost.h", "#include \"absent.h\"\n"),
+        ("loop.h", "#include \"loop.h\"\n"),
+        ("empty.h", ""),
+        ("bits.h", "struct bits { int a : 3; };\n"),
+    ]);
+    for (words, parts) in [
+        ("broken.h", &["broken.h:3: ", "cl_innt"][..]),
+        ("lost.h", &["lost.h:1: ", "absent.h"]),
+        ("loop.h", &["loop.h:1: ", "nested too deeply"]),
+        ("empty.h", &["empty.h: declares nothing"]),
+        ("bits.h", &["bits.h: `bits`", "bit-fields"]),
+        ("absent.h", &["absent.h: cannot be read"]),
+        (".", &["is a folder"]),
+        (
+            "acme_blas.h",
+            &["`acme_create_plan` belongs to no extension", "--library"],
+        ),
+        ("acme_blas.h --library lib/acme", &["names no library"]),
+        ("cl_acme_scan.h --sys a;b", &["no Rust path"]),
+        (
+            "cl_acme_scan.h --headers scan.toml",
+            &["scan.toml: is no folder"],
+        ),
+        ("cl_acme_scan.h --headers .", &["cl.h: is missing"]),
+    ] {
+        assert_mentions(
+            &fail(&mut run(&folder, &format!("extend {words} --out out.rs"))),
+            parts,
+        );
+        assert!(!folder.path().join("out.rs").exists());
+    }
+}
+
+#[test]
+fn each_entry_of_an_overlay_must_match_and_must_fit() {
+    let lanes = |word: &str| {
+        format!("functions.clGetLanesACME = {{ safe = true, params.lanes = '{word}' }}")
+    };
+    let list = |ty: &str| {
+        lanes(&format!(
+            "list({ty}, capacity = num_entries, found = num_lanes)"
+        ))
+    };
+    let cases: &[(&str, &str)] = &[
+        (
+            "functions.clGetLanesACEM.safe = true",
+            "nearest names are `clGetLanesACME`",
+        ),
+        (
+            "functions.clGetLanesACME.saef = true",
+            "nearest name is `safe`",
+        ),
+        ("functions.clGetLanesACME.params.lane = 'pass'", "`lanes`"),
+        (
+            "functions.clFlush.raw_only = 'no'",
+            "`clFlush` is the base crate's",
+        ),
+        (
+            "flags.cl_mem_flags.prefix = 'CL_'",
+            "`cl_mem_flags` is the base crate's",
+        ),
+        (
+            "flags.cl_scan_flag_acme.prefix = 'CL_'",
+            "`cl_scan_flags_acme`",
+        ),
+        (
+            "info.cl_device_info.keys.CL_DEVICE_LANE_COUNT_ACEM = 'u32'",
+            "`CL_DEVICE_LANE_COUNT_ACME`",
+        ),
+        (
+            "info.cl_device_info.keys.CL_DEVICE_LANE_COUNT_ACME = 'cl_float4'",
+            "does not cross",
+        ),
+        ("handles.cl_scaner_acme = 'Scanner'", "`cl_scanner_acme`"),
+        (
+            "handles.cl_scanner_acme = 'Scanner'",
+            "needs `counts = \"Scanner\"`",
+        ),
+        ("handles.cl_scan_flags_acme = 'Flags'", "no pointer"),
+        ("statuses.CL_INVALID_LANE = 'no'", "`CL_INVALID_LANE_ACME`"),
+        (
+            "types.cl_long = ['CL_CHAR_MAX']",
+            "no constant `CL_CHAR_MAX`",
+        ),
+        ("prefixes = ['clGte']", "`clGet`"),
+        ("status_types = ['cl_itn']", "`cl_int`"),
+        (
+            "[[rules]]\nmatch.options = '*const c_char'",
+            "no function matches the rule",
+        ),
+        (
+            "functions.clRetainScannerACME = { safe = true, params.scanner = 'pass' }",
+            "needs a word for the pointer `scanner`",
+        ),
+        (
+            "functions.clRetainScannerACME = { params.scanner = 'pass', checks = ['mem_type(scanner)'] }",
+            "does not share the guard `mem_type`",
+        ),
+        (
+            &list("u32"),
+            "it is for a `u32`, and C has a `cl_lane_acme`",
+        ),
+        (&list("String"), "`String` is not passed"),
+        (&list("cl_lane_acem"), "`cl_lane_acme`"),
+        (
+            &lanes("list(cl_lane_acme, capacity = num_lanes, found = num_entries)"),
+            "is no count",
+        ),
+        (
+            &lanes("list(cl_lane_acme, capacity = num_entries, found = num_lanes, len = device)"),
+            "`len` is unknown here",
+        ),
+    ];
+    for (text, cause) in cases {
+        let folder = folder(&[("mine.toml", &format!("format = 1\n{text}"))]);
+        let error = fail(&mut run(
+            &folder,
+            "coverage cl_acme_scan.h --overlay mine.toml",
+        ));
+        assert_mentions(&error, &["mine.toml", cause]);
+    }
+}
+
+#[test]
+fn generate_warns_of_functions_that_it_cannot_call_and_of_stale_annotations() {
+    let folder = folder(&[(
+        "CL/mine.h",
+        "#include <CL/cl.h>\ncl_int mine(cl_mem m);\ncl_int more(void);\n",
+    )]);
+    let at = |name: &str| folder.path().join(name);
+    copy_tree(&pinned_headers(), &at("CL"));
+    copy_tree(
+        &opencl_rt_tests::root().join("headers/annotations"),
+        &at("annotations"),
+    );
+    write(
+        at("annotations/api/mine.toml"),
+        "format = 1\nfunctions.mine.safe = true\nfunctions.mroe.safe = true",
+    );
+    let (headers, annotations) = (at("CL"), at("annotations"));
+    let args: [&OsStr; 4] = [
+        "--headers".as_ref(),
+        headers.as_ref(),
+        "--annotations".as_ref(),
+        annotations.as_ref(),
+    ];
+    let output = generate_into(&at("out")).args(args).output().unwrap();
+    assert!(output.status.success());
+    assert_mentions(
+        &String::from_utf8_lossy(&output.stderr),
+        &[
+            "warning: `mine` of mine.h and 1 more cannot be called",
+            "opencl-sys-gen extend",
+            "no function `mroe`",
+            "`more`",
+        ],
+    );
+    assert_mentions(
+        &succeed(generator().arg("coverage").args(args)),
+        &["mine: raw only"],
+    );
+}
