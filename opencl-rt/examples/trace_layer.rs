@@ -74,23 +74,16 @@ pub unsafe extern "system" fn clGetLayerInfo(
     value: *mut c_void,
     size_ret: *mut usize,
 ) -> cl_int {
-    let reply: &[u8] = match name {
-        CL_LAYER_API_VERSION => &CL_LAYER_API_VERSION_100.to_ne_bytes(),
-        CL_LAYER_NAME => b"trace\0",
-        _ => return CL_INVALID_VALUE,
-    };
-    if !value.is_null() {
-        if size < reply.len() {
-            return CL_INVALID_VALUE;
+    // SAFETY: the caller vouches for the pointers.
+    unsafe {
+        match name {
+            CL_LAYER_API_VERSION => {
+                icd::reply_info(&CL_LAYER_API_VERSION_100, size, value, size_ret)
+            }
+            CL_LAYER_NAME => icd::reply_text("trace", size, value, size_ret),
+            _ => CL_INVALID_VALUE,
         }
-        // SAFETY: the reply fits.
-        unsafe { value.cast::<u8>().copy_from(reply.as_ptr(), reply.len()) };
     }
-    // SAFETY: it is null or valid.
-    if let Some(size_ret) = unsafe { size_ret.as_mut() } {
-        *size_ret = reply.len();
-    }
-    CL_SUCCESS
 }
 
 /// Takes the table below, and gives the loader ours.

@@ -11,6 +11,7 @@ pages! {
     Readme: "README.md",
     Algorithms: "docs/algorithms.md",
     Annotations: "docs/annotations.md",
+    Extending: "docs/extending.md",
     Kernels: "docs/kernels.md",
     Migrating: "docs/migrating.md",
     Runtime: "docs/runtime.md",

@@ -26,19 +26,11 @@ unsafe extern "system" fn layer_info(
     size_ret: *mut usize,
 ) -> cl_int {
     // A child process inherits `OPENCL_LAYERS`, but has nothing to connect to.
-    if name != CL_LAYER_API_VERSION || INIT.get().is_none() || !value.is_null() && size < 4 {
+    if name != CL_LAYER_API_VERSION || INIT.get().is_none() {
         return CL_INVALID_VALUE;
     }
     // SAFETY: the loader passes null or room for each.
-    unsafe {
-        value
-            .cast::<cl_uint>()
-            .as_mut()
-            .into_iter()
-            .for_each(|v| *v = CL_LAYER_API_VERSION_100);
-        size_ret.as_mut().into_iter().for_each(|size| *size = 4);
-    }
-    CL_SUCCESS
+    unsafe { icd::reply_info(&CL_LAYER_API_VERSION_100, size, value, size_ret) }
 }
 
 #[unsafe(export_name = "clInitLayer")]

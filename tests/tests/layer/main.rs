@@ -4,6 +4,7 @@
 #![allow(deprecated)]
 
 mod callbacks;
+mod extended;
 mod graphics;
 mod odd_replies;
 mod references;

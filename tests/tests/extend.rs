@@ -1,0 +1,191 @@
+//! Other people's C, from both sides: libraries that `extend` binds, and a driver behind the loader.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use opencl_rt_tests::{
+    Project, assert_mentions, cargo, copy_tree, edit, fixture, nested_target, pinned_headers, root,
+    succeed, write,
+};
+use opencl_sys_gen::{Dependencies, Extensions, Generator, HeaderGenerator, Source};
+
+/// Builds the made-up library as `file`.
+fn build_library(file: &Path) {
+    fs::create_dir_all(file.parent().unwrap()).unwrap();
+    let mut gcc = Command::new("gcc");
+    gcc.args(["-shared", "-fPIC", "-DCL_TARGET_OPENCL_VERSION=300", "-I"]);
+    gcc.arg(pinned_headers().parent().unwrap())
+        .arg(fixture("acme/acme_blas.c"));
+    succeed(gcc.args(["-l:libOpenCL.so.1", "-o"]).arg(file));
+}
+
+#[test]
+fn a_library_is_found_by_its_usual_names_and_speaks_in_its_own() {
+    const NAME: &str = "acme_user";
+    let project = Project::new();
+    let sys = format!(
+        "opencl-rt-sys = {{ path = {:?}, features = [\"api\"] }}",
+        root().join("opencl-rt/sys")
+    );
+    project.program(NAME, &sys, fs::read(fixture("acme/blas_user.rs")).unwrap());
+    let file = project.member(NAME).join("src/acme.rs");
+    let generator =
+        HeaderGenerator::new(fixture("acme/acme_blas.h")).khronos_headers(pinned_headers());
+    let generator = generator.overlay(fixture("acme/blas.toml"));
+    let build = |library: &str| {
+        generator.clone().library(library).generate(&file).unwrap();
+        succeed(&mut project.cargo("build"));
+    };
+    let run = |folder: &str| {
+        let mut command = project.built(NAME);
+        command.env("LD_LIBRARY_PATH", project.path().join(folder));
+        command
+    };
+
+    build("acme");
+    succeed(&mut project.cargo("clippy -- -D warnings"));
+    succeed(
+        Command::new("rustfmt")
+            .args(["--check", "--edition=2024"])
+            .arg(&file),
+    );
+    build_library(&project.path().join("plain/libacme.so"));
+    build_library(&project.path().join("versioned/libacme.so.1"));
+    let output = succeed(&mut run("plain"));
+    insta::assert_snapshot!("library", output);
+    assert_eq!(succeed(&mut run("versioned")), output);
+    assert_mentions(
+        &succeed(run("nowhere").arg("absent")),
+        &[
+            "acme_live_plans failed",
+            "`acme` cannot be opened",
+            "libacme.so.1",
+            "\n-59 the library `acme`",
+        ],
+    );
+
+    let path = project.path().join("a \"folder\" \\ é/other.so.7");
+    build_library(&path);
+    build(path.to_str().unwrap());
+    assert_mentions(&succeed(&mut run("nowhere")), &["[3.0, 3.0, 0.0]"]);
+}
+
+/// The declaration of one function in a generated file.
+fn declaration_of(name: &str, rust: &str) -> String {
+    let end = rust.rfind(&format!("fn {name}(")).unwrap();
+    let start = rust[..end].rfind("\n\n").unwrap() + 2;
+    rust[start..=end + rust[end..].find(';').unwrap()].to_owned()
+}
+
+#[test]
+fn the_example_multiplies_matrices_through_clblast() {
+    let (project, example) = (Project::new(), root().join("opencl-rt/examples/clblast"));
+    let copy = project.member("clblast");
+    for file in ["Cargo.toml", "build.rs", "clblast.toml", "src/main.rs"] {
+        write(copy.join(file), fs::read(example.join(file)).unwrap());
+    }
+    edit(copy.join("Cargo.toml"), "[workspace]", "");
+    for (relative, folder) in [
+        ("\"../..\"", "opencl-rt"),
+        ("\"../../../opencl-sys-gen\"", "opencl-sys-gen"),
+    ] {
+        edit(
+            copy.join("Cargo.toml"),
+            relative,
+            &format!("{:?}", root().join(folder)),
+        );
+    }
+    let run = || {
+        let mut cargo = project.cargo("run --quiet");
+        match std::env::var_os("LIBCLANG_PATH") {
+            Some(path) => cargo.env("LIBCLANG_PATH", path),
+            None => cargo.env_remove("LIBCLANG_PATH"),
+        };
+        succeed(cargo.env("OPENCL_RT_DEVICE", "portable"))
+    };
+    insta::assert_snapshot!("clblast_output", run());
+    edit(
+        copy.join("clblast.toml"),
+        "does not fit into",
+        "is too large for",
+    );
+    assert_mentions(&run(), &["the result is too large for its buffer"]);
+
+    let generator = HeaderGenerator::new("/usr/include/clblast_c.h").library("clblast");
+    let rust = generator
+        .overlay(example.join("clblast.toml"))
+        .rust()
+        .unwrap();
+    insta::assert_snapshot!("clblast_sgemm", declaration_of("CLBlastSgemm", &rust));
+}
+
+#[test]
+fn the_same_overlay_serves_a_whole_crate_that_has_the_vendors_header() {
+    let project = Project::new();
+    let headers = project.path().join("CL");
+    copy_tree(&pinned_headers(), &headers);
+    fs::copy(
+        fixture("acme/cl_acme_scan.h"),
+        headers.join("cl_acme_scan.h"),
+    )
+    .unwrap();
+    let generator = Generator::new(Source::open(&headers).unwrap())
+        .extensions(Extensions::Named(vec!["cl_acme_scan".into()]))
+        .overlay(fixture("acme/scan.toml"))
+        .overlay(fixture("acme/scan_guards.rs"))
+        .name("with_acme");
+    assert_mentions(
+        &generator.coverage().unwrap().to_string(),
+        &["clGetLanesACME: safe\n"],
+    );
+    generator
+        .generate(
+            project.member("with_acme"),
+            &Dependencies::Path(root().into()),
+        )
+        .unwrap();
+    project.program(
+        "with_acme_user",
+        r#"with_acme = { path = "../with_acme", features = ["extensions"] }"#,
+        "use with_acme::{api::*, cl_lane_acme};
+         fn main() {
+             let _: fn(_, _) -> Result<Vec<cl_lane_acme>> = ext::AcmeScan::get_lanes_acme;
+             let _: fn(_, _, _, _) -> Result<Scanner> = ext::AcmeScan::create_scanner_acme;
+         }",
+    );
+    succeed(&mut project.cargo("clippy --workspace -- -D warnings"));
+}
+
+#[test]
+fn the_full_clinfo_runs_against_the_minimal_driver() {
+    succeed(&mut cargo(
+        root(),
+        "build --locked -p opencl-rt --example minimal_driver",
+    ));
+    let vendors = tempfile::tempdir().unwrap();
+    let driver = nested_target().join("debug/examples/libminimal_driver.so");
+    write(vendors.path().join("minimal.icd"), driver.to_str().unwrap());
+    let clinfo = |option: &str| {
+        let mut command = Command::new("clinfo");
+        command
+            .env("OCL_ICD_VENDORS", vendors.path())
+            .env_remove("OCL_ICD_FILENAMES");
+        succeed(command.args(option.split_terminator(' ')))
+    };
+    // It asks for a context, which is a slot that the driver has left alone.
+    let full = clinfo("");
+    let context = full
+        .lines()
+        .find(|line| line.contains("clCreateContext(NULL, ...) [default]"));
+    assert_mentions(context.expect(&full), &["-59"]);
+    assert_mentions(&clinfo("--all-props"), &["Minimal device"]);
+
+    // The rest of the text is clinfo's, and changes with its version.
+    let raw = clinfo("--raw");
+    let answers = raw.lines().filter_map(|line| {
+        let answer = Vec::from_iter(line[line.find("CL_")?..].split_whitespace()).join(" ");
+        (!line.contains('<') && !line.contains("CL_ICDL")).then_some(answer + "\n")
+    });
+    insta::assert_snapshot!("minimal_driver", String::from_iter(answers));
+}
