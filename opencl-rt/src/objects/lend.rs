@@ -1,13 +1,11 @@
 //! The memory that `Queue::lend` takes, and the C handles that its closure gets.
 
-use std::ptr;
-
 use bytemuck::Pod;
 
 use super::{Buffer, Image, Pipe, Pixel, Svm};
 use crate::alloc::MemObject;
 use crate::submit::Access;
-use crate::sys::{api, cl_mem};
+use crate::sys::cl_mem;
 
 /// Memory for [`Queue::lend`](crate::Queue::lend): a [`Buffer`], an [`Image`], a [`Pipe`] or an
 /// [`Svm`], by `&` if the commands only read it and by `&mut` if they write. The trait is sealed.
@@ -53,11 +51,6 @@ pub(super) fn accesses(args: &impl LendArgs) -> Vec<Access<'_>> {
     Vec::from_iter(used.map(|Lending(object, writes)| Access::to_object(object, writes)))
 }
 
-/// Unlike `as_raw`, this leaves the memory free to enter the pool, since the loan ends.
-fn handle(object: &MemObject) -> cl_mem {
-    object.mem().map_or(ptr::null_mut(), api::Mem::as_raw)
-}
-
 macro_rules! lend_args {
     ($(<$bound:ident> $type:ty, $writes:literal, |$this:ident| -> $raw:ty $value:block)*) => {$(
         impl<T: $bound> Lent for $type {
@@ -78,13 +71,13 @@ macro_rules! lend_args {
 }
 
 lend_args! {
-    <Pod> &Buffer<T>, false, |own| -> cl_mem { handle(&own.object) }
-    <Pod> &mut Buffer<T>, true, |own| -> cl_mem { handle(&own.object) }
-    <Pixel> &Image<T>, false, |own| -> cl_mem { handle(&own.object) }
-    <Pixel> &mut Image<T>, true, |own| -> cl_mem { handle(&own.object) }
+    <Pod> &Buffer<T>, false, |own| -> cl_mem { own.as_raw() }
+    <Pod> &mut Buffer<T>, true, |own| -> cl_mem { own.as_raw() }
+    <Pixel> &Image<T>, false, |own| -> cl_mem { own.as_raw() }
+    <Pixel> &mut Image<T>, true, |own| -> cl_mem { own.as_raw() }
     // Reading a packet changes a pipe.
-    <Pod> &Pipe<T>, true, |own| -> cl_mem { handle(&own.object) }
-    <Pod> &mut Pipe<T>, true, |own| -> cl_mem { handle(&own.object) }
+    <Pod> &Pipe<T>, true, |own| -> cl_mem { own.as_raw() }
+    <Pod> &mut Pipe<T>, true, |own| -> cl_mem { own.as_raw() }
     <Pod> &Svm<T>, false, |own| -> *const T { own.as_raw() }
     <Pod> &mut Svm<T>, true, |own| -> *mut T { own.as_raw() }
 }

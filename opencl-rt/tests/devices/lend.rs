@@ -4,15 +4,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{null, null_mut};
 use std::sync::Barrier;
 use std::thread;
-use std::time::Duration;
 
 use opencl_rt::sys::{self, api, cl_command_queue, cl_mem};
 use opencl_rt::{Buffer, Capability, Queue, Svm, SvmKind, UserEvent};
 
+use crate::ordering::{MOMENT, cannot_stall};
 use crate::support::*;
-
-/// Long enough for another thread to reach the call that it blocks in.
-const MOMENT: Duration = Duration::from_millis(150);
 
 /// What a library would do: copies `len` numbers. It takes turns, as Oclgrind needs.
 ///
@@ -59,22 +56,25 @@ fn lent_commands_come_between_those_of_other_queues() -> Outcome {
     } else {
         1 << 22
     };
-    let (writer, library, reader) = (queue(), queue(), queue());
-    let (mut from, mut to) = (writer.zeros(len)?, writer.zeros(len)?);
-    for round in 1..=10 {
-        let upload = writer.write_async(&mut from, vec![round; len])?;
-        copy_after(&library, &from, &mut to, || ())?;
-        writer.fill(&mut from, 0)?;
-        assert_eq!(reader.read_at(&to, len - 1)?, round);
-        upload.wait()?;
+    for context in [CONTEXT.clone(), staging_context()] {
+        let (writer, library, reader) = (context.queue()?, context.queue()?, context.queue()?);
+        let (mut from, mut to) = (writer.zeros(len)?, writer.zeros(len)?);
+        for round in 1..=10 {
+            // A staged transfer is not in the driver's queue, even if that is the lent one.
+            let queue = [&writer, &library][round as usize % 2];
+            let upload = queue.write_async(&mut from, vec![round; len])?;
+            copy_after(&library, &from, &mut to, || ())?;
+            writer.fill(&mut from, 0)?;
+            assert_eq!(reader.read_at(&to, len - 1)?, round);
+            upload.wait()?;
+        }
     }
     Ok(())
 }
 
 #[test]
 fn a_loan_neither_waits_for_the_device_nor_overtakes_it() -> Outcome {
-    if driver_is("Oclgrind") {
-        skip("Oclgrind runs commands inside the calls that send them");
+    if cannot_stall() {
         return Ok(());
     }
     let (writer, library) = (queue(), queue());
@@ -121,8 +121,7 @@ fn another_thread_waits_for_the_closure_only_if_it_conflicts() -> Outcome {
 
 #[test]
 fn a_read_inside_the_closure_does_not_end_the_loan_early() -> Outcome {
-    if driver_is("Oclgrind") {
-        skip("Oclgrind runs commands inside the calls that send them");
+    if cannot_stall() {
         return Ok(());
     }
     let (library, other) = (queue(), queue());

@@ -52,9 +52,9 @@ fn typed_kernels_that_agree_are_built_once() -> Result<()> {
         ]
         .map(|name| calls.iter().filter(|own| **own == name).count())
     };
-    // A program with includes is compiled, then linked. One from the cache builds its binary.
+    // A program with includes is built in one step too. One from the cache builds its binary.
     shapes::Kernels::new(&context)?;
-    assert_eq!(compiles(), [0, 1, 0]);
+    assert_eq!(compiles(), [1, 0, 0]);
     words::Kernels::new(&context)?;
     assert_eq!(compiles(), [1, 0, 0]);
     shapes::Kernels::new(&context)?;
@@ -71,6 +71,101 @@ fn typed_kernels_that_agree_are_built_once() -> Result<()> {
     }
     Kernels::new(&context)?;
     assert_eq!(compiles(), [1, 0, 0]);
+    Ok(())
+}
+
+/// PoCL would generate the code of each kernel for a binary. Its own cache goes by the source.
+#[test]
+fn a_program_of_many_kernels_is_cached_without_its_binary() -> Result<()> {
+    const MANY: &str = "
+        typedef struct { int a; } Pair;
+        #define TWO(name) kernel void name##0(Pair p) {} kernel void name##1(Pair p) {}
+        #define EIGHT(name) TWO(name##0) TWO(name##1) TWO(name##2) TWO(name##3)
+        EIGHT(a) EIGHT(b) kernel void k(Pair p) {}";
+    #[derive(Clone, Copy, opencl_rt::ClType)]
+    #[repr(C)]
+    struct Pair {
+        a: i32,
+    }
+    #[opencl_rt::cl_kernels(source = MANY)]
+    extern "C" {
+        fn k(p: Pair);
+    }
+
+    let (session, dir) = (Session::start(), tempfile::tempdir().unwrap());
+    let (sender, built) = channel();
+    session.hook(move |call| {
+        if call.get("param_name") == Some(sys::CL_PROGRAM_BINARIES.into()) {
+            sender.send("a binary was asked for".into()).unwrap();
+        }
+        options(call)?;
+        // SAFETY: the program is live during the call.
+        let program = unsafe { sys::api::Program::retain_raw(call.pointer("program")) }.unwrap();
+        let source = sys::api::get_program_info(&program, opencl_rt::info::PROGRAM_SOURCE);
+        sender.send(source.unwrap()).unwrap();
+        None
+    });
+    let context = builder()?.cache_dir(dir.path()).build()?;
+    let [first, second] = [false, true].map(|is_hit| {
+        let program = context.program(MANY).build().unwrap();
+        assert_eq!(program.is_cached(), is_hit);
+        Vec::from_iter(built.try_iter())
+    });
+    // Only the first asks what `Pair` stands for.
+    assert_eq!((first.len(), &second[..]), (2, &first[..1]));
+
+    let [first, second] = [false, true].map(|is_hit| {
+        let kernels = Kernels::new(&context).unwrap();
+        assert_eq!(kernels.program().is_cached(), is_hit);
+        Vec::from_iter(built.try_iter())
+    });
+    assert_eq!((first.len(), &second), (1, &first));
+    Ok(())
+}
+
+/// The second run is quick only if PoCL knows the program again, and its cache has no link.
+#[test]
+fn an_entry_has_no_binary_only_if_the_drivers_cache_serves_it() -> Result<()> {
+    let (session, dir) = (Session::start(), tempfile::tempdir().unwrap());
+    let spaced = dir.path().join("with space");
+    fs::create_dir(&spaced).unwrap();
+    fs::write(dir.path().join("file.h"), "#include \"given.h\"\n").unwrap();
+    let (sender, built) = channel();
+    session.hook(move |call| {
+        let options = options(call)?;
+        // SAFETY: the program is live during the call.
+        let program = unsafe { sys::api::Program::retain_raw(call.pointer("program")) }.unwrap();
+        let source = sys::api::get_program_info(&program, opencl_rt::info::PROGRAM_SOURCE);
+        // PoCL's key is the options and the preprocessed source, in which no file has a name.
+        let source = source.unwrap_or_default();
+        let code = source.lines().filter(|line| !line.starts_with("#include"));
+        sender.send(options + &String::from_iter(code)).unwrap();
+        None
+    });
+    let context = builder()?.cache_dir(dir.path().join("cache")).build()?;
+    let kernels = String::from_iter((0..17).map(|at| format!("kernel void k{at}(int a) {{}}\n")));
+    for (include, folder, has_binary) in [
+        ("#include \"given.h\"", dir.path(), false),
+        ("#if 0\n#include <skipped.h>\n#endif", dir.path(), false),
+        ("#include \"file.h\"", dir.path(), true),
+        ("#include \\\n\"given.h\"", dir.path(), true),
+        ("", &spaced, true),
+    ] {
+        let program = context.program(format!("{include}\n{kernels}"));
+        let program = program.header("given.h", "").include_dir(folder);
+        program.clone().build()?;
+        let first = Vec::from_iter(built.try_iter());
+        session.take_calls();
+        assert!(program.build()?.is_cached());
+        let second = Vec::from_iter(built.try_iter());
+        let calls = session.take_calls();
+        assert_eq!(
+            calls.contains(&"clCreateProgramWithBinary"),
+            has_binary,
+            "{include}"
+        );
+        assert!(has_binary || second == first[..1], "{first:?} {second:?}");
+    }
     Ok(())
 }
 
@@ -94,7 +189,7 @@ fn the_algorithms_are_built_once_and_go_with_their_context() -> Result<()> {
             .filter(|own| **own == name)
             .count()
     };
-    assert_eq!(count("clCompileProgram"), 1);
+    assert_eq!(count("clBuildProgram"), 1);
     drop((queue, numbers));
     assert_eq!(count("clReleaseContext"), 1);
     assert_eq!(session.imbalances(), Vec::<String>::new());
