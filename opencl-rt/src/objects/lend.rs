@@ -71,15 +71,15 @@ macro_rules! lend_args {
 }
 
 lend_args! {
-    <Pod> &Buffer<T>, false, |own| -> cl_mem { own.as_raw() }
-    <Pod> &mut Buffer<T>, true, |own| -> cl_mem { own.as_raw() }
-    <Pixel> &Image<T>, false, |own| -> cl_mem { own.as_raw() }
-    <Pixel> &mut Image<T>, true, |own| -> cl_mem { own.as_raw() }
+    <Pod> &Buffer<T>, false, |own| -> cl_mem { own.object.exact_raw() }
+    <Pod> &mut Buffer<T>, true, |own| -> cl_mem { own.object.exact_raw() }
+    <Pixel> &Image<T>, false, |own| -> cl_mem { own.object.exact_raw() }
+    <Pixel> &mut Image<T>, true, |own| -> cl_mem { own.object.exact_raw() }
     // Reading a packet changes a pipe.
-    <Pod> &Pipe<T>, true, |own| -> cl_mem { own.as_raw() }
-    <Pod> &mut Pipe<T>, true, |own| -> cl_mem { own.as_raw() }
-    <Pod> &Svm<T>, false, |own| -> *const T { own.as_raw() }
-    <Pod> &mut Svm<T>, true, |own| -> *mut T { own.as_raw() }
+    <Pod> &Pipe<T>, true, |own| -> cl_mem { own.object.exact_raw() }
+    <Pod> &mut Pipe<T>, true, |own| -> cl_mem { own.object.exact_raw() }
+    <Pod> &Svm<T>, false, |own| -> *const T { own.address() }
+    <Pod> &mut Svm<T>, true, |own| -> *mut T { own.address() }
 }
 
 macro_rules! tuples {
