@@ -30,7 +30,7 @@
 //! | sum, scan or sort | `algorithms`, behind the feature of that name |
 //! | wait, await or time | [`Event`], [`Transfer`] |
 //! | see where the time goes | `OPENCL_RT_TRACE=FILE` in the environment, and Perfetto to open the file |
-//! | go below the runtime | `as_raw` and `from_raw` on each object, and [`sys`] |
+//! | go below the runtime | [`Queue::lend`] for a C library, `as_raw` and `from_raw` on each object, and [`sys`] |
 //!
 //! # Rules that hold everywhere
 //!

@@ -5,6 +5,7 @@
 
 mod access;
 mod host_work;
+mod lend;
 
 use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,6 +15,7 @@ use smallvec::SmallVec;
 
 pub(crate) use access::Access;
 pub(crate) use host_work::{HostWork, end_background_work, limit_kept_sub_buffers};
+pub(crate) use lend::lend;
 
 use crate::alloc::{Storage, Usage};
 use crate::command::Command;
@@ -131,6 +133,7 @@ impl<'a, 'm> Submission<'a, 'm> {
             this.locks.clear();
             match obstacle {
                 Obstacle::HostWork(storage, command) => {
+                    lend::refuse_deadlock(call, storage, &command)?;
                     let _wait = timeline.driver.trace_wait(call);
                     host_work::wait_for_end(storage, &command);
                 }
