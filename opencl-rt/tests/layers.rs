@@ -66,7 +66,7 @@ fn each_module_imports_only_those_before_it() {
             );
         }
         // A layer's top file could reach the root through `super`, but its tests may use that.
-        let is_top = !name.contains('/') || name.ends_with("/mod.rs");
+        let is_top = !name.trim_end_matches("/mod.rs").contains('/');
         let way_up = if is_top { "super::" } else { "super::super::" };
         let code = code.split("mod tests {").next().unwrap();
         assert!(!code.contains(way_up), "{name} has `{way_up}`");

@@ -9,7 +9,7 @@ use crate::util::overlap;
 
 /// Elements in host memory.
 #[derive(Clone, Copy)]
-pub(super) struct HostRegion {
+pub(crate) struct HostRegion {
     /// From the first element to the last.
     pub(super) bytes: *mut [u8],
     /// Their layout, which has the sides of the device's box. `None` if they have no gaps.

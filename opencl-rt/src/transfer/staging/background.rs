@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
+use super::{HostRegion, Transfers};
 use crate::alloc::{Allocator, Grid, Region, Storage, SubBuffer};
 use crate::command::Direction;
 use crate::error::{During, Error, Result};
 use crate::schedule::Use;
 use crate::submit::{Access, Submission, end_background_work};
 use crate::timeline::{Completion, Dependency, Timeline};
-use crate::transfer::Transfers;
-use crate::transfer::plan::HostRegion;
 
 /// All that the thread needs, owned, since the caller may drop its objects meanwhile.
 struct Job {
@@ -35,7 +34,7 @@ impl Transfers<'_> {
     /// # Safety
     ///
     /// As for [`Self::start`], and `access` is to `region`.
-    pub(in crate::transfer) unsafe fn stage_in_background(
+    pub(crate) unsafe fn stage_in_background(
         self,
         access: Access<'_>,
         direction: Direction,

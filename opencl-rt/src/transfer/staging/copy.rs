@@ -9,10 +9,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
+use super::HostRegion;
 use super::for_device::copy_for_device;
 use crate::alloc::Grid;
 use crate::command::Direction;
-use crate::transfer::plan::HostRegion;
 use crate::util::lock;
 
 /// Eight nearly fill a PCIe 5 bus on an idle host. Where memory is slower, fifteen gain a third.

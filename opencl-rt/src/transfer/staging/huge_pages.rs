@@ -1,11 +1,10 @@
 //! Reading into new memory, where page faults take several times as long as the transfer.
 
 use super::copy::ChunkCopy;
+use super::{HostRegion, Transfers};
 use crate::alloc::{Grid, Region};
 use crate::command::Direction;
 use crate::error::Result;
-use crate::transfer::Transfers;
-use crate::transfer::plan::HostRegion;
 
 const HUGE_PAGE: usize = 2 << 20;
 /// A smaller vector may be part of the heap, where advice about its pages would outlive it.
