@@ -2,6 +2,8 @@
 //!
 //! A driver stamps a command as queued during the call that enqueues it. So each command narrows
 //! down the offset between the clocks, on any OpenCL version, and the offset follows their drift.
+//! A command behind a user event may be stamped much later, so no stamp lowers the offset faster than
+//! clocks can drift.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -20,10 +22,34 @@ const BATCH: usize = 64;
 pub(super) struct Queues {
     file: Arc<TraceFile>,
     queues: Vec<TracedQueue>,
-    /// For each device, what to add to its times, in nanoseconds.
-    offsets: Vec<i128>,
+    /// One per device.
+    clocks: Vec<Clock>,
     /// How many commands have come since the last look.
     unseen: usize,
+}
+
+/// How a device's clock stands to the host's, in nanoseconds.
+#[derive(Clone)]
+struct Clock {
+    /// What to add to the device's times.
+    offset: i128,
+    /// The host's time of the call that last narrowed it down.
+    seen: u64,
+}
+
+impl Clock {
+    const UNKNOWN: Self = Self {
+        offset: i128::MIN / 2,
+        seen: 0,
+    };
+
+    /// Learns from a command that was stamped as `queued`, in or after `call`.
+    fn narrow(&mut self, call: &Range<u64>, queued: i128) {
+        let drift = i128::from(call.end.abs_diff(self.seen) / 1000);
+        let [least, most] = [call.start, call.end].map(|time| i128::from(time) - queued);
+        self.offset = (self.offset.min(most)).max(self.offset - drift).max(least);
+        self.seen = call.end;
+    }
 }
 
 struct TracedQueue {
@@ -57,7 +83,7 @@ impl Queues {
         Self {
             file,
             queues: Vec::new(),
-            offsets: vec![i128::MIN; devices],
+            clocks: vec![Clock::UNKNOWN; devices],
             unseen: 0,
         }
     }
@@ -130,9 +156,7 @@ impl Queues {
         for (index, queue) in self.queues.iter_mut().enumerate() {
             while let Some((sent, stamps)) = queue.pop_ended() {
                 if let Some([queued, ..]) = stamps {
-                    let offset = &mut self.offsets[queue.device];
-                    let [least, most] = [sent.call.start, sent.call.end].map(i128::from);
-                    *offset = (*offset).max(least - queued).min(most - queued);
+                    self.clocks[queue.device].narrow(&sent.call, queued);
                 }
                 ended.push((index, sent, stamps));
             }
@@ -140,13 +164,13 @@ impl Queues {
         let now = self.file.now();
         for (index, _, stamps) in &ended {
             if let Some([.., end]) = stamps {
-                let offset = &mut self.offsets[self.queues[*index].device];
+                let offset = &mut self.clocks[self.queues[*index].device].offset;
                 *offset = (*offset).min(i128::from(now) - end);
             }
         }
         for (index, sent, stamps) in ended {
             let queue = &mut self.queues[index];
-            let on_host = |time: i128| (time + self.offsets[queue.device]).max(0) as u64;
+            let on_host = |time: i128| (time + self.clocks[queue.device].offset).max(0) as u64;
             let row = &mut queue.rows[0];
             match stamps.map(|[_, start, end]| on_host(start)..on_host(end)) {
                 // Threads that share a queue may record their commands out of order.
@@ -194,11 +218,9 @@ fn stamps(event: &api::Event) -> Option<Stamps> {
         Ok(time @ 1..) => Some(i128::from(time)),
         _ => None,
     };
-    Some([
-        time(info::PROFILING_COMMAND_QUEUED)?,
-        time(info::PROFILING_COMMAND_START)?,
-        time(info::PROFILING_COMMAND_END)?,
-    ])
+    let start = time(info::PROFILING_COMMAND_START)?;
+    let queued = time(info::PROFILING_COMMAND_QUEUED).unwrap_or(start);
+    Some([queued, start, time(info::PROFILING_COMMAND_END)?])
 }
 
 impl Row {
@@ -212,6 +234,19 @@ impl Row {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_offset_follows_drift_but_not_a_late_stamp() {
+        let mut clock = Clock::UNKNOWN;
+        for call in (1..1000).map(|step| step * 1_000_000) {
+            let queued = i128::from(call + call / 10_000) + 500;
+            clock.narrow(&(call..call + 1000), queued);
+            assert!((0..=1000).contains(&(queued + clock.offset - i128::from(call))));
+        }
+        let before = clock.offset;
+        clock.narrow(&(999_002_000..999_003_000), 2_000_000_000);
+        assert!(before - clock.offset < 10);
+    }
 
     #[test]
     fn host_work_that_overlaps_gets_another_track_of_its_queue() {

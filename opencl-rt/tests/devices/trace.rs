@@ -226,7 +226,11 @@ fn a_command_behind_a_user_event_holds_nothing_up() -> Outcome {
     refused!(held.finish(), CommandFailed);
     drop((event, v, other, add, held, free, context));
     let trace = Trace::read(&path);
-    assert!(trace.one("fill").end <= trace.one("add").start);
+    assert!(
+        trace.one("fill").end <= trace.one("add").start,
+        "{:?}",
+        trace.spans
+    );
     assert!(trace.one("fill").end <= trace.one("wait in Event::wait").start);
     Ok(())
 }

@@ -34,9 +34,7 @@ pub(super) unsafe fn copy_for_device(from: *const u8, to: *mut u8, len: usize, c
         )]
         // SAFETY: every x86-64 processor has the instruction.
         unsafe {
-            x86_64::__cpuid(0).eax >= 7
-                && x86_64::__cpuid_count(7, 0).ecx >> 25 & 1 == 1
-                && std::env::var("TUNE").is_err()
+            x86_64::__cpuid(0).eax >= 7 && x86_64::__cpuid_count(7, 0).ecx >> 25 & 1 == 1
         }
     });
     let head = (to.addr().wrapping_neg() % 64).min(len);
