@@ -301,6 +301,8 @@ fn a_full_disk_ends_the_trace_whole_and_not_the_program() -> Outcome {
     }
     for value in 0..100 {
         queue.write(&mut v, &[value])?;
+        // A driver may return before the event has ended, and many commands then come in one batch.
+        queue.finish()?;
     }
     assert_eq!(queue.download(&v)?, [99]);
     assert!((2..100).contains(&Trace::read(&path).all("write").len()));
