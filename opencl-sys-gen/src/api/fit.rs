@@ -46,7 +46,7 @@ pub(super) struct Fit<'a> {
     kinds_of_key: BTreeSet<String>,
     overlays: Vec<&'a str>,
     writes_all_types: bool,
-    /// The C structs that cross, and that nothing has taught to yet.
+    /// The C structs and vectors that cross, and that nothing has taught to yet.
     structs: RefCell<BTreeSet<String>>,
 }
 
@@ -68,6 +68,12 @@ impl<'a> Fit<'a> {
         });
         let handles = annotations.handles.iter();
         let handles = handles.map(|(key, name)| (name.to_string(), (key.as_str(), true)));
+        // A file of `extend` cannot implement a trait for the base crate's vectors.
+        let vectors = input.ir.types.iter().filter(|own| {
+            matches!(own.kind, TypeKind::Vector { .. })
+                && !input.binds.extends()
+                && !guards.has_crossing_for(&own.name)
+        });
         Self {
             types: Types::new(&input.ir.types),
             guards,
@@ -79,7 +85,7 @@ impl<'a> Fit<'a> {
                 .collect(),
             overlays: input.overlays.iter().map(|own| own.path.as_str()).collect(),
             writes_all_types: !input.binds.extends(),
-            structs: RefCell::default(),
+            structs: RefCell::new(vectors.map(|own| own.name.clone()).collect()),
         }
     }
 
@@ -156,15 +162,34 @@ impl<'a> Fit<'a> {
             _ => Ok(()),
         };
         let usize = Type::Primitive(Primitive::Usize);
-        let pointee = param.ty.pointee().unwrap_or(&Type::Void);
-        let is_byte = |ty: &Type| self.types.primitive(ty).is_some_and(|own| own.size(8) == 1);
+        let pointee = self
+            .types
+            .resolve(&param.ty)
+            .pointee()
+            .unwrap_or(&Type::Void);
         match word.name.as_str() {
             "from" if word.has_flag("by_pointer") => {
                 self.argument(&first_type(&word.arguments)?, pointee)
             }
             "from" => self.argument(&first_type(&word.arguments)?, &param.ty),
             "out" => self.result(&first_type(&word.arguments)?, pointee),
+            "array" if word.has_flag("untyped") => {
+                self.takes_any_bytes(pointee)?;
+                self.array(word, pointee)
+            }
             "array" => self.array(word, pointee),
+            "host" => {
+                self.takes_any_bytes(pointee)?;
+                // The macro is content with any check, and the generator adds some of its own.
+                let is_bounded = linked("len").is_some() || form.checked.contains(&param.name);
+                match is_bounded || !form.hazards.is_empty() {
+                    true => Ok(()),
+                    false => Err(format!(
+                        "a `safe` function needs `len`, or one of `checks` that bounds `{}`",
+                        param.name
+                    )),
+                }
+            }
             "list" => {
                 if let Some(capacity) = linked("capacity") {
                     expect("found", &Type::MutPointer(Box::new(capacity.ty.clone())))?;
@@ -180,7 +205,7 @@ impl<'a> Fit<'a> {
             }
             "text" => self.expect(&Type::Primitive(Primitive::Char), pointee),
             "texts" | "blobs" => match pointee {
-                Type::ConstPointer(to) if is_byte(to) => {
+                Type::ConstPointer(to) if self.is_byte(to) => {
                     expect("sizes", &Type::ConstPointer(Box::new(usize)))
                 }
                 _ => Err("it is no array of pointers to constant bytes".into()),
@@ -191,6 +216,24 @@ impl<'a> Fit<'a> {
             "callback" => expect("data", &Type::MutPointer(Box::new(Type::Void))),
             _ => Ok(()),
         }
+    }
+
+    /// Whether C can be given a slice of another type than it declares.
+    fn takes_any_bytes(&self, pointee: &Type) -> Check {
+        match *self.types.resolve(pointee) == Type::Void || self.is_byte(pointee) {
+            true => Ok(()),
+            false => Err(format!(
+                "it is for a pointer to `void` or to bytes, as other memory may not be aligned or valid \
+                 as a `{pointee}`; use `array` or `out` with that type"
+            )),
+        }
+    }
+
+    fn is_byte(&self, ty: &Type) -> bool {
+        matches!(
+            self.types.primitive(ty),
+            Some(Primitive::Char | Primitive::I8 | Primitive::U8)
+        )
     }
 
     fn argument(&self, ty: &syn::Type, c_type: &Type) -> Check {
@@ -307,8 +350,10 @@ impl<'a> Fit<'a> {
             _ if self.holds_bool(&raw) => {
                 Err(format!("`{name}` holds a `bool`, so not all bits are one"))
             }
+            // Every crate that `generate` writes lets them cross.
+            TypeKind::Vector { .. } if !definition.origin.added => known(raw, Kind::Struct),
             _ if !is_ours => Err(format!(
-                "`{name}` is the base crate's, where it does not cross; use `host`"
+                "`{name}` is the base crate's, where it does not cross; an `unsafe` function can `pass` a pointer to it"
             )),
             _ => {
                 self.structs.borrow_mut().insert(target.clone());

@@ -258,7 +258,7 @@ fn each_entry_of_an_overlay_must_match_and_must_fit() {
             "`CL_DEVICE_LANE_COUNT_ACME`",
         ),
         (
-            "info.cl_device_info.keys.CL_DEVICE_LANE_COUNT_ACME = 'cl_float4'",
+            "info.cl_device_info.keys.CL_DEVICE_LANE_COUNT_ACME = 'cl_buffer_region'",
             "does not cross",
         ),
         ("handles.cl_scaner_acme = 'Scanner'", "`cl_scanner_acme`"),
@@ -348,5 +348,55 @@ fn generate_warns_of_functions_that_it_cannot_call_and_of_stale_annotations() {
     assert_mentions(
         &succeed(generator().arg("coverage").args(args)),
         &["mine: raw only"],
+    );
+}
+
+/// `extend` for a library with this header, after `CL/cl.h`, and these lines of an overlay.
+fn library(header: &str, overlay: &str) -> (TempDir, Command) {
+    let folder = folder(&[
+        (
+            "lib.h",
+            &format!("#include <CL/cl.h>\n#include <stdbool.h>\n{header}\n"),
+        ),
+        ("lib.toml", &format!("format = 1\n{overlay}")),
+    ]);
+    let command = run(&folder, "extend lib.h --library x --overlay lib.toml");
+    (folder, command)
+}
+
+#[test]
+fn a_slice_of_any_type_is_only_for_untyped_memory_of_a_known_size() {
+    let with = |pointee: &str, word: &str, checks: &str| {
+        library(
+            &format!("cl_int f({pointee} *v, size_t n, cl_mem m);"),
+            &format!("functions.f = {{ safe = true, params.v = '{word}', checks = [{checks}] }}"),
+        )
+    };
+    for (pointee, word, checks, cause) in [
+        ("cl_float4", "host(len = n, out)", "", "aligned or valid"),
+        ("bool", "host(len = n)", "", "aligned or valid"),
+        ("char *", "host(len = n)", "", "aligned or valid"),
+        (
+            "cl_float4",
+            "array(u8, len = n, untyped)",
+            "",
+            "aligned or valid",
+        ),
+        ("void", "host(out)", "", "bounds `v`"),
+        ("void", "host", "'in_buffer(m, 0, n)'", "bounds `v`"),
+    ] {
+        assert_mentions(
+            &fail(&mut with(pointee, word, checks).1),
+            &["lib.toml", cause],
+        );
+    }
+    succeed(&mut with("cl_uchar", "host(len = n, out)", "").1);
+    succeed(
+        &mut with(
+            "void",
+            "host",
+            "'rect_in_host(v, [0; 3], [n, 1, 1], [0, 0])'",
+        )
+        .1,
     );
 }

@@ -821,3 +821,267 @@ marshal::newtype::enumeration! {
     VA_API_MEDIA_SURFACE_ALREADY_ACQUIRED_INTEL = CL_VA_API_MEDIA_SURFACE_ALREADY_ACQUIRED_INTEL,
     VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL = CL_VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL,
 }
+
+marshal::convert::plain!(unsafe impl for crate::cl_char16 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_char16 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_char2 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_char2 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_char4 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_char4 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_char8 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_char8 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_double16 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_double16 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_double2 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_double2 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_double4 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_double4 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_double8 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_double8 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_float16 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_float16 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_float2 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_float2 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_float4 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_float4 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_float8 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_float8 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_half16 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_half16 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_half2 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_half2 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_half4 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_half4 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_half8 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_half8 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_int16 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_int16 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_int2 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_int2 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_int4 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_int4 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_int8 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_int8 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_long16 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_long16 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_long2 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_long2 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_long4 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_long4 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_long8 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_long8 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_short16 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_short16 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_short2 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_short2 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_short4 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_short4 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_short8 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_short8 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_uchar16 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_uchar16 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_uchar2 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_uchar2 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_uchar4 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_uchar4 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_uchar8 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_uchar8 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_uint16 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_uint16 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_uint2 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_uint2 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_uint4 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_uint4 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_uint8 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_uint8 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_ulong16 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_ulong16 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_ulong2 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_ulong2 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_ulong4 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_ulong4 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_ulong8 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_ulong8 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_ushort16 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_ushort16 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_ushort2 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_ushort2 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_ushort4 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_ushort4 {
+    fn to_raw(&self) -> *const Self { self }
+}
+
+marshal::convert::plain!(unsafe impl for crate::cl_ushort8 as Self);
+
+impl marshal::convert::ToRaw<*const Self> for crate::cl_ushort8 {
+    fn to_raw(&self) -> *const Self { self }
+}

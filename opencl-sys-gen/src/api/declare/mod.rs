@@ -47,6 +47,8 @@ pub(super) struct Form {
     pub returns: Option<TokenStream>,
     /// If it has status codes of its own, the name of their table and their C type.
     pub status: Option<(String, Type)>,
+    /// The names in the annotations' checks.
+    pub checked: BTreeSet<String>,
     /// The words on the function itself.
     pub attributes: Vec<TokenStream>,
     pub deps: ItemDeps,
@@ -300,8 +302,12 @@ impl<'a> Declarer<'a> {
         let texts = texts.chain(of_rules(&rules, |rule| &rule.after).map(|text| ("after", text)));
         let texts = texts.chain(own.after.iter().map(|text| ("after", (file, text))));
         let texts = texts.chain(own.on_error.iter().map(|text| ("on_error", (file, text))));
+        let mut checked = BTreeSet::new();
         for (word, (file, text)) in texts {
             let (word, piece) = (ident(word), words::tokens(file, text)?);
+            if word == "check" {
+                words::used_names(piece.clone(), &mut checked);
+            }
             attributes.push(quote!(#word(#piece)));
             pieces.push((file, piece));
         }
@@ -325,6 +331,7 @@ impl<'a> Declarer<'a> {
             name,
             words,
             status,
+            checked,
             attributes,
         };
         // The project's own tests compile the built-in forms.
