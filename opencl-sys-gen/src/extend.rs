@@ -1,5 +1,6 @@
 //! The generator's third input: a vendor's or a library's header.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::api::{self, Binds, Coverage};
@@ -93,13 +94,17 @@ impl HeaderGenerator {
         self
     }
 
-    /// The Rust.
+    /// The Rust. Warnings, such as of functions that are left out, go to standard error.
     ///
     /// # Errors
     /// If a header does not compile or adds nothing, if a function has neither an extension nor a
     /// library, or for a bad overlay. The message names the file.
     pub fn rust(&self) -> Result<String> {
-        Ok(self.run()?.text)
+        let Bindings { text, warnings, .. } = self.run()?;
+        for warning in warnings {
+            _ = writeln!(io::stderr(), "warning: {warning}");
+        }
+        Ok(text)
     }
 
     /// Writes the file `out`, and tells whether that changed it.
@@ -119,12 +124,19 @@ impl HeaderGenerator {
     }
 
     /// Turns the first header, `NAME.h`, into `NAME.rs` in Cargo's `OUT_DIR`, and has Cargo run the
-    /// build script again when a header or an overlay changes.
+    /// build script again when a header or an overlay changes. Cargo shows the warnings.
     ///
     /// # Errors
     /// As for [`generate`](Self::generate), and outside a build script.
     pub fn build_script(&self) -> Result<()> {
-        let Bindings { text, inputs, .. } = self.run()?;
+        let Bindings {
+            text,
+            warnings,
+            inputs,
+        } = self.run()?;
+        for line in warnings.iter().flat_map(|warning| warning.lines()) {
+            println!("cargo:warning={line}");
+        }
         output::for_build_script(&self.headers[0], inputs.iter().chain(&self.overlays), text)
     }
 

@@ -71,6 +71,30 @@ fn a_library_is_found_by_its_usual_names_and_speaks_in_its_own() {
     assert_mentions(&succeed(&mut run("nowhere")), &["[3.0, 3.0, 0.0]"]);
 }
 
+#[test]
+fn a_build_script_passes_its_warnings_to_cargo() {
+    const NAME: &str = "a_build_script_passes_its_warnings_to_cargo";
+    // This test's own program stands in for the build script.
+    if std::env::var_os("IS_BUILD_SCRIPT").is_some() {
+        let generator = HeaderGenerator::new(fixture("acme/acme_blas.h")).library("acme");
+        return generator
+            .khronos_headers(pinned_headers())
+            .build_script()
+            .unwrap();
+    }
+    let out = tempfile::tempdir().unwrap();
+    let mut script = Command::new(std::env::current_exe().unwrap());
+    script.args(["--exact", NAME, "--nocapture"]);
+    assert_mentions(
+        &succeed(
+            script
+                .env("IS_BUILD_SCRIPT", "1")
+                .env("OUT_DIR", out.path()),
+        ),
+        &["cargo:warning=`acme_log` is variadic"],
+    );
+}
+
 /// The declaration of one function in a generated file.
 fn declaration_of(name: &str, rust: &str) -> String {
     let end = rust.rfind(&format!("fn {name}(")).unwrap();

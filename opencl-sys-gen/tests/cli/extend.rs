@@ -78,14 +78,16 @@ fn out_writes_once_check_notices_an_edit_and_other_files_are_safe() {
     let folder = folder(&[("mine.rs", "// mine")]);
     let extend = |rest: &str| run(&folder, &format!("extend {BLAS} {rest}"));
     assert_mentions(&fail(&mut extend("--out a/b.rs --check")), &["out of date"]);
-    let output = extend("--out a/b.rs").output().unwrap();
-    assert_mentions(
-        &String::from_utf8_lossy(&output.stderr),
-        &[
-            "warning: no slice form for `acme_dump`",
-            "warning: `acme_log` is variadic",
-        ],
-    );
+    for rest in ["--out a/b.rs", "--sys base"] {
+        let output = extend(rest).output().unwrap();
+        assert_mentions(
+            &String::from_utf8_lossy(&output.stderr),
+            &[
+                "warning: no slice form for `acme_dump`",
+                "warning: `acme_log` is variadic",
+            ],
+        );
+    }
     assert_mentions(
         &succeed(&mut extend("--out a/b.rs --check")),
         &["up to date"],
