@@ -10,7 +10,7 @@ use super::names::Names;
 use super::schema::{Annotations, Located, Newtype, Queries};
 use super::{Input, handles, names, words};
 use crate::emit::added::SYS;
-use crate::emit::{CoreName, deprecation, ident, needs_twin, provenance};
+use crate::emit::{CoreName, deprecation, ident, needs_twin, prose, provenance};
 use crate::error::Result;
 use crate::ir::{Constant, Group, Item, Origin, Version, is_identifier};
 
@@ -391,7 +391,7 @@ fn newtype_text(
         .unwrap_or_else(|| format!("The {kind} [`{key}`]. {}", provenance(origin)));
     summary
         .lines()
-        .for_each(|line| _ = writeln!(text, "    /// {line}"));
+        .for_each(|line| _ = writeln!(text, "    /// {}", prose(line)));
     if newtype.c.is_none() && key != name {
         _ = writeln!(text, "    #[doc(alias = \"{key}\")]");
     }

@@ -5,13 +5,15 @@ use quote::quote;
 
 use crate::ir::{Origin, Version};
 
+pub(super) const FENCE: &str = "```";
+
 /// One `///` line for each line of `text`.
 pub(crate) fn doc(text: &str) -> TokenStream {
     let lines = text.lines().map(|line| {
         if line.is_empty() {
             String::new()
         } else {
-            format!(" {line}")
+            format!(" {}", printable(line))
         }
     });
     quote!(#(#[doc = #lines])*)
@@ -42,7 +44,7 @@ pub(crate) fn deprecation(origin: &Origin, version: Version) -> Option<String> {
 
 /// The same facts as sentences, for places that take no attributes.
 pub(crate) fn provenance(origin: &Origin) -> String {
-    let Origin { header, since, .. } = origin;
+    let (header, since) = (printable(&origin.header), origin.since);
     if origin.foreign {
         return format!(
             "Stands in for the type of `<{header}>`. Cast your own bindings' type to it."
@@ -61,6 +63,35 @@ pub(crate) fn provenance(origin: &Origin) -> String {
     }
     if let Some(link) = &origin.link {
         text += &format!(" [Specification]({link})");
+    }
+    text
+}
+
+/// rustc refuses a carriage return in a comment, and the marks that change the direction of text.
+pub(crate) fn printable(line: &str) -> String {
+    let is_unprintable =
+        |c: char| c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    line.replace(is_unprintable, " ")
+}
+
+/// Someone's text as one line in which nothing is a doctest or HTML.
+///
+/// Indentation or a fence would start a block of code, even inside a list or a quote.
+pub(crate) fn prose(line: &str) -> String {
+    let line = Vec::from_iter(printable(line).split_whitespace()).join(" ");
+    let line = line.replace(FENCE, r"\`\`\`").replace("~~~", r"\~\~\~");
+    let mut text = String::new();
+    for (index, part) in line.split_inclusive('`').enumerate() {
+        let is_code = index % 2 == 1 && part.ends_with('`');
+        let mut letters = part.chars().peekable();
+        while let Some(letter) = letters.next() {
+            let starts_tag = letter == '<'
+                && letters
+                    .peek()
+                    .is_some_and(|c| c.is_ascii_alphabetic() || "/!?".contains(*c));
+            text.extend((starts_tag && !is_code).then_some('\\'));
+            text.push(letter);
+        }
     }
     text
 }

@@ -6,7 +6,7 @@ use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
 use super::Emitter;
-use super::docs::{doc, item_docs, provenance};
+use super::docs::{doc, item_docs, prose, provenance};
 use super::tokens::{gate, ident, signature};
 use crate::ir::{Extension, Function, Signature, Type};
 
@@ -17,7 +17,7 @@ impl Emitter<'_> {
     pub(super) fn summary(&self, function: &Function) -> String {
         let of_slice_form = || self.slice_form.summaries.get(&function.name);
         let summary = function.summary.as_ref().or_else(of_slice_form);
-        summary.map_or(String::new(), |summary| format!("{summary}\n\n"))
+        summary.map_or(String::new(), |summary| format!("{}\n\n", prose(summary)))
     }
 
     /// The text for a function's pointer type, and for its field in a table.

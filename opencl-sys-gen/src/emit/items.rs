@@ -4,7 +4,7 @@ use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
 use super::Emitter;
-use super::docs::doc;
+use super::docs::{doc, prose};
 use super::tokens::{ident, rust_type};
 use crate::ir::{Constant, Field, Group, Macro, Primitive, Target, Type, TypeDef, TypeKind, Value};
 
@@ -208,7 +208,9 @@ impl Emitter<'_> {
 
 pub(super) fn constant_summary(constant: &Constant) -> String {
     match (constant.group, &constant.meaning) {
-        (Some(Group::Error) | None, Some(meaning)) => format!("A status code: {meaning}.\n\n"),
+        (Some(Group::Error) | None, Some(meaning)) => {
+            format!("A status code: {}.\n\n", prose(meaning))
+        }
         (Some(Group::Error), None) => "A status code.".into(),
         (Some(Group::ExecutionStatus), _) => "A command's execution status.".into(),
         (None, None) => String::new(),

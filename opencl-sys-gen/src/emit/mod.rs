@@ -17,7 +17,7 @@ use std::path::Path;
 use proc_macro2::TokenStream;
 use quote::quote;
 
-pub(crate) use docs::{deprecation, doc, item_docs, provenance};
+pub(crate) use docs::{deprecation, doc, item_docs, prose, provenance};
 pub use manifest::Dependencies;
 pub(crate) use tokens::{gate, ident, identifiers, render, rust_type_with};
 pub(crate) use versions::{CoreName, UNDEPRECATED, needs_twin};

@@ -402,3 +402,17 @@ fn a_slice_of_any_type_is_only_for_untyped_memory_of_a_known_size() {
         .1,
     );
 }
+
+#[test]
+fn an_overlays_text_stays_text() {
+    let odd = r"one\r\u202E\n\n    two <T>\n```\nthree";
+    let overlay = format!(
+        "statuses.E_FAIL = \"a\\u202Eb\"\nfunctions.f.doc = \"{odd}\"\nenumerations.side = {{ prefix = '', doc = \"{odd}\" }}"
+    );
+    let header = "#define E_FAIL -1001\ntypedef enum { LEFT } side;\ncl_int f(side s);";
+    let rust = succeed(&mut library(header, &overlay).1);
+    for bad in ["\r", "\u{202E}", "```", "  two", " <T>"] {
+        assert!(!rust.contains(bad), "{bad:?} in {rust}");
+    }
+    assert_mentions(&rust, &["A status code: a b.", r"/// one two \<T>"]);
+}

@@ -10,7 +10,9 @@ use quote::quote;
 use super::availability::{Presence, PrivateConstant};
 use super::declare::Form;
 use super::{Api, Input, names};
-use crate::emit::{UNDEPRECATED, doc, gate, ident, item_docs, needs_twin, render, rust_type_with};
+use crate::emit::{
+    UNDEPRECATED, doc, gate, ident, item_docs, needs_twin, prose, render, rust_type_with,
+};
 use crate::error::{Error, Result};
 use crate::ir::{Extension, Function, Ir, Type, Value, Version};
 
@@ -252,7 +254,7 @@ pub(super) fn declaration(
 /// Breaks a paragraph into lines that fit a page.
 fn wrap(text: &str) -> String {
     let mut lines = vec![String::new()];
-    for word in text.split_whitespace() {
+    for word in prose(text).split_whitespace() {
         match lines.last_mut().filter(|line| line.len() + word.len() < 92) {
             Some(line) => line.extend([if line.is_empty() { "" } else { " " }, word]),
             None => lines.push(word.to_owned()),

@@ -1,6 +1,6 @@
 //! A C doc comment as Rust's, in which nothing runs as a doctest or counts as HTML.
 
-const FENCE: &str = "```";
+use crate::emit::docs::{FENCE, printable, prose};
 
 /// The `///` lines of a comment, each after `indent`.
 pub(super) fn doc(comment: &str, indent: &str) -> String {
@@ -47,11 +47,7 @@ fn lines(comment: &str) -> Vec<String> {
             .filter(|_| rest == line)
             .or(rest.strip_prefix(' '))
             .unwrap_or(rest);
-        // rustc refuses the marks that change the direction of text.
-        let is_unprintable = |c: char| {
-            c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
-        };
-        rest.replace(is_unprintable, " ")
+        printable(rest)
     };
     let mut lines = Vec::from_iter(comment.lines().map(undecorate).skip_while(String::is_empty));
     lines.truncate(
@@ -61,24 +57,4 @@ fn lines(comment: &str) -> Vec<String> {
             .map_or(0, |last| last + 1),
     );
     lines
-}
-
-/// Indentation or a fence would start a block of code, even inside a list or a quote.
-fn prose(line: &str) -> String {
-    let line = Vec::from_iter(line.split_whitespace()).join(" ");
-    let line = line.replace(FENCE, r"\`\`\`").replace("~~~", r"\~\~\~");
-    let mut text = String::new();
-    for (index, part) in line.split_inclusive('`').enumerate() {
-        let is_code = index % 2 == 1 && part.ends_with('`');
-        let mut letters = part.chars().peekable();
-        while let Some(letter) = letters.next() {
-            let starts_tag = letter == '<'
-                && letters
-                    .peek()
-                    .is_some_and(|c| c.is_ascii_alphabetic() || "/!?".contains(*c));
-            text.extend((starts_tag && !is_code).then_some('\\'));
-            text.push(letter);
-        }
-    }
-    text
 }
