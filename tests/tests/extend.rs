@@ -72,6 +72,37 @@ fn a_library_is_found_by_its_usual_names_and_speaks_in_its_own() {
 }
 
 #[test]
+fn awkward_c_compiles_and_a_missing_function_never_reports_success() {
+    const NAME: &str = "awkward_user";
+    let project = Project::new();
+    let sys = format!(
+        "opencl-rt-sys = {{ path = {:?}, features = [\"api\"] }}",
+        root().join("opencl-rt/sys")
+    );
+    project.program(
+        NAME,
+        &sys,
+        fs::read(fixture("acme/awkward_user.rs")).unwrap(),
+    );
+    let source = project.member(NAME).join("src");
+    HeaderGenerator::new(fixture("acme/awkward.h"))
+        .khronos_headers(pinned_headers())
+        .overlay(fixture("acme/awkward.toml"))
+        .library("acme_absent")
+        .generate(source.join("awkward.rs"))
+        .unwrap();
+    write(
+        source.join("vendor.h"),
+        "#define cl_zz_top 1\ncl_int clLoad(cl_device_id d);\ncl_int clPlatform(cl_device_id d);\n",
+    );
+    HeaderGenerator::new(source.join("vendor.h"))
+        .khronos_headers(pinned_headers())
+        .generate(source.join("vendor.rs"))
+        .unwrap();
+    succeed(&mut project.cargo("run"));
+}
+
+#[test]
 fn a_build_script_passes_its_warnings_to_cargo() {
     const NAME: &str = "a_build_script_passes_its_warnings_to_cargo";
     // This test's own program stands in for the build script.

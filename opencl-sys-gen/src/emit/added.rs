@@ -141,12 +141,19 @@ impl Emitter<'_> {
             let (name, text) = (ident(&function.name), c_string(&function.name));
             quote!(pub static #name: Symbol = Symbol::new(&__LIBRARY, #text);)
         });
+        let mut reporter = "load_error".to_owned();
+        while self.constants.contains_key(reporter.as_str())
+            || functions.iter().any(|own| own.name == reporter)
+        {
+            reporter.push('_');
+        }
+        let reporter = ident(&reporter);
         let functions = functions.iter().map(|own| self.library_function(own));
         quote! {
             #(#functions)*
 
             #load_error
-            pub fn load_error() -> Option<&'static str> { #module::__LIBRARY.load_error() }
+            pub fn #reporter() -> Option<&'static str> { #module::__LIBRARY.load_error() }
 
             #[doc(hidden)]
             mod #module {

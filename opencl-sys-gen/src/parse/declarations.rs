@@ -8,6 +8,7 @@ use std::panic::{self, AssertUnwindSafe};
 use bindgen::callbacks::{MacroParsingBehavior, ParseCallbacks};
 use quote::ToTokens;
 
+use super::names::RenameTypes;
 use super::tree::{Config, Tree};
 use crate::error::{Error, Result};
 use crate::ir::{Param, Primitive, Signature, Type, TypeKind};
@@ -53,6 +54,7 @@ impl Declarations {
             .generate_comments(false)
             .prepend_enum_name(false)
             .parse_callbacks(Box::new(IgnoreMacros))
+            .parse_callbacks(Box::new(RenameTypes))
             .formatter(bindgen::Formatter::None)
             .use_core();
         let failed = |cause: &dyn Display| {

@@ -11,6 +11,7 @@ mod declarations;
 mod functions;
 pub(crate) mod kernels;
 mod limits;
+mod names;
 mod outline;
 mod probes;
 mod survey;
@@ -70,7 +71,7 @@ fn items(clang: &Clang, tree: &Tree) -> Result<Ir> {
         provisional: true,
         bits32: false,
     };
-    let entries = Survey {
+    let mut entries = Survey {
         clang,
         tree,
         outlines,
@@ -78,16 +79,19 @@ fn items(clang: &Clang, tree: &Tree) -> Result<Ir> {
     }
     .run(newest)?;
     let mut declared = declarations(tree, &entries, newest)?;
+    names::match_bindgen(&mut entries, &mut declared);
 
     let invalid = |cause| Error::at(&tree.subject, cause);
     let types = types::collect(&entries, &mut declared).map_err(invalid)?;
     let by_name = Types::new(&types);
-    let constants = constants::constants(&entries, &declared, &by_name);
+    let functions = functions::functions(&entries, &declared, &by_name).map_err(invalid)?;
+    let mut constants = constants::constants(&entries, &declared, &by_name);
+    names::avoid_variables(&mut constants, &functions, &types);
     Ok(Ir {
         format: FORMAT,
         extensions: constants::extensions(tree, outlines, &entries, versions[0]),
         macros: constants::macros(&entries, &constants),
-        functions: functions::functions(&entries, &declared, &by_name).map_err(invalid)?,
+        functions,
         slots: Vec::new(),
         warnings: (declared.variadic.iter())
             .map(|name| format!("`{name}` is variadic, and is left out"))

@@ -26,6 +26,8 @@ pub(super) const LIBRARY: &str = "library";
 pub(super) const NO_EXTENSION: &str = "the headers give it no extension";
 /// The module of the functions whose entries are in overlays.
 const OVERLAY: &str = "overlay";
+/// What every table has of its own.
+const TABLE_METHODS: [&str; 3] = ["clone", "load", "platform"];
 
 pub(super) enum Outcome {
     Forms(Vec<Form>),
@@ -268,6 +270,9 @@ impl<'a> Declarer<'a> {
 
         let mut name = self.names.function(&function.name);
         name.extend(own.suffix.iter().flat_map(|suffix| ["_", suffix]));
+        if !function.root && TABLE_METHODS.contains(&name.as_str()) {
+            name.push('_');
+        }
         if !crate::ir::is_identifier(&name) {
             return Err(Error::at(
                 file,

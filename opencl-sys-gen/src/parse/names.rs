@@ -1,0 +1,101 @@
+//! The C names that mean something else in Rust, or in a generated file. They get a trailing `_`.
+
+use std::collections::HashSet;
+
+use bindgen::callbacks::{ItemInfo, ItemKind, ParseCallbacks};
+
+use super::clang::Kind;
+use super::declarations::Declarations;
+use super::survey::Entry;
+use crate::ir::{Constant, Function, Primitive, Type, TypeDef};
+
+/// What generated code has in the namespace of types.
+const TAKEN: &[&str] = &[
+    "api",
+    "bytemuck",
+    "c_void",
+    "core",
+    "ext",
+    "generated",
+    "info",
+    "marshal",
+    "opencl_rt_core",
+    "ptr",
+    "std",
+];
+
+/// Has bindgen treat a type with such a name as it treats one called `u32`.
+#[derive(Debug)]
+pub(super) struct RenameTypes;
+
+impl ParseCallbacks for RenameTypes {
+    fn item_name(&self, ItemInfo { name, kind, .. }: ItemInfo<'_>) -> Option<String> {
+        let is_taken =
+            TAKEN.contains(&name) || name.starts_with("c_") && Primitive::named(name).is_some();
+        (kind == ItemKind::Type && is_taken).then(|| format!("{name}_"))
+    }
+}
+
+/// Types and enumerators take the `_` that bindgen gave them. A function keeps its symbol's name.
+pub(super) fn match_bindgen(entries: &mut [Entry], declared: &mut Declarations) {
+    let in_c: HashSet<String> = entries.iter().map(|entry| entry.name.clone()).collect();
+    for entry in entries {
+        let renamed = format!("{}_", entry.name);
+        match entry.kind {
+            _ if in_c.contains(&renamed) => {}
+            Kind::Type if declared.types.contains_key(&renamed) => entry.name = renamed,
+            Kind::Enumerator if declared.enumerators.contains_key(&renamed) => entry.name = renamed,
+            Kind::Function => {
+                if let Some(signature) = declared.functions.remove(&renamed) {
+                    declared.functions.insert(entry.name.clone(), signature);
+                }
+                for name in declared.variadic.iter_mut().filter(|own| **own == renamed) {
+                    name.clone_from(&entry.name);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// In Rust a variable cannot hide a constant, not even from inside a macro.
+pub(super) fn avoid_variables(
+    constants: &mut [Constant],
+    functions: &[Function],
+    types: &[TypeDef],
+) {
+    let functions = Vec::from_iter(functions.iter().filter(|own| own.origin.added));
+    let mut signatures = Vec::from_iter(functions.iter().map(|own| &own.signature));
+    let types = types.iter().filter(|own| own.origin.added);
+    let parts = functions.iter().flat_map(|own| own.signature.parts());
+    for ty in parts.chain(types.flat_map(|own| own.kind.parts())) {
+        ty.walk(&mut |ty| {
+            if let Type::Function(callback) = ty {
+                signatures.push(callback);
+            }
+        });
+    }
+    let params = signatures.into_iter().flat_map(|own| &own.params);
+    let params: HashSet<&str> = params.map(|param| param.name.as_str()).collect();
+    let mut taken: HashSet<String> = constants.iter().map(|own| own.name.clone()).collect();
+    taken.extend(functions.iter().map(|own| own.name.clone()));
+
+    for Constant { name, .. } in constants.iter_mut().filter(|own| own.origin.added) {
+        if params.contains(name.as_str()) || may_be_local(name, &params) {
+            while params.contains(name.as_str()) || taken.contains(name) {
+                name.push('_');
+            }
+            taken.insert(name.clone());
+        }
+    }
+}
+
+/// Whether `#[cl_api]`, a derive or another macro may give one of its variables this name.
+fn may_be_local(name: &str, params: &HashSet<&str>) -> bool {
+    match name.split_once('_') {
+        None | Some(("", "held")) => !name.contains(char::is_uppercase),
+        Some(("held", param)) => params.contains(param),
+        Some(("result", index)) => index.parse::<u8>().is_ok(),
+        Some(_) => false,
+    }
+}
