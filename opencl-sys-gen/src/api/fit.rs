@@ -347,7 +347,10 @@ impl<'a> Fit<'a> {
         let is_ours = definition.origin.added || self.writes_all_types;
         match definition.kind {
             TypeKind::Opaque | TypeKind::Table => Err(format!("`{name}` has no size")),
-            _ if self.holds_bool(&raw) => {
+            _ if self.holds(&raw, |ty| matches!(ty, Type::Array(_, 0))) => Err(format!(
+                "`{name}` has a flexible array member, so C may go beyond a Rust value of it"
+            )),
+            _ if self.holds(&raw, |ty| *ty == Type::Primitive(Primitive::Bool)) => {
                 Err(format!("`{name}` holds a `bool`, so not all bits are one"))
             }
             // Every crate that `generate` writes lets them cross.
@@ -368,15 +371,14 @@ impl<'a> Fit<'a> {
         definition.is_some_and(|own| own.origin.added || own.origin.extension.is_some())
     }
 
-    fn holds_bool(&self, ty: &Type) -> bool {
+    /// Whether `ty`, or a field or an element of it, is of that kind.
+    fn holds(&self, ty: &Type, is_of_kind: fn(&Type) -> bool) -> bool {
         match self.types.resolve(ty) {
-            Type::Primitive(primitive) => *primitive == Primitive::Bool,
-            Type::Array(of, _) => self.holds_bool(of),
+            ty if is_of_kind(ty) => true,
+            Type::Array(of, _) => self.holds(of, is_of_kind),
             Type::Named(name) => (self.types.get(name)).is_some_and(|own| {
-                own.kind
-                    .parts()
-                    .into_iter()
-                    .any(|part| self.holds_bool(part))
+                let mut parts = own.kind.parts().into_iter();
+                parts.any(|part| self.holds(part, is_of_kind))
             }),
             _ => false,
         }

@@ -35,14 +35,19 @@ pub(super) fn constants(
             Kind::Enumerator => {
                 let (ty, value) = declared.enumerators.get(&entry.name)?;
                 let has_name = ty.name().is_some_and(|name| types.get(name).is_some());
-                (
-                    if has_name {
-                        ty.clone()
-                    } else {
-                        Type::Primitive(Primitive::I32)
-                    },
-                    Value::Int(*value),
-                )
+                let value = Value::Int(*value);
+                let mut numbers = [
+                    Primitive::I32,
+                    Primitive::U32,
+                    Primitive::I64,
+                    Primitive::U64,
+                ]
+                .map(Type::Primitive)
+                .into_iter();
+                match has_name {
+                    true => (ty.clone(), value),
+                    false => (numbers.find(|ty| types.holds(ty, &value))?, value),
+                }
             }
             _ => return None,
         };

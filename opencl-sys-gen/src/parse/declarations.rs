@@ -14,6 +14,8 @@ use crate::error::{Error, Result};
 use crate::ir::{Param, Primitive, Signature, Type, TypeKind};
 
 const EXTRA_ARGS: &str = "BINDGEN_EXTRA_CLANG_ARGS";
+/// bindgen's type of a flexible array member.
+const FLEXIBLE: &str = "__IncompleteArrayField";
 
 /// What bindgen found, by name.
 #[derive(Default)]
@@ -80,6 +82,23 @@ impl Declarations {
                 .map_err(|cause| Error::at(&tree.subject, cause))?;
         }
         Ok(found)
+    }
+
+    /// An enum that is a `long` here has 64 bits also where a `long` has 32.
+    pub fn widen_enum_of(&mut self, enumerator: &str) {
+        let name = self
+            .enumerators
+            .get(enumerator)
+            .and_then(|own| own.0.name());
+        if let Some(TypeKind::Alias(Type::Primitive(number))) =
+            name.and_then(|name| self.types.get_mut(name))
+        {
+            *number = match *number {
+                Primitive::Long => Primitive::I64,
+                Primitive::Ulong => Primitive::U64,
+                other => other,
+            };
+        }
     }
 
     fn add(&mut self, item: &syn::Item, skips_variadic: bool) -> Read<()> {
@@ -236,12 +255,13 @@ fn ty(spelled: &syn::Type) -> Read<Type> {
             let last = path.path.segments.last().ok_or_else(unknown)?;
             match &last.arguments {
                 syn::PathArguments::None => by_name(&last.ident.to_string()),
-                syn::PathArguments::AngleBracketed(list) if last.ident == "Option" => {
-                    match list.args.first() {
-                        Some(syn::GenericArgument::Type(function)) => ty(function)?,
-                        _ => return Err(unknown()),
+                syn::PathArguments::AngleBracketed(list) => match list.args.first() {
+                    Some(syn::GenericArgument::Type(inner)) if last.ident == "Option" => ty(inner)?,
+                    Some(syn::GenericArgument::Type(inner)) if last.ident == FLEXIBLE => {
+                        Type::Array(Box::new(ty(inner)?), 0)
                     }
-                }
+                    _ => return Err(unknown()),
+                },
                 _ => return Err(unknown()),
             }
         }

@@ -80,6 +80,9 @@ fn items(clang: &Clang, tree: &Tree) -> Result<Ir> {
     .run(newest)?;
     let mut declared = declarations(tree, &entries, newest)?;
     names::match_bindgen(&mut entries, &mut declared);
+    for entry in entries.iter().filter(|own| own.kind == Kind::Enumerator) {
+        declared.widen_enum_of(&entry.name);
+    }
 
     let invalid = |cause| Error::at(&tree.subject, cause);
     let types = types::collect(&entries, &mut declared).map_err(invalid)?;

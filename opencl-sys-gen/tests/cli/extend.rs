@@ -416,3 +416,12 @@ fn an_overlays_text_stays_text() {
     }
     assert_mentions(&rust, &["A status code: a b.", r"/// one two \<T>"]);
 }
+
+#[test]
+fn a_struct_with_a_flexible_array_member_does_not_cross() {
+    let header = "typedef struct { int n; float x[]; } flex;\ncl_int f(flex *to);";
+    assert_mentions(
+        &fail(&mut library(header, "functions.f.params.to = 'out(flex)'").1),
+        &["`flex` has a flexible array member"],
+    );
+}
