@@ -32,7 +32,7 @@ use self::names::Names;
 use self::schema::Annotations;
 use self::values::Values;
 use crate::annotate::AnnotationFile;
-use crate::emit::SliceForm;
+use crate::emit::{SliceForm, StatusIn};
 use crate::error::Result;
 use crate::ir::{Function, Ir};
 
@@ -78,6 +78,7 @@ pub(crate) struct Api<'a> {
     guards: Guards,
     values: Values,
     functions: Vec<(&'a Function, Outcome)>,
+    statuses: HashMap<String, StatusIn>,
     availability: Availability<'a>,
 }
 
@@ -96,6 +97,10 @@ pub(crate) fn annotate<'a>(input: &Input<'a>) -> Result<Api<'a>> {
     let functions = functions.map(|function| Ok((function, declarer.declare(function)?)));
     let mut functions = functions.collect::<Result<Vec<_>>>()?;
     declare::drop_repeated_names(&mut functions);
+    let added = functions.iter().filter(|(own, _)| own.origin.added);
+    let statuses = added
+        .filter_map(|(own, outcome)| Some((own.name.clone(), declarer.status_in(own, outcome)?)));
+    let statuses = statuses.collect();
     values.add_structs(fit.into_structs(), input);
 
     let forms = functions.iter().flat_map(|(_, outcome)| outcome.forms());
@@ -121,6 +126,7 @@ pub(crate) fn annotate<'a>(input: &Input<'a>) -> Result<Api<'a>> {
         guards,
         values,
         functions,
+        statuses,
         availability,
     })
 }
@@ -165,6 +171,7 @@ pub(crate) fn emit(input: &Input, api: &Api) -> Result<SliceForm> {
     Ok(SliceForm {
         files: emit::files(input, api)?,
         summaries: summaries(api),
+        statuses: HashMap::new(),
         core: core_names::of(input.ir, api)?,
         core_info: api.values.core_info(&api.availability),
     })
@@ -176,6 +183,7 @@ pub(crate) fn emit_added(input: &Input, api: &Api) -> Result<SliceForm> {
     Ok(SliceForm {
         files: vec![("api".into(), emit::added::module(input, api)?)],
         summaries: summaries(api),
+        statuses: api.statuses.clone(),
         ..SliceForm::default()
     })
 }

@@ -9,9 +9,9 @@ use quote::{ToTokens, quote};
 use super::docs::doc;
 use super::functions::c_string;
 use super::tokens::{ident, render, signature};
-use super::{Emitter, FFI, SliceForm};
+use super::{Emitter, FFI, SliceForm, StatusIn};
 use crate::error::{Error, Result};
-use crate::ir::{Function, Ir, Primitive, Type};
+use crate::ir::{Function, Ir};
 use crate::output::MARKER;
 
 /// The file's name for the base crate.
@@ -169,32 +169,19 @@ impl Emitter<'_> {
     fn library_function(&self, function: &Function) -> TokenStream {
         let (head, safety) = (self.head(function, &self.summary(function)), doc(SAFETY));
         let (name, module) = (ident(&function.name), ident(SYMBOLS));
-        let (params, returns) = (&function.signature.params, &function.signature.returns);
+        let params = &function.signature.params;
         let signature = signature(&function.signature);
         let holes = params.iter().map(|_| quote!(_));
         let args = params.iter().map(|param| ident(&param.name));
 
-        // Zero would look like success.
-        let is_status = |ty: &Type| {
-            let is_enum = |ty: &Type| {
-                self.ir
-                    .constants
-                    .iter()
-                    .any(|own| own.in_enum && own.ty == *ty)
-            };
-            match self.types.primitive(ty) {
-                Some(Primitive::U32) => self.types.chain(ty).any(is_enum),
-                primitive => primitive == Some(Primitive::I32),
+        // A library's status may be unsigned.
+        let code = quote!(#module::__missing(core::ptr::null_mut()) as _);
+        let failure = match self.slice_form.statuses.get(&function.name) {
+            Some(StatusIn::Result) => code,
+            Some(StatusIn::Errcode(errcode)) => {
+                let errcode = ident(errcode);
+                quote!({ if !#errcode.is_null() { #errcode.write(#code); } core::mem::zeroed() })
             }
-        };
-        let errcode = params.last().filter(|last| {
-            let makes_object = self.types.resolve(returns).pointee().is_some();
-            makes_object
-                && matches!(&last.ty, Type::MutPointer(to) if to.name().is_some() && is_status(to))
-        });
-        let failure = match errcode.map(|own| ident(&own.name)) {
-            Some(errcode) => quote!({ #module::__missing(#errcode.cast()); core::mem::zeroed() }),
-            None if is_status(returns) => quote!(#module::__missing(core::ptr::null_mut()) as _),
             None => quote!(core::mem::zeroed()),
         };
         quote! {

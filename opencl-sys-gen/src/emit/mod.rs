@@ -46,10 +46,20 @@ pub(crate) struct SliceForm {
     pub files: Vec<(String, String)>,
     /// What each function does, by its C name.
     pub summaries: HashMap<String, String>,
+    /// Where each function of `extend` that has a status reports it, by its C name.
+    pub statuses: HashMap<String, StatusIn>,
     /// The names in `api` that belong to core OpenCL.
     pub core: Vec<CoreName>,
     /// Those in `api::info`.
     pub core_info: Vec<CoreName>,
+}
+
+/// Where a function puts its status.
+#[derive(Clone)]
+pub(crate) enum StatusIn {
+    Result,
+    /// The parameter of this name points to it.
+    Errcode(String),
 }
 
 pub(crate) fn emit(ir: &Ir, slice_form: &SliceForm, package: &Package) -> Result<Files> {

@@ -3,8 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use super::Declarer;
+use super::{Declarer, Outcome, matches};
 use crate::api::words::{PASS, Word};
+use crate::emit::StatusIn;
 use crate::ir::{Function, Param, Primitive, Signature, Type, TypeKind};
 
 impl Declarer<'_> {
@@ -49,6 +50,52 @@ impl Declarer<'_> {
             Primitive::I32 if !has_errcode => None,
             number => Some(number.rust_name().to_owned()),
         })
+    }
+
+    /// Where the slice form looks for the status, or would if the function had one.
+    pub fn status_in(&self, function: &Function, outcome: &Outcome) -> Option<StatusIn> {
+        let Signature { params, returns } = &function.signature;
+        let entry = self.annotations.functions.get(&function.name);
+        let is_errcode = |(index, param): &(usize, &Param)| match outcome.forms().first() {
+            Some(form) => (form.words.get(&form.signature.params[*index].name))
+                .is_some_and(|word| word.name == "errcode"),
+            None => self.would_be_errcode(function, param),
+        };
+        let is_integer = |ty: &Type| {
+            self.types
+                .primitive(ty)
+                .is_some_and(|own| own.range(8).is_some())
+        };
+        match params.iter().enumerate().find(is_errcode) {
+            Some((_, param)) => matches!(&param.ty, Type::MutPointer(to) if is_integer(to))
+                .then(|| StatusIn::Errcode(param.name.clone())),
+            None => {
+                let is_value = entry.is_some_and(|own| own.returns.is_some());
+                (!is_value && self.is_status(returns) && is_integer(returns))
+                    .then_some(StatusIn::Result)
+            }
+        }
+    }
+
+    fn would_be_errcode(&self, function: &Function, param: &Param) -> bool {
+        let (annotations, signature) = (self.annotations, &function.signature);
+        let entry = annotations.functions.get(&function.name);
+        let rules = annotations
+            .rules
+            .iter()
+            .filter(|own| matches(own, signature));
+        let mut tables =
+            (entry.map(|own| &own.params).into_iter()).chain(rules.map(|own| &own.params));
+        let word = tables.find_map(|words| words.get(&param.name).cloned());
+        match word.or_else(|| self.default_word(function, param)) {
+            Some(word) => word.trim() == "errcode",
+            // OpenCL's way to make an object, with another name for `errcode_ret`.
+            None => {
+                signature.params.last() == Some(param)
+                    && self.types.resolve(&signature.returns).pointee().is_some()
+                    && matches!(&param.ty, Type::MutPointer(to) if self.is_status(to))
+            }
+        }
     }
 
     pub(super) fn is_status(&self, ty: &Type) -> bool {
