@@ -13,6 +13,7 @@ use syn::parse::{ParseStream, Parser};
 use super::Input;
 use super::declare::Form;
 use super::guards::Guards;
+use super::handles::is_retain;
 use super::names::Names;
 use super::schema::Annotations;
 use super::words::Word;
@@ -43,6 +44,8 @@ pub(super) struct Fit<'a> {
     guards: &'a Guards,
     /// The handles and the newtypes, by their Rust names.
     named: HashMap<String, (&'a str, bool)>,
+    /// The overlays' handles that have no retain function.
+    unshared: BTreeSet<String>,
     kinds_of_key: BTreeSet<String>,
     overlays: Vec<&'a str>,
     writes_all_types: bool,
@@ -68,6 +71,13 @@ impl<'a> Fit<'a> {
         });
         let handles = annotations.handles.iter();
         let handles = handles.map(|(key, name)| (name.to_string(), (key.as_str(), true)));
+        let has_retain = |handle: &String| {
+            let mut entries = annotations.functions.iter();
+            entries.any(|(name, entry)| entry.counts.as_ref() == Some(handle) && is_retain(name))
+        };
+        let unshared = annotations.handles.values().filter(|name| {
+            name.in_overlay && !guards.definitions.contains_key(name.as_str()) && !has_retain(name)
+        });
         // A file of `extend` cannot implement a trait for the base crate's vectors.
         let vectors = input.ir.types.iter().filter(|own| {
             matches!(own.kind, TypeKind::Vector { .. })
@@ -78,6 +88,7 @@ impl<'a> Fit<'a> {
             types: Types::new(&input.ir.types),
             guards,
             named: newtypes.chain(handles).collect(),
+            unshared: unshared.map(|name| name.to_string()).collect(),
             kinds_of_key: annotations
                 .info
                 .keys()
@@ -194,7 +205,15 @@ impl<'a> Fit<'a> {
                 if let Some(capacity) = linked("capacity") {
                     expect("found", &Type::MutPointer(Box::new(capacity.ty.clone())))?;
                 }
-                self.result(&first_type(&word.arguments)?, pointee)
+                let element = first_type(&word.arguments)?;
+                let name = wrapped_in(&element, "Option").unwrap_or(&element);
+                let name = quote!(#name).to_string();
+                if self.unshared.contains(&name) && !word.has_flag("owned") {
+                    return Err(format!(
+                        "`{name}` has no retain function. If the caller must release what it gets, add `owned`"
+                    ));
+                }
+                self.result(&element, pointee)
             }
             "info" => {
                 self.kind_of_key(&first_type(&word.arguments)?)?;

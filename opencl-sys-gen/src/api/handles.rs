@@ -6,6 +6,11 @@ use crate::emit::{ident, provenance};
 use crate::error::Result;
 use crate::ir::{Function, Primitive, Type, TypeDef, Types, is_identifier};
 
+/// Whether a function with `counts` adds a reference.
+pub(super) fn is_retain(function: &str) -> bool {
+    function.to_lowercase().contains("retain")
+}
+
 /// The declaration of the handle `name` for the C type `definition`, and the C functions that it calls.
 pub(super) fn declare(
     definition: &TypeDef,
@@ -47,9 +52,10 @@ pub(super) fn declare(
             ));
         }
     }
-    let is_retain = |own: &&Function| own.name.to_lowercase().contains("retain");
-    let (retains, releases): (Vec<&Function>, Vec<_>) =
-        functions.iter().copied().partition(is_retain);
+    let (retains, releases): (Vec<&Function>, Vec<_>) = functions
+        .iter()
+        .copied()
+        .partition(|own| is_retain(&own.name));
     let (retain, release) = match (&retains[..], &releases[..]) {
         ([] | [_], [release]) => (retains.first(), release),
         _ => {
@@ -60,6 +66,22 @@ pub(super) fn declare(
             ));
         }
     };
+    let returns_value = |own: &Function| {
+        let entry = annotations.functions.get(&own.name);
+        own.signature.returns == Type::Void || entry.is_some_and(|entry| entry.returns.is_some())
+    };
+    // To take a failure for a count would free the object twice.
+    if let Some(Function {
+        name, signature, ..
+    }) = retain.filter(|own| {
+        own.root && !returns_value(own) && !annotations.is_status(&own.signature.returns, &types)
+    }) {
+        return refuse(format!(
+            "cannot tell whether `{name}` returns a status. If zero means success, add `{0}` to \
+             `status_types`. If it cannot fail, give it `returns = \"{0}\"`",
+            signature.returns
+        ));
+    }
 
     let root = if input.binds == Binds::Khronos {
         "crate"
@@ -70,12 +92,12 @@ pub(super) fn declare(
     let call = |function: &Function| {
         let (c_function, owner) = (&function.name, "owner: marshal::convert::Owner");
         let direct = format!("{root}::{}(raw)", ident(c_function));
-        match (function.root, &function.signature.returns) {
+        match (function.root, returns_value(function)) {
             (false, _) => {
                 format!("|{owner}, raw: {raw}| count_by_name(owner, c\"{c_function}\", raw.cast())")
             }
-            (true, Type::Void) => format!("|_, raw| {{ {direct}; 0 }}"),
-            (true, _) => format!("|_, raw| __private::Statuses::code({direct})"),
+            (true, true) => format!("|_, raw| {{ {direct}; 0 }}"),
+            (true, false) => format!("|_, raw| __private::Statuses::code({direct})"),
         }
     };
     let (kind, fields, calls) = match retain {

@@ -425,3 +425,37 @@ fn a_struct_with_a_flexible_array_member_does_not_cross() {
         &["`flex` has a flexible array member"],
     );
 }
+
+#[test]
+fn a_handle_is_shared_only_through_a_retain_whose_result_is_understood() {
+    let with = |overlay: &str| {
+        library(
+            "typedef struct p *plan;\nvoid plan_free(plan p);\nint plan_retain(plan p);\n\
+             cl_int plans(cl_uint cap, plan *all, cl_uint *found);",
+            &format!("handles.plan = 'Plan'\nfunctions.plan_free.counts = 'Plan'\n{overlay}"),
+        )
+    };
+    let retain = "functions.plan_retain.counts = 'Plan'";
+    let list = |rest| {
+        format!("functions.plans.params.all = 'list(Plan, capacity = cap, found = found{rest})'")
+    };
+    assert_mentions(
+        &fail(&mut with(retain).1),
+        &["`plan_retain`", "`status_types`", "`returns"],
+    );
+    assert_mentions(
+        &fail(&mut with(&list("")).1),
+        &["no retain function", "`owned`"],
+    );
+    succeed(&mut with(&list(", owned")).1);
+    for (meaning, call) in [
+        ("status_types = ['i32']", "code(super::plan_retain(raw))"),
+        (
+            "functions.plan_retain.returns = 'i32'",
+            "super::plan_retain(raw); 0",
+        ),
+    ] {
+        let overlay = [retain, meaning, &list("")].join("\n");
+        assert_mentions(&succeed(&mut with(&overlay).1), &[call]);
+    }
+}

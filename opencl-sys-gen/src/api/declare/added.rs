@@ -4,9 +4,21 @@
 use std::collections::BTreeMap;
 
 use super::{Declarer, Outcome, matches};
+use crate::api::schema::Annotations;
 use crate::api::words::{PASS, Word};
 use crate::emit::StatusIn;
-use crate::ir::{Function, Param, Primitive, Signature, Type, TypeKind};
+use crate::ir::{Function, Param, Primitive, Signature, Type, TypeKind, Types};
+
+impl Annotations {
+    pub fn is_status(&self, ty: &Type, types: &Types) -> bool {
+        self.is_own_status(ty, types) || types.chain(ty).any(|ty| ty.name() == Some("cl_int"))
+    }
+
+    fn is_own_status(&self, ty: &Type, types: &Types) -> bool {
+        let listed = &self.status_types;
+        (types.chain(ty)).any(|ty| listed.iter().any(|own| **own == ty.to_string()))
+    }
+}
 
 impl Declarer<'_> {
     /// The word of a parameter that no entry, rule or table covers under its own type's name.
@@ -99,7 +111,7 @@ impl Declarer<'_> {
     }
 
     pub(super) fn is_status(&self, ty: &Type) -> bool {
-        self.is_own_status(ty) || self.types.chain(ty).any(|ty| ty.name() == Some("cl_int"))
+        self.annotations.is_status(ty, &self.types)
     }
 
     /// The name of the table of codes for a status of this type, unless OpenCL's own will do.
@@ -110,8 +122,7 @@ impl Declarer<'_> {
     }
 
     fn is_own_status(&self, ty: &Type) -> bool {
-        let listed = &self.annotations.status_types;
-        (self.types.chain(ty)).any(|ty| listed.iter().any(|own| **own == ty.to_string()))
+        self.annotations.is_own_status(ty, &self.types)
     }
 
     /// The macro reads a callback's parameters, so its type must be written out.
