@@ -459,3 +459,21 @@ fn a_handle_is_shared_only_through_a_retain_whose_result_is_understood() {
         assert_mentions(&succeed(&mut with(&overlay).1), &[call]);
     }
 }
+
+#[test]
+fn a_callbacks_only_untyped_pointer_is_its_data() {
+    let with = |params: &str| {
+        library(
+            &format!("typedef void (*visitor)({params});\ncl_int each(visitor v, void *d);"),
+            "functions.each.params.v = 'callback(Fn(i32), data = d, args(arg1))'",
+        )
+    };
+    assert_mentions(
+        &succeed(&mut with("int, void *").1),
+        &["fn(arg1: i32, d: *mut c_void)"],
+    );
+    assert_mentions(
+        &fail(&mut with("int, void *, void *").1),
+        &["a parameter named `d`"],
+    );
+}

@@ -132,11 +132,20 @@ impl Declarer<'_> {
         words: &BTreeMap<String, Word>,
     ) {
         for param in &mut signature.params {
-            if words
-                .get(&param.name)
-                .is_some_and(|word| word.name == "callback")
+            let Some(word) = words.get(&param.name).filter(|own| own.name == "callback") else {
+                continue;
+            };
+            param.ty = self.types.resolve(&param.ty).clone();
+            // The macro finds the user's data by its name, which a typedef need not give.
+            if let (Type::Function(callback), Some(data)) = (&mut param.ty, word.link("data"))
+                && callback.params.iter().all(|own| own.name != data)
             {
-                param.ty = self.types.resolve(&param.ty).clone();
+                let untyped = Type::MutPointer(Box::new(Type::Void));
+                let params = callback.params.iter_mut();
+                let mut candidates = params.filter(|own| *self.types.resolve(&own.ty) == untyped);
+                if let (Some(only), None) = (candidates.next(), candidates.next()) {
+                    only.name = data;
+                }
             }
         }
     }
