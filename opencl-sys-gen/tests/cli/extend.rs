@@ -477,3 +477,13 @@ fn a_callbacks_only_untyped_pointer_is_its_data() {
         &["a parameter named `d`"],
     );
 }
+
+#[test]
+fn a_queue_by_pointer_can_be_an_output() {
+    let overlay = "functions.get.params.queue = 'out(CommandQueue)'";
+    let rust = succeed(&mut library("cl_int get(cl_command_queue *queue);", overlay).1);
+    assert!(
+        rust.contains("#[out(CommandQueue)]") && !rust.contains("by_pointer"),
+        "{rust}"
+    );
+}
