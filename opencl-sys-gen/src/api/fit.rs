@@ -13,6 +13,7 @@ use syn::parse::{ParseStream, Parser};
 use super::Input;
 use super::declare::Form;
 use super::guards::Guards;
+use super::handles::is_retain;
 use super::names::Names;
 use super::schema::Annotations;
 use super::words::Word;
@@ -43,10 +44,12 @@ pub(super) struct Fit<'a> {
     guards: &'a Guards,
     /// The handles and the newtypes, by their Rust names.
     named: HashMap<String, (&'a str, bool)>,
+    /// The overlays' handles that have no retain function.
+    unshared: BTreeSet<String>,
     kinds_of_key: BTreeSet<String>,
     overlays: Vec<&'a str>,
     writes_all_types: bool,
-    /// The C structs that cross, and that nothing has taught to yet.
+    /// The C structs and vectors that cross, and that nothing has taught to yet.
     structs: RefCell<BTreeSet<String>>,
 }
 
@@ -68,10 +71,24 @@ impl<'a> Fit<'a> {
         });
         let handles = annotations.handles.iter();
         let handles = handles.map(|(key, name)| (name.to_string(), (key.as_str(), true)));
+        let has_retain = |handle: &String| {
+            let mut entries = annotations.functions.iter();
+            entries.any(|(name, entry)| entry.counts.as_ref() == Some(handle) && is_retain(name))
+        };
+        let unshared = annotations.handles.values().filter(|name| {
+            name.in_overlay && !guards.definitions.contains_key(name.as_str()) && !has_retain(name)
+        });
+        // A file of `extend` cannot implement a trait for the base crate's vectors.
+        let vectors = input.ir.types.iter().filter(|own| {
+            matches!(own.kind, TypeKind::Vector { .. })
+                && !input.binds.extends()
+                && !guards.has_crossing_for(&own.name)
+        });
         Self {
             types: Types::new(&input.ir.types),
             guards,
             named: newtypes.chain(handles).collect(),
+            unshared: unshared.map(|name| name.to_string()).collect(),
             kinds_of_key: annotations
                 .info
                 .keys()
@@ -79,7 +96,7 @@ impl<'a> Fit<'a> {
                 .collect(),
             overlays: input.overlays.iter().map(|own| own.path.as_str()).collect(),
             writes_all_types: !input.binds.extends(),
-            structs: RefCell::default(),
+            structs: RefCell::new(vectors.map(|own| own.name.clone()).collect()),
         }
     }
 
@@ -156,20 +173,47 @@ impl<'a> Fit<'a> {
             _ => Ok(()),
         };
         let usize = Type::Primitive(Primitive::Usize);
-        let pointee = param.ty.pointee().unwrap_or(&Type::Void);
-        let is_byte = |ty: &Type| self.types.primitive(ty).is_some_and(|own| own.size(8) == 1);
+        let pointee = self
+            .types
+            .resolve(&param.ty)
+            .pointee()
+            .unwrap_or(&Type::Void);
         match word.name.as_str() {
             "from" if word.has_flag("by_pointer") => {
                 self.argument(&first_type(&word.arguments)?, pointee)
             }
             "from" => self.argument(&first_type(&word.arguments)?, &param.ty),
             "out" => self.result(&first_type(&word.arguments)?, pointee),
+            "array" if word.has_flag("untyped") => {
+                self.takes_any_bytes(pointee)?;
+                self.array(word, pointee)
+            }
             "array" => self.array(word, pointee),
+            "host" => {
+                self.takes_any_bytes(pointee)?;
+                // The macro is content with any check, and the generator adds some of its own.
+                let is_bounded = linked("len").is_some() || form.checked.contains(&param.name);
+                match is_bounded || !form.hazards.is_empty() {
+                    true => Ok(()),
+                    false => Err(format!(
+                        "a `safe` function needs `len`, or one of `checks` that bounds `{}`",
+                        param.name
+                    )),
+                }
+            }
             "list" => {
                 if let Some(capacity) = linked("capacity") {
                     expect("found", &Type::MutPointer(Box::new(capacity.ty.clone())))?;
                 }
-                self.result(&first_type(&word.arguments)?, pointee)
+                let element = first_type(&word.arguments)?;
+                let name = wrapped_in(&element, "Option").unwrap_or(&element);
+                let name = quote!(#name).to_string();
+                if self.unshared.contains(&name) && !word.has_flag("owned") {
+                    return Err(format!(
+                        "`{name}` has no retain function. If the caller must release what it gets, add `owned`"
+                    ));
+                }
+                self.result(&element, pointee)
             }
             "info" => {
                 self.kind_of_key(&first_type(&word.arguments)?)?;
@@ -180,7 +224,7 @@ impl<'a> Fit<'a> {
             }
             "text" => self.expect(&Type::Primitive(Primitive::Char), pointee),
             "texts" | "blobs" => match pointee {
-                Type::ConstPointer(to) if is_byte(to) => {
+                Type::ConstPointer(to) if self.is_byte(to) => {
                     expect("sizes", &Type::ConstPointer(Box::new(usize)))
                 }
                 _ => Err("it is no array of pointers to constant bytes".into()),
@@ -191,6 +235,24 @@ impl<'a> Fit<'a> {
             "callback" => expect("data", &Type::MutPointer(Box::new(Type::Void))),
             _ => Ok(()),
         }
+    }
+
+    /// Whether C can be given a slice of another type than it declares.
+    fn takes_any_bytes(&self, pointee: &Type) -> Check {
+        match *self.types.resolve(pointee) == Type::Void || self.is_byte(pointee) {
+            true => Ok(()),
+            false => Err(format!(
+                "it is for a pointer to `void` or to bytes, as other memory may not be aligned or valid \
+                 as a `{pointee}`; use `array` or `out` with that type"
+            )),
+        }
+    }
+
+    fn is_byte(&self, ty: &Type) -> bool {
+        matches!(
+            self.types.primitive(ty),
+            Some(Primitive::Char | Primitive::I8 | Primitive::U8)
+        )
     }
 
     fn argument(&self, ty: &syn::Type, c_type: &Type) -> Check {
@@ -304,11 +366,16 @@ impl<'a> Fit<'a> {
         let is_ours = definition.origin.added || self.writes_all_types;
         match definition.kind {
             TypeKind::Opaque | TypeKind::Table => Err(format!("`{name}` has no size")),
-            _ if self.holds_bool(&raw) => {
+            _ if self.holds(&raw, |ty| matches!(ty, Type::Array(_, 0))) => Err(format!(
+                "`{name}` has a flexible array member, so C may go beyond a Rust value of it"
+            )),
+            _ if self.holds(&raw, |ty| *ty == Type::Primitive(Primitive::Bool)) => {
                 Err(format!("`{name}` holds a `bool`, so not all bits are one"))
             }
+            // Every crate that `generate` writes lets them cross.
+            TypeKind::Vector { .. } if !definition.origin.added => known(raw, Kind::Struct),
             _ if !is_ours => Err(format!(
-                "`{name}` is the base crate's, where it does not cross; use `host`"
+                "`{name}` is the base crate's, where it does not cross; an `unsafe` function can `pass` a pointer to it"
             )),
             _ => {
                 self.structs.borrow_mut().insert(target.clone());
@@ -323,15 +390,14 @@ impl<'a> Fit<'a> {
         definition.is_some_and(|own| own.origin.added || own.origin.extension.is_some())
     }
 
-    fn holds_bool(&self, ty: &Type) -> bool {
+    /// Whether `ty`, or a field or an element of it, is of that kind.
+    fn holds(&self, ty: &Type, is_of_kind: fn(&Type) -> bool) -> bool {
         match self.types.resolve(ty) {
-            Type::Primitive(primitive) => *primitive == Primitive::Bool,
-            Type::Array(of, _) => self.holds_bool(of),
+            ty if is_of_kind(ty) => true,
+            Type::Array(of, _) => self.holds(of, is_of_kind),
             Type::Named(name) => (self.types.get(name)).is_some_and(|own| {
-                own.kind
-                    .parts()
-                    .into_iter()
-                    .any(|part| self.holds_bool(part))
+                let mut parts = own.kind.parts().into_iter();
+                parts.any(|part| self.holds(part, is_of_kind))
             }),
             _ => false,
         }

@@ -78,14 +78,16 @@ fn out_writes_once_check_notices_an_edit_and_other_files_are_safe() {
     let folder = folder(&[("mine.rs", "// mine")]);
     let extend = |rest: &str| run(&folder, &format!("extend {BLAS} {rest}"));
     assert_mentions(&fail(&mut extend("--out a/b.rs --check")), &["out of date"]);
-    let output = extend("--out a/b.rs").output().unwrap();
-    assert_mentions(
-        &String::from_utf8_lossy(&output.stderr),
-        &[
-            "warning: no slice form for `acme_dump`",
-            "warning: `acme_log` is variadic",
-        ],
-    );
+    for rest in ["--out a/b.rs", "--sys base"] {
+        let output = extend(rest).output().unwrap();
+        assert_mentions(
+            &String::from_utf8_lossy(&output.stderr),
+            &[
+                "warning: no slice form for `acme_dump`",
+                "warning: `acme_log` is variadic",
+            ],
+        );
+    }
     assert_mentions(
         &succeed(&mut extend("--out a/b.rs --check")),
         &["up to date"],
@@ -258,7 +260,7 @@ fn each_entry_of_an_overlay_must_match_and_must_fit() {
             "`CL_DEVICE_LANE_COUNT_ACME`",
         ),
         (
-            "info.cl_device_info.keys.CL_DEVICE_LANE_COUNT_ACME = 'cl_float4'",
+            "info.cl_device_info.keys.CL_DEVICE_LANE_COUNT_ACME = 'cl_buffer_region'",
             "does not cross",
         ),
         ("handles.cl_scaner_acme = 'Scanner'", "`cl_scanner_acme`"),
@@ -348,5 +350,140 @@ fn generate_warns_of_functions_that_it_cannot_call_and_of_stale_annotations() {
     assert_mentions(
         &succeed(generator().arg("coverage").args(args)),
         &["mine: raw only"],
+    );
+}
+
+/// `extend` for a library with this header, after `CL/cl.h`, and these lines of an overlay.
+fn library(header: &str, overlay: &str) -> (TempDir, Command) {
+    let folder = folder(&[
+        (
+            "lib.h",
+            &format!("#include <CL/cl.h>\n#include <stdbool.h>\n{header}\n"),
+        ),
+        ("lib.toml", &format!("format = 1\n{overlay}")),
+    ]);
+    let command = run(&folder, "extend lib.h --library x --overlay lib.toml");
+    (folder, command)
+}
+
+#[test]
+fn a_slice_of_any_type_is_only_for_untyped_memory_of_a_known_size() {
+    let with = |pointee: &str, word: &str, checks: &str| {
+        library(
+            &format!("cl_int f({pointee} *v, size_t n, cl_mem m);"),
+            &format!("functions.f = {{ safe = true, params.v = '{word}', checks = [{checks}] }}"),
+        )
+    };
+    for (pointee, word, checks, cause) in [
+        ("cl_float4", "host(len = n, out)", "", "aligned or valid"),
+        ("bool", "host(len = n)", "", "aligned or valid"),
+        ("char *", "host(len = n)", "", "aligned or valid"),
+        (
+            "cl_float4",
+            "array(u8, len = n, untyped)",
+            "",
+            "aligned or valid",
+        ),
+        ("void", "host(out)", "", "bounds `v`"),
+        ("void", "host", "'in_buffer(m, 0, n)'", "bounds `v`"),
+    ] {
+        assert_mentions(
+            &fail(&mut with(pointee, word, checks).1),
+            &["lib.toml", cause],
+        );
+    }
+    succeed(&mut with("cl_uchar", "host(len = n, out)", "").1);
+    succeed(
+        &mut with(
+            "void",
+            "host",
+            "'rect_in_host(v, [0; 3], [n, 1, 1], [0, 0])'",
+        )
+        .1,
+    );
+}
+
+#[test]
+fn an_overlays_text_stays_text() {
+    let odd = r"one\r\u202E\n\n    two <T>\n```\nthree";
+    let overlay = format!(
+        "statuses.E_FAIL = \"a\\u202Eb\"\nfunctions.f.doc = \"{odd}\"\nenumerations.side = {{ prefix = '', doc = \"{odd}\" }}"
+    );
+    let header = "#define E_FAIL -1001\ntypedef enum { LEFT } side;\ncl_int f(side s);";
+    let rust = succeed(&mut library(header, &overlay).1);
+    for bad in ["\r", "\u{202E}", "```", "  two", " <T>"] {
+        assert!(!rust.contains(bad), "{bad:?} in {rust}");
+    }
+    assert_mentions(&rust, &["A status code: a b.", r"/// one two \<T>"]);
+}
+
+#[test]
+fn a_struct_with_a_flexible_array_member_does_not_cross() {
+    let header = "typedef struct { int n; float x[]; } flex;\ncl_int f(flex *to);";
+    assert_mentions(
+        &fail(&mut library(header, "functions.f.params.to = 'out(flex)'").1),
+        &["`flex` has a flexible array member"],
+    );
+}
+
+#[test]
+fn a_handle_is_shared_only_through_a_retain_whose_result_is_understood() {
+    let with = |overlay: &str| {
+        library(
+            "typedef struct p *plan;\nvoid plan_free(plan p);\nint plan_retain(plan p);\n\
+             cl_int plans(cl_uint cap, plan *all, cl_uint *found);",
+            &format!("handles.plan = 'Plan'\nfunctions.plan_free.counts = 'Plan'\n{overlay}"),
+        )
+    };
+    let retain = "functions.plan_retain.counts = 'Plan'";
+    let list = |rest| {
+        format!("functions.plans.params.all = 'list(Plan, capacity = cap, found = found{rest})'")
+    };
+    assert_mentions(
+        &fail(&mut with(retain).1),
+        &["`plan_retain`", "`status_types`", "`returns"],
+    );
+    assert_mentions(
+        &fail(&mut with(&list("")).1),
+        &["no retain function", "`owned`"],
+    );
+    succeed(&mut with(&list(", owned")).1);
+    for (meaning, call) in [
+        ("status_types = ['i32']", "code(super::plan_retain(raw))"),
+        (
+            "functions.plan_retain.returns = 'i32'",
+            "super::plan_retain(raw); 0",
+        ),
+    ] {
+        let overlay = [retain, meaning, &list("")].join("\n");
+        assert_mentions(&succeed(&mut with(&overlay).1), &[call]);
+    }
+}
+
+#[test]
+fn a_callbacks_only_untyped_pointer_is_its_data() {
+    let with = |params: &str| {
+        library(
+            &format!("typedef void (*visitor)({params});\ncl_int each(visitor v, void *d);"),
+            "functions.each.params.v = 'callback(Fn(i32), data = d, args(arg1))'",
+        )
+    };
+    assert_mentions(
+        &succeed(&mut with("int, void *").1),
+        &["fn(arg1: i32, d: *mut c_void)"],
+    );
+    assert_mentions(
+        &fail(&mut with("int, void *, void *").1),
+        &["a parameter named `d`"],
+    );
+}
+
+#[test]
+fn a_queue_by_pointer_can_be_an_output() {
+    let overlay = "functions.get.params.queue = 'out(CommandQueue)'";
+    let rust = succeed(&mut library("cl_int get(cl_command_queue *queue);", overlay).1);
+    assert!(
+        rust.contains("#[out(CommandQueue)]") && !rust.contains("by_pointer"),
+        "{rust}"
     );
 }

@@ -3,9 +3,22 @@
 
 use std::collections::BTreeMap;
 
-use super::Declarer;
+use super::{Declarer, Outcome, matches};
+use crate::api::schema::Annotations;
 use crate::api::words::{PASS, Word};
-use crate::ir::{Function, Param, Primitive, Signature, Type, TypeKind};
+use crate::emit::StatusIn;
+use crate::ir::{Function, Param, Primitive, Signature, Type, TypeKind, Types};
+
+impl Annotations {
+    pub fn is_status(&self, ty: &Type, types: &Types) -> bool {
+        self.is_own_status(ty, types) || types.chain(ty).any(|ty| ty.name() == Some("cl_int"))
+    }
+
+    fn is_own_status(&self, ty: &Type, types: &Types) -> bool {
+        let listed = &self.status_types;
+        (types.chain(ty)).any(|ty| listed.iter().any(|own| **own == ty.to_string()))
+    }
+}
 
 impl Declarer<'_> {
     /// The word of a parameter that no entry, rule or table covers under its own type's name.
@@ -51,8 +64,54 @@ impl Declarer<'_> {
         })
     }
 
+    /// Where the slice form looks for the status, or would if the function had one.
+    pub fn status_in(&self, function: &Function, outcome: &Outcome) -> Option<StatusIn> {
+        let Signature { params, returns } = &function.signature;
+        let entry = self.annotations.functions.get(&function.name);
+        let is_errcode = |(index, param): &(usize, &Param)| match outcome.forms().first() {
+            Some(form) => (form.words.get(&form.signature.params[*index].name))
+                .is_some_and(|word| word.name == "errcode"),
+            None => self.would_be_errcode(function, param),
+        };
+        let is_integer = |ty: &Type| {
+            self.types
+                .primitive(ty)
+                .is_some_and(|own| own.range(8).is_some())
+        };
+        match params.iter().enumerate().find(is_errcode) {
+            Some((_, param)) => matches!(&param.ty, Type::MutPointer(to) if is_integer(to))
+                .then(|| StatusIn::Errcode(param.name.clone())),
+            None => {
+                let is_value = entry.is_some_and(|own| own.returns.is_some());
+                (!is_value && self.is_status(returns) && is_integer(returns))
+                    .then_some(StatusIn::Result)
+            }
+        }
+    }
+
+    fn would_be_errcode(&self, function: &Function, param: &Param) -> bool {
+        let (annotations, signature) = (self.annotations, &function.signature);
+        let entry = annotations.functions.get(&function.name);
+        let rules = annotations
+            .rules
+            .iter()
+            .filter(|own| matches(own, signature));
+        let mut tables =
+            (entry.map(|own| &own.params).into_iter()).chain(rules.map(|own| &own.params));
+        let word = tables.find_map(|words| words.get(&param.name).cloned());
+        match word.or_else(|| self.default_word(function, param)) {
+            Some(word) => word.trim() == "errcode",
+            // OpenCL's way to make an object, with another name for `errcode_ret`.
+            None => {
+                signature.params.last() == Some(param)
+                    && self.types.resolve(&signature.returns).pointee().is_some()
+                    && matches!(&param.ty, Type::MutPointer(to) if self.is_status(to))
+            }
+        }
+    }
+
     pub(super) fn is_status(&self, ty: &Type) -> bool {
-        self.is_own_status(ty) || self.types.chain(ty).any(|ty| ty.name() == Some("cl_int"))
+        self.annotations.is_status(ty, &self.types)
     }
 
     /// The name of the table of codes for a status of this type, unless OpenCL's own will do.
@@ -63,8 +122,7 @@ impl Declarer<'_> {
     }
 
     fn is_own_status(&self, ty: &Type) -> bool {
-        let listed = &self.annotations.status_types;
-        (self.types.chain(ty)).any(|ty| listed.iter().any(|own| **own == ty.to_string()))
+        self.annotations.is_own_status(ty, &self.types)
     }
 
     /// The macro reads a callback's parameters, so its type must be written out.
@@ -74,11 +132,20 @@ impl Declarer<'_> {
         words: &BTreeMap<String, Word>,
     ) {
         for param in &mut signature.params {
-            if words
-                .get(&param.name)
-                .is_some_and(|word| word.name == "callback")
+            let Some(word) = words.get(&param.name).filter(|own| own.name == "callback") else {
+                continue;
+            };
+            param.ty = self.types.resolve(&param.ty).clone();
+            // The macro finds the user's data by its name, which a typedef need not give.
+            if let (Type::Function(callback), Some(data)) = (&mut param.ty, word.link("data"))
+                && callback.params.iter().all(|own| own.name != data)
             {
-                param.ty = self.types.resolve(&param.ty).clone();
+                let untyped = Type::MutPointer(Box::new(Type::Void));
+                let params = callback.params.iter_mut();
+                let mut candidates = params.filter(|own| *self.types.resolve(&own.ty) == untyped);
+                if let (Some(only), None) = (candidates.next(), candidates.next()) {
+                    only.name = data;
+                }
             }
         }
     }

@@ -26,6 +26,8 @@ pub(super) const LIBRARY: &str = "library";
 pub(super) const NO_EXTENSION: &str = "the headers give it no extension";
 /// The module of the functions whose entries are in overlays.
 const OVERLAY: &str = "overlay";
+/// What every table has of its own.
+const TABLE_METHODS: [&str; 3] = ["clone", "load", "platform"];
 
 pub(super) enum Outcome {
     Forms(Vec<Form>),
@@ -47,6 +49,8 @@ pub(super) struct Form {
     pub returns: Option<TokenStream>,
     /// If it has status codes of its own, the name of their table and their C type.
     pub status: Option<(String, Type)>,
+    /// The names in the annotations' checks.
+    pub checked: BTreeSet<String>,
     /// The words on the function itself.
     pub attributes: Vec<TokenStream>,
     pub deps: ItemDeps,
@@ -266,6 +270,9 @@ impl<'a> Declarer<'a> {
 
         let mut name = self.names.function(&function.name);
         name.extend(own.suffix.iter().flat_map(|suffix| ["_", suffix]));
+        if !function.root && TABLE_METHODS.contains(&name.as_str()) {
+            name.push('_');
+        }
         if !crate::ir::is_identifier(&name) {
             return Err(Error::at(
                 file,
@@ -300,8 +307,12 @@ impl<'a> Declarer<'a> {
         let texts = texts.chain(of_rules(&rules, |rule| &rule.after).map(|text| ("after", text)));
         let texts = texts.chain(own.after.iter().map(|text| ("after", (file, text))));
         let texts = texts.chain(own.on_error.iter().map(|text| ("on_error", (file, text))));
+        let mut checked = BTreeSet::new();
         for (word, (file, text)) in texts {
             let (word, piece) = (ident(word), words::tokens(file, text)?);
+            if word == "check" {
+                words::used_names(piece.clone(), &mut checked);
+            }
             attributes.push(quote!(#word(#piece)));
             pieces.push((file, piece));
         }
@@ -325,6 +336,7 @@ impl<'a> Declarer<'a> {
             name,
             words,
             status,
+            checked,
             attributes,
         };
         // The project's own tests compile the built-in forms.
