@@ -6,11 +6,14 @@
 use std::env;
 use std::error::Error;
 use std::ffi::{CStr, OsStr, c_char, c_void};
+use std::path::PathBuf;
 use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use libloading::Library;
+#[cfg(unix)]
+use process::file_at;
 
 /// `CL_PLATFORM_NOT_FOUND_KHR`
 const NO_LIBRARY: i32 = -1001;
@@ -48,6 +51,12 @@ const SYSTEM: (&[&str], &str) = if cfg!(windows) {
 /// The first call of this or of any OpenCL function opens the library; the outcome then stays.
 pub fn load_error() -> Option<&'static str> {
     library().as_ref().err().map(String::as_str)
+}
+
+/// The file of the OpenCL library, which this opens if need be. `None` if there is no library, or
+/// the system cannot say.
+pub fn path() -> Option<PathBuf> {
+    file_at(library().as_ref().ok()?.find(WITNESS))
 }
 
 /// A function of the OpenCL library, looked up on first use.
@@ -211,11 +220,35 @@ pub(crate) fn find(library: &Library, name: &CStr) -> *mut c_void {
     address
 }
 
+/// The program or library that holds `address`.
+#[cfg(windows)]
+fn file_at(address: *const c_void) -> Option<PathBuf> {
+    use std::os::windows::ffi::OsStringExt;
+
+    /// `GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT`
+    const BY_ADDRESS: u32 = 4 | 2;
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn GetModuleHandleExW(flags: u32, address: *const c_void, module: *mut *mut c_void) -> i32;
+        fn GetModuleFileNameW(module: *mut c_void, path: *mut u16, capacity: u32) -> u32;
+    }
+    // No path is longer.
+    let (mut module, mut path) = (ptr::null_mut(), vec![0; 1 << 15]);
+    // SAFETY: the first call takes any address, and the second writes within the capacity.
+    let len = unsafe {
+        (GetModuleHandleExW(BY_ADDRESS, address, &mut module) != 0)
+            .then(|| GetModuleFileNameW(module, path.as_mut_ptr(), path.len() as u32))
+    };
+    let path = &path[..len.filter(|&len| len > 0)? as usize];
+    Some(std::ffi::OsString::from_wide(path).into())
+}
+
 /// Finds an OpenCL library that was preloaded or linked. On Windows, opening by name does that.
 #[cfg(unix)]
 mod process {
     use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
     use std::os::unix::ffi::OsStrExt;
+    use std::path::PathBuf;
     use std::ptr;
 
     use libloading::os::unix::Library;
@@ -279,14 +312,19 @@ mod process {
         }
     }
 
+    /// The program or library that holds `address`.
+    pub(super) fn file_at(address: *const c_void) -> Option<PathBuf> {
+        let object = object_at(address).filter(|object| !object.path.is_null())?;
+        // SAFETY: `dladdr` gave a NUL-terminated path, which lives while the object is loaded.
+        Some(OsStr::from_bytes(unsafe { CStr::from_ptr(object.path) }.to_bytes()).into())
+    }
+
     pub(super) fn has_opencl() -> bool {
-        let Some(object) = object_at(find(WITNESS)).filter(|object| !object.path.is_null()) else {
+        let Some(path) = file_at(find(WITNESS)) else {
             return false;
         };
-        // SAFETY: `dladdr` gave a NUL-terminated path, which lives while the object is loaded.
-        let path = OsStr::from_bytes(unsafe { CStr::from_ptr(object.path) }.to_bytes());
         // Opening the object keeps it loaded. That fails for the program itself, which stays anyway.
-        std::mem::forget(super::open(path));
+        std::mem::forget(super::open(path.as_os_str()));
         true
     }
 }

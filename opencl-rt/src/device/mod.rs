@@ -2,6 +2,7 @@
 
 mod capability;
 mod platform;
+mod rank;
 mod select;
 mod svm_kind;
 

@@ -48,6 +48,14 @@ impl Platform {
         match api::get_device_ids(&self.0, api::DeviceType::ALL) {
             Ok(found) => Ok(found.into_iter().map(Device).collect()),
             Err(cause) if cause.code() == sys::CL_DEVICE_NOT_FOUND => Ok(Vec::new()),
+            // The call names no device, so what this status usually means would mislead.
+            Err(cause) if cause.code() == sys::CL_INVALID_DEVICE => Err(Error::NoDevice {
+                reason: format!(
+                    "{} of {self:?} failed with CL_INVALID_DEVICE: the driver could not start a \
+                     device. With PoCL-Remote, one of the daemons does not answer",
+                    cause.function()
+                ),
+            }),
             Err(cause) => Err(Error::driver("Platform::devices", &"a platform", cause)),
         }
     }

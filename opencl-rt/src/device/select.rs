@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
+use super::rank::Rank;
 use super::{Device, DeviceKind, Platform};
 use crate::error::{Error, Result};
-use crate::sys::api::{Version, info};
 
 const VARIABLE: &str = "OPENCL_RT_DEVICE";
 
@@ -21,8 +21,8 @@ impl Device {
     ///
     /// If `OPENCL_RT_DEVICE` is set and not empty, this is [`Device::find`] with its value.
     pub fn best() -> Result<Self> {
-        let pattern = std::env::var_os(VARIABLE).unwrap_or_default();
-        Self::find(&pattern.to_string_lossy()).map_err(|error| match error {
+        let pattern = pattern_in_environment();
+        Self::find(&pattern).map_err(|error| match error {
             Error::NoDevice { reason } if !pattern.is_empty() => Error::NoDevice {
                 reason: format!("{reason} ({VARIABLE} is set)"),
             },
@@ -35,28 +35,68 @@ impl Device {
     ///
     /// With no match, fails with [`Error::NoDevice`], which lists the devices that exist.
     pub fn find(pattern: &str) -> Result<Self> {
-        let wanted = pattern.trim().to_lowercase();
-        let named = |name: Result<String>| name.map(|name| name.to_lowercase().contains(&wanted));
-        let kind = match wanted.as_str() {
-            "cpu" => Some(DeviceKind::Cpu),
-            "gpu" => Some(DeviceKind::Gpu),
-            _ => None,
-        };
-        let platforms = Platform::all()?;
-        // Platforms go first because a CPU's name holds its maker's, whichever driver runs it.
-        if kind.is_none() {
-            let matching = select(&platforms, |platform| named(platform.name()))?;
-            if let Some(device) = fastest(&devices_of(&matching)?)? {
-                return Ok(device);
-            }
+        match fastest(&candidates(pattern)?)? {
+            Some(device) => Ok(device),
+            None => Err(no_match(pattern, &Self::all()?)),
         }
-        let devices = devices_of(&platforms)?;
-        let matching = select(&devices, |device| match kind {
-            Some(kind) => Ok(device.kind()? == kind),
-            None => named(device.name()),
-        })?;
-        fastest(&matching)?.ok_or_else(|| no_match(pattern, &devices))
     }
+
+    /// Why [`Device::best`] passes this device over, or `None` if it picks this one. The text is
+    /// for people, and may change.
+    ///
+    /// ```
+    /// for device in opencl_rt::Device::all()? {
+    ///     let verdict = device.why_not_best().unwrap_or("it is the best".into());
+    ///     println!("{device:?}: {verdict}");
+    /// }
+    /// # Ok::<(), opencl_rt::Error>(())
+    /// ```
+    pub fn why_not_best(&self) -> Option<String> {
+        let reason = || {
+            let Some(rank) = Rank::of(self)? else {
+                return Ok(Some("its driver reports it as not available".into()));
+            };
+            if !Self::all()?.contains(self) {
+                return Ok(Some("it is a sub-device".into()));
+            }
+            let pattern = pattern_in_environment();
+            if !candidates(&pattern)?.contains(self) {
+                return Ok(Some(format!("{VARIABLE}={pattern} does not select it")));
+            }
+            let best = Self::best()?;
+            let best_rank = Rank::of(&best)?.filter(|_| best != *self);
+            Ok(best_rank.map(|best_rank| rank.why_below(best_rank, &best.label())))
+        };
+        reason().unwrap_or_else(|error: Error| Some(format!("its driver fails a query: {error}")))
+    }
+}
+
+fn pattern_in_environment() -> String {
+    let pattern = std::env::var_os(VARIABLE).unwrap_or_default();
+    pattern.to_string_lossy().into_owned()
+}
+
+/// The devices that a pattern selects.
+fn candidates(pattern: &str) -> Result<Vec<Device>> {
+    let wanted = pattern.trim().to_lowercase();
+    let named = |name: Result<String>| name.map(|name| name.to_lowercase().contains(&wanted));
+    let kind = match wanted.as_str() {
+        "cpu" => Some(DeviceKind::Cpu),
+        "gpu" => Some(DeviceKind::Gpu),
+        _ => None,
+    };
+    let platforms = Platform::all()?;
+    // Platforms go first because a CPU's name holds its maker's, whichever driver runs it.
+    if kind.is_none() {
+        let devices = devices_of(&select(&platforms, |platform| named(platform.name()))?)?;
+        if fastest(&devices)?.is_some() {
+            return Ok(devices);
+        }
+    }
+    select(&devices_of(&platforms)?, |device| match kind {
+        Some(kind) => Ok(device.kind()? == kind),
+        None => named(device.name()),
+    })
 }
 
 /// Joins what each item gives. One broken driver must not hide the others, so an error counts
@@ -82,31 +122,14 @@ fn devices_of(platforms: &[Platform]) -> Result<Vec<Device>> {
     gather(platforms, Platform::devices)
 }
 
+/// The first of those with the highest rank.
 fn fastest(devices: &[Device]) -> Result<Option<Device>> {
     let ranked = gather(devices, |device| {
-        if !device.info(info::DEVICE_AVAILABLE)? {
-            return Ok(Vec::new());
-        }
-        let class = match device.kind()? {
-            DeviceKind::Gpu if device.is_discrete() => 4,
-            DeviceKind::Gpu => 3,
-            DeviceKind::Accelerator => 2,
-            DeviceKind::Cpu => 1,
-            DeviceKind::Other => 0,
-        };
-        // A version that cannot be read is no reason to pass a device over.
-        let is_old =
-            |version: Result<Version>| version.is_ok_and(|own| own < Version::new(1, 2, 0));
-        let is_usable = !is_old(device.version()) && !is_old(device.platform()?.version());
-        Ok(vec![(
-            Reverse((is_usable, class, device.compute_units()?)),
-            device.clone(),
-        )])
+        let rank = Rank::of(device)?;
+        Ok(Vec::from_iter(rank.map(|rank| (rank, device.clone()))))
     })?;
-    Ok(ranked
-        .into_iter()
-        .min_by_key(|(rank, _)| *rank)
-        .map(|(_, device)| device))
+    let first = ranked.into_iter().min_by_key(|(rank, _)| Reverse(*rank));
+    Ok(first.map(|(_, device)| device))
 }
 
 fn no_match(pattern: &str, devices: &[Device]) -> Error {
