@@ -47,7 +47,7 @@ macro_rules! patterns {
 
 patterns! {
     library(raw = super) {
-        #[status(CODES)]
+        #[statuses(CODES)]
         safe fn scale(#[from(&CommandQueue, by_pointer)] queue: *mut cl_command_queue) -> Status;
     }
 

@@ -4,7 +4,7 @@
 
 use std::ops::{Div, Neg};
 
-use opencl_rt::algorithms::{Element, dot};
+use opencl_rt::algorithms::{Number, dot};
 use opencl_rt::{Capability, Context, Device, Float, Queue, Result, cl_kernels};
 
 const SOURCE: &str = "
@@ -45,7 +45,7 @@ const N: u32 = 500;
 /// Solves `A x = 1`, where `A` has 4 on its diagonal and -1 beside it. Returns the worst residual.
 fn solve<T>(queue: &Queue, tolerance: f64) -> Result<f64>
 where
-    T: Float + Element + From<f32> + Into<f64> + Div<Output = T> + Neg<Output = T>,
+    T: Float + Number + From<f32> + Into<f64> + Div<Output = T> + Neg<Output = T>,
 {
     let (mut starts, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
     for row in 0..N {

@@ -63,7 +63,7 @@ pub enum Error {
     /// The device's compiler sees a kernel, a struct or words otherwise than the
     /// [declarations](crate::cl_kernels) in Rust do.
     #[non_exhaustive]
-    Mismatch {
+    DeclarationMismatch {
         /// The kernels' source file.
         file: String,
         /// The first difference.
@@ -308,7 +308,7 @@ impl fmt::Display for Error {
                     "kernel `{kernel}`: argument {index} is `{expected}`, but got {given}"
                 )
             }
-            Self::Mismatch { file, reason } => {
+            Self::DeclarationMismatch { file, reason } => {
                 write!(
                     f,
                     "{file}: {reason}. Regenerate the declarations, or correct them"

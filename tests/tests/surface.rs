@@ -98,7 +98,8 @@ fn surface(folder: &Path, wanted: impl Fn(&Path) -> bool) -> String {
         .filter(|(path, _)| wanted(path))
     {
         // bytemuck's traits are only re-exported, and their pages change with its releases.
-        if path.ends_with("trait.Pod.html") || path.ends_with("trait.Zeroable.html") {
+        let page_of = |name| ["trait", "derive"].map(|kind| format!("{kind}.{name}.html"));
+        if (["Pod", "Zeroable"].into_iter().flat_map(page_of)).any(|page| path.ends_with(page)) {
             continue;
         }
         let lines = signatures(&String::from_utf8_lossy(&page));

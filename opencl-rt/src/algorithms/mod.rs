@@ -18,12 +18,12 @@
 //!
 //! The kernels need OpenCL 1.2. They are built on first use, and kept until the context is dropped.
 
-mod element;
+mod number;
 mod reduce;
 mod scan;
 mod sort;
 
-pub use element::Element;
+pub use number::Number;
 pub use reduce::{dot, max, min, sum};
 pub use scan::{exclusive_scan, inclusive_scan};
 pub use sort::{sort, sort_by_key};

@@ -5,8 +5,8 @@
 
 use bytemuck::cast;
 
-use super::element::{Bits, Sealed};
-use super::{Built, Element, built, view};
+use super::number::{Bits, Sealed};
+use super::{Built, Number, built, view};
 use crate::error::{Error, Result};
 use crate::objects::{Array, Buffer, Queue, View};
 
@@ -45,17 +45,17 @@ unsafe extern "C" {
 }
 
 /// The sum of the elements; 0 if there are none.
-pub fn sum<T: Element>(queue: &Queue, x: &impl Array<T>) -> Result<T> {
-    let x = view::<T::Summand>("algorithms::sum", queue, x.as_region())?;
+pub fn sum<T: Number>(queue: &Queue, x: &impl Array<T>) -> Result<T> {
+    let x = view::<T::__Summand>("algorithms::sum", queue, x.__region())?;
     add_up(queue, sum_tiles(queue, &x)?).map(cast)
 }
 
 /// The sum of the products of two equally long arrays' elements.
-pub fn dot<T: Element>(queue: &Queue, x: &impl Array<T>, y: &impl Array<T>) -> Result<T> {
+pub fn dot<T: Number>(queue: &Queue, x: &impl Array<T>, y: &impl Array<T>) -> Result<T> {
     const CALL: &str = "algorithms::dot";
-    let (x, y) = (x.as_region(), y.as_region());
+    let (x, y) = (x.__region(), y.__region());
     Error::same_len(CALL, x.len(), y.len())?;
-    let Built { kernels, group } = sums::<T::Summand>(queue)?;
+    let Built { kernels, group } = sums::<T::__Summand>(queue)?;
     let mut results = results(queue, x.len(), group)?;
     let (x, y) = (view(CALL, queue, x)?, view(CALL, queue, y)?);
     kernels.dot_tiles(queue, group as u32, &x, &y, &mut results)?;
@@ -63,19 +63,19 @@ pub fn dot<T: Element>(queue: &Queue, x: &impl Array<T>, y: &impl Array<T>) -> R
 }
 
 /// The least element, which [`sort`](super::sort()) would put first; `None` if there are none.
-pub fn min<T: Element>(queue: &Queue, x: &impl Array<T>) -> Result<Option<T>> {
-    let x = view("algorithms::min", queue, x.as_region())?;
-    Ok(first_key(queue, x, T::FLIPS)?.map(cast))
+pub fn min<T: Number>(queue: &Queue, x: &impl Array<T>) -> Result<Option<T>> {
+    let x = view("algorithms::min", queue, x.__region())?;
+    Ok(first_key(queue, x, T::__FLIPS)?.map(cast))
 }
 
 /// The greatest element, which [`sort`](super::sort()) would put last; `None` if there are none.
-pub fn max<T: Element>(queue: &Queue, x: &impl Array<T>) -> Result<Option<T>> {
-    let x = view("algorithms::max", queue, x.as_region())?;
-    let [flip, flip_negative] = T::FLIPS;
+pub fn max<T: Number>(queue: &Queue, x: &impl Array<T>) -> Result<Option<T>> {
+    let x = view("algorithms::max", queue, x.__region())?;
+    let [flip, flip_negative] = T::__FLIPS;
     Ok(first_key(queue, x, [!flip, flip_negative])?.map(cast))
 }
 
-fn sums<T: Element>(queue: &Queue) -> Result<Built<Sums<T>>> {
+fn sums<T: Number>(queue: &Queue) -> Result<Built<Sums<T>>> {
     // SAFETY: the source is written for this define.
     built(queue, |context, define_group| unsafe {
         Sums::with_options(context, define_group)
@@ -83,18 +83,18 @@ fn sums<T: Element>(queue: &Queue) -> Result<Built<Sums<T>>> {
 }
 
 /// Room for the result of each tile of `count` elements. The launch must write them all.
-fn results<T: Element>(queue: &Queue, count: usize, group: usize) -> Result<Buffer<T>> {
+fn results<T: Number>(queue: &Queue, count: usize, group: usize) -> Result<Buffer<T>> {
     queue.unwritten(count.div_ceil(group * TILE_PER_ITEM))
 }
 
-pub(super) fn sum_tiles<T: Element>(queue: &Queue, x: &impl Array<T>) -> Result<Buffer<T>> {
+pub(super) fn sum_tiles<T: Number>(queue: &Queue, x: &impl Array<T>) -> Result<Buffer<T>> {
     let Built { kernels, group } = sums(queue)?;
-    let mut results = results(queue, x.elements(), group)?;
+    let mut results = results(queue, x.__len(), group)?;
     kernels.sum_tiles(queue, group as u32, x, &mut results)?;
     Ok(results)
 }
 
-fn add_up<T: Element>(queue: &Queue, mut parts: Buffer<T>) -> Result<T> {
+fn add_up<T: Number>(queue: &Queue, mut parts: Buffer<T>) -> Result<T> {
     while parts.len() > MAX_ON_HOST {
         parts = sum_tiles(queue, &parts)?;
     }
@@ -104,7 +104,7 @@ fn add_up<T: Element>(queue: &Queue, mut parts: Buffer<T>) -> Result<T> {
         let (low, high) = parts.split_at_mut(half);
         low.iter_mut()
             .zip(high)
-            .for_each(|(own, other)| *own = Sealed::add(*own, *other));
+            .for_each(|(own, other)| *own = Sealed::__add(*own, *other));
         parts.truncate(half);
     }
     Ok(parts.pop().unwrap_or(T::zeroed()))

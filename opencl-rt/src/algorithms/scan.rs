@@ -4,7 +4,7 @@
 //! OpenCL does not promise to allow.
 
 use super::reduce::{TILE_PER_ITEM, sum_tiles};
-use super::{Built, Element, built, view_mut};
+use super::{Built, Number, built, view_mut};
 use crate::error::Result;
 use crate::objects::{ArrayMut, Queue, ViewMut};
 
@@ -23,18 +23,18 @@ unsafe extern "C" {
 }
 
 /// Replaces each element with the sum of itself and those before it.
-pub fn inclusive_scan<T: Element>(queue: &Queue, x: &mut impl ArrayMut<T>) -> Result<()> {
-    let mut x = view_mut::<T::Summand>("algorithms::inclusive_scan", queue, x.as_region())?;
+pub fn inclusive_scan<T: Number>(queue: &Queue, x: &mut impl ArrayMut<T>) -> Result<()> {
+    let mut x = view_mut::<T::__Summand>("algorithms::inclusive_scan", queue, x.__region())?;
     scan(queue, &mut x, false)
 }
 
 /// Replaces each element with the sum of those before it. The first becomes 0.
-pub fn exclusive_scan<T: Element>(queue: &Queue, x: &mut impl ArrayMut<T>) -> Result<()> {
-    let mut x = view_mut::<T::Summand>("algorithms::exclusive_scan", queue, x.as_region())?;
+pub fn exclusive_scan<T: Number>(queue: &Queue, x: &mut impl ArrayMut<T>) -> Result<()> {
+    let mut x = view_mut::<T::__Summand>("algorithms::exclusive_scan", queue, x.__region())?;
     scan(queue, &mut x, true)
 }
 
-pub(super) fn scan<T: Element>(
+pub(super) fn scan<T: Number>(
     queue: &Queue,
     x: &mut ViewMut<'_, T>,
     is_exclusive: bool,

@@ -4,7 +4,7 @@
 //! arrays. Keys have an even number of bytes, so they end where they began.
 
 use super::scan::scan;
-use super::{Built, Element, built, view_mut};
+use super::{Built, Number, built, view_mut};
 use crate::error::{Error, Result};
 use crate::launch::words::{Operand, check_overlaps};
 use crate::objects::{ArrayMut, Queue, Scalar, ViewMut};
@@ -49,21 +49,21 @@ unsafe extern "C" {
 /// Sorts in ascending order. Floats sort as `total_cmp` has them.
 ///
 /// It needs device memory for a second copy of the keys, and up to 1.2 bytes more for each.
-pub fn sort<K: Element>(queue: &Queue, keys: &mut impl ArrayMut<K>) -> Result<()> {
-    let keys = view_mut("algorithms::sort", queue, keys.as_region())?;
+pub fn sort<K: Number>(queue: &Queue, keys: &mut impl ArrayMut<K>) -> Result<()> {
+    let keys = view_mut("algorithms::sort", queue, keys.__region())?;
     let mut no_values = queue.zeros::<u8>(0)?;
-    radix_sort(queue, keys, no_values.slice_mut(..)?, K::FLIPS)
+    radix_sort(queue, keys, no_values.slice_mut(..)?, K::__FLIPS)
 }
 
 /// As [`sort`], and moves each value with its key. Equal keys keep their order.
-pub fn sort_by_key<K: Element, V: Element>(
+pub fn sort_by_key<K: Number, V: Number>(
     queue: &Queue,
     keys: &mut impl ArrayMut<K>,
     values: &mut impl ArrayMut<V>,
 ) -> Result<()> {
     const CALL: &str = "algorithms::sort_by_key";
-    Error::same_len(CALL, keys.as_region().len(), values.as_region().len())?;
-    let args = (keys.as_arg(), values.as_arg());
+    Error::same_len(CALL, keys.__region().len(), values.__region().len())?;
+    let args = (keys.__arg(), values.__arg());
     check_overlaps(
         CALL,
         [
@@ -71,9 +71,9 @@ pub fn sort_by_key<K: Element, V: Element>(
             Operand::new("values", &args.1, true),
         ],
     )?;
-    let keys = view_mut(CALL, queue, keys.as_region())?;
-    let values = view_mut::<V::Bits>(CALL, queue, values.as_region())?;
-    radix_sort(queue, keys, values, K::FLIPS)
+    let keys = view_mut(CALL, queue, keys.__region())?;
+    let values = view_mut::<V::__Bits>(CALL, queue, values.__region())?;
+    radix_sort(queue, keys, values, K::__FLIPS)
 }
 
 fn radix_sort<T: Scalar, V: Scalar>(

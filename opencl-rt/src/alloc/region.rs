@@ -47,10 +47,15 @@ impl MemObject {
         self.exact_raw()
     }
 
-    /// The handle, or null. It has the object's own size, even if the pool gave it more.
-    pub(crate) fn exact_raw(&self) -> sys::cl_mem {
+    /// As [`mem`](Self::mem), with the object's own size even if the pool gave it more.
+    pub(crate) fn exact_mem(&self) -> api::Result<Option<&api::Mem>> {
         let whole = self.storage.exact_mem();
-        let mem = (self.sub_buffer.as_ref()).map_or(whole, |own| Some(&*own.mem));
+        (self.sub_buffer.as_ref()).map_or(whole, |own| Ok(Some(&*own.mem)))
+    }
+
+    /// The handle of [`exact_mem`](Self::exact_mem), or null. If that fails, the handle is larger.
+    pub(crate) fn exact_raw(&self) -> sys::cl_mem {
+        let mem = self.exact_mem().unwrap_or(self.mem());
         mem.map_or(ptr::null_mut(), api::Mem::as_raw)
     }
 

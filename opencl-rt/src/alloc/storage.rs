@@ -25,7 +25,7 @@ pub(crate) struct Storage {
     /// The size of the driver's object. In a buffer from the pool it can be more than `bytes`.
     capacity: usize,
     /// What C code gets in place of such an object, since it can ask a handle for its size.
-    exact: OnceLock<Option<SubBuffer>>,
+    exact: OnceLock<api::Result<SubBuffer>>,
     /// Unlike an address, never used again.
     pub(super) id: u64,
     pub(crate) usage: Mutex<Usage>,
@@ -138,17 +138,17 @@ impl Storage {
     }
 
     /// An object that has just this allocation's bytes.
-    pub(super) fn exact_mem(&self) -> Option<&api::Mem> {
+    pub(super) fn exact_mem(&self) -> api::Result<Option<&api::Mem>> {
         // A sub-buffer cannot have sub-buffers, so such a program gets exact sizes from now on.
         (self.allocator.pool.is_inexact).store(false, Ordering::Relaxed);
-        if self.capacity == self.bytes {
-            return self.mem();
-        }
+        let Some(larger) = self.mem().filter(|_| self.capacity != self.bytes) else {
+            return Ok(self.mem());
+        };
         let exact = self.exact.get_or_init(|| {
             let _usage = lock(&self.usage);
-            self.sub_buffer(self.mem()?, 0..self.bytes).ok()
+            self.sub_buffer(larger, 0..self.bytes)
         });
-        exact.as_ref().map_or(self.mem(), |own| Some(&own.mem))
+        Ok(Some(&exact.as_ref().map_err(Clone::clone)?.mem))
     }
 
     /// `parent` is this allocation's object, and the caller has locked `usage`.

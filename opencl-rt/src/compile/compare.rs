@@ -101,7 +101,7 @@ impl<'a> Comparison<'a> {
 
     fn mismatch(&self, reason: String) -> Error {
         let file = embedded::shown(self.declarations.files[0].0).into();
-        Error::Mismatch { file, reason }
+        Error::DeclarationMismatch { file, reason }
     }
 }
 

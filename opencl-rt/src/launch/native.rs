@@ -21,11 +21,11 @@ use crate::util::overlap;
 
 const CALL: &str = "Queue::launch_native";
 
-/// A closure that takes one part per loan.
+/// A closure that takes one part per slice.
 pub(crate) type Body<'a> = Box<dyn FnOnce(&[Part]) + Send + 'a>;
 
 /// A buffer that a closure gets as a slice.
-pub struct Loan<'a> {
+pub struct SliceArg<'a> {
     pub(crate) object: &'a MemObject,
     pub(crate) len: usize,
     pub(crate) align: usize,
@@ -50,14 +50,14 @@ struct Placement {
 /// The closure makes no OpenCL call, and neither uses nor drops an object of this crate.
 pub(crate) unsafe fn launch(
     timeline: &Arc<Timeline>,
-    loans: &[Loan<'_>],
+    slices: &[SliceArg<'_>],
     body: Body<'static>,
 ) -> Result<()> {
     timeline.device().require(CALL, Capability::NativeKernels)?;
     // Such a driver hands out the addresses of several buffers in an order of its own. Its memory
     // does not move, so a native kernel per allocation can note the address first.
     let notes_addresses = timeline.driver.has(Fault::ReordersNativeKernelBuffers);
-    let (buffers, placements) = place(loans, notes_addresses)?;
+    let (buffers, placements) = place(slices, notes_addresses)?;
     let noted = buffers.iter().filter(|_| notes_addresses);
     let noted: Arc<[AtomicPtr<c_void>]> = noted.map(|_| AtomicPtr::default()).collect();
     let panic = Arc::new(OnceLock::new());
@@ -79,8 +79,8 @@ pub(crate) unsafe fn launch(
         }
     });
 
-    let used = loans.iter().filter(|loan| loan.object.storage.bytes > 0);
-    let mut accesses = Vec::from_iter(used.map(|loan| Access::to_object(loan.object, loan.writes)));
+    let used = slices.iter().filter(|arg| arg.object.storage.bytes > 0);
+    let mut accesses = Vec::from_iter(used.map(|arg| Access::to_object(arg.object, arg.writes)));
     let mut submission = Submission::order(CALL, timeline, &mut accesses)?;
     for (index, buffer) in buffers.iter().enumerate().take(noted.len()) {
         let (noted, buffers) = (noted.clone(), slice::from_ref(buffer));
@@ -102,19 +102,22 @@ pub(crate) unsafe fn launch(
 }
 
 /// The distinct buffers to give the driver, and where each slice lies in them.
-fn place(loans: &[Loan<'_>], through_parents: bool) -> Result<(Vec<api::Mem>, Vec<Placement>)> {
+fn place(
+    slices: &[SliceArg<'_>],
+    through_parents: bool,
+) -> Result<(Vec<api::Mem>, Vec<Placement>)> {
     let (mut buffers, mut placements) = (Vec::new(), Vec::new());
-    for (index, loan) in loans.iter().enumerate() {
-        if let Some(other) = loans[..index]
+    for (index, arg) in slices.iter().enumerate() {
+        if let Some(other) = slices[..index]
             .iter()
-            .position(|other| loan.clashes_with(other))
+            .position(|other| arg.clashes_with(other))
         {
             let reason = format!("buffers {other} and {index} overlap, and one is written");
             return Err(Error::invalid(CALL, reason));
         }
         let (mem, offset) = match through_parents {
-            true => (loan.object.storage.mem(), loan.object.range().start),
-            false => (loan.object.mem(), 0),
+            true => (arg.object.storage.mem(), arg.object.range().start),
+            false => (arg.object.mem(), 0),
         };
         let buffer = mem.map(|mem| {
             buffers
@@ -125,7 +128,7 @@ fn place(loans: &[Loan<'_>], through_parents: bool) -> Result<(Vec<api::Mem>, Ve
                     buffers.len() - 1
                 })
         });
-        let Loan { len, align, .. } = *loan;
+        let SliceArg { len, align, .. } = *arg;
         placements.push(Placement {
             buffer,
             offset,
@@ -136,7 +139,7 @@ fn place(loans: &[Loan<'_>], through_parents: bool) -> Result<(Vec<api::Mem>, Ve
     Ok((buffers, placements))
 }
 
-impl Loan<'_> {
+impl SliceArg<'_> {
     fn clashes_with(&self, other: &Self) -> bool {
         let (a, b) = (self.object, other.object);
         Arc::ptr_eq(&a.storage, &b.storage)

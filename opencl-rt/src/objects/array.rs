@@ -3,7 +3,9 @@
 use super::{Arg, Buffer, ClType, Svm, View, ViewMut};
 use crate::alloc::{AsRegion, Region};
 
-pub trait Sealed {}
+// Both name `T`, or another crate could implement `Array<ItsOwnType>` for a buffer of anything.
+pub trait Sealed<T> {}
+pub trait SealedMut<T> {}
 
 /// The argument of a [typed kernel](crate::cl_kernels) for a pointer to constant elements: a
 /// [`Buffer<T>`], an [`Svm<T>`], or a slice of one, which is passed as [`Arg`] says. The trait is sealed.
@@ -11,15 +13,15 @@ pub trait Sealed {}
     message = "this kernel argument must be a `Buffer<{T}>`, an `Svm<{T}>` or a slice of one, not `{Self}`",
     label = "the kernel reads `{T}` here"
 )]
-pub trait Array<T>: Sealed {
+pub trait Array<T>: Sealed<T> {
     #[doc(hidden)]
-    fn as_arg(&self) -> impl Arg + '_;
+    fn __arg(&self) -> impl Arg + '_;
 
     #[doc(hidden)]
-    fn as_region(&self) -> Region<'_>;
+    fn __region(&self) -> Region<'_>;
 
     #[doc(hidden)]
-    fn elements(&self) -> usize;
+    fn __len(&self) -> usize;
 }
 
 /// As [`Array`], for a pointer that is not `const`. It can also be a [`Shared`] one.
@@ -27,7 +29,7 @@ pub trait Array<T>: Sealed {
     message = "this kernel argument must be a `Buffer<{T}>`, an `Svm<{T}>` or a `slice_mut` of one, not `{Self}`",
     label = "the kernel may write `{T}` here"
 )]
-pub trait ArrayMut<T>: Array<T> {}
+pub trait ArrayMut<T>: Array<T> + SealedMut<T> {}
 
 /// A shared buffer, SVM array or slice, as the argument for a pointer that is not `const`: write
 /// `&mut buffer.shared()`. Many kernels leave `const` off their inputs.
@@ -39,22 +41,22 @@ pub struct Shared<'a, M>(&'a M);
 
 macro_rules! arrays {
     ($($type:ty),*) => {$(
-        impl<T> Sealed for $type {}
+        impl<T> Sealed<T> for $type {}
 
         #[diagnostic::do_not_recommend]
         impl<T: ClType> Array<T> for $type {
             #[inline]
-            fn as_arg(&self) -> impl Arg + '_ {
+            fn __arg(&self) -> impl Arg + '_ {
                 self
             }
 
             #[inline]
-            fn as_region(&self) -> Region<'_> {
+            fn __region(&self) -> Region<'_> {
                 self.region()
             }
 
             #[inline]
-            fn elements(&self) -> usize {
+            fn __len(&self) -> usize {
                 self.len()
             }
         }
@@ -69,6 +71,10 @@ macro_rules! arrays {
 }
 arrays!(Buffer<T>, Svm<T>, View<'_, T>, ViewMut<'_, T>);
 
+impl<T> SealedMut<T> for Buffer<T> {}
+impl<T> SealedMut<T> for Svm<T> {}
+impl<T> SealedMut<T> for ViewMut<'_, T> {}
+
 #[diagnostic::do_not_recommend]
 impl<T: ClType> ArrayMut<T> for Buffer<T> {}
 #[diagnostic::do_not_recommend]
@@ -76,23 +82,24 @@ impl<T: ClType> ArrayMut<T> for Svm<T> {}
 #[diagnostic::do_not_recommend]
 impl<T: ClType> ArrayMut<T> for ViewMut<'_, T> {}
 
-impl<M> Sealed for Shared<'_, M> {}
+impl<T, M: Sealed<T>> Sealed<T> for Shared<'_, M> {}
+impl<T, M: Sealed<T>> SealedMut<T> for Shared<'_, M> {}
 
 #[diagnostic::do_not_recommend]
 impl<T, M: Array<T>> Array<T> for Shared<'_, M> {
     #[inline]
-    fn as_arg(&self) -> impl Arg + '_ {
-        self.0.as_arg()
+    fn __arg(&self) -> impl Arg + '_ {
+        self.0.__arg()
     }
 
     #[inline]
-    fn as_region(&self) -> Region<'_> {
-        self.0.as_region()
+    fn __region(&self) -> Region<'_> {
+        self.0.__region()
     }
 
     #[inline]
-    fn elements(&self) -> usize {
-        self.0.elements()
+    fn __len(&self) -> usize {
+        self.0.__len()
     }
 }
 

@@ -4,6 +4,7 @@ use bytemuck::Pod;
 
 use super::{Buffer, Image, Pipe, Pixel, Svm};
 use crate::alloc::MemObject;
+use crate::error::{During, Result};
 use crate::submit::Access;
 use crate::sys::cl_mem;
 
@@ -18,7 +19,7 @@ pub trait LendArg: Lent {
     type Raw;
 
     #[doc(hidden)]
-    fn raw(&self) -> Self::Raw;
+    fn __raw(&self) -> Self::Raw;
 }
 
 /// A tuple of up to twelve [`LendArg`]s. One is written `(&buffer,)`. The trait is sealed.
@@ -27,7 +28,7 @@ pub trait LendArgs: AllLent {
     type Raw;
 
     #[doc(hidden)]
-    fn raw(&self) -> Self::Raw;
+    fn __raw(&self) -> Self::Raw;
 }
 
 /// An object, and whether it is written.
@@ -43,12 +44,14 @@ pub trait AllLent {
     fn lendings(&self) -> Vec<Lending<'_>>;
 }
 
-pub(super) fn accesses(args: &impl LendArgs) -> Vec<Access<'_>> {
-    let used = args
-        .lendings()
-        .into_iter()
-        .filter(|own| own.0.storage.bytes > 0);
-    Vec::from_iter(used.map(|Lending(object, writes)| Access::to_object(object, writes)))
+/// Fails if an object cannot be given a handle of its own size.
+pub(super) fn accesses(args: &impl LendArgs) -> Result<Vec<Access<'_>>> {
+    let used = (args.lendings().into_iter()).filter(|own| own.0.storage.bytes > 0);
+    used.map(|Lending(object, writes)| {
+        object.exact_mem().during("Queue::lend", &"a buffer")?;
+        Ok(Access::to_object(object, writes))
+    })
+    .collect()
 }
 
 macro_rules! lend_args {
@@ -62,7 +65,7 @@ macro_rules! lend_args {
         impl<T: $bound> LendArg for $type {
             type Raw = $raw;
 
-            fn raw(&self) -> $raw {
+            fn __raw(&self) -> $raw {
                 let $this = self;
                 $value
             }
@@ -94,8 +97,8 @@ macro_rules! tuples {
         impl<$($name: LendArg),*> LendArgs for ($($name,)*) {
             type Raw = ($($name::Raw,)*);
 
-            fn raw(&self) -> Self::Raw {
-                ($(self.$index.raw(),)*)
+            fn __raw(&self) -> Self::Raw {
+                ($(self.$index.__raw(),)*)
             }
         }
 

@@ -5,7 +5,7 @@ use std::ptr;
 use bytemuck::Pod;
 
 use super::Buffer;
-use crate::launch::native::{Body, Loan, Part};
+use crate::launch::native::{Body, Part, SliceArg};
 
 /// A buffer for [`Queue::launch_native`](crate::Queue::launch_native): the closure gets a `&Buffer<T>` as `&[T]`, and a
 /// `&mut Buffer<T>` as `&mut [T]`. The trait is sealed.
@@ -18,7 +18,7 @@ pub trait NativeArg: Borrowed {
 }
 
 /// A tuple of up to eight [`NativeArg`]s. The trait is sealed.
-pub trait NativeArgs: Loans {
+pub trait NativeArgs: AllBorrowed {
     /// The tuple of slices that the closure gets.
     type Slices<'a>;
 
@@ -28,19 +28,19 @@ pub trait NativeArgs: Loans {
 
 pub trait Borrowed {
     #[doc(hidden)]
-    fn loan(&self) -> Loan<'_>;
+    fn __slice(&self) -> SliceArg<'_>;
 }
 
-pub trait Loans {
+pub trait AllBorrowed {
     #[doc(hidden)]
-    fn loans(&self) -> Vec<Loan<'_>>;
+    fn __slices(&self) -> Vec<SliceArg<'_>>;
 }
 
 macro_rules! native_arg {
     ($($mut:ident)?, $writes:expr) => {
         impl<T: Pod> Borrowed for &$($mut)? Buffer<T> {
-            fn loan(&self) -> Loan<'_> {
-                Loan { object: &self.object, len: self.len(), align: align_of::<T>(), writes: $writes }
+            fn __slice(&self) -> SliceArg<'_> {
+                SliceArg { object: &self.object, len: self.len(), align: align_of::<T>(), writes: $writes }
             }
         }
 
@@ -60,9 +60,9 @@ native_arg!(mut, true);
 
 macro_rules! tuples {
     ($(($($name:ident $index:tt)*))*) => {$(
-        impl<$($name: NativeArg),*> Loans for ($($name,)*) {
-            fn loans(&self) -> Vec<Loan<'_>> {
-                vec![$(self.$index.loan()),*]
+        impl<$($name: NativeArg),*> AllBorrowed for ($($name,)*) {
+            fn __slices(&self) -> Vec<SliceArg<'_>> {
+                vec![$(self.$index.__slice()),*]
             }
         }
 
@@ -71,7 +71,7 @@ macro_rules! tuples {
             type Slices<'a> = ($($name::Slice<'a>,)*);
 
             unsafe fn slices<'a>(_parts: &[Part]) -> Self::Slices<'a> {
-                // SAFETY: there is a part per loan, in order.
+                // SAFETY: there is a part per slice, in order.
                 ($(unsafe { $name::slice(_parts[$index]) },)*)
             }
         }
@@ -87,13 +87,13 @@ tuples! {
 ///
 /// # Safety
 ///
-/// The result is launched with the loans of an `A`.
+/// The result is launched with the slices of an `A`.
 pub(super) unsafe fn erase<A, F>(body: F) -> Body<'static>
 where
     A: NativeArgs,
     F: for<'a> FnOnce(A::Slices<'a>) + Send + 'static,
 {
-    // SAFETY: a body gets the parts of the loans that it was launched with.
+    // SAFETY: a body gets the parts of the slices that it was launched with.
     let body: Body<'_> = Box::new(move |parts| body(unsafe { A::slices(parts) }));
     // SAFETY: the box holds only an `F`, which is `'static`; `A` merely selects its code.
     unsafe { std::mem::transmute::<Body<'_>, Body<'static>>(body) }

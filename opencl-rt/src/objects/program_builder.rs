@@ -56,7 +56,7 @@ impl ProgramBuilder {
     }
 
     /// What the compiler's messages call source that is given as text, such as `"blur.cl"`.
-    pub fn name(mut self, name: impl Into<String>) -> Self {
+    pub fn source_name(mut self, name: impl Into<String>) -> Self {
         self.request.name = Some(name.into().into());
         self
     }

@@ -347,9 +347,13 @@ impl Queue {
         A: NativeArgs,
         F: for<'a> FnOnce(A::Slices<'a>) + Send + 'static,
     {
-        // SAFETY: the loans are those of `args`, and the caller vouches for the closure.
+        // SAFETY: the slices are those of `args`, and the caller vouches for the closure.
         unsafe {
-            launch::native::launch(&self.timeline, &args.loans(), native::erase::<A, F>(body))
+            launch::native::launch(
+                &self.timeline,
+                &args.__slices(),
+                native::erase::<A, F>(body),
+            )
         }
     }
 
@@ -388,15 +392,16 @@ impl Queue {
     ///   those commands. An SVM address is for commands, not for the host.
     /// - On a driver that is not thread-safe, such as Oclgrind, no other thread uses OpenCL during a
     ///   raw call; those of the slice form take turns by themselves. On NVIDIA's, in a context with
-    ///   sub-buffers, no other thread uses this queue, or memory that it has used, meanwhile.
+    ///   sub-buffers, no other thread uses this queue, or memory that it has used, meanwhile. Lending
+    ///   itself makes a sub-buffer of a buffer that the pool gave more memory than it asked for.
     pub unsafe fn lend<A: LendArgs, R>(
         &self,
         memory: A,
         body: impl FnOnce(sys::cl_command_queue, A::Raw) -> R,
     ) -> Result<R> {
         // The loan waits for the staged transfers that concern it, so unlike `as_raw` it stops none.
-        let body = || body(self.timeline.raw.as_raw(), memory.raw());
-        crate::submit::lend(&self.timeline, &mut lend::accesses(&memory), body)
+        let body = || body(self.timeline.raw.as_raw(), memory.__raw());
+        crate::submit::lend(&self.timeline, &mut lend::accesses(&memory)?, body)
     }
 
     /// Sends the commands so far to the device, without waiting for them.

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use opencl_rt::algorithms::{
-    Element, dot, exclusive_scan, inclusive_scan, max, min, sort, sort_by_key, sum,
+    Number, dot, exclusive_scan, inclusive_scan, max, min, sort, sort_by_key, sum,
 };
 use opencl_rt::bytemuck::{cast_slice, pod_read_unaligned};
 use opencl_rt::{Capability, Svm, SvmKind};
@@ -23,7 +23,7 @@ fn lengths() -> Vec<usize> {
 }
 
 /// Any bits, or with `few` only a few different values.
-fn noise<T: Element>(len: usize, few: bool) -> Vec<T> {
+fn noise<T: Number>(len: usize, few: bool) -> Vec<T> {
     let mut state = len as u64;
     let next = |_| {
         state = state
@@ -40,7 +40,7 @@ fn noise<T: Element>(len: usize, few: bool) -> Vec<T> {
 }
 
 #[track_caller]
-fn assert_same_bits<T: Element>(found: &[T], expected: &[T], what: &str) {
+fn assert_same_bits<T: Number>(found: &[T], expected: &[T], what: &str) {
     let differs = |at: &usize| {
         cast_slice::<T, u8>(&found[*at..=*at]) != cast_slice::<T, u8>(&expected[*at..=*at])
     };
@@ -56,7 +56,7 @@ fn assert_same_bits<T: Element>(found: &[T], expected: &[T], what: &str) {
     }
 }
 
-fn orders<T: Element, V: Element>(special: &[T], compare: fn(&T, &T) -> Ordering) -> Outcome {
+fn orders<T: Number, V: Number>(special: &[T], compare: fn(&T, &T) -> Ordering) -> Outcome {
     let queue = queue();
     for (index, len) in lengths().into_iter().enumerate() {
         let mut keys = noise::<T>(len, (index + size_of::<V>() / 8).is_multiple_of(2));
@@ -119,7 +119,7 @@ fn keys_of_64_bits_are_ordered_as_the_standard_library_has_them() -> Outcome {
 }
 
 /// `input` must be such that the order of the additions does not matter.
-fn adds<T: Element>(
+fn adds<T: Number>(
     input: fn(usize) -> Vec<T>,
     add: fn(T, T) -> T,
     multiply: fn(T, T) -> T,

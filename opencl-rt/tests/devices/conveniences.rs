@@ -153,7 +153,7 @@ fn text_has_the_name_that_it_is_given_in_errors() {
         .program("\nkernel void k() { nothing; }")
         .define("one", "1 + 0");
     refused!(
-        program.name("my kernels/k.cl").build(),
+        program.source_name("my kernels/k.cl").build(),
         Build,
         "my kernels/k.cl:2:"
     );

@@ -153,7 +153,11 @@ fn names_stay_text() -> Outcome {
     let context = builder().build()?;
     let work = move || {
         refused!(context.program_from_file(ODD).build(), Io);
-        let object = context.program(ADD).name("add.cl").compile().unwrap();
+        let object = context
+            .program(ADD)
+            .source_name("add.cl")
+            .compile()
+            .unwrap();
         context.link(&[object], "").unwrap();
     };
     thread::Builder::new()

@@ -275,7 +275,7 @@ mod tests {
         let mut words = in_parser(&[" \""], " =>");
         words.insert(PASS.to_owned());
         let on_functions = [
-            "name", "returns", "check", "before", "after", "on_error", "status",
+            "name", "returns", "check", "before", "after", "on_error", "statuses",
         ];
         let on_blocks = ["sys", "raw", "table", "extension", "versions"];
         assert_eq!(words, ours(&[WORDS, &on_functions, &on_blocks].concat()));

@@ -159,7 +159,7 @@ impl Emitter<'_> {
             mod #module {
                 pub use super::opencl_rt_core::marshal::companion::report_missing as __missing;
                 use super::opencl_rt_core::marshal::companion::{Library, Symbol};
-                pub static __LIBRARY: Library = Library::new(#name);
+                pub static __LIBRARY: Library = unsafe { Library::new(#name) };
                 #(#symbols)*
             }
         }

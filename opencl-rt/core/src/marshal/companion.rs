@@ -26,7 +26,10 @@ pub struct Library {
 
 impl Library {
     /// A name with a dot is that of a file. Any other stands for the system's usual file names.
-    pub const fn new(name: &'static str) -> Self {
+    ///
+    /// # Safety
+    /// Loading that library, which runs its initialisers, must be sound.
+    pub const unsafe fn new(name: &'static str) -> Self {
         Self {
             name,
             opened: OnceLock::new(),

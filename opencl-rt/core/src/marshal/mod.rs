@@ -20,17 +20,21 @@ pub use crate::{Error, Result};
 
 /// What the bindings know of a status code.
 pub struct StatusText {
-    /// Its C name.
-    pub name: Option<&'static str>,
-    /// What it usually means, as a clause.
-    pub meaning: Option<&'static str>,
+    pub(crate) name: Option<&'static str>,
+    pub(crate) meaning: Option<&'static str>,
+}
+
+impl StatusText {
+    /// The code's C name, and what it usually means, as a clause.
+    pub const fn new(name: Option<&'static str>, meaning: Option<&'static str>) -> Self {
+        Self { name, meaning }
+    }
 }
 
 /// Older bindings know only the name.
 impl From<Option<&'static str>> for StatusText {
     fn from(name: Option<&'static str>) -> Self {
-        let meaning = None;
-        Self { name, meaning }
+        Self::new(name, None)
     }
 }
 

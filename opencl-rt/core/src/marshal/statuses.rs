@@ -9,7 +9,7 @@ const FIRST_OF_EXTENSIONS: i32 = -1000;
 /// Each code with its C name and what it usually means, which may be empty.
 type Codes = &'static [(i32, &'static str, &'static str)];
 
-/// The argument of the word `status`.
+/// The argument of the word `statuses`.
 #[derive(Clone, Copy)]
 pub struct Statuses {
     own: Codes,

@@ -57,7 +57,10 @@ impl TurnLock {
     }
 
     /// Lets other threads take turns for `time`, and then holds the lock as before.
-    pub fn pause(&self, time: std::time::Duration) {
+    ///
+    /// # Safety
+    /// What this thread's turns protect must be fit for another thread to use meanwhile.
+    pub unsafe fn pause(&self, time: std::time::Duration) {
         let levels = if self.is_held() { *self.depth() } else { 0 };
         if levels > 0 {
             self.leave(levels);
@@ -70,7 +73,10 @@ impl TurnLock {
 
     /// Runs `work` without the turn that this thread took last, and takes it again even after a
     /// panic. Other threads get a turn only if that was its only one.
-    pub fn without_innermost(&self, work: impl FnOnce()) {
+    ///
+    /// # Safety
+    /// As for [`pause`](Self::pause), and `work` must not drop a turn that was taken outside it.
+    pub unsafe fn without_innermost(&self, work: impl FnOnce()) {
         struct Reenter<'a>(&'a TurnLock);
         impl Drop for Reenter<'_> {
             fn drop(&mut self) {
@@ -142,10 +148,12 @@ mod tests {
         static LOCK: TurnLock = TurnLock::new();
         let _outer = LOCK.take();
         let inner = LOCK.take();
-        LOCK.without_innermost(|| assert!(LOCK.is_held()));
+        // SAFETY: this lock protects nothing, and a function pointer holds no turn.
+        let without_innermost = |work: fn()| unsafe { LOCK.without_innermost(work) };
+        without_innermost(|| assert!(LOCK.is_held()));
         drop(inner);
-        LOCK.without_innermost(|| assert!(!LOCK.is_held()));
-        let panics = || LOCK.without_innermost(|| std::panic::resume_unwind(Box::new(())));
+        without_innermost(|| assert!(!LOCK.is_held()));
+        let panics = || without_innermost(|| std::panic::resume_unwind(Box::new(())));
         assert!(std::panic::catch_unwind(panics).is_err() && LOCK.is_held());
     }
 
@@ -155,7 +163,8 @@ mod tests {
         let (outer, inner) = (LOCK.take(), LOCK.take());
         let other = thread::spawn(|| drop(LOCK.take()));
         while !other.is_finished() {
-            LOCK.pause(Duration::from_millis(1));
+            // SAFETY: this lock protects nothing.
+            unsafe { LOCK.pause(Duration::from_millis(1)) };
         }
         drop(inner);
         assert!(LOCK.is_held());

@@ -73,7 +73,7 @@ fn edited(old: &str, new: &str) -> Result<Kernels> {
 fn assert_mismatches(edits: &[[&str; 3]]) {
     for [old, new, expected] in edits {
         match edited(old, new) {
-            Err(Error::Mismatch { reason, .. }) => {
+            Err(Error::DeclarationMismatch { reason, .. }) => {
                 assert!(reason.contains(expected), "{new}: {reason}")
             }
             other => panic!("{new}: {other:?}"),
@@ -182,7 +182,7 @@ fn the_cache_serves_only_declarations_that_it_has_judged() -> Outcome {
     assert_eq!(queue.download(&out)?, [1]);
     refused!(
         Wrong::new(&context),
-        Mismatch,
+        DeclarationMismatch,
         "is `int` in the kernel and `f32` in Rust"
     );
 
@@ -203,7 +203,7 @@ fn a_typedef_cannot_pass_for_a_type_that_the_language_lacks() {
     match Kernels::new(&CONTEXT) {
         // PoCL's own headers have the name.
         Err(Error::Build { log, .. }) => assert!(log.contains("atomic_int"), "{log}"),
-        other => refused!(other, Mismatch, "is `long` in the kernel"),
+        other => refused!(other, DeclarationMismatch, "is `long` in the kernel"),
     }
 }
 
@@ -259,7 +259,11 @@ fn a_kernel_that_no_check_can_protect_cannot_be_safe() {
         #[range(len(nodes))]
         safe fn walk(nodes: &mut [Node]);
     }
-    refused!(Walk::new(&CONTEXT), Mismatch, "`nodes` can hold an address");
+    refused!(
+        Walk::new(&CONTEXT),
+        DeclarationMismatch,
+        "`nodes` can hold an address"
+    );
 
     #[cl_kernels(source = &EDITED.with_borrow(String::clone), name = Look)]
     unsafe extern "C" {
@@ -270,11 +274,15 @@ fn a_kernel_that_no_check_can_protect_cannot_be_safe() {
         return;
     }
     EDITED.set("typedef sampler_t how; kernel void look(image2d_t image, how sampler) {}".into());
-    refused!(Look::new(&CONTEXT), Mismatch, "hides `sampler_t`");
+    refused!(
+        Look::new(&CONTEXT),
+        DeclarationMismatch,
+        "hides `sampler_t`"
+    );
     EDITED.set("kernel void look(image3d_t image, sampler_t sampler) {}".into());
     refused!(
         Look::new(&CONTEXT),
-        Mismatch,
+        DeclarationMismatch,
         "image3d_t image` in the kernel"
     );
 }

@@ -288,7 +288,7 @@ impl<'a> Declarer<'a> {
         );
         if let Some((table, _)) = &status {
             let table = ident(table);
-            attributes.push(quote!(status(#table)));
+            attributes.push(quote!(statuses(#table)));
         }
         if function.root && function.origin.added {
             let (symbols, symbol) = (ident(SYMBOLS), ident(&function.name));

@@ -116,7 +116,7 @@ use {};",
     Ok(text)
 }
 
-/// The argument of the word `status` for the functions whose status has the type `ty`.
+/// The argument of the word `statuses` for the functions whose status has the type `ty`.
 fn status_table(name: &str, ty: &Type, ir: &Ir, binds: Binds) -> String {
     let types = Types::new(&ir.types);
     let chain = types.chain(ty).filter_map(Type::name);

@@ -149,8 +149,5 @@ pub fn load_table<const N: usize>(
 /// The C name of a status code, and what it usually means.
 pub fn status_text(code: cl_int) -> StatusText {
     let meaning = STATUS_MEANINGS.iter().find(|(known, _)| *known == code);
-    StatusText {
-        name: Status::from_raw(code).name(),
-        meaning: meaning.map(|(_, meaning)| *meaning),
-    }
+    StatusText::new(Status::from_raw(code).name(), meaning.map(|known| known.1))
 }

@@ -75,11 +75,11 @@ fn function(
         Shape::Single(status) => single(plan, status, &pieces, scope, &call),
         Shape::Repeated(param) => repeated(param, scope, &code(plan, scope, call)),
     };
-    let run = match &function.words.status {
+    let run = match &function.words.statuses {
         Some(_) => quote!(#helpers::Statuses::call),
         None => quote!(#helpers::call),
     };
-    let statuses = function.words.status.iter();
+    let statuses = function.words.statuses.iter();
     let held = local("_held");
     let checks = &function.words.checks;
     let (before, after) = (&function.words.before, &function.words.after);
@@ -107,7 +107,7 @@ fn function(
 /// A status as an `i32`. That of a library may be unsigned.
 fn code(plan: &Plan<'_>, scope: &Scope, status: TokenStream) -> TokenStream {
     let helpers = &scope.helpers;
-    match plan.function.words.status {
+    match plan.function.words.statuses {
         Some(_) => quote!(#helpers::Statuses::code(#status)),
         None => status,
     }

@@ -136,7 +136,7 @@ fn argument(Step { param, kind, .. }: &Step<'_>) -> TokenStream {
     let name = &param.name;
     let convert = match kind {
         Kind::Value(_) => return quote!(#name),
-        Kind::Array(element) => return quote!(::opencl_rt::Array::<#element>::as_arg(&*#name)),
+        Kind::Array(element) => return quote!(::opencl_rt::Array::<#element>::__arg(&*#name)),
         Kind::Local(element) => quote!(local::<#element>),
         Kind::Pipe(packet) => quote!(pipe::<#packet>),
         Kind::Image(_) => quote!(image),
@@ -199,7 +199,7 @@ fn measure(measure: Measure, name: &Ident, plan: &Plan<'_>) -> TokenStream {
     match (measure, step.map(|own| &own.kind)) {
         (Measure::Side(axis), _) => quote!(opencl_rt_private::side(&#name, #axis)),
         (_, Some(Kind::Array(element))) => {
-            quote!(::opencl_rt::Array::<#element>::elements(&*#name))
+            quote!(::opencl_rt::Array::<#element>::__len(&*#name))
         }
         _ => quote!(opencl_rt_private::local_len(&#name)),
     }

@@ -58,7 +58,7 @@ fn constructors(name: &str, options: &Options, plans: &[Plan<'_>]) -> TokenStrea
     let (call, declarations) = (format!("{name}::new"), declarations(options, plans));
     quote! {
         /// Builds the program, or loads it from the cache. If the device's compiler sees another
-        /// signature or struct than Rust does, the error is `Error::Mismatch`.
+        /// signature or struct than Rust does, the error is `Error::DeclarationMismatch`.
         pub fn new(#context: &::opencl_rt::Context) -> ::opencl_rt::Result<Self> {
             // SAFETY: nothing is added to what the author of the declarations vouched for.
             unsafe { Self::with_options(#context, ::core::convert::identity) }

@@ -29,7 +29,7 @@ pub struct FunctionWords {
     pub before: Vec<TokenStream>,
     pub after: Vec<TokenStream>,
     pub on_error: Option<TokenStream>,
-    pub status: Option<TokenStream>,
+    pub statuses: Option<TokenStream>,
 }
 
 impl Vocabulary for Api {
@@ -60,7 +60,7 @@ fn function_word(attr: Attribute, words: &mut FunctionWords) -> syn::Result<()> 
             .replace(attr.parse_arguments(|input| input.parse())?)
             .is_some(),
         "on_error" => words.on_error.replace(word::expression(&attr)?).is_some(),
-        "status" => words.status.replace(word::expression(&attr)?).is_some(),
+        "statuses" => words.statuses.replace(word::expression(&attr)?).is_some(),
         "returns" => {
             let (ty, mut rest) = word::typed_arguments(&attr)?;
             words.even_on_error = rest.flag("even_on_error");

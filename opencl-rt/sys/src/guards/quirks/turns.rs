@@ -53,7 +53,8 @@ pub(crate) fn outside_turn(
         return Ok(Some(closure));
     }
     Ok(Some(Box::new(move |program| {
-        DRIVER.without_innermost(|| closure(program));
+        // SAFETY: the driver has done its work, and a `Send` closure holds no turn.
+        unsafe { DRIVER.without_innermost(|| closure(program)) };
     })))
 }
 

@@ -205,10 +205,17 @@ fn unblock(command: &Arc<Blocked>) -> Result<bool> {
     Ok(free)
 }
 
+/// Gives up the driver's turn for a moment, so that another thread can set a user event.
+fn let_others_call() {
+    // SAFETY: the callers poll before their own call enters the driver. They are inside it only in
+    // a callback, where OpenCL forbids a blocking call.
+    unsafe { DRIVER.pause(POLL_INTERVAL) };
+}
+
 /// Returns once a wait for `events` will not have to wait for a user event.
 pub(crate) fn poll_before_wait(events: &[Event]) -> Result<()> {
     while takes_turns(&events)? && !all_can_end(events)? {
-        DRIVER.pause(POLL_INTERVAL);
+        let_others_call();
     }
     Ok(())
 }
@@ -219,7 +226,7 @@ pub fn poll_before_finish(queue: &CommandQueue, blocking: impl Into<u32>) -> Res
     if blocking.into() != 0 && takes_turns(queue)? {
         while let Some(command) = first_blocked(queue.as_raw().addr()) {
             if !unblock(&command)? {
-                DRIVER.pause(POLL_INTERVAL);
+                let_others_call();
             }
         }
     }

@@ -8,46 +8,48 @@ use crate::objects::Scalar;
 #[diagnostic::on_unimplemented(
     message = "the algorithms take integers and floats of 32 or 64 bits, not `{Self}`"
 )]
-pub trait Element: Scalar + Sealed {}
+pub trait Number: Scalar + Sealed {}
 
+/// Generic code sees these items through `Number`. The underscores keep them apart from those of
+/// other traits, such as `Add::add`.
 pub trait Sealed: Scalar {
     /// What is added: the float itself, or the unsigned integer, which wraps in OpenCL C.
     #[doc(hidden)]
-    type Summand: Element;
+    type __Summand: Number;
     /// What is compared: its bits. So comparing `f64` needs no `double` on the device.
     #[doc(hidden)]
-    type Bits: Bits;
+    type __Bits: Bits;
     /// The bits to flip in every key, and those to flip as well if its top bit is set, to make the
     /// order that of unsigned integers.
     #[doc(hidden)]
-    const FLIPS: [Self::Bits; 2];
+    const __FLIPS: [Self::__Bits; 2];
 
     #[doc(hidden)]
-    fn add(self, other: Self) -> Self;
+    fn __add(self, other: Self) -> Self;
 }
 
-pub trait Bits: Element + Ord + Not<Output = Self> + BitXor<Output = Self> {}
+pub trait Bits: Number + Ord + Not<Output = Self> + BitXor<Output = Self> {}
 
 impl Bits for u32 {}
 impl Bits for u64 {}
 
-macro_rules! elements {
+macro_rules! numbers {
     ($($type:ty: $summand:ty, $bits:ty, $flips:expr, $add:expr;)*) => {$(
-        impl Element for $type {}
+        impl Number for $type {}
         impl Sealed for $type {
-            type Summand = $summand;
-            type Bits = $bits;
-            const FLIPS: [$bits; 2] = $flips;
+            type __Summand = $summand;
+            type __Bits = $bits;
+            const __FLIPS: [$bits; 2] = $flips;
 
             #[inline]
-            fn add(self, other: Self) -> Self {
+            fn __add(self, other: Self) -> Self {
                 $add(self, other)
             }
         }
     )*};
 }
 
-elements! {
+numbers! {
     u32: u32, u32, [0, 0], u32::wrapping_add;
     u64: u64, u64, [0, 0], u64::wrapping_add;
     i32: u32, u32, [1 << 31, 0], i32::wrapping_add;
