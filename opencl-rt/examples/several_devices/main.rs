@@ -7,10 +7,10 @@ mod shares;
 
 use std::error::Error;
 use std::ops::Range;
-use std::thread;
 use std::time::Instant;
+use std::{process, thread};
 
-use opencl_rt::{Context, Device, Queue, Result, cl_kernels};
+use opencl_rt::{Context, Device, Queue, Result, cl_kernels, sys};
 
 const PRIME: u32 = 4_294_967_291;
 const LARGEST_JOB: usize = 1 << 21;
@@ -35,8 +35,7 @@ unsafe extern "C" {
     safe fn invert(prime: u32, first: u32, #[len(inverses)] n: u32, inverses: &mut [u32]);
 }
 
-/// One device, in a context of its own. A context cannot span platforms, and this way the failure
-/// of one device leaves the others working.
+/// One device, in a context of its own. A context cannot span platforms.
 struct Worker {
     queue: Queue,
     kernels: Kernels,
@@ -76,6 +75,13 @@ impl Worker {
     }
 }
 
+/// Ends the program without waiting for the other devices. When a PoCL-Remote daemon dies, the
+/// daemons that were connected to it stop answering.
+fn fail(device: &str, error: opencl_rt::Error) -> ! {
+    eprintln!("{device} failed: {error}");
+    process::exit(1)
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     let (mut workers, mut speeds) = (Vec::new(), Vec::new());
     for (index, device) in Device::all()?.iter().enumerate() {
@@ -86,6 +92,7 @@ fn main() -> Result<(), Box<dyn Error>> {
                 workers.push((name, worker));
                 speeds.push(speed);
             }
+            Err(error) if error.code() == Some(sys::CL_DEVICE_NOT_AVAILABLE) => fail(&name, error),
             Err(error) => println!("{name} is passed over: {error}"),
         }
     }
@@ -104,15 +111,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let parts = thread::scope(|scope| {
         // Every thread starts before any is joined.
         let threads = Vec::from_iter(workers.iter().zip(shares).map(|((name, worker), share)| {
-            scope.spawn(move || {
-                worker
-                    .run(share)
-                    .map_err(|error| format!("{name}: {error}"))
-            })
+            scope.spawn(move || worker.run(share).unwrap_or_else(|error| fail(name, error)))
         }));
-        let results = threads.into_iter().map(|thread| thread.join().unwrap());
-        results.collect::<Result<Vec<_>, _>>()
-    })?;
+        Vec::from_iter(threads.into_iter().map(|thread| thread.join().unwrap()))
+    });
 
     let inverses = parts.concat();
     assert_eq!(inverses.len(), len);
