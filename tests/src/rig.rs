@@ -7,7 +7,9 @@ pub const SOURCE: &str = "
 typedef struct { int a[3]; } Triple;
 kernel void add(global int *x, int k) { x[get_global_id(0)] += k; }
 kernel void flip(global int *out, Triple t, local int *scratch) {
-    scratch[get_local_id(0)] = t.a[get_local_id(0)];
+    size_t i = get_local_id(0);
+    // Mesa's compiler for CPUs crashes on `t.a[i]`.
+    scratch[i] = i == 0 ? t.a[0] : i == 1 ? t.a[1] : t.a[2];
     barrier(CLK_LOCAL_MEM_FENCE);
     out[get_global_id(0)] = scratch[2 - get_local_id(0)];
 }

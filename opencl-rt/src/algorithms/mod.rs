@@ -49,20 +49,22 @@ fn built<K: Clone + Send + 'static>(
     load: impl FnOnce(&Context, &dyn Fn(ProgramBuilder) -> ProgramBuilder) -> Result<K>,
 ) -> Result<Built<K>> {
     queue.context().kept(|context| {
-        let mut most = MAX_GROUP;
-        for device in context.devices() {
-            let side = device
-                .info(info::DEVICE_MAX_WORK_GROUP_SIZES)?
-                .first()
-                .copied();
-            most = most
-                .min(device.info(info::DEVICE_MAX_WORK_GROUP_SIZE)?)
-                .min(side.unwrap_or(1));
-        }
-        let group = 1 << most.max(1).ilog2();
+        let group = largest_group(context)?;
         let kernels = load(context, &|program| program.define("GROUP", group))?;
         Ok(Built { kernels, group })
     })
+}
+
+/// The largest power of two that every device takes as the size of a work-group.
+fn largest_group(context: &Context) -> Result<usize> {
+    let mut most = MAX_GROUP;
+    for device in context.devices() {
+        let sides = device.info(info::DEVICE_MAX_WORK_GROUP_SIZES)?;
+        most = most
+            .min(device.info(info::DEVICE_MAX_WORK_GROUP_SIZE)?)
+            .min(sides.first().copied().unwrap_or(1));
+    }
+    Ok(1 << most.max(1).ilog2())
 }
 
 /// The caller's elements as `T`, which has their size.

@@ -4,10 +4,10 @@
 //! arrays. Keys have an even number of bytes, so they end where they began.
 
 use super::scan::scan;
-use super::{Built, Number, built, view_mut};
+use super::{Built, Number, largest_group, view_mut};
 use crate::error::{Error, Result};
 use crate::launch::words::{Operand, check_overlaps};
-use crate::objects::{ArrayMut, Queue, Scalar, ViewMut};
+use crate::objects::{ArrayMut, Context, Queue, Scalar, ViewMut};
 
 const DIGITS: usize = 256;
 
@@ -76,6 +76,28 @@ pub fn sort_by_key<K: Number, V: Number>(
     radix_sort(queue, keys, values, K::__FLIPS)
 }
 
+/// Builds the kernels for the largest work-group whose tile fits into local memory. A compiler may
+/// need more of that than the source declares; Mesa 22.3 takes twice as much.
+fn build<T: Scalar, V: Scalar>(context: &Context, items: usize) -> Result<Built<Radix<T, V>>> {
+    let mut group = largest_group(context)?;
+    loop {
+        // SAFETY: the source is written for these defines.
+        let kernels = unsafe {
+            Radix::with_options(context, |program| {
+                program.define("GROUP", group).define("ITEMS", items)
+            })?
+        };
+        let (move_keys, mut fits) = (kernels.program().kernel("move_keys")?, true);
+        for device in context.devices() {
+            fits &= move_keys.work_group_info(device)?.local_memory <= device.local_memory()?;
+        }
+        if fits || group == 1 {
+            return Ok(Built { kernels, group });
+        }
+        group /= 2;
+    }
+}
+
 fn radix_sort<T: Scalar, V: Scalar>(
     queue: &Queue,
     keys: ViewMut<'_, T>,
@@ -88,14 +110,7 @@ fn radix_sort<T: Scalar, V: Scalar>(
         (4, _) => 11,
         _ => 7,
     };
-    let Built { kernels, group } = built(queue, |context, define_group| {
-        // SAFETY: the source is written for these defines.
-        unsafe {
-            Radix::with_options(context, |program| {
-                define_group(program).define("ITEMS", items)
-            })
-        }
-    })?;
+    let Built { kernels, group } = queue.context().kept(|context| build(context, items))?;
     let tiles = keys.len().div_ceil(group * items);
     let mut table = queue.unwritten(DIGITS * tiles)?;
     // Zeroed, since a pass leaves gaps if another thread writes the keys meanwhile.

@@ -79,7 +79,9 @@ impl<'a> Slot<'a> {
 
     fn is_outdated(&self, entry: &Entry) -> bool {
         // Such a program was linked without its options, and its log lacks the compiler's warnings.
-        entry.format == 1 && !self.unit.headers.given.is_empty()
+        let was_linked = entry.format == 1 && !self.unit.headers.given.is_empty();
+        let is_binary = matches!(entry.code, Code::Binaries(_));
+        was_linked || is_binary && self.driver.has(Fault::HidesRequiredWorkGroupSize)
     }
 
     pub(super) fn store(
@@ -96,7 +98,9 @@ impl<'a> Slot<'a> {
         }
         let is_binary_slow = self.driver.has(Fault::GeneratesAllKernelsForBinary)
             && signatures.len() > MAX_KERNELS_IN_BINARY;
-        let code = match is_binary_slow && self.unit.is_repeatable(self.call, self.driver) {
+        let skips_binary = self.driver.has(Fault::HidesRequiredWorkGroupSize)
+            || is_binary_slow && self.unit.is_repeatable(self.call, self.driver);
+        let code = match skips_binary {
             true => Code::Source {
                 texts: recipe.texts.clone(),
                 stamp: self.unit.stamp,

@@ -44,6 +44,12 @@ impl Headers {
         candidates.find(|candidate| self.plain_names.contains(candidate))
     }
 
+    /// The text of the header that [`find`](Self::find) has named. The first of that name counts.
+    pub(super) fn text(&self, name: &str) -> &str {
+        let found = self.given.iter().find(|own| plain_name(&own.0) == name);
+        found.map_or("", |own| &own.1)
+    }
+
     /// `text`, with each include of a header as `prefix` and the header's plain name.
     pub(super) fn rewrite(&self, text: &str, includer: &str, prefix: &str) -> String {
         let mut files = Vec::from_iter(scan::includes(text).into_iter().filter_map(|own| own.file));

@@ -2,14 +2,12 @@
 
 use std::sync::mpsc;
 
-use super::options::{self, ARG_INFO, Options};
+use super::options::{self, ARG_INFO, FLUSH_DENORMALS, Options};
 use super::program::{Executable, build_binaries, build_error, query_binaries, query_log};
 use crate::driver::{Driver, Fault};
 use crate::error::{During, Error, Result};
 use crate::sys::api::info;
 use crate::sys::{self, api};
-
-const FLUSH_DENORMALS: &str = "-cl-denorms-are-zero";
 
 /// Options of the compiler that act only if the linker gets them too.
 const MATH_OPTIONS: [&str; 4] = [
@@ -61,6 +59,9 @@ pub(super) fn link(
         (options::split(call, options)?.into_iter()).partition(|word| MATH_OPTIONS.contains(word));
     let is_shared = |option: &&str| objects.iter().all(|own| own.math_options.contains(option));
     math.extend(MATH_OPTIONS.into_iter().filter(is_shared));
+    if driver.has(Fault::RefusesDenormsOption) {
+        math.retain(|option| *option != FLUSH_DENORMALS);
+    }
     if driver.has(Fault::LinkForgetsArgInfo) {
         others.insert(0, ARG_INFO);
     }

@@ -13,6 +13,7 @@ mod entry;
 mod facts;
 mod headers;
 mod il;
+mod inline;
 mod inputs;
 mod link;
 mod options;

@@ -1,6 +1,6 @@
 //! The compiler's options.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::scratch::Scratch;
 use super::source::absolute;
@@ -10,6 +10,8 @@ use crate::sys::api::__private::split_options;
 
 /// Without it, most drivers keep no signatures.
 pub(super) const ARG_INFO: &str = "-cl-kernel-arg-info";
+
+pub(super) const FLUSH_DENORMALS: &str = "-cl-denorms-are-zero";
 
 /// The C character `' '`, without a space.
 const SPACE: &str = r"'\040'";
@@ -65,6 +67,15 @@ impl Options {
         self.words.iter().any(|word| word == option)
     }
 
+    /// The folders that the options name with `-I`.
+    pub(super) fn include_dirs(&self) -> Vec<PathBuf> {
+        let pairs = pair_operands(&Vec::from_iter(self.words.iter().map(String::as_str)));
+        let dirs = pairs
+            .into_iter()
+            .filter_map(|(flag, dir)| dir.filter(|_| flag == "-I"));
+        dirs.map(|dir| dir.replace('"', "").into()).collect()
+    }
+
     /// The options, and one for each of `include_dirs`, as this driver can take them. `scratch` has
     /// to outlive the driver's use of them.
     pub(super) fn for_driver(
@@ -78,6 +89,9 @@ impl Options {
         let mut words = Vec::new();
         for (flag, operand) in pair_operands(&Vec::from_iter(self.words.iter().map(String::as_str)))
         {
+            if flag == FLUSH_DENORMALS && driver.has(Fault::RefusesDenormsOption) {
+                continue;
+            }
             words.push(flag.to_owned());
             words.extend(match (flag, operand) {
                 ("-I", Some(dir)) if dir.contains('"') && !takes_quotes => {

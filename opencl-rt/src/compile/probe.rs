@@ -1,7 +1,8 @@
 //! Asking the device's compiler about a program, with a second build that runs nothing.
 //!
 //! Each question is a constant expression. It becomes the required work-group size of an empty
-//! kernel at the end of the source, which the driver then reports.
+//! kernel at the end of the source, which the driver then reports. For a driver that does not, it
+//! becomes the length of an array in the type of that kernel's parameter.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -10,12 +11,13 @@ use std::path::Path;
 use super::program::Executable;
 use super::scan::is_word;
 use super::scratch::Scratch;
-use super::signature::{Class, NamedType, Number, Parameter, Scalar, TypeKind};
+use super::signature::{Class, NamedType, Number, Parameter, Scalar, TypeKind, required_size};
 use super::unit::{NO_WARNINGS, Variant};
-use crate::driver::Driver;
+use crate::driver::{Driver, Fault};
 use crate::error::{During, Error, Result};
 use crate::sys::api::__private::check_header_name;
-use crate::sys::api::{self, info};
+use crate::sys::api::info;
+use crate::sys::{self, api};
 
 /// An answer has this many bits, so that it is a work-group size which every compiler takes.
 const BITS: usize = 6;
@@ -224,13 +226,21 @@ impl Probe<'_> {
         expressions: &[String],
         last_include_dir: Option<&Path>,
     ) -> Result<Vec<usize>> {
+        let in_type = self.driver.has(Fault::HidesRequiredWorkGroupSize);
         let mut text = String::from(preamble);
         for (index, expression) in expressions.iter().enumerate() {
-            let _ = writeln!(
-                text,
-                "__attribute__((reqd_work_group_size(({expression}) + 1, 1, 1)))\n\
-                 __kernel void opencl_rt_probe_{index}(int opencl_rt_unused) {{}}"
-            );
+            let kernel = format!("__kernel void opencl_rt_probe_{index}");
+            let _ = match in_type {
+                true => writeln!(
+                    text,
+                    "{kernel}(__global char (*opencl_rt_answer)[({expression}) + 1]) {{}}"
+                ),
+                false => writeln!(
+                    text,
+                    "__attribute__((reqd_work_group_size(({expression}) + 1, 1, 1)))\n\
+                     {kernel}(int opencl_rt_unused) {{}}"
+                ),
+            };
         }
         let program = (self.build)(Variant {
             after_source: &text,
@@ -240,15 +250,28 @@ impl Probe<'_> {
         })?;
         let answer = |index| {
             let kernel = api::create_kernel(&program.raw, &format!("opencl_rt_probe_{index}"))?;
-            let (device, key) = (
-                &self.driver.devices[0].0,
-                info::KERNEL_COMPILE_WORK_GROUP_SIZE,
-            );
-            let size = api::get_kernel_work_group_info(&kernel, Some(device), key)?;
-            Ok(size[0].saturating_sub(1))
+            let number = match in_type {
+                true => {
+                    let name = api::get_kernel_arg_info(&kernel, 0, info::KERNEL_ARG_TYPE_NAME)?;
+                    name.split(['[', ']'])
+                        .nth(1)
+                        .and_then(|own| own.parse().ok())
+                }
+                false => required_size(self.driver, &kernel, &self.driver.devices[0].0)?
+                    .map(|size| size[0]),
+            };
+            Ok(number.and_then(|own| own.checked_sub(1)))
         };
-        let answers: api::Result<_> = (0..expressions.len()).map(answer).collect();
-        answers.during(self.call, &"a program")
+        let answers: api::Result<Option<_>> = (0..expressions.len()).map(answer).collect();
+        // Without answers the questions stay open, as if they had not compiled.
+        answers.during(self.call, &"a program")?.ok_or_else(|| {
+            let log = "the driver does not describe the kernels that hold the compiler's answers";
+            let cause = api::Error::new(sys::CL_BUILD_PROGRAM_FAILURE, log);
+            Error::Build {
+                log: log.into(),
+                cause,
+            }
+        })
     }
 }
 

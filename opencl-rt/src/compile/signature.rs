@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::driver::{Driver, Fault};
 use crate::sys::api::{KernelArgAccessQualifier as Access, KernelArgAddressQualifier as Address};
 use crate::sys::api::{KernelArgTypeQualifier as Qualifier, info};
 use crate::sys::{self, api};
@@ -206,4 +207,22 @@ pub(crate) fn query(kernel: &api::Kernel) -> api::Result<Signature> {
         });
     }
     Ok(signature)
+}
+
+/// The work-group size of a kernel's attribute `reqd_work_group_size`.
+pub(crate) fn required_size(
+    driver: &Driver,
+    kernel: &api::Kernel,
+    device: &api::Device,
+) -> api::Result<Option<[usize; 3]>> {
+    let key = info::KERNEL_COMPILE_WORK_GROUP_SIZE;
+    let mut size = api::get_kernel_work_group_info(kernel, Some(device), key)?;
+    if size.contains(&0) && driver.has(Fault::HidesRequiredWorkGroupSize) {
+        let attributes = api::get_kernel_info(kernel, info::KERNEL_ATTRIBUTES)?;
+        let (_, sides) = (attributes.split_once("reqd_work_group_size(")).unwrap_or_default();
+        for (side, text) in size.iter_mut().zip(sides.split([',', ')'])) {
+            *side = text.trim().parse().unwrap_or(0);
+        }
+    }
+    Ok((!size.contains(&0)).then_some(size))
 }

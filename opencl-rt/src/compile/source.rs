@@ -57,10 +57,7 @@ pub(super) fn assemble(
         }
         let _ = writeln!(source, "#define {name} {value}");
     }
-    let name = file.map(|own| {
-        let name = own.to_string_lossy().replace('\\', "/");
-        name.replace(|c: char| c == '"' || c.is_control(), "_")
-    });
+    let name = file.map(shown_name);
     if let Some(name) = &name {
         let _ = writeln!(source, "#line 1 \"{name}\"");
     } else if !source.is_empty() {
@@ -71,12 +68,18 @@ pub(super) fn assemble(
     Ok((source, Origin { name, added_lines }))
 }
 
+/// A file's name as a `#line` can give it.
+pub(super) fn shown_name(file: &Path) -> String {
+    let name = file.to_string_lossy().replace('\\', "/");
+    name.replace(|c: char| c == '"' || c.is_control(), "_")
+}
+
 /// What the `#line` before the caller's text says, for the drivers whose logs ignore it.
 #[derive(Default)]
 pub(super) struct Origin {
-    name: Option<String>,
+    pub(super) name: Option<String>,
     /// The lines up to that one.
-    added_lines: usize,
+    pub(super) added_lines: usize,
 }
 
 impl Origin {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::headers::{self, Headers};
 use super::il;
+use super::inline::Inliner;
 use super::inputs::Inputs;
 use super::link::{Object, link};
 use super::options::{ARG_INFO, Define, Options};
@@ -150,7 +151,7 @@ impl Unit {
     ) -> Result<Executable> {
         let scratch = &mut Scratch::default();
         let (mut folder, mut prefix) = (None, String::new());
-        if !self.headers.given.is_empty() {
+        if !self.headers.given.is_empty() && !driver.has(Fault::CompilesElsewhere) {
             // OpenCL takes headers only in a separate compile. Where that loses the compiler's
             // messages or the driver's own cache, they become files.
             let prefix_in = |folder: &Path| format!("{}/", folder.display()).replace('\\', "/");
@@ -175,6 +176,7 @@ impl Unit {
         api::build_program(&raw, &driver.raw_devices(), &options, None)
             .map_err(|cause| build_error(call, cause, &restore_names))?;
         let log = restore_names(&query_log(driver, &raw).during(call, &"a program")?);
+        let log = self.with_dropped_warnings(call, driver, variant, log);
         Ok(Executable { raw, log })
     }
 
@@ -228,7 +230,38 @@ impl Unit {
         )
         .map_err(|cause| build_error(call, cause, &restore_names))?;
         let log = restore_names(&query_log(driver, &raw).during(call, &"a program")?);
+        let log = self.with_dropped_warnings(call, driver, variant, log);
         Ok(Object::compiled(raw, log, &self.options))
+    }
+
+    /// Adds the compiler's warnings to the log of a success, on a driver that shows them only with an
+    /// error.
+    fn with_dropped_warnings(
+        &self,
+        call: &'static str,
+        driver: &Driver,
+        variant: Variant<'_>,
+        log: String,
+    ) -> String {
+        const END: &str = "OPENCL_RT_END_OF_WARNINGS";
+        // The last test keeps this from calling itself, should the error not stop the compiler.
+        if !driver.has(Fault::DropsWarnings)
+            || self.source().is_none()
+            || variant.before_source.starts_with(NO_WARNINGS)
+            || variant.after_source.contains(END)
+        {
+            return log;
+        }
+        // An error straight after a function would stop the warnings about its body.
+        let failing = Variant {
+            after_source: &format!("\ntypedef int opencl_rt_last;\n#error {END}\n"),
+            ..variant
+        };
+        let Err(Error::Build { log: failure, .. }) = self.compile(call, driver, failing) else {
+            return log;
+        };
+        let warnings = failure.lines().take_while(|line| !line.contains(END));
+        Vec::from_iter(warnings.chain(log.lines())).join("\n")
     }
 
     /// Builds binaries that this driver made from this unit.
@@ -277,6 +310,19 @@ impl Unit {
         Ok(format!("{arg_info} {options}").trim().into())
     }
 
+    fn with_includes_inside(
+        &self,
+        call: &'static str,
+        source: &str,
+        variant: Variant<'_>,
+    ) -> Result<String> {
+        let mut dirs = self.options.include_dirs();
+        dirs.extend_from_slice(&self.include_dirs);
+        dirs.extend(variant.last_include_dir.map(Path::to_path_buf));
+        let name = self.origin.name.as_deref().unwrap_or("<source>");
+        Inliner::new(call, &self.headers, dirs).source(source, name, self.origin.added_lines)
+    }
+
     /// `header_prefix` goes before the name in each include of one of the headers.
     fn create(
         &self,
@@ -287,10 +333,13 @@ impl Unit {
     ) -> Result<api::Program> {
         match &self.input {
             Input::Text(source) => {
+                let source = match driver.has(Fault::CompilesElsewhere) {
+                    true => self.with_includes_inside(call, source, variant)?,
+                    false => self.headers.rewrite(source, "", header_prefix),
+                };
                 let text = format!(
-                    "{}{}\n#define OPENCL_RT_INPUTS_{:016x}\n{}",
+                    "{}{source}\n#define OPENCL_RT_INPUTS_{:016x}\n{}",
                     variant.before_source,
-                    self.headers.rewrite(source, "", header_prefix),
                     variant.stamp.unwrap_or(self.stamp),
                     variant.after_source,
                 );

@@ -100,7 +100,7 @@ impl Launcher {
             .during(call, &object)?;
         let mut needs = Vec::new();
         for device in &driver.devices {
-            needs.push(match Needs::of(&raw, &device.0) {
+            needs.push(match Needs::of(driver, &raw, &device.0) {
                 // An adopted program need not be built for every device.
                 Err(error) if error.code() == sys::CL_INVALID_DEVICE => Needs::default(),
                 other => other.during(call, &object)?,
@@ -195,7 +195,7 @@ impl Launcher {
     ) -> Result<Option<Completion>> {
         // SAFETY: the caller's promise is the same.
         unsafe {
-            match values.iter().any(|own| matches!(own.kind, Kind::Slice(_))) {
+            match values.iter().any(|own| self.as_slice(own).is_some()) {
                 true => self.launch_with_slices(timeline, range, values, wants_event),
                 false => self.launch_objects(timeline, range, values, &[], wants_event),
             }
@@ -426,22 +426,13 @@ impl Launcher {
 }
 
 impl Needs {
-    fn of(kernel: &api::Kernel, device: &api::Device) -> api::Result<Self> {
+    fn of(driver: &Driver, kernel: &api::Kernel, device: &api::Device) -> api::Result<Self> {
         let key = info::KERNEL_LOCAL_MEM_SIZE;
         Ok(Self {
             local_memory: api::get_kernel_work_group_info(kernel, Some(device), key)?,
-            required_size: required_size(kernel, device)?,
+            required_size: signature::required_size(driver, kernel, device)?,
         })
     }
-}
-
-pub(crate) fn required_size(
-    kernel: &api::Kernel,
-    device: &api::Device,
-) -> api::Result<Option<[usize; 3]>> {
-    let key = info::KERNEL_COMPILE_WORK_GROUP_SIZE;
-    let size = api::get_kernel_work_group_info(kernel, Some(device), key)?;
-    Ok((!size.contains(&0)).then_some(size))
 }
 
 fn svm_address(object: &MemObject) -> Option<usize> {

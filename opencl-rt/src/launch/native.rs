@@ -1,16 +1,14 @@
 //! Rust closures as commands.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{self, NonNull};
-use std::slice;
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, OnceLock};
 
 use crate::alloc::MemObject;
-use crate::command::Command;
+use crate::command::{Command, NativeBody, Span};
 use crate::device::Capability;
 use crate::driver::Fault;
 use crate::error::{During, Error, Result};
@@ -36,11 +34,17 @@ pub struct SliceArg<'a> {
 #[derive(Clone, Copy)]
 pub struct Part(pub(crate) *mut u8, pub(crate) usize);
 
+/// One of the driver's objects. If it is written, only one slice has it.
+struct DriverBuffer<'a> {
+    mem: &'a api::Mem,
+    size: usize,
+    writes: bool,
+}
+
 /// Where a slice will be, once the addresses of the driver's buffers are known.
 struct Placement {
     /// The index of its buffer; `None` if the slice has no bytes.
     buffer: Option<usize>,
-    offset: usize,
     len: usize,
     align: usize,
 }
@@ -54,20 +58,54 @@ pub(crate) unsafe fn launch(
     body: Body<'static>,
 ) -> Result<()> {
     timeline.device().require(CALL, Capability::NativeKernels)?;
-    // Such a driver hands out the addresses of several buffers in an order of its own. Its memory
-    // does not move, so a native kernel per allocation can note the address first.
-    let notes_addresses = timeline.driver.has(Fault::ReordersNativeKernelBuffers);
-    let (buffers, placements) = place(slices, notes_addresses)?;
-    let noted = buffers.iter().filter(|_| notes_addresses);
-    let noted: Arc<[AtomicPtr<c_void>]> = noted.map(|_| AtomicPtr::default()).collect();
+    let (buffers, placements) = place(slices)?;
+    let used = slices.iter().filter(|arg| arg.object.storage.bytes > 0);
+    let mut accesses = Vec::from_iter(used.map(|arg| Access::to_object(arg.object, arg.writes)));
+    let mut submission = Submission::order(CALL, timeline, &mut accesses)?;
+    // Such a driver mixes up the addresses of a native kernel's buffers. A map tells each for sure.
+    let (mapped, given) = match timeline.driver.has(Fault::ReordersNativeKernelBuffers) {
+        true => (&buffers[..], &[][..]),
+        false => (&[][..], &buffers[..]),
+    };
+    let mut maps = Vec::new();
     let panic = Arc::new(OnceLock::new());
+    let sent = mapped
+        .iter()
+        .try_for_each(|own| own.map(timeline).map(|address| maps.push(address)));
+    let sent = sent.and_then(|()| {
+        let command = Command::Native {
+            body: with_slices(body, placements, maps.clone(), panic.clone()),
+            buffers: &Vec::from_iter(given.iter().map(|own| own.mem.clone())),
+        };
+        // SAFETY: the slices lie apart, other commands are ordered, and the caller vouches for the closure.
+        let sent = unsafe { timeline.send_with_event(command) }?;
+        // The dependency comes before the record, so that a queue which takes a buffer over inherits it.
+        timeline.depend_on(&Dependency::on_native_kernel(sent.event.clone(), panic));
+        Ok(timeline.completion(sent.event))
+    });
+    let mut unmapped = Ok(());
+    for (own, &address) in mapped.iter().zip(&maps) {
+        let command = Command::Unmap(Some(own.mem), ptr::with_exposed_provenance_mut(address));
+        // SAFETY: only the native kernel uses the mapping, and the queue is in order.
+        unmapped = unmapped.and(unsafe { timeline.send(command) });
+    }
+    // The native kernel's event does not cover the unmaps.
+    submission.record(sent.as_ref().ok().filter(|_| maps.is_empty()));
+    sent.and(unmapped).during(CALL, &"a native kernel")
+}
 
-    let (addresses, report) = (noted.clone(), panic.clone());
-    let run = Box::new(move |given: &[*mut c_void]| {
-        let address = |index: usize| {
-            addresses
-                .get(index)
-                .map_or(given[index], |own| own.load(Acquire))
+/// What the driver runs. The buffers are at the addresses in `maps`, or else where the driver says.
+/// A failure goes into `report`.
+fn with_slices(
+    body: Body<'static>,
+    placements: Vec<Placement>,
+    maps: Vec<usize>,
+    report: Arc<OnceLock<String>>,
+) -> NativeBody {
+    Box::new(move |given: &[*mut c_void]| {
+        let address = |index: usize| match maps.get(index) {
+            Some(&address) => ptr::with_exposed_provenance_mut(address),
+            None => given[index],
         };
         let parts: Option<Vec<_>> = placements.iter().map(|own| own.part(&address)).collect();
         let outcome = match parts {
@@ -77,36 +115,12 @@ pub(crate) unsafe fn launch(
         if let Err(failure) = outcome {
             let _ = report.set(failure);
         }
-    });
-
-    let used = slices.iter().filter(|arg| arg.object.storage.bytes > 0);
-    let mut accesses = Vec::from_iter(used.map(|arg| Access::to_object(arg.object, arg.writes)));
-    let mut submission = Submission::order(CALL, timeline, &mut accesses)?;
-    for (index, buffer) in buffers.iter().enumerate().take(noted.len()) {
-        let (noted, buffers) = (noted.clone(), slice::from_ref(buffer));
-        let body = Box::new(move |given: &[*mut c_void]| noted[index].store(given[0], Release));
-        // SAFETY: the closure only keeps an address.
-        unsafe { timeline.send(Command::Native { body, buffers }) }
-            .during(CALL, &"a native kernel")?;
-    }
-    let command = Command::Native {
-        body: run,
-        buffers: &buffers,
-    };
-    // SAFETY: the slices lie apart, other commands are ordered, and the caller vouches for the closure.
-    let sent = unsafe { timeline.send_with_event(command) }.during(CALL, &"a native kernel")?;
-    // The dependency comes before the record, so that a queue which takes a buffer over inherits it.
-    timeline.depend_on(&Dependency::on_native_kernel(sent.event.clone(), panic));
-    submission.record(Some(&timeline.completion(sent.event)));
-    Ok(())
+    })
 }
 
-/// The distinct buffers to give the driver, and where each slice lies in them.
-fn place(
-    slices: &[SliceArg<'_>],
-    through_parents: bool,
-) -> Result<(Vec<api::Mem>, Vec<Placement>)> {
-    let (mut buffers, mut placements) = (Vec::new(), Vec::new());
+/// The distinct buffers, and which of them each slice is.
+fn place<'a>(slices: &[SliceArg<'a>]) -> Result<(Vec<DriverBuffer<'a>>, Vec<Placement>)> {
+    let (mut buffers, mut placements) = (Vec::<DriverBuffer<'a>>::new(), Vec::new());
     for (index, arg) in slices.iter().enumerate() {
         if let Some(other) = slices[..index]
             .iter()
@@ -115,28 +129,47 @@ fn place(
             let reason = format!("buffers {other} and {index} overlap, and one is written");
             return Err(Error::invalid(CALL, reason));
         }
-        let (mem, offset) = match through_parents {
-            true => (arg.object.storage.mem(), arg.object.range().start),
-            false => (arg.object.mem(), 0),
-        };
-        let buffer = mem.map(|mem| {
-            buffers
-                .iter()
-                .position(|own| own == mem)
-                .unwrap_or_else(|| {
-                    buffers.push(mem.clone());
-                    buffers.len() - 1
-                })
-        });
-        let SliceArg { len, align, .. } = *arg;
-        placements.push(Placement {
-            buffer,
-            offset,
+        let SliceArg {
+            object,
             len,
             align,
+            writes,
+        } = *arg;
+        let buffer = object.mem().map(|mem| {
+            let known = buffers.iter().position(|own| own.mem == mem);
+            known.unwrap_or_else(|| {
+                let size = object.range().len();
+                buffers.push(DriverBuffer { mem, size, writes });
+                buffers.len() - 1
+            })
         });
+        placements.push(Placement { buffer, len, align });
     }
     Ok((buffers, placements))
+}
+
+impl DriverBuffer<'_> {
+    /// Enqueues a map, and returns its address. The caller has ordered it.
+    fn map(&self, timeline: &Timeline) -> api::Result<usize> {
+        let result = Cell::new(None);
+        let command = Command::MapBuffer {
+            span: Span {
+                buffer: self.mem,
+                offset: 0,
+                size: self.size,
+            },
+            flags: match self.writes {
+                true => api::MapFlags::READ | api::MapFlags::WRITE,
+                false => api::MapFlags::READ,
+            },
+            blocking: false,
+            result: &result,
+        };
+        // SAFETY: the range is the buffer's own, and no conflicting command or map is live.
+        unsafe { timeline.send(command)? };
+        let mapped = result.get().expect("a map that succeeds has an address");
+        Ok(mapped.address.as_ptr().expose_provenance())
+    }
 }
 
 impl SliceArg<'_> {
@@ -152,9 +185,7 @@ impl Placement {
     /// `None` if the slice would not be aligned.
     fn part(&self, address: &dyn Fn(usize) -> *mut c_void) -> Option<Part> {
         let start = match self.buffer {
-            Some(index) => {
-                (NonNull::new(address(index))?.as_ptr().cast::<u8>()).wrapping_add(self.offset)
-            }
+            Some(index) => NonNull::new(address(index))?.as_ptr().cast::<u8>(),
             None => ptr::without_provenance_mut(self.align),
         };
         (start.addr().is_multiple_of(self.align)).then_some(Part(start, self.len))

@@ -7,6 +7,7 @@
 
 use std::sync::{Arc, MutexGuard};
 
+use super::slices::loses_offset;
 use super::{Kind, Launcher, List, NdRange, Slot, Value};
 use crate::alloc::Usage;
 use crate::error::Result;
@@ -81,7 +82,9 @@ unsafe fn rebind<'a>(
         let result = unsafe {
             match value.kind {
                 Kind::Plain(bytes) => api::set_kernel_arg(kernel, index as u32, bytes),
-                Kind::Buffer(own) => api::set_kernel_arg_mem(kernel, index as u32, own.mem()),
+                Kind::Buffer(own) if !loses_offset(&timeline.driver, own.range()) => {
+                    api::set_kernel_arg_mem(kernel, index as u32, own.mem())
+                }
                 _ => return take_slow_path(),
             }
         };

@@ -1,11 +1,13 @@
 //! Slices as arguments. A driver takes whole objects, so each slice first becomes one.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Argument, CALL, Kind, Launcher, NdRange, Value};
 use crate::alloc::{Backing, MemObject, Region};
 use crate::command::Command;
 use crate::device::SvmKind;
+use crate::driver::{Driver, Fault};
 use crate::error::{Error, Result};
 use crate::submit::{Access, limit_kept_sub_buffers};
 use crate::timeline::{Completion, Timeline};
@@ -21,6 +23,17 @@ pub(super) struct StandIn<'a> {
 }
 
 impl Launcher {
+    /// The elements of an argument that the driver cannot take as it is.
+    pub(super) fn as_slice<'a>(&self, value: &Value<'a>) -> Option<Region<'a>> {
+        match value.kind {
+            Kind::Slice(slice) => Some(slice.region()),
+            Kind::Buffer(own) if loses_offset(&self.driver, own.range()) => {
+                Some(own.region(1, [own.range().len(), 1, 1]))
+            }
+            _ => None,
+        }
+    }
+
     /// As [`launch`](Self::launch), if some of the values are slices.
     ///
     /// # Safety
@@ -36,10 +49,10 @@ impl Launcher {
     ) -> Result<Option<Completion>> {
         let (mut stand_ins, mut positions) = (Vec::<StandIn<'_>>::new(), Vec::new());
         for (index, value) in values.iter().enumerate() {
-            let Kind::Slice(slice) = value.kind else {
+            let Some(slice) = self.as_slice(value) else {
                 continue;
             };
-            let (slice, argument) = (slice.region(), Argument(index, &self.name));
+            let argument = Argument(index, &self.name);
             timeline
                 .driver
                 .owns(CALL, &argument, slice.storage.context())?;
@@ -68,7 +81,7 @@ impl Launcher {
 impl<'a> StandIn<'a> {
     fn new(timeline: &Arc<Timeline>, slice: Region<'a>) -> Result<Self> {
         let (allocator, bytes) = (&slice.storage.allocator, slice.bytes().len());
-        let is_copy = !slice.is_aligned();
+        let is_copy = !slice.is_aligned() || loses_offset(&timeline.driver, slice.bytes());
         let object = match &slice.storage.backing {
             Backing::Svm(..) if is_copy => allocator.svm(CALL, timeline, SvmKind::Coarse, bytes)?,
             Backing::Svm(..) if bytes > 0 => MemObject::whole(slice.storage.clone()),
@@ -123,4 +136,10 @@ impl<'a> StandIn<'a> {
         self.object
             .region(self.slice.grid.element, [self.slice.len(), 1, 1])
     }
+}
+
+/// Whether a kernel would get other bytes of the allocation than these, if they were a sub-buffer.
+#[inline(always)]
+pub(super) fn loses_offset(driver: &Driver, bytes: Range<usize>) -> bool {
+    bytes.start > 0 && driver.has(Fault::IgnoresOffsetOfArgument) && !bytes.is_empty()
 }

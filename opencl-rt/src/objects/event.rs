@@ -7,6 +7,7 @@ use std::task::{self, Poll};
 use std::time::Duration;
 
 use super::Context;
+use crate::driver::Fault;
 use crate::error::{During, Error, Result, non_null};
 use crate::sys::api::info;
 use crate::sys::{self, api};
@@ -107,8 +108,9 @@ impl Event {
         if self.timeline.as_ref().is_some_and(|own| own.hides_times) {
             return Err(Error::invalid(CALL, NO_TIMES));
         }
+        let has_clock = !self.context.driver().has(Fault::MakesUpProfilingTimes);
         let time = |key| match api::get_event_profiling_info(&self.completion.event, key) {
-            Err(cause) if cause.code() == sys::CL_PROFILING_INFO_NOT_AVAILABLE => {
+            Err(cause) if cause.code() == sys::CL_PROFILING_INFO_NOT_AVAILABLE && has_clock => {
                 Err(Error::invalid(CALL, NO_TIMES))
             }
             other => other.map(Duration::from_nanos).during(CALL, &"an event"),

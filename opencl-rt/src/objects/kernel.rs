@@ -3,9 +3,10 @@
 use std::fmt;
 
 use super::{Args, Context, Event, Queue};
+use crate::compile::signature::required_size;
 use crate::device::Device;
 use crate::error::{During, Result, non_null};
-use crate::launch::{self, Launcher, NdRange, Value};
+use crate::launch::{Launcher, NdRange, Value};
 use crate::sys::api::info;
 use crate::sys::{self, api};
 
@@ -139,7 +140,7 @@ impl Kernel {
                     device,
                     info::KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE,
                 )?,
-                required_size: launch::required_size(raw, handle)?,
+                required_size: required_size(self.context.driver(), raw, handle)?,
                 local_memory: api::get_kernel_work_group_info(
                     raw,
                     device,

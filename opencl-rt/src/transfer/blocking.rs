@@ -4,6 +4,7 @@ use super::Transfers;
 use super::plan::{self, HostRegion};
 use crate::alloc::{Grid, Region, zeroed_vec};
 use crate::command::{Command, Direction, Transfer};
+use crate::driver::Fault;
 use crate::error::{During, Error, Result};
 use crate::submit::{Access, HostWork, Submission};
 use crate::util::take_slow_path;
@@ -49,7 +50,7 @@ impl Transfers<'_> {
         if grid.is_contiguous() {
             return self.write(region, &data[grid.span()]);
         }
-        if let Some((region, grid)) = plan::same_sides(region, grid) {
+        if let Some((region, grid)) = self.rect_sides(region, grid) {
             let host = HostRegion {
                 grid: Some(grid),
                 ..HostRegion::packed(&data[grid.span()])
@@ -71,7 +72,7 @@ impl Transfers<'_> {
         if grid.is_contiguous() {
             return self.read(region, &mut data[grid.span()]);
         }
-        if let Some((region, grid)) = plan::same_sides(region, grid) {
+        if let Some((region, grid)) = self.rect_sides(region, grid) {
             let host = HostRegion {
                 grid: Some(grid),
                 bytes: &mut data[grid.span()],
@@ -86,6 +87,12 @@ impl Transfers<'_> {
             data[row].copy_from_slice(packed);
         }
         Ok(())
+    }
+
+    /// The two sides of a rect transfer, if the driver can make one with the gaps of `host`.
+    fn rect_sides<'r>(self, region: Region<'r>, host: Grid) -> Option<(Region<'r>, Grid)> {
+        plan::same_sides(region, host)
+            .filter(|_| !self.timeline.driver.has(Fault::IgnoresHostPitches))
     }
 
     /// # Safety

@@ -153,7 +153,10 @@ fn objects_link_and_headers_ship_as_text() -> Outcome {
         skip("Oclgrind ends the process when a link fails");
     } else {
         let rival = compile("int half_of(int x) { return x >> 1; }")?;
-        refused!(UNCACHED.link(&[callee.clone(), rival], ""), Build);
+        refused!(
+            UNCACHED.link(&[caller.clone(), callee.clone(), rival], ""),
+            Build
+        );
     }
     let program = UNCACHED.link(&[caller, callee], "")?;
     assert_eq!(stored(&UNCACHED, &program)?, 42);

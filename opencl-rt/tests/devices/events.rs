@@ -36,6 +36,10 @@ fn profiling_times_are_in_order() -> Outcome {
     let launch =
         unsafe { kernel("mix_in").launch_with_event(&timed, 4096, (1u32, &buffer, &buffer))? };
     let write = timed.write_async(&mut buffer, Pinned::zeros(&CONTEXT, 4096)?)?;
+    if lacks_times() {
+        refused!(launch.profile(), Driver, "does not time commands");
+        return Ok(());
+    }
     let (launch, write) = (launch.profile()?, write.event().profile()?);
     assert!(
         launch.queued <= launch.submitted && launch.submitted <= launch.started,

@@ -32,7 +32,9 @@ fn math_options_act_the_same_with_a_header_in_a_link_and_from_the_cache() -> Out
             product(context.link(&[plain.compile()?], "")?)?,
         ];
         assert_eq!(found, [expected; 3], "{option}");
-        if option == "-cl-denorms-are-zero" && !driver_is("Oclgrind") {
+        // The option only allows this.
+        let keeps_denormals = driver_is("Oclgrind") || driver_is("rusticl") || is_remote();
+        if option == "-cl-denorms-are-zero" && !keeps_denormals {
             assert_eq!(expected, 0.0);
         }
     }
@@ -141,8 +143,12 @@ fn options_may_have_quotes() -> Outcome {
 }
 
 #[test]
-fn headers_can_go_through_a_folder_on_any_driver() -> Outcome {
-    use opencl_rt::sys::api::__private::{Fault, with_fault};
+fn headers_can_go_through_a_folder() -> Outcome {
+    use opencl_rt::sys::api::__private::with_fault;
+    if is_remote() || has_fault(Fault::DropsWarnings) {
+        skip("on this driver, warnings about headers do not come from the folder");
+        return Ok(());
+    }
     let uncached = builder().fast_path(FastPath::Cache, false);
     // SAFETY: the workaround only writes files.
     let context = unsafe { with_fault(Fault::LinkLosesLog, || uncached.build()) }?;

@@ -175,7 +175,7 @@ fn a_dropped_transfers_memory_is_freed_without_another_call() -> Outcome {
 #[test]
 fn a_lack_of_address_space_trims_the_pool_and_is_then_an_error() -> Outcome {
     const MIB: usize = 1 << 20;
-    if !driver_is("Portable") {
+    if !driver_is("Portable") || is_remote() {
         skip("only PoCL is known to take its memory from the address space as it goes");
         return Ok(());
     }

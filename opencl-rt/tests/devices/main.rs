@@ -8,6 +8,7 @@ mod cache;
 mod conveniences;
 mod events;
 mod fast_paths;
+mod faults;
 mod headers;
 mod images;
 mod kernels;

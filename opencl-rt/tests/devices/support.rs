@@ -5,6 +5,8 @@ use std::io::Write;
 use std::process::Command;
 use std::sync::LazyLock;
 
+pub use opencl_rt::sys::api::__private::Fault;
+use opencl_rt::sys::api::{self, __private::Faults};
 use opencl_rt::{Capability, Context, ContextBuilder, Device, FastPath, Kernel, Program, Queue};
 
 pub type Outcome = Result<(), Box<dyn std::error::Error>>;
@@ -46,6 +48,26 @@ pub fn kernel(name: &str) -> Kernel {
 
 pub fn driver_is(name: &str) -> bool {
     DEVICE.platform().unwrap().name().unwrap().contains(name)
+}
+
+pub fn has_fault(fault: Fault) -> bool {
+    let raw = DEVICE.platform().unwrap().as_raw();
+    let mut platforms = api::get_platform_ids().unwrap().into_iter();
+    let platform = platforms.find(|own| own.as_raw() == raw).unwrap();
+    Faults::of(&platform).unwrap().has(fault)
+}
+
+pub fn lacks_times() -> bool {
+    let lacks = has_fault(Fault::MakesUpProfilingTimes);
+    if lacks {
+        skip("the driver does not time commands");
+    }
+    lacks
+}
+
+/// Whether the device is on the other side of a `pocld`.
+pub fn is_remote() -> bool {
+    has_fault(Fault::CompilesElsewhere)
 }
 
 /// Says that the test, or the rest of it, is skipped. Writes past the harness's capture.

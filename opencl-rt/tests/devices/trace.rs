@@ -94,6 +94,9 @@ fn launch(add: &mut Kernel, queue: &Queue, v: &mut Buffer<i32>) {
 
 #[test]
 fn commands_builds_and_waits_are_on_one_clock() -> Outcome {
+    if lacks_times() {
+        return Ok(());
+    }
     let Some(path) = traced() else { return Ok(()) };
     let context = builder().build()?;
     let mut add = add_in(&context);
@@ -230,8 +233,9 @@ fn a_command_behind_a_user_event_holds_nothing_up() -> Outcome {
     refused!(held.finish(), CommandFailed);
     drop((event, v, other, add, held, free, context));
     let trace = Trace::read(&path);
+    // Without the device's times, a command is shown where it was enqueued.
     assert!(
-        trace.one("fill").end <= trace.one("add").start,
+        trace.one("fill").end <= trace.one("add").start || has_fault(Fault::MakesUpProfilingTimes),
         "{:?}",
         trace.spans
     );

@@ -93,6 +93,8 @@ fn every_query_agrees_with_clinfo() {
             compared += 1;
             // One bit lost its name after clinfo was built, and clinfo omits one of `double`.
             let theirs = theirs.replace("CL_COMMAND_BUFFER_CAPABILITY_OUT_OF_ORDER_KHR", "8");
+            // Another got its name since.
+            let ours = ours.replace("CL_COMMAND_BUFFER_CAPABILITY_MULTIPLE_QUEUE_KHR", "0x10");
             let omitted = if name.contains("DOUBLE_FP") {
                 "CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT"
             } else {

@@ -4,7 +4,7 @@ use std::sync::mpsc::channel;
 use opencl_rt_sys::api::*;
 use opencl_rt_tests::rig::Rig;
 
-use crate::{PATIENCE, older_than, skipped};
+use crate::{PATIENCE, older_than, refused, skipped};
 
 fn status(event: &Event) -> ExecutionStatus {
     get_event_info(event, info::EVENT_COMMAND_EXECUTION_STATUS).unwrap()
@@ -34,6 +34,18 @@ fn markers_and_barriers_wait_for_their_lists() {
 
 #[test]
 fn a_queue_waits_for_events() {
+    let rig = Rig::chosen();
+    if skipped(
+        rig.is("rusticl"),
+        "the driver has dropped this function, so only its answer is checked",
+    ) {
+        let marker = enqueue_marker(&rig.queue).unwrap();
+        refused(
+            enqueue_wait_for_events(&rig.queue, &[marker]),
+            opencl_rt_sys::CL_INVALID_OPERATION,
+        );
+        return;
+    }
     holds_back(enqueue_wait_for_events);
 }
 
@@ -51,6 +63,10 @@ fn a_marker_ends_after_the_commands_before_it() {
         get_event_info(&marker, info::EVENT_COMMAND_QUEUE).unwrap(),
         rig.queue.as_raw()
     );
+    let has_no_times = crate::has_fault(&rig, __private::Fault::MakesUpProfilingTimes);
+    if skipped(has_no_times, "the driver does not time commands") {
+        return;
+    }
     let time = |key| get_event_profiling_info(&fill, key).unwrap();
     assert!(
         0 < time(info::PROFILING_COMMAND_START)

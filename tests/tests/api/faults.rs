@@ -13,11 +13,16 @@ fn a_driver_has_the_faults_of_its_name_and_version() {
     let faults = Faults::of(&rig.platform).unwrap();
     assert_eq!(faults.has(Fault::NotThreadSafe), rig.is("oclgrind"));
     assert_eq!(faults.has(Fault::NoQuotesInOptions), rig.is("portable"));
-    let version = get_platform_info(&rig.platform, info::PLATFORM_VERSION).unwrap();
+    let [driver, device] = [info::DRIVER_VERSION, info::DEVICE_VERSION]
+        .map(|key| get_device_info(&rig.device, key).unwrap());
     assert_eq!(
-        faults.has(Fault::AbortsWhenAllocationFails),
-        version.contains("PoCL 3."),
-        "{version}: {faults:?}"
+        [Fault::FinishSkipsFlushedCommands, Fault::CompilesElsewhere]
+            .map(|fault| faults.has(fault)),
+        [
+            rig.is("rusticl") && driver.as_str() < "25",
+            device.contains("remote")
+        ],
+        "{driver}, {device}: {faults:?}"
     );
 }
 
@@ -31,7 +36,7 @@ fn a_fault_is_forced_for_one_thread_and_one_closure() {
         let result = build_program(&program, &[], "stray", None);
         result.is_err_and(|error| error.to_string().contains("which is not an option"))
     };
-    let listed = rig.is("oclgrind");
+    let listed = rig.is("oclgrind") || rig.is("rusticl");
     let body = || {
         assert!(has() && guard_refuses());
         let elsewhere = std::thread::scope(|scope| scope.spawn(has).join().unwrap());

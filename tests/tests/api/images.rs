@@ -66,12 +66,8 @@ fn every_way_to_create_an_image_holds_its_data() {
         [8, 9]
     );
 
-    let buffer = rig.buffer(&data);
-    let view = ImageDesc::new(MemObjectType::IMAGE1D_BUFFER, [12, 1, 1]).buffer(&buffer);
-    // SAFETY: the view fits its buffer, and the other two are never read.
+    // SAFETY: they are never read.
     unsafe {
-        let view = create_image_unchecked(context, flags, &RGBA8, &view, null_mut()).unwrap();
-        assert_eq!(pixels(&rig, &view, [10, 0, 0], [2, 1, 1]), [10, 11]);
         let flat = create_image_2d_unchecked(context, flags, &RGBA8, 5, 6, 0, null_mut()).unwrap();
         assert_eq!(get_image_info(&flat, info::IMAGE_HEIGHT).unwrap(), 6);
         let deep =

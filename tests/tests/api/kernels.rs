@@ -120,7 +120,12 @@ fn sub_groups_cover_a_local_size() {
         info::KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT,
         &[2],
     );
-    assert_eq!(local.unwrap()[1..], [1, 1]);
+    let local = local.unwrap();
+    assert_eq!(
+        ask(info::KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, &local),
+        Ok(2),
+        "{local:?}"
+    );
 }
 
 #[test]

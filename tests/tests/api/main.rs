@@ -19,6 +19,7 @@ mod programs;
 mod queries;
 mod quirks;
 mod random_calls;
+mod refusals;
 mod svm;
 mod threads;
 
@@ -31,6 +32,17 @@ fn skipped(when: bool, why: &str) -> bool {
         opencl_rt_tests::skip(why);
     }
     when
+}
+
+fn has_fault(rig: &Rig, fault: __private::Fault) -> bool {
+    __private::Faults::of(&rig.platform).unwrap().has(fault)
+}
+
+/// Skips a test on a device whose queues are all in order.
+fn only_in_order(rig: &Rig) -> bool {
+    let flags = get_device_info(&rig.device, info::DEVICE_QUEUE_PROPERTIES).unwrap();
+    let lacks = !flags.contains(CommandQueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    skipped(lacks, "the device has no out-of-order queues")
 }
 
 /// Skips a test on a platform that is older than `major.0`.

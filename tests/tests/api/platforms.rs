@@ -206,7 +206,10 @@ fn a_function_that_the_platform_lacks_is_an_error_that_names_it() {
         // SAFETY: the driver's slot is null, so nothing is called.
         let result = unsafe { create_from_gl_buffer(&rig.context, MemFlags::READ_ONLY, 1) };
         (result.map(drop), "clCreateFromGLBuffer", "does not provide")
-    } else if rig.is("portable") {
+    } else if get_platform_info(&rig.platform, info::PLATFORM_VERSION)
+        .unwrap()
+        .contains("PoCL 3.")
+    {
         // SAFETY: as above.
         let result = unsafe {
             set_command_queue_property(&rig.queue, CommandQueueProperties::empty(), true)

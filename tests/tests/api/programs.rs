@@ -100,7 +100,8 @@ fn parts_are_compiled_with_headers_and_linked() {
     let header = source("int twice(int x);");
     let parts = [
         source("#include \"twice.h\"\nkernel void k(global int *x) { *x = twice(21); }"),
-        source("int twice(int x) { return 2 * x; }"),
+        // Signed arithmetic would give this part a later SPIR-V version, which Mesa cannot link.
+        source("int twice(int x) { return 2u * x; }"),
     ];
     refused(
         link_program(&rig.context, &[], "", &parts, None),

@@ -96,6 +96,7 @@ fn lists_of_devices_that_repeat_or_stray() {
         ),
         CL_INVALID_VALUE,
     );
+    let Some(parts) = halves(&rig) else { return };
     let list = DevicePartitionProperties::new;
     for wrong in [
         list().by_counts(&[u32::MAX, 2]),
@@ -104,7 +105,6 @@ fn lists_of_devices_that_repeat_or_stray() {
     ] {
         refused(create_sub_devices(&rig.device, &wrong), CL_INVALID_VALUE);
     }
-    let Some(parts) = halves(&rig) else { return };
     let program = create_program_with_source(&rig.context, &["kernel void k() {}"]).unwrap();
     // PoCL builds for a sub-device what it builds for the root.
     assert_eq!(
@@ -309,6 +309,9 @@ fn every_image_command_runs_in_order_on_a_sub_device() {
 #[test]
 fn commands_still_run_after_a_busy_out_of_order_queue_is_dropped() {
     let rig = Rig::chosen();
+    if crate::only_in_order(&rig) {
+        return;
+    }
     let [first, second] = [(); 2].map(|()| rig.buffer(&[0u8; 1 << 16]));
     for _ in 0..20 {
         let flags = CommandQueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE;

@@ -62,6 +62,10 @@ fn a_wait_behind_a_user_event_lets_another_thread_set_it() {
         |rig, _, _| assert_eq!(rig.contents::<u8>(&rig.buffer(&[7u8])), [7]),
         |rig, _, behind| {
             let (queue, buffer) = (new_queue(rig), rig.buffer(&[7u8]));
+            // Another queue's event needs a flush, but on Oclgrind that would do the waiting.
+            if !rig.is("oclgrind") {
+                flush(&rig.queue).unwrap();
+            }
             enqueue_read_buffer(&queue, &buffer, 0, &mut [0u8], from_ref(behind), None).unwrap();
         },
     ];
@@ -153,6 +157,9 @@ fn dropping_a_queue_behind_a_user_event_lets_another_thread_set_it() {
 
 #[test]
 fn a_wait_on_an_out_of_order_queue_lets_another_thread_set_a_user_event() {
+    if crate::only_in_order(&Rig::chosen()) {
+        return;
+    }
     without_deadlock(|| {
         let rig = Rig::chosen();
         let flags = CommandQueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE;

@@ -217,6 +217,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 48))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(poll_before_finish(command_queue, blocking_read))]
+    #[check(finish_afterwards(command_queue, blocking_read))]
     #[check(same_context(command_queue, [buffer]))]
     #[check(in_buffer(buffer, offset, size))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
@@ -253,6 +254,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 48))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(poll_before_finish(command_queue, blocking_read))]
+    #[check(finish_afterwards(command_queue, blocking_read))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
     #[after(none_failed(event_wait_list))]
     #[on_error(finish_after_error(error, command_queue))]
@@ -287,6 +289,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 48))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(poll_before_finish(command_queue, blocking_read))]
+    #[check(finish_afterwards(command_queue, blocking_read))]
     #[check(same_context(command_queue, [buffer]))]
     #[check(in_buffer(buffer, offset, size))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
@@ -317,6 +320,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 86))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(poll_before_finish(command_queue, blocking_read))]
+    #[check(finish_afterwards(command_queue, blocking_read))]
     #[check(same_context(command_queue, [buffer]))]
     #[check(
         rect_in_buffer(
@@ -328,6 +332,7 @@ unsafe extern "system" {
         )
     )]
     #[check(rect_in_host(ptr, host_origin, region, [host_row_pitch, host_slice_pitch]))]
+    #[check(keeps_host_pitches(buffer, region, [host_row_pitch, host_slice_pitch]))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
     #[after(none_failed(event_wait_list))]
     #[on_error(finish_after_error(error, command_queue))]
@@ -370,6 +375,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 86))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(poll_before_finish(command_queue, blocking_read))]
+    #[check(finish_afterwards(command_queue, blocking_read))]
     #[check(same_context(command_queue, [buffer]))]
     #[check(
         rect_in_buffer(
@@ -381,6 +387,7 @@ unsafe extern "system" {
         )
     )]
     #[check(rect_in_host(ptr, host_origin, region, [host_row_pitch, host_slice_pitch]))]
+    #[check(keeps_host_pitches(buffer, region, [host_row_pitch, host_slice_pitch]))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueReadBufferRect(
         #[from(&CommandQueue)]
@@ -417,6 +424,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 49))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(poll_before_finish(command_queue, blocking_write))]
+    #[check(finish_afterwards(command_queue, blocking_write))]
     #[check(same_context(command_queue, [buffer]))]
     #[check(in_buffer(buffer, offset, size))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
@@ -453,6 +461,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 49))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(poll_before_finish(command_queue, blocking_write))]
+    #[check(finish_afterwards(command_queue, blocking_write))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
     #[after(none_failed(event_wait_list))]
     #[on_error(finish_after_error(error, command_queue))]
@@ -487,6 +496,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 49))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(poll_before_finish(command_queue, blocking_write))]
+    #[check(finish_afterwards(command_queue, blocking_write))]
     #[check(same_context(command_queue, [buffer]))]
     #[check(in_buffer(buffer, offset, size))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
@@ -517,6 +527,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 87))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(poll_before_finish(command_queue, blocking_write))]
+    #[check(finish_afterwards(command_queue, blocking_write))]
     #[check(same_context(command_queue, [buffer]))]
     #[check(
         rect_in_buffer(
@@ -528,6 +539,7 @@ unsafe extern "system" {
         )
     )]
     #[check(rect_in_host(ptr, host_origin, region, [host_row_pitch, host_slice_pitch]))]
+    #[check(keeps_host_pitches(buffer, region, [host_row_pitch, host_slice_pitch]))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
     #[after(none_failed(event_wait_list))]
     #[on_error(finish_after_error(error, command_queue))]
@@ -570,6 +582,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 87))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(poll_before_finish(command_queue, blocking_write))]
+    #[check(finish_afterwards(command_queue, blocking_write))]
     #[check(same_context(command_queue, [buffer]))]
     #[check(
         rect_in_buffer(
@@ -581,6 +594,7 @@ unsafe extern "system" {
         )
     )]
     #[check(rect_in_host(ptr, host_origin, region, [host_row_pitch, host_slice_pitch]))]
+    #[check(keeps_host_pitches(buffer, region, [host_row_pitch, host_slice_pitch]))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueWriteBufferRect(
         #[from(&CommandQueue)]
@@ -732,6 +746,7 @@ unsafe extern "system" {
     #[returns(NonNull<c_void>)]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(poll_before_finish(command_queue, blocking_map))]
+    #[check(finish_afterwards(command_queue, blocking_map))]
     #[check(same_context(command_queue, [buffer]))]
     #[check(in_buffer(buffer, offset, size))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]

@@ -13,6 +13,7 @@ unsafe extern "system" {
     #[returns(Mem)]
     #[check(copy_flags(flags))]
     #[check(fills_described_image(host_ptr, image_format, image_desc))]
+    #[check(fills_all_layers(context, image_desc))]
     #[before(
         let(
             host_ptr,
@@ -73,6 +74,7 @@ unsafe extern "system" {
     #[returns(Mem)]
     #[check(copy_flags(flags))]
     #[check(fills_described_image(host_ptr, image_format, image_desc))]
+    #[check(fills_all_layers(context, image_desc))]
     #[before(
         let(
             host_ptr,
@@ -215,6 +217,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 51))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(poll_before_finish(command_queue, blocking_read))]
+    #[check(finish_afterwards(command_queue, blocking_read))]
     #[check(same_context(command_queue, [image]))]
     #[check(image_and_host(image, origin, region, [row_pitch, slice_pitch], ptr))]
     #[before(
@@ -261,6 +264,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 51))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(poll_before_finish(command_queue, blocking_read))]
+    #[check(finish_afterwards(command_queue, blocking_read))]
     #[check(same_context(command_queue, [image]))]
     #[check(image_and_host(image, origin, region, [row_pitch, slice_pitch], ptr))]
     #[before(
@@ -301,6 +305,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 52))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(poll_before_finish(command_queue, blocking_write))]
+    #[check(finish_afterwards(command_queue, blocking_write))]
     #[check(same_context(command_queue, [image]))]
     #[check(
         image_and_host(image, origin, region, [input_row_pitch, input_slice_pitch], ptr)
@@ -349,6 +354,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 52))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(poll_before_finish(command_queue, blocking_write))]
+    #[check(finish_afterwards(command_queue, blocking_write))]
     #[check(same_context(command_queue, [image]))]
     #[check(
         image_and_host(image, origin, region, [input_row_pitch, input_slice_pitch], ptr)
@@ -535,6 +541,7 @@ unsafe extern "system" {
     #[returns(NonNull<c_void>)]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(poll_before_finish(command_queue, blocking_map))]
+    #[check(finish_afterwards(command_queue, blocking_map))]
     #[check(same_context(command_queue, [image]))]
     #[check(in_image(image, origin, region))]
     #[before(let target = ImageQueue::new(command_queue)?;)]

@@ -743,7 +743,7 @@ marshal::info::keys! { unsafe {
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_MEM_SIZE)
     KERNEL_LOCAL_MEM_SIZE = CL_KERNEL_LOCAL_MEM_SIZE: KernelWorkGroupInfo<u64>;
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
-    KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE = CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: KernelWorkGroupInfo<usize>;
+    KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE = CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: KernelWorkGroupInfo<usize> => at_least_one;
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PRIVATE_MEM_SIZE)
     KERNEL_PRIVATE_MEM_SIZE = CL_KERNEL_PRIVATE_MEM_SIZE: KernelWorkGroupInfo<u64>;
     /// From the extension `cl_intel_required_subgroup_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)

@@ -274,7 +274,7 @@ unsafe extern "system" {
     #[name(get_kernel_sub_group_info)]
     #[check(provided(&kernel, 142))]
     #[check(same_platform(kernel, device))]
-    #[check(sub_group_input(input_value))]
+    #[check(sub_group_input(param_name.as_raw(), input_value))]
     pub safe fn clGetKernelSubGroupInfo(
         #[from(&Kernel)]
         kernel: cl_kernel,
@@ -343,7 +343,7 @@ unsafe extern "system" {
     /// The closure must not make a blocking OpenCL call. It may use each address only while it
     /// runs, within the size of that buffer, and while no other command writes there. PoCL 3.1
     /// gives the addresses in the order in which the buffers were created, and drops repeats, so
-    /// list them that way.
+    /// list them that way. On PoCL 7.1, no buffer may be a sub-buffer or have one.
     #[name(enqueue_native_kernel)]
     #[check(provided(&command_queue, 61))]
     #[check(waitable(command_queue, event_wait_list))]

@@ -114,7 +114,7 @@ unsafe extern "system" {
     #[check(claim_for_build(program, device_list))]
     #[before(let pfn_notify = outside_turn(program, pfn_notify)?;)]
     #[before(if built_by_link(program)?{return skip_build(program, pfn_notify);})]
-    #[before(let options = &spaced_options(options)?;)]
+    #[before(let options = &compiler_options(program, options)?;)]
     #[after(not_failed(program, device_list, CL_BUILD_PROGRAM_FAILURE))]
     #[on_error(with_log(error, Some(program)))]
     pub safe fn clBuildProgram(
@@ -152,7 +152,7 @@ unsafe extern "system" {
     #[check(claim_for_build(program, device_list))]
     #[check(not_linked(program))]
     #[before(let pfn_notify = outside_turn(program, pfn_notify)?;)]
-    #[before(let options = &spaced_options(options)?;)]
+    #[before(let options = &compiler_options(program, options)?;)]
     #[after(not_failed(program, device_list, CL_COMPILE_PROGRAM_FAILURE))]
     #[on_error(with_log(error, Some(program)))]
     pub safe fn clCompileProgram(

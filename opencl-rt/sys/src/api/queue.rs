@@ -180,6 +180,7 @@ unsafe extern "system" {
     #[doc(alias = "clGetEventProfilingInfo")]
     #[name(get_event_profiling_info)]
     #[check(provided(&event, 45))]
+    #[check(has_real_times(event))]
     pub safe fn clGetEventProfilingInfo(
         #[from(&Event)]
         event: cl_event,
@@ -214,6 +215,7 @@ unsafe extern "system" {
     #[name(finish)]
     #[check(provided(&command_queue, 47))]
     #[check(poll_before_finish(command_queue, true))]
+    #[check(finish_afterwards(command_queue, true))]
     pub safe fn clFinish(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,

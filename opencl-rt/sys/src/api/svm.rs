@@ -156,6 +156,7 @@ unsafe extern "system" {
     #[check(provided(&command_queue, 131))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(poll_before_finish(command_queue, blocking_map))]
+    #[check(finish_afterwards(command_queue, blocking_map))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueSVMMap(
         #[from(&CommandQueue)]

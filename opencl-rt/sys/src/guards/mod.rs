@@ -31,6 +31,7 @@ mod quirks {
     pub mod kernel_names;
     pub mod lifetimes;
     pub mod pitches;
+    pub mod refusals;
     pub mod replies;
     pub mod turns;
     pub mod user_events;
@@ -73,7 +74,7 @@ pub(crate) use self::{
     probe::{builds::*, drivers::*, extensions::*, platform::*, query::*},
     quirks::{
         commands::*, device_queues::*, faults::*, image_queue::*, kernel_names::*, lifetimes::*,
-        pitches::*, replies::*, turns::*, user_events::*,
+        pitches::*, refusals::*, replies::*, turns::*, user_events::*,
     },
 };
 
@@ -113,6 +114,7 @@ pub mod __private {
         };
         pub use crate::guards::probe::{extensions::count_by_name, platform::OnPlatform};
         pub use crate::guards::quirks::{
+            commands::finish_afterwards,
             turns::take_turn,
             user_events::{confirm_wait_list, poll_before_finish},
         };

@@ -5,6 +5,7 @@ use opencl_rt_core::marshal;
 use super::bounds::{HOST, Triple, in_buffer, mem_type, rect_in_host, wrong_type};
 use crate::api::{Error, ImageDesc, ImageFormat, Mem, MemObjectType, Result};
 use crate::guards::probe::query::Object;
+use crate::guards::quirks::refusals::{copies_between_types, counts_pixels, keeps_host_pitches};
 use crate::{
     CL_IMAGE_ARRAY_SIZE, CL_IMAGE_DEPTH, CL_IMAGE_ELEMENT_SIZE, CL_IMAGE_FORMAT,
     CL_IMAGE_FORMAT_MISMATCH, CL_IMAGE_FORMAT_NOT_SUPPORTED, CL_IMAGE_HEIGHT,
@@ -49,6 +50,7 @@ fn host_region(kind: cl_mem_object_type, pixel: usize, [width, height, depth]: T
 /// Checks a region against its image, and returns it as host memory would hold it.
 pub fn in_image(image: &Mem, origin: Triple, region: Triple) -> Result<Triple> {
     let kind = is_image(image)?;
+    counts_pixels(image, kind)?;
     // SAFETY: the object is an image, and these queries return sizes.
     let size = |name| unsafe { image.ask_with::<usize>(clGetImageInfo, name) };
     let layered = matches!(
@@ -87,7 +89,9 @@ pub(crate) fn image_and_host<T>(
     pitches: [usize; 2],
     host: *const [T],
 ) -> Result<()> {
-    rect_in_host(host, [0; 3], in_image(image, origin, region)?, pitches)
+    let on_host = in_image(image, origin, region)?;
+    rect_in_host(host, [0; 3], on_host, pitches)?;
+    keeps_host_pitches(image, on_host, pitches)
 }
 
 pub(crate) fn image_and_buffer(
@@ -116,7 +120,7 @@ pub(crate) fn image_and_image(
     };
     let (source, target) = (format(0)?, format(1)?);
     if source == target {
-        return Ok(());
+        return copies_between_types(images);
     }
     Err(Error::new(
         CL_IMAGE_FORMAT_MISMATCH,

@@ -1,7 +1,10 @@
 //! Guards on the sizes of a launch.
 
 use crate::api::{Error, Result};
-use crate::{CL_INVALID_WORK_DIMENSION, CL_INVALID_WORK_GROUP_SIZE};
+use crate::{
+    CL_INVALID_VALUE, CL_INVALID_WORK_DIMENSION, CL_INVALID_WORK_GROUP_SIZE,
+    CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE,
+};
 
 /// Checks the number of dimensions.
 #[inline]
@@ -27,9 +30,19 @@ pub fn local_sizes(local: Option<&[usize]>) -> Result<()> {
     ))
 }
 
-/// Checks the input of a sub-group query: nothing, a count, or a local size.
-pub(crate) fn sub_group_input(input: &[usize]) -> Result<()> {
+/// Checks the input of a sub-group query: nothing, a count, or a local size. PoCL 7.1 would answer
+/// for a local size that is not there.
+pub(crate) fn sub_group_input(name: u32, input: &[usize]) -> Result<()> {
     if input.is_empty() {
+        if matches!(
+            name,
+            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE | CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE
+        ) {
+            return Err(Error::new(
+                CL_INVALID_VALUE,
+                "this query needs a local size",
+            ));
+        }
         Ok(())
     } else {
         work_sizes(input).and_then(|()| local_sizes(Some(input)))

@@ -71,6 +71,26 @@ pub(crate) fn spaced_options(options: &str) -> Result<String> {
     Ok(split_options(options)?.join(" "))
 }
 
+/// As [`spaced_options`], in a form that the compiler of a program's driver survives.
+pub(crate) fn compiler_options(program: &Program, options: &str) -> Result<String> {
+    if !has_fault(program, Fault::AbortsOnShortOrQuotedOperand)? {
+        return spaced_options(options);
+    }
+    let (mut text, mut previous) = (String::new(), "");
+    for word in split_options(options)? {
+        let folder = (word.strip_prefix("-I")).or((previous == "-I").then_some(word));
+        let quoted = folder.and_then(|own| own.strip_prefix('"')?.strip_suffix('"'));
+        if quoted.unwrap_or(word).contains('"') || quoted == Some("") {
+            let cause =
+                format!("have the word {word:?}, which this driver would split at its quotes");
+            return Err(bad_options(options, &cause));
+        }
+        text.extend([if word.len() == 1 { "" } else { " " }, word]);
+        previous = word;
+    }
+    Ok(text.trim_start().to_owned())
+}
+
 /// Refuses a word that is neither an option nor an operand, where the driver would crash on it.
 pub(crate) fn no_stray_word(program: &Program, options: &str) -> Result<()> {
     if !has_fault(program, Fault::CrashesOnStrayOption)? {

@@ -11,11 +11,14 @@ use opencl_rt_core::marshal::turn::{DRIVER, Turn};
 
 use super::platform::OnPlatform;
 use super::query::Object;
-use crate::api::{Error, Platform, Result, SLOT_VERSIONS, Version, get_platform_ids};
+use crate::api::{
+    DeviceType, Error, Platform, Result, SLOT_VERSIONS, Version, get_device_ids, get_platform_ids,
+};
 use crate::guards::quirks::faults::{Fault, Faults};
 use crate::{
-    CL_ICD2_TAG_KHR, CL_INVALID_OPERATION, CL_PLATFORM_EXTENSIONS, CL_PLATFORM_NAME,
-    CL_PLATFORM_VERSION,
+    CL_DEVICE_NOT_FOUND, CL_DEVICE_VERSION, CL_DRIVER_VERSION, CL_ICD2_TAG_KHR,
+    CL_INVALID_OPERATION, CL_PLATFORM_EXTENSIONS, CL_PLATFORM_NAME, CL_PLATFORM_VERSION,
+    cl_device_info,
 };
 
 type Slots = [bool; SLOT_VERSIONS.len()];
@@ -23,16 +26,33 @@ type Slots = [bool; SLOT_VERSIONS.len()];
 #[derive(Clone)]
 pub(crate) struct Driver {
     platform: Platform,
-    pub faults: Faults,
+    name: String,
+    /// The version of OpenCL, and the driver's own if the platform shows it.
     version: Version,
+    own_version: Option<Version>,
+    /// Found on first use, since that can make the driver set its devices up.
+    faults: OnceLock<Faults>,
+    pub is_thread_safe: bool,
     /// The address of its dispatch table, if it is an ICD.
     table: Option<usize>,
     callable: Slots,
 }
 
+impl Driver {
+    pub fn faults(&self) -> Result<Faults> {
+        if let Some(faults) = self.faults.get() {
+            return Ok(*faults);
+        }
+        let faults = Faults::of_driver(&self.platform, &self.name, self.own_version)?;
+        Ok(*self.faults.get_or_init(|| faults))
+    }
+}
+
 struct Installed {
     drivers: Vec<Driver>,
     all_are_thread_safe: bool,
+    /// The faults that the table has under the platforms' names, in any version.
+    suspected: Faults,
     /// The slots that every driver has and lets any thread call. For those, a call need not find out
     /// which driver it goes to.
     unchecked: Slots,
@@ -50,12 +70,17 @@ fn installed() -> Option<&'static Installed> {
 fn probe_drivers() -> Option<&'static Installed> {
     let drivers = get_platform_ids().ok()?.into_iter().map(probe_driver);
     let drivers = drivers.collect::<Result<Vec<_>>>().ok()?;
-    let all_are_thread_safe = !drivers.iter().any(|d| d.faults.has(Fault::NotThreadSafe));
+    let all_are_thread_safe = drivers.iter().all(|driver| driver.is_thread_safe);
+    let by_name = drivers
+        .iter()
+        .map(|driver| Faults::listed(&driver.name, None));
+    let suspected = by_name.fold(Faults::default(), Faults::union);
     let all_have = |slot: usize| drivers.iter().all(|driver| driver.callable[slot]);
     let unchecked = std::array::from_fn(|slot| all_are_thread_safe && all_have(slot));
     Some(INSTALLED.get_or_init(|| Installed {
         drivers,
         all_are_thread_safe,
+        suspected,
         unchecked,
     }))
 }
@@ -64,6 +89,12 @@ fn probe_drivers() -> Option<&'static Installed> {
 #[inline]
 pub(crate) fn all_are_thread_safe() -> bool {
     installed().is_some_and(|installed| installed.all_are_thread_safe)
+}
+
+/// False if no platform's name has `fault` in the table. It lets a guard on a hot path return at once.
+#[inline]
+pub(crate) fn is_suspected(fault: Fault) -> bool {
+    installed().is_none_or(|installed| installed.suspected.has(fault))
 }
 
 /// The driver of an argument, unless that names no platform.
@@ -98,10 +129,7 @@ fn provided_by_driver(object: &dyn OnPlatform, slot: usize) -> Result<Option<Tur
         return Ok(None);
     };
     if driver.callable[slot] {
-        return Ok(driver
-            .faults
-            .has(Fault::NotThreadSafe)
-            .then(|| DRIVER.take()));
+        return Ok((!driver.is_thread_safe).then(|| DRIVER.take()));
     }
     let short = |version: Version| format!("{}.{}", version.major(), version.minor());
     let detail = match SLOT_VERSIONS[slot] {
@@ -155,7 +183,7 @@ pub(crate) unsafe fn dispatched_to(object: *mut c_void) -> Option<Platform> {
 fn probe_driver(platform: Platform) -> Result<Driver> {
     // SAFETY: these queries return text.
     let text = |name| unsafe { platform.ask::<String>(name) };
-    let (version, driver_version) = versions(&text(CL_PLATFORM_VERSION)?);
+    let (version, own_version) = versions(&text(CL_PLATFORM_VERSION)?);
     let mut callable = SLOT_VERSIONS.map(|since| since <= version);
     let is_icd = text(CL_PLATFORM_EXTENSIONS)?
         .split_whitespace()
@@ -172,10 +200,14 @@ fn probe_driver(platform: Platform) -> Result<Driver> {
             slots.for_each(|(slot, callable)| *callable = *callable && *table.add(slot) != 0);
         }
     }
+    let name = text(CL_PLATFORM_NAME)?;
     Ok(Driver {
         platform,
-        faults: Faults::listed(&text(CL_PLATFORM_NAME)?, driver_version),
+        is_thread_safe: !Faults::listed(&name, own_version).has(Fault::NotThreadSafe),
+        name,
         version,
+        own_version,
+        faults: OnceLock::new(),
         table: table.map(<*const usize>::addr),
         callable,
     })
@@ -184,13 +216,26 @@ fn probe_driver(platform: Platform) -> Result<Driver> {
 /// Reads `OpenCL 3.0 PoCL 3.1+debian` as the version of OpenCL and the driver's own. A platform whose
 /// text starts in any other way is taken for OpenCL 1.0.
 fn versions(text: &str) -> (Version, Option<Version>) {
-    let version = |word: &str| {
-        let (major, rest) = word.split_once('.')?;
-        let minor = rest.split(|c: char| !c.is_ascii_digit()).next()?;
-        Some(Version::new(major.parse().ok()?, minor.parse().ok()?, 0))
-    };
     let oldest = Version::new(1, 0, 0);
     let mut words = text.strip_prefix("OpenCL ").unwrap_or("").split(' ');
-    let opencl = words.next().and_then(version).unwrap_or(oldest);
-    (opencl.max(oldest), words.find_map(version))
+    let opencl = words.next().and_then(parse_version).unwrap_or(oldest);
+    (opencl.max(oldest), words.find_map(parse_version))
+}
+
+/// The major and minor version at the start of a word such as `22.3.6-devel`.
+pub(crate) fn parse_version(word: &str) -> Option<Version> {
+    let (major, rest) = word.split_once('.')?;
+    let minor = rest.split(|c: char| !c.is_ascii_digit()).next()?;
+    Some(Version::new(major.parse().ok()?, minor.parse().ok()?, 0))
+}
+
+/// What each device of a platform answers to `CL_DEVICE_VERSION` or `CL_DRIVER_VERSION`.
+pub(crate) fn device_texts(platform: &Platform, name: cl_device_info) -> Result<Vec<String>> {
+    assert!(matches!(name, CL_DEVICE_VERSION | CL_DRIVER_VERSION));
+    let devices = match get_device_ids(platform, DeviceType::ALL) {
+        Err(error) if error.code() == CL_DEVICE_NOT_FOUND => Vec::new(),
+        other => other?,
+    };
+    // SAFETY: both queries return text.
+    (devices.iter().map(|device| unsafe { device.ask(name) })).collect()
 }

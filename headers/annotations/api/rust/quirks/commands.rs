@@ -1,7 +1,8 @@
 //! Replaces commands that a driver gets wrong with ones that do the same job.
 
 use super::faults::{Fault, has_fault};
-use crate::api::{CommandQueue, Event, Mem, Result};
+use crate::api::{CommandQueue, Event, Mem, Result, enqueue_marker, wait_for_events};
+use crate::guards::probe::drivers::is_suspected;
 use crate::guards::probe::query::Object;
 use crate::{CL_MEM_ASSOCIATED_MEMOBJECT, CL_MEM_OFFSET};
 
@@ -24,6 +25,28 @@ pub(crate) fn wait_with_barrier(queue: &CommandQueue, _: &[Event]) -> Result<boo
         return Err(crate::api::Error::new(crate::CL_INVALID_OPERATION, detail));
     }
     Ok(false)
+}
+
+/// Waits for all of a queue's commands when it is dropped.
+pub struct FinishOnDrop<'a>(&'a CommandQueue);
+
+impl Drop for FinishOnDrop<'_> {
+    #[allow(deprecated, reason = "every version has this marker")]
+    fn drop(&mut self) {
+        // The call that made this has its own result, and a command's failure shows in its event.
+        _ = enqueue_marker(self.0).and_then(|marker| wait_for_events(&[marker]));
+    }
+}
+
+/// Completes a `blocking` call on a driver where it can return early.
+#[inline]
+pub fn finish_afterwards(
+    queue: &CommandQueue,
+    blocking: impl Into<u32>,
+) -> Result<Option<FinishOnDrop<'_>>> {
+    const FAULT: Fault = Fault::FinishSkipsFlushedCommands;
+    let returns_early = blocking.into() != 0 && is_suspected(FAULT) && has_fault(queue, FAULT)?;
+    Ok(returns_early.then(|| FinishOnDrop(queue)))
 }
 
 /// The parent of a sub-buffer and its offset in it, where the driver would crash on the sub-buffer

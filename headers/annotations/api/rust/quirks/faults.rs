@@ -3,9 +3,10 @@
 use std::cell::Cell;
 use std::fmt::{self, Debug};
 
-use crate::api::{Platform, Result, Version};
-use crate::guards::probe::drivers::driver;
+use crate::api::{Error, Platform, Result, Version};
+use crate::guards::probe::drivers::{device_texts, driver, parse_version};
 use crate::guards::probe::platform::OnPlatform;
+use crate::{CL_DEVICE_VERSION, CL_DRIVER_VERSION};
 
 /// Something that a driver gets wrong, and that the slice form or the runtime works around.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,11 +26,20 @@ pub enum Fault {
     /// Making a binary ends the process if a kernel's name is too long for a file name. We refuse
     /// to ask for that binary.
     AbortsOnLongKernelName,
+    /// Options are split at every double quote, and a word of one byte ends the process. We join
+    /// such an operand to its option, and refuse quotes except around an include folder.
+    AbortsOnShortOrQuotedOperand,
     /// `clEnqueueWaitForEvents` ends the process. We enqueue a barrier instead.
     AbortsOnWaitForEvents,
     /// With `-cl-kernel-arg-info`, a program that has a kernel without parameters fails to build.
     /// The runtime builds such a program without the option.
     ArgInfoBreaksKernelWithoutParameters,
+    /// The compiler runs on another machine, and gets neither a program's headers nor the files
+    /// that it includes. The runtime puts their text into the source.
+    CompilesElsewhere,
+    /// A copy between an array of 1D images and an image of another type mixes up rows and layers,
+    /// and leaves the images. We refuse that copy.
+    CorruptsHeapOnImageArrayCopy,
     /// Listing a kernel whose name has more than 255 bytes damages the heap. We refuse to list it.
     CorruptsHeapOnLongKernelName,
     /// The process crashes if it exits while a driver thread still compiles a launched kernel. The
@@ -43,7 +53,7 @@ pub enum Fault {
     /// Freeing a sub-buffer crashes if a newer one overlaps it, and both have been used. The runtime
     /// keeps them, and releases the newest first.
     CrashesOnSubBufferRelease,
-    /// A rect or image copy crashes on a sub-buffer. We copy in its parent.
+    /// A rect or image copy crashes on a sub-buffer, or goes beyond it. We copy in its parent.
     CrashesOnSubBufferCopy,
     /// Two threads that enqueue on one queue or flush it can damage the sub-buffers in use, which
     /// crashes later. Once a context has made one, the runtime has threads take turns on each queue.
@@ -51,6 +61,14 @@ pub enum Fault {
     /// The driver's own cache serves a build in one step, but no link. The runtime writes a
     /// program's headers to a temporary folder, and includes them by their full names.
     DoesNotCacheLinks,
+    /// The log of a build that succeeds has no warnings. The runtime gets them from a second build,
+    /// which it makes fail at the end of the source.
+    DropsWarnings,
+    /// A new array of images gets only the first layer of its data. We refuse to create one with data.
+    FillsOnlyFirstLayer,
+    /// `clFinish` and blocking commands do not wait for what has been flushed already, by any
+    /// thread. We wait for a marker afterwards.
+    FinishSkipsFlushedCommands,
     /// Events and samplers use their context without retaining it. We never free such a context.
     FreesContextInUse,
     /// Contexts, queues and sub-devices use a sub-device without retaining it. We never free one
@@ -63,6 +81,14 @@ pub enum Fault {
     /// itself, and later commands never run. Finishing first only makes that rarer, so we never
     /// free such a queue.
     HangsFreeingOutOfOrderQueue,
+    /// A kernel's `reqd_work_group_size` is reported as zeros. The runtime reads it from the kernel's
+    /// attributes, which only a build from source has, so it caches no binary.
+    HidesRequiredWorkGroupSize,
+    /// A rect or image transfer takes host memory as tightly packed, and a read overwrites the gaps.
+    /// We refuse host memory with gaps, and the runtime packs it.
+    IgnoresHostPitches,
+    /// A kernel that is given a sub-buffer gets the start of its parent. The runtime passes a copy.
+    IgnoresOffsetOfArgument,
     /// A new image takes its data as tightly packed, whatever the pitches say. We pack it first.
     IgnoresPitchesOfNewImage,
     /// A link forgets `-cl-kernel-arg-info` from the compile. The runtime repeats it among the link
@@ -83,6 +109,10 @@ pub enum Fault {
     /// A command that waits for an event of another kind of device may never run. In such a
     /// context the runtime waits on the host.
     LosesCommandsAcrossDeviceKinds,
+    /// Every command's times are 0, 1, 2 and 3. We answer that they are not available.
+    MakesUpProfilingTimes,
+    /// Commands on a 1D image over a buffer count bytes instead of pixels. We refuse them.
+    MisreadsImageOfBuffer,
     /// A copy between a buffer and an array of 1D images goes wrong. The runtime copies through
     /// host memory.
     NoCopyBetweenBufferAndImageArray,
@@ -95,8 +125,11 @@ pub enum Fault {
     /// Once a kernel's argument has been an SVM pointer, every launch with a buffer there fails. The
     /// runtime takes a new kernel object.
     RefusesBufferAfterSvm,
-    /// A native kernel gets its buffers' addresses in the order of their creation, without repeats.
-    /// The runtime finds each address with a native kernel of its own.
+    /// A build fails with `-cl-denorms-are-zero`. The runtime leaves that option out, since it only
+    /// allows something.
+    RefusesDenormsOption,
+    /// A native kernel gets its buffers' addresses in an order of the driver's own, without repeats,
+    /// and from PoCL 7 on crashes where there are sub-buffers. The runtime maps the buffers instead.
     ReordersNativeKernelBuffers,
     /// Commands run inside a flush, a finish or a wait, on the calling thread. The runtime treats a
     /// flush as a blocking call.
@@ -107,6 +140,12 @@ const INTEL_CPU: &str = "Intel(R) OpenCL";
 const NVIDIA: &str = "NVIDIA CUDA";
 const OCLGRIND: &str = "Oclgrind";
 const POCL: &str = "Portable Computing Language";
+/// No platform has this name. It stands for PoCL with a device that a `pocld` serves.
+const POCL_REMOTE: &str = "pocl-remote";
+const RUSTICL: &str = "rusticl";
+
+/// The oldest Mesa in whose source we have seen the fixes.
+const MESA_25: Version = Version::new(25, 0, 0);
 
 /// The versions of a driver that have a fault. It is `All` unless a fix is known.
 #[derive(Clone, Copy)]
@@ -138,7 +177,7 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (POCL, Versions::All, Fault::AbortsOnImageOfSubDevice),
     (POCL, Versions::All, Fault::AbortsOnLongKernelName),
     (POCL, Versions::All, Fault::AbortsOnWaitForEvents),
-    (POCL, Versions::Before(Version::new(4, 0, 0)), Fault::AbortsWhenAllocationFails),
+    (POCL, Versions::All, Fault::AbortsWhenAllocationFails),
     (POCL, Versions::All, Fault::CrashesAtExitWhileCompiling),
     (POCL, Versions::All, Fault::CrashesOnSubBufferCopy),
     (POCL, Versions::All, Fault::DoesNotCacheLinks),
@@ -150,6 +189,21 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (POCL, Versions::All, Fault::LosesCommandsAcrossDeviceKinds),
     (POCL, Versions::All, Fault::NoQuotesInOptions),
     (POCL, Versions::All, Fault::ReordersNativeKernelBuffers),
+    (POCL_REMOTE, Versions::All, Fault::CompilesElsewhere),
+    (POCL_REMOTE, Versions::All, Fault::FillsOnlyFirstLayer),
+    (POCL_REMOTE, Versions::All, Fault::HidesRequiredWorkGroupSize),
+    (POCL_REMOTE, Versions::All, Fault::IgnoresHostPitches),
+    (POCL_REMOTE, Versions::All, Fault::IgnoresOffsetOfArgument),
+    (POCL_REMOTE, Versions::All, Fault::IgnoresPitchesOfNewImage),
+    (POCL_REMOTE, Versions::All, Fault::RefusesDenormsOption),
+    (RUSTICL, Versions::All, Fault::AbortsOnShortOrQuotedOperand),
+    (RUSTICL, Versions::All, Fault::CorruptsHeapOnImageArrayCopy),
+    (RUSTICL, Versions::All, Fault::CrashesOnStrayOption),
+    (RUSTICL, Versions::All, Fault::CrashesOnSubBufferCopy),
+    (RUSTICL, Versions::All, Fault::DropsWarnings),
+    (RUSTICL, Versions::Before(MESA_25), Fault::FinishSkipsFlushedCommands),
+    (RUSTICL, Versions::Before(MESA_25), Fault::MakesUpProfilingTimes),
+    (RUSTICL, Versions::Before(MESA_25), Fault::MisreadsImageOfBuffer),
 ];
 
 thread_local! {
@@ -177,8 +231,32 @@ impl Faults {
     }
 
     fn of_object(object: &dyn OnPlatform) -> Result<Self> {
-        let listed = driver(object)?.map_or(0, |driver| driver.faults.0);
-        Ok(Self(listed | FORCED.get().0))
+        let listed = driver(object)?.map_or(Ok(Self::default()), |driver| driver.faults())?;
+        Ok(listed.union(FORCED.get()))
+    }
+
+    pub(crate) fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// The faults of the driver with this name, and the version that its platform shows. Two drivers
+    /// tell what they are only through their devices.
+    pub(crate) fn of_driver(
+        platform: &Platform,
+        name: &str,
+        mut version: Option<Version>,
+    ) -> Result<Self> {
+        let mut remote = Self::default();
+        if name == RUSTICL {
+            let mesa = device_texts(platform, CL_DRIVER_VERSION)?;
+            version = mesa.first().and_then(|text| parse_version(text));
+        } else if name == POCL {
+            let devices = device_texts(platform, CL_DEVICE_VERSION)?;
+            if devices.iter().any(|text| text.contains(POCL_REMOTE)) {
+                remote = Self::listed(POCL_REMOTE, version);
+            }
+        }
+        Ok(Self::listed(name, version).union(remote))
     }
 
     /// Looks a driver up in the table. One whose version is unknown has every fault of its name.
@@ -207,6 +285,19 @@ impl Debug for Faults {
 /// Whether the driver of an object has a fault.
 pub(crate) fn has_fault(object: &impl OnPlatform, fault: Fault) -> Result<bool> {
     Ok(Faults::of_object(object)?.has(fault))
+}
+
+/// Fails with `code` and `detail` if the driver of an object has a fault.
+pub(crate) fn refuse_with_fault(
+    object: &impl OnPlatform,
+    fault: Fault,
+    code: i32,
+    detail: &'static str,
+) -> Result<()> {
+    match has_fault(object, fault)? {
+        true => Err(Error::new(code, detail)),
+        false => Ok(()),
+    }
 }
 
 /// Runs `body` as if every driver had `fault`, so that a test can try a workaround anywhere. It

@@ -28,6 +28,15 @@ pub(crate) unsafe fn maybe_short_zero<T: FromRaw>(query: Query<'_>) -> Result<T>
     }
 }
 
+/// Reads a size that others are multiples of. PoCL 7.1 answers 0 for a kernel that has not run yet.
+///
+/// # Safety
+/// `query` must return a size.
+pub(crate) unsafe fn at_least_one(query: Query<'_>) -> Result<usize> {
+    // SAFETY: the caller's promise is the same.
+    unsafe { usize::read(query) }.map(|size| size.max(1))
+}
+
 /// Reads a program's kernel names. NVIDIA's driver crashes on that query if there are none.
 ///
 /// # Safety

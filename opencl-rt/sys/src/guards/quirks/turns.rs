@@ -17,7 +17,7 @@ pub fn take_turn(object: &impl OnPlatform) -> Result<Option<Turn>> {
     if all_are_thread_safe() {
         return Ok(None);
     }
-    let needed = driver(object)?.is_none_or(|driver| driver.faults.has(Fault::NotThreadSafe));
+    let needed = driver(object)?.is_none_or(|driver| !driver.is_thread_safe);
     Ok(needed.then(|| DRIVER.take()))
 }
 
@@ -33,7 +33,7 @@ pub(crate) unsafe fn take_turn_for_handle(object: *mut c_void) -> Option<Turn> {
     }
     // SAFETY: the caller's object is live.
     let driver = unsafe { dispatched_driver(object) };
-    let needed = driver.is_none_or(|driver| driver.faults.has(Fault::NotThreadSafe));
+    let needed = driver.is_none_or(|driver| !driver.is_thread_safe);
     needed.then(|| DRIVER.take())
 }
 
@@ -49,7 +49,7 @@ pub(crate) fn outside_turn(
     let Some(closure) = closure else {
         return Ok(None);
     };
-    if !driver(object)?.is_some_and(|driver| driver.faults.has(Fault::NotThreadSafe)) {
+    if !driver(object)?.is_some_and(|driver| !driver.is_thread_safe) {
         return Ok(Some(closure));
     }
     Ok(Some(Box::new(move |program| {
