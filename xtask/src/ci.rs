@@ -1,31 +1,22 @@
-//! All that CI runs.
+//! `cargo xtask test`: the checks, and the tests on three drivers.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::Instant;
+use std::path::Path;
 
 use opencl_rt_headers::RELEASES;
 
-use crate::drivers::{self, Drivers};
+use crate::drivers::{self, Driver};
 use crate::packages::{self, CLBLAST, CLINFO, GCC, GIT, LIBCLANG, LOADER, OCLGRIND, POCL};
-use crate::shell::{capture, cargo, run, run_and_copy_stderr, say};
-use crate::skips::{self, Skips};
+use crate::shell::{Steps, capture, cargo, is_debian_12, run, say};
+use crate::test_programs::{self, ALL, BUILD_LIMIT, Results};
 use crate::{Result, generate, headers, kernels, windows};
 
-/// One choice of packages and features for every step, so that nothing is built twice.
-const ALL: &str = "--workspace --all-features --locked";
 /// A package outside the workspace, since it depends on the crates that it is compared with.
 const BENCH: &str = "tests/bench/Cargo.toml";
 
 /// Another, since it needs CLBlast to build.
 const CLBLAST_EXAMPLE: &str = "opencl-rt/examples/clblast/Cargo.toml";
 
-fn is_debian_12() -> bool {
-    fs::read_to_string("/etc/debian_version").is_ok_and(|text| text.starts_with("12."))
-}
-
-pub fn set_up() -> Result<Drivers> {
+pub fn set_up() -> Result<Vec<Driver>> {
     packages::ensure(&[LIBCLANG, GCC, GIT, LOADER, POCL, OCLGRIND, CLINFO, CLBLAST])?;
     for release in RELEASES {
         if release.name() == headers::DEBIAN_12 && !is_debian_12() {
@@ -45,17 +36,16 @@ pub fn set_up() -> Result<Drivers> {
 }
 
 pub fn test() -> Result {
-    let start = Instant::now();
-    let step = |name: &str| say(format!("[{:>4} s] {name}", start.elapsed().as_secs()));
-    step("set-up");
+    let steps = Steps::start();
+    steps.next("set-up");
     let drivers = set_up()?;
-    step("format");
+    steps.next("format");
     format()?;
-    step("generated files");
+    steps.next("generated files");
     generate::generate(true)?;
     kernels::generate(true)?;
     generate::vendor_header(true)?;
-    step("clippy");
+    steps.next("clippy");
     run(&mut cargo(&format!(
         "clippy {ALL} --all-targets -- -D warnings"
     )))?;
@@ -64,42 +54,32 @@ pub fn test() -> Result {
             "clippy --manifest-path {BENCH} --target-dir target --all-targets -- -D warnings"
         )))?;
     }
-    step("check, with default features");
+    steps.next("check, with default features");
     run(&mut cargo("check --workspace --locked"))?;
-    step("documentation");
+    steps.next("documentation");
     run(cargo(&format!("doc {ALL} --no-deps --lib")).env("RUSTDOCFLAGS", "-D warnings"))?;
-    let mut skips = Skips::default();
-    let mut run_on = |device, test: &mut Command| -> Result {
-        test.env("OCL_ICD_VENDORS", &drivers.vendors)
-            .env("OPENCL_RT_DEVICE", device);
-        let output = match device {
-            "oclgrind" => under_oclgrind(test)?,
-            _ => run_and_copy_stderr(test)?,
-        };
-        skips.collect(device, &output);
-        Ok(())
-    };
-    let pocl = drivers.devices[0];
-    step("tests, on PoCL");
-    run_on(pocl, &mut cargo(&format!("test {ALL} --no-fail-fast")))?;
-    let programs = device_tests()?;
-    step("the runtime without its fast paths, on PoCL");
+    steps.next("building the tests");
+    let programs = test_programs::workspace()?;
+    let mut results = Results::default();
+    let pocl = &drivers[0];
+    steps.next("tests that need no particular driver");
+    for program in programs.iter().filter(|program| !program.uses_device()) {
+        results.run(program, pocl);
+    }
+    let mut doctests = cargo(&format!("test {ALL} --doc --no-fail-fast --quiet"));
+    results.run_command("doctests", pocl.select(&mut doctests), pocl, BUILD_LIMIT);
+    for driver in &drivers {
+        steps.next(format!("device tests, on {}", driver.label));
+        results.run_device_tests(&programs, driver);
+    }
+    steps.next("the runtime without its fast paths, on PoCL");
+    let mut plain = pocl.clone();
+    plain.set("OPENCL_RT_FAST_PATHS", "-all");
     for program in programs.iter().filter(|program| program.name == "devices") {
-        run_on(pocl, program.command().env("OPENCL_RT_FAST_PATHS", "-all"))?;
+        results.run(program, &plain);
     }
-    for device in &drivers.devices[1..] {
-        step(&format!("device tests, on {device}"));
-        for program in &programs {
-            run_on(device, &mut program.command())?;
-        }
-    }
-    step("skipped tests");
-    match skips.compare(&fs::read_to_string(skips::EXPECTED)?) {
-        // Other systems have other versions of the drivers, which can do other things.
-        Err(error) if !is_debian_12() => say(format!("on Debian 12 this would fail: {error}")),
-        outcome => outcome?,
-    }
-    step("all passed");
+    results.verdict()?;
+    steps.next("all passed");
     Ok(())
 }
 
@@ -112,83 +92,4 @@ fn format() -> Result {
         run(&mut cargo(&format!("fmt --manifest-path {BENCH} --check")))?;
     }
     Ok(())
-}
-
-/// A built test target.
-struct TestProgram {
-    name: String,
-    path: PathBuf,
-    package: PathBuf,
-}
-
-impl TestProgram {
-    /// Runs it as Cargo would.
-    fn command(&self) -> Command {
-        let mut command = Command::new(&self.path);
-        command
-            .arg("--quiet")
-            .current_dir(&self.package)
-            .env("CARGO_MANIFEST_DIR", &self.package);
-        command
-    }
-}
-
-/// The tests that pick their device by `OPENCL_RT_DEVICE`. Cargo would build them again, with other
-/// features, if it were asked for only these.
-fn device_tests() -> Result<Vec<TestProgram>> {
-    let messages = capture(&mut cargo(&format!(
-        "test {ALL} --no-run --message-format json"
-    )))?;
-    let mut programs = Vec::new();
-    for line in messages.lines() {
-        let message: serde_json::Value = serde_json::from_str(line)?;
-        let (Some(program), Some(manifest)) = (
-            message["executable"].as_str(),
-            message["manifest_path"].as_str(),
-        ) else {
-            continue;
-        };
-        let folder = Path::new(manifest).with_file_name("");
-        let is_in = |package| Path::new(package).canonicalize().ok() == folder.canonicalize().ok();
-        let name = message["target"]["name"]
-            .as_str()
-            .unwrap_or_default()
-            .to_owned();
-        let uses_device = is_in("opencl-rt") || is_in("tests") && name == "api";
-        if uses_device && message["profile"]["test"] == true {
-            programs.push(TestProgram {
-                name,
-                path: program.into(),
-                package: folder,
-            });
-        }
-    }
-    if programs.is_empty() {
-        Err("Cargo listed no device tests".into())
-    } else {
-        Ok(programs)
-    }
-}
-
-/// Oclgrind aborts when several threads use it, and a bad access changes no exit status.
-fn under_oclgrind(test: &mut Command) -> Result<String> {
-    // Not OCLGRIND_LOG: each new context would empty that file.
-    let text = run_and_copy_stderr(test.arg("--test-threads=1"))?;
-    let signs = [
-        "Invalid read",
-        "Invalid write",
-        "Invalid memory",
-        "Index (",
-        "Invalid wait event",
-        "Work-group divergence",
-        "Unaligned address",
-        "OCLGRIND FATAL ERROR",
-    ];
-    match text
-        .lines()
-        .find(|line| signs.iter().any(|sign| line.starts_with(sign)))
-    {
-        Some(line) => Err(format!("Oclgrind reported: {line}").into()),
-        None => Ok(text),
-    }
 }

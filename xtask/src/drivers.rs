@@ -1,10 +1,14 @@
 //! Sets up the OpenCL drivers that the tests run on.
 
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
 
-use crate::shell::{capture, command, say, tools};
-use crate::{Result, packages};
+use crate::process::Process;
+use crate::shell::{capture, command, is_debian_12, say, scratch_beside, target_folder};
+use crate::{Result, packages, tools};
 
 /// Intel's CPU runtime and all that it depends on, so that nothing moves under the tests.
 const INTEL: [&str; 5] = [
@@ -15,21 +19,98 @@ const INTEL: [&str; 5] = [
     "tcmlib==1.6.0",
 ];
 
-/// The drivers, each by a value for `OPENCL_RT_DEVICE`.
-pub const NAMES: [&str; 3] = ["portable", "intel", "oclgrind"];
+/// The drivers' names in messages and in the list of expected skips.
+pub const LABELS: [&str; 7] = [
+    "portable", "intel", "oclgrind", "pocl-7", "rusticl", "remote", "wine",
+];
 
-pub struct Drivers {
-    /// A value for `OCL_ICD_VENDORS`.
-    pub vendors: PathBuf,
-    /// Those of [`NAMES`] that this machine has. PoCL is first.
-    pub devices: Vec<&'static str>,
+/// How to run a program on one driver.
+#[derive(Clone)]
+pub struct Driver {
+    /// One of [`LABELS`].
+    pub label: &'static str,
+    /// A part of its platform's name, in lower case.
+    platform: &'static str,
+    variables: Vec<(String, OsString)>,
 }
 
-/// PoCL and Oclgrind must be installed already.
-pub fn set_up() -> Result<Drivers> {
-    let mut libraries = vec![("portable", packages::pocl().ok_or("PoCL is not installed")?)];
+impl Driver {
+    fn new(label: &'static str, platform: &'static str, vendors: &Path) -> Self {
+        let mut driver = Self {
+            label,
+            platform,
+            variables: Vec::new(),
+        };
+        driver.set("OCL_ICD_VENDORS", vendors);
+        driver.set("OPENCL_RT_DEVICE", platform);
+        driver
+    }
+
+    /// A driver that is the only one that its programs see, with caches of its own.
+    fn alone(label: &'static str, platform: &'static str, library: &Path) -> Result<Self> {
+        let home = std::path::absolute(target_folder().join("drivers").join(label))?;
+        register(&home.join("vendors"), label, library)?;
+        let mut driver = Self::new(label, platform, &home.join("vendors"));
+        driver.set("OPENCL_RT_CACHE_DIR", home.join("program-cache"));
+        driver.set("POCL_CACHE_DIR", home.join("kernel-cache"));
+        driver.set("MESA_SHADER_CACHE_DIR", home.join("kernel-cache"));
+        Ok(driver)
+    }
+
+    /// Sets an environment variable for its programs.
+    pub fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        self.variables.push((name.into(), value.as_ref().into()));
+    }
+
+    /// Makes a command use this driver.
+    pub fn select<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command.envs(self.variables.iter().cloned())
+    }
+
+    /// A command that runs `program` on this driver.
+    pub fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        self.select(&mut command);
+        command
+    }
+
+    pub fn is_oclgrind(&self) -> bool {
+        self.label == "oclgrind"
+    }
+
+    /// Fails unless it offers a device. That would otherwise show as hundreds of failed tests.
+    pub fn check(&self) -> Result {
+        let mut clinfo = Process::start(self.select(&mut command("clinfo --list")))?;
+        let outcome = clinfo.wait(Duration::from_secs(120));
+        let output = clinfo.end()?;
+        let listed = output.stdout.to_lowercase();
+        let has_device = |entry: &str| entry.contains(self.platform) && entry.contains("device #");
+        let cause = match outcome {
+            Ok(()) if listed.split("platform #").any(has_device) => return Ok(()),
+            Ok(()) => "shows none".into(),
+            Err(error) => error.to_string(),
+        };
+        Err(format!(
+            "the driver {} offers no device; `clinfo --list` {cause}:\n{}{}",
+            self.label, output.stdout, output.stderr
+        )
+        .into())
+    }
+}
+
+fn register(vendors: &Path, name: &str, library: &Path) -> Result {
+    fs::create_dir_all(vendors)?;
+    let line = format!("{}\n", library.display());
+    Ok(fs::write(vendors.join(format!("{name}.icd")), line)?)
+}
+
+/// The drivers of `cargo xtask test`, with PoCL first. Their programs see them all, since some tests
+/// need two platforms. PoCL and Oclgrind must be installed already.
+pub fn set_up() -> Result<Vec<Driver>> {
+    let pocl = packages::pocl().ok_or("PoCL is not installed")?;
+    let mut libraries = vec![("portable", PathBuf::from(pocl))];
     if cfg!(target_arch = "x86_64") {
-        libraries.push(("intel", intel()?.display().to_string()));
+        libraries.push(("intel", intel()?));
     } else {
         say("skipped: Intel's runtime, which exists for x86-64 only");
     }
@@ -41,57 +122,74 @@ pub fn set_up() -> Result<Drivers> {
     ];
     let mut oclgrind = places
         .iter()
-        .map(|folder| format!("{folder}/liboclgrind-rt-icd.so"));
-    let oclgrind = oclgrind.find(|path| Path::new(path).is_file());
+        .map(|folder| Path::new(folder).join("liboclgrind-rt-icd.so"));
+    let oclgrind = oclgrind.find(|path| path.is_file());
     libraries.push((
         "oclgrind",
         oclgrind.ok_or("Oclgrind's liboclgrind-rt-icd.so cannot be found")?,
     ));
 
-    let vendors = tools()?.join("vendors");
-    fs::create_dir_all(&vendors)?;
-    for (device, library) in &libraries {
-        fs::write(
-            vendors.join(format!("{device}.icd")),
-            format!("{library}\n"),
-        )?;
+    let vendors = tools::folder()?.join("vendors");
+    let mut drivers = Vec::new();
+    for (label, library) in libraries {
+        register(&vendors, label, &library)?;
+        let driver = Driver::new(label, label, &vendors);
+        driver.check()?;
+        drivers.push(driver);
     }
-    // A driver that does not load would otherwise show as hundreds of failed tests.
-    let listed = capture(command("clinfo --list").env("OCL_ICD_VENDORS", &vendors))?;
-    if let Some((_, library)) = libraries
-        .iter()
-        .find(|(device, _)| !listed.to_lowercase().contains(device))
-    {
-        return Err(format!(
-            "the driver {library} does not load; `clinfo --list` shows only:\n{listed}"
-        )
-        .into());
+    Ok(drivers)
+}
+
+pub fn pocl_7() -> Result<Driver> {
+    let prefix = tools::conda_once("pocl-7", "pocl-cpu=7.1")?;
+    Driver::alone("pocl-7", "portable", &prefix.join("lib/libpocl.so.2"))
+}
+
+/// The driver, which has no device until it is told of a daemon, and the daemon's program.
+pub fn pocl_remote() -> Result<(Driver, PathBuf)> {
+    // The client of 7.1 hangs while it connects.
+    let prefix = tools::conda_once("pocl-remote", "pocl-cpu=6.0 pocl-remote=6.0")?;
+    let driver = Driver::alone("remote", "portable", &prefix.join("lib/libpocl.so.2"))?;
+    Ok((driver, prefix.join("bin/pocld")))
+}
+
+/// Debian's package is only unpacked. Installing it would add two platforms for every program on
+/// the machine.
+pub fn rusticl() -> Result<Driver> {
+    if !is_debian_12() {
+        return Err("rusticl is taken from Debian 12, and this is another system".into());
     }
-    Ok(Drivers {
-        vendors,
-        devices: libraries.iter().map(|(device, _)| *device).collect(),
-    })
+    packages::ensure(&[packages::MESA_LIBRARIES])?;
+    let package = "mesa-opencl-icd";
+    let prefix = tools::install_once("rusticl", package, |prefix| {
+        say(format!("unpacking {package} into {}", prefix.display()));
+        let scratch = scratch_beside(prefix)?;
+        Ok(fs::rename(
+            packages::unpack(package, scratch.path())?,
+            prefix,
+        )?)
+    })?;
+    let library = prefix.join("usr/lib/x86_64-linux-gnu/libRusticlOpenCL.so.1");
+    let mut driver = Driver::alone("rusticl", "rusticl", &library)?;
+    // Its CPU device is off by default.
+    driver.set("RUSTICL_ENABLE", "llvmpipe");
+    driver.set("LP_CL", "1");
+    Ok(driver)
 }
 
 fn intel() -> Result<PathBuf> {
-    let prefix = tools()?.join("intel");
-    let (stamp, versions) = (prefix.join("installed"), INTEL.join("\n"));
-    if !fs::read_to_string(&stamp).is_ok_and(|installed| installed == versions) {
+    let prefix = tools::install_once("intel", &INTEL.join("\n"), |prefix| {
         packages::ensure(&[packages::PIP])?;
         say(format!(
             "installing Intel's OpenCL runtime (800 MB) with pip into {}",
             prefix.display()
         ));
-        if prefix.exists() {
-            fs::remove_dir_all(&prefix)?;
-        }
         // `--target` would drop the libraries.
         let mut pip = command(
             "python3 -m pip install --quiet --no-deps --ignore-installed --only-binary :all: --prefix",
         );
-        capture(pip.arg(&prefix).args(INTEL))?;
-        fs::write(stamp, versions)?;
-    }
+        capture(pip.arg(prefix).args(INTEL)).map(drop)
+    })?;
     // Debian's pip adds `local`.
     let mut places = ["lib", "local/lib"]
         .iter()

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use opencl_rt_headers::Release;
 use sha2::{Digest, Sha256};
 
-use crate::shell::{capture, command, conda_package, on_path, say, scratch_beside};
-use crate::{Result, packages};
+use crate::shell::{capture, command, on_path, say, scratch_beside};
+use crate::{Result, packages, tools};
 
 pub const CACHE: &str = "headers/downloads";
 const KHRONOS: &str = "https://github.com/KhronosGroup/OpenCL-Headers";
@@ -186,7 +186,7 @@ impl Origin<'_> {
         match self {
             Self::CondaForge => {
                 announce("conda-forge");
-                conda_package(&format!("opencl-headers={release}"), &tree)?;
+                tools::conda(&format!("--no-deps opencl-headers={release}"), &tree)?;
                 Ok(tree.join("include/CL"))
             }
             Self::Debian => {

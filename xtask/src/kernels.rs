@@ -5,8 +5,8 @@ use std::path::Path;
 
 use opencl_sys_gen::KernelGenerator;
 
-use crate::shell::{on_path, say, scratch_beside, tools};
-use crate::{Result, packages};
+use crate::shell::{on_path, say, scratch_beside};
+use crate::{Result, packages, tools};
 
 const FIXTURES: &str = "opencl-rt/tests/devices/typed";
 
@@ -39,7 +39,7 @@ pub fn generate(check: bool) -> Result {
 
 /// Unpacks the kernels of Debian's darktable. They are under the GPL, so they stay in `target`.
 pub fn fetch_darktable() -> Result {
-    let home = tools()?.join("darktable");
+    let home = tools::folder()?.join("darktable");
     if !on_path("apt-get") {
         say("skipped: darktable's kernels, which come from Debian");
     } else if !home.exists() {

@@ -9,10 +9,14 @@ mod drivers;
 mod generate;
 mod headers;
 mod kernels;
+mod matrix;
 mod packages;
 mod plot_trace;
+mod process;
 mod shell;
 mod skips;
+mod test_programs;
+mod tools;
 mod update;
 mod windows;
 
@@ -32,8 +36,18 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 enum Task {
     /// Generate from the real headers and from a kernel, run it and check its result
     Demo,
-    /// Run all that CI runs
+    /// Run the checks and the tests, on PoCL, Intel's runtime and Oclgrind
     Test,
+    /// Run the device tests on more drivers and on Windows, and build with the oldest Rust and for
+    /// other targets. CI runs this after `test`
+    Matrix {
+        /// Only these parts
+        #[arg(value_name = "PART")]
+        parts: Vec<matrix::Part>,
+    },
+    /// The half of `matrix remote` that runs inside the network namespace
+    #[command(hide = true)]
+    RemoteInNamespace,
     /// Rewrite the IR and opencl-rt/sys from the pinned headers, and the Rust of our own kernels
     Generate {
         /// Write nothing, and fail if they are stale
@@ -84,6 +98,8 @@ fn dispatch(task: Task) -> Result {
     match task {
         Task::Demo => demo(),
         Task::Test => ci::test(),
+        Task::Matrix { parts } => matrix::run(&parts),
+        Task::RemoteInNamespace => matrix::remote_in_namespace(),
         Task::Generate { check } => generate::generate(check)
             .and_then(|()| kernels::generate(check))
             .and_then(|()| generate::vendor_header(check)),

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use crate::Result;
-use crate::shell::{capture, command, on_path, run, say};
+use crate::shell::{capture, command, is_root, on_path, run, say};
 
 pub struct Need {
     what: &'static str,
@@ -78,12 +78,29 @@ pub const BOOST: Need = need(
     },
     ["libboost-dev", "boost-devel", "boost"],
 );
+pub const IP: Need = need("ip", || on_path("ip"), ["iproute2", "iproute", "iproute2"]);
+pub const UNSHARE: Need = need("unshare", || on_path("unshare"), ["util-linux"; 3]);
+/// What Debian 12's `mesa-opencl-icd` depends on, and the headers that it reads when it compiles.
+pub const MESA_LIBRARIES: Need = need(
+    "the libraries that Mesa uses",
+    || are_installed(MESA_DEPENDS),
+    [MESA_DEPENDS, "mesa-libOpenCL", "mesa"],
+);
+const MESA_DEPENDS: &str = "libclang-common-15-dev libclang-cpp15 libclc-15 libdrm-amdgpu1 \
+    libdrm-nouveau2 libdrm-radeon1 libelf1 libexpat1 libllvmspirvlib15 libsensors5";
 pub const GIT: Need = need("git", || on_path("git"), ["git"; 3]);
 pub const PIP: Need = need(
     "pip",
     || capture(&mut command("python3 -m pip --version")).is_ok(),
     ["python3-pip", "python3-pip", "python"],
 );
+
+/// Whether these Debian packages are all installed.
+fn are_installed(packages: &str) -> bool {
+    let mut query = command("dpkg-query --show --showformat ${db:Status-Status}\\n");
+    capture(query.args(packages.split(' ')))
+        .is_ok_and(|states| states.lines().all(|state| state == "installed"))
+}
 
 fn has_libclang() -> bool {
     // With LIBCLANG_PATH no package would help, and the generator says what is wrong.
@@ -144,7 +161,7 @@ pub fn ensure(needs: &[Need]) -> Result {
         "apt-get install --yes --no-install-recommends {}",
         list(|need| need.debian, " ")
     );
-    let is_root = capture(&mut command("id -u")).is_ok_and(|id| id.trim() == "0");
+    let is_root = is_root();
     if !is_root && !confirm(&format!("missing: {what}. Run `sudo {install}`?"))? {
         return Err(
             format!("missing: {what}. Run `sudo {install}`, then this command again").into(),

@@ -3,9 +3,9 @@
 use std::env;
 use std::fmt::Display;
 use std::fs;
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::Instant;
 
 use tempfile::TempDir;
 
@@ -13,6 +13,19 @@ use crate::Result;
 
 pub fn say(text: impl Display) {
     eprintln!("xtask: {text}");
+}
+
+/// Announces the steps of a long command, with the time since it began.
+pub struct Steps(Instant);
+
+impl Steps {
+    pub fn start() -> Self {
+        Self(Instant::now())
+    }
+
+    pub fn next(&self, name: impl Display) {
+        say(format!("[{:>4} s] {name}", self.0.elapsed().as_secs()));
+    }
 }
 
 /// A command from words with spaces between them.
@@ -54,33 +67,15 @@ fn describe(command: &Command) -> String {
 
 /// Runs a command whose output the user sees.
 pub fn run(command: &mut Command) -> Result {
-    let mut child = start(command)?;
-    wait(command, &mut child)
-}
-
-/// Like [`run`], and returns a copy of the command's standard error.
-pub fn run_and_copy_stderr(command: &mut Command) -> Result<String> {
-    let mut child = start(command.stderr(Stdio::piped()))?;
-    let stderr = child.stderr.take().expect("it is piped");
-    let mut copy = String::new();
-    for line in BufReader::new(stderr).split(b'\n') {
-        let line = String::from_utf8_lossy(&line?).into_owned() + "\n";
-        eprint!("{line}");
-        copy += &line;
-    }
-    wait(command, &mut child).map(|()| copy)
-}
-
-fn start(command: &mut Command) -> Result<Child> {
-    let child = command.spawn();
-    Ok(child.map_err(|error| format!("`{}` could not start: {error}", describe(command)))?)
-}
-
-fn wait(command: &Command, child: &mut Child) -> Result {
-    match child.wait()? {
+    match start(command)?.wait()? {
         status if status.success() => Ok(()),
         status => Err(format!("`{}` failed ({status})", describe(command)).into()),
     }
+}
+
+pub fn start(command: &mut Command) -> Result<Child> {
+    let child = command.spawn();
+    Ok(child.map_err(|error| format!("`{}` could not start: {error}", describe(command)))?)
 }
 
 /// Runs a command quietly, for its standard output. An error holds the end of what it printed.
@@ -109,9 +104,12 @@ pub fn on_path(program: &str) -> bool {
         .any(|folder| folder.join(&name).is_file())
 }
 
-/// Where downloaded tools and drivers are kept. The tests look there too.
-pub fn tools() -> Result<PathBuf> {
-    Ok(std::path::absolute("target/tools")?)
+pub fn is_root() -> bool {
+    capture(&mut command("id -u")).is_ok_and(|id| id.trim() == "0")
+}
+
+pub fn is_debian_12() -> bool {
+    fs::read_to_string("/etc/debian_version").is_ok_and(|text| text.starts_with("12."))
 }
 
 pub fn target_folder() -> PathBuf {
@@ -123,28 +121,4 @@ pub fn scratch_beside(destination: &Path) -> Result<TempDir> {
     let parent = std::path::absolute(destination.parent().unwrap_or(Path::new(".")))?;
     let made = fs::create_dir_all(&parent).and_then(|()| tempfile::tempdir_in(&parent));
     Ok(made.map_err(|error| format!("{}: {error}", parent.display()))?)
-}
-
-/// Puts one package of conda-forge, without its dependencies, into the new folder `prefix`.
-pub fn conda_package(package: &str, prefix: &Path) -> Result {
-    if !on_path("micromamba") {
-        return Err("micromamba is not on PATH".into());
-    }
-    let mut create = command(
-        "micromamba create --quiet --yes --no-deps --always-copy --override-channels -c conda-forge --prefix",
-    );
-    capture(create.arg(prefix).arg(package)).map(drop)
-}
-
-#[cfg(all(test, unix))]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn standard_error_is_copied_and_a_failure_is_not_lost() {
-        let script = |text| run_and_copy_stderr(command("sh -c").arg(text));
-        let copy = script(r"printf 'one\377\ntwo' >&2").unwrap();
-        assert_eq!(copy, "one\u{fffd}\ntwo\n");
-        assert!(script("exit 3").unwrap_err().to_string().contains("failed"));
-    }
 }

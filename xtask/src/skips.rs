@@ -3,10 +3,12 @@
 //! A skipped test passes. Without this, one could stop running on every driver unnoticed.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 
 use crate::Result;
+use crate::shell::{is_debian_12, say};
 
-pub const EXPECTED: &str = "tests/expected-skips.txt";
+const EXPECTED: &str = "tests/expected-skips.txt";
 /// Begins a line of [`EXPECTED`] with a reason that lies in the machine, and not in a driver.
 const MACHINE: &str = "machine";
 
@@ -26,8 +28,17 @@ impl Skips {
         all.extend(skips.map(String::from));
     }
 
-    /// Fails unless the skips are those of `list`, the text of [`EXPECTED`].
-    pub fn compare(&self, list: &str) -> Result {
+    /// Fails unless the skips are those of [`EXPECTED`].
+    pub fn check(&self) -> Result {
+        match self.compare(&fs::read_to_string(EXPECTED)?) {
+            // Other systems have other versions of the drivers, which can do other things.
+            Err(error) if !is_debian_12() => say(format!("on Debian 12 this would fail: {error}")),
+            outcome => outcome?,
+        }
+        Ok(())
+    }
+
+    fn compare(&self, list: &str) -> Result {
         let List { drivers, machine } = List::parse(list)?;
         let is_the_machines = |skip: &str| {
             skip.split_once(": ")
@@ -67,14 +78,14 @@ impl<'a> List<'a> {
             match line.split_once(' ') {
                 _ if line.is_empty() || line.starts_with('#') => {}
                 Some((MACHINE, reason)) => _ = list.machine.insert(reason),
-                Some((driver, skip)) if crate::drivers::NAMES.contains(&driver) => {
+                Some((driver, skip)) if crate::drivers::LABELS.contains(&driver) => {
                     list.drivers.entry(driver).or_default().insert(skip);
                 }
                 _ => {
                     return Err(format!(
                         "{EXPECTED}:{number}: expected `{MACHINE} REASON`, or `DRIVER TEST: REASON` \
                          with one of the drivers {}",
-                        crate::drivers::NAMES.join(", ")
+                        crate::drivers::LABELS.join(", ")
                     )
                     .into());
                 }

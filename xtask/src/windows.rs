@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use crate::Result;
-use crate::shell::{capture, command, conda_package, on_path, say, scratch_beside, tools};
+use crate::shell::{capture, command, on_path, say, scratch_beside};
+use crate::{Result, tools};
 
 const TARGET: &str = "x86_64-pc-windows-msvc";
 
@@ -15,7 +15,7 @@ pub fn set_up() -> Result {
     )))?;
     let version = capture(&mut command("rustc --version"))?;
     let version = version.split(' ').nth(1).unwrap_or_default();
-    let sysroot = tools()?.join(format!("windows-{version}"));
+    let sysroot = tools::folder()?.join(format!("windows-{version}"));
     if Path::new(own.trim()).is_dir() || sysroot.is_dir() {
         return Ok(());
     }
@@ -32,6 +32,6 @@ pub fn set_up() -> Result {
 fn from_conda_forge(version: &str, sysroot: &Path) -> Result {
     let scratch = scratch_beside(sysroot)?;
     let prefix = scratch.path().join("prefix");
-    conda_package(&format!("rust-std-{TARGET}={version}"), &prefix)?;
+    tools::conda(&format!("--no-deps rust-std-{TARGET}={version}"), &prefix)?;
     Ok(fs::rename(prefix, sysroot)?)
 }
