@@ -100,7 +100,7 @@ fn pinned_memory_is_zeroed_aligned_and_outlives_its_context() -> Outcome {
         let context = builder().fast_path(FastPath::Pinned, on).build()?;
         Pinned::<u8>::zeros(&context, 3 << 14)?.fill(0xFF);
         let mut wide = Pinned::<Wide>::zeros(&context, 3)?;
-        assert!(wide.as_ptr().is_aligned() && wide[2] == Wide([0; 16384]));
+        assert!(wide.as_ptr().is_aligned() && wide[2].0 == [0; 16384]);
         assert_eq!(
             (
                 Pinned::<()>::zeros(&context, 5)?.len(),

@@ -322,7 +322,8 @@ const CALLS: [(&str, usize, Call); 18] = [
         },
     ),
     ("flush or finish", 1, |World { random, queues, .. }| {
-        let end = random.pick(&[flush, finish]).copied()?;
+        let ends = [flush, finish];
+        let end = random.pick(&ends)?;
         Some(end(random.pick(queues)?).is_ok())
     }),
     ("wait and ask", 1, |World { random, events, .. }| {
