@@ -7,7 +7,7 @@ use opencl_rt_headers::RELEASES;
 use crate::drivers::{self, Driver};
 use crate::packages::{self, CLBLAST, CLINFO, GCC, GIT, LIBCLANG, LOADER, OCLGRIND, POCL};
 use crate::shell::{Steps, capture, cargo, is_debian_12, run, say};
-use crate::test_programs::{self, ALL, BUILD_LIMIT, Results};
+use crate::test_programs::{self, ALL, Results};
 use crate::{Result, generate, headers, kernels, windows};
 
 /// A package outside the workspace, since it depends on the crates that it is compared with.
@@ -36,7 +36,7 @@ pub fn set_up() -> Result<Vec<Driver>> {
 }
 
 pub fn test() -> Result {
-    let steps = Steps::start();
+    let mut steps = Steps::start();
     steps.next("set-up");
     let drivers = set_up()?;
     steps.next("format");
@@ -66,8 +66,7 @@ pub fn test() -> Result {
     for program in programs.iter().filter(|program| !program.uses_device()) {
         results.run(program, pocl);
     }
-    let mut doctests = cargo(&format!("test {ALL} --doc --no-fail-fast --quiet"));
-    results.run_command("doctests", pocl.select(&mut doctests), pocl, BUILD_LIMIT);
+    results.run_doctests(pocl);
     for driver in &drivers {
         steps.next(format!("device tests, on {}", driver.label));
         results.run_device_tests(&programs, driver);
@@ -78,8 +77,9 @@ pub fn test() -> Result {
     for program in programs.iter().filter(|program| program.name == "devices") {
         results.run(program, &plain);
     }
+    steps.finish();
     results.verdict()?;
-    steps.next("all passed");
+    say("all passed");
     Ok(())
 }
 

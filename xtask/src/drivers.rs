@@ -7,7 +7,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use crate::process::Process;
-use crate::shell::{capture, command, is_debian_12, say, scratch_beside, target_folder};
+use crate::shell::{capture, command, say, scratch_beside, target_folder};
 use crate::{Result, packages, tools};
 
 /// Intel's CPU runtime and all that it depends on, so that nothing moves under the tests.
@@ -32,6 +32,8 @@ pub struct Driver {
     /// A part of its platform's name, in lower case.
     platform: &'static str,
     variables: Vec<(String, OsString)>,
+    /// What starts a program that this system cannot run itself, and the folder in which it does.
+    emulator: Option<(PathBuf, PathBuf)>,
 }
 
 impl Driver {
@@ -40,6 +42,7 @@ impl Driver {
             label,
             platform,
             variables: Vec::new(),
+            emulator: None,
         };
         driver.set("OCL_ICD_VENDORS", vendors);
         driver.set("OPENCL_RT_DEVICE", platform);
@@ -67,15 +70,32 @@ impl Driver {
         command.envs(self.variables.iter().cloned())
     }
 
-    /// A command that runs `program` on this driver.
-    pub fn command(&self, program: &Path) -> Command {
-        let mut command = Command::new(program);
+    /// Has `emulator` start its programs, all in `folder`.
+    pub fn emulate(&mut self, emulator: impl Into<PathBuf>, folder: PathBuf) {
+        self.emulator = Some((emulator.into(), folder));
+    }
+
+    /// A command that runs `program` on this driver, in `folder`.
+    pub fn command(&self, program: &Path, folder: &Path) -> Command {
+        let mut command = Command::new(self.emulator.as_ref().map_or(program, |own| &own.0));
+        match &self.emulator {
+            Some((_, folder)) => command.arg(program).current_dir(folder),
+            None => command.current_dir(folder),
+        };
         self.select(&mut command);
         command
     }
 
     pub fn is_oclgrind(&self) -> bool {
         self.label == "oclgrind"
+    }
+
+    /// How many tests run at once. Oclgrind aborts when several threads use it.
+    pub fn test_threads(&self) -> usize {
+        match self.is_oclgrind() {
+            true => 1,
+            false => std::thread::available_parallelism().map_or(1, usize::from),
+        }
     }
 
     /// Fails unless it offers a device. That would otherwise show as hundreds of failed tests.
@@ -156,10 +176,6 @@ pub fn pocl_remote() -> Result<(Driver, PathBuf)> {
 /// Debian's package is only unpacked. Installing it would add two platforms for every program on
 /// the machine.
 pub fn rusticl() -> Result<Driver> {
-    if !is_debian_12() {
-        return Err("rusticl is taken from Debian 12, and this is another system".into());
-    }
-    packages::ensure(&[packages::MESA_LIBRARIES])?;
     let package = "mesa-opencl-icd";
     let prefix = tools::install_once("rusticl", package, |prefix| {
         say(format!("unpacking {package} into {}", prefix.display()));
@@ -175,6 +191,12 @@ pub fn rusticl() -> Result<Driver> {
     driver.set("RUSTICL_ENABLE", "llvmpipe");
     driver.set("LP_CL", "1");
     Ok(driver)
+}
+
+/// The system's PoCL, to which Wine passes the calls of Windows programs.
+pub fn behind_wine() -> Result<Driver> {
+    let pocl = packages::pocl().ok_or("PoCL is not installed")?;
+    Driver::alone("wine", "portable", Path::new(&pocl))
 }
 
 fn intel() -> Result<PathBuf> {

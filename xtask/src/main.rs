@@ -7,6 +7,7 @@ mod bench;
 mod ci;
 mod drivers;
 mod generate;
+mod harness;
 mod headers;
 mod kernels;
 mod matrix;
@@ -45,9 +46,9 @@ enum Task {
         #[arg(value_name = "PART")]
         parts: Vec<matrix::Part>,
     },
-    /// The half of `matrix remote` that runs inside the network namespace
+    /// The half of a part of the matrix that runs inside its namespaces
     #[command(hide = true)]
-    RemoteInNamespace,
+    Isolated { part: matrix::Part },
     /// Rewrite the IR and opencl-rt/sys from the pinned headers, and the Rust of our own kernels
     Generate {
         /// Write nothing, and fail if they are stale
@@ -99,7 +100,7 @@ fn dispatch(task: Task) -> Result {
         Task::Demo => demo(),
         Task::Test => ci::test(),
         Task::Matrix { parts } => matrix::run(&parts),
-        Task::RemoteInNamespace => matrix::remote_in_namespace(),
+        Task::Isolated { part } => part.run_isolated(),
         Task::Generate { check } => generate::generate(check)
             .and_then(|()| kernels::generate(check))
             .and_then(|()| generate::vendor_header(check)),

@@ -1,5 +1,6 @@
 //! Installs missing system packages.
 
+use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -8,6 +9,7 @@ use std::{env, fs};
 use crate::Result;
 use crate::shell::{capture, command, is_root, on_path, run, say};
 
+#[derive(Clone, Copy)]
 pub struct Need {
     what: &'static str,
     is_met: fn() -> bool,
@@ -88,6 +90,16 @@ pub const MESA_LIBRARIES: Need = need(
 );
 const MESA_DEPENDS: &str = "libclang-common-15-dev libclang-cpp15 libclc-15 libdrm-amdgpu1 \
     libdrm-nouveau2 libdrm-radeon1 libelf1 libexpat1 libllvmspirvlib15 libsensors5";
+pub const WINE: Need = need(
+    "Wine",
+    || are_installed("wine64"),
+    ["wine64", "wine", "wine-stable"],
+);
+pub const MINGW: Need = need(
+    "MinGW",
+    || on_path("x86_64-w64-mingw32-gcc"),
+    ["gcc-mingw-w64-x86-64-win32", "mingw64-gcc", "mingw-w64"],
+);
 pub const GIT: Need = need("git", || on_path("git"), ["git"; 3]);
 pub const PIP: Need = need(
     "pip",
@@ -134,7 +146,9 @@ pub fn pocl() -> Option<String> {
 
 /// Installs what is missing: at once as root, after asking with `sudo`, and else by telling how.
 pub fn ensure(needs: &[Need]) -> Result {
-    let missing: Vec<&Need> = needs.iter().filter(|need| !(need.is_met)()).collect();
+    let mut missing: Vec<&Need> = needs.iter().filter(|need| !(need.is_met)()).collect();
+    let mut seen = HashSet::new();
+    missing.retain(|need| seen.insert(need.what));
     if missing.is_empty() {
         return Ok(());
     }

@@ -30,7 +30,6 @@ impl Process {
             .stdin(Stdio::null())
             .stdout(stdout.try_clone()?)
             .stderr(stderr.try_clone()?);
-        #[cfg(target_os = "linux")]
         start_a_group(command);
         Ok(Self {
             child: start(command)?,
@@ -100,7 +99,7 @@ impl Drop for Process {
 /// Gives the program a process group of its own. Ctrl-C then no longer reaches it, so the kernel is
 /// told to end it when the thread that started it ends.
 #[cfg(target_os = "linux")]
-fn start_a_group(command: &mut Command) {
+pub fn start_a_group(command: &mut Command) {
     use std::os::unix::process::CommandExt;
     // SAFETY: the closure makes one system call, which touches no memory and takes no lock.
     unsafe {
@@ -110,6 +109,9 @@ fn start_a_group(command: &mut Command) {
         });
     }
 }
+
+#[cfg(not(target_os = "linux"))]
+pub fn start_a_group(_: &mut Command) {}
 
 #[cfg(all(test, target_os = "linux"))]
 mod tests {

@@ -1,11 +1,12 @@
 //! Runs other programs, and tells the user what is going on.
 
 use std::env;
+use std::ffi::OsStr;
 use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
@@ -15,16 +16,35 @@ pub fn say(text: impl Display) {
     eprintln!("xtask: {text}");
 }
 
-/// Announces the steps of a long command, with the time since it began.
-pub struct Steps(Instant);
+/// Announces the steps of a long command, and keeps their times.
+pub struct Steps {
+    start: Instant,
+    /// Each step so far, with the time at which it began.
+    begun: Vec<(String, Duration)>,
+}
 
 impl Steps {
     pub fn start() -> Self {
-        Self(Instant::now())
+        Self {
+            start: Instant::now(),
+            begun: Vec::new(),
+        }
     }
 
-    pub fn next(&self, name: impl Display) {
-        say(format!("[{:>4} s] {name}", self.0.elapsed().as_secs()));
+    pub fn next(&mut self, name: impl Display) {
+        let now = self.start.elapsed();
+        say(format!("[{:>4} s] {name}", now.as_secs()));
+        self.begun.push((name.to_string(), now));
+    }
+
+    /// Prints how long each step took.
+    pub fn finish(self) {
+        let total = self.start.elapsed();
+        let ends = self.begun.iter().skip(1).map(|(_, at)| *at).chain([total]);
+        for ((name, begin), end) in self.begun.iter().zip(ends) {
+            say(format!("{:>5} s  {name}", (end - *begin).as_secs()));
+        }
+        say(format!("{:>5} s  in all", total.as_secs()));
     }
 }
 
@@ -38,7 +58,11 @@ pub fn command(line: &str) -> Command {
 
 /// The Cargo that started us.
 pub fn cargo(args: &str) -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo_at(env::var_os("CARGO").unwrap_or("cargo".into()), args)
+}
+
+pub fn cargo_at(program: impl AsRef<OsStr>, args: &str) -> Command {
+    let mut command = Command::new(program);
     command.args(args.split(' '));
     // `cargo run` describes xtask in these. Build scripts that watch them would run again
     // whenever the user calls Cargo directly.

@@ -6,18 +6,18 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::Result;
 use crate::drivers::Driver;
 use crate::process::{Output, Process};
 use crate::shell::{capture, cargo, say};
 use crate::skips::Skips;
+use crate::{Result, harness};
 
 /// One choice of packages and features for every step, so that nothing is built twice.
 pub const ALL: &str = "--workspace --all-features --locked";
 
 /// Several times what the slowest program of each kind needs on two cores.
 const DEVICE_LIMIT: Duration = Duration::from_secs(8 * 60);
-pub const BUILD_LIMIT: Duration = Duration::from_secs(20 * 60);
+const BUILD_LIMIT: Duration = Duration::from_secs(20 * 60);
 
 /// A built test target.
 pub struct TestProgram {
@@ -73,16 +73,19 @@ impl TestProgram {
 
     /// A command that runs it as Cargo would.
     pub fn command(&self, driver: &Driver) -> Command {
-        let mut command = driver.command(&self.path);
+        let mut command = driver.command(&self.path, &self.package);
+        command.env("CARGO_MANIFEST_DIR", &self.package);
+        command.env("RUST_TEST_THREADS", driver.test_threads().to_string());
         command
-            .arg("--quiet")
-            .current_dir(&self.package)
-            .env("CARGO_MANIFEST_DIR", &self.package);
-        if driver.is_oclgrind() {
-            // It aborts when several threads use it.
-            command.arg("--test-threads=1");
+    }
+
+    /// The tests that were running when it crashed or was ended, after it had printed `stdout`.
+    fn interrupted(&self, driver: &Driver, stdout: &str) -> Result<Vec<String>> {
+        if !harness::was_cut_short(stdout) {
+            return Ok(Vec::new());
         }
-        command
+        let list = capture(self.command(driver).arg("--list"))?;
+        Ok(harness::running(&list, stdout, driver.test_threads()))
     }
 
     fn limit(&self) -> Duration {
@@ -108,32 +111,58 @@ impl Results {
         }
     }
 
-    /// Returns what the program wrote, if it passed.
-    pub fn run(&mut self, program: &TestProgram, driver: &Driver) -> Option<Output> {
-        let mut command = program.command(driver);
-        self.run_command(&program.name, &mut command, driver, program.limit())
+    pub fn run(&mut self, program: &TestProgram, driver: &Driver) {
+        self.run_with(program, &[], driver);
     }
 
-    /// Like [`Self::run`], for a command that has the variables of `driver`.
-    pub fn run_command(
+    /// Returns what the program wrote to standard output, if it passed.
+    pub fn run_with(
+        &mut self,
+        program: &TestProgram,
+        args: &[&str],
+        driver: &Driver,
+    ) -> Option<String> {
+        self.run_command(
+            &program.name,
+            program.command(driver).args(args),
+            driver,
+            program.limit(),
+            |stdout| program.interrupted(driver, stdout).unwrap_or_default(),
+        )
+    }
+
+    /// Runs the code in the documentation.
+    pub fn run_doctests(&mut self, driver: &Driver) {
+        let mut cargo = cargo(&format!("test {ALL} --doc --no-fail-fast"));
+        let command = driver.select(&mut cargo);
+        self.run_command("doctests", command, driver, BUILD_LIMIT, |_| Vec::new());
+    }
+
+    fn run_command(
         &mut self,
         name: &str,
         command: &mut Command,
         driver: &Driver,
         limit: Duration,
-    ) -> Option<Output> {
+        interrupted: impl Fn(&str) -> Vec<String>,
+    ) -> Option<String> {
         let (title, start) = (format!("`{name}` on {}", driver.label), Instant::now());
-        let mut run = || -> Result<Output> {
+        let mut run = || -> Result<String> {
             let mut process = Process::start(command)?;
             let outcome = process.wait(limit);
-            let output = process.end()?;
-            eprint!("{}{}", output.stderr, output.stdout);
-            outcome?;
-            self.skips.collect(driver.label, &output.stderr);
-            if driver.is_oclgrind() {
-                check_oclgrinds_reports(&output.stderr)?;
+            let Output { stdout, stderr } = process.end()?;
+            eprint!("{stderr}{}", harness::without_passes(&stdout));
+            if let Err(error) = outcome {
+                let failed = harness::failed(&stdout).map(|test| format!("\n  failed: {test}"));
+                let running = interrupted(&stdout).into_iter();
+                let running = running.map(|test| format!("\n  was running: {test}"));
+                return Err(format!("{error}{}", String::from_iter(failed.chain(running))).into());
             }
-            Ok(output)
+            self.skips.collect(driver.label, &stderr);
+            if driver.is_oclgrind() {
+                check_oclgrinds_reports(&stderr)?;
+            }
+            Ok(stdout)
         };
         let outcome = run();
         match &outcome {

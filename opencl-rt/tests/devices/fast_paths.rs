@@ -9,12 +9,17 @@ use crate::support::*;
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
 
+/// With MinGW, older versions of Rust allocate a thread-local, so an allocator cannot use one.
+const CAN_COUNT: bool = !cfg!(all(windows, target_env = "gnu"));
+
 struct Counting;
 
 // SAFETY: it only forwards.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        if CAN_COUNT {
+            ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        }
         // SAFETY: the caller's promise is the same.
         unsafe { System.alloc(layout) }
     }
@@ -30,6 +35,10 @@ static ALLOCATOR: Counting = Counting;
 
 #[test]
 fn a_launch_allocates_nothing() -> Outcome {
+    if !CAN_COUNT {
+        skip("allocations are not counted with MinGW");
+        return Ok(());
+    }
     let (queue, mut mix_in) = (queue(), kernel("mix_in"));
     let buffers = [queue.upload(&[1u32])?, queue.upload(&[1u32])?];
     // SAFETY: one work-item touches one element.

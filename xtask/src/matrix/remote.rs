@@ -1,49 +1,29 @@
 //! The tests on PoCL-Remote, whose devices belong to daemons.
 //!
-//! The daemon, `pocld`, has no authentication and opens a port on every interface. So xtask starts
-//! itself again in a network namespace that has only loopback, and runs daemons and tests in there.
+//! The daemon, `pocld`, has no authentication and opens a port on every interface. So daemons and
+//! tests run only in a network namespace that has nothing but loopback.
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
-use std::{env, fs};
 
+use crate::Result;
 use crate::drivers::{self, Driver};
 use crate::process::Process;
-use crate::shell::{self, capture, command, is_root};
-use crate::test_programs::{self, Results};
-use crate::{Result, packages};
+use crate::test_programs::{self, Results, TestProgram};
 
 /// A daemon listens on its port and the next few. These lie below those that Linux gives to clients.
 const FIRST_PORT: u16 = 11000;
 const PORTS_PER_DAEMON: u16 = 10;
 
+/// The example that splits a job over all devices, and how it ends when two have worked.
+const EXAMPLE: (&str, &str) = ("several_devices", "devices used: 2");
+/// The tests that start and kill daemons of their own.
+const DAEMON_TESTS: &str = "remote";
+
+/// Must be called inside the namespaces.
 pub fn run() -> Result {
-    // What needs the network comes first.
-    packages::ensure(&[packages::IP, packages::UNSHARE])?;
-    drivers::pocl_remote()?;
-    test_programs::workspace()?;
-
-    let unshare = || match is_root() {
-        true => command("unshare --net"),
-        false => command("unshare --net --map-root-user"),
-    };
-    capture(unshare().arg("true")).map_err(|error| {
-        format!("{error}\nPoCL-Remote runs only in a network namespace of its own")
-    })?;
-    shell::run(
-        unshare()
-            .arg(env::current_exe()?)
-            .arg("remote-in-namespace"),
-    )
-}
-
-pub fn in_namespace() -> Result {
-    let interfaces = capture(&mut command("ip -brief link show up"))?;
-    if !interfaces.trim().is_empty() {
-        return Err("this is no new network namespace; run `cargo xtask matrix remote`".into());
-    }
-    capture(&mut command("ip link set lo up"))?;
     let (driver, pocld) = drivers::pocl_remote()?;
     let mut cluster = Cluster {
         driver,
@@ -52,12 +32,27 @@ pub fn in_namespace() -> Result {
     };
     cluster.with_daemons(1, Driver::check)??;
 
-    let programs = test_programs::workspace()?;
+    let mut programs = test_programs::workspace()?;
     let mut results = Results::default();
+    let example = take(&mut programs, EXAMPLE.0)?;
+    let daemon_tests = take(&mut programs, DAEMON_TESTS)?;
     for program in programs.iter().filter(|program| program.uses_device()) {
         cluster.with_daemons(1, |client| results.run(program, client))?;
     }
+
+    let printed = cluster.with_daemons(2, |client| results.run_with(&example, &[], client))?;
+    if printed.is_some_and(|text| !text.trim_end().ends_with(EXAMPLE.1)) {
+        results.fail(format!("`{}` did not use both daemons", example.name));
+    }
+
+    cluster.driver.set("POCLD", &cluster.pocld);
+    results.run_with(&daemon_tests, &["--ignored"], &cluster.driver);
     results.verdict()
+}
+
+fn take(programs: &mut Vec<TestProgram>, name: &str) -> Result<TestProgram> {
+    let index = programs.iter().position(|program| program.name == name);
+    Ok(programs.remove(index.ok_or(format!("Cargo built no test program `{name}`"))?))
 }
 
 struct Cluster {
@@ -77,7 +72,8 @@ impl Cluster {
         for index in 0..count {
             let port = self.next_port;
             self.next_port += PORTS_PER_DAEMON;
-            daemons.push(start_daemon(self.driver.command(&self.pocld), port)?);
+            let pocld = self.driver.command(&self.pocld, Path::new("."));
+            daemons.push(start_daemon(pocld, port)?);
             let address = format!("127.0.0.1:{port}/0");
             client.set(&format!("POCL_REMOTE{index}_PARAMETERS"), address);
         }
