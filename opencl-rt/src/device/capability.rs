@@ -1,9 +1,11 @@
 //! Optional features of a device.
 
+use std::ffi::CStr;
 use std::fmt;
 
 use super::{Device, SvmKind};
 use crate::error::{Error, Result};
+use crate::sys::api::__private::shared::opencl_rt_core::library::Symbol;
 use crate::sys::api::info;
 use crate::sys::{self, api};
 
@@ -55,6 +57,11 @@ impl fmt::Display for Capability {
     }
 }
 
+/// The OpenCL library can be older than the driver behind it, as Wine's is.
+fn library_has(function: &'static CStr) -> bool {
+    !Symbol::new(function).address().is_null()
+}
+
 impl Device {
     /// Whether the device has an optional feature.
     pub fn supports(&self, capability: Capability) -> Result<bool> {
@@ -79,10 +86,13 @@ impl Device {
             },
             Capability::Images => self.info(info::DEVICE_IMAGE_SUPPORT),
             Capability::Svm(kind) => Ok(since(2, 0)?
+                && library_has(c"clSVMAlloc")
                 && self
                     .info(info::DEVICE_SVM_CAPABILITIES)?
                     .contains(kind.needs())),
-            Capability::Pipes => Ok(since(2, 0)? && self.info(info::DEVICE_MAX_PIPE_ARGS)? > 0),
+            Capability::Pipes => Ok(since(2, 0)?
+                && library_has(c"clCreatePipe")
+                && self.info(info::DEVICE_MAX_PIPE_ARGS)? > 0),
             Capability::SpirV => {
                 // The extension's query has the same number.
                 let takes_il = since(2, 1)? || extension("cl_khr_il_program")?;
