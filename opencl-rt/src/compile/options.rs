@@ -141,13 +141,14 @@ fn folder_word(
     scratch: &mut Scratch,
 ) -> Result<String> {
     let spell = |dir: &Path| {
-        let text = dir.to_str()?;
-        if text.contains(['"', '\'', '\0']) || !cfg!(windows) && text.contains('\\') {
+        // In options a backslash may be read as an escape, and Windows takes slashes too.
+        let text = dir.to_str()?.replace(std::path::MAIN_SEPARATOR, "/");
+        if text.contains(['"', '\'', '\0', '\\']) {
             None
         } else if text.contains(char::is_whitespace) {
             takes_quotes.then(|| format!("\"{text}\""))
         } else {
-            Some(text.to_owned())
+            Some(text)
         }
     };
     let word = spell(dir).or_else(|| spell(&scratch.link_to(dir).ok()?));
