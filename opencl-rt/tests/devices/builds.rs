@@ -35,7 +35,9 @@ fn every_build_path_puts_the_log_in_its_error() -> Outcome {
         }
         other => panic!("{other:?}"),
     }
-    refused!(broken().compile(), Build, "no_such_name");
+    if !lacks_linker() {
+        refused!(broken().compile(), Build, "no_such_name");
+    }
     refused!(broken().header("a.h", "").build(), Build, "no_such_name");
     refused!(
         UNCACHED.program("").option("-cl-no-such-option").build(),
@@ -92,6 +94,9 @@ fn an_unknown_kernel_is_told_with_those_that_exist() -> Outcome {
 
 #[test]
 fn files_build_as_people_save_them() -> Outcome {
+    if lacks_spaces_in_folders() {
+        return Ok(());
+    }
     let root = tempfile::tempdir()?;
     let (own, library) = (
         root.path().join("my kernels"),
@@ -134,6 +139,9 @@ fn files_build_as_people_save_them() -> Outcome {
 
 #[test]
 fn objects_link_and_headers_ship_as_text() -> Outcome {
+    if lacks_linker() {
+        return Ok(());
+    }
     let compile = |text: &str| {
         UNCACHED
             .program(text)
@@ -251,6 +259,9 @@ fn a_define_does_not_reach_the_drivers_headers_and_a_long_name_builds() -> Outco
 
 #[test]
 fn a_kernel_without_parameters_runs_and_costs_the_others_no_check() -> Outcome {
+    if lacks_linker() {
+        return Ok(());
+    }
     let dir = tempfile::tempdir()?;
     let context = builder()
         .fast_path(FastPath::Cache, true)

@@ -137,7 +137,7 @@ fn a_changed_include_gives_the_new_result() -> Outcome {
             context
                 .program(format!("{line}\n{STORE}"))
                 .include_dir(&early)
-                .option(format!("-I {}", late.display()))
+                .option(format!("-I {}", late.display()).replace('\\', "/"))
         };
         let (plain, computed) = (
             with("#include <outer.h>"),
@@ -351,6 +351,8 @@ fn processes_share_the_cache_and_mind_their_drivers_variables() -> Outcome {
     } else {
         "(1, false)"
     };
-    passes(process(expected).env("POCL_EXTRA_BUILD_FLAGS", "-DVALUE=2"));
+    if !driver_misses_variables() {
+        passes(process(expected).env("POCL_EXTRA_BUILD_FLAGS", "-DVALUE=2"));
+    }
     Ok(())
 }

@@ -10,6 +10,9 @@ use crate::support::*;
 #[test]
 fn math_options_act_the_same_with_a_header_in_a_link_and_from_the_cache() -> Outcome {
     const SOURCE: &str = "kernel void times(global float *v) { v[0] *= v[1]; }";
+    if lacks_linker() {
+        return Ok(());
+    }
     let dir = tempfile::tempdir()?;
     let context = builder()
         .fast_path(FastPath::Cache, true)
@@ -57,6 +60,9 @@ fn a_header_hides_no_warning_and_no_missing_symbol() -> Outcome {
 
 #[test]
 fn a_header_may_have_any_relative_name() -> Outcome {
+    if lacks_linker() {
+        return Ok(());
+    }
     if role().is_none() {
         // PoCL makes files of these names below its own folder.
         let root = tempfile::tempdir()?;
@@ -126,6 +132,9 @@ fn options_may_have_quotes() -> Outcome {
             "{option}"
         );
     }
+    if lacks_spaces_in_folders() {
+        return Ok(());
+    }
     for (number, flag) in [(1, "-I "), (2, "-I")] {
         fs::write(spaced.join("v.h"), format!("#define VALUE {number}\n"))?;
         let option = format!("{flag}\"{}\"", spaced.display());
@@ -153,7 +162,7 @@ fn headers_can_go_through_a_folder_on_any_driver() -> Outcome {
         let log = program.log()?;
         assert!(
             log.split_whitespace()
-                .any(|word| word.starts_with("../v.h:1:")),
+                .any(|word| word.trim_start_matches("./").starts_with("../v.h:1:")),
             "{log}"
         );
         assert_eq!(stored(&context, &program)?, 3);

@@ -141,6 +141,9 @@ fn a_named_type_is_checked_however_its_program_was_built() -> Outcome {
 
 #[test]
 fn one_name_can_mean_two_types_in_a_linked_program() -> Outcome {
+    if lacks_linker() {
+        return Ok(());
+    }
     if lacks(Capability::Double) {
         return Ok(());
     }

@@ -51,11 +51,13 @@ fn devices_are_found_by_name_and_describe_themselves() -> Outcome {
 fn a_missing_library_platform_or_device_is_an_error_at_once() -> Outcome {
     let Some(words) = role() else {
         let empty = tempfile::tempdir()?;
-        passes(
-            again("install")
-                .env("OCL_ICD_VENDORS", empty.path())
-                .env_remove("OCL_ICD_FILENAMES"),
-        );
+        if !driver_misses_variables() {
+            passes(
+                again("install")
+                    .env("OCL_ICD_VENDORS", empty.path())
+                    .env_remove("OCL_ICD_FILENAMES"),
+            );
+        }
         passes(again("nothing.so").env("OPENCL_RT_LIBRARY", empty.path().join("nothing.so")));
         passes(again("opencl_rt_device").env("OPENCL_RT_DEVICE", "abacus"));
         return Ok(());
@@ -128,6 +130,9 @@ fn sub_devices_share_a_context_and_its_buffers() -> Outcome {
 
 #[test]
 fn devices_of_two_kinds_hand_a_buffer_over() -> Outcome {
+    if driver_misses_variables() {
+        return Ok(());
+    }
     if !DEVICE.name()?.starts_with("pthread") && role().is_none() {
         skip("only PoCL 3 is known to offer two kinds of device here");
     } else if role().is_none() {

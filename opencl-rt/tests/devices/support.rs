@@ -64,6 +64,33 @@ pub fn lacks(capability: Capability) -> bool {
     lacks
 }
 
+fn skips_under_wine(why: &str) -> bool {
+    let is_wine = cfg!(windows) && std::env::var_os("WINECONFIGDIR").is_some();
+    if is_wine {
+        skip(why);
+    }
+    is_wine
+}
+
+/// Whether `compile` and `link` cannot work.
+pub fn lacks_linker() -> bool {
+    skips_under_wine("Wine lacks clCompileProgram")
+}
+
+/// Whether the loader and the driver miss the variables that are set for a process of [`again`].
+pub fn driver_misses_variables() -> bool {
+    skips_under_wine("Wine passes no variable on to the driver")
+}
+
+/// Whether an include folder must have no space in its name.
+pub fn lacks_spaces_in_folders() -> bool {
+    let lacks = cfg!(windows) && driver_is("Portable");
+    if lacks {
+        skip("on Windows, PoCL takes no include folder with a space");
+    }
+    lacks
+}
+
 const ROLE: &str = "RUNTIME_TEST_ROLE";
 
 /// What [`again`] passed, in the process that it started.

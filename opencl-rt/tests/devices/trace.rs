@@ -148,6 +148,9 @@ fn commands_builds_and_waits_are_on_one_clock() -> Outcome {
 
 #[test]
 fn names_stay_text() -> Outcome {
+    if lacks_linker() {
+        return Ok(());
+    }
     let Some(path) = traced() else { return Ok(()) };
     const ODD: &str = "a\"},{\\n\\u0041\t\u{1}\n größe 😀";
     let context = builder().build()?;

@@ -54,7 +54,10 @@ impl Toolchain {
         let mut cargo = cargo_at(self.0.join("bin/cargo"), args);
         cargo
             .env("RUSTC", self.0.join("bin/rustc"))
-            .env("CARGO_TARGET_DIR", target_folder().join("oldest-rust").join(folder))
+            .env(
+                "CARGO_TARGET_DIR",
+                target_folder().join("oldest-rust").join(folder),
+            )
             .env("CARGO_ENCODED_RUSTFLAGS", "-Dwarnings")
             .env("CARGO_PROFILE_DEV_DEBUG", "0")
             .env("CARGO_INCREMENTAL", "0");

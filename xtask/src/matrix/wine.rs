@@ -45,13 +45,13 @@ pub fn run() -> Result {
     let (windows, folder) = (home.join("prefix"), home.join("work"));
     fs::create_dir_all(&folder)?;
     link_drives(&windows, &folder)?;
-    fs::write(folder.join("random.c"), RANDOM_DLL)?;
-    capture(gcc("-shared random.c -o bcryptprimitives.dll").current_dir(&folder))?;
+    let (source, dll) = (home.join("random.c"), "bcryptprimitives.dll");
+    fs::write(&source, RANDOM_DLL)?;
+    capture(gcc("-shared -o").args([programs[0].path.with_file_name(dll), source]))?;
 
     let mut driver = drivers::behind_wine()?;
     driver.check()?;
     driver.set("WINEPREFIX", windows);
-    driver.set("WINEPATH", &folder);
     driver.set("WINEDEBUG", "-all");
     // Without these it would offer to install .NET and a browser, and wait in a debugger on a crash.
     driver.set("WINEDLLOVERRIDES", "mscoree,mshtml,winedbg.exe=");
