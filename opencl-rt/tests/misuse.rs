@@ -1,7 +1,13 @@
 //! Mistakes that must not compile.
 
+#[path = "../../tests/src/skip.rs"]
+mod skip;
+
 #[test]
 fn mistakes_do_not_compile() {
+    if skip::skips_on_this_rust() {
+        return;
+    }
     let cases = trybuild::TestCases::new();
     cases.compile_fail("tests/ui/*.rs");
     cases.compile_fail("tests/ui/typed/*.rs");

@@ -9,14 +9,15 @@ pub mod layer;
 mod manual;
 mod project;
 pub mod rig;
+mod skip;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub use files::{copy_tree, edit, read_tree, write};
 pub use headers::{debian_headers, future_headers, headers, pinned_headers};
-pub use project::{Project, cargo, nested_target, on_windows};
+pub use project::{Project, assert_no_lints, cargo, nested_target, on_windows};
+pub use skip::{CI_RUST, is_ci_rust, skip, skips_on_this_rust};
 
 /// The checkout.
 pub fn root() -> &'static Path {
@@ -29,15 +30,6 @@ pub fn root() -> &'static Path {
 /// A file in `tests/fixtures`.
 pub fn fixture(name: &str) -> PathBuf {
     root().join("tests/fixtures").join(name)
-}
-
-/// Says that the test, or the rest of it, is skipped. `cargo xtask test` compares these lines with
-/// `tests/expected-skips.txt`.
-pub fn skip(why: &str) {
-    let test = std::thread::current();
-    let line = format!("skipped {}: {why}\n", test.name().unwrap_or("a test"));
-    // The harness hides `eprintln!`. A single write keeps a driver's own output out of the line.
-    _ = std::io::stderr().write_all(line.as_bytes());
 }
 
 /// Runs a command that must succeed, and returns its standard output.

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::{root, succeed, write};
+use crate::{root, skips_on_this_rust, succeed, write};
 
 const WINDOWS: &str = "x86_64-pc-windows-msvc";
 
@@ -27,6 +27,16 @@ pub fn cargo(folder: &Path, args: &str) -> Command {
         .env("CARGO_INCREMENTAL", "0");
     command.env("LIBCLANG_PATH", folder.join("no-libclang"));
     command
+}
+
+/// Asserts that clippy finds nothing in `folder`. With another Rust than CI's, it must only compile.
+#[track_caller]
+pub fn assert_no_lints(folder: &Path, args: &str) {
+    let args = match skips_on_this_rust() {
+        true => format!("check {args}"),
+        false => format!("clippy {args} -- -D warnings"),
+    };
+    succeed(&mut cargo(folder, &args));
 }
 
 /// Makes a Cargo command work for Windows.
@@ -98,6 +108,20 @@ impl Project {
     /// See [`cargo`].
     pub fn cargo(&self, args: &str) -> Command {
         cargo(self.path(), args)
+    }
+
+    /// See [`assert_no_lints`]. It covers all members.
+    #[track_caller]
+    pub fn assert_no_lints(&self) {
+        assert_no_lints(self.path(), "--workspace");
+    }
+
+    /// Asserts that rustfmt would change nothing, if it is CI's.
+    #[track_caller]
+    pub fn assert_formatted(&self) {
+        if !skips_on_this_rust() {
+            succeed(&mut self.cargo("fmt --check"));
+        }
     }
 
     /// A command for a program that has been built.

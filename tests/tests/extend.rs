@@ -44,7 +44,7 @@ fn a_library_is_found_by_its_usual_names_and_speaks_in_its_own() {
     };
 
     build("acme");
-    succeed(&mut project.cargo("clippy -- -D warnings"));
+    project.assert_no_lints();
     succeed(
         Command::new("rustfmt")
             .args(["--check", "--edition=2024"])
@@ -209,7 +209,7 @@ fn the_same_overlay_serves_a_whole_crate_that_has_the_vendors_header() {
              let _: fn(_, _, _, _) -> Result<Scanner> = ext::AcmeScan::create_scanner_acme;
          }",
     );
-    succeed(&mut project.cargo("clippy --workspace -- -D warnings"));
+    project.assert_no_lints();
 }
 
 #[test]

@@ -6,8 +6,8 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use opencl_rt_tests::{
-    Project, assert_mentions, cargo, edit, fail, fixture, nested_target, on_windows, root, succeed,
-    write,
+    Project, assert_mentions, assert_no_lints, cargo, edit, fail, fixture, nested_target,
+    on_windows, root, succeed, write,
 };
 
 const SHIPPED: [&str; 7] = [
@@ -204,10 +204,8 @@ fn each_feature_builds_alone() {
             continue;
         }
         for feature in features.keys().map(String::as_str).chain([""]) {
-            let clippy = format!(
-                "clippy --package {name} --no-default-features --features={feature} -- -D warnings"
-            );
-            succeed(&mut cargo(root(), &clippy));
+            let args = format!("--package {name} --no-default-features --features={feature}");
+            assert_no_lints(root(), &args);
             checked += 1;
         }
     }

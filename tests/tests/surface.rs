@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
-use opencl_rt_tests::{read_tree, root, succeed};
+use opencl_rt_tests::{read_tree, root, skips_on_this_rust, succeed};
 
 /// Where each signature starts and ends in a page.
 const SIGNATURES: [(&str, &str); 3] = [
@@ -125,6 +125,9 @@ fn surface(folder: &Path, wanted: impl Fn(&Path) -> bool) -> String {
 
 #[test]
 fn public_signatures() {
+    if skips_on_this_rust() {
+        return;
+    }
     // The same command as the documentation step of `cargo xtask test`, so it is not done twice.
     let mut doc = Command::new(env!("CARGO"));
     doc.args("doc --workspace --all-features --locked --no-deps --lib".split(' '));

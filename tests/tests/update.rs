@@ -8,7 +8,7 @@ use std::process::Command;
 use opencl_rt_headers::{PINNED, RELEASES};
 use opencl_rt_tests::{
     assert_mentions, cargo, copy_tree, edit, fail, headers, nested_target, pinned_headers,
-    read_tree, root, succeed, write,
+    read_tree, root, skips_on_this_rust, succeed, write,
 };
 use opencl_sys_gen::{Dependencies, Generator, Source};
 
@@ -48,7 +48,9 @@ fn set_back(tree: &Path) {
         tree.join(COVERAGE),
         head + &generator.coverage().unwrap().to_string(),
     );
-    fs::remove_file(tree.join(SURFACE)).unwrap();
+    if !skips_on_this_rust() {
+        fs::remove_file(tree.join(SURFACE)).unwrap();
+    }
 }
 
 #[track_caller]

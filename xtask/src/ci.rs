@@ -4,6 +4,7 @@ use std::path::Path;
 
 use opencl_rt_headers::RELEASES;
 
+use crate::ci_rust::{CI_RUST, is_ci_rust};
 use crate::drivers::{self, Driver};
 use crate::packages::{self, CLBLAST, CLINFO, GCC, GIT, LIBCLANG, LOADER, OCLGRIND, POCL};
 use crate::shell::{Steps, capture, cargo, is_debian_12, run, say};
@@ -39,25 +40,15 @@ pub fn test() -> Result {
     let mut steps = Steps::start();
     steps.next("set-up");
     let drivers = set_up()?;
-    steps.next("format");
-    format()?;
     steps.next("generated files");
     generate::generate(true)?;
     kernels::generate(true)?;
     generate::vendor_header(true)?;
-    steps.next("clippy");
-    run(&mut cargo(&format!(
-        "clippy {ALL} --all-targets -- -D warnings"
-    )))?;
-    if Path::new(BENCH).exists() {
-        run(&mut cargo(&format!(
-            "clippy --manifest-path {BENCH} --target-dir target --all-targets -- -D warnings"
-        )))?;
+    if is_ci_rust() {
+        lints(&mut steps)?;
     }
     steps.next("check, with default features");
     run(&mut cargo("check --workspace --locked"))?;
-    steps.next("documentation");
-    run(cargo(&format!("doc {ALL} --no-deps --lib")).env("RUSTDOCFLAGS", "-D warnings"))?;
     steps.next("building the tests");
     let programs = test_programs::workspace()?;
     let mut results = Results::default();
@@ -78,18 +69,40 @@ pub fn test() -> Result {
         results.run(program, &plain);
     }
     steps.finish();
+    if !is_ci_rust() {
+        say(format!(
+            "skipped: rustfmt, clippy, rustdoc, the compiler's messages and the snapshots of \
+             signatures. They change with the compiler, so they are judged only on Rust {CI_RUST}, \
+             which CI uses"
+        ));
+    }
     results.verdict()?;
     say("all passed");
     Ok(())
 }
 
-fn format() -> Result {
+/// The checks whose verdict changes with the version of Rust.
+fn lints(steps: &mut Steps) -> Result {
+    let has_bench = Path::new(BENCH).exists();
+    steps.next("format");
     run(&mut cargo("fmt --all --check"))?;
-    run(&mut cargo(&format!(
-        "fmt --manifest-path {CLBLAST_EXAMPLE} --check"
-    )))?;
-    if Path::new(BENCH).exists() {
-        run(&mut cargo(&format!("fmt --manifest-path {BENCH} --check")))?;
+    for manifest in [CLBLAST_EXAMPLE]
+        .into_iter()
+        .chain(has_bench.then_some(BENCH))
+    {
+        run(&mut cargo(&format!(
+            "fmt --manifest-path {manifest} --check"
+        )))?;
     }
-    Ok(())
+    steps.next("clippy");
+    run(&mut cargo(&format!(
+        "clippy {ALL} --all-targets -- -D warnings"
+    )))?;
+    if has_bench {
+        run(&mut cargo(&format!(
+            "clippy --manifest-path {BENCH} --target-dir target --all-targets -- -D warnings"
+        )))?;
+    }
+    steps.next("documentation");
+    run(cargo(&format!("doc {ALL} --no-deps --lib")).env("RUSTDOCFLAGS", "-D warnings"))
 }

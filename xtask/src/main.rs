@@ -5,6 +5,9 @@
 mod backup;
 mod bench;
 mod ci;
+#[allow(dead_code, reason = "the rest is for tests")]
+#[path = "../../tests/src/skip.rs"]
+mod ci_rust;
 mod drivers;
 mod generate;
 mod harness;

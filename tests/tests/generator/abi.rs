@@ -7,8 +7,8 @@ use std::process::Command;
 
 use opencl_rt_headers::RELEASES;
 use opencl_rt_tests::{
-    Project, debian_headers, fixture, future_headers, headers, on_windows, pinned_headers, root,
-    succeed,
+    Project, assert_no_lints, debian_headers, fixture, future_headers, headers, on_windows,
+    pinned_headers, root, succeed,
 };
 use opencl_sys_gen::{Dependencies, Extensions, Generator, Source};
 
@@ -217,10 +217,10 @@ pub fn generate(project: &Project, name: &str, generator: Generator) {
 }
 
 pub fn assert_clean(project: &Project) {
-    succeed(&mut project.cargo("fmt --check"));
-    succeed(&mut project.cargo("clippy --workspace -- -D warnings"));
-    succeed(&mut project.cargo("clippy --workspace --features extensions -- -D warnings"));
-    succeed(&mut project.cargo("clippy --workspace --all-features -- -D warnings"));
+    project.assert_formatted();
+    project.assert_no_lints();
+    assert_no_lints(project.path(), "--workspace --features extensions");
+    assert_no_lints(project.path(), "--workspace --all-features");
 }
 
 #[test]

@@ -23,7 +23,7 @@ fn built() -> &'static Built {
         project.program("caller", &dependency, source("caller.rs"));
         let shim = project.shared_library("shim", &dependency, source("shim.rs"));
         let layer = project.shared_library("tracer", &dependency, source("layer.rs"));
-        succeed(&mut project.cargo("clippy --workspace -- -D warnings"));
+        project.assert_no_lints();
         succeed(&mut project.cargo("build --workspace"));
 
         let (code, stub) = (project.path().join("stub.c"), nested_target().join("libstub.so"));

@@ -1,6 +1,6 @@
 //! The module of a version refuses what is later, and warns only of what that version deprecates.
 
-use opencl_rt_tests::{Project, assert_mentions, fail, root, succeed};
+use opencl_rt_tests::{Project, assert_mentions, fail, root, skips_on_this_rust, succeed};
 
 fn program(name: &str, main: &str) -> Project {
     let project = Project::new();
@@ -11,7 +11,7 @@ fn program(name: &str, main: &str) -> Project {
 }
 
 const OPENCL_1_2: &str = r#"
-#![deny(warnings)]
+#![deny(deprecated)]
 use opencl_rt_sys::VERSION::{self as cl, api::*};
 
 fn main() -> Result<()> {
@@ -31,7 +31,7 @@ fn main() -> Result<()> {
 "#;
 
 #[test]
-fn a_program_for_1_2_runs_without_warnings() {
+fn a_program_for_1_2_runs_and_uses_nothing_deprecated() {
     let project = program("for_1_2", &OPENCL_1_2.replace("VERSION", "v1_2"));
     assert_eq!(succeed(&mut project.cargo("run")), "0 0x102a\n");
 }
@@ -41,8 +41,12 @@ fn the_same_program_is_warned_from_2_0_on() {
     for module in ["v2_0", "v3_0", ""] {
         let path = format!("::{module}");
         let main = OPENCL_1_2.replace("::VERSION", path.trim_end_matches("::"));
+        let errors = fail(&mut program("deprecated_in_2_0", &main).cargo("build"));
+        if skips_on_this_rust() {
+            continue;
+        }
         assert_mentions(
-            &fail(&mut program("deprecated_in_2_0", &main).cargo("build")),
+            &errors,
             &[
                 "create_command_queue`: deprecated since OpenCL 2.0",
                 "clCreateCommandQueue`: deprecated since OpenCL 2.0",
@@ -69,6 +73,9 @@ fn what_is_later_or_an_extension_does_not_compile() {
     let imports = paths.map(|path| format!("pub use opencl_rt_sys::v1_2::{path};\n"));
     let project = program("too_new_for_1_2", &(imports.concat() + "fn main() {}"));
     let errors = fail(&mut project.cargo("build"));
+    if skips_on_this_rust() {
+        return;
+    }
     for path in paths {
         assert_mentions(
             &errors,

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use opencl_rt_tests::{Project, assert_mentions, edit, fail, succeed, write};
+use opencl_rt_tests::{Project, assert_mentions, edit, fail, skips_on_this_rust, succeed, write};
 use opencl_sys_gen::KernelGenerator;
 
 use crate::{dependency, on_driver};
@@ -38,7 +38,7 @@ const INCLUDES: [(&str, &str); 6] = [
 ];
 
 const MAIN: &str = "#![forbid(unsafe_code)]
-#![deny(warnings)]
+#![LEVEL(warnings)]
 MODULE
 fn main() -> opencl_rt::Result<()> {
     let queue = opencl_rt::Context::new(&opencl_rt::Device::best()?)?.queue()?;
@@ -51,10 +51,15 @@ fn main() -> opencl_rt::Result<()> {
 
 /// Returns the package's folder.
 fn package(project: &Project, name: &str, more: &str, module: &str) -> PathBuf {
+    let level = if skips_on_this_rust() {
+        "allow"
+    } else {
+        "deny"
+    };
     project.program(
         name,
         &(dependency("opencl-rt") + more),
-        MAIN.replace("MODULE", module),
+        MAIN.replace("MODULE", module).replace("LEVEL", level),
     );
     let folder = project.member(name);
     for (path, text) in INCLUDES.into_iter().chain([("kernels/weigh.cl", SOURCE)]) {

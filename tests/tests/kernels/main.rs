@@ -16,8 +16,8 @@ fn dependency(name: &str) -> String {
 
 /// Builds a project's programs, which must give rustc, clippy and rustfmt nothing to say.
 fn build_cleanly(project: &Project) {
-    succeed(&mut project.cargo("fmt --check"));
-    succeed(&mut project.cargo("clippy -- -D warnings"));
+    project.assert_formatted();
+    project.assert_no_lints();
     succeed(&mut project.cargo("build"));
 }
 
