@@ -32,8 +32,10 @@ pub struct Driver {
     /// A part of its platform's name, in lower case.
     platform: &'static str,
     variables: Vec<(String, OsString)>,
-    /// What starts a program that this system cannot run itself, and the folder in which it does.
-    emulator: Option<(PathBuf, PathBuf)>,
+    /// The words of a command that starts each of its programs.
+    pub launcher: Option<String>,
+    /// Replaces the working folder of each of its programs.
+    pub folder: Option<PathBuf>,
 }
 
 impl Driver {
@@ -42,7 +44,8 @@ impl Driver {
             label,
             platform,
             variables: Vec::new(),
-            emulator: None,
+            launcher: None,
+            folder: None,
         };
         driver.set("OCL_ICD_VENDORS", vendors);
         driver.set("OPENCL_RT_DEVICE", platform);
@@ -70,18 +73,14 @@ impl Driver {
         command.envs(self.variables.iter().cloned())
     }
 
-    /// Has `emulator` start its programs, all in `folder`.
-    pub fn emulate(&mut self, emulator: impl Into<PathBuf>, folder: PathBuf) {
-        self.emulator = Some((emulator.into(), folder));
-    }
-
     /// A command that runs `program` on this driver, in `folder`.
     pub fn command(&self, program: &Path, folder: &Path) -> Command {
-        let mut command = Command::new(self.emulator.as_ref().map_or(program, |own| &own.0));
-        match &self.emulator {
-            Some((_, folder)) => command.arg(program).current_dir(folder),
-            None => command.current_dir(folder),
+        let mut command = match &self.launcher {
+            Some(launcher) => command(launcher),
+            None => Command::new(program),
         };
+        command.args(self.launcher.as_ref().map(|_| program));
+        command.current_dir(self.folder.as_deref().unwrap_or(folder));
         self.select(&mut command);
         command
     }
@@ -100,7 +99,8 @@ impl Driver {
 
     /// Fails unless it offers a device. That would otherwise show as hundreds of failed tests.
     pub fn check(&self) -> Result {
-        let mut clinfo = Process::start(self.select(&mut command("clinfo --list")))?;
+        let mut clinfo =
+            Process::start(self.command("clinfo".as_ref(), ".".as_ref()).arg("--list"))?;
         let outcome = clinfo.wait(Duration::from_secs(120));
         let output = clinfo.end()?;
         let listed = output.stdout.to_lowercase();

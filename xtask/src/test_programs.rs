@@ -21,6 +21,7 @@ const BUILD_LIMIT: Duration = Duration::from_secs(20 * 60);
 
 /// A built test target.
 pub struct TestProgram {
+    /// Its target's name. That of an example begins with `examples/`.
     pub name: String,
     pub path: PathBuf,
     /// Its package's folder.
@@ -45,7 +46,10 @@ pub fn build(cargo_test: &mut Command) -> Result<Vec<TestProgram>> {
             message["profile"]["test"].as_bool(),
         ) {
             programs.push(TestProgram {
-                name: name.into(),
+                name: match message["target"]["kind"][0] == "example" {
+                    true => format!("examples/{name}"),
+                    false => name.into(),
+                },
                 path: path.into(),
                 package: Path::new(manifest).with_file_name(""),
             });

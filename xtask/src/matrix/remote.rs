@@ -18,7 +18,7 @@ const FIRST_PORT: u16 = 11000;
 const PORTS_PER_DAEMON: u16 = 10;
 
 /// The example that splits a job over all devices, and how it ends when two have worked.
-const EXAMPLE: (&str, &str) = ("several_devices", "devices used: 2");
+const EXAMPLE: (&str, &str) = ("examples/several_devices", "devices used: 2");
 /// The tests that start and kill daemons of their own.
 const DAEMON_TESTS: &str = "remote";
 
@@ -35,7 +35,7 @@ pub fn run() -> Result {
     let mut programs = test_programs::workspace()?;
     let mut results = Results::default();
     let example = take(&mut programs, EXAMPLE.0)?;
-    let daemon_tests = take(&mut programs, DAEMON_TESTS)?;
+    let daemon_tests = take(&mut programs, DAEMON_TESTS);
     for program in programs.iter().filter(|program| program.uses_device()) {
         cluster.with_daemons(1, |client| results.run(program, client))?;
     }
@@ -46,7 +46,10 @@ pub fn run() -> Result {
     }
 
     cluster.driver.set("POCLD", &cluster.pocld);
-    results.run_with(&daemon_tests, &["--ignored"], &cluster.driver);
+    match daemon_tests {
+        Ok(tests) => _ = results.run_with(&tests, &["--include-ignored"], &cluster.driver),
+        Err(error) => results.fail(error.to_string()),
+    }
     results.verdict()
 }
 
@@ -68,6 +71,7 @@ impl Cluster {
     fn with_daemons<T>(&mut self, count: usize, work: impl FnOnce(&Driver) -> T) -> Result<T> {
         let mut client = self.driver.clone();
         client.set("POCL_DEVICES", vec!["remote"; count].join(" "));
+        client.launcher = Some(one_thread_at_a_time()?);
         let mut daemons = Vec::new();
         for index in 0..count {
             let port = self.next_port;
@@ -79,6 +83,16 @@ impl Cluster {
         }
         Ok(work(&client))
     }
+}
+
+/// The client's library damages the stack if a reply is read before the thread that sent the request
+/// has carried on. On one core at one real-time priority, no thread overtakes another.
+fn one_thread_at_a_time() -> Result<String> {
+    let status = fs::read_to_string("/proc/self/status")?;
+    let core = (status.split_once("Cpus_allowed_list:\t"))
+        .and_then(|(_, cores)| cores.split(['-', ',', '\n']).next())
+        .ok_or("/proc/self/status lists no cores")?;
+    Ok(format!("chrt --rr 1 taskset --cpu-list {core}"))
 }
 
 fn start_daemon(mut pocld: Command, port: u16) -> Result<Process> {

@@ -55,7 +55,8 @@ pub fn run() -> Result {
     driver.set("WINEDEBUG", "-all");
     // Without these it would offer to install .NET and a browser, and wait in a debugger on a crash.
     driver.set("WINEDLLOVERRIDES", "mscoree,mshtml,winedbg.exe=");
-    driver.emulate(WINE, folder);
+    driver.launcher = Some(WINE.into());
+    driver.folder = Some(folder);
     let mut results = Results::default();
     results.run_device_tests(&programs, &driver);
     results.verdict()
