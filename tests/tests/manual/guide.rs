@@ -92,8 +92,8 @@ fn generator() -> PathBuf {
     program.unwrap()
 }
 
-/// Whether a command printed the lines shown. Blank lines and indentation do not count, and `...`
-/// stands for any part of one line.
+/// Whether a command printed the lines shown. Blank lines and indentation do not count. `...`
+/// stands for any part of a line, and on a line of its own for any number of lines.
 fn agrees(shown: &str, printed: &str) -> bool {
     fn lines(text: &str) -> Vec<&str> {
         Vec::from_iter(text.lines().map(str::trim).filter(|line| !line.is_empty()))
@@ -106,8 +106,16 @@ fn agrees(shown: &str, printed: &str) -> bool {
             (0..=line.len()).any(|i| line.get(i..).is_some_and(|end| fits(rest, end)))
         })
     }
-    let (shown, printed) = (lines(shown), lines(printed));
-    shown.len() == printed.len() && shown.iter().zip(printed).all(|(a, b)| fits(a, b))
+    fn all_fit(shown: &[&str], printed: &[&str]) -> bool {
+        match (shown, printed) {
+            (["...", rest @ ..], _) => (0..=printed.len()).any(|i| all_fit(rest, &printed[i..])),
+            ([pattern, rest @ ..], [line, later @ ..]) => {
+                fits(pattern, line) && all_fit(rest, later)
+            }
+            _ => shown.is_empty() && printed.is_empty(),
+        }
+    }
+    all_fit(&lines(shown), &lines(printed))
 }
 
 #[test]
@@ -146,4 +154,6 @@ fn output_agrees_only_if_every_line_does() {
     for printed in ["on my CPU: 4\nb", "on my CPU: 3", "on my CPU: 3\nb\nc"] {
         assert!(!agrees("on ...: 3\nb", printed), "{printed}");
     }
+    assert!(agrees("a\n...\nb", "a\nb") && agrees("a\n...\nb", "a\n1\n2\nb"));
+    assert!(!agrees("a\n...\nb", "a\nb\n1"));
 }
