@@ -5,6 +5,8 @@ use std::io::Write;
 use std::process::Command;
 use std::sync::LazyLock;
 
+pub use opencl_rt::sys::api::__private::Fault;
+use opencl_rt::sys::api::{self, __private::Faults};
 use opencl_rt::{Capability, Context, ContextBuilder, Device, FastPath, Kernel, Program, Queue};
 
 pub type Outcome = Result<(), Box<dyn std::error::Error>>;
@@ -48,6 +50,26 @@ pub fn driver_is(name: &str) -> bool {
     DEVICE.platform().unwrap().name().unwrap().contains(name)
 }
 
+pub fn has_fault(fault: Fault) -> bool {
+    let raw = DEVICE.platform().unwrap().as_raw();
+    let mut platforms = api::get_platform_ids().unwrap().into_iter();
+    let platform = platforms.find(|own| own.as_raw() == raw).unwrap();
+    Faults::of(&platform).unwrap().has(fault)
+}
+
+pub fn lacks_times() -> bool {
+    let lacks = has_fault(Fault::MakesUpProfilingTimes);
+    if lacks {
+        skip("the driver does not time commands");
+    }
+    lacks
+}
+
+/// Whether the device is on the other side of a `pocld`.
+pub fn is_remote() -> bool {
+    has_fault(Fault::CompilesElsewhere)
+}
+
 /// Says that the test, or the rest of it, is skipped. Writes past the harness's capture.
 pub fn skip(why: &str) {
     let test = std::thread::current();
@@ -60,6 +82,33 @@ pub fn lacks(capability: Capability) -> bool {
     let lacks = !DEVICE.supports(capability).unwrap();
     if lacks {
         skip(&format!("the device lacks {capability}"));
+    }
+    lacks
+}
+
+fn skips_under_wine(why: &str) -> bool {
+    let is_wine = cfg!(windows) && std::env::var_os("WINECONFIGDIR").is_some();
+    if is_wine {
+        skip(why);
+    }
+    is_wine
+}
+
+/// Whether `compile` and `link` cannot work.
+pub fn lacks_linker() -> bool {
+    skips_under_wine("Wine lacks clCompileProgram")
+}
+
+/// Whether the loader and the driver miss the variables that are set for a process of [`again`].
+pub fn driver_misses_variables() -> bool {
+    skips_under_wine("Wine passes no variable on to the driver")
+}
+
+/// Whether an include folder must have no space in its name.
+pub fn lacks_spaces_in_folders() -> bool {
+    let lacks = cfg!(windows) && driver_is("Portable");
+    if lacks {
+        skip("on Windows, PoCL takes no include folder with a space");
     }
     lacks
 }

@@ -94,6 +94,9 @@ fn launch(add: &mut Kernel, queue: &Queue, v: &mut Buffer<i32>) {
 
 #[test]
 fn commands_builds_and_waits_are_on_one_clock() -> Outcome {
+    if lacks_times() {
+        return Ok(());
+    }
     let Some(path) = traced() else { return Ok(()) };
     let context = builder().build()?;
     let mut add = add_in(&context);
@@ -148,6 +151,9 @@ fn commands_builds_and_waits_are_on_one_clock() -> Outcome {
 
 #[test]
 fn names_stay_text() -> Outcome {
+    if lacks_linker() {
+        return Ok(());
+    }
     let Some(path) = traced() else { return Ok(()) };
     const ODD: &str = "a\"},{\\n\\u0041\t\u{1}\n größe 😀";
     let context = builder().build()?;
@@ -230,8 +236,9 @@ fn a_command_behind_a_user_event_holds_nothing_up() -> Outcome {
     refused!(held.finish(), CommandFailed);
     drop((event, v, other, add, held, free, context));
     let trace = Trace::read(&path);
+    // Without the device's times, a command is shown where it was enqueued.
     assert!(
-        trace.one("fill").end <= trace.one("add").start,
+        trace.one("fill").end <= trace.one("add").start || has_fault(Fault::MakesUpProfilingTimes),
         "{:?}",
         trace.spans
     );

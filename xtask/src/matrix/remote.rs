@@ -1,0 +1,103 @@
+//! The tests on PoCL-Remote, whose devices belong to daemons.
+//!
+//! The daemon, `pocld`, has no authentication and opens a port on every interface. So daemons and
+//! tests run only in a network namespace that has nothing but loopback.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use crate::Result;
+use crate::drivers::{self, Driver};
+use crate::process::Process;
+use crate::test_programs::{self, Results, TestProgram};
+
+/// A daemon listens on its port and the next few. These lie below those that Linux gives to clients.
+const FIRST_PORT: u16 = 11000;
+const PORTS_PER_DAEMON: u16 = 10;
+
+/// The example that splits a job over all devices, and how it ends when two have worked.
+const EXAMPLE: (&str, &str) = ("several_devices", "devices used: 2");
+/// The tests that start and kill daemons of their own.
+const DAEMON_TESTS: &str = "remote";
+
+/// Must be called inside the namespaces.
+pub fn run() -> Result {
+    let (driver, pocld) = drivers::pocl_remote()?;
+    let mut cluster = Cluster {
+        driver,
+        pocld,
+        next_port: FIRST_PORT,
+    };
+    cluster.with_daemons(1, Driver::check)??;
+
+    let mut programs = test_programs::workspace()?;
+    let mut results = Results::default();
+    let example = take(&mut programs, EXAMPLE.0)?;
+    let daemon_tests = take(&mut programs, DAEMON_TESTS)?;
+    for program in programs.iter().filter(|program| program.uses_device()) {
+        cluster.with_daemons(1, |client| results.run(program, client))?;
+    }
+
+    let printed = cluster.with_daemons(2, |client| results.run_with(&example, &[], client))?;
+    if printed.is_some_and(|text| !text.trim_end().ends_with(EXAMPLE.1)) {
+        results.fail(format!("`{}` did not use both daemons", example.name));
+    }
+
+    cluster.driver.set("POCLD", &cluster.pocld);
+    results.run_with(&daemon_tests, &["--ignored"], &cluster.driver);
+    results.verdict()
+}
+
+fn take(programs: &mut Vec<TestProgram>, name: &str) -> Result<TestProgram> {
+    let index = programs.iter().position(|program| program.name == name);
+    Ok(programs.remove(index.ok_or(format!("Cargo built no test program `{name}`"))?))
+}
+
+struct Cluster {
+    driver: Driver,
+    pocld: PathBuf,
+    /// No port is used twice, since a closed one stays taken for a minute.
+    next_port: u16,
+}
+
+impl Cluster {
+    /// Calls `work` with a driver whose devices are those of new daemons, and then ends these.
+    /// So no program meets what another has left behind.
+    fn with_daemons<T>(&mut self, count: usize, work: impl FnOnce(&Driver) -> T) -> Result<T> {
+        let mut client = self.driver.clone();
+        client.set("POCL_DEVICES", vec!["remote"; count].join(" "));
+        let mut daemons = Vec::new();
+        for index in 0..count {
+            let port = self.next_port;
+            self.next_port += PORTS_PER_DAEMON;
+            let pocld = self.driver.command(&self.pocld, Path::new("."));
+            daemons.push(start_daemon(pocld, port)?);
+            let address = format!("127.0.0.1:{port}/0");
+            client.set(&format!("POCL_REMOTE{index}_PARAMETERS"), address);
+        }
+        Ok(work(&client))
+    }
+}
+
+fn start_daemon(mut pocld: Command, port: u16) -> Result<Process> {
+    pocld.args(["-a", "127.0.0.1", "-p", &port.to_string()]);
+    let mut daemon = Process::start(pocld.env("POCL_DEVICES", "cpu"))?;
+    // A client connects to both ports.
+    let is_ready = || is_listening(port) && is_listening(port + 1);
+    match daemon.wait_until(Duration::from_secs(60), is_ready) {
+        Ok(()) => Ok(daemon),
+        Err(error) => {
+            let log = daemon.end()?.stderr;
+            Err(format!("pocld {error} before it listened on port {port}:\n{log}").into())
+        }
+    }
+}
+
+/// Asks the kernel, since the daemon would take a trial connection for a client.
+fn is_listening(port: u16) -> bool {
+    let sockets = fs::read_to_string("/proc/net/tcp").unwrap_or_default();
+    // The local port, no peer, and the state LISTEN.
+    sockets.contains(&format!(":{port:04X} 00000000:0000 0A"))
+}
