@@ -16,7 +16,7 @@ use crate::sys::api::__private::Faults;
 use crate::sys::{self, api};
 use crate::trace::{HostSpan, Tracer};
 use crate::util::lock;
-use crate::wait::{Cleanup, Threads};
+use crate::wait::{Cleanup, Connection, Threads};
 
 /// With fewer cores, staging is no faster than the driver's own copy.
 const MIN_STAGING_THREADS: usize = 4;
@@ -26,6 +26,8 @@ const MIN_STAGING_THREADS: usize = 4;
 pub(crate) struct Driver {
     /// Declared first, because dropping it waits for commands that may use the fields below.
     pub(crate) cleanup: Cleanup,
+    /// Present if the driver's own waits would hang on a lost device.
+    pub(crate) connection: Option<Arc<Connection>>,
     pub(crate) threads: Threads,
     /// Present if the context is traced.
     pub(crate) tracer: Option<Arc<Tracer>>,
@@ -76,6 +78,7 @@ impl Driver {
     ) -> Result<Self> {
         let first = (listed.first()).ok_or_else(|| Error::invalid(call, "no device given"))?;
         let platform = first.platform()?;
+        let faults = Faults::of(&platform.0).during(call, &"a platform")?;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let (mut devices, mut limits) = (Vec::<Device>::new(), Vec::new());
         for device in listed {
@@ -85,10 +88,9 @@ impl Driver {
             }
             if !devices.contains(device) {
                 devices.push(device.clone());
-                limits.push(Limits::of(device, switches, cores)?);
+                limits.push(Limits::of(device, switches, cores, faults)?);
             }
         }
-        let faults = Faults::of(&platform.0).during(call, &"a platform")?;
         let mut orders_on_host = false;
         if faults.has(Fault::LosesCommandsAcrossDeviceKinds) {
             for device in &devices[1..] {
@@ -109,6 +111,8 @@ impl Driver {
         };
         Ok(Self {
             cleanup: Cleanup::new(!faults.has(Fault::NotThreadSafe)),
+            connection: (faults.has(Fault::HangsWhenDeviceIsLost))
+                .then(|| Connection::new(&raw, &devices)),
             threads: Threads::default(),
             tracer,
             samplers: Mutex::default(),
@@ -194,6 +198,9 @@ impl Driver {
             true => api::CommandQueueProperties::PROFILING_ENABLE,
             false => api::CommandQueueProperties::empty(),
         };
+        // The driver would call a lost device invalid.
+        (self.connection.as_deref().map_or(Ok(()), Connection::check))
+            .during(call, &"a new queue")?;
         #[allow(deprecated, reason = "the only form that every OpenCL version has")]
         api::create_command_queue(&self.raw, &self.devices[device].0, flags)
             .during(call, &"a new queue")
@@ -244,8 +251,10 @@ impl Driver {
 }
 
 impl Limits {
-    fn of(device: &Device, switches: Switches, cores: usize) -> Result<Self> {
+    fn of(device: &Device, switches: Switches, cores: usize, faults: Faults) -> Result<Self> {
         let is_discrete = device.is_discrete();
+        // There each transfer goes through a copy, which is not pinned.
+        let staging_gains = is_discrete && !faults.has(Fault::HangsWhenDeviceIsLost);
         Ok(Self {
             global_memory: device.global_memory()?,
             local_memory: device.local_memory()?,
@@ -253,7 +262,7 @@ impl Limits {
                 .max(1),
             is_discrete,
             stages_transfers: (switches.get(FastPath::Staging))
-                .unwrap_or(is_discrete && cores >= MIN_STAGING_THREADS),
+                .unwrap_or(staging_gains && cores >= MIN_STAGING_THREADS),
         })
     }
 }

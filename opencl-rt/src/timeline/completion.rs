@@ -30,7 +30,7 @@ impl Completion {
     }
 
     /// Waits for the command, and fails if it or a dependency did. `timeline` is its queue, if it
-    /// has one. Even on an error, the command has stopped using its memory.
+    /// has one. After an error, [`wait::until_ended`] says whether its memory is free.
     pub(crate) fn wait(&self, call: &'static str, timeline: Option<&Timeline>) -> Result<()> {
         let _wait = timeline.and_then(|timeline| timeline.driver.trace_wait(call));
         let outcomes = Vec::from_iter(self.dependencies.iter().map(|own| own.wait()));

@@ -14,9 +14,9 @@ use std::sync::{Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use super::{Dependency, Timeline};
-use crate::sys::api;
+use crate::sys::{self, api};
 use crate::util::lock;
-use crate::wait::has_ended;
+use crate::wait::status;
 
 /// The crash comes from compiling a launched kernel, which takes less than this. A long kernel must
 /// not keep the process from exiting.
@@ -126,7 +126,9 @@ extern "C" fn wait_for_all() {
         let end = work.end();
         let is_running = || match &work {
             Work::Staging(_) => work.exists(),
-            _ => end.as_ref().is_some_and(|end| !has_ended(end)),
+            _ => end
+                .as_ref()
+                .is_some_and(|end| status(end).is_ok_and(|own| own > sys::CL_COMPLETE)),
         };
         while is_running() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(1));

@@ -25,7 +25,7 @@ use crate::error::{During, Error, Result};
 use crate::sys::api;
 use crate::trace::Track;
 use crate::util::lock;
-use crate::wait;
+use crate::wait::{self, Connection};
 
 /// The host waits rather than run more than two windows of commands ahead of the device. Without
 /// that, a loop of launches grows the driver's memory without bound.
@@ -189,9 +189,9 @@ impl Timeline {
         !self.driver.needs_turns() || !self.turns.is_shared()
     }
 
-    /// Flushes in turn, if a wait would otherwise flush out of turn.
+    /// Flushes in turn, if a wait would otherwise flush out of turn or not at all.
     fn prepare_wait(&self) {
-        if self.driver.needs_turns() {
+        if self.driver.needs_turns() || self.driver.connection.is_some() {
             let _ = self.flush();
         }
     }
@@ -203,10 +203,21 @@ impl Timeline {
             let _ = dependency.wait();
         }
         self.prepare_wait();
-        api::finish(&self.raw).during(call, &"a queue")?;
+        match &self.driver.connection {
+            Some(connection) => self.finish_unless_lost(connection),
+            None => api::finish(&self.raw),
+        }
+        .during(call, &"a queue")?;
         self.set_idle();
         self.driver.cleanup.sweep_all();
         Ok(())
+    }
+
+    fn finish_unless_lost(&self, connection: &Connection) -> api::Result<()> {
+        // SAFETY: a marker uses no memory. It bypasses the trace, which shows only the caller's.
+        let end = unsafe { Command::Marker.send_with_event(&self.raw)? };
+        api::flush(&self.raw)?;
+        connection.wait(&end)
     }
 
     /// Finishes for a drop, which cannot report an error. A lack of memory may pass, so it tries twice.

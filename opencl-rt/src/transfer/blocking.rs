@@ -179,10 +179,20 @@ impl Transfers<'_> {
             // SAFETY: the caller's promise is the same.
             return unsafe { self.run_on_host(submission.into_host_work(None), &access, transfer) };
         }
-        // SAFETY: the command uses just this region, and has ended when the wait below returns.
-        let sent = unsafe { submission.send_with_event(plan::transfer(direction, region, host)) };
-        drop(submission);
-        self.wait(&sent.during(self.call, region.storage)?)
+        let send = |host| {
+            // SAFETY: the command uses just this region, and its memory is kept until it has ended.
+            let sent =
+                unsafe { submission.send_with_event(plan::transfer(direction, region, host)) };
+            drop(submission);
+            sent.during(call, region.storage)
+        };
+        if self.needs_copy() {
+            // SAFETY: the caller's promise is the same.
+            unsafe { self.on_copy(direction, host, send)? };
+            timeline.set_idle();
+            return timeline.check(call);
+        }
+        self.wait(&send(host)?)
     }
 
     /// Whether to use the driver's blocking call, rather than enqueue and then wait for an event.
@@ -207,8 +217,26 @@ impl Transfers<'_> {
         transfer: Transfer<'_>,
     ) -> Result<()> {
         // SAFETY: the work keeps conflicting commands away, and the caller keeps the host memory.
-        unsafe { self.timeline.send(Command::BlockingTransfer(transfer)) }
-            .during(self.call, access.storage)?;
+        unsafe {
+            if self.needs_copy() {
+                self.on_copy(
+                    transfer.direction,
+                    HostRegion::packed(transfer.host),
+                    |copy| {
+                        let command = Command::Transfer(Transfer {
+                            host: copy.bytes,
+                            ..transfer
+                        });
+                        self.timeline
+                            .send_with_event(command)
+                            .during(self.call, access.storage)
+                    },
+                )?;
+            } else {
+                (self.timeline.send(Command::BlockingTransfer(transfer)))
+                    .during(self.call, access.storage)?;
+            }
+        }
         drop(work);
         self.timeline.set_idle();
         self.timeline.check(self.call)

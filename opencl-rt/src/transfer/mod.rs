@@ -5,6 +5,7 @@
 mod blocking;
 mod gl;
 mod map;
+mod on_copy;
 mod plan;
 mod staging;
 

@@ -122,11 +122,11 @@ impl Drop for Cleanup {
         };
         let is_paused = self.0.pauses.load(Ordering::Relaxed) > 0;
         for entry in pending {
-            if is_paused && !has_ended(&entry.event) {
-                // The command may wait for a user event that is never set.
+            // In a pause, the command may wait for a user event that is never set. On a lost device,
+            // it never ends.
+            let has_succeeded = !is_paused && until_ended("drop", &entry.event).is_ok();
+            if !has_succeeded && !has_ended(&entry.event) {
                 mem::forget(entry);
-            } else {
-                let _ = until_ended("drop", &entry.event);
             }
         }
     }

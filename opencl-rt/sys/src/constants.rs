@@ -16,7 +16,7 @@ pub const CL_SUCCESS: cl_int = 0;
 /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NOT_FOUND)
 pub const CL_DEVICE_NOT_FOUND: cl_int = -1;
 
-/// A status code: the device exists but cannot be used now, often because another process holds it.
+/// A status code: the device exists but cannot be used now, often because another process holds it or its machine cannot be reached.
 ///
 /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NOT_AVAILABLE)
 pub const CL_DEVICE_NOT_AVAILABLE: cl_int = -2;

@@ -145,7 +145,11 @@ fn commands_builds_and_waits_are_on_one_clock() -> Outcome {
         read.start,
     ];
     assert!(times.is_sorted(), "{:#?}", trace.spans);
-    assert!(trace.one("wait for write").start <= write.end);
+    let wait = match has_fault(Fault::HangsWhenDeviceIsLost) {
+        true => "wait in Queue::upload",
+        false => "wait for write",
+    };
+    assert!(trace.one(wait).start <= write.end);
     Ok(())
 }
 

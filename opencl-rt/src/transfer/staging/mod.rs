@@ -182,13 +182,23 @@ impl<'a> Staging<'a> {
 
     /// `host` is the transfer's own or an idle chunk, and has as many bytes as this part of it.
     fn send(&self, part: Region<'_>, host: HostRegion) -> Result<Step> {
-        let command = plan::transfer(self.direction, part, host);
-        // SAFETY: the host work keeps conflicting commands away, and dropping the step waits.
-        let event = unsafe { command.send_with_event(self.queue) };
         let (call, object) = (self.transfers.call, self.region.storage);
+        let enqueue = |host| {
+            let command = plan::transfer(self.direction, part, host);
+            // SAFETY: the host work keeps conflicting commands away, and the command is waited for.
+            let event = unsafe { command.send_with_event(self.queue) };
+            event.map(Completion::foreign).during(call, object)
+        };
+        if self.transfers.needs_copy() {
+            // A flush fails only if the device is lost, which the wait reports.
+            let send = |copy| enqueue(copy).inspect(|_| _ = api::flush(self.queue));
+            // SAFETY: nothing else uses `host` at present.
+            unsafe { self.transfers.on_copy(self.direction, host, send)? };
+            return Ok(Step::default());
+        }
         let step = Step {
             copy: None,
-            command: Some(Completion::foreign(event.during(call, object)?)),
+            command: Some(enqueue(host)?),
         };
         api::flush(self.queue).during(call, object)?;
         Ok(step)

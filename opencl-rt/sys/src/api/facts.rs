@@ -163,7 +163,7 @@ pub(crate) const STATUS_MEANINGS: &[(i32, &str)] = &[
     (-1, "the platform has no device of the type that was asked for"),
     (
         -2,
-        "the device exists but cannot be used now, often because another process holds it",
+        "the device exists but cannot be used now, often because another process holds it or its machine cannot be reached",
     ),
     (-3, "the device has no compiler, so it takes only binaries"),
     (

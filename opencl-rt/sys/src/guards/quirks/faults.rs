@@ -83,6 +83,9 @@ pub enum Fault {
     /// itself, and later commands never run. Finishing first only makes that rarer, so we never
     /// free such a queue.
     HangsFreeingOutOfOrderQueue,
+    /// The commands of a device that is lost never end, and neither does a wait for them. The
+    /// runtime's waits watch the device, and its blocking transfers use a copy of the host memory.
+    HangsWhenDeviceIsLost,
     /// A kernel's `reqd_work_group_size` is reported as zeros. The runtime reads it from the kernel's
     /// attributes, which only a build from source has, so it caches no binary.
     HidesRequiredWorkGroupSize,
@@ -193,6 +196,7 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (POCL, Versions::All, Fault::ReordersNativeKernelBuffers),
     (POCL_REMOTE, Versions::All, Fault::CompilesElsewhere),
     (POCL_REMOTE, Versions::All, Fault::FillsOnlyFirstLayer),
+    (POCL_REMOTE, Versions::All, Fault::HangsWhenDeviceIsLost),
     (POCL_REMOTE, Versions::All, Fault::HidesRequiredWorkGroupSize),
     (POCL_REMOTE, Versions::All, Fault::IgnoresHostPitches),
     (POCL_REMOTE, Versions::All, Fault::IgnoresOffsetOfArgument),
