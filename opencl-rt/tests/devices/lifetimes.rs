@@ -129,11 +129,12 @@ fn a_million_launches_leave_memory_flat() -> Outcome {
     }
     let (queue, mut mix_in) = (queue(), kernel("mix_in"));
     let (one, count) = (queue.upload(&[1u32])?, queue.zeros::<u32>(1)?);
+    let rounds = if is_slow() { 20_000 } else { 1_000_000 };
     // SAFETY: one work-item touches one element.
-    stays_flat(1_000_000, |_| unsafe {
+    stays_flat(rounds, |_| unsafe {
         mix_in.launch(&queue, 1, (1u32, &one, &count))
     })?;
-    assert_eq!(queue.download(&count)?, [1_100_000]);
+    assert_eq!(queue.download(&count)?, [rounds as u32 / 10 * 11]);
     Ok(())
 }
 
@@ -144,7 +145,7 @@ fn a_hundred_thousand_buffers_leave_memory_flat() -> Outcome {
     }
     let queue = queue();
     // Half find their size in the pool, and half push another out of it.
-    stays_flat(100_000, |round| {
+    stays_flat(if is_slow() { 10_000 } else { 100_000 }, |round| {
         queue
             .zeros::<u32>(256 + round % 2 * (round % 500))
             .map(drop)

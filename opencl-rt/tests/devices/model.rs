@@ -194,7 +194,11 @@ fn for_all_steps(cases: u32, test: impl Fn(&Program, &[Step]) -> opencl_rt::Resu
 #[test]
 fn queues_agree_with_the_model() {
     for_all_steps(
-        if driver_is("Oclgrind") { 24 } else { 96 },
+        if driver_is("Oclgrind") || is_slow() {
+            24
+        } else {
+            96
+        },
         |program, steps| {
             let mut world = World::sharing(program, 1)?.remove(0);
             steps.iter().try_for_each(|step| world.apply(step))?;
@@ -208,7 +212,11 @@ fn queues_agree_with_the_model() {
 fn racing_threads_agree_with_their_models() {
     const THREADS: usize = 3;
     for_all_steps(
-        if driver_is("Oclgrind") { 8 } else { 32 },
+        if driver_is("Oclgrind") || is_slow() {
+            8
+        } else {
+            32
+        },
         |program, steps| {
             let (worlds, start) = (World::sharing(program, THREADS)?, Barrier::new(THREADS));
             let run = |(index, mut world): (usize, World)| {

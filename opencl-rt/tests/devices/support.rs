@@ -57,6 +57,11 @@ pub fn has_fault(fault: Fault) -> bool {
     Faults::of(&platform).unwrap().has(fault)
 }
 
+/// Whether a queue or a command costs so much that long loops must be shortened.
+pub fn is_slow() -> bool {
+    driver_is("rusticl") || is_remote()
+}
+
 pub fn lacks_times() -> bool {
     let lacks = has_fault(Fault::MakesUpProfilingTimes);
     if lacks {
