@@ -6,8 +6,8 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use opencl_rt_tests::{
-    Project, assert_mentions, assert_no_lints, cargo, edit, fail, fixture, nested_target,
-    on_windows, root, succeed, write,
+    Project, assert_mentions, assert_no_lints, cargo, edit, fail, fixture, is_ci_rust,
+    nested_target, on_windows, root, succeed, write,
 };
 
 const SHIPPED: [&str; 7] = [
@@ -96,10 +96,10 @@ fn the_seven_packages_build_and_the_generator_installs_from_its_own() {
     let packages = SHIPPED.map(|name| format!("--package {name}")).join(" ");
     // Cargo's own verification caches the sibling packages by version, so a second run would
     // build the first run's code. The archives are unpacked and built here instead.
-    succeed(&mut online(cargo(
-        repository(),
-        &format!("package --no-verify {packages}"),
-    )));
+    let mut package = cargo(repository(), &format!("package --no-verify {packages}"));
+    // Before 1.90, Cargo can write a package's lock file only once its siblings are published.
+    package.args((!is_ci_rust()).then_some("--exclude-lockfile"));
+    succeed(&mut online(package));
     let project = Project::new();
     let mut patches = String::from("[patch.crates-io]\n");
     for name in SHIPPED {

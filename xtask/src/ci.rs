@@ -1,6 +1,7 @@
 //! `cargo xtask test`: the checks, and the tests on three drivers.
 
 use std::path::Path;
+use std::thread;
 
 use opencl_rt_headers::RELEASES;
 
@@ -8,7 +9,7 @@ use crate::ci_rust::{CI_RUST, is_ci_rust};
 use crate::drivers::{self, Driver};
 use crate::packages::{self, CLBLAST, CLINFO, GCC, GIT, LIBCLANG, LOADER, OCLGRIND, POCL};
 use crate::shell::{Steps, capture, cargo, is_debian_12, run, say};
-use crate::test_programs::{self, ALL, Results};
+use crate::test_programs::{self, ALL, Results, TestProgram};
 use crate::{Result, generate, headers, kernels, windows};
 
 /// A package outside the workspace, since it depends on the crates that it is compared with.
@@ -51,12 +52,10 @@ pub fn test() -> Result {
     run(&mut cargo("check --workspace --locked"))?;
     steps.next("building the tests");
     let programs = test_programs::workspace()?;
-    let mut results = Results::default();
     let pocl = &drivers[0];
     steps.next("tests that need no particular driver");
-    for program in programs.iter().filter(|program| !program.uses_device()) {
-        results.run(program, pocl);
-    }
+    let mut results = general_tests(&programs, pocl);
+    steps.next("doctests");
     results.run_doctests(pocl);
     for driver in &drivers {
         steps.next(format!("device tests, on {}", driver.label));
@@ -79,6 +78,27 @@ pub fn test() -> Result {
     results.verdict()?;
     say("all passed");
     Ok(())
+}
+
+/// Runs two programs at a time, since a build often leaves a core idle.
+fn general_tests(programs: &[TestProgram], driver: &Driver) -> Results {
+    // The others would only wait for each other, since they build in one folder.
+    let is_independent = |program: &TestProgram| ["cli", "update"].contains(&&*program.name);
+    let run_those = |independent: bool| {
+        let mut results = Results::default();
+        for program in programs {
+            if !program.uses_device() && is_independent(program) == independent {
+                results.run(program, driver);
+            }
+        }
+        results
+    };
+    thread::scope(|scope| {
+        let independent = scope.spawn(|| run_those(true));
+        let mut results = run_those(false);
+        results.add(independent.join().expect("running a test never panics"));
+        results
+    })
 }
 
 /// The checks whose verdict changes with the version of Rust.

@@ -28,6 +28,12 @@ impl Skips {
         all.extend(skips.map(String::from));
     }
 
+    pub fn add(&mut self, other: Self) {
+        for (driver, skips) in other.0 {
+            self.0.entry(driver).or_default().extend(skips);
+        }
+    }
+
     /// Fails unless the skips are those of [`EXPECTED`].
     pub fn check(&self) -> Result {
         match self.compare(&fs::read_to_string(EXPECTED)?) {

@@ -176,6 +176,11 @@ impl Results {
         outcome.ok()
     }
 
+    pub fn add(&mut self, other: Self) {
+        self.skips.add(other.skips);
+        self.failures.extend(other.failures);
+    }
+
     pub fn fail(&mut self, failure: String) {
         say(&failure);
         self.failures.push(failure);

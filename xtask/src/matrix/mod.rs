@@ -66,9 +66,8 @@ impl Part {
             Self::Pocl7 => device_tests(&drivers::pocl_7()?),
             Self::OldestRust => Toolchain::install()?.build(),
             Self::Targets => Toolchain::install()?.check_other_targets(),
-            // A build may need the network, so it comes before the namespaces.
-            Self::Remote => test_programs::workspace().and_then(|_| namespaces::run(self)),
-            Self::Wine => wine::build().and_then(|_| namespaces::run(self)),
+            Self::Remote => remote::run(),
+            Self::Wine => wine::run(),
         }
     }
 
@@ -76,8 +75,8 @@ impl Part {
     pub fn run_isolated(self) -> Result {
         namespaces::set_up()?;
         match self {
-            Self::Remote => remote::run(),
-            Self::Wine => wine::run(),
+            Self::Remote => remote::run_isolated(),
+            Self::Wine => wine::run_isolated(),
             _ => Err(format!("{} needs no namespace", self.name()).into()),
         }
     }

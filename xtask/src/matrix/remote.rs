@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+use super::{Part, namespaces};
 use crate::Result;
 use crate::drivers::{self, Driver};
 use crate::process::Process;
@@ -22,8 +23,13 @@ const EXAMPLE: (&str, &str) = ("examples/several_devices", "devices used: 2");
 /// The tests that start and kill daemons of their own.
 const DAEMON_TESTS: &str = "remote";
 
-/// Must be called inside the namespaces.
 pub fn run() -> Result {
+    // A build may need the network, so it comes before the namespaces.
+    test_programs::workspace()?;
+    namespaces::run(Part::Remote)
+}
+
+pub fn run_isolated() -> Result {
     let (driver, pocld) = drivers::pocl_remote()?;
     let mut cluster = Cluster {
         driver,

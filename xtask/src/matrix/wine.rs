@@ -1,10 +1,11 @@
 //! The device tests as a Windows program. Wine passes its OpenCL calls to the system's PoCL.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::oldest_rust::Toolchain;
+use super::{Part, namespaces};
 use crate::shell::{capture, command, target_folder};
 use crate::test_programs::{self, Results, TestProgram};
 use crate::{Result, drivers};
@@ -23,7 +24,21 @@ fn gcc(args: &str) -> Command {
     command(&format!("x86_64-w64-mingw32-gcc {args}"))
 }
 
-pub fn build() -> Result<Vec<TestProgram>> {
+fn home() -> Result<PathBuf> {
+    Ok(std::path::absolute(target_folder().join("wine"))?)
+}
+
+pub fn run() -> Result {
+    // A build may need the network, so it comes before the namespaces.
+    build()?;
+    // Wine's servers are ended before they save their Windows, so each run needs a new one.
+    _ = fs::remove_dir_all(home()?);
+    let outcome = namespaces::run(Part::Wine);
+    _ = fs::remove_dir_all(home()?);
+    outcome
+}
+
+fn build() -> Result<Vec<TestProgram>> {
     let toolchain = Toolchain::install()?;
     // The linker is given these two, which Cargo does not build. Only 32-bit x86 has code in them.
     let libraries = toolchain.libraries(TARGET);
@@ -36,12 +51,9 @@ pub fn build() -> Result<Vec<TestProgram>> {
     )))
 }
 
-/// Must be called inside the namespaces, which end Wine's servers.
-pub fn run() -> Result {
+pub fn run_isolated() -> Result {
     let programs = build()?;
-    // Its servers are ended before they save it, so each run needs a new Windows.
-    let home = std::path::absolute(target_folder().join("wine"))?;
-    _ = fs::remove_dir_all(&home);
+    let home = home()?;
     let (windows, folder) = (home.join("prefix"), home.join("work"));
     fs::create_dir_all(&folder)?;
     link_drives(&windows, &folder)?;
