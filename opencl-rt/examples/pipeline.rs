@@ -2,7 +2,9 @@
 //!
 //! No event is passed between the queues. Each buffer orders the commands that use it.
 
-use opencl_rt::{Context, Device, DeviceKind, Pinned, Queue, Result, cl_kernels};
+use std::time::Duration;
+
+use opencl_rt::{Context, Device, DeviceKind, Event, Pinned, Queue, Result, cl_kernels};
 
 const SOURCE: &str = "kernel void scramble(uint rounds, global uint *v) {
     uint x = v[get_global_id(0)];
@@ -67,17 +69,27 @@ fn main() -> Result<()> {
         }
     }
 
-    let mut overlap = std::time::Duration::ZERO;
-    for launch in &launches {
+    println!("{BATCHES} batches match the CPU");
+    match overlap(&launches, &moves) {
+        Ok(time) => println!("transfers and kernels overlapped for {time:?}"),
+        // Not every driver times its commands.
+        Err(error) => println!("the overlap is not known: {error}"),
+    }
+    Ok(())
+}
+
+fn overlap(launches: &[Event], moves: &[Event]) -> Result<Duration> {
+    let mut total = Duration::ZERO;
+    for launch in launches {
         let launch = launch.profile()?;
-        for moved in &moves {
+        for moved in moves {
             let moved = moved.profile()?;
-            overlap += launch
-                .ended
-                .min(moved.ended)
-                .saturating_sub(launch.started.max(moved.started));
+            let (start, end) = (
+                launch.started.max(moved.started),
+                launch.ended.min(moved.ended),
+            );
+            total += end.saturating_sub(start);
         }
     }
-    println!("{BATCHES} batches match the CPU; transfers and kernels overlapped for {overlap:?}");
-    Ok(())
+    Ok(total)
 }

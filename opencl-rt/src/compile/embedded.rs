@@ -61,7 +61,8 @@ pub(super) fn request(declarations: &Declarations<'_>, mut added: Request) -> Re
     added.headers.extend(headers);
     Request {
         input: Input::Text(source),
-        name: Some(PathBuf::from(name(0))),
+        // Tools that report at run time, such as Oclgrind, show this name.
+        name: Some(PathBuf::from(shown(files[0].0))),
         ..added
     }
 }

@@ -281,7 +281,9 @@ fn queues_that_must_hold_all_their_commands_do_not_stage_in_the_background() -> 
         queue.write_at(buffer, 0, 1)?;
     }
     user.complete()?;
-    transfers[1].event().profile()?;
+    if !lacks_times() {
+        transfers[1].event().profile()?;
+    }
     queues.iter().try_for_each(Queue::finish)?;
     assert_eq!(context.trim(), 0);
     Ok(())

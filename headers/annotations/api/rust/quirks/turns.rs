@@ -4,7 +4,6 @@ use std::ffi::c_void;
 
 use opencl_rt_core::marshal::turn::{DRIVER, Turn, TurnLock};
 
-use super::faults::Fault;
 use crate::api::{Program, Result};
 use crate::guards::probe::drivers::{all_are_thread_safe, dispatched_driver, driver};
 use crate::guards::probe::platform::OnPlatform;
