@@ -89,9 +89,10 @@ impl Driver {
         self.label == "oclgrind"
     }
 
-    /// How many tests run at once. Oclgrind aborts when several threads use it.
+    /// How many tests run at once. Oclgrind aborts when several threads use it, and the client of
+    /// PoCL-Remote runs on one core.
     pub fn test_threads(&self) -> usize {
-        match self.is_oclgrind() {
+        match self.is_oclgrind() || self.label == "remote" {
             true => 1,
             false => std::thread::available_parallelism().map_or(1, usize::from),
         }

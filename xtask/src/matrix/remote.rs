@@ -20,6 +20,8 @@ const PORTS_PER_DAEMON: u16 = 10;
 
 /// The example that splits a job over all devices, and how it ends when two have worked.
 const EXAMPLE: (&str, &str) = ("examples/several_devices", "devices used: 2");
+/// The tests of the slice form that run here: those of its guards against drivers' faults.
+const API_TESTS: [&str; 2] = ["faults::", "refusals::"];
 /// The tests that start and kill daemons of their own.
 const DAEMON_TESTS: &str = "remote";
 
@@ -30,7 +32,10 @@ pub fn run() -> Result {
 }
 
 pub fn run_isolated() -> Result {
-    let (driver, pocld) = drivers::pocl_remote()?;
+    let (mut driver, pocld) = drivers::pocl_remote()?;
+    // A link leaves a file with a random name in the working folder.
+    let folder = tempfile::tempdir()?;
+    driver.folder = Some(folder.path().into());
     let mut cluster = Cluster {
         driver,
         pocld,
@@ -43,7 +48,12 @@ pub fn run_isolated() -> Result {
     let example = take(&mut programs, EXAMPLE.0)?;
     let daemon_tests = take(&mut programs, DAEMON_TESTS);
     for program in programs.iter().filter(|program| program.uses_device()) {
-        cluster.with_daemons(1, |client| results.run(program, client))?;
+        let filters: &[&str] = if program.name == "api" {
+            &API_TESTS
+        } else {
+            &[]
+        };
+        cluster.with_daemons(1, |client| results.run_with(program, filters, client))?;
     }
 
     let printed = cluster.with_daemons(2, |client| results.run_with(&example, &[], client))?;
@@ -98,7 +108,7 @@ fn one_thread_at_a_time() -> Result<String> {
     let core = (status.split_once("Cpus_allowed_list:\t"))
         .and_then(|(_, cores)| cores.split(['-', ',', '\n']).next())
         .ok_or("/proc/self/status lists no cores")?;
-    Ok(format!("chrt --rr 1 taskset --cpu-list {core}"))
+    Ok(format!("chrt --fifo 1 taskset --cpu-list {core}"))
 }
 
 fn start_daemon(mut pocld: Command, port: u16) -> Result<Process> {
