@@ -10,7 +10,7 @@ use opencl_rt::{
 
 use super::types::SHAPES;
 use super::words::Kernels;
-use crate::support::{CONTEXT, DEVICE, Outcome, builder, lacks, queue, refused};
+use crate::support::{CONTEXT, DEVICE, Outcome, builder, lacks, lacks_times, queue, refused};
 
 static WORDS: LazyLock<Kernels> = LazyLock::new(|| Kernels::new(&CONTEXT).unwrap());
 
