@@ -48,8 +48,10 @@ fn includes_inside_the_source_act_as_includes_do() -> Outcome {
         .header("bad.h", "#error taken\n/* a comment */\n\n");
     // `STORE` is on line 14.
     assert_eq!(stored(&context, &program.clone().build()?)?, 1_454_321);
-    let linked = context.link(&[program.compile()?], "")?;
-    assert_eq!(stored(&context, &linked)?, 1_454_321);
+    if !lacks_linker() {
+        let linked = context.link(&[program.compile()?], "")?;
+        assert_eq!(stored(&context, &linked)?, 1_454_321);
+    }
     Ok(())
 }
 

@@ -168,7 +168,7 @@ fn headers_can_go_through_a_folder() -> Outcome {
         let log = program.log()?;
         assert!(
             log.split_whitespace()
-                .any(|word| word.trim_start_matches("./").starts_with("../v.h:1:")),
+                .any(|word| word.starts_with("../v.h:1:")),
             "{log}"
         );
         assert_eq!(stored(&context, &program)?, 3);

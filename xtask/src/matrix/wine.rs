@@ -3,12 +3,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use super::oldest_rust::Toolchain;
 use super::{Part, namespaces};
+use crate::Result;
+use crate::drivers::{self, Driver};
+use crate::process::Process;
 use crate::shell::{capture, command, target_folder};
 use crate::test_programs::{self, Results, TestProgram};
-use crate::{Result, drivers};
 
 const TARGET: &str = "x86_64-pc-windows-gnu";
 const WINE: &str = "/usr/lib/wine/wine64";
@@ -54,30 +57,36 @@ fn build() -> Result<Vec<TestProgram>> {
 pub fn run_isolated() -> Result {
     let programs = build()?;
     let home = home()?;
-    let (windows, folder) = (home.join("prefix"), home.join("work"));
-    fs::create_dir_all(&folder)?;
-    link_drives(&windows, &folder)?;
+    fs::create_dir_all(&home)?;
+    let windows = home.join("prefix");
     let (source, dll) = (home.join("random.c"), "bcryptprimitives.dll");
     fs::write(&source, RANDOM_DLL)?;
     capture(gcc("-shared -o").args([programs[0].path.with_file_name(dll), source]))?;
 
     let mut driver = drivers::behind_wine()?;
     driver.check()?;
-    driver.set("WINEPREFIX", windows);
+    driver.set("WINEPREFIX", &windows);
     driver.set("WINEDEBUG", "-all");
     // Without these it would offer to install .NET and a browser, and wait in a debugger on a crash.
     driver.set("WINEDLLOVERRIDES", "mscoree,mshtml,winedbg.exe=");
     driver.launcher = Some(WINE.into());
-    driver.folder = Some(folder);
+    let temp = tempfile::tempdir()?;
+    share_as_temp(temp.path(), &driver, &windows)?;
     let mut results = Results::default();
     results.run_device_tests(&programs, &driver);
     results.verdict()
 }
 
-/// PoCL's compiler is a Linux library, for which `C:/a.h` is a path below the working folder.
-fn link_drives(windows: &Path, folder: &Path) -> Result {
-    for (drive, root) in [("C:", &*windows.join("drive_c")), ("Z:", Path::new("/"))] {
-        capture(command("ln --symbolic").arg(root).arg(folder.join(drive)))?;
+/// Makes `folder` the temporary folder of Windows, under a name that PoCL's compiler, which is a
+/// Linux library, can open too. `//tmp/a` is a network share to the one, and `/tmp/a` to the other.
+fn share_as_temp(folder: &Path, driver: &Driver, windows: &Path) -> Result {
+    let share = format!("/{}", folder.display()).replace('/', "\\");
+    let mut set = driver.command("reg".as_ref(), folder);
+    set.args(["add", r"HKCU\Environment", "/f", "/v", "TMP", "/d", &share]);
+    // This first command also installs Windows.
+    let mut process = Process::start(&mut set)?;
+    if let Err(error) = process.wait(Duration::from_secs(300)) {
+        return Err(format!("Wine's set-up {error}:\n{}", process.end()?.stderr).into());
     }
-    Ok(())
+    capture(command("ln --symbolic /").arg(windows.join("dosdevices/unc"))).map(drop)
 }
