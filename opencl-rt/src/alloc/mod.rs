@@ -190,8 +190,7 @@ impl Allocator {
     /// The flag that makes a driver allocate at once, if it would otherwise do so later and abort
     /// on failure. It means host memory, which is where such a device's memory is anyway.
     fn eager_flag(&self) -> MemFlags {
-        let on_host = self.driver.limits.iter().all(|own| !own.is_discrete)
-            && !self.driver.has(Fault::CompilesElsewhere);
+        let on_host = self.driver.limits.iter().all(|own| own.shares_host_memory);
         match on_host && self.driver.has(Fault::AbortsWhenAllocationFails) {
             true => MemFlags::ALLOC_HOST_PTR,
             false => MemFlags::empty(),

@@ -25,7 +25,7 @@ pub(crate) struct Storage {
     /// The size of the driver's object. In a buffer from the pool it can be more than `bytes`.
     capacity: usize,
     /// What C code gets in place of such an object, since it can ask a handle for its size.
-    exact: OnceLock<api::Result<SubBuffer>>,
+    exact: OnceLock<SubBuffer>,
     /// Unlike an address, never used again.
     pub(super) id: u64,
     pub(crate) usage: Mutex<Usage>,
@@ -144,11 +144,14 @@ impl Storage {
         let Some(larger) = self.mem().filter(|_| self.capacity != self.bytes) else {
             return Ok(self.mem());
         };
-        let exact = self.exact.get_or_init(|| {
+        if self.exact.get().is_none() {
             let _usage = lock(&self.usage);
-            self.sub_buffer(larger, 0..self.bytes)
-        });
-        Ok(Some(&exact.as_ref().map_err(Clone::clone)?.mem))
+            // Another thread may have made it before the lock was free.
+            if self.exact.get().is_none() {
+                _ = self.exact.set(self.sub_buffer(larger, 0..self.bytes)?);
+            }
+        }
+        Ok(self.exact.get().map(|own| &*own.mem))
     }
 
     /// `parent` is this allocation's object, and the caller has locked `usage`.

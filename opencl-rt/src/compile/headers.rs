@@ -81,7 +81,11 @@ impl Headers {
 
 /// Gives the caller's names back to the headers in a log.
 pub(super) fn restore_names(log: &str, prefix: &str) -> String {
-    scratch::remove_path(log, prefix).replace(PARENT, "..")
+    // Mesa shows headers as files of this folder, which does not exist.
+    let mesas = format!("{}/", std::env::temp_dir().join("openclon12").display());
+    scratch::remove_path(log, prefix)
+        .replace(&mesas, "")
+        .replace(PARENT, "..")
 }
 
 /// A relative name without `.` and `..`. An absolute one stays as it is.

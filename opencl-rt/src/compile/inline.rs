@@ -1,12 +1,15 @@
 //! Puts the text of headers and included files into the source, for a compiler that cannot read them.
 //!
 //! This is no preprocessor. Every include whose name is written out and found is replaced, taken or
-//! not, and the compiler's own `#if` then skips the text as it would have skipped the include.
+//! not, and the compiler's own `#if` then skips the text as it would have skipped the include. Where
+//! we leave a text out, an `#error` stands in for it, so a wrong guess fails the build.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use super::headers::Headers;
+use super::lines::{self, Line};
 use super::scan::{self, FileName};
 use super::source;
 use crate::error::{Error, Result};
@@ -15,14 +18,24 @@ use crate::error::{Error, Result};
 const MAX_BYTES: usize = 32 << 20;
 /// As in clang.
 const MAX_DEPTH: usize = 200;
+/// How often a text without a guard is copied into itself.
+const MAX_RECURSION: usize = 2;
 
 /// Where a text comes from.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Place {
     Source,
     /// By its plain name.
     Header(String),
     File(PathBuf),
+}
+
+/// A text that acts only once, by `#pragma once` or an include guard.
+struct Guarded {
+    /// The macro that is defined once it has acted.
+    guard: String,
+    /// The innermost branch around each copy. Later in such a branch, no other copy is needed.
+    copied_in: Vec<usize>,
 }
 
 pub(super) struct Inliner<'a> {
@@ -31,8 +44,10 @@ pub(super) struct Inliner<'a> {
     dirs: Vec<PathBuf>,
     /// The texts that are being copied, outermost first.
     open: Vec<Place>,
-    /// The texts with `#pragma once`. Each has a macro with its index.
-    once: Vec<Place>,
+    guarded: HashMap<Place, Guarded>,
+    /// A number for each branch of an `#if` that is open, after 0 for the whole source.
+    branches: Vec<usize>,
+    last_branch: usize,
     out: String,
 }
 
@@ -43,7 +58,9 @@ impl<'a> Inliner<'a> {
             headers,
             dirs,
             open: Vec::new(),
-            once: Vec::new(),
+            guarded: HashMap::new(),
+            branches: vec![0],
+            last_branch: 0,
             out: String::new(),
         }
     }
@@ -65,41 +82,53 @@ impl<'a> Inliner<'a> {
             );
             return Err(Error::invalid(self.call, reason));
         }
-        let code = scan::blank_comments(text);
-        let is_once = |line: &str| {
-            directive(line).is_some_and(|own| own.split_whitespace().eq(["pragma", "once"]))
-        };
-        let has_guard = place != Place::Source && code.lines().any(is_once);
-        if has_guard {
-            let known = self.once.iter().position(|own| *own == place);
-            let index = known.unwrap_or(self.once.len());
-            self.once.extend(known.is_none().then(|| place.clone()));
-            let guard = format!("OPENCL_RT_ONCE_{index}");
-            let _ = writeln!(self.out, "#ifndef {guard}\n#define {guard}");
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let lines = lines::split(&text);
+        let has_pragma = place != Place::Source && lines.iter().any(is_pragma_once);
+        let own_guard = include_guard(&lines).filter(|_| !has_pragma);
+        if has_pragma || own_guard.is_some() {
+            let guard = own_guard.map_or(
+                format!("OPENCL_RT_ONCE_{}", self.guarded.len()),
+                String::from,
+            );
+            let copied_in = Vec::new();
+            let known = (self.guarded.entry(place.clone())).or_insert(Guarded { guard, copied_in });
+            known.copied_in.extend(self.branches.last());
+            if has_pragma {
+                let _ = writeln!(self.out, "#ifndef {0}\n#define {0}", known.guard);
+            }
         }
         self.number_next_line(1, name);
         self.open.push(place);
-        let (mut start, mut number) = (0, 1);
-        // A comment's line breaks are blanked too, so one line of code may be several of the text.
-        for line in code.split_inclusive('\n') {
-            let written = &text[start..start + line.len()];
-            start += line.len();
-            number += written.matches('\n').count();
+        let (outer_branches, mut number, mut is_in_guard) = (self.branches.len(), 1, false);
+        for line in &lines {
+            number += line.written.matches('\n').count();
             let is_inlined = self.include(line)?;
-            if !is_inlined {
-                self.out
-                    .push_str(if is_once(line) { "\n" } else { written });
+            if !is_inlined && !is_pragma_once(line) {
+                self.out.push_str(line.written);
+            }
+            let (directive, _) = line.directive();
+            let ends_branch = directive.starts_with("el") || directive == "endif";
+            if ends_branch && self.branches.len() > outer_branches {
+                self.branches.pop();
+            }
+            if own_guard.is_some() && directive == "ifndef" && !is_in_guard {
+                // What a guarded text includes has acted too, by this copy or an earlier one.
+                is_in_guard = true;
+            } else if directive.starts_with("if") || directive.starts_with("el") {
+                self.last_branch += 1;
+                self.branches.push(self.last_branch);
             }
             // A skipped branch may have hidden the `#line` after an include.
-            let ends_branch = directive(line)
-                .is_some_and(|own| own.starts_with("el") || own.starts_with("endif"));
-            if is_inlined || ends_branch && !line.trim_end().ends_with('\\') {
+            if is_inlined || ends_branch || is_pragma_once(line) {
                 self.number_next_line(number, name);
             }
         }
+        self.branches.truncate(outer_branches);
         self.open.pop();
+        // The empty line ends a last line that has a backslash.
         self.out
-            .push_str(if has_guard { "\n#endif\n" } else { "\n" });
+            .push_str(if has_pragma { "\n\n#endif\n" } else { "\n\n" });
         Ok(())
     }
 
@@ -107,25 +136,36 @@ impl<'a> Inliner<'a> {
         let _ = writeln!(self.out, "\n#line {number} \"{name}\"");
     }
 
-    /// Copies the text that a line of code includes, and tells whether there is one.
-    fn include(&mut self, line: &str) -> Result<bool> {
-        let is_include = directive(line)
-            .is_some_and(|own| own.starts_with("include") && !own.starts_with("include_"));
-        let file = is_include.then(|| scan::includes(line).into_iter().next()?.file);
-        let Some(place) = file.flatten().and_then(|file| self.find(&file)) else {
+    /// Replaces a line that includes a text which we can find, and tells whether it is one.
+    fn include(&mut self, line: &Line<'_>) -> Result<bool> {
+        let file = match line.directive() {
+            ("include", operand) => scan::file_name(operand, 0),
+            _ => None,
+        };
+        let Some(place) = file.and_then(|file| self.find(&file)) else {
             return Ok(false);
         };
-        let (name, text) = match &place {
-            // A text that includes itself is taken to have a guard.
-            _ if self.open.contains(&place) => return Ok(true),
-            Place::Header(name) => (
-                source::shown_name(name.as_ref()),
-                self.headers.text(name).to_owned(),
-            ),
-            Place::File(path) => (source::shown_name(path), source::read(path)?),
+        let name = source::shown_name(match &place {
+            Place::Header(name) => name.as_ref(),
+            Place::File(path) => path,
             Place::Source => unreachable!("no include names the source"),
-        };
-        self.copy(place, &name, source::clean(self.call, &text)?)?;
+        });
+        let error = format!(
+            "#error \"this driver needs includes inside the source, and {name} cannot be repeated here\""
+        );
+        let has_acted = |own: &&Guarded| own.copied_in.iter().any(|at| self.branches.contains(at));
+        if let Some(Guarded { guard, .. }) = self.guarded.get(&place).filter(has_acted) {
+            let _ = writeln!(self.out, "#ifndef {guard}\n{error}\n#endif");
+        } else if self.open.iter().filter(|own| **own == place).count() > MAX_RECURSION {
+            let _ = writeln!(self.out, "{error}");
+        } else {
+            let text = match &place {
+                Place::File(path) => source::read(path)?,
+                Place::Header(name) => self.headers.text(name).to_owned(),
+                Place::Source => unreachable!("no include names the source"),
+            };
+            self.copy(place, &name, source::clean(self.call, &text)?)?;
+        }
         Ok(true)
     }
 
@@ -150,7 +190,27 @@ impl<'a> Inliner<'a> {
     }
 }
 
-/// What follows the `#` that starts a line.
-fn directive(line: &str) -> Option<&str> {
-    Some(line.trim_start().strip_prefix('#')?.trim_start())
+fn is_pragma_once(line: &Line<'_>) -> bool {
+    line.directive() == ("pragma", "once")
+}
+
+/// The macro `X` of a text that is all between `#ifndef X`, `#define X` and `#endif`.
+fn include_guard<'l>(lines: &'l [Line<'_>]) -> Option<&'l str> {
+    let mut lines = lines.iter().filter(|line| !line.code.trim().is_empty());
+    let (("ifndef", guard), ("define", defined)) =
+        (lines.next()?.directive(), lines.next()?.directive())
+    else {
+        return None;
+    };
+    let mut depth = 1;
+    for line in lines {
+        match line.directive().0 {
+            _ if depth == 0 => return None,
+            "endif" => depth -= 1,
+            other if other.starts_with("if") => depth += 1,
+            other if other.starts_with("el") && depth == 1 => return None,
+            _ => {}
+        }
+    }
+    (defined.split_whitespace().next() == Some(guard)).then_some(guard)
 }

@@ -15,6 +15,7 @@ mod headers;
 mod il;
 mod inline;
 mod inputs;
+mod lines;
 mod link;
 mod options;
 mod probe;

@@ -76,7 +76,7 @@ pub(super) fn include_tests(text: &str) -> Vec<(Range<usize>, FileName<'_>)> {
         .collect()
 }
 
-fn file_name(text: &str, start: usize) -> Option<FileName<'_>> {
+pub(super) fn file_name(text: &str, start: usize) -> Option<FileName<'_>> {
     let (open, rest) = text[start..].split_at_checked(1)?;
     let close = match open {
         "\"" => '"',

@@ -167,12 +167,17 @@ impl Device {
 
     /// Whether this is a GPU with memory of its own.
     pub(crate) fn is_discrete(&self) -> bool {
+        matches!(self.kind(), Ok(DeviceKind::Gpu)) && !self.shares_host_memory()
+    }
+
+    /// True unless the driver says otherwise.
+    pub(crate) fn shares_host_memory(&self) -> bool {
         #[allow(
             deprecated,
             reason = "nothing replaces this query, and drivers still answer it"
         )]
         let unified = self.info(info::DEVICE_HOST_UNIFIED_MEMORY);
-        matches!((self.kind(), unified), (Ok(DeviceKind::Gpu), Ok(false)))
+        unified.unwrap_or(true)
     }
 }
 

@@ -53,6 +53,7 @@ pub(crate) struct Limits {
     /// In bytes.
     pub(crate) sub_buffer_align: usize,
     pub(crate) is_discrete: bool,
+    pub(crate) shares_host_memory: bool,
     pub(crate) stages_transfers: bool,
 }
 
@@ -261,6 +262,7 @@ impl Limits {
             sub_buffer_align: (device.info(api::info::DEVICE_MEM_BASE_ADDR_ALIGN)? as usize / 8)
                 .max(1),
             is_discrete,
+            shares_host_memory: device.shares_host_memory(),
             stages_transfers: (switches.get(FastPath::Staging))
                 .unwrap_or(staging_gains && cores >= MIN_STAGING_THREADS),
         })

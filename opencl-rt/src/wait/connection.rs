@@ -72,7 +72,9 @@ impl Connection {
                 "the device `{name}` is no longer available: its daemon has ended, or its machine \
                  cannot be reached"
             );
-            Err(api::Error::new(sys::CL_DEVICE_NOT_AVAILABLE, detail))
+            let error = api::Error::new(sys::CL_DEVICE_NOT_AVAILABLE, detail);
+            // This gives the code its name, as for any call of the slice form.
+            api::__private::call("clGetDeviceInfo", api::__private::code_name, || Err(error))
         })
     }
 

@@ -54,6 +54,65 @@ fn includes_inside_the_source_act_as_includes_do() -> Outcome {
 }
 
 #[test]
+fn awkward_includes_inside_the_source_give_the_right_value_or_an_error() -> Outcome {
+    let context = context_with(Fault::CompilesElsewhere);
+    let build = |source: &str, header: &str| {
+        let source = format!("{source}\n#ifndef VALUE\n#define VALUE 1\n#endif\n{STORE}");
+        context.program(source).header("a.h", header).build()
+    };
+    let (include, define) = ("#include \"a.h\"", "/* a */\n#define VALUE 7");
+    for (source, header, expected) in [
+        ("// C:\\\n#include \"a.h\"", define, 1),
+        ("#include \\\n\"a.h\" /* for\n VALUE */", define, 7),
+        ("#define X /* a\nb */\n/*\n#include \"a.h\"\n*/", define, 1),
+        (
+            include,
+            "#ifndef AGAIN\n#define AGAIN\n#include \"a.h\"\n#else\n#define VALUE 7\n#endif",
+            7,
+        ),
+        (
+            "#if 0\n#include \"a.h\"\n#else\n#include \"a.h\"\n#endif",
+            "#pragma once\n#define VALUE 7",
+            7,
+        ),
+    ] {
+        assert_eq!(
+            stored(&context, &build(source, header)?)?,
+            expected,
+            "{source}"
+        );
+    }
+    let again = format!("{include}\n#undef A_H\n{include}");
+    refused!(
+        build(&again, "#ifndef A_H\n#define A_H\n#endif"),
+        Build,
+        "a.h cannot be repeated"
+    );
+    refused!(build(include, include), Build, "a.h cannot be repeated");
+    Ok(())
+}
+
+#[test]
+fn guarded_includes_inside_the_source_are_not_multiplied() -> Outcome {
+    let context = context_with(Fault::CompilesElsewhere);
+    let below =
+        |level: u32| String::from_iter((0..level).map(|own| format!("#include \"{own}.h\"\n")));
+    let mut program = context.program(format!("{}#define VALUE E39\n{STORE}", below(40)));
+    for level in 0..40 {
+        let body = format!("{}enum {{ E{level} = {level} }};\n", below(level));
+        program = program.header(
+            format!("{level}.h"),
+            match level % 2 {
+                0 => format!("#pragma once\n{body}"),
+                _ => format!("// A guard.\n#ifndef H{level}\n#define H{level}\n{body}#endif\n"),
+            },
+        );
+    }
+    assert_eq!(stored(&context, &program.build()?)?, 39);
+    Ok(())
+}
+
+#[test]
 fn includes_inside_the_source_are_limited() {
     let context = context_with(Fault::CompilesElsewhere);
     let include = |level: u32| format!("#include \"{level}.h\"\n");

@@ -154,8 +154,8 @@ fn options_may_have_quotes() -> Outcome {
 #[test]
 fn headers_can_go_through_a_folder() -> Outcome {
     use opencl_rt::sys::api::__private::with_fault;
-    if is_remote() || has_fault(Fault::DropsWarnings) {
-        skip("on this driver, warnings about headers do not come from the folder");
+    if is_remote() {
+        skip("the daemon cannot read the folder");
         return Ok(());
     }
     let uncached = builder().fast_path(FastPath::Cache, false);

@@ -9,7 +9,7 @@ unsafe extern "system" {
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clGetPlatformIDs)
     #[doc(alias = "clGetPlatformIDs")]
     #[name(get_platform_ids)]
-    #[check(take_turn_to_list_platforms())]
+    #[check(take_turn_to_list())]
     #[after(some_platform(&returned))]
     pub safe fn clGetPlatformIDs(
         num_entries: cl_uint,
@@ -45,6 +45,7 @@ unsafe extern "system" {
     #[doc(alias = "clGetDeviceIDs")]
     #[name(get_device_ids)]
     #[check(provided(&platform, 2))]
+    #[check(take_turn_to_list())]
     pub safe fn clGetDeviceIDs(
         #[from(&Platform)]
         platform: cl_platform_id,

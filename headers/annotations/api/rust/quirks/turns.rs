@@ -55,8 +55,9 @@ pub(crate) fn outside_turn(
     })))
 }
 
-/// Drivers set themselves up when they are first listed, before we can know their faults.
-pub(crate) fn take_turn_to_list_platforms() -> Result<Turn> {
+/// Drivers set themselves up when their platforms or devices are first listed, before we can know
+/// their faults. Meanwhile PoCL tells other threads that it has no device.
+pub(crate) fn take_turn_to_list() -> Result<Turn> {
     static LISTING: TurnLock = TurnLock::new();
     Ok(LISTING.take())
 }

@@ -3,7 +3,7 @@
 //! Replaces commands that a driver gets wrong with ones that do the same job.
 
 use super::faults::{Fault, has_fault};
-use crate::api::{CommandQueue, Event, Mem, Result, enqueue_marker, wait_for_events};
+use crate::api::{CommandQueue, Event, Mem, Result, wait_for_events};
 use crate::guards::probe::drivers::is_suspected;
 use crate::guards::probe::query::Object;
 use crate::{CL_MEM_ASSOCIATED_MEMOBJECT, CL_MEM_OFFSET};
@@ -25,7 +25,7 @@ impl Drop for FinishOnDrop<'_> {
     #[allow(deprecated, reason = "every version has this marker")]
     fn drop(&mut self) {
         // The call that made this has its own result, and a command's failure shows in its event.
-        _ = enqueue_marker(self.0).and_then(|marker| wait_for_events(&[marker]));
+        _ = crate::api::enqueue_marker(self.0).and_then(|marker| wait_for_events(&[marker]));
     }
 }
 
