@@ -188,7 +188,7 @@ impl Transfers<'_> {
         };
         if self.needs_copy() {
             // SAFETY: the caller's promise is the same.
-            unsafe { self.on_copy(direction, host, send)? };
+            unsafe { self.on_copy(direction, host, Some(timeline), send)? };
             timeline.set_idle();
             return timeline.check(call);
         }
@@ -222,6 +222,7 @@ impl Transfers<'_> {
                 self.on_copy(
                     transfer.direction,
                     HostRegion::packed(transfer.host),
+                    Some(self.timeline),
                     |copy| {
                         let command = Command::Transfer(Transfer {
                             host: copy.bytes,

@@ -8,7 +8,7 @@ use super::{Transfers, abandon};
 use crate::alloc::zeroed_vec;
 use crate::command::Direction;
 use crate::error::Result;
-use crate::timeline::Completion;
+use crate::timeline::{Completion, Timeline};
 
 impl Transfers<'_> {
     /// Whether a command must not be given memory that is only borrowed.
@@ -17,7 +17,8 @@ impl Transfers<'_> {
         self.timeline.driver.connection.is_some()
     }
 
-    /// Has `send` enqueue a transfer with a copy of `host`, and waits for it.
+    /// Has `send` enqueue a transfer with a copy of `host`, and waits for it. `timeline` is as for
+    /// [`Completion::wait`].
     ///
     /// # Safety
     ///
@@ -28,6 +29,7 @@ impl Transfers<'_> {
         self,
         direction: Direction,
         host: HostRegion,
+        timeline: Option<&Timeline>,
         send: impl FnOnce(HostRegion) -> Result<Completion>,
     ) -> Result<()> {
         let (own, len) = (host.bytes.cast::<u8>(), host.bytes.len());
@@ -39,7 +41,7 @@ impl Transfers<'_> {
         }
         let bytes = ptr::slice_from_raw_parts_mut(copy.as_mut_ptr(), len);
         let sent = send(HostRegion { bytes, ..host })?;
-        if let Err(error) = sent.wait(self.call, Some(self.timeline)) {
+        if let Err(error) = sent.wait(self.call, timeline) {
             abandon(self.timeline, &sent, Box::new(copy), len);
             return Err(error);
         }

@@ -193,7 +193,7 @@ impl<'a> Staging<'a> {
             // A flush fails only if the device is lost, which the wait reports.
             let send = |copy| enqueue(copy).inspect(|_| _ = api::flush(self.queue));
             // SAFETY: nothing else uses `host` at present.
-            unsafe { self.transfers.on_copy(self.direction, host, send)? };
+            unsafe { self.transfers.on_copy(self.direction, host, None, send)? };
             return Ok(Step::default());
         }
         let step = Step {
