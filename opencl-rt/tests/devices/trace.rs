@@ -145,11 +145,12 @@ fn commands_builds_and_waits_are_on_one_clock() -> Outcome {
         read.start,
     ];
     assert!(times.is_sorted(), "{:#?}", trace.spans);
-    let wait = match has_fault(Fault::HangsWhenDeviceIsLost) {
-        true => "wait in Queue::upload",
-        false => "wait for write",
-    };
-    assert!(trace.one(wait).start <= write.end);
+    if has_fault(Fault::HangsWhenDeviceIsLost) {
+        // There the runtime enqueues the write, and then waits for it.
+        assert!(write.end <= trace.one("wait in Queue::upload").end);
+    } else {
+        assert!(trace.one("wait for write").start <= write.end);
+    }
     Ok(())
 }
 
