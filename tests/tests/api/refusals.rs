@@ -126,28 +126,6 @@ fn times_are_measured() {
 }
 
 #[test]
-fn finish_waits_for_commands_that_were_flushed() {
-    let rig = Rig::chosen();
-    let (buffer, mut last) = (rig.buffer(&vec![0u8; 1 << 22]), None);
-    for value in 0..16u8 {
-        enqueue_fill_buffer(
-            &rig.queue,
-            &buffer,
-            &[value],
-            0,
-            1 << 22,
-            &[],
-            Some(&mut last),
-        )
-        .unwrap();
-    }
-    flush(&rig.queue).unwrap();
-    finish(&rig.queue).unwrap();
-    let status = get_event_info(&last.unwrap(), info::EVENT_COMMAND_EXECUTION_STATUS);
-    assert_eq!(status, Ok(ExecutionStatus::COMPLETE));
-}
-
-#[test]
 fn options_have_short_and_quoted_operands() {
     let rig = Rig::chosen();
     let build = |options| {

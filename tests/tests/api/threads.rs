@@ -55,10 +55,11 @@ fn threads_build_launch_and_clone_in_one_context() {
 #[test]
 fn a_wait_behind_a_user_event_lets_another_thread_set_it() {
     type Wait = fn(&Rig, &Event, &Event);
-    let waits: [Wait; 5] = [
+    let waits: [Wait; 6] = [
         |_, user, _| wait_for_events(from_ref(user)).unwrap(),
         |_, _, behind| wait_for_events(from_ref(behind)).unwrap(),
         |rig, _, _| finish(&rig.queue).unwrap(),
+        |rig, _, _| flush(&rig.queue).and_then(|()| finish(&rig.queue)).unwrap(),
         |rig, _, _| assert_eq!(rig.contents::<u8>(&rig.buffer(&[7u8])), [7]),
         |rig, _, behind| {
             let (queue, buffer) = (new_queue(rig), rig.buffer(&[7u8]));
