@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use crate::process::Process;
+use crate::process::{Process, is_listening};
 use crate::shell::{capture, command, say, scratch_beside, target_folder};
 use crate::{Result, packages, tools};
 
@@ -36,6 +36,8 @@ pub struct Driver {
     pub launcher: Option<String>,
     /// Replaces the working folder of each of its programs.
     pub folder: Option<PathBuf>,
+    /// Where the daemons behind its devices listen.
+    pub daemon_ports: Vec<u16>,
 }
 
 impl Driver {
@@ -46,6 +48,7 @@ impl Driver {
             variables: Vec::new(),
             launcher: None,
             folder: None,
+            daemon_ports: Vec::new(),
         };
         driver.set("OCL_ICD_VENDORS", vendors);
         driver.set("OPENCL_RT_DEVICE", platform);
@@ -83,6 +86,10 @@ impl Driver {
         command.current_dir(self.folder.as_deref().unwrap_or(folder));
         self.select(&mut command);
         command
+    }
+
+    pub fn has_lost_a_daemon(&self) -> bool {
+        !self.daemon_ports.iter().copied().all(is_listening)
     }
 
     pub fn is_oclgrind(&self) -> bool {

@@ -48,9 +48,15 @@ impl Process {
 
     /// Waits for the program to succeed.
     pub fn wait(&mut self, limit: Duration) -> Result {
-        match self.poll(limit, || false)? {
-            Some(status) if !status.success() => Err(format!("failed ({status})").into()),
-            _ => Ok(()),
+        self.wait_as_client(limit, || false)
+    }
+
+    /// As [`wait`](Self::wait), for a program that would hang once its server is gone.
+    pub fn wait_as_client(&mut self, limit: Duration, is_server_gone: impl Fn() -> bool) -> Result {
+        match self.poll(limit, is_server_gone)? {
+            Some(status) if status.success() => Ok(()),
+            Some(status) => Err(format!("failed ({status})").into()),
+            None => Err("lost its server".into()),
         }
     }
 
@@ -94,6 +100,13 @@ impl Drop for Process {
         _ = self.child.kill();
         _ = self.child.wait();
     }
+}
+
+/// Asks the kernel, since a server would take a trial connection for a client.
+pub fn is_listening(port: u16) -> bool {
+    let sockets = std::fs::read_to_string("/proc/net/tcp").unwrap_or_default();
+    // The local port, no peer, and the state LISTEN.
+    sockets.contains(&format!(":{port:04X} 00000000:0000 0A"))
 }
 
 /// Gives the program a process group of its own. Ctrl-C then no longer reaches it, so the kernel is
@@ -145,6 +158,14 @@ mod tests {
         let status = format!("/proc/{}/status", process.end().unwrap().stdout.trim());
         let is_gone = || !std::fs::read_to_string(&status).is_ok_and(|s| !s.contains("zombie"));
         script("sleep 600").wait_until(LONG, is_gone).unwrap();
+    }
+
+    #[test]
+    fn a_client_is_not_waited_for_once_its_server_is_gone() {
+        let error = script("sleep 600")
+            .wait_as_client(LONG, || true)
+            .unwrap_err();
+        assert_eq!(error.to_string(), "lost its server");
     }
 
     #[test]

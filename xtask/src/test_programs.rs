@@ -153,7 +153,7 @@ impl Results {
         let (title, start) = (format!("`{name}` on {}", driver.label), Instant::now());
         let mut run = || -> Result<String> {
             let mut process = Process::start(command)?;
-            let outcome = process.wait(limit);
+            let outcome = process.wait_as_client(limit, || driver.has_lost_a_daemon());
             let Output { stdout, stderr } = process.end()?;
             eprint!("{stderr}{}", harness::without_passes(&stdout));
             if let Err(error) = outcome {

@@ -11,12 +11,15 @@ use std::time::Duration;
 use super::{Part, namespaces};
 use crate::Result;
 use crate::drivers::{self, Driver};
-use crate::process::Process;
+use crate::process::{Process, is_listening};
+use crate::shell::say;
 use crate::test_programs::{self, Results, TestProgram};
 
 /// A daemon listens on its port and the next few. These lie below those that Linux gives to clients.
 const FIRST_PORT: u16 = 11000;
 const PORTS_PER_DAEMON: u16 = 10;
+/// A program that crashes its daemon every time still fails.
+const TRIES: usize = 3;
 
 /// The example that splits a job over all devices, and how it ends when two have worked.
 const EXAMPLE: (&str, &str) = ("examples/several_devices", "devices used: 2");
@@ -53,10 +56,10 @@ pub fn run_isolated() -> Result {
         } else {
             &[]
         };
-        cluster.with_daemons(1, |client| results.run_with(program, filters, client))?;
+        cluster.run(1, program, filters, &mut results)?;
     }
 
-    let printed = cluster.with_daemons(2, |client| results.run_with(&example, &[], client))?;
+    let printed = cluster.run(2, &example, &[], &mut results)?;
     if printed.is_some_and(|text| !text.trim_end().ends_with(EXAMPLE.1)) {
         results.fail(format!("`{}` did not use both daemons", example.name));
     }
@@ -82,18 +85,52 @@ struct Cluster {
 }
 
 impl Cluster {
+    /// As [`Results::run_with`], on this many new daemons. A race in `pocld` crashes it now and then,
+    /// whatever its client does, so a run that fails with a dead daemon is repeated.
+    fn run(
+        &mut self,
+        daemons: usize,
+        program: &TestProgram,
+        args: &[&str],
+        results: &mut Results,
+    ) -> Result<Option<String>> {
+        let mut tries_left = TRIES;
+        loop {
+            let mut own = Results::default();
+            let (printed, has_crashed) = self.with_daemons(daemons, |client| {
+                (
+                    own.run_with(program, args, client),
+                    client.has_lost_a_daemon(),
+                )
+            })?;
+            tries_left -= 1;
+            if printed.is_some() || !has_crashed || tries_left == 0 {
+                results.add(own);
+                return Ok(printed);
+            }
+            say(format!("pocld crashed, so `{}` runs again", program.name));
+        }
+    }
+
     /// Calls `work` with a driver whose devices are those of new daemons, and then ends these.
     /// So no program meets what another has left behind.
     fn with_daemons<T>(&mut self, count: usize, work: impl FnOnce(&Driver) -> T) -> Result<T> {
         let mut client = self.driver.clone();
         client.set("POCL_DEVICES", vec!["remote"; count].join(" "));
-        client.launcher = Some(one_thread_at_a_time()?);
+        let (first_core, last_core) = cores()?;
+        // The client's library damages the stack if a reply is read before the thread that sent the
+        // request has carried on. On one core at one real-time priority, no thread overtakes another.
+        client.launcher = Some(format!("chrt --fifo 1 taskset --cpu-list {first_core}"));
+        // The daemon's threads race far less on one core too. They spin, so they get no priority.
+        let mut server = self.driver.clone();
+        server.launcher = Some(format!("chrt --batch 0 taskset --cpu-list {last_core}"));
         let mut daemons = Vec::new();
         for index in 0..count {
             let port = self.next_port;
             self.next_port += PORTS_PER_DAEMON;
-            let pocld = self.driver.command(&self.pocld, Path::new("."));
+            let pocld = server.command(&self.pocld, Path::new("."));
             daemons.push(start_daemon(pocld, port)?);
+            client.daemon_ports.push(port);
             let address = format!("127.0.0.1:{port}/0");
             client.set(&format!("POCL_REMOTE{index}_PARAMETERS"), address);
         }
@@ -101,14 +138,15 @@ impl Cluster {
     }
 }
 
-/// The client's library damages the stack if a reply is read before the thread that sent the request
-/// has carried on. On one core at one real-time priority, no thread overtakes another.
-fn one_thread_at_a_time() -> Result<String> {
+/// The first and the last of those that this process may use.
+fn cores() -> Result<(u32, u32)> {
     let status = fs::read_to_string("/proc/self/status")?;
-    let core = (status.split_once("Cpus_allowed_list:\t"))
-        .and_then(|(_, cores)| cores.split(['-', ',', '\n']).next())
-        .ok_or("/proc/self/status lists no cores")?;
-    Ok(format!("chrt --fifo 1 taskset --cpu-list {core}"))
+    let list = (status
+        .lines()
+        .find_map(|line| line.strip_prefix("Cpus_allowed_list:")))
+    .ok_or("/proc/self/status lists no cores")?;
+    let cores = Vec::from_iter(list.trim().split(['-', ',']));
+    Ok((cores[0].parse()?, cores[cores.len() - 1].parse()?))
 }
 
 fn start_daemon(mut pocld: Command, port: u16) -> Result<Process> {
@@ -123,11 +161,4 @@ fn start_daemon(mut pocld: Command, port: u16) -> Result<Process> {
             Err(format!("pocld {error} before it listened on port {port}:\n{log}").into())
         }
     }
-}
-
-/// Asks the kernel, since the daemon would take a trial connection for a client.
-fn is_listening(port: u16) -> bool {
-    let sockets = fs::read_to_string("/proc/net/tcp").unwrap_or_default();
-    // The local port, no peer, and the state LISTEN.
-    sockets.contains(&format!(":{port:04X} 00000000:0000 0A"))
 }

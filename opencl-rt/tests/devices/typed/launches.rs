@@ -195,7 +195,7 @@ fn a_launch_returns_its_event() -> Outcome {
     let (x, mut y) = (queue.upload(&[1.0; 64])?, queue.zeros(64)?);
     let event = WORDS.saxpy_with_event(&queue, 3.0, &x, &mut y)?;
     event.wait()?;
-    if !crate::support::lacks_times() {
+    if !lacks_times() {
         let times = event.profile()?;
         assert!(times.started <= times.ended && !times.ended.is_zero());
     }
