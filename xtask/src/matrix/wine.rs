@@ -66,6 +66,8 @@ pub fn run_isolated() -> Result {
     let mut driver = drivers::behind_wine()?;
     driver.check()?;
     driver.set("WINEPREFIX", &windows);
+    // A cached log would name the temporary folder of an earlier run.
+    driver.set("POCL_CACHE_DIR", home.join("kernel-cache"));
     driver.set("WINEDEBUG", "-all");
     // Without these it would offer to install .NET and a browser, and wait in a debugger on a crash.
     driver.set("WINEDLLOVERRIDES", "mscoree,mshtml,winedbg.exe=");
