@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use crate::process::Process;
+use crate::process::{Process, is_listening};
 use crate::shell::{capture, command, say, scratch_beside, target_folder};
 use crate::{Result, packages, tools};
 
@@ -36,6 +36,8 @@ pub struct Driver {
     pub launcher: Option<String>,
     /// Replaces the working folder of each of its programs.
     pub folder: Option<PathBuf>,
+    /// Where the daemons behind its devices listen.
+    pub daemon_ports: Vec<u16>,
 }
 
 impl Driver {
@@ -46,6 +48,7 @@ impl Driver {
             variables: Vec::new(),
             launcher: None,
             folder: None,
+            daemon_ports: Vec::new(),
         };
         driver.set("OCL_ICD_VENDORS", vendors);
         driver.set("OPENCL_RT_DEVICE", platform);
@@ -85,13 +88,18 @@ impl Driver {
         command
     }
 
+    pub fn has_lost_a_daemon(&self) -> bool {
+        !self.daemon_ports.iter().copied().all(is_listening)
+    }
+
     pub fn is_oclgrind(&self) -> bool {
         self.label == "oclgrind"
     }
 
-    /// How many tests run at once. Oclgrind aborts when several threads use it.
+    /// How many tests run at once. Oclgrind aborts when several threads use it, and the client of
+    /// PoCL-Remote runs on one core.
     pub fn test_threads(&self) -> usize {
-        match self.is_oclgrind() {
+        match self.is_oclgrind() || self.label == "remote" {
             true => 1,
             false => std::thread::available_parallelism().map_or(1, usize::from),
         }
