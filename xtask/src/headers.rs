@@ -125,6 +125,9 @@ impl Wanted<'_> {
                 Err(error) => failures += &format!("\n- {error}"),
             }
         }
+        if !on_path("micromamba") {
+            failures += "\n- micromamba, which could try conda-forge, is not on PATH";
+        }
         let (name, folder) = (self.name, home.join("CL"));
         Err(format!(
             "the OpenCL headers {name} could not be downloaded:{failures}\n\
