@@ -239,7 +239,12 @@ impl Launcher {
         // SAFETY: the caller vouches for what the checks cannot know.
         unsafe { self.bind_changed(values)? };
         self.required_size = self.needs[device].required_size;
-        self.checked_on = (!self.has_indirect).then_some(device);
+        let checks_group =
+            self.required_size.is_some() && self.driver.has(Fault::HidesRequiredWorkGroupSize);
+        if checks_group {
+            self.check_required_size(range)?;
+        }
+        self.checked_on = (!self.has_indirect && !checks_group).then_some(device);
         if *items == 0 {
             return timeline.check(CALL).map(|()| None);
         }

@@ -1,7 +1,7 @@
-//! Says which rule a launch's sizes broke, after the driver has refused them.
+//! Says which rule a launch's sizes broke, usually after the driver has refused them.
 
 use super::{CALL, Launcher, NdRange};
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::sys::api::info;
 use crate::sys::{self, api};
 use crate::timeline::Timeline;
@@ -24,12 +24,26 @@ impl Launcher {
         self.size_error(format!("{} do not fit: {rule}", range.describe()))
     }
 
-    fn broken_rule(&self, timeline: &Timeline, range: &NdRange) -> Option<String> {
-        let (global, local) = (range.global.get(), range.work_group(&self.required_size)?);
-        let padded = std::array::from_fn(|axis| local.get(axis).copied().unwrap_or(1));
-        if let Some(required) = self.required_size.filter(|own| *own != padded) {
-            return Some(format!("the kernel requires the work-group {required:?}"));
+    /// For a driver that would skip the launch, and report success.
+    pub(super) fn check_required_size(&self, range: &NdRange) -> Result<()> {
+        match self.unmet_requirement(range) {
+            Some(rule) => Err(self.size_error(format!("{} do not fit: {rule}", range.describe()))),
+            None => Ok(()),
         }
+    }
+
+    fn unmet_requirement(&self, range: &NdRange) -> Option<String> {
+        let local = range.work_group(&self.required_size)?;
+        let padded = std::array::from_fn(|axis| local.get(axis).copied().unwrap_or(1));
+        let required = self.required_size.filter(|own| *own != padded)?;
+        Some(format!("the kernel requires the work-group {required:?}"))
+    }
+
+    fn broken_rule(&self, timeline: &Timeline, range: &NdRange) -> Option<String> {
+        if let Some(rule) = self.unmet_requirement(range) {
+            return Some(rule);
+        }
+        let (global, local) = (range.global.get(), range.work_group(&self.required_size)?);
         let (device, key) = (timeline.device(), info::KERNEL_WORK_GROUP_SIZE);
         let most = api::get_kernel_work_group_info(&self.raw, Some(&device.0), key).ok()?;
         let items = local

@@ -46,7 +46,7 @@ pub(crate) fn outside_turn(
     let Some(closure) = closure else {
         return Ok(None);
     };
-    if !driver(object)?.is_some_and(|driver| !driver.is_thread_safe) {
+    if driver(object)?.is_none_or(|driver| driver.is_thread_safe) {
         return Ok(Some(closure));
     }
     Ok(Some(Box::new(move |program| {
