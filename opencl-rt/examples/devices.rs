@@ -76,6 +76,7 @@ fn main() -> ExitCode {
         }
         Err(error) => {
             println!("\nDevice::best() gives no device that works: {error}");
+            println!("Try the advice above first, from the top.");
             ExitCode::FAILURE
         }
     }

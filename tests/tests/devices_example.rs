@@ -109,6 +109,8 @@ fn an_empty_folder_hides_the_systems_drivers() {
         "no OpenCL platform",
     ];
     Vendors::new().fails_with(&[], &parts);
+    let mistyped = [("OCL_ICD_VENDORS", "/no/such/folder")];
+    Vendors::new().fails_with(&mistyped, &["/no/such/folder does not exist"]);
 }
 
 #[test]

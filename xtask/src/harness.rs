@@ -23,9 +23,14 @@ pub fn was_cut_short(stdout: &str) -> bool {
     stdout.contains("\nrunning ") && !stdout.contains("\ntest result: ")
 }
 
+/// The tests in what a program prints for `--list`.
+pub fn listed(list: &str) -> impl Iterator<Item = &str> {
+    list.lines().filter_map(|line| line.strip_suffix(": test"))
+}
+
 /// The tests that had begun and not ended. `list` is what the program prints for `--list`.
 pub fn running(list: &str, stdout: &str, threads: usize) -> Vec<String> {
-    let tests = list.lines().filter_map(|line| line.strip_suffix(": test"));
+    let tests = listed(list);
     let is_named = |test: &&str| {
         [" ... ", " - should panic ... "]
             .iter()

@@ -53,7 +53,9 @@ impl Process {
 
     /// As [`wait`](Self::wait), for a program that would hang once its server is gone.
     pub fn wait_as_client(&mut self, limit: Duration, is_server_gone: impl Fn() -> bool) -> Result {
-        match self.poll(limit, is_server_gone)? {
+        // Asking is slow, and would take a core from the program.
+        let mut every_second = (0..50).cycle();
+        match self.poll(limit, || every_second.next() == Some(0) && is_server_gone())? {
             Some(status) if status.success() => Ok(()),
             Some(status) => Err(format!("failed ({status})").into()),
             None => Err("lost its server".into()),
@@ -61,7 +63,11 @@ impl Process {
     }
 
     /// Returns the status if the program ends before `is_ready` holds.
-    fn poll(&mut self, limit: Duration, is_ready: impl Fn() -> bool) -> Result<Option<ExitStatus>> {
+    fn poll(
+        &mut self,
+        limit: Duration,
+        mut is_ready: impl FnMut() -> bool,
+    ) -> Result<Option<ExitStatus>> {
         let start = Instant::now();
         while start.elapsed() < limit {
             let status = self.child.try_wait()?;

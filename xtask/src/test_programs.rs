@@ -83,6 +83,12 @@ impl TestProgram {
         command
     }
 
+    /// The names of its tests.
+    pub fn tests(&self, driver: &Driver) -> Result<Vec<String>> {
+        let list = capture(self.command(driver).arg("--list"))?;
+        Ok(harness::listed(&list).map(String::from).collect())
+    }
+
     /// The tests that were running when it crashed or was ended, after it had printed `stdout`.
     fn interrupted(&self, driver: &Driver, stdout: &str) -> Result<Vec<String>> {
         if !harness::was_cut_short(stdout) {

@@ -37,13 +37,20 @@ impl Installed {
             // Debian's loader also takes one file, and looks for a bare name in the system's folder.
             let place = Path::new(&value);
             let in_system = Path::new(SYSTEM_FOLDER).join(place);
+            let is_missing = place.components().count() > 1 && !place.exists();
             entries = match place {
                 _ if place.is_dir() => icd_files(place),
                 _ if is_icd_file(place) && in_system.exists() => vec![in_system],
+                _ if is_missing => Vec::new(),
                 _ => vec![place.into()],
             };
             if entries.is_empty() {
-                notes.push(format!("{} has no .icd file.", place.display()));
+                let fault = if is_missing {
+                    "does not exist"
+                } else {
+                    "has no .icd file"
+                };
+                notes.push(format!("{} {fault}.", place.display()));
             }
             let is_listed = |file: &PathBuf| {
                 (entries.iter()).any(|entry| library_of(entry).ok() == library_of(file).ok())

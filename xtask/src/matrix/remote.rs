@@ -20,6 +20,8 @@ const FIRST_PORT: u16 = 11000;
 const PORTS_PER_DAEMON: u16 = 10;
 /// A program that crashes its daemon every time still fails.
 const TRIES: usize = 3;
+/// The fewer, the likelier a try is to get through.
+const TESTS_PER_DAEMON: usize = 30;
 
 /// The example that splits a job over all devices, and how it ends when two have worked.
 const EXAMPLE: (&str, &str) = ("examples/several_devices", "devices used: 2");
@@ -51,12 +53,15 @@ pub fn run_isolated() -> Result {
     let example = take(&mut programs, EXAMPLE.0)?;
     let daemon_tests = take(&mut programs, DAEMON_TESTS);
     for program in programs.iter().filter(|program| program.uses_device()) {
-        let filters: &[&str] = if program.name == "api" {
-            &API_TESTS
-        } else {
-            &[]
-        };
-        cluster.run(1, program, filters, &mut results)?;
+        let mut tests = program.tests(&cluster.driver)?;
+        if program.name == "api" {
+            tests.retain(|test| API_TESTS.iter().any(|module| test.starts_with(module)));
+        }
+        for some in tests.chunks(TESTS_PER_DAEMON) {
+            let names = some.iter().map(String::as_str);
+            let args = Vec::from_iter(["--exact"].into_iter().chain(names));
+            cluster.run(1, program, &args, &mut results)?;
+        }
     }
 
     let printed = cluster.run(2, &example, &[], &mut results)?;
@@ -117,18 +122,17 @@ impl Cluster {
     fn with_daemons<T>(&mut self, count: usize, work: impl FnOnce(&Driver) -> T) -> Result<T> {
         let mut client = self.driver.clone();
         client.set("POCL_DEVICES", vec!["remote"; count].join(" "));
-        let (first_core, last_core) = cores()?;
         // The client's library damages the stack if a reply is read before the thread that sent the
         // request has carried on. On one core at one real-time priority, no thread overtakes another.
-        client.launcher = Some(format!("chrt --fifo 1 taskset --cpu-list {first_core}"));
-        // The daemon's threads race far less on one core too. They spin, so they get no priority.
-        let mut server = self.driver.clone();
-        server.launcher = Some(format!("chrt --batch 0 taskset --cpu-list {last_core}"));
+        client.launcher = Some(format!(
+            "chrt --fifo 1 taskset --cpu-list {}",
+            first_core()?
+        ));
         let mut daemons = Vec::new();
         for index in 0..count {
             let port = self.next_port;
             self.next_port += PORTS_PER_DAEMON;
-            let pocld = server.command(&self.pocld, Path::new("."));
+            let pocld = self.driver.command(&self.pocld, Path::new("."));
             daemons.push(start_daemon(pocld, port)?);
             client.daemon_ports.push(port);
             let address = format!("127.0.0.1:{port}/0");
@@ -138,15 +142,13 @@ impl Cluster {
     }
 }
 
-/// The first and the last of those that this process may use.
-fn cores() -> Result<(u32, u32)> {
+/// Of those that this process may use.
+fn first_core() -> Result<u32> {
     let status = fs::read_to_string("/proc/self/status")?;
-    let list = (status
-        .lines()
-        .find_map(|line| line.strip_prefix("Cpus_allowed_list:")))
-    .ok_or("/proc/self/status lists no cores")?;
-    let cores = Vec::from_iter(list.trim().split(['-', ',']));
-    Ok((cores[0].parse()?, cores[cores.len() - 1].parse()?))
+    let core = (status.split_once("Cpus_allowed_list:\t"))
+        .and_then(|(_, cores)| cores.split(['-', ',', '\n']).next())
+        .ok_or("/proc/self/status lists no cores")?;
+    Ok(core.parse()?)
 }
 
 fn start_daemon(mut pocld: Command, port: u16) -> Result<Process> {
