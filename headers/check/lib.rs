@@ -1,6 +1,8 @@
 //! `opencl-rt-sys` once more, with the guards taken from the annotations and not from its copy of
 //! them. That lets rustc, clippy, rustfmt and an editor see those files where they are edited.
 
+// `cargo test --doc` ignores `doctest = false`, and these examples are those of `opencl-rt-sys`.
+#![cfg(not(doctest))]
 #![allow(
     non_camel_case_types,
     non_snake_case,
