@@ -88,7 +88,7 @@ fn as_client(client: fn() -> Result<()>) {
     // PoCL 6.0 damages the client's stack if a reply overtakes the thread that sent the request.
     // On one CPU and at one real-time priority, none can.
     let child = Command::new("chrt")
-        .args(["--rr", "1", "taskset", "--cpu-list", &first_cpu()])
+        .args(["--fifo", "1", "taskset", "--cpu-list", &first_cpu()])
         .arg(env::current_exe().unwrap())
         .args(["--ignored", "--nocapture", "--exact"])
         .arg(thread::current().name().unwrap())
