@@ -61,6 +61,7 @@ pub fn cargo(args: &str) -> Command {
     cargo_at(env::var_os("CARGO").unwrap_or("cargo".into()), args)
 }
 
+/// `program` is a Cargo, or starts one.
 pub fn cargo_at(program: impl AsRef<OsStr>, args: &str) -> Command {
     let mut command = Command::new(program);
     command.args(args.split(' '));

@@ -50,13 +50,15 @@ impl Part {
         }
     }
 
-    /// Fills `target/tools`.
-    fn download(self) -> Result {
+    /// Downloads and builds what the part needs.
+    fn prepare(self) -> Result {
         match self {
             Self::Rusticl => drivers::rusticl().map(drop),
             Self::Pocl7 => drivers::pocl_7().map(drop),
             Self::Remote => drivers::pocl_remote().map(drop),
-            Self::OldestRust | Self::Targets | Self::Wine => Toolchain::install().map(drop),
+            Self::OldestRust => Toolchain::install()?.build(),
+            Self::Targets => Toolchain::install()?.check_other_targets(),
+            Self::Wine => wine::build().map(drop),
         }
     }
 
@@ -64,8 +66,8 @@ impl Part {
         match self {
             Self::Rusticl => device_tests(&drivers::rusticl()?),
             Self::Pocl7 => device_tests(&drivers::pocl_7()?),
-            Self::OldestRust => Toolchain::install()?.build(),
-            Self::Targets => Toolchain::install()?.check_other_targets(),
+            // These have nothing to run. They pass if they build.
+            Self::OldestRust | Self::Targets => Ok(()),
             Self::Remote => remote::run(),
             Self::Wine => wine::run(),
         }
@@ -97,11 +99,11 @@ pub fn run(parts: &[Part]) -> Result {
     packages::ensure(&Vec::from_iter(needs.copied()))?;
 
     let mut failures = String::new();
-    let downloads = download_in_background(parts.clone());
+    let preparations = prepare_in_background(parts.clone());
     for part in parts {
         steps.next(part.name());
-        let downloaded: Result = downloads.recv()?.map_err(Into::into);
-        if let Err(error) = downloaded.and_then(|()| part.run()) {
+        let prepared: Result = preparations.recv()?.map_err(Into::into);
+        if let Err(error) = prepared.and_then(|()| part.run()) {
             let error = error.to_string().replace('\n', "\n  ");
             failures += &format!("\n- {}: {error}", part.name());
         }
@@ -114,12 +116,13 @@ pub fn run(parts: &[Part]) -> Result {
     Ok(())
 }
 
-/// Yields the outcome for each part, in order. Later parts download while earlier ones run.
-fn download_in_background(parts: Vec<Part>) -> mpsc::Receiver<std::result::Result<(), String>> {
+/// Yields the outcome for each part, in order. Later parts download and build while earlier ones run,
+/// since the device tests often leave a core idle.
+fn prepare_in_background(parts: Vec<Part>) -> mpsc::Receiver<std::result::Result<(), String>> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
         for part in parts {
-            _ = sender.send(part.download().map_err(|error| error.to_string()));
+            _ = sender.send(part.prepare().map_err(|error| error.to_string()));
         }
     });
     receiver

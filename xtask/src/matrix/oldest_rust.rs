@@ -51,8 +51,12 @@ impl Toolchain {
     }
 
     fn cargo(&self, folder: &str, args: &str) -> Command {
-        let mut cargo = cargo_at(self.0.join("bin/cargo"), args);
+        // It works beside the device tests, and must neither slow them nor bury their output.
+        let mut cargo = cargo_at("nice", "-n 19");
         cargo
+            .arg(self.0.join("bin/cargo"))
+            .arg("--quiet")
+            .args(args.split(' '))
             .env("RUSTC", self.0.join("bin/rustc"))
             .env(
                 "CARGO_TARGET_DIR",

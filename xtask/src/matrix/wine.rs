@@ -32,8 +32,6 @@ fn home() -> Result<PathBuf> {
 }
 
 pub fn run() -> Result {
-    // A build may need the network, so it comes before the namespaces.
-    build()?;
     // Wine's servers are ended before they save their Windows, so each run needs a new one.
     _ = fs::remove_dir_all(home()?);
     let outcome = namespaces::run(Part::Wine);
@@ -41,7 +39,8 @@ pub fn run() -> Result {
     outcome
 }
 
-fn build() -> Result<Vec<TestProgram>> {
+/// This may need the network, so it must be called once before [`run`] enters the namespaces.
+pub fn build() -> Result<Vec<TestProgram>> {
     let toolchain = Toolchain::install()?;
     // The linker is given these two, which Cargo does not build. Only 32-bit x86 has code in them.
     let libraries = toolchain.libraries(TARGET);
