@@ -121,6 +121,8 @@ fn times_are_measured() {
     let queue = create_command_queue(&rig.context, &rig.device, flags).unwrap();
     let (buffer, mut event) = (rig.buffer(&[0u8]), None);
     enqueue_write_buffer(&queue, &buffer, 0, &[1u8], &[], Some(&mut event)).unwrap();
+    // A blocking write may return before its command has ended.
+    finish(&queue).unwrap();
     let end = get_event_profiling_info(&event.unwrap(), info::PROFILING_COMMAND_END);
     assert!(unless_refused(&rig, Fault::MakesUpProfilingTimes, end).is_none_or(|end| end > 3));
 }
