@@ -27,6 +27,23 @@ fn a_driver_has_the_faults_of_its_name_and_version() {
 }
 
 #[test]
+fn a_wait_completes_the_events_before_it() {
+    let rig = Rig::chosen();
+    let buffer = rig.buffer(&[0u8]);
+    let fill = |_| {
+        let mut event = None;
+        enqueue_fill_buffer(&rig.queue, &buffer, &[1u8], 0, 1, &[], Some(&mut event)).unwrap();
+        event.unwrap()
+    };
+    for _ in 0..20 {
+        let events = Vec::from_iter((0..200).map(fill));
+        wait_for_events(&events[199..]).unwrap();
+        let status = get_event_info(&events[198], info::EVENT_COMMAND_EXECUTION_STATUS);
+        assert_eq!(status, Ok(ExecutionStatus::COMPLETE));
+    }
+}
+
+#[test]
 fn a_fault_is_forced_for_one_thread_and_one_closure() {
     let rig = Rig::chosen();
     let fault = Fault::CrashesOnStrayOption;

@@ -87,6 +87,7 @@ unsafe extern "system" {
     #[doc(alias = "clGetEventInfo")]
     #[name(get_event_info)]
     #[check(provided(&event, 42))]
+    #[check(update_status(event, param_name.as_raw()))]
     pub safe fn clGetEventInfo(
         #[from(&Event)]
         event: cl_event,

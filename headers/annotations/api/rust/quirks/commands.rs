@@ -3,8 +3,11 @@
 use super::faults::{Fault, has_fault};
 use crate::api::{CommandQueue, Event, Mem, Result, wait_for_events};
 use crate::guards::probe::drivers::is_suspected;
-use crate::guards::probe::query::Object;
-use crate::{CL_MEM_ASSOCIATED_MEMOBJECT, CL_MEM_OFFSET};
+use crate::guards::probe::query::{Object, execution_status};
+use crate::{
+    CL_EVENT_COMMAND_EXECUTION_STATUS, CL_EVENT_COMMAND_QUEUE, CL_MEM_ASSOCIATED_MEMOBJECT,
+    CL_MEM_OFFSET, CL_SUBMITTED, cl_command_queue, cl_event_info,
+};
 
 /// Enqueues a barrier, which does the same job, where `clEnqueueWaitForEvents` would end the
 /// process. Returns whether it did.
@@ -47,6 +50,23 @@ pub fn finish_afterwards(
     const FAULT: Fault = Fault::FinishSkipsFlushedCommands;
     let returns_early = blocking.into() != 0 && is_suspected(FAULT) && has_fault(queue, FAULT)?;
     Ok(returns_early.then(|| FinishOnDrop(queue)))
+}
+
+/// Brings an event's status up to date before it is asked for, on a driver where it lags.
+#[inline]
+pub(crate) fn update_status(event: &Event, key: cl_event_info) -> Result<()> {
+    const FAULT: Fault = Fault::LeavesEndedCommandsSubmitted;
+    let lags = key == CL_EVENT_COMMAND_EXECUTION_STATUS && is_suspected(FAULT);
+    if lags && has_fault(event, FAULT)? && execution_status(event)? == CL_SUBMITTED {
+        // SAFETY: the query returns a queue, or null for a user event.
+        let queue: cl_command_queue = unsafe { event.ask(CL_EVENT_COMMAND_QUEUE) }?;
+        // That driver submits a command only when nothing holds it back, so this wait ends. A
+        // failure shows in the status.
+        if !queue.is_null() {
+            _ = wait_for_events(std::slice::from_ref(event));
+        }
+    }
+    Ok(())
 }
 
 /// The parent of a sub-buffer and its offset in it, where the driver would crash on the sub-buffer

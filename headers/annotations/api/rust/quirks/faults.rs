@@ -94,6 +94,9 @@ pub enum Fault {
     IgnoresOffsetOfArgument,
     /// A new image takes its data as tightly packed, whatever the pitches say. We pack it first.
     IgnoresPitchesOfNewImage,
+    /// A command that has run stays `CL_SUBMITTED` for a while, even after a wait for a later one.
+    /// We wait for such a command when its status is asked for.
+    LeavesEndedCommandsSubmitted,
     /// A link forgets `-cl-kernel-arg-info` from the compile. The runtime repeats it among the link
     /// options, where other drivers refuse it.
     LinkForgetsArgInfo,
@@ -149,6 +152,8 @@ const RUSTICL: &str = "rusticl";
 
 /// The oldest Mesa in whose source we have seen the fixes.
 const MESA_25: Version = Version::new(25, 0, 0);
+/// For a guard that was tried on 22.3, and could make later releases block where they should not.
+const MESA_23: Version = Version::new(23, 0, 0);
 
 /// The versions of a driver that have a fault. It is `All` unless a fix is known.
 #[derive(Clone, Copy)]
@@ -206,6 +211,7 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (RUSTICL, Versions::All, Fault::CrashesOnSubBufferCopy),
     (RUSTICL, Versions::All, Fault::DropsWarnings),
     (RUSTICL, Versions::Before(MESA_25), Fault::FinishSkipsFlushedCommands),
+    (RUSTICL, Versions::Before(MESA_23), Fault::LeavesEndedCommandsSubmitted),
     (RUSTICL, Versions::Before(MESA_25), Fault::MakesUpProfilingTimes),
     (RUSTICL, Versions::Before(MESA_25), Fault::MisreadsImageOfBuffer),
 ];
