@@ -1,7 +1,8 @@
 //! What a program sees when a PoCL-Remote daemon dies. `cargo xtask matrix` runs these tests.
 //!
 //! Each starts two daemons from the program that `POCLD` names, and runs itself again as their
-//! client. A daemon listens on every interface, so there must be none but loopback.
+//! client, behind the command in `POCL_CLIENT_LAUNCHER`. A daemon listens on every interface, so
+//! there must be none but loopback.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
@@ -72,12 +73,6 @@ fn start_daemon() -> (Process, String) {
     (daemon, format!("127.0.0.1:{port}/0#"))
 }
 
-fn first_cpu() -> String {
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let (_, list) = status.split_once("Cpus_allowed_list:\t").unwrap();
-    list.chars().take_while(char::is_ascii_digit).collect()
-}
-
 /// Runs `client` in a process of its own, whose devices are those of two new daemons. That process
 /// must then also exit.
 fn as_client(client: fn() -> Result<()>) {
@@ -85,10 +80,10 @@ fn as_client(client: fn() -> Result<()>) {
         return client().unwrap();
     }
     let ((first, first_address), (_second, second_address)) = (start_daemon(), start_daemon());
-    // PoCL 6.0 damages the client's stack if a reply overtakes the thread that sent the request.
-    // On one CPU and at one real-time priority, none can.
-    let child = Command::new("chrt")
-        .args(["--fifo", "1", "taskset", "--cpu-list", &first_cpu()])
+    let launcher = env::var("POCL_CLIENT_LAUNCHER").expect("`cargo xtask matrix` sets it");
+    let mut words = launcher.split(' ');
+    let child = Command::new(words.next().unwrap())
+        .args(words)
         .arg(env::current_exe().unwrap())
         .args(["--ignored", "--nocapture", "--exact"])
         .arg(thread::current().name().unwrap())

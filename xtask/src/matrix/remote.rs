@@ -70,6 +70,9 @@ pub fn run_isolated() -> Result {
     }
 
     cluster.driver.set("POCLD", &cluster.pocld);
+    cluster
+        .driver
+        .set("POCL_CLIENT_LAUNCHER", client_launcher()?);
     match daemon_tests {
         Ok(tests) => _ = results.run_with(&tests, &["--include-ignored"], &cluster.driver),
         Err(error) => results.fail(error.to_string()),
@@ -122,12 +125,7 @@ impl Cluster {
     fn with_daemons<T>(&mut self, count: usize, work: impl FnOnce(&Driver) -> T) -> Result<T> {
         let mut client = self.driver.clone();
         client.set("POCL_DEVICES", vec!["remote"; count].join(" "));
-        // The client's library damages the stack if a reply is read before the thread that sent the
-        // request has carried on. On one core at one real-time priority, no thread overtakes another.
-        client.launcher = Some(format!(
-            "chrt --fifo 1 taskset --cpu-list {}",
-            first_core()?
-        ));
+        client.launcher = Some(client_launcher()?);
         let mut daemons = Vec::new();
         for index in 0..count {
             let port = self.next_port;
@@ -142,13 +140,16 @@ impl Cluster {
     }
 }
 
-/// Of those that this process may use.
-fn first_core() -> Result<u32> {
+/// The command that starts each client, on the first core that this process may use.
+///
+/// The client's library damages the stack if a reply is read before the thread that sent the request
+/// has carried on. On one core at one real-time priority, no thread overtakes another.
+fn client_launcher() -> Result<String> {
     let status = fs::read_to_string("/proc/self/status")?;
     let core = (status.split_once("Cpus_allowed_list:\t"))
         .and_then(|(_, cores)| cores.split(['-', ',', '\n']).next())
         .ok_or("/proc/self/status lists no cores")?;
-    Ok(core.parse()?)
+    Ok(format!("chrt --fifo 1 taskset --cpu-list {core}"))
 }
 
 fn start_daemon(mut pocld: Command, port: u16) -> Result<Process> {
