@@ -25,6 +25,7 @@ mod program;
 mod program_builder;
 mod queue;
 mod queue_builder;
+mod queue_sharing;
 mod sampler;
 mod svm;
 mod transfer;
