@@ -155,7 +155,8 @@ const MESA_25: Version = Version::new(25, 0, 0);
 /// For a guard that was tried on 22.3, and could make later releases block where they should not.
 const MESA_23: Version = Version::new(23, 0, 0);
 
-/// The versions of a driver that have a fault. It is `All` unless a fix is known.
+/// The versions of a driver that get a guard. It is `All`, unless a fix is known or the guard could
+/// harm a later version.
 #[derive(Clone, Copy)]
 enum Versions {
     All,
