@@ -63,9 +63,10 @@ fn words(text: &str) -> Vec<String> {
 fn clinfo(platform: usize) -> HashMap<String, String> {
     let output = Command::new("clinfo")
         .args(["--raw", "-A", "-d", &format!("{platform}:0")])
-        .output();
-    let text =
-        String::from_utf8_lossy(&output.expect("this test needs clinfo").stdout).into_owned();
+        .output()
+        .expect("this test needs clinfo");
+    let text = String::from_utf8_lossy(&output.stdout);
+    assert!(!text.is_empty(), "clinfo printed nothing: {output:?}");
     let lines = text
         .lines()
         .filter(|line| !line.contains(": error ") && !line.contains("size mismatch"));
