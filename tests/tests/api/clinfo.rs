@@ -3,11 +3,10 @@
 use std::any::Any;
 use std::collections::HashMap;
 use std::fmt::Debug;
-use std::process::Command;
 
 use opencl_rt_sys::api::*;
 use opencl_rt_sys::*;
-use opencl_rt_tests::rig::Rig;
+use opencl_rt_tests::rig::{Rig, with_same_drivers};
 
 /// A value in `clinfo`'s spelling, where that is not its `Debug` form.
 fn spell<T: Any + Debug>(value: &T) -> String {
@@ -61,7 +60,7 @@ fn words(text: &str) -> Vec<String> {
 
 /// What `clinfo` prints for the first device of a platform, without the queries that failed.
 fn clinfo(platform: usize) -> HashMap<String, String> {
-    let output = Command::new("clinfo")
+    let output = with_same_drivers("clinfo")
         .args(["--raw", "-A", "-d", &format!("{platform}:0")])
         .output()
         .expect("this test needs clinfo");
