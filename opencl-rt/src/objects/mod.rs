@@ -25,7 +25,6 @@ mod program;
 mod program_builder;
 mod queue;
 mod queue_builder;
-mod queue_sharing;
 mod sampler;
 mod svm;
 mod transfer;
