@@ -73,7 +73,9 @@ fn facts(names: &Names) -> Vec<Fact> {
         );
     }
     for (name, field) in &names.fields {
-        let rust = format!("field(|s: &sys::{name}| &raw const s.{})", in_rust(field));
+        // Rust 1.88 needs `unsafe` for the address of a union's field. Nothing calls the closure.
+        let address = format!("unsafe {{ &raw const s.{} }}", in_rust(field));
+        let rust = format!("field(|s: &sys::{name}| {address})");
         ty(
             format!("field {name}.{field}"),
             rust,
