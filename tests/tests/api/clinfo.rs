@@ -7,6 +7,7 @@ use std::fmt::Debug;
 use opencl_rt_sys::api::*;
 use opencl_rt_sys::*;
 use opencl_rt_tests::rig::{Rig, with_same_drivers};
+use opencl_rt_tests::succeed;
 
 /// A value in `clinfo`'s spelling, where that is not its `Debug` form.
 fn spell<T: Any + Debug>(value: &T) -> String {
@@ -60,12 +61,9 @@ fn words(text: &str) -> Vec<String> {
 
 /// What `clinfo` prints for the first device of a platform, without the queries that failed.
 fn clinfo(platform: usize) -> HashMap<String, String> {
-    let output = with_same_drivers("clinfo")
-        .args(["--raw", "-A", "-d", &format!("{platform}:0")])
-        .output()
-        .expect("this test needs clinfo");
-    let text = String::from_utf8_lossy(&output.stdout);
-    assert!(!text.is_empty(), "clinfo printed nothing: {output:?}");
+    let device = format!("{platform}:0");
+    let text = succeed(with_same_drivers("clinfo").args(["--raw", "-A", "-d", &device]));
+    assert!(!text.is_empty(), "clinfo printed nothing for {device}");
     let lines = text
         .lines()
         .filter(|line| !line.contains(": error ") && !line.contains("size mismatch"));
