@@ -23,6 +23,21 @@ pub fn was_cut_short(stdout: &str) -> bool {
     stdout.contains("\nrunning ") && !stdout.contains("\ntest result: ")
 }
 
+/// The few lines that most likely say why a program failed: its failed tests' output, or after a crash
+/// its last words. A CI service may keep only the end of the log, where the summary is.
+pub fn cause<'a>(stdout: &'a str, stderr: &'a str) -> Vec<&'a str> {
+    const MOST: usize = 8;
+    let written = |text: &'a str| text.lines().filter(|line| !line.is_empty());
+    if was_cut_short(stdout) {
+        let lines = Vec::from_iter(written(stderr));
+        return lines[lines.len().saturating_sub(MOST)..].to_vec();
+    }
+    // The output of the failed tests stands between two such lines.
+    let is_other = |line: &&str| *line != "failures:";
+    let output = written(stdout).skip_while(is_other).skip(1);
+    output.take_while(is_other).take(MOST).collect()
+}
+
 /// The tests in what a program prints for `--list`.
 pub fn listed(list: &str) -> impl Iterator<Item = &str> {
     list.lines().filter_map(|line| line.strip_suffix(": test"))
@@ -64,6 +79,19 @@ mod tests {
         let stdout = "\nrunning 5 tests\ntest a ... FAILED\ntest ab ... a kernel's printf\n";
         assert_eq!(running(LIST, stdout, 1), ["ab"]);
         assert_eq!(Vec::from_iter(failed(stdout)), ["a"]);
+    }
+
+    #[test]
+    fn the_cause_is_a_panic_or_the_last_words_before_a_crash() {
+        let stderr = format!("{}\nfree(): invalid pointer\n", "warning\n".repeat(20));
+        let last_words = cause("\nrunning 5 tests\ntest a ... ", &stderr);
+        assert_eq!(last_words[6..], ["warning", "free(): invalid pointer"]);
+
+        let stdout = "\nrunning 1 test\ntest a ... FAILED\n\nfailures:\n\n---- a stdout ----\n\n\
+                      thread 'a' panicked at a.rs:1:1:\n1 is not 2\n\nfailures:\n    a\n\n\
+                      test result: FAILED.\n";
+        let panic = ["thread 'a' panicked at a.rs:1:1:", "1 is not 2"];
+        assert_eq!(cause(stdout, &stderr)[1..], panic);
     }
 
     #[test]

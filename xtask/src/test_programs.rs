@@ -166,7 +166,10 @@ impl Results {
                 let failed = harness::failed(&stdout).map(|test| format!("\n  failed: {test}"));
                 let running = interrupted(&stdout).into_iter();
                 let running = running.map(|test| format!("\n  was running: {test}"));
-                return Err(format!("{error}{}", String::from_iter(failed.chain(running))).into());
+                let cause = harness::cause(&stdout, &stderr).into_iter();
+                let cause = cause.map(|line| format!("\n  | {line}"));
+                let details = String::from_iter(failed.chain(running).chain(cause));
+                return Err(format!("{error}{details}").into());
             }
             self.skips.collect(driver.label, &stderr);
             if driver.is_oclgrind() {
