@@ -104,7 +104,8 @@ impl MemObject {
             }
         }
         let mut usage = lock(&storage.usage);
-        let sub_buffer = (storage.sub_buffer(parent, range.clone())).during(call, storage)?;
+        let sub_buffer =
+            (storage.sub_buffer(&mut usage, parent, range.clone())).during(call, storage)?;
         if driver.has_several_queues() {
             usage.prepare_sub_buffer(&range, &mut |queue| queue.marker().during(call, storage))?;
         }

@@ -11,7 +11,7 @@ use super::sub_buffers::{SubBuffer, SubBuffers};
 use super::{Allocator, ImageLayout};
 use crate::command::Command;
 use crate::device::SvmKind;
-use crate::driver::Fault;
+use crate::driver::{Fault, Limits};
 use crate::schedule;
 use crate::sys::{self, api};
 use crate::timeline::{Completion, Timeline};
@@ -145,24 +145,37 @@ impl Storage {
             return Ok(self.mem());
         };
         if self.exact.get().is_none() {
-            let _usage = lock(&self.usage);
+            let mut usage = lock(&self.usage);
             // Another thread may have made it before the lock was free.
             if self.exact.get().is_none() {
-                _ = self.exact.set(self.sub_buffer(larger, 0..self.bytes)?);
+                _ = self
+                    .exact
+                    .set(self.sub_buffer(&mut usage, larger, 0..self.bytes)?);
             }
         }
         Ok(self.exact.get().map(|own| &*own.mem))
     }
 
-    /// `parent` is this allocation's object, and the caller has locked `usage`.
+    /// `parent` is this allocation's object, and `usage` its locked record.
     pub(super) fn sub_buffer(
         &self,
+        usage: &mut Usage,
         parent: &api::Mem,
         range: Range<usize>,
     ) -> api::Result<SubBuffer> {
         let driver = &self.allocator.driver;
         driver.count_sub_buffer();
-        let keeps = driver.has(Fault::CrashesOnSubBufferRelease);
+        // Where a device has memory of its own, the driver would copy old bytes with the cover.
+        let is_on_host = |limits: &Limits| limits.is_host_cpu;
+        if driver.has(Fault::FreesHiddenSubBuffersInUse) && driver.limits.iter().all(is_on_host) {
+            self.sub_buffers.cover(parent, self.capacity)?;
+        }
+        let races = driver.has(Fault::RacesOnSubBufferList);
+        if races {
+            // The lock then keeps commands apart from new sub-buffers, and old ones get released.
+            usage.require_full_path();
+        }
+        let keeps = races || driver.has(Fault::CrashesOnSubBufferRelease);
         self.sub_buffers.create(parent, range, keeps)
     }
 

@@ -1,8 +1,13 @@
 //! The driver's sub-buffers of one allocation.
 //!
-//! One driver crashes when it frees a sub-buffer while a newer one overlaps it, and a command in
-//! flight delays a free. There they are kept here after their owners are gone, used again for the
-//! same range, and released newest first when the allocation has no command in flight.
+//! Two drivers crash if one is freed at the wrong moment, and a command in flight delays a free to a
+//! moment that the driver chooses. There they are kept here after their owners are gone, and used
+//! again for the same range.
+//!
+//! - With `CrashesOnSubBufferRelease`, no newer one may overlap it. They are released newest first,
+//!   when the allocation has no command in flight.
+//! - With `RacesOnSubBufferList`, no command on the parent may be in its enqueue call. Each is
+//!   released under the allocation's lock, when no command holds it.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -12,7 +17,7 @@ use crate::sys::api;
 use crate::timeline::Timeline;
 use crate::util::{lock, overlap};
 
-/// That driver's commands get slower with each sub-buffer. So those without an owner are released
+/// Those drivers' commands get slower with each sub-buffer. So those without an owner are released
 /// once this many are kept, beyond twice what the last such release left.
 const MAX_UNUSED: usize = 256;
 
@@ -36,6 +41,8 @@ struct Kept {
     oldest_first: Vec<Range<usize>>,
     by_range: HashMap<Range<usize>, Arc<api::Mem>>,
     left_by_last_release: usize,
+    /// See [`SubBuffers::cover`].
+    cover: Option<api::Mem>,
 }
 
 impl SubBuffers {
@@ -45,18 +52,10 @@ impl SubBuffers {
         range: Range<usize>,
         keeps: bool,
     ) -> api::Result<SubBuffer> {
-        let region = api::BufferRegion {
-            origin: range.start,
-            size: range.len(),
-        };
         let mut kept = lock(&self.kept);
         let mem = match kept.by_range.get(&range) {
             Some(mem) => mem.clone(),
-            None => Arc::new(api::create_sub_buffer(
-                parent,
-                api::MemFlags::empty(),
-                region,
-            )?),
+            None => Arc::new(create(parent, &range)?),
         };
         if keeps && kept.by_range.insert(range.clone(), mem.clone()).is_none() {
             kept.oldest_first.push(range.clone());
@@ -66,6 +65,16 @@ impl SubBuffers {
             range,
             _counted: self.counter.clone(),
         })
+    }
+
+    /// Makes a sub-buffer of all the `bytes` of `parent`, unless there is one. No command names it.
+    /// It stays to the end, so that a driver finds no gap to fill with sub-buffers of its own.
+    pub(super) fn cover(&self, parent: &api::Mem, bytes: usize) -> api::Result<()> {
+        let mut kept = lock(&self.kept);
+        if kept.cover.is_none() {
+            kept.cover = Some(create(parent, &(0..bytes))?);
+        }
+        Ok(())
     }
 
     pub(crate) fn any_has_owner(&self) -> bool {
@@ -82,11 +91,23 @@ impl SubBuffers {
         lock(&self.kept).release_unused();
     }
 
+    /// Releases those that neither an owner nor the driver holds, so each is freed in this call. No
+    /// command on the allocation may be enqueued meanwhile.
+    pub(crate) fn release_unreferenced(&self) {
+        let kept = &mut *lock(&self.kept);
+        kept.by_range.retain(|_, mem| {
+            Arc::strong_count(mem) > 1
+                || api::get_mem_object_info(mem, api::info::MEM_REFERENCE_COUNT) != Ok(1)
+        });
+        (kept.oldest_first).retain(|range| kept.by_range.contains_key(range));
+        kept.left_by_last_release = kept.by_range.len();
+    }
+
     /// Releases the kept ones once the commands so far on `timelines` have ended. Returns false if
     /// there are none.
     pub(super) fn release_after(&self, timelines: &[&Arc<Timeline>]) -> bool {
         let kept = std::mem::take(&mut *lock(&self.kept));
-        if kept.by_range.is_empty() {
+        if kept.by_range.is_empty() && kept.cover.is_none() {
             return false;
         }
         let kept = Arc::new(kept);
@@ -99,6 +120,14 @@ impl SubBuffers {
         }
         true
     }
+}
+
+fn create(parent: &api::Mem, range: &Range<usize>) -> api::Result<api::Mem> {
+    let region = api::BufferRegion {
+        origin: range.start,
+        size: range.len(),
+    };
+    api::create_sub_buffer(parent, api::MemFlags::empty(), region)
 }
 
 impl Kept {

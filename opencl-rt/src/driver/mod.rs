@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 pub use fast_path::FastPath;
 pub(crate) use fast_path::Switches;
 
-use crate::device::{Capability, Device};
+use crate::device::{Capability, Device, DeviceKind};
 use crate::error::{During, Error, Result};
 pub(crate) use crate::sys::api::__private::Fault;
 use crate::sys::api::__private::Faults;
@@ -54,6 +54,8 @@ pub(crate) struct Limits {
     pub(crate) sub_buffer_align: usize,
     pub(crate) is_discrete: bool,
     pub(crate) shares_host_memory: bool,
+    /// Whether it is this machine's CPU.
+    pub(crate) is_host_cpu: bool,
     pub(crate) stages_transfers: bool,
 }
 
@@ -263,6 +265,8 @@ impl Limits {
                 .max(1),
             is_discrete,
             shares_host_memory: device.shares_host_memory(),
+            is_host_cpu: matches!(device.kind(), Ok(DeviceKind::Cpu))
+                && !faults.has(Fault::CompilesElsewhere),
             stages_transfers: (switches.get(FastPath::Staging))
                 .unwrap_or(staging_gains && cores >= MIN_STAGING_THREADS),
         })

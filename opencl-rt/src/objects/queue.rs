@@ -392,8 +392,10 @@ impl Queue {
     ///   those commands. An SVM address is for commands, not for the host.
     /// - On a driver that is not thread-safe, such as Oclgrind, no other thread uses OpenCL during a
     ///   raw call; those of the slice form take turns by themselves. On NVIDIA's, in a context with
-    ///   sub-buffers, no other thread uses this queue, or memory that it has used, meanwhile. Lending
-    ///   itself makes a sub-buffer of a buffer that the pool gave more memory than it asked for.
+    ///   sub-buffers, no other thread uses this queue, or memory that it has used, meanwhile. On
+    ///   PoCL 7, no other thread makes a sub-buffer of the lent memory meanwhile, as a launch on a
+    ///   slice does. Lending itself makes one of a buffer that the pool gave more memory than it asked
+    ///   for.
     pub unsafe fn lend<A: LendArgs, R>(
         &self,
         memory: A,

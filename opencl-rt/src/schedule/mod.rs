@@ -51,6 +51,8 @@ pub(crate) struct Usage<Q, E> {
     /// For reading and for writing the whole: the address of a queue for which [`Self::is_repeat`]
     /// was true, with no change since. It saves a launch from looking at the fields below.
     known_repeat: [usize; 2],
+    /// See [`Self::require_full_path`].
+    requires_full_path: bool,
     users: RangeMap<Users<Q, E>>,
     borrows: Borrows,
     /// Work that a host thread is doing now, such as a staged transfer. No event stands for it.
@@ -64,6 +66,7 @@ impl<Q, E: Clone> Usage<Q, E> {
     pub(crate) fn new() -> Self {
         Self {
             known_repeat: [0; 2],
+            requires_full_path: false,
             users: RangeMap::default(),
             borrows: Borrows::default(),
             host_work: SmallVec::new(),
@@ -82,7 +85,8 @@ impl<Q, E: Clone> Usage<Q, E> {
 
     #[cold]
     fn look_for_repeat(&mut self, queue: &Arc<Q>, command: &Use) -> bool {
-        let is_repeat = self.borrows.is_empty()
+        let is_repeat = !self.requires_full_path
+            && self.borrows.is_empty()
             && !self.must_wait_for_host(command)
             && (self.users.exactly(&command.object))
                 .is_some_and(|users| users.is_repeat(queue, command.writes));
@@ -90,6 +94,16 @@ impl<Q, E: Clone> Usage<Q, E> {
             self.known_repeat[usize::from(command.writes)] = Arc::as_ptr(queue).addr();
         }
         is_repeat
+    }
+
+    /// From now on no command is a repeat, and no transfer becomes host work. So each is ordered
+    /// and enqueued under the lock of this record.
+    pub(crate) fn require_full_path(&mut self) {
+        (self.known_repeat, self.requires_full_path) = ([0; 2], true);
+    }
+
+    pub(crate) fn requires_full_path(&self) -> bool {
+        self.requires_full_path
     }
 
     /// The events that a command of `queue` must wait for, at most one per other queue. Where a

@@ -9,7 +9,7 @@ use std::sync::{Arc, PoisonError};
 
 use super::{Access, try_lock_repeat};
 use crate::alloc::{Storage, Usage};
-use crate::schedule::{Use, WHOLE};
+use crate::schedule::Use;
 use crate::timeline::Timeline;
 use crate::util::{lock, take_slow_path};
 
@@ -55,28 +55,6 @@ impl Drop for HostWork<'_> {
 pub(crate) fn end_background_work(storage: &Storage, timeline: &Arc<Timeline>, work: Use) {
     lock(&storage.usage).end_background_work(timeline, work);
     storage.host_work_ended.notify_all();
-}
-
-/// If the allocation keeps too many sub-buffers that nobody owns, waits until it has no command in
-/// flight, and releases them.
-pub(crate) fn limit_kept_sub_buffers(storage: &Storage) {
-    let all = Use {
-        object: WHOLE,
-        writes: true,
-    };
-    let mut usage = lock(&storage.usage);
-    if !storage.sub_buffers.keeps_too_many() || usage.must_wait_for_host(&all) {
-        return;
-    }
-    let timelines = Vec::from_iter(usage.queues().into_iter().cloned());
-    let _work = HostWork::begin(storage, &mut usage, all);
-    drop(usage);
-    if timelines
-        .iter()
-        .all(|own| !own.is_behind_user_event() && own.drain())
-    {
-        storage.sub_buffers.release_unused();
-    }
 }
 
 /// Whether a command waits for host work on `storage`. No more should begin then, or a loop of

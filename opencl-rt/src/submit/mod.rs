@@ -6,6 +6,7 @@
 mod access;
 mod host_work;
 mod lend;
+mod sub_buffers;
 
 use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,8 +15,9 @@ use std::sync::{Arc, MutexGuard};
 use smallvec::SmallVec;
 
 pub(crate) use access::Access;
-pub(crate) use host_work::{HostWork, end_background_work, limit_kept_sub_buffers};
+pub(crate) use host_work::{HostWork, end_background_work};
 pub(crate) use lend::lend;
+pub(crate) use sub_buffers::limit_kept_sub_buffers;
 
 use crate::alloc::{Storage, Usage};
 use crate::command::Command;
@@ -163,6 +165,7 @@ impl<'a, 'm> Submission<'a, 'm> {
         }
         for (accesses, usage) in by_allocation(self.accesses).zip(&mut self.locks) {
             for access in accesses {
+                sub_buffers::release_before(access, usage);
                 let mut obstacle = None;
                 if usage.is_borrowed() && is_behind_forgotten_map(access) {
                     obstacle =
@@ -231,6 +234,7 @@ impl<'a, 'm> Submission<'a, 'm> {
         // The thread that sets the user event may enqueue a conflicting command first.
         matches!(self.accesses, [only] if !host_work::is_awaited(only.storage))
             && !self.timeline.is_behind_user_event()
+            && !self.locks[0].requires_full_path()
     }
 
     /// Unlocks, and begins the work that [`Self::allows_host_work`] has allowed.

@@ -198,8 +198,10 @@ impl<'a> Mapping<'a> {
         // SAFETY: this is the address that the map returned, and no slice of it is left.
         unsafe {
             // Even a failed queue unmaps, or the driver would keep the memory for good.
-            submit(self.call, &self.timeline, &mut [self.access()], command())
-                .inspect_err(|_| _ = self.timeline.send(command()))
+            submit(self.call, &self.timeline, &mut [self.access()], command()).inspect_err(|_| {
+                let _usage = lock(&storage.usage);
+                _ = self.timeline.send(command());
+            })
         }
     }
 

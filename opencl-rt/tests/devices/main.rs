@@ -25,6 +25,7 @@ mod shared_memory;
 mod short_paths;
 mod slices;
 mod staging;
+mod sub_buffers;
 mod support;
 mod trace;
 mod typed;

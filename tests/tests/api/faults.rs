@@ -16,6 +16,10 @@ fn a_driver_has_the_faults_of_its_name_and_version() {
     let [driver, device] = [info::DRIVER_VERSION, info::DEVICE_VERSION]
         .map(|key| get_device_info(&rig.device, key).unwrap());
     assert_eq!(
+        faults.has(Fault::RacesOnSubBufferList),
+        rig.is("portable") && driver.as_str() >= "7"
+    );
+    assert_eq!(
         [Fault::FinishSkipsFlushedCommands, Fault::CompilesElsewhere]
             .map(|fault| faults.has(fault)),
         [

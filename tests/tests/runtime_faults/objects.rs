@@ -130,6 +130,48 @@ fn sub_buffers_can_be_kept_until_no_command_is_in_flight() -> Result<()> {
 }
 
 #[test]
+fn sub_buffers_can_be_released_between_commands_without_a_wait() -> Result<()> {
+    const RELEASE: &str = "clReleaseMemObject";
+    let session = Session::start();
+    let settings = builder()?;
+    // SAFETY: the workaround only releases later.
+    let queue = unsafe { with_fault(Fault::RacesOnSubBufferList, || settings.build()) }?.queue()?;
+    let mut parent = queue.zeros::<u8>(4096)?;
+    let owned = parent.sub_buffer(..1000)?;
+    queue.finish()?;
+    session.take_calls();
+    let count = |calls: &[&str], name| calls.iter().filter(|own| **own == name).count();
+    for len in 1..=300 {
+        drop(parent.sub_buffer(..len)?);
+    }
+    let calls = session.take_calls();
+    assert_eq!(
+        [RELEASE, "clFinish"].map(|name| count(&calls, name)),
+        [256, 0]
+    );
+
+    // The rest go before a command on the parent, even one that is like the last.
+    for unowned in [44, 1, 1] {
+        queue.fill(&mut parent, 1)?;
+        let calls = session.take_calls();
+        assert_eq!(
+            (count(&calls, RELEASE), calls.last()),
+            (unowned, Some(&FILL))
+        );
+        drop(parent.sub_buffer(..1)?);
+        assert_eq!(count(&session.take_calls(), RELEASE), 0);
+    }
+
+    // A blocking call could not hold the lock that keeps new sub-buffers away.
+    queue.finish()?;
+    session.hook(|call| (call.get("blocking_read") == Some(1)).then(|| call.fail(-1)));
+    assert_eq!(queue.download(&owned)?, [1; 1000]);
+    drop((owned, parent, queue));
+    assert_eq!(session.imbalances(), [""; 0]);
+    Ok(())
+}
+
+#[test]
 fn threads_can_take_turns_on_a_queue_once_there_is_a_sub_buffer() -> Result<()> {
     static INSIDE: AtomicUsize = AtomicUsize::new(0);
     let session = Session::start();

@@ -71,6 +71,10 @@ pub enum Fault {
     FinishSkipsFlushedCommands,
     /// Events and samplers use their context without retaining it. We never free such a context.
     FreesContextInUse,
+    /// For a command on a buffer, the driver makes sub-buffers of its own in the gaps between ours.
+    /// If that command outlives the buffer, it uses them after they are freed. On a CPU, the runtime
+    /// first makes one that covers the buffer, which leaves no gap.
+    FreesHiddenSubBuffersInUse,
     /// Contexts, queues and sub-devices use a sub-device without retaining it. We never free one
     /// that has been used.
     FreesSubDeviceInUse,
@@ -128,6 +132,10 @@ pub enum Fault {
     /// Calls from several threads at once crash. We make them take turns. This is decided
     /// for all threads, so [`with_fault`] does not change it in the slice form.
     NotThreadSafe,
+    /// A command on a buffer goes through the list of its sub-buffers without a lock, and uses one
+    /// that another thread is making or freeing. That thread can be the driver's own, at the end of
+    /// a command. The runtime keeps them, and releases each between commands, once none holds it.
+    RacesOnSubBufferList,
     /// Once a kernel's argument has been an SVM pointer, every launch with a buffer there fails. The
     /// runtime takes a new kernel object.
     RefusesBufferAfterSvm,
@@ -154,13 +162,16 @@ const RUSTICL: &str = "rusticl";
 const MESA_25: Version = Version::new(25, 0, 0);
 /// For a guard that was tried on 22.3, and could make later releases block where they should not.
 const MESA_23: Version = Version::new(23, 0, 0);
+/// Its sub-buffers were written anew.
+const POCL_7: Version = Version::new(7, 0, 0);
 
-/// The versions of a driver that get a guard. It is `All`, unless a fix is known or the guard could
-/// harm a later version.
+/// The versions of a driver that get a guard. It is `All`, unless some are known not to have the
+/// fault, or the guard could harm a later version.
 #[derive(Clone, Copy)]
 enum Versions {
     All,
     Before(Version),
+    Since(Version),
 }
 
 /// The platform's name, the driver's own versions, and the fault.
@@ -188,8 +199,9 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (POCL, Versions::All, Fault::AbortsOnWaitForEvents),
     (POCL, Versions::All, Fault::AbortsWhenAllocationFails),
     (POCL, Versions::All, Fault::CrashesAtExitWhileCompiling),
-    (POCL, Versions::All, Fault::CrashesOnSubBufferCopy),
+    (POCL, Versions::Before(POCL_7), Fault::CrashesOnSubBufferCopy),
     (POCL, Versions::All, Fault::DoesNotCacheLinks),
+    (POCL, Versions::Since(POCL_7), Fault::FreesHiddenSubBuffersInUse),
     (POCL, Versions::All, Fault::FreesSubDeviceInUse),
     (POCL, Versions::All, Fault::GeneratesAllKernelsForBinary),
     (POCL, Versions::All, Fault::LinkForgetsArgInfo),
@@ -197,6 +209,7 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (POCL, Versions::All, Fault::ListsSubDeviceAsRoot),
     (POCL, Versions::All, Fault::LosesCommandsAcrossDeviceKinds),
     (POCL, Versions::All, Fault::NoQuotesInOptions),
+    (POCL, Versions::Since(POCL_7), Fault::RacesOnSubBufferList),
     (POCL, Versions::All, Fault::ReordersNativeKernelBuffers),
     (POCL_REMOTE, Versions::All, Fault::CompilesElsewhere),
     (POCL_REMOTE, Versions::All, Fault::FillsOnlyFirstLayer),
@@ -275,6 +288,7 @@ impl Faults {
         let applies = |versions| match versions {
             Versions::All => true,
             Versions::Before(fixed) => version.is_none_or(|version| version < fixed),
+            Versions::Since(first) => version.is_none_or(|version| version >= first),
         };
         TABLE
             .iter()

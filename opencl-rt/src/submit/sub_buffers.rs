@@ -1,0 +1,46 @@
+//! The moments at which an allocation's kept sub-buffers are released.
+
+use super::{Access, HostWork};
+use crate::alloc::{Storage, Usage};
+use crate::driver::Fault;
+use crate::schedule::{Use, WHOLE};
+use crate::util::lock;
+
+/// Conflicts with all host work.
+const ALL: Use = Use {
+    object: WHOLE,
+    writes: true,
+};
+
+/// If the allocation keeps too many that nobody owns, releases them. One driver must first end the
+/// allocation's commands, so this may wait.
+pub(crate) fn limit_kept_sub_buffers(storage: &Storage) {
+    let mut usage = lock(&storage.usage);
+    if !storage.sub_buffers.keeps_too_many() || usage.must_wait_for_host(&ALL) {
+        return;
+    }
+    if storage.allocator.driver.has(Fault::RacesOnSubBufferList) {
+        return storage.sub_buffers.release_unreferenced();
+    }
+    let timelines = Vec::from_iter(usage.queues().into_iter().cloned());
+    let _work = HostWork::begin(storage, &mut usage, ALL);
+    drop(usage);
+    if timelines
+        .iter()
+        .all(|own| !own.is_behind_user_event() && own.drain())
+    {
+        storage.sub_buffers.release_unused();
+    }
+}
+
+/// With `RacesOnSubBufferList`, a command on the parent holds every sub-buffer, and takes time that
+/// grows with the square of their number. So the ones that can go are released before it.
+pub(super) fn release_before(access: &Access<'_>, usage: &Usage) {
+    let storage = access.storage;
+    if storage.allocator.driver.has(Fault::RacesOnSubBufferList)
+        && access.sub_buffer.is_none()
+        && !usage.must_wait_for_host(&ALL)
+    {
+        storage.sub_buffers.release_unreferenced();
+    }
+}
