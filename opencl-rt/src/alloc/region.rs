@@ -9,7 +9,6 @@ use super::{Backing, Grid, Storage, SubBuffer};
 use crate::command::{Pixels, Span};
 use crate::error::{During, Error, Result};
 use crate::sys::{self, api};
-use crate::util::lock;
 
 /// A whole allocation or a sub-buffer, with its element type erased.
 #[derive(Clone)]
@@ -103,9 +102,8 @@ impl MemObject {
                 return Err(Error::invalid(call, reason));
             }
         }
-        let mut usage = lock(&storage.usage);
-        let sub_buffer =
-            (storage.sub_buffer(&mut usage, parent, range.clone())).during(call, storage)?;
+        let mut usage = storage.lock_for_sub_buffer();
+        let sub_buffer = (storage.sub_buffer(parent, range.clone())).during(call, storage)?;
         if driver.has_several_queues() {
             usage.prepare_sub_buffer(&range, &mut |queue| queue.marker().during(call, storage))?;
         }

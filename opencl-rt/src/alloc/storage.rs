@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::sub_buffers::{SubBuffer, SubBuffers};
 use super::{Allocator, ImageLayout};
@@ -145,21 +145,40 @@ impl Storage {
             return Ok(self.mem());
         };
         if self.exact.get().is_none() {
-            let mut usage = lock(&self.usage);
+            let _usage = self.lock_for_sub_buffer();
             // Another thread may have made it before the lock was free.
             if self.exact.get().is_none() {
-                _ = self
-                    .exact
-                    .set(self.sub_buffer(&mut usage, larger, 0..self.bytes)?);
+                _ = self.exact.set(self.sub_buffer(larger, 0..self.bytes)?);
             }
         }
         Ok(self.exact.get().map(|own| &*own.mem))
     }
 
-    /// `parent` is this allocation's object, and `usage` its locked record.
+    /// Locks `usage` once `must_wait` is false, which only the end of host work may bring about.
+    pub(crate) fn lock_after_host_work(
+        &self,
+        must_wait: impl FnMut(&mut Usage) -> bool,
+    ) -> MutexGuard<'_, Usage> {
+        let usage = lock(&self.usage);
+        self.waiting_for_host.fetch_add(1, Ordering::Relaxed);
+        let woken = self.host_work_ended.wait_while(usage, must_wait);
+        self.waiting_for_host.fetch_sub(1, Ordering::Relaxed);
+        woken.unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Locks `usage`. Where the driver needs it, the runtime then enqueues nothing on this memory.
+    pub(super) fn lock_for_sub_buffer(&self) -> MutexGuard<'_, Usage> {
+        if !self.allocator.driver.has(Fault::RacesOnSubBufferList) {
+            return lock(&self.usage);
+        }
+        lock(&self.usage).require_full_path();
+        // A loan may be the caller's own. The contract of `Queue::lend` covers those of others.
+        self.lock_after_host_work(|usage| usage.has_transfer_on_host())
+    }
+
+    /// `parent` is this allocation's object, and the caller holds [`Self::lock_for_sub_buffer`].
     pub(super) fn sub_buffer(
         &self,
-        usage: &mut Usage,
         parent: &api::Mem,
         range: Range<usize>,
     ) -> api::Result<SubBuffer> {
@@ -170,12 +189,8 @@ impl Storage {
         if driver.has(Fault::FreesHiddenSubBuffersInUse) && driver.limits.iter().all(is_on_host) {
             self.sub_buffers.cover(parent, self.capacity)?;
         }
-        let races = driver.has(Fault::RacesOnSubBufferList);
-        if races {
-            // The lock then keeps commands apart from new sub-buffers, and old ones get released.
-            usage.require_full_path();
-        }
-        let keeps = races || driver.has(Fault::CrashesOnSubBufferRelease);
+        let keeps =
+            driver.has(Fault::CrashesOnSubBufferRelease) || driver.has(Fault::RacesOnSubBufferList);
         self.sub_buffers.create(parent, range, keeps)
     }
 

@@ -57,7 +57,9 @@ pub(crate) struct Usage<Q, E> {
     borrows: Borrows,
     /// Work that a host thread is doing now, such as a staged transfer. No event stands for it.
     host_work: SmallVec<[Use; 1]>,
-    /// The same for transfers that are staged in the background, each with its queue's address.
+    /// How much of it is closures of `Queue::lend`.
+    pub(crate) loans: usize,
+    /// As `host_work`, for transfers that are staged in the background, each with its queue's address.
     background: Vec<(usize, Use)>,
     events_numbered: u64,
 }
@@ -70,6 +72,7 @@ impl<Q, E: Clone> Usage<Q, E> {
             users: RangeMap::default(),
             borrows: Borrows::default(),
             host_work: SmallVec::new(),
+            loans: 0,
             background: Vec::new(),
             events_numbered: 0,
         }
@@ -198,6 +201,11 @@ impl<Q, E: Clone> Usage<Q, E> {
         (self.host_work.iter()).any(|work| work.conflicts_with(command))
             || (self.background.iter())
                 .any(|(own, work)| Some(*own) != followed && work.conflicts_with(command))
+    }
+
+    /// Whether there is host work other than loans.
+    pub(crate) fn has_transfer_on_host(&self) -> bool {
+        self.host_work.len() > self.loans || !self.background.is_empty()
     }
 
     pub(crate) fn begin_background_work(&mut self, queue: &Arc<Q>, work: Use) {

@@ -4,8 +4,8 @@
 //! runs, and a user event would make it undefined to release any object meanwhile. So a command
 //! that conflicts with it waits on the host, before it is enqueued.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, PoisonError};
 
 use super::{Access, try_lock_repeat};
 use crate::alloc::{Storage, Usage};
@@ -62,14 +62,4 @@ pub(crate) fn end_background_work(storage: &Storage, timeline: &Arc<Timeline>, w
 #[inline]
 pub(super) fn is_awaited(storage: &Storage) -> bool {
     storage.waiting_for_host.load(Relaxed) > 0
-}
-
-/// Returns once no host work on `storage` conflicts with `command`.
-pub(super) fn wait_for_end(storage: &Storage, command: &Use) {
-    let usage = lock(&storage.usage);
-    storage.waiting_for_host.fetch_add(1, Relaxed);
-    let ended = &storage.host_work_ended;
-    let woken = ended.wait_while(usage, |usage| usage.must_wait_for_host(command));
-    let _usage = woken.unwrap_or_else(PoisonError::into_inner);
-    storage.waiting_for_host.fetch_sub(1, Relaxed);
 }

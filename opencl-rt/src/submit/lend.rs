@@ -66,6 +66,7 @@ impl<'a, 'm> Loan<'a, 'm> {
                     access.to_use(|| submission.tells_parts_apart),
                 );
                 lock(&LENT).push((address(storage), work.clone()));
+                usage.loans += 1;
                 parts.push((storage, work.clone(), HostWork::begin(storage, usage, work)));
             }
         }
@@ -91,6 +92,7 @@ impl<'a, 'm> Loan<'a, 'm> {
             }
         }
         usage.record(self.timeline, work, end, &mut dismissed);
+        usage.loans -= 1;
         drop(usage);
         dismissed.into_iter().for_each(Timeline::drop_in_background);
     }

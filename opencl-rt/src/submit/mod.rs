@@ -137,7 +137,7 @@ impl<'a, 'm> Submission<'a, 'm> {
                 Obstacle::HostWork(storage, command) => {
                     lend::refuse_deadlock(call, storage, &command)?;
                     let _wait = timeline.driver.trace_wait(call);
-                    host_work::wait_for_end(storage, &command);
+                    drop(storage.lock_after_host_work(|usage| usage.must_wait_for_host(&command)));
                 }
                 Obstacle::Command(source, command) => {
                     let outcome = command.wait(call, Some(&source));

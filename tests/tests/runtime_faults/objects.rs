@@ -1,7 +1,7 @@
 //! Which of the driver's objects a command goes through. Drivers forgive what OpenCL leaves undefined
 //! here, so only the layer can show it.
 
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::channel;
 use std::time::Duration;
 
@@ -169,6 +169,38 @@ fn sub_buffers_can_be_released_between_commands_without_a_wait() -> Result<()> {
     drop((owned, parent, queue));
     assert_eq!(session.imbalances(), [""; 0]);
     Ok(())
+}
+
+#[test]
+fn a_first_sub_buffer_can_wait_for_a_blocking_call_but_not_for_a_loan() -> Result<()> {
+    static IS_READING: AtomicBool = AtomicBool::new(false);
+    let session = Session::start();
+    let settings = builder()?;
+    // SAFETY: the workaround only waits, and releases later.
+    let queue = unsafe { with_fault(Fault::RacesOnSubBufferList, || settings.build()) }?.queue()?;
+    let (parent, lent) = (queue.upload(&[1u8; 64])?, queue.zeros::<u8>(64)?);
+    // SAFETY: the closure enqueues nothing.
+    unsafe { queue.lend((&lent,), |_, _| lent.sub_buffer(..8))?? };
+    queue.finish()?;
+
+    let (has_begun, begun) = channel();
+    session.hook(move |call| {
+        if call.get("blocking_read") == Some(1) {
+            IS_READING.store(true, SeqCst);
+            has_begun.send(()).unwrap();
+            std::thread::sleep(Duration::from_millis(100));
+            IS_READING.store(false, SeqCst);
+        }
+        None
+    });
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(|| queue.download(&parent));
+        begun.recv_timeout(Duration::from_secs(60)).unwrap();
+        parent.sub_buffer(..8)?;
+        assert!(!IS_READING.load(SeqCst));
+        assert_eq!(reader.join().unwrap()?, [1; 64]);
+        Ok(())
+    })
 }
 
 #[test]
