@@ -52,21 +52,8 @@ pub fn test() -> Result {
     run(&mut cargo("check --workspace --locked"))?;
     steps.next("building the tests");
     let programs = test_programs::workspace()?;
-    let pocl = &drivers[0];
-    steps.next("tests that need no particular driver");
-    let mut results = general_tests(&programs, pocl);
-    steps.next("doctests");
-    results.run_doctests(pocl);
-    for driver in &drivers {
-        steps.next(format!("device tests, on {}", driver.label));
-        results.run_device_tests(&programs, driver);
-    }
-    steps.next("the runtime without its fast paths, on PoCL");
-    let mut plain = pocl.clone();
-    plain.set("OPENCL_RT_FAST_PATHS", "-all");
-    for program in programs.iter().filter(|program| program.name == "devices") {
-        results.run(program, &plain);
-    }
+    steps.next("tests");
+    let results = run_all(&programs, &drivers);
     steps.finish();
     if !is_ci_rust() {
         say(format!(
@@ -80,23 +67,37 @@ pub fn test() -> Result {
     Ok(())
 }
 
-/// Runs two programs at a time, since a build often leaves a core idle.
-fn general_tests(programs: &[TestProgram], driver: &Driver) -> Results {
+/// Runs two programs at a time, since a build or a driver often leaves a core idle.
+fn run_all(programs: &[TestProgram], drivers: &[Driver]) -> Results {
+    let pocl = &drivers[0];
     // The others would only wait for each other, since they build in one folder.
     let is_independent = |program: &TestProgram| ["cli", "update"].contains(&&*program.name);
-    let run_those = |independent: bool| {
+    let run_general = |independent: bool| {
         let mut results = Results::default();
         for program in programs {
             if !program.uses_device() && is_independent(program) == independent {
-                results.run(program, driver);
+                results.run(program, pocl);
             }
         }
         results
     };
     thread::scope(|scope| {
-        let independent = scope.spawn(|| run_those(true));
-        let mut results = run_those(false);
-        results.add(independent.join().expect("running a test never panics"));
+        let second = scope.spawn(|| {
+            let mut results = run_general(true);
+            for driver in drivers {
+                results.run_device_tests(programs, driver);
+            }
+            results
+        });
+        let mut results = run_general(false);
+        results.run_doctests(pocl);
+        say("the runtime without its fast paths, on PoCL");
+        let mut plain = pocl.clone();
+        plain.set("OPENCL_RT_FAST_PATHS", "-all");
+        for program in programs.iter().filter(|program| program.name == "devices") {
+            results.run(program, &plain);
+        }
+        results.add(second.join().expect("running a test never panics"));
         results
     })
 }

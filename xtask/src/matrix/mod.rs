@@ -17,6 +17,7 @@ use crate::shell::{Steps, is_debian_12, say};
 use crate::test_programs::{self, Results};
 use crate::{Result, packages};
 
+// Those that only build come last, so that they use the cores that all the others leave idle.
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Part {
     /// The device tests on Mesa's rusticl
@@ -26,12 +27,12 @@ pub enum Part {
     Pocl7,
     /// The device tests on PoCL-Remote 6.0, one job on two of its daemons, and a daemon's death
     Remote,
+    /// The device tests as a Windows program, under Wine
+    Wine,
     /// A build of all crates and their tests with the oldest Rust that they support
     OldestRust,
     /// `cargo check` for macOS, Android and 32-bit systems
     Targets,
-    /// The device tests as a Windows program, under Wine
-    Wine,
 }
 
 impl Part {
