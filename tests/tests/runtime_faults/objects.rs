@@ -43,7 +43,11 @@ fn no_command_conflicts_with_a_mapping_of_the_drivers() -> Result<()> {
     drop(writing);
     assert_eq!(calls(), [FILL, FILL]);
 
-    drop((alias, low));
+    // A forgotten guard keeps its context for good. The one above must end, or its cleanup would
+    // release the event of the last write-back during the next test.
+    let queue = builder()?.build()?.queue()?;
+    let mut buffer = queue.zeros::<u32>(1024)?;
+    calls();
     std::mem::forget(queue.map_mut(&mut buffer.slice_mut(..4)?)?);
     queue.fill(&mut buffer.slice_mut(4..)?, 3)?;
     drop(buffer);
