@@ -38,6 +38,12 @@ pub(crate) struct Use {
 }
 
 impl Use {
+    /// Conflicts with every other use.
+    pub(crate) const WRITE_ALL: Self = Self {
+        object: WHOLE,
+        writes: true,
+    };
+
     pub(crate) fn conflicts_with(&self, other: &Self) -> bool {
         (self.writes || other.writes) && overlap(&self.object, &other.object)
     }

@@ -22,7 +22,7 @@ pub(crate) use sub_buffers::limit_kept_sub_buffers;
 use crate::alloc::{Storage, Usage};
 use crate::command::Command;
 use crate::error::{During, Result};
-use crate::schedule::{Use, WHOLE};
+use crate::schedule::Use;
 use crate::sys::api;
 use crate::timeline::{Completion, Timeline};
 use crate::util::{lock, take_slow_path};
@@ -298,10 +298,7 @@ fn end_forgotten_map<'m>(
     usage: &mut Usage,
     dismissed: &mut Vec<Arc<Timeline>>,
 ) -> Result<Option<Obstacle<'m>>> {
-    let unmap = Use {
-        object: WHOLE,
-        writes: true,
-    };
+    let unmap = Use::WRITE_ALL;
     if usage.must_wait_for_host(&unmap) {
         return Ok(Some(Obstacle::HostWork(storage, unmap)));
     }

@@ -3,27 +3,21 @@
 use super::{Access, HostWork};
 use crate::alloc::{Storage, Usage};
 use crate::driver::Fault;
-use crate::schedule::{Use, WHOLE};
+use crate::schedule::Use;
 use crate::util::lock;
-
-/// Conflicts with all host work.
-const ALL: Use = Use {
-    object: WHOLE,
-    writes: true,
-};
 
 /// If the allocation keeps too many that nobody owns, releases them. One driver must first end the
 /// allocation's commands, so this may wait.
 pub(crate) fn limit_kept_sub_buffers(storage: &Storage) {
     let mut usage = lock(&storage.usage);
-    if !storage.sub_buffers.keeps_too_many() || usage.must_wait_for_host(&ALL) {
+    if !storage.sub_buffers.keeps_too_many() || usage.must_wait_for_host(&Use::WRITE_ALL) {
         return;
     }
     if storage.allocator.driver.has(Fault::RacesOnSubBufferList) {
         return storage.sub_buffers.release_unreferenced();
     }
     let timelines = Vec::from_iter(usage.queues().into_iter().cloned());
-    let _work = HostWork::begin(storage, &mut usage, ALL);
+    let _work = HostWork::begin(storage, &mut usage, Use::WRITE_ALL);
     drop(usage);
     if timelines
         .iter()
@@ -36,11 +30,11 @@ pub(crate) fn limit_kept_sub_buffers(storage: &Storage) {
 /// With `RacesOnSubBufferList`, a command on the parent holds every sub-buffer, and takes time that
 /// grows with the square of their number. So the ones that can go are released before it.
 pub(super) fn release_before(access: &Access<'_>, usage: &Usage) {
-    let storage = access.storage;
-    if storage.allocator.driver.has(Fault::RacesOnSubBufferList)
+    // Only that fault requires the full path, and only of an allocation that has had a sub-buffer.
+    if usage.requires_full_path()
         && access.sub_buffer.is_none()
-        && !usage.must_wait_for_host(&ALL)
+        && !usage.must_wait_for_host(&Use::WRITE_ALL)
     {
-        storage.sub_buffers.release_unreferenced();
+        access.storage.sub_buffers.release_unreferenced();
     }
 }
