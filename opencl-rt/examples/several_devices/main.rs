@@ -1,5 +1,5 @@
 //! Splits one job over every device of every platform, in proportion to their measured speed.
-//! With PoCL-Remote, the devices can be on other machines: see `docs/several-machines.md`.
+//! With PoCL-Remote, the devices can be on other machines: see `docs/devices.md`.
 //!
 //! The job is to find the inverses of 1, 2, 3 ... modulo a prime, which are quick to check.
 
