@@ -4,6 +4,7 @@
 
 mod files;
 mod headers;
+mod imports;
 pub mod layer;
 #[cfg(doctest)]
 mod manual;
@@ -16,6 +17,7 @@ use std::process::Command;
 
 pub use files::{copy_tree, edit, read_tree, write};
 pub use headers::{debian_headers, future_headers, headers, pinned_headers};
+pub use imports::Imports;
 pub use project::{Project, assert_no_lints, cargo, nested_target, on_windows};
 pub use skip::{CI_RUST, is_ci_rust, skip, skips_on_this_rust};
 

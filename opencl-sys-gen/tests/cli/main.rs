@@ -14,6 +14,7 @@ mod releases;
 mod same_bytes;
 mod selection;
 mod slice_form;
+mod structure;
 mod surface;
 
 use std::collections::BTreeMap;

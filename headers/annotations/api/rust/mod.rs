@@ -18,6 +18,7 @@ mod probe {
     pub mod extensions;
     pub mod platform;
     pub mod query;
+    pub mod support;
 }
 
 /// The faults of particular drivers, and what is done about them.
@@ -69,7 +70,7 @@ pub(crate) use self::checks::{
 };
 #[allow(unused_imports, reason = "an overlay can use any guard")]
 pub(crate) use self::{
-    probe::{builds::*, drivers::*, extensions::*, platform::*, query::*},
+    probe::{builds::*, drivers::*, extensions::*, platform::*, query::*, support::*},
     quirks::{
         commands::*, device_queues::*, faults::*, image_queue::*, kernel_names::*, lifetimes::*,
         pitches::*, refusals::*, replies::*, turns::*, user_events::*,

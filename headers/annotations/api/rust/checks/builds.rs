@@ -11,15 +11,14 @@ use crate::guards::probe::builds::{
     build_info, build_statuses, has_binary, has_source, program_devices, with_log,
 };
 use crate::guards::probe::query::Object;
-use crate::guards::quirks::faults::{Fault, has_fault};
+use crate::guards::probe::support::has_fault;
+use crate::guards::quirks::faults::Fault;
 use crate::guards::quirks::kernel_names::{names_fit_files, names_fit_list};
-use crate::guards::types::handles::borrow_handle;
 use crate::{
     CL_INVALID_OPERATION, CL_INVALID_PROGRAM_EXECUTABLE, CL_INVALID_VALUE, CL_PROGRAM_BINARIES,
     CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BINARY_TYPE, CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
     CL_PROGRAM_BINARY_TYPE_LIBRARY, CL_PROGRAM_BUILD_STATUS, CL_PROGRAM_KERNEL_NAMES,
-    CL_PROGRAM_NUM_KERNELS, CL_PROGRAM_REFERENCE_COUNT, CL_PROGRAM_SOURCE, cl_int, cl_program,
-    cl_uint,
+    CL_PROGRAM_NUM_KERNELS, CL_PROGRAM_REFERENCE_COUNT, CL_PROGRAM_SOURCE, cl_int, cl_uint,
 };
 
 fn invalid_operation(detail: impl Into<String>) -> Error {
@@ -148,16 +147,6 @@ pub(crate) fn includable(headers: &[Program], names: &[&str]) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// The program that a build callback is given. A failed link can give none.
-///
-/// # Safety
-/// `raw` must be null or live.
-pub(crate) unsafe fn program_in_callback(raw: &cl_program) -> Option<&Program> {
-    Claim::end_change(raw.addr());
-    // SAFETY: it is live and not null.
-    (!raw.is_null()).then(|| unsafe { borrow_handle(raw) })
 }
 
 /// Some drivers report success when a build with a callback has already failed.

@@ -3,7 +3,8 @@
 use super::objects::distinct;
 use crate::api::{Context, Device, Error, Result, get_device_info, info};
 use crate::guards::probe::query::{Object, parent};
-use crate::guards::quirks::faults::{Fault, has_fault};
+use crate::guards::probe::support::has_fault;
+use crate::guards::quirks::faults::Fault;
 use crate::guards::quirks::lifetimes::keep_sub_devices;
 use crate::{
     CL_CONTEXT_DEVICES, CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, CL_DEVICE_PARTITION_BY_COUNTS,

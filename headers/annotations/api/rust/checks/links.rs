@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::builds::program_in_callback;
 use crate::api::{BuildStatus, Error, Program, Result};
-use crate::guards::probe::builds::{build_info, build_statuses, has_source};
-use crate::guards::quirks::faults::{Fault, has_fault};
+use crate::guards::probe::builds::{build_info, build_statuses, has_source, program_in_callback};
+use crate::guards::probe::support::has_fault;
+use crate::guards::quirks::faults::Fault;
 use crate::{
     CL_INVALID_OPERATION, CL_PROGRAM_BINARY_TYPE, CL_PROGRAM_BINARY_TYPE_EXECUTABLE, cl_program,
     cl_uint,

@@ -1,7 +1,8 @@
 //! The rules for build options and header names. The runtime uses them too.
 
 use crate::api::{Error, Program, Result};
-use crate::guards::quirks::faults::{Fault, has_fault};
+use crate::guards::probe::support::has_fault;
+use crate::guards::quirks::faults::Fault;
 use crate::{CL_INVALID_BUILD_OPTIONS, CL_INVALID_VALUE};
 
 /// The options whose operand may be the next word.
@@ -79,7 +80,7 @@ pub(crate) fn compiler_options(program: &Program, options: &str) -> Result<Strin
     let (mut text, mut previous) = (String::new(), "");
     for word in split_options(options)? {
         let folder = (word.strip_prefix("-I")).or((previous == "-I").then_some(word));
-        let quoted = folder.and_then(|own| own.strip_prefix('"')?.strip_suffix('"'));
+        let quoted = folder.and_then(|folder| folder.strip_prefix('"')?.strip_suffix('"'));
         if quoted.unwrap_or(word).contains('"') || quoted == Some("") {
             let cause =
                 format!("have the word {word:?}, which this driver would split at its quotes");

@@ -2,15 +2,16 @@
 
 use std::ptr;
 
+use opencl_rt_core::marshal::claim::Claim;
 use opencl_rt_core::marshal::info::Query;
 use opencl_rt_core::{InfoValue, marshal};
 
-use super::query::Object;
+use super::query::{Object, borrow_handle};
 use crate::api::{BuildStatus, Device, Error, Program, Result, get_program_info, info};
 use crate::{
     CL_INVALID_DEVICE, CL_INVALID_PROGRAM, CL_INVALID_VALUE, CL_PROGRAM_BINARY_SIZES,
-    CL_PROGRAM_BUILD_LOG, CL_PROGRAM_BUILD_STATUS, CL_PROGRAM_DEVICES, cl_device_id, cl_uint,
-    clGetProgramBuildInfo,
+    CL_PROGRAM_BUILD_LOG, CL_PROGRAM_BUILD_STATUS, CL_PROGRAM_DEVICES, cl_device_id, cl_program,
+    cl_uint, clGetProgramBuildInfo,
 };
 
 /// A program's devices, as raw handles. A driver can refuse to retain a sub-device once all its
@@ -81,7 +82,7 @@ pub(crate) fn has_binary(program: &Program) -> bool {
 /// `query` must ask for the binaries of a program that is not being built: the driver fills them
 /// without being told their sizes.
 pub(crate) unsafe fn program_binaries(query: Query<'_>) -> Result<Vec<Vec<u8>>> {
-    // SAFETY: that is the query for their sizes, and the caller keeps them still.
+    // SAFETY: `CL_PROGRAM_BINARY_SIZES` is the query for their sizes, and the caller keeps them still.
     unsafe { marshal::info::blocks(query, CL_PROGRAM_BINARY_SIZES) }
 }
 
@@ -96,4 +97,14 @@ pub(crate) fn with_log(error: Error, program: Option<&Program>) -> Error {
     logs.iter().fold(error, |error, log| {
         error.with_detail(format!("build log:\n{}", log.trim_end()))
     })
+}
+
+/// The program that a build callback is given. A failed link can give none.
+///
+/// # Safety
+/// `raw` must be null or live.
+pub(crate) unsafe fn program_in_callback(raw: &cl_program) -> Option<&Program> {
+    Claim::end_change(raw.addr());
+    // SAFETY: the program is live and not null.
+    (!raw.is_null()).then(|| unsafe { borrow_handle(raw) })
 }

@@ -7,19 +7,10 @@ use std::borrow::Cow;
 use std::ffi::c_void;
 use std::sync::OnceLock;
 
-use opencl_rt_core::marshal::turn::{DRIVER, Turn};
-
-use super::platform::OnPlatform;
 use super::query::Object;
-use crate::api::{
-    DeviceType, Error, Platform, Result, SLOT_VERSIONS, Version, get_device_ids, get_platform_ids,
-};
-use crate::guards::quirks::faults::{Fault, Faults};
-use crate::{
-    CL_DEVICE_NOT_FOUND, CL_DEVICE_VERSION, CL_DRIVER_VERSION, CL_ICD2_TAG_KHR,
-    CL_INVALID_OPERATION, CL_PLATFORM_EXTENSIONS, CL_PLATFORM_NAME, CL_PLATFORM_VERSION,
-    cl_device_info,
-};
+use crate::api::{Platform, Result, SLOT_VERSIONS, Version, get_platform_ids};
+use crate::guards::quirks::faults::{Fault, Faults, parse_version};
+use crate::{CL_ICD2_TAG_KHR, CL_PLATFORM_EXTENSIONS, CL_PLATFORM_NAME, CL_PLATFORM_VERSION};
 
 type Slots = [bool; SLOT_VERSIONS.len()];
 
@@ -27,15 +18,15 @@ type Slots = [bool; SLOT_VERSIONS.len()];
 pub(crate) struct Driver {
     platform: Platform,
     name: String,
-    /// The version of OpenCL, and the driver's own if the platform shows it.
-    version: Version,
-    own_version: Option<Version>,
+    /// The version of OpenCL, and the driver's release if the platform shows it.
+    pub version: Version,
+    release: Option<Version>,
     /// Found on first use, since that can make the driver set its devices up.
     faults: OnceLock<Faults>,
     pub is_thread_safe: bool,
     /// The address of its dispatch table, if it is an ICD.
     table: Option<usize>,
-    callable: Slots,
+    pub callable: Slots,
 }
 
 impl Driver {
@@ -43,7 +34,7 @@ impl Driver {
         if let Some(faults) = self.faults.get() {
             return Ok(*faults);
         }
-        let faults = Faults::of_driver(&self.platform, &self.name, self.own_version)?;
+        let faults = Faults::of_driver(&self.platform, &self.name, self.release)?;
         Ok(*self.faults.get_or_init(|| faults))
     }
 }
@@ -91,69 +82,30 @@ pub(crate) fn all_are_thread_safe() -> bool {
     installed().is_some_and(|installed| installed.all_are_thread_safe)
 }
 
-/// False if no platform's name has `fault` in the table. It lets a guard on a hot path return at once.
+/// False if no platform's name has `fault` in the table. A guard on a hot path then returns at once.
 #[inline]
 pub(crate) fn is_suspected(fault: Fault) -> bool {
     installed().is_none_or(|installed| installed.suspected.has(fault))
 }
 
-/// The driver of an argument, unless that names no platform.
-pub(crate) fn driver(object: &dyn OnPlatform) -> Result<Option<Cow<'static, Driver>>> {
-    let Some(platform) = object.platform()? else {
-        return Ok(None);
-    };
+/// A platform's driver. One that the loader does not list is probed on each call.
+pub(crate) fn driver_of(platform: Platform) -> Result<Cow<'static, Driver>> {
     let drivers = installed().map_or(&[][..], |installed| &installed.drivers);
-    Ok(Some(
-        match drivers.iter().find(|d| d.platform == platform) {
-            Some(driver) => Cow::Borrowed(driver),
-            None => Cow::Owned(probe_driver(platform)?),
-        },
-    ))
+    match drivers.iter().find(|driver| driver.platform == platform) {
+        Some(driver) => Ok(Cow::Borrowed(driver)),
+        None => probe_driver(platform).map(Cow::Owned),
+    }
 }
 
-/// Checks that an object's platform has the function in a slot of the dispatch table, and takes the
-/// turn if its driver needs that. The generator makes this the first check of every function.
+/// Whether every driver is known to have the function in a slot, and lets any thread call it.
 #[inline]
-pub(crate) fn provided(object: &impl OnPlatform, slot: usize) -> Result<Option<Turn>> {
-    if INSTALLED
-        .get()
-        .is_some_and(|installed| installed.unchecked[slot])
-    {
-        return Ok(None);
-    }
-    provided_by_driver(object, slot)
+pub(crate) fn needs_no_check(slot: usize) -> bool {
+    installed().is_some_and(|installed| installed.unchecked[slot])
 }
 
-fn provided_by_driver(object: &dyn OnPlatform, slot: usize) -> Result<Option<Turn>> {
-    let Some(driver) = driver(object)? else {
-        return Ok(None);
-    };
-    if driver.callable[slot] {
-        return Ok((!driver.is_thread_safe).then(|| DRIVER.take()));
-    }
-    let short = |version: Version| format!("{}.{}", version.major(), version.minor());
-    let detail = match SLOT_VERSIONS[slot] {
-        since if since > driver.version => format!(
-            "it needs OpenCL {}, and the platform is {}",
-            short(since),
-            short(driver.version)
-        ),
-        _ => "the platform's driver does not provide it".to_owned(),
-    };
-    Err(Error::new(CL_INVALID_OPERATION, detail))
-}
-
-/// Whether an object's platform has the function in a slot of the dispatch table.
-pub(crate) fn has_slot(object: &dyn OnPlatform, slot: usize) -> Result<bool> {
-    if installed().is_some_and(|installed| installed.unchecked[slot]) {
-        return Ok(true);
-    }
-    Ok(driver(object)?.is_none_or(|driver| driver.callable[slot]))
-}
-
-/// Finds an object's driver by its dispatch table, if exactly one driver has that table. This is
-/// better than asking: a query would go through the object's context and device, and a driver may
-/// refuse it once their handles are released.
+/// Finds an object's driver by its dispatch table, if exactly one driver has that table. A query
+/// would go through the object's context and device, and a driver may refuse it once their handles
+/// are released.
 ///
 /// # Safety
 /// `object` must be a live OpenCL object.
@@ -183,7 +135,7 @@ pub(crate) unsafe fn dispatched_to(object: *mut c_void) -> Option<Platform> {
 fn probe_driver(platform: Platform) -> Result<Driver> {
     // SAFETY: these queries return text.
     let text = |name| unsafe { platform.ask::<String>(name) };
-    let (version, own_version) = versions(&text(CL_PLATFORM_VERSION)?);
+    let (version, release) = versions(&text(CL_PLATFORM_VERSION)?);
     let mut callable = SLOT_VERSIONS.map(|since| since <= version);
     let is_icd = text(CL_PLATFORM_EXTENSIONS)?
         .split_whitespace()
@@ -203,10 +155,10 @@ fn probe_driver(platform: Platform) -> Result<Driver> {
     let name = text(CL_PLATFORM_NAME)?;
     Ok(Driver {
         platform,
-        is_thread_safe: !Faults::listed(&name, own_version).has(Fault::NotThreadSafe),
+        is_thread_safe: !Faults::listed(&name, release).has(Fault::NotThreadSafe),
         name,
         version,
-        own_version,
+        release,
         faults: OnceLock::new(),
         table: table.map(<*const usize>::addr),
         callable,
@@ -220,22 +172,4 @@ fn versions(text: &str) -> (Version, Option<Version>) {
     let mut words = text.strip_prefix("OpenCL ").unwrap_or("").split(' ');
     let opencl = words.next().and_then(parse_version).unwrap_or(oldest);
     (opencl.max(oldest), words.find_map(parse_version))
-}
-
-/// The major and minor version at the start of a word such as `22.3.6-devel`.
-pub(crate) fn parse_version(word: &str) -> Option<Version> {
-    let (major, rest) = word.split_once('.')?;
-    let minor = rest.split(|c: char| !c.is_ascii_digit()).next()?;
-    Some(Version::new(major.parse().ok()?, minor.parse().ok()?, 0))
-}
-
-/// What each device of a platform answers to `CL_DEVICE_VERSION` or `CL_DRIVER_VERSION`.
-pub(crate) fn device_texts(platform: &Platform, name: cl_device_info) -> Result<Vec<String>> {
-    assert!(matches!(name, CL_DEVICE_VERSION | CL_DRIVER_VERSION));
-    let devices = match get_device_ids(platform, DeviceType::ALL) {
-        Err(error) if error.code() == CL_DEVICE_NOT_FOUND => Vec::new(),
-        other => other?,
-    };
-    // SAFETY: both queries return text.
-    (devices.iter().map(|device| unsafe { device.ask(name) })).collect()
 }

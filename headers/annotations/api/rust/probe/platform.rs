@@ -6,11 +6,13 @@ use std::ptr::{self, NonNull};
 use opencl_rt_core::marshal::convert::FromRaw;
 
 use super::drivers::dispatched_to;
-use super::query::Object;
-use crate::api::{Context, ContextProperties, Device, Error, Platform, Result};
-use crate::guards::types::handles::borrow_handle;
+use super::query::{InContext, Object, borrow_handle};
+use crate::api::{
+    CommandQueue, Context, ContextProperties, Device, Error, Event, Kernel, Mem, Platform, Program,
+    Result, Sampler,
+};
 use crate::{
-    CL_CONTEXT_DEVICES, CL_CONTEXT_PLATFORM, CL_DEVICE_PLATFORM, CL_INVALID_PROPERTY,
+    CL_CONTEXT_DEVICES, CL_CONTEXT_PLATFORM, CL_DEVICE_PLATFORM, CL_INVALID_PROPERTY, cl_context,
     cl_platform_id,
 };
 
@@ -52,6 +54,23 @@ impl OnPlatform for Context {
         }
     }
 }
+
+macro_rules! through_context {
+    ($($type:ty),*) => {$(
+        impl OnPlatform for $type {
+            fn platform(&self) -> Result<Option<Platform>> {
+                // SAFETY: the object is live.
+                if let Some(platform) = unsafe { dispatched_to(self.as_raw().cast()) } {
+                    return Ok(Some(platform));
+                }
+                let context: cl_context = self.context()?.as_ptr().cast();
+                // SAFETY: an object keeps its context alive, or else `keep_context` has.
+                unsafe { borrow_handle::<Context, _>(&context) }.platform()
+            }
+        }
+    )*};
+}
+through_context!(CommandQueue, Mem, Program, Kernel, Event, Sampler);
 
 #[cfg(not(lacks = "cl_command_buffer_khr"))]
 impl OnPlatform for crate::api::CommandBufferKhr {

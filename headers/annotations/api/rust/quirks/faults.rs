@@ -3,9 +3,8 @@
 use std::cell::Cell;
 use std::fmt::{self, Debug};
 
-use crate::api::{Error, Platform, Result, Version};
-use crate::guards::probe::drivers::{device_texts, driver, parse_version};
-use crate::guards::probe::platform::OnPlatform;
+use crate::api::{Platform, Result, Version};
+use crate::guards::probe::query::device_texts;
 use crate::{CL_DEVICE_VERSION, CL_DRIVER_VERSION};
 
 /// Something that a driver gets wrong, and that the slice form or the runtime works around.
@@ -162,7 +161,7 @@ const RUSTICL: &str = "rusticl";
 const MESA_25: Version = Version::new(25, 0, 0);
 /// For a guard that was tried on 22.3, and could make later releases block where they should not.
 const MESA_23: Version = Version::new(23, 0, 0);
-/// Its sub-buffers were written anew.
+/// The release in which sub-buffers were written anew.
 const POCL_7: Version = Version::new(7, 0, 0);
 
 /// The versions of a driver that get a guard. It is `All`, unless some are known not to have the
@@ -239,11 +238,6 @@ thread_local! {
 pub struct Faults(u64);
 
 impl Faults {
-    /// The faults of a platform's driver, and those that [`with_fault`] forces at this moment.
-    pub fn of(platform: &Platform) -> Result<Self> {
-        Self::of_object(platform)
-    }
-
     /// Whether `fault` is in the set.
     #[inline]
     pub fn has(self, fault: Fault) -> bool {
@@ -254,9 +248,9 @@ impl Faults {
         Self(self.0 | 1 << fault as u32)
     }
 
-    fn of_object(object: &dyn OnPlatform) -> Result<Self> {
-        let listed = driver(object)?.map_or(Ok(Self::default()), |driver| driver.faults())?;
-        Ok(listed.union(FORCED.get()))
+    /// The faults that [`with_fault`] forces at this moment.
+    pub(crate) fn forced() -> Self {
+        FORCED.get()
     }
 
     pub(crate) fn union(self, other: Self) -> Self {
@@ -307,22 +301,11 @@ impl Debug for Faults {
     }
 }
 
-/// Whether the driver of an object has a fault.
-pub(crate) fn has_fault(object: &impl OnPlatform, fault: Fault) -> Result<bool> {
-    Ok(Faults::of_object(object)?.has(fault))
-}
-
-/// Fails with `code` and `detail` if the driver of an object has a fault.
-pub(crate) fn refuse_with_fault(
-    object: &impl OnPlatform,
-    fault: Fault,
-    code: i32,
-    detail: &'static str,
-) -> Result<()> {
-    match has_fault(object, fault)? {
-        true => Err(Error::new(code, detail)),
-        false => Ok(()),
-    }
+/// The major and minor version at the start of a word such as `22.3.6-devel`.
+pub(crate) fn parse_version(word: &str) -> Option<Version> {
+    let (major, rest) = word.split_once('.')?;
+    let minor = rest.split(|c: char| !c.is_ascii_digit()).next()?;
+    Some(Version::new(major.parse().ok()?, minor.parse().ok()?, 0))
 }
 
 /// Runs `body` as if every driver had `fault`, so that a test can try a workaround anywhere. It

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 
 use bytemuck::Pod;
 
-use super::faults::{Fault, has_fault};
+use super::faults::Fault;
 use crate::api::{Context, ImageDesc, ImageFormat, Mem, Result};
 use crate::guards::checks::bounds::mem_type;
 use crate::guards::checks::images::{host_layout, sizes_of};
+use crate::guards::probe::support::has_fault;
 use crate::{CL_MEM_OBJECT_IMAGE1D_ARRAY, cl_mem_object_type};
 
 /// The specification puts the layers of a 1D array a slice pitch apart, and most drivers a row pitch.
@@ -35,7 +36,7 @@ pub(crate) fn portable_desc<'a>(desc: &ImageDesc<'a>) -> ImageDesc<'a> {
 }
 
 /// The data and the pitches to create an image with. For a driver that ignores pitches, the data is
-/// a copy without the gaps. It must have passed `fills_image`.
+/// a copy without the gaps. The data must have passed `fills_image`.
 pub(crate) fn initial_pixels<'a, T: Pod>(
     context: &Context,
     host: &'a [T],

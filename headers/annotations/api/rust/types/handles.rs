@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::ffi::c_void;
 use std::mem::offset_of;
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 
 use opencl_rt_core::marshal;
 use opencl_rt_core::marshal::convert::{Element, FromRaw, Owner, ToRaw};
 
 use crate::api::Result;
 use crate::guards::probe::extensions::count_by_name;
+use crate::guards::probe::query::borrow_handle;
 use crate::guards::quirks::device_queues::lock_to_release_queue;
 use crate::guards::quirks::turns::take_turn_for_handle;
 use crate::guards::quirks::user_events::{note_event, poll_before_release};
@@ -133,7 +134,7 @@ unsafe fn count_device(
     unsafe {
         let _turn = take_turn_for_handle(device.cast());
         let handle = borrow_handle::<Device, _>(&device);
-        match crate::guards::probe::drivers::has_slot(handle, offset / size_of::<usize>()) {
+        match crate::guards::probe::support::has_slot(handle, offset / size_of::<usize>()) {
             Ok(true) => count(device),
             Ok(false) => CL_SUCCESS,
             Err(error) => error.code(),
@@ -246,16 +247,4 @@ marshal::handle::extension_handle! {
     #[doc(alias("cl_semaphore_khr", "clRetainSemaphoreKHR", "clReleaseSemaphoreKHR"))]
     pub struct SemaphoreKhr(crate::cl_semaphore_khr, Platform);
     unsafe { count_by_name(c"clRetainSemaphoreKHR", c"clReleaseSemaphoreKHR") }
-}
-
-/// Borrows a C handle as its owned type, without touching its count.
-///
-/// # Safety
-/// `raw` must be live and not null, and `Handle` its transparent wrapper.
-pub(crate) unsafe fn borrow_handle<Handle: FromRaw<Raw = *mut Object>, Object>(
-    raw: &*mut Object,
-) -> &Handle {
-    const { assert!(size_of::<Handle>() == size_of::<*mut Object>()) };
-    // SAFETY: the caller vouches for the layout and the value.
-    unsafe { &*ptr::from_ref(raw).cast() }
 }

@@ -37,7 +37,7 @@ pub fn same_platform<'a, T: OnPlatform + 'a>(
 }
 
 /// Checks that an extension's table is that of the object's platform, and takes the turn if its driver
-/// needs that. The generator makes this the first check of every method of a table.
+/// needs that. The generator makes this guard the first check of every method of a table.
 pub fn own_table(platform: &Platform, object: &impl OnPlatform) -> Result<Option<Turn>> {
     if object.platform()?.is_none_or(|found| found == *platform) {
         return take_turn(platform);

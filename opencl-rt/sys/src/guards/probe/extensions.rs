@@ -8,16 +8,15 @@ use std::mem::{offset_of, transmute};
 use opencl_rt_core::marshal::convert::{FromRaw, Owner};
 use opencl_rt_core::marshal::{Address, StatusText, call, entry};
 
-use super::query::Object;
+use super::query::{Object, all_devices};
 use crate::api::{
-    DeviceType, Error, NameVersion, Platform, Result, STATUS_MEANINGS, Status, Version,
-    get_device_ids, get_platform_info, info,
+    Error, NameVersion, Platform, Result, STATUS_MEANINGS, Status, Version, get_platform_info, info,
 };
 use crate::guards::quirks::turns::{take_turn, take_turn_for_handle};
 use crate::{
-    CL_DEVICE_EXTENSIONS, CL_DEVICE_EXTENSIONS_WITH_VERSION, CL_DEVICE_NOT_FOUND,
-    CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_PLATFORM_EXTENSIONS,
-    CL_PLATFORM_EXTENSIONS_WITH_VERSION, cl_icd_dispatch, cl_int, cl_uint,
+    CL_DEVICE_EXTENSIONS, CL_DEVICE_EXTENSIONS_WITH_VERSION, CL_INVALID_OPERATION,
+    CL_INVALID_VALUE, CL_PLATFORM_EXTENSIONS, CL_PLATFORM_EXTENSIONS_WITH_VERSION, cl_icd_dispatch,
+    cl_int, cl_uint,
 };
 
 /// Checks that the platform or one of its devices reports the extension, and that none reports it
@@ -27,10 +26,7 @@ pub(crate) fn extension_supported(
     extension: &str,
     versions: Option<[Version; 2]>,
 ) -> Result<()> {
-    let devices = match get_device_ids(platform, DeviceType::ALL) {
-        Err(error) if error.code() == CL_DEVICE_NOT_FOUND => Vec::new(),
-        devices => devices?,
-    };
+    let devices = all_devices(platform)?;
     let queries = [CL_PLATFORM_EXTENSIONS, CL_PLATFORM_EXTENSIONS_WITH_VERSION];
     // SAFETY: these are a platform's queries for names, and for names with versions.
     let mut found = unsafe { lists_extension(platform, queries, extension, versions) }?;
@@ -90,7 +86,7 @@ pub(crate) fn extension_address(platform: &Platform, name: &CStr) -> Result<Addr
     // SAFETY: the platform has the function that is called, and an address is null or a function.
     unsafe {
         Ok(transmute::<*mut c_void, Address>(
-            match super::drivers::has_slot(platform, slot)? {
+            match super::support::has_slot(platform, slot)? {
                 true => crate::clGetExtensionFunctionAddressForPlatform(
                     platform.as_raw(),
                     name.as_ptr(),

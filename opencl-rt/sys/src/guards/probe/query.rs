@@ -9,18 +9,17 @@ use opencl_rt_core::InfoValue;
 use opencl_rt_core::marshal::convert::{FromRaw, ToRaw};
 use opencl_rt_core::marshal::info::Query;
 
-use super::drivers::dispatched_to;
-use super::platform::OnPlatform;
 use crate::api::{
-    CommandQueue, Context, Device, Event, Kernel, Mem, Platform, Program, Result, Sampler,
+    CommandQueue, Context, Device, DeviceType, Event, Kernel, Mem, Platform, Program, Result,
+    Sampler, get_device_ids,
 };
-use crate::guards::types::handles::borrow_handle;
 use crate::{
-    CL_DEVICE_PARENT_DEVICE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_EVENT_CONTEXT,
-    CL_KERNEL_CONTEXT, CL_MEM_CONTEXT, CL_PROGRAM_CONTEXT, CL_QUEUE_CONTEXT, CL_SAMPLER_CONTEXT,
-    cl_context, cl_device_id, cl_int, cl_platform_id, cl_uint, clGetCommandQueueInfo,
-    clGetContextInfo, clGetDeviceInfo, clGetEventInfo, clGetKernelInfo, clGetMemObjectInfo,
-    clGetPlatformInfo, clGetProgramInfo, clGetSamplerInfo,
+    CL_DEVICE_NOT_FOUND, CL_DEVICE_PARENT_DEVICE, CL_DEVICE_VERSION, CL_DRIVER_VERSION,
+    CL_EVENT_COMMAND_EXECUTION_STATUS, CL_EVENT_CONTEXT, CL_KERNEL_CONTEXT, CL_MEM_CONTEXT,
+    CL_PROGRAM_CONTEXT, CL_QUEUE_CONTEXT, CL_SAMPLER_CONTEXT, cl_context, cl_device_id,
+    cl_device_info, cl_int, cl_platform_id, cl_uint, clGetCommandQueueInfo, clGetContextInfo,
+    clGetDeviceInfo, clGetEventInfo, clGetKernelInfo, clGetMemObjectInfo, clGetPlatformInfo,
+    clGetProgramInfo, clGetSamplerInfo,
 };
 
 type Getter<Raw> =
@@ -91,18 +90,6 @@ macro_rules! in_context {
         impl InContext for $type {
             const CONTEXT: cl_uint = $context;
         }
-
-        impl OnPlatform for $type {
-            fn platform(&self) -> Result<Option<Platform>> {
-                // SAFETY: the object is live.
-                if let Some(platform) = unsafe { dispatched_to(self.as_raw().cast()) } {
-                    return Ok(Some(platform));
-                }
-                let context: cl_context = self.context()?.as_ptr().cast();
-                // SAFETY: an object keeps its context alive, or else `keep_context` has.
-                unsafe { borrow_handle::<Context, _>(&context) }.platform()
-            }
-        }
     )*};
 }
 in_context! {
@@ -124,4 +111,32 @@ pub(crate) fn parent(device: &Device) -> Result<Option<Device>> {
 pub(crate) fn execution_status(event: &Event) -> Result<cl_int> {
     // SAFETY: the query returns a number.
     unsafe { event.ask(CL_EVENT_COMMAND_EXECUTION_STATUS) }
+}
+
+/// A platform's devices. Having none is no error.
+pub(crate) fn all_devices(platform: &Platform) -> Result<Vec<Device>> {
+    match get_device_ids(platform, DeviceType::ALL) {
+        Err(error) if error.code() == CL_DEVICE_NOT_FOUND => Ok(Vec::new()),
+        devices => devices,
+    }
+}
+
+/// What each device of a platform answers to `CL_DEVICE_VERSION` or `CL_DRIVER_VERSION`.
+pub(crate) fn device_texts(platform: &Platform, name: cl_device_info) -> Result<Vec<String>> {
+    assert!(matches!(name, CL_DEVICE_VERSION | CL_DRIVER_VERSION));
+    let devices = all_devices(platform)?;
+    // SAFETY: both queries return text.
+    (devices.iter().map(|device| unsafe { device.ask(name) })).collect()
+}
+
+/// Borrows a C handle as its owned type, without touching its count.
+///
+/// # Safety
+/// `raw` must be live and not null, and `Handle` its transparent wrapper.
+pub(crate) unsafe fn borrow_handle<Handle: FromRaw<Raw = *mut Object>, Object>(
+    raw: &*mut Object,
+) -> &Handle {
+    const { assert!(size_of::<Handle>() == size_of::<*mut Object>()) };
+    // SAFETY: the caller vouches for the layout and the value.
+    unsafe { &*ptr::from_ref(raw).cast() }
 }

@@ -2,10 +2,11 @@
 #![cfg_attr(rustfmt, rustfmt_skip)]
 //! Replaces commands that a driver gets wrong with ones that do the same job.
 
-use super::faults::{Fault, has_fault};
+use super::faults::Fault;
 use crate::api::{CommandQueue, Event, Mem, Result, wait_for_events};
 use crate::guards::probe::drivers::is_suspected;
 use crate::guards::probe::query::{Object, execution_status};
+use crate::guards::probe::support::has_fault;
 use crate::{
     CL_EVENT_COMMAND_EXECUTION_STATUS, CL_EVENT_COMMAND_QUEUE, CL_MEM_ASSOCIATED_MEMOBJECT,
     CL_MEM_OFFSET, CL_SUBMITTED, cl_command_queue, cl_event_info,
@@ -51,7 +52,7 @@ pub(crate) fn update_status(event: &Event, key: cl_event_info) -> Result<()> {
     if lags && has_fault(event, FAULT)? && execution_status(event)? == CL_SUBMITTED {
         // SAFETY: the query returns a queue, or null for a user event.
         let queue: cl_command_queue = unsafe { event.ask(CL_EVENT_COMMAND_QUEUE) }?;
-        // That driver submits a command only when nothing holds it back, so this wait ends. A
+        // Such a driver submits a command only when nothing holds it back, so this wait ends. A
         // failure shows in the status.
         if !queue.is_null() {
             _ = wait_for_events(std::slice::from_ref(event));

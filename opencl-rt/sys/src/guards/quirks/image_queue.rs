@@ -4,12 +4,13 @@
 
 #![allow(deprecated, reason = "every version has these functions")]
 
-use super::faults::{Fault, has_fault};
+use super::faults::Fault;
 use crate::api::{
     CommandQueue, Context, Device, Result, create_command_queue, enqueue_marker,
     enqueue_wait_for_events, finish, flush,
 };
 use crate::guards::probe::query::{Object, parent};
+use crate::guards::probe::support::has_fault;
 use crate::{
     CL_CONTEXT_DEVICES, CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE, CL_QUEUE_PROPERTIES, cl_device_id,
 };
@@ -59,8 +60,8 @@ fn follow(queue: &CommandQueue, other: &CommandQueue) -> Result<()> {
 /// A new queue on the ancestor that the context lists in place of the queue's device, if it does.
 fn queue_on_root(queue: &CommandQueue) -> Result<Option<CommandQueue>> {
     // SAFETY: the query returns a device.
-    let own: Device = unsafe { queue.ask(CL_QUEUE_DEVICE) }?;
-    let Some(mut root) = parent(&own)? else {
+    let device: Device = unsafe { queue.ask(CL_QUEUE_DEVICE) }?;
+    let Some(mut root) = parent(&device)? else {
         return Ok(None);
     };
     while let Some(next) = parent(&root)? {
@@ -72,7 +73,7 @@ fn queue_on_root(queue: &CommandQueue) -> Result<Option<CommandQueue>> {
         let listed: Vec<cl_device_id> = context.ask(CL_CONTEXT_DEVICES)?;
         (context, queue.ask(CL_QUEUE_PROPERTIES)?, listed)
     };
-    let replaced = listed.contains(&root.as_raw()) && !listed.contains(&own.as_raw());
+    let replaced = listed.contains(&root.as_raw()) && !listed.contains(&device.as_raw());
     let create = || create_command_queue(&context, &root, flags);
     replaced.then(create).transpose()
 }

@@ -6,10 +6,11 @@ use std::ptr;
 
 use opencl_rt_core::marshal::info::Query;
 
-use super::faults::{Fault, has_fault};
+use super::faults::Fault;
 use crate::api::{Error, Program, Result};
 use crate::guards::probe::builds::program_binaries;
 use crate::guards::probe::query::Object;
+use crate::guards::probe::support::has_fault;
 use crate::{
     CL_INVALID_OPERATION, CL_INVALID_PROGRAM_EXECUTABLE, CL_PROGRAM_BINARIES,
     CL_PROGRAM_KERNEL_NAMES, clGetProgramInfo,

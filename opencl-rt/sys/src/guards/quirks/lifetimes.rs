@@ -4,9 +4,10 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use super::faults::{Fault, has_fault};
+use super::faults::Fault;
 use crate::api::{CommandQueue, Context, Device, Result};
 use crate::guards::probe::query::{Object, parent};
+use crate::guards::probe::support::has_fault;
 use crate::{
     CL_QUEUE_ON_DEVICE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES, cl_bitfield,
 };

@@ -3,9 +3,10 @@
 //! Refuses valid calls that a driver would answer with a wrong result, or with damage. Each
 //! function is named for what the driver must get right.
 
-use super::faults::{Fault, refuse_with_fault};
+use super::faults::Fault;
 use crate::api::{Context, Event, ImageDesc, Mem, Result};
 use crate::guards::checks::bounds::{Triple, mem_type};
+use crate::guards::probe::support::refuse_with_fault;
 use crate::{
     CL_INVALID_OPERATION, CL_MEM_OBJECT_IMAGE1D_ARRAY, CL_MEM_OBJECT_IMAGE1D_BUFFER,
     CL_MEM_OBJECT_IMAGE2D_ARRAY, CL_PROFILING_INFO_NOT_AVAILABLE, cl_mem_object_type,

@@ -7,8 +7,9 @@ use std::ffi::c_void;
 use opencl_rt_core::marshal::turn::{DRIVER, Turn, TurnLock};
 
 use crate::api::{Program, Result};
-use crate::guards::probe::drivers::{all_are_thread_safe, dispatched_driver, driver};
+use crate::guards::probe::drivers::{all_are_thread_safe, dispatched_driver};
 use crate::guards::probe::platform::OnPlatform;
+use crate::guards::probe::support::driver;
 
 /// Takes the turn if the object's driver needs that. An argument that names no platform, such as an
 /// empty list of properties, may lead to any driver.
@@ -20,7 +21,7 @@ pub fn take_turn(object: &impl OnPlatform) -> Result<Option<Turn>> {
     Ok(needed.then(|| DRIVER.take()))
 }
 
-/// Like [`take_turn`], for a retain or a release. Those cannot report an error, so this asks the
+/// Like [`take_turn`], for a retain or a release. Neither can report an error, so this asks the
 /// driver nothing, and takes the turn when in doubt.
 ///
 /// # Safety

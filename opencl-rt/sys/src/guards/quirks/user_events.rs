@@ -6,7 +6,7 @@
 //! is to set the event would never get its turn. So we remember where a queue waits for one, and a
 //! blocking call first polls until the driver can run it to its end.
 //!
-//! All of this happens during the turn, and does nothing for other drivers.
+//! These guards run during the turn, and do nothing for other drivers.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -16,10 +16,11 @@ use std::time::Duration;
 use opencl_rt_core::marshal::status;
 use opencl_rt_core::marshal::turn::DRIVER;
 
-use super::faults::{Fault, has_fault};
+use super::faults::Fault;
 use crate::api::{CommandQueue, Event, Result};
 use crate::guards::probe::platform::OnPlatform;
 use crate::guards::probe::query::{Object, execution_status};
+use crate::guards::probe::support::has_fault;
 use crate::{
     CL_COMPLETE, CL_EVENT_COMMAND_QUEUE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
     CL_QUEUE_PROPERTIES, CL_QUEUE_REFERENCE_COUNT, cl_bitfield, cl_command_queue, cl_uint,
@@ -174,7 +175,7 @@ fn can_end(event: &Event) -> Result<bool> {
     while let Some(command) = first_blocked(queue) {
         let Some(marker) = &command.marker else {
             // Out of order, a command waits only for its own list.
-            return blocked_command_of(event).map_or(Ok(true), |own| unblock(&own));
+            return blocked_command_of(event).map_or(Ok(true), |command| unblock(&command));
         };
         if !has_ended(event)? {
             // SAFETY: the list holds one live event.
