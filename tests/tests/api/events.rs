@@ -14,7 +14,7 @@ fn status(event: &Event) -> ExecutionStatus {
 fn holds_back(hold: impl FnOnce(&CommandQueue, &[Event]) -> Result<()>) {
     let rig = Rig::chosen();
     let (buffer, mut filled) = (rig.buffer(&[0u8]), None);
-    // SAFETY: it is set once, before anything is released.
+    // SAFETY: the event is set once, before anything is released.
     let gate = unsafe { create_user_event(&rig.context) }.unwrap();
     hold(&rig.queue, from_ref(&gate)).unwrap();
     enqueue_fill_buffer(&rig.queue, &buffer, &[1u8], 0, 1, &[], Some(&mut filled)).unwrap();
@@ -111,8 +111,9 @@ fn a_queue_takes_properties() {
     );
 }
 
+/// The drivers of CI have all dropped this function, so `tests/tests/layer` fakes its success.
 #[test]
-fn a_property_of_a_queue_is_changed() {
+fn a_queue_changes_its_properties_only_if_the_driver_says_so() {
     let rig = Rig::chosen();
     let flag = CommandQueueProperties::PROFILING_ENABLE;
     // SAFETY: no other thread has the queue.
@@ -130,10 +131,6 @@ fn a_property_of_a_queue_is_changed() {
             "{error}"
         ),
     }
-    skipped(
-        now == flag,
-        "the driver has dropped this function, so only its answer is checked",
-    );
 }
 
 #[test]

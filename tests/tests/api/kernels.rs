@@ -157,7 +157,7 @@ fn a_closure_runs_as_a_native_kernel() {
 }
 
 /// Intel's driver reports OpenCL 3.1 and leaves this function's slot empty, and older loaders do not
-/// export it.
+/// export it. `tests/tests/layer` fakes its success.
 #[test]
 fn a_suggested_local_size_divides_the_range_or_is_refused() {
     let rig = Rig::chosen();

@@ -62,5 +62,16 @@ fn refused<T: std::fmt::Debug>(result: Result<T>, code: i32) -> String {
     error.to_string()
 }
 
+/// Runs a kernel that writes one number through its only parameter, and returns that number.
+fn number_from(rig: &Rig, program: &Program, name: &str) -> i32 {
+    let (kernel, out) = (create_kernel(program, name).unwrap(), rig.buffer(&[0i32]));
+    // SAFETY: the kernel writes the one element that the buffer has.
+    unsafe {
+        set_kernel_arg_mem(&kernel, 0, Some(&out)).unwrap();
+        enqueue_task(&rig.queue, &kernel, &[], None).unwrap();
+    }
+    rig.contents(&out)[0]
+}
+
 /// Long enough for any driver's callback, and short enough to fail rather than hang.
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(60);

@@ -1,24 +1,13 @@
 use std::slice::from_ref;
-use std::sync::mpsc::channel;
+use std::sync::mpsc::{TryRecvError, channel};
 
 use opencl_rt_sys::api::*;
 use opencl_rt_sys::*;
 use opencl_rt_tests::rig::{Rig, SOURCE};
 
-use crate::{PATIENCE, refused, skipped};
+use crate::{PATIENCE, number_from, refused, skipped};
 
 const BROKEN: &str = "kernel void k() { no_such_name = 1; }";
-
-/// Runs a kernel that writes one number through its only parameter.
-fn result(rig: &Rig, program: &Program, name: &str) -> i32 {
-    let (kernel, out) = (create_kernel(program, name).unwrap(), rig.buffer(&[0i32]));
-    // SAFETY: the kernel writes the one element that the buffer has.
-    unsafe {
-        set_kernel_arg_mem(&kernel, 0, Some(&out)).unwrap();
-        enqueue_task(&rig.queue, &kernel, &[], None).unwrap();
-    }
-    rig.contents(&out)[0]
-}
 
 #[test]
 fn pieces_of_source_are_joined_and_built_with_options() {
@@ -42,7 +31,7 @@ fn pieces_of_source_are_joined_and_built_with_options() {
             None,
         )
         .unwrap();
-        assert_eq!(result(&rig, &program, "k"), value);
+        assert_eq!(number_from(&rig, &program, "k"), value);
     }
     let build = |key| get_program_build_info(&program, &rig.device, key).unwrap();
     assert!(build(info::PROGRAM_BUILD_OPTIONS).contains("N=8"));
@@ -115,7 +104,7 @@ fn parts_are_compiled_with_headers_and_linked() {
         compile_program(part, &[], "", from_ref(&header), &["twice.h"], None).unwrap();
     }
     assert_eq!(
-        result(
+        number_from(
             &rig,
             &link_program(&rig.context, &[], "", &parts, None).unwrap(),
             "k"
@@ -164,7 +153,7 @@ fn a_library_is_built_wherever_the_driver_survives_it() {
     }
     assert!(!binary(&library)[0].is_empty());
     if rig.is("portable") || rig.is("oclgrind") {
-        assert_eq!(result(&rig, &library, "k"), 5);
+        assert_eq!(number_from(&rig, &library, "k"), 5);
     }
 }
 
@@ -200,7 +189,7 @@ fn a_binary_makes_the_same_program() {
     let copy = copy.unwrap();
     assert_eq!(statuses, [Status::SUCCESS]);
     build_program(&copy, &[], "", None).unwrap();
-    assert_eq!(result(&rig, &copy, "k"), 5);
+    assert_eq!(number_from(&rig, &copy, "k"), 5);
     // SAFETY: the lengths differ, so the driver is not called.
     refused(
         unsafe { create_program_with_binary(&rig.context, from_ref(&rig.device), &[], None) },
@@ -253,7 +242,7 @@ fn spirv_is_specialized_and_run() {
         bytemuck::cast_slice::<u32, u8>(&spirv())
     );
     build_program(&program, &[], "", None).unwrap();
-    assert_eq!(result(&rig, &program, "k"), 99);
+    assert_eq!(number_from(&rig, &program, "k"), 99);
 }
 
 #[test]
@@ -273,24 +262,21 @@ fn built_in_kernels_make_a_program() {
     );
 }
 
+/// No driver of CI has program destructors, so `tests/tests/layer` fakes one that has.
 #[test]
-fn a_release_closure_runs_or_is_dropped() {
+fn a_release_closure_that_the_driver_refuses_is_dropped() {
     let rig = Rig::chosen();
     let (program, (sender, heard)) = (rig.program().unwrap(), channel());
     // SAFETY: the closure only sends.
-    let accepted =
-        unsafe { set_program_release_callback(&program, move || sender.send(()).unwrap()) }.is_ok();
-    skipped(
-        !accepted,
-        "the driver has no program destructors, so only the refusal is checked",
+    let result = unsafe { set_program_release_callback(&program, move || _ = sender.send(())) };
+    if skipped(result.is_ok(), "the driver has program destructors") {
+        return;
+    }
+    assert_eq!(
+        result.unwrap_err().function(),
+        "clSetProgramReleaseCallback"
     );
-    drop(program);
-    let expected = if accepted {
-        Ok(())
-    } else {
-        Err(std::sync::mpsc::RecvTimeoutError::Disconnected)
-    };
-    assert_eq!(heard.recv_timeout(PATIENCE), expected);
+    assert_eq!(heard.try_recv(), Err(TryRecvError::Disconnected));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use opencl_rt_sys::api::*;
 use opencl_rt_sys::*;
 use opencl_rt_tests::rig::{Rig, SOURCE, platform_named};
 
-use crate::{PATIENCE, refused, skipped};
+use crate::{PATIENCE, number_from, refused, skipped};
 
 #[test]
 fn a_sub_buffer_takes_part_in_rect_and_image_copies() {
@@ -213,9 +213,11 @@ fn a_program_is_asked_about_while_it_is_rebuilt() {
 #[test]
 fn any_white_space_separates_options() {
     let rig = Rig::chosen();
-    let source = "kernel void k(global int *x) { *x = A + B; }";
+    let source = "kernel void k(global int *x) { *x = A + B + C + D + E; }";
     let program = create_program_with_source(&rig.context, &[source]).unwrap();
-    build_program(&program, &[], "-D A=1\t-D B=34 \n -cl-mad-enable", None).unwrap();
+    let options = "-D A=1\t-D\tB=20 \n -DC=300\r\n-DD=4000\x0b-DE=50000\x0c-cl-mad-enable";
+    build_program(&program, &[], options, None).unwrap();
+    assert_eq!(number_from(&rig, &program, "k"), 54321);
 }
 
 #[test]
@@ -241,10 +243,10 @@ fn a_linked_executable_is_not_built_again_and_no_link_is_compiled() {
         assert!(!binaries(program)[0].is_empty());
     }
 
-    // These are likely to get the addresses of the linked programs.
+    // The programs loaded next are likely to get the addresses of the linked programs.
     drop((executable, library));
     let loaded = [(); 4].map(|()| {
-        // SAFETY: this driver has just made the binary.
+        // SAFETY: the same driver has just made the binary.
         unsafe {
             create_program_with_binary(&rig.context, from_ref(&rig.device), &[&before[0]], None)
         }
@@ -274,7 +276,7 @@ fn every_image_command_runs_in_order_on_a_sub_device() {
     enqueue_write_image(queue, &a, at(0), pixel, 0, 0, &[5u32], &[], None).unwrap();
 
     // Nothing may run before the fill, which waits for the user event.
-    // SAFETY: it is set once, and none of this test's objects is released before that.
+    // SAFETY: the event is set once, and none of this test's objects is released before that.
     let user = unsafe { create_user_event(&rig.context) }.unwrap();
     enqueue_fill_buffer(queue, &buffer, &[6u32], 0, 16, from_ref(&user), None).unwrap();
     enqueue_copy_buffer_to_image(queue, &buffer, &a, 0, at(1), pixel, &[], None).unwrap();
@@ -320,7 +322,7 @@ fn commands_still_run_after_a_busy_out_of_order_queue_is_dropped() {
         flush(&queue).unwrap();
         drop(queue);
 
-        // A wait would run the command on this thread, and hide that the driver's own are stuck.
+        // A wait would run the command on this thread, and hide that the driver's threads are stuck.
         let (mut event, start) = (None, std::time::Instant::now());
         enqueue_fill_buffer(&rig.queue, &second, &[1u8], 0, 1, &[], Some(&mut event)).unwrap();
         flush(&rig.queue).unwrap();

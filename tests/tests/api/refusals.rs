@@ -5,7 +5,7 @@ use opencl_rt_sys::api::*;
 use opencl_rt_sys::*;
 use opencl_rt_tests::rig::{RGBA8, Rig};
 
-use crate::{has_fault, refused, skipped};
+use crate::{has_fault, number_from, refused, skipped};
 
 /// Checks that `call` is refused if the driver has `fault`, and else returns its result.
 #[track_caller]
@@ -130,16 +130,16 @@ fn times_are_measured() {
 #[test]
 fn options_have_short_and_quoted_operands() {
     let rig = Rig::chosen();
-    let build = |options| {
+    let value_of_n = |options| {
         let source = "kernel void k(global int *x) { *x = N; }";
         let program = create_program_with_source(&rig.context, &[source]).unwrap();
-        build_program(&program, &[], options, None)
+        build_program(&program, &[], options, None).map(|()| number_from(&rig, &program, "k"))
     };
-    build("-D N -I .").unwrap();
+    assert_eq!(value_of_n("-D N -I ."), Ok(1));
     if has_fault(&rig, Fault::AbortsOnShortOrQuotedOperand) {
-        build(r#"-DN -I "no such" -I"nor this""#).unwrap();
+        assert_eq!(value_of_n(r#"-DN -I "no such" -I"nor this""#), Ok(1));
         for options in [r#"-D N="1""#, r#"-D "N""#, r#"-DN -I"a"b"#] {
-            assert!(refused(build(options), CL_INVALID_BUILD_OPTIONS).contains("quotes"));
+            assert!(refused(value_of_n(options), CL_INVALID_BUILD_OPTIONS).contains("quotes"));
         }
     }
 }

@@ -73,7 +73,7 @@ fn a_wait_behind_a_user_event_lets_another_thread_set_it() {
     without_deadlock(move || {
         for wait in waits {
             let (rig, was_set) = (Rig::chosen(), AtomicBool::new(false));
-            // SAFETY: it is set once, and nothing is released before that.
+            // SAFETY: the event is set once, and nothing is released before that.
             let user = unsafe { create_user_event(&rig.context) }.unwrap();
             enqueue_barrier_with_wait_list(&rig.queue, from_ref(&user), None).unwrap();
             let behind = enqueue_marker(&rig.queue).unwrap();
@@ -102,7 +102,7 @@ fn only_the_commands_behind_a_user_event_wait_for_it() {
     without_deadlock(|| {
         let rig = Rig::chosen();
         let (queue, buffer) = (&rig.queue, rig.buffer(&[0u8]));
-        // SAFETY: each is set once, and nothing is released before that.
+        // SAFETY: each event is set once, and nothing is released before that.
         let users = [(); 2].map(|()| unsafe { create_user_event(&rig.context) }.unwrap());
         // Neither a command that a guard refused nor one that the driver did is in the queue.
         let outside = enqueue_fill_buffer(queue, &buffer, &[0u8], 1, 1, &users, None);
@@ -132,7 +132,7 @@ fn while_set_later(user: &Event, wait: impl FnOnce()) {
     thread::scope(|scope| {
         scope.spawn(|| {
             thread::sleep(Duration::from_millis(50));
-            // SAFETY: nothing else sets it.
+            // SAFETY: nothing else sets the event.
             unsafe { set_user_event_status(user, ExecutionStatus::COMPLETE) }.unwrap();
         });
         wait();
@@ -144,7 +144,7 @@ fn dropping_a_queue_behind_a_user_event_lets_another_thread_set_it() {
     without_deadlock(|| {
         let rig = Rig::chosen();
         let (queue, buffer, mut filled) = (new_queue(&rig), rig.buffer(&[0u8]), None);
-        // SAFETY: it is set once, and outlives its commands.
+        // SAFETY: the event is set once, and outlives its commands.
         let user = unsafe { create_user_event(&rig.context) }.unwrap();
         let waits = from_ref(&user);
         enqueue_fill_buffer(&queue, &buffer, &[1u8], 0, 1, waits, Some(&mut filled)).unwrap();
@@ -172,7 +172,7 @@ fn a_wait_on_an_out_of_order_queue_lets_another_thread_set_a_user_event() {
             [event.unwrap()]
         };
         for case in 0..4 {
-            // SAFETY: it is set once, and outlives its commands.
+            // SAFETY: the event is set once, and outlives its commands.
             let user = unsafe { create_user_event(&rig.context) }.unwrap();
             let first = fill(&queue, &buffers[0], from_ref(&user));
             if rig.is("oclgrind") {
@@ -267,20 +267,21 @@ fn the_default_device_queue_is_asked_for_while_it_comes_and_goes() {
                     assert!(flags.contains(CommandQueueProperties::ON_DEVICE_DEFAULT));
                 }
                 Ok(None) => {}
-                // That is how Intel's runtime says that there is none.
+                // Intel's runtime gives this error when there is no default queue.
                 Err(error) => assert_eq!(error.code(), CL_INVALID_VALUE, "{error}"),
             }
         }
     });
 }
 
-/// Drops `owner` on one thread while another asks for it through `child`, and then asks again.
+/// Asks for `owner` through `child`: before, while and after another thread drops the owner.
 fn ask_while_dropped<Owner: Send, Child>(
     make: impl Fn() -> (Owner, Child),
     ask_and_use: impl Fn(&Child) -> Result<bool>,
 ) {
     for _ in 0..40 {
         let (owner, child) = make();
+        assert_eq!(ask_and_use(&child), Ok(true), "the owner is still alive");
         let ask = || match ask_and_use(&child) {
             Ok(right) => assert!(right),
             // Intel's runtime keeps the object, and refuses to retain one whose handles are gone.

@@ -1,18 +1,19 @@
 use std::ffi::{c_char, c_void};
 use std::mem::transmute;
 use std::slice::from_ref;
-use std::sync::mpsc::channel;
+use std::sync::mpsc::{TryRecvError, channel};
 use std::sync::{Arc, Mutex};
 
 use opencl_rt_sys::api::*;
 use opencl_rt_sys::*;
 use opencl_rt_tests::layer::Session;
 
-/// Keeps the callback and the data of calls to `name`, and fails them with `code` unless it is 0.
+/// Keeps the callback and the data of calls to `name`, and answers those calls with `status`. With
+/// `None`, the driver answers.
 fn capture(
     session: &Session,
     name: &'static str,
-    code: i32,
+    status: Option<i32>,
 ) -> impl Fn() -> (usize, *mut c_void) + use<> {
     let seen = Arc::new(Mutex::new((0, 0)));
     let shared = seen.clone();
@@ -22,11 +23,7 @@ fn capture(
                 call.arg("pfn_notify") as usize,
                 call.arg("user_data") as usize,
             );
-            if code == 0 {
-                call.forward()
-            } else {
-                call.fail(code)
-            }
+            status.map_or_else(|| call.forward(), |status| call.fail(status))
         })
     });
     move || {
@@ -35,12 +32,12 @@ fn capture(
     }
 }
 
-type BuildNotify = unsafe extern "system" fn(cl_program, *mut c_void);
+type ProgramNotify = unsafe extern "system" fn(cl_program, *mut c_void);
 
 #[test]
 fn a_context_closure_gets_the_text_and_the_bytes_every_time() {
     let (session, rig) = crate::start();
-    let captured = capture(&session, "clCreateContext", 0);
+    let captured = capture(&session, "clCreateContext", None);
     let (sender, heard) = channel();
     let notify = move |text: &str, bytes: &[u8]| {
         sender.send((text.to_owned(), bytes.to_vec())).unwrap();
@@ -54,7 +51,7 @@ fn a_context_closure_gets_the_text_and_the_bytes_every_time() {
     .unwrap();
 
     let (function, data) = captured();
-    // SAFETY: this is the callback's type, and each call's pointers are as a driver's would be.
+    // SAFETY: the callback has the type below, and each call's pointers are as a driver's would be.
     unsafe {
         let notify = transmute::<
             usize,
@@ -73,8 +70,8 @@ fn a_context_closure_gets_the_text_and_the_bytes_every_time() {
 #[test]
 fn a_closure_is_never_called_after_it_is_freed() {
     let (session, rig) = crate::start();
-    for (code, calls) in [(CL_OUT_OF_RESOURCES, 0), (CL_SUCCESS, 1)] {
-        let captured = capture(&session, "clBuildProgram", code);
+    for (failure, calls) in [(Some(CL_OUT_OF_RESOURCES), 0), (None, 1)] {
+        let captured = capture(&session, "clBuildProgram", failure);
         let program =
             create_program_with_source(&rig.context, &["kernel void a() {} kernel void b() {}"])
                 .unwrap();
@@ -85,20 +82,54 @@ fn a_closure_is_never_called_after_it_is_freed() {
             "",
             Some(Box::new(move |_| sender.send(()).unwrap())),
         );
-        assert_eq!(result.is_ok(), code == CL_SUCCESS);
+        assert_eq!(result.is_ok(), failure.is_none());
 
         let (function, data) = captured();
-        // SAFETY: this is the callback's type, and the program is live.
-        unsafe { transmute::<usize, BuildNotify>(function)(program.as_raw(), data) };
+        // SAFETY: `ProgramNotify` is the callback's type, and the program is live.
+        unsafe { transmute::<usize, ProgramNotify>(function)(program.as_raw(), data) };
         // The iterator ends only once the closure, and with it the sender, is gone.
         assert_eq!(heard.iter().count(), calls);
+    }
+}
+
+/// No driver here has program destructors, so the layer fakes the driver's answer, and the test
+/// makes the driver's call.
+#[test]
+fn a_release_closure_runs_or_is_dropped() {
+    let (session, rig) = crate::start();
+    for (status, accepted) in [(CL_SUCCESS, true), (CL_INVALID_OPERATION, false)] {
+        let captured = capture(&session, "clSetProgramReleaseCallback", Some(status));
+        let program = create_program_with_source(&rig.context, &["\n"]).unwrap();
+        let (sender, heard) = channel();
+        // SAFETY: the closure only sends.
+        let result =
+            unsafe { set_program_release_callback(&program, move || sender.send(()).unwrap()) };
+        assert!(
+            session
+                .take_calls()
+                .contains(&"clSetProgramReleaseCallback")
+        );
+        assert_eq!(result.is_ok(), accepted);
+
+        let (handle, (function, data)) = (program.as_raw(), captured());
+        drop(program);
+        // SAFETY: `ProgramNotify` is the callback's type, and a release callback never uses the handle.
+        let call_back = || unsafe { transmute::<usize, ProgramNotify>(function)(handle, data) };
+        if accepted {
+            assert_eq!(heard.try_recv(), Err(TryRecvError::Empty));
+            call_back();
+            assert_eq!(heard.try_recv(), Ok(()));
+        }
+        // The closure is gone, with its sender, and a stray call from the driver does nothing.
+        call_back();
+        assert_eq!(heard.try_recv(), Err(TryRecvError::Disconnected));
     }
 }
 
 #[test]
 fn without_a_closure_the_driver_gets_two_nulls() {
     let (session, rig) = crate::start();
-    let captured = capture(&session, "clCreateContext", 0);
+    let captured = capture(&session, "clCreateContext", None);
     create_context(&ContextProperties::new(), from_ref(&rig.device), None).unwrap();
     assert!(session.take_calls().contains(&"clCreateContext"));
     assert_eq!(captured(), (0, std::ptr::null_mut()));

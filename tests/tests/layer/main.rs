@@ -1,11 +1,12 @@
 //! The slice form over PoCL, with a layer in between that counts references and injects faults.
-//! OpenGL sharing and a vendor's function have no driver here, so the layer fakes those.
+//! The layer fakes what no driver here has: OpenGL sharing, some extensions, a few core functions.
 
 #![allow(deprecated)]
 
 mod callbacks;
 mod extended;
 mod graphics;
+mod missing_functions;
 mod odd_replies;
 mod references;
 mod unified_svm;
