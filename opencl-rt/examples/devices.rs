@@ -1,7 +1,7 @@
 //! Lists every platform and device, and helps to find out why one is missing.
 //!
-//! It follows the way to a device: the OpenCL library, the drivers that the library loads, their
-//! platforms, and the devices of those. It fails if `Device::best` gives no device that works.
+//! The report covers the OpenCL library, the drivers that the library loads, their platforms, and
+//! each platform's devices. The program fails if `Device::best` gives no device that works.
 
 #[path = "devices/drivers.rs"]
 mod drivers;

@@ -57,7 +57,7 @@ unsafe extern "system" fn get_platform_ids(
     platforms: *mut cl_platform_id,
     num_platforms: *mut cl_uint,
 ) -> cl_int {
-    // SAFETY: these are the caller's pointers, as the specification has them.
+    // SAFETY: the specification makes the caller pass null or enough room for each output.
     unsafe { reply_list(&[PLATFORM.handle()], num_entries, platforms, num_platforms) }
 }
 
@@ -77,7 +77,7 @@ unsafe extern "system" fn get_platform_info(
         CL_PLATFORM_ICD_SUFFIX_KHR => "MINIMAL",
         _ => return CL_INVALID_VALUE,
     };
-    // SAFETY: these are the caller's pointers, as the specification has them.
+    // SAFETY: the specification makes the caller pass null or enough room for each output.
     unsafe { reply_text(text, size, value, size_ret) }
 }
 
@@ -91,7 +91,7 @@ unsafe extern "system" fn get_device_ids(
     if device_type & (CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_ACCELERATOR) == 0 {
         return CL_DEVICE_NOT_FOUND;
     }
-    // SAFETY: these are the caller's pointers, as the specification has them.
+    // SAFETY: the specification makes the caller pass null or enough room for each output.
     unsafe { reply_list(&[DEVICE.handle()], num_entries, devices, num_devices) }
 }
 
@@ -103,7 +103,7 @@ unsafe extern "system" fn get_device_info(
     size_ret: *mut usize,
 ) -> cl_int {
     let platform: cl_platform_id = PLATFORM.handle();
-    // SAFETY: these are the caller's pointers, and each reply has its query's type.
+    // SAFETY: the caller passes valid outputs, and each reply has its query's type.
     unsafe {
         match name {
             CL_DEVICE_NAME => reply_text("Minimal device", size, value, size_ret),

@@ -6,13 +6,13 @@ use opencl_rt::{Context, Device, Local, Queue, Result, Scalar, cl_kernels};
 
 const SOURCE: &str = "
 kernel void sum(ulong len, global const T *values, global T *sums, local T *partial) {
-    size_t i = get_global_id(0), own = get_local_id(0);
-    partial[own] = i < len ? values[i] : 0;
+    size_t i = get_global_id(0), slot = get_local_id(0);
+    partial[slot] = i < len ? values[i] : 0;
     for (size_t step = get_local_size(0) / 2; step > 0; step /= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
-        if (own < step) partial[own] += partial[own + step];
+        if (slot < step) partial[slot] += partial[slot + step];
     }
-    if (own == 0) sums[get_group_id(0)] = partial[0];
+    if (slot == 0) sums[get_group_id(0)] = partial[0];
 }";
 
 #[cl_kernels(source = SOURCE, generic(T))]

@@ -5,7 +5,7 @@
 //! OPENCL_LAYERS=target/debug/examples/libtrace_layer.so clinfo
 //! ```
 //!
-//! It has no code per function: `for_each_slot!` lists them, for whichever headers were used.
+//! The layer has no code per function: `for_each_slot!` lists all that the headers declare.
 
 use std::any::Any;
 use std::ffi::c_void;
@@ -49,7 +49,7 @@ macro_rules! trace {
                     let status = errcode(&mut [$((stringify!($param), &mut $param)),*], &raw mut spare);
                     let next = NEXT.get().and_then(|next| next.$name).expect("only filled slots are wrapped");
                     let start = Instant::now();
-                    // SAFETY: these are the caller's own arguments, and `status` is valid as one.
+                    // SAFETY: the arguments are the caller's, and `status` is valid to write.
                     let (result, status) = unsafe { (next($($param),*), status.map(|status| *status)) };
                     let returned = (&result as &dyn Any).downcast_ref().copied();
                     report(stringify!($name), status.or(returned), start);

@@ -86,11 +86,15 @@ impl Installed {
             // On a line of its own, so that it is the last one if the driver crashes.
             println!("  {}", entry.display());
             match library_of(entry).and_then(|library| platforms_of(&library)) {
-                Ok(own) if own.is_empty() => println!(
+                Ok(platforms) if platforms.is_empty() => println!(
                     "    It loads, but has no platform. Its hardware or kernel module is missing, \
                      or may not be opened."
                 ),
-                Ok(own) => (own.iter()).for_each(|own| println!("    {}", verdict(*own, answered))),
+                Ok(platforms) => {
+                    for platform in platforms {
+                        println!("    {}", verdict(platform, answered));
+                    }
+                }
                 Err(problem) => println!("    {problem}"),
             }
         }
@@ -102,8 +106,8 @@ fn verdict(platform: sys::cl_platform_id, answered: Option<&Vec<Platform>>) -> S
     let Some(answered) = answered else {
         return "It has a platform, but there is no OpenCL library to load it.".into();
     };
-    match answered.iter().find(|own| own.as_raw() == platform) {
-        Some(own) => format!("It answers as `{}`.", own.name().unwrap_or_default()),
+    match answered.iter().find(|listed| listed.as_raw() == platform) {
+        Some(listed) => format!("It answers as `{}`.", listed.name().unwrap_or_default()),
         None => "It has a platform that the library above does not list. That library is a driver \
                  itself, looks for drivers elsewhere, or has refused this one."
             .into(),

@@ -53,7 +53,7 @@ fn run() -> Result {
     let mut parser = lexopt::Parser::from_env();
     while let Some(arg) = parser.next()? {
         match arg {
-            Value(name) if name == "compile" || ON_DEVICE.iter().any(|own| name == *own) => {
+            Value(name) if name == "compile" || ON_DEVICE.iter().any(|work| name == *work) => {
                 works.push(name.string()?);
             }
             Long("powers") => powers = parser.value()?.parse_with(parse_powers)?,

@@ -29,18 +29,18 @@ impl Timing {
         }
     }
 
-    /// This time as a multiple of another: the median of the rounds' ratios. A machine's speed
+    /// The ratio of `self` to `other`, as the median of the rounds' ratios. A machine's speed
     /// drifts by a quarter within a second, which a ratio of medians would not cancel.
     pub fn over(&self, other: &Self) -> f64 {
         let pairs = self.samples.iter().zip(&other.samples);
-        Self::of(pairs.map(|(own, other)| own / other).collect()).median
+        Self::of(pairs.map(|(time, other)| time / other).collect()).median
     }
 }
 
 /// Takes one sample of each of `N` contenders per round, until the budget is spent.
 ///
-/// A sample is the mean of `turns` turns. Their order is shuffled each time, so that nobody always
-/// runs on the caches and clocks that one particular rival leaves.
+/// A sample is the mean of `turns` turns. The contenders' order is shuffled each time, so that
+/// nobody always runs on the caches and clocks that one particular rival leaves.
 pub fn race<const N: usize>(
     budget: Duration,
     turns: u32,

@@ -9,13 +9,13 @@ use opencl_rt::{Context, Device, DeviceKind, info};
 
 use crate::Result;
 
-/// A buffer for all stacks. It is ocl's, because ocl alone cannot adopt another library's.
+/// A buffer for all stacks. ocl makes it, because ocl alone cannot adopt another library's.
 pub type Shared = ocl::Buffer<u32>;
 
 pub struct Rig {
     pub device: Device,
     pub context: Context,
-    /// Prepares and checks the shared buffers. It is never timed.
+    /// Prepares and checks the shared buffers, and is never timed.
     pub referee: ocl::Queue,
     pub is_gpu: bool,
     /// The environment from before OpenCL was loaded, for child processes. A loader may cut

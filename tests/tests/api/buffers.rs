@@ -238,7 +238,7 @@ fn a_buffer_takes_properties() {
             .unwrap()
             .contains(flags)
     );
-    // SAFETY: it is never read.
+    // SAFETY: the buffer is never read.
     let blank = unsafe {
         create_buffer_with_properties_unchecked(
             &rig.context,

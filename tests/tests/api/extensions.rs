@@ -1,4 +1,4 @@
-//! These tests use PoCL and Intel's runtime side by side, whichever driver is chosen.
+//! Extensions, on PoCL and Intel's runtime side by side, whichever driver is chosen.
 
 use std::slice::{from_raw_parts, from_ref};
 
@@ -120,7 +120,7 @@ unsafe extern "system" {
     ) -> cl_int;
 }
 
-/// These two functions are the same in both drivers' versions of the extension.
+/// The two functions of `Recorder` are the same in both drivers' versions of the extension.
 #[test]
 fn each_platform_gets_its_own_functions() {
     let Some(rigs) = pocl_and_intel() else { return };

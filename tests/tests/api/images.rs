@@ -66,7 +66,7 @@ fn every_way_to_create_an_image_holds_its_data() {
         [8, 9]
     );
 
-    // SAFETY: they are never read.
+    // SAFETY: the images are never read.
     unsafe {
         let flat = create_image_2d_unchecked(context, flags, &RGBA8, 5, 6, 0, null_mut()).unwrap();
         assert_eq!(get_image_info(&flat, info::IMAGE_HEIGHT).unwrap(), 6);
@@ -79,7 +79,7 @@ fn every_way_to_create_an_image_holds_its_data() {
         let stack =
             create_image_with_properties(context, &none, flags, &RGBA8, &layers, &data).unwrap();
         assert_eq!(pixels(&rig, &stack, [0, 0, 2], [2, 1, 1]), [8, 9]);
-        // SAFETY: it is never read.
+        // SAFETY: the image is never read.
         let blank = unsafe {
             create_image_with_properties_unchecked(
                 context,

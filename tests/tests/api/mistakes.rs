@@ -250,14 +250,14 @@ fn flags_that_borrow_memory_or_are_unknown() {
 #[test]
 fn objects_of_another_context() {
     let (rig, other) = (Rig::chosen(), Rig::chosen());
-    let (queue, own, foreign) = (&rig.queue, rig.buffer(&[0u8]), other.buffer(&[0u8]));
+    let (queue, buffer, foreign) = (&rig.queue, rig.buffer(&[0u8]), other.buffer(&[0u8]));
     let events = [
         enqueue_marker(queue).unwrap(),
         enqueue_marker(&other.queue).unwrap(),
     ];
     for result in [
         enqueue_write_buffer(queue, &foreign, 0, &[1u8], &[], None),
-        enqueue_copy_buffer(queue, &own, &foreign, 0, 0, 1, &[], None),
+        enqueue_copy_buffer(queue, &buffer, &foreign, 0, 0, 1, &[], None),
         enqueue_migrate_mem_objects(
             queue,
             from_ref(&foreign),

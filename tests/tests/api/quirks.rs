@@ -322,7 +322,7 @@ fn commands_still_run_after_a_busy_out_of_order_queue_is_dropped() {
         flush(&queue).unwrap();
         drop(queue);
 
-        // A wait would run the command on this thread, and hide that the driver's threads are stuck.
+        // A wait would run the command here, and hide that the driver's threads are stuck.
         let (mut event, start) = (None, std::time::Instant::now());
         enqueue_fill_buffer(&rig.queue, &second, &[1u8], 0, 1, &[], Some(&mut event)).unwrap();
         flush(&rig.queue).unwrap();

@@ -113,7 +113,7 @@ fn a_release_closure_runs_or_is_dropped() {
 
         let (handle, (function, data)) = (program.as_raw(), captured());
         drop(program);
-        // SAFETY: `ProgramNotify` is the callback's type, and a release callback never uses the handle.
+        // SAFETY: `ProgramNotify` is the callback's type, and the callback ignores the handle.
         let call_back = || unsafe { transmute::<usize, ProgramNotify>(function)(handle, data) };
         if accepted {
             assert_eq!(heard.try_recv(), Err(TryRecvError::Empty));

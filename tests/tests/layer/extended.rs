@@ -35,7 +35,7 @@ unsafe extern "system" fn get_lanes(
     lanes: *mut cl_lane_acme,
     count: *mut cl_uint,
 ) -> cl_int {
-    // SAFETY: these are the caller's pointers.
+    // SAFETY: the slice form passes null or enough room for each output.
     unsafe { reply_list(&LANES, room, lanes, count) }
 }
 
@@ -70,7 +70,7 @@ unsafe extern "system" fn get_info(
     size_ret: *mut usize,
 ) -> cl_int {
     assert_eq!(name, CL_SCANNER_FLAGS_ACME);
-    // SAFETY: these are the caller's pointers.
+    // SAFETY: the slice form passes null or enough room for each output.
     unsafe {
         reply_info(
             &(scanner.addr() as cl_scan_flags_acme),
@@ -110,7 +110,7 @@ unsafe extern "system" fn scan(
 }
 
 fn address_of(name: &CStr) -> u64 {
-    // These have the generated types, so the compiler checks their signatures.
+    // The tuple has the generated types, so the compiler checks the functions' signatures.
     let functions: (
         clGetLanesACME_fn,
         clCreateScannerACME_fn,
@@ -136,7 +136,7 @@ fn a_vendors_header_shares_handles_errors_and_guards() -> api::Result<()> {
         Some(name) if name == CL_DEVICE_LANE_COUNT_ACME.into() => {
             Some(call.reply(&2u32.to_ne_bytes()))
         }
-        // SAFETY: that parameter is a C string.
+        // SAFETY: `func_name` is a C string.
         _ => call
             .get("func_name")
             .map(|_| address_of(unsafe { CStr::from_ptr(call.pointer("func_name")) })),

@@ -163,7 +163,7 @@ fn the_devices_of_a_gl_context_are_listed() {
     assert!(KhrGlSharing::load(&rig.platform).is_err());
     session.hook(|call| {
         if call.name == "clGetExtensionFunctionAddressForPlatform" {
-            // SAFETY: that parameter is a C string.
+            // SAFETY: `func_name` is a C string.
             let name = unsafe { CStr::from_ptr(call.pointer("func_name")) };
             return (name == c"clGetGLContextInfoKHR").then_some(context_info as *const () as u64);
         }

@@ -26,7 +26,7 @@ fn a_wrong_size_is_an_error_that_names_the_query() {
     assert!(get_device_info(&rig.device, info::DEVICE_MAX_WORK_GROUP_SIZES).is_err());
 
     session.hook(|call| {
-        // SAFETY: that parameter is a size.
+        // SAFETY: `param_value_size_ret` points to a `usize`.
         unsafe { call.write("param_value_size_ret", usize::MAX) };
         Some(0)
     });
@@ -82,7 +82,7 @@ fn a_list_that_grows_between_the_calls_comes_whole() {
     session.hook(move |call| {
         (call.name == "clGetSupportedImageFormats" && calls.fetch_add(1, Ordering::Relaxed) == 0)
             .then(|| {
-                // SAFETY: that parameter is a count.
+                // SAFETY: `num_image_formats` points to a `u32`.
                 unsafe { call.write("num_image_formats", 1u32) };
                 0
             })

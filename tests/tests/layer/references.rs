@@ -126,7 +126,7 @@ fn the_layer_notices_a_leak() {
     let raw = rig.buffer(&[0u8]).into_raw();
     drop(rig);
     assert_eq!(session.imbalances(), ["1 held from clCreateBuffer"]);
-    // SAFETY: this is the reference that was given up above.
+    // SAFETY: `raw` holds the reference that `into_raw` gave up above.
     drop(unsafe { Mem::from_raw(raw) });
     assert_eq!(session.imbalances(), [""; 0]);
 }

@@ -96,7 +96,7 @@ fn memory_is_chosen_allocated_described_and_freed() {
     let (session, rig) = crate::start();
     session.hook(|call| {
         if call.name == "clGetExtensionFunctionAddressForPlatform" {
-            // SAFETY: that parameter is a C string.
+            // SAFETY: `func_name` is a C string.
             let name = unsafe { CStr::from_ptr(call.pointer("func_name")) };
             let function = match name.to_str().unwrap() {
                 "clSVMAllocWithPropertiesKHR" => alloc as *const (),

@@ -54,7 +54,7 @@ fn a_function_that_is_in_no_header_gets_a_slice_form() {
 
     session.hook(|call| {
         if call.name == "clGetExtensionFunctionAddressForPlatform" {
-            // SAFETY: that parameter is a C string.
+            // SAFETY: `func_name` is a C string.
             let name = unsafe { CStr::from_ptr(call.pointer("func_name")) };
             return Some(if name == c"clGetLanesACME" {
                 get_lanes as *const () as u64

@@ -37,7 +37,7 @@ macro_rules! each_stack {
 }
 pub(crate) use each_stack;
 
-/// The kernel that is launched. It adds to its output, so a lost launch shows in the result.
+/// The kernel that is launched. Each launch adds to the output, so a lost one shows in the result.
 pub const SOURCE: &str = "
 kernel void weigh(global const uint *a, global const uint *b, global uint *sum,
                   uint x, uint y, uint z) {

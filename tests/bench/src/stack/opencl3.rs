@@ -36,7 +36,7 @@ impl Stack for Opencl3 {
     }
 
     fn zeros(&self, len: usize) -> Result<Buffer<u32>> {
-        // SAFETY: there is no host pointer, and the range is the buffer's.
+        // SAFETY: the host pointer is null, and the range is the buffer's.
         unsafe {
             let mut buffer = Buffer::create(&self.context, CL_MEM_READ_WRITE, len, null_mut())?;
             self.queue

@@ -112,7 +112,7 @@ impl<K: Launcher> Stack for Runtime<K> {
         buffers: &mut [Buffer<u32>; 3],
         scalars: [u32; 3],
     ) -> Result {
-        // SAFETY: these arguments were good for the last launch.
+        // SAFETY: the arguments are those of the last launch, which were valid.
         unsafe { self.launch(kernel, buffers, scalars) }
     }
 

@@ -39,7 +39,7 @@ impl Stack for Slices {
 
     fn zeros(&self, len: usize) -> Result<api::Mem> {
         let (flags, size) = (api::MemFlags::READ_WRITE, 4 * len);
-        // SAFETY: there is no host pointer, and the contents are overwritten next.
+        // SAFETY: the host pointer is null, and the contents are overwritten next.
         let buffer =
             unsafe { api::create_buffer_unchecked(&self.context, flags, size, null_mut())? };
         api::enqueue_fill_buffer(&self.queue, &buffer, &[0_u32], 0, size, &[], None)?;

@@ -35,11 +35,11 @@ pub fn run(rig: &Rig, report: &mut Report) -> Result {
         for contender in [ours, boost] {
             queue.copy(&original, &mut buffer)?;
             let total = contender(work, &queue, &mut buffer)?;
-            if total.map_or_else(|| queue.download(&buffer), |own| Ok(vec![own]))? != expected {
+            if total.map_or_else(|| queue.download(&buffer), |sum| Ok(vec![sum]))? != expected {
                 return Err(format!("{work:?} gave a wrong result").into());
             }
         }
-        let [copied, own, peer] = race(Duration::from_secs(2), 1, |contender| {
+        let [copied, runtime, peer] = race(Duration::from_secs(2), 1, |contender| {
             queue.copy(&original, &mut buffer)?;
             queue.finish()?;
             time(|| {
@@ -52,7 +52,7 @@ pub fn run(rig: &Rig, report: &mut Report) -> Result {
                 Ok(total.map_or_else(|| queue.finish(), |_| Ok(()))?)
             })
         })?;
-        let times = [&copied, &own, &peer].map(seconds).join(" | ");
+        let times = [&copied, &runtime, &peer].map(seconds).join(" | ");
         lines.push(format!(
             "| {work:?} | {times} | {:.2} |",
             peer.over(&copied)
@@ -60,7 +60,7 @@ pub fn run(rig: &Rig, report: &mut Report) -> Result {
         let target = rig.is_gpu.then_some(Target::AtMost(limit));
         report.ratio(
             &format!("{work:?} of 2^{power}: time ÷ a device copy's"),
-            own.over(&copied),
+            runtime.over(&copied),
             target,
         );
     }

@@ -22,19 +22,19 @@ template <typename Work> static int run(cl_command_queue raw_queue, cl_mem raw, 
 }
 
 extern "C" int boost_sum(cl_command_queue queue, cl_mem buffer, size_t count, cl_uint *total) {
-    return run(queue, buffer, count, [&](Iterator first, Iterator last, compute::command_queue &own) {
-        compute::reduce(first, last, total, own);
+    return run(queue, buffer, count, [&](Iterator first, Iterator last, compute::command_queue &boost_queue) {
+        compute::reduce(first, last, total, boost_queue);
     });
 }
 
 extern "C" int boost_scan(cl_command_queue queue, cl_mem buffer, size_t count) {
-    return run(queue, buffer, count, [](Iterator first, Iterator last, compute::command_queue &own) {
-        compute::inclusive_scan(first, last, first, own);
+    return run(queue, buffer, count, [](Iterator first, Iterator last, compute::command_queue &boost_queue) {
+        compute::inclusive_scan(first, last, first, boost_queue);
     });
 }
 
 extern "C" int boost_sort(cl_command_queue queue, cl_mem buffer, size_t count) {
-    return run(queue, buffer, count, [](Iterator first, Iterator last, compute::command_queue &own) {
-        compute::sort(first, last, own);
+    return run(queue, buffer, count, [](Iterator first, Iterator last, compute::command_queue &boost_queue) {
+        compute::sort(first, last, boost_queue);
     });
 }

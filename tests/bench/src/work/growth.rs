@@ -32,7 +32,7 @@ pub fn run(rig: &Rig, report: &mut Report) -> Result {
         .map(|_| queue.zeros::<u32>(1))
         .collect::<opencl_rt::Result<Vec<_>>>()?;
     let references = Vec::from_iter(&buffers);
-    let args = Vec::from_iter(references.iter().map(|own| own as &dyn Arg));
+    let args = Vec::from_iter(references.iter().map(|buffer| buffer as &dyn Arg));
     compare("Buffer arguments", 40, &mut |side, count| {
         queue.finish()?;
         time(|| {

@@ -49,7 +49,7 @@ fn whole_runs(rig: &Rig, is_pocl: bool, report: &mut Report) -> Result {
 
 fn build_again(rig: &Rig, is_pocl: bool, report: &mut Report) -> Result {
     let caches = tempfile::tempdir()?;
-    // The earlier run. It fills the driver's own cache too, which every stack then profits from.
+    // The earlier run, which also fills the driver's own cache for every stack.
     for stack in 0..NAMES.len() {
         spawn(rig, stack, caches.path())?;
     }
@@ -133,7 +133,7 @@ fn many_kernels(device: Device, has_cache: bool) -> Result {
         program.kernel(&format!("k{last}"))?,
         queue.upload(&[1u32; 64])?,
     );
-    // SAFETY: there is an element per work-item.
+    // SAFETY: `v` has an element per work-item.
     unsafe { kernel.launch(&queue, v.len(), (&mut v,))? };
     verify::<Context>(
         "a library of kernels",

@@ -57,7 +57,7 @@ pub fn ordinary(
                 );
             }
             points.push((bytes, row));
-            for (_, count) in FIRST.iter().filter(|own| own.0 == bytes && stages) {
+            for (_, count) in FIRST.iter().filter(|(size, _)| *size == bytes && stages) {
                 let first = course.race_first(rig, direction, &mut host[..bytes / 4], *count)?;
                 let work = match count {
                     1 => format!("{work}, a context's first"),

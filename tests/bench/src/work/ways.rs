@@ -27,19 +27,19 @@ struct Judge<'a> {
 impl Judge<'_> {
     /// Races one way against the pinned transfer. `share` is its target, as a share of that speed.
     fn race(&mut self, what: &str, share: f64, mut way: impl FnMut() -> Result<f64>) -> Result {
-        let [pinned, own] = race(Duration::from_secs(1), 1, |contender| match contender {
+        let [pinned, times] = race(Duration::from_secs(1), 1, |contender| match contender {
             0 => (self.pinned)(),
             _ => way(),
         })?;
         (self.lines).push(format!(
             "| {what} | {} | {} |",
-            seconds(&own),
+            seconds(&times),
             seconds(&pinned)
         ));
         let target = self.is_gpu.then_some(Target::AtLeast(share));
         (self.report).ratio(
             &format!("{what}: speed ÷ pinned"),
-            pinned.over(&own),
+            pinned.over(&times),
             target,
         );
         Ok(())
