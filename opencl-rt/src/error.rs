@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::sys::{self, api};
 
@@ -228,6 +228,11 @@ impl Error {
             call,
             reason: reason.into(),
         }
+    }
+
+    pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        let path = path.into();
+        |cause| Self::Io { path, cause }
     }
 
     #[cold]

@@ -66,7 +66,13 @@ mod submit;
 
 mod transfer;
 
-mod compile;
+mod source;
+
+mod build;
+
+mod cache;
+
+mod typed;
 
 mod launch;
 

@@ -77,6 +77,7 @@ fn each_module_imports_only_those_before_it() {
 fn one_file_sends_commands_and_the_scheduler_calls_no_driver() {
     assert_eq!(files_with("enqueue_"), ["command/send.rs"]);
     assert_eq!(files_with("impl Queue {"), ["objects/queue.rs"]);
+    assert_eq!(files_with("Fault::"), ["driver/policy.rs"]);
     assert!(
         !files_with("crate::sys")
             .iter()

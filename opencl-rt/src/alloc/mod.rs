@@ -27,7 +27,7 @@ pub(crate) use storage::{Backing, DriverMapping, Storage, SvmPointer, Usage};
 pub(crate) use sub_buffers::SubBuffer;
 
 use crate::device::{Capability, SvmKind};
-use crate::driver::{Driver, Fault};
+use crate::driver::Driver;
 use crate::error::{During, Error, Result, non_null};
 use crate::sys::api::{MemFlags, info};
 use crate::sys::{self, api};
@@ -191,7 +191,7 @@ impl Allocator {
     /// on failure. It means host memory, which is where such a device's memory is anyway.
     fn eager_flag(&self) -> MemFlags {
         let on_host = self.driver.limits.iter().all(|own| own.shares_host_memory);
-        match on_host && self.driver.has(Fault::AbortsWhenAllocationFails) {
+        match on_host && self.driver.policy.allocates_eagerly {
             true => MemFlags::ALLOC_HOST_PTR,
             false => MemFlags::empty(),
         }

@@ -11,7 +11,7 @@ use super::sub_buffers::{SubBuffer, SubBuffers};
 use super::{Allocator, ImageLayout};
 use crate::command::Command;
 use crate::device::SvmKind;
-use crate::driver::{Fault, Limits};
+use crate::driver::{Limits, Release};
 use crate::schedule;
 use crate::sys::{self, api};
 use crate::timeline::{Completion, Timeline};
@@ -168,7 +168,7 @@ impl Storage {
 
     /// Locks `usage`. Where the driver needs it, the runtime then enqueues nothing on this memory.
     pub(super) fn lock_for_sub_buffer(&self) -> MutexGuard<'_, Usage> {
-        if !self.allocator.driver.has(Fault::RacesOnSubBufferList) {
+        if self.allocator.driver.policy.sub_buffers.release != Release::BetweenCommands {
             return lock(&self.usage);
         }
         lock(&self.usage).require_full_path();
@@ -186,11 +186,10 @@ impl Storage {
         driver.count_sub_buffer();
         // Where a device has memory of its own, the driver would copy old bytes with the cover.
         let is_on_host = |limits: &Limits| limits.is_host_cpu;
-        if driver.has(Fault::FreesHiddenSubBuffersInUse) && driver.limits.iter().all(is_on_host) {
+        if driver.policy.sub_buffers.covers_parent && driver.limits.iter().all(is_on_host) {
             self.sub_buffers.cover(parent, self.capacity)?;
         }
-        let keeps =
-            driver.has(Fault::CrashesOnSubBufferRelease) || driver.has(Fault::RacesOnSubBufferList);
+        let keeps = driver.policy.sub_buffers.release != Release::AtOnce;
         self.sub_buffers.create(parent, range, keeps)
     }
 

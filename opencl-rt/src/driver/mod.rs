@@ -1,6 +1,7 @@
-//! The driver's context, the limits of its devices, and the faults to work around.
+//! The driver's context, the limits of its devices, and how to work around its faults.
 
 mod fast_path;
+mod policy;
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -8,11 +9,10 @@ use std::sync::{Arc, Mutex};
 
 pub use fast_path::FastPath;
 pub(crate) use fast_path::Switches;
+pub(crate) use policy::{Builds, Policy, Release};
 
 use crate::device::{Capability, Device, DeviceKind};
 use crate::error::{During, Error, Result};
-pub(crate) use crate::sys::api::__private::Fault;
-use crate::sys::api::__private::Faults;
 use crate::sys::{self, api};
 use crate::trace::{HostSpan, Tracer};
 use crate::util::lock;
@@ -38,9 +38,7 @@ pub(crate) struct Driver {
     pub(crate) limits: Vec<Limits>,
     /// The host's.
     pub(crate) cores: usize,
-    faults: Faults,
-    /// Whether one queue must wait for another's command on the host, and not with a barrier.
-    pub(crate) orders_on_host: bool,
+    pub(crate) policy: Policy,
     switches: Switches,
     queues_made: AtomicUsize,
     needs_turns: AtomicBool,
@@ -81,7 +79,7 @@ impl Driver {
     ) -> Result<Self> {
         let first = (listed.first()).ok_or_else(|| Error::invalid(call, "no device given"))?;
         let platform = first.platform()?;
-        let faults = Faults::of(&platform.0).during(call, &"a platform")?;
+        let policy = Policy::new(call, listed)?;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let (mut devices, mut limits) = (Vec::<Device>::new(), Vec::new());
         for device in listed {
@@ -91,13 +89,7 @@ impl Driver {
             }
             if !devices.contains(device) {
                 devices.push(device.clone());
-                limits.push(Limits::of(device, switches, cores, faults)?);
-            }
-        }
-        let mut orders_on_host = false;
-        if faults.has(Fault::LosesCommandsAcrossDeviceKinds) {
-            for device in &devices[1..] {
-                orders_on_host |= device.name()? != first.name()?;
+                limits.push(Limits::of(device, switches, cores, &policy)?);
             }
         }
         let tracer = Tracer::new(devices.len())?;
@@ -113,8 +105,9 @@ impl Driver {
             }
         };
         Ok(Self {
-            cleanup: Cleanup::new(!faults.has(Fault::NotThreadSafe)),
-            connection: (faults.has(Fault::HangsWhenDeviceIsLost))
+            cleanup: Cleanup::new(policy.uses_background_threads),
+            connection: policy
+                .watches_connection
                 .then(|| Connection::new(&raw, &devices)),
             threads: Threads::default(),
             tracer,
@@ -123,17 +116,11 @@ impl Driver {
             devices,
             limits,
             cores,
-            faults,
-            orders_on_host,
+            policy,
             switches,
             queues_made: AtomicUsize::new(0),
             needs_turns: AtomicBool::new(false),
         })
-    }
-
-    #[inline]
-    pub(crate) fn has(&self, fault: Fault) -> bool {
-        self.faults.has(fault)
     }
 
     /// Whether a fast path is on, for any of the devices.
@@ -221,7 +208,7 @@ impl Driver {
     }
 
     pub(crate) fn count_sub_buffer(&self) {
-        let needs_turns = self.has(Fault::DamagesSubBuffersOnSharedQueue);
+        let needs_turns = self.policy.sub_buffers.needs_turns;
         self.needs_turns.store(needs_turns, Ordering::Relaxed);
     }
 
@@ -254,10 +241,10 @@ impl Driver {
 }
 
 impl Limits {
-    fn of(device: &Device, switches: Switches, cores: usize, faults: Faults) -> Result<Self> {
+    fn of(device: &Device, switches: Switches, cores: usize, policy: &Policy) -> Result<Self> {
         let is_discrete = device.is_discrete();
-        // There each transfer goes through a copy, which is not pinned.
-        let staging_gains = is_discrete && !faults.has(Fault::HangsWhenDeviceIsLost);
+        // With a watched connection, each transfer goes through a copy, which is not pinned.
+        let staging_gains = is_discrete && !policy.watches_connection;
         Ok(Self {
             global_memory: device.global_memory()?,
             local_memory: device.local_memory()?,
@@ -265,8 +252,7 @@ impl Limits {
                 .max(1),
             is_discrete,
             shares_host_memory: device.shares_host_memory(),
-            is_host_cpu: matches!(device.kind(), Ok(DeviceKind::Cpu))
-                && !faults.has(Fault::CompilesElsewhere),
+            is_host_cpu: matches!(device.kind(), Ok(DeviceKind::Cpu)) && policy.cpu_is_local,
             stages_transfers: (switches.get(FastPath::Staging))
                 .unwrap_or(staging_gains && cores >= MIN_STAGING_THREADS),
         })

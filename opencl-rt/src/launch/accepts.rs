@@ -7,7 +7,7 @@ use std::any::TypeId;
 
 use super::value::{Kind, RustType, Value};
 use crate::alloc::ImageLayout;
-use crate::compile::signature::{Class, NamedType, Number, Parameter, Scalar, TypeKind};
+use crate::build::signature::{Class, NamedType, Number, Parameter, Scalar, TypeKind};
 use crate::sys;
 use crate::sys::api::{KernelArgAccessQualifier as Access, MemFlags};
 

@@ -22,9 +22,9 @@ use slices::StandIn;
 pub(crate) use value::{Kind, List, Value};
 
 use crate::alloc::{Backing, MemObject};
-use crate::compile::signature::{self, Parameter, Signature};
+use crate::build::signature::{self, Parameter, Signature};
 use crate::device::SvmKind;
-use crate::driver::{Driver, FastPath, Fault};
+use crate::driver::{Driver, FastPath};
 use crate::error::{During, Error, Result};
 use crate::submit::{Access, INLINE_ACCESSES, Submission};
 use crate::sys::api::info;
@@ -229,7 +229,7 @@ impl Launcher {
         let checked = range.checked(&self.needs[device].required_size);
         let (range, items) =
             &checked.map_err(|fault| self.size_error(format!("{} {fault}", range.describe())))?;
-        if self.driver.has(Fault::RefusesBufferAfterSvm) && !*self.is_lent.get_mut() {
+        if self.driver.policy.renews_kernel_after_svm && !*self.is_lent.get_mut() {
             self.renew_after_svm(values)?;
         }
         if values.len() != self.slots.len() || self.has_indirect {
@@ -240,7 +240,7 @@ impl Launcher {
         unsafe { self.bind_changed(values)? };
         self.required_size = self.needs[device].required_size;
         let checks_group =
-            self.required_size.is_some() && self.driver.has(Fault::HidesRequiredWorkGroupSize);
+            self.required_size.is_some() && self.driver.policy.enforces_required_group;
         if checks_group {
             self.check_required_size(range)?;
         }
@@ -248,7 +248,7 @@ impl Launcher {
         if *items == 0 {
             return timeline.check(CALL).map(|()| None);
         }
-        if self.driver.has(Fault::CrashesAtExitWhileCompiling) {
+        if self.driver.policy.waits_at_exit {
             exit::cover_this_thread();
         }
         let accesses = values.iter().enumerate().filter_map(|(index, value)| {

@@ -10,7 +10,6 @@ use std::sync::{Arc, OnceLock};
 use crate::alloc::MemObject;
 use crate::command::{Command, NativeBody, Span};
 use crate::device::Capability;
-use crate::driver::Fault;
 use crate::error::{During, Error, Result};
 use crate::submit::{Access, Submission};
 use crate::sys::api;
@@ -63,7 +62,7 @@ pub(crate) unsafe fn launch(
     let mut accesses = Vec::from_iter(used.map(|arg| Access::to_object(arg.object, arg.writes)));
     let mut submission = Submission::order(CALL, timeline, &mut accesses)?;
     // Such a driver mixes up the addresses of a native kernel's buffers. A map tells each for sure.
-    let (mapped, given) = match timeline.driver.has(Fault::ReordersNativeKernelBuffers) {
+    let (mapped, given) = match timeline.driver.policy.maps_native_buffers {
         true => (&buffers[..], &[][..]),
         false => (&[][..], &buffers[..]),
     };

@@ -7,7 +7,7 @@ use super::{Argument, CALL, Kind, Launcher, NdRange, Value};
 use crate::alloc::{Backing, MemObject, Region};
 use crate::command::Command;
 use crate::device::SvmKind;
-use crate::driver::{Driver, Fault};
+use crate::driver::Driver;
 use crate::error::{Error, Result};
 use crate::submit::{Access, limit_kept_sub_buffers};
 use crate::timeline::{Completion, Timeline};
@@ -141,5 +141,5 @@ impl<'a> StandIn<'a> {
 /// Whether a kernel would get other bytes of the allocation than these, if they were a sub-buffer.
 #[inline(always)]
 pub(super) fn loses_offset(driver: &Driver, bytes: Range<usize>) -> bool {
-    bytes.start > 0 && driver.has(Fault::IgnoresOffsetOfArgument) && !bytes.is_empty()
+    bytes.start > 0 && driver.policy.passes_slices_as_copies && !bytes.is_empty()
 }

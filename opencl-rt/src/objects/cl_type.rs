@@ -4,8 +4,8 @@ use std::fmt;
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::compile::declarations::{Layout, Shape};
 use crate::sys;
+use crate::typed::declarations::{Layout, Shape};
 
 /// A type that a [typed kernel](crate::cl_kernels) can take: a number, a `sys::cl_*` vector, an
 /// array, or a struct that [derives](macro@crate::ClType) this.

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use super::{Program, ProgramBuilder, ProgramObject, Queue};
 use crate::alloc::Allocator;
-use crate::compile::{self, CacheDir, Input};
+use crate::build::{self, Compiler, Input};
+use crate::cache::CacheDir;
 use crate::device::Device;
 use crate::driver::{Driver, FastPath, Origin, Switches};
 use crate::error::{During, Result, non_null};
@@ -100,7 +101,12 @@ impl Context {
     pub unsafe fn program_from_binaries(&self, binaries: &[impl AsRef<[u8]>]) -> ProgramBuilder {
         ProgramBuilder::new(
             self,
-            Input::Binaries(binaries.iter().map(|own| own.as_ref().into()).collect()),
+            Input::Binaries(
+                binaries
+                    .iter()
+                    .map(|binary| binary.as_ref().into())
+                    .collect(),
+            ),
         )
     }
 
@@ -116,7 +122,7 @@ impl Context {
             )?;
         }
         let objects = Vec::from_iter(objects.iter().map(|object| &*object.compiled));
-        compile::link(CALL, self.driver(), &objects, options).map(|built| Program::new(self, built))
+        build::link(self.compiler(CALL), &objects, options).map(|built| Program::new(self, built))
     }
 
     /// Whether a fast path is on, for any of the devices.
@@ -161,8 +167,8 @@ impl Context {
         }))
     }
 
-    /// The context's one `T`, which `make` makes on first use. That gets a twin of the context which
-    /// keeps nothing, so a `T` that holds on to it makes no cycle.
+    /// The context's one `T`, which `make` makes on first use. `make` gets a second handle to this
+    /// context, without its store of values, so that the `T` and the context do not keep each other alive.
     #[cfg(feature = "algorithms")]
     pub(crate) fn kept<T: Clone + Send + 'static>(
         &self,
@@ -180,6 +186,11 @@ impl Context {
     #[inline]
     pub(super) fn allocator(&self) -> &Arc<Allocator> {
         &self.0.allocator
+    }
+
+    pub(super) fn compiler(&self, call: &'static str) -> Compiler<'_> {
+        let driver = self.driver();
+        Compiler { call, driver }
     }
 
     pub(super) fn cache(&self) -> Option<&CacheDir> {

@@ -7,7 +7,6 @@ use std::task::{self, Poll};
 use std::time::Duration;
 
 use super::Context;
-use crate::driver::Fault;
 use crate::error::{During, Error, Result, non_null};
 use crate::sys::api::info;
 use crate::sys::{self, api};
@@ -108,7 +107,7 @@ impl Event {
         if self.timeline.as_ref().is_some_and(|own| own.hides_times) {
             return Err(Error::invalid(CALL, NO_TIMES));
         }
-        let has_clock = !self.context.driver().has(Fault::MakesUpProfilingTimes);
+        let has_clock = self.context.driver().policy.has_clock;
         let time = |key| match api::get_event_profiling_info(&self.completion.event, key) {
             Err(cause) if cause.code() == sys::CL_PROFILING_INFO_NOT_AVAILABLE && has_clock => {
                 Err(Error::invalid(CALL, NO_TIMES))

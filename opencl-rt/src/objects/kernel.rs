@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Args, Context, Event, Queue};
-use crate::compile::signature::required_size;
+use crate::build::signature::required_size;
 use crate::device::Device;
 use crate::error::{During, Result, non_null};
 use crate::launch::{Launcher, NdRange, Value};

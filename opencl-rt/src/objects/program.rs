@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Context, Kernel};
-use crate::compile::{self, Built, Compiled};
+use crate::build::{Built, Object, Output, query_binaries};
 use crate::error::{During, Error, Result, non_null};
 use crate::launch::Launcher;
 use crate::sys::api::info;
@@ -23,7 +23,7 @@ pub struct Program {
 /// [`ProgramBuilder::compile`](crate::ProgramBuilder::compile), for [`Context::link`].
 #[derive(Clone)]
 pub struct ProgramObject {
-    pub(super) compiled: Arc<Compiled>,
+    pub(super) compiled: Arc<Object>,
     pub(super) context: Context,
 }
 
@@ -40,7 +40,7 @@ impl Program {
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         const CALL: &str = "Program::kernel";
         let kernels = self.built.kernels().during(CALL, &"a program")?;
-        let Ok(index) = kernels.binary_search_by_key(&name, |(own, _)| own) else {
+        let Ok(index) = kernels.binary_search_by_key(&name, |(name, _)| name) else {
             return Err(Error::UnknownKernel {
                 name: name.into(),
                 available: self.kernel_names()?,
@@ -71,7 +71,7 @@ impl Program {
     /// The driver's binary for each of the context's devices, for
     /// [`Context::program_from_binaries`].
     pub fn binaries(&self) -> Result<Vec<Vec<u8>>> {
-        compile::query_binaries(self.context.driver(), &self.built.raw)
+        query_binaries(self.context.driver(), &self.built.raw)
             .during("Program::binaries", &"a program")
     }
 
@@ -146,12 +146,12 @@ impl fmt::Debug for Program {
 impl ProgramObject {
     /// The compiler's warnings and remarks.
     pub fn log(&self) -> Result<String> {
-        Ok(self.compiled.object.log.clone())
+        Ok(self.compiled.output.log.clone())
     }
 
     /// The C handle, valid while this object or a clone lives.
     pub fn as_raw(&self) -> sys::cl_program {
-        self.compiled.object.raw.as_raw()
+        self.compiled.output.raw.as_raw()
     }
 
     /// Takes over one reference to a C handle of `context`.
@@ -163,8 +163,9 @@ impl ProgramObject {
         const CALL: &str = "ProgramObject::from_raw";
         // SAFETY: the caller vouches for the handle.
         let raw = unsafe { adopt(CALL, context, raw)? };
+        let output = Output::of(context.driver(), raw).during(CALL, &"a program")?;
         Ok(Self {
-            compiled: Arc::new(Compiled::adopt(context.driver(), raw).during(CALL, &"a program")?),
+            compiled: Arc::new(Object { output, unit: None }),
             context: context.clone(),
         })
     }

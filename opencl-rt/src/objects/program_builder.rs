@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::{Context, Program, ProgramObject, Scalar};
-use crate::compile::{self, Input, Request};
+use crate::build::{self, Input, Request};
+use crate::cache;
 use crate::error::Result;
 
 /// The input and the settings of a [`Program`].
@@ -33,7 +34,7 @@ impl ProgramBuilder {
             context: context.clone(),
             request: Request {
                 input,
-                name: None,
+                text_name: None,
                 defines,
                 options,
                 include_dirs,
@@ -57,7 +58,7 @@ impl ProgramBuilder {
 
     /// What the compiler's messages call source that is given as text, such as `"blur.cl"`.
     pub fn source_name(mut self, name: impl Into<String>) -> Self {
-        self.request.name = Some(name.into().into());
+        self.request.text_name = Some(name.into());
         self
     }
 
@@ -74,8 +75,7 @@ impl ProgramBuilder {
     }
 
     /// Makes `#include "name"` find `text`, so that a header can ship inside the executable. The
-    /// name is a relative path. One with `..` in front is found only from the source and from other
-    /// such headers, and only if the include spells it out.
+    /// name is any relative path. A header is found before any file.
     pub fn header(mut self, name: impl Into<String>, text: impl Into<String>) -> Self {
         self.request.headers.push((name.into(), text.into()));
         self
@@ -86,9 +86,8 @@ impl ProgramBuilder {
     #[doc(alias = "clBuildProgram")]
     pub fn build(self) -> Result<Program> {
         let Self { context, request } = self;
-        let built = compile::build(
-            "ProgramBuilder::build",
-            context.driver(),
+        let built = cache::build(
+            context.compiler("ProgramBuilder::build"),
             context.cache(),
             request,
         )?;
@@ -99,8 +98,7 @@ impl ProgramBuilder {
     #[doc(alias = "clCompileProgram")]
     pub fn compile(self) -> Result<ProgramObject> {
         let Self { context, request } = self;
-        let compiled =
-            compile::compile("ProgramBuilder::compile", context.driver(), request)?.into();
+        let compiled = build::compile(context.compiler("ProgramBuilder::compile"), request)?.into();
         Ok(ProgramObject { compiled, context })
     }
 }

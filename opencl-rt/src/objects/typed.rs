@@ -10,12 +10,12 @@ use bytemuck::Pod;
 use super::{
     Arg, Args, Context, Event, Image, Local, Pipe, Pixel, Program, ProgramBuilder, Queue, Sampler,
 };
-use crate::compile;
-pub use crate::compile::declarations::{Declarations, Field, Kernel, Layout, Param, Takes, Type};
 use crate::device::Capability;
 use crate::error::Result;
 use crate::launch::NdRange;
 pub use crate::launch::words::{Operand, Whole, check, check_overlaps, count, range};
+use crate::typed;
+pub use crate::typed::declarations::{Declarations, Field, Kernel, Layout, Param, Takes, Type};
 use crate::util::{TryLock, lock};
 
 /// A program that agrees with the declarations of the struct `K`. Code beside that struct can reach
@@ -117,9 +117,8 @@ fn load(
     {
         context.driver().require(call, Capability::Double)?;
     }
-    let (built, names) = compile::build_declared(
-        call,
-        context.driver(),
+    let (built, names) = typed::build(
+        context.compiler(call),
         context.cache(),
         declarations,
         added.request,

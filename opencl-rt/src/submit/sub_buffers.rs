@@ -2,7 +2,7 @@
 
 use super::{Access, HostWork};
 use crate::alloc::{Storage, Usage};
-use crate::driver::Fault;
+use crate::driver::Release;
 use crate::schedule::Use;
 use crate::util::lock;
 
@@ -13,7 +13,7 @@ pub(crate) fn limit_kept_sub_buffers(storage: &Storage) {
     if !storage.sub_buffers.keeps_too_many() || usage.must_wait_for_host(&Use::WRITE_ALL) {
         return;
     }
-    if storage.allocator.driver.has(Fault::RacesOnSubBufferList) {
+    if storage.allocator.driver.policy.sub_buffers.release == Release::BetweenCommands {
         return storage.sub_buffers.release_unreferenced();
     }
     let timelines = Vec::from_iter(usage.queues().into_iter().cloned());

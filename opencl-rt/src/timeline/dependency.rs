@@ -7,7 +7,7 @@
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Wake, Waker};
 
-use crate::driver::{Driver, Fault};
+use crate::driver::Driver;
 use crate::error::Error;
 use crate::sys::api::info;
 use crate::sys::{self, api};
@@ -68,7 +68,7 @@ impl Dependency {
         let this = Self::new(event.clone(), Kind::UserEvent { stand_in });
         *lock(&this.pause) = Some(driver.cleanup.pause());
         // A driver that runs nothing until the host waits needs no watch: each wait polls first.
-        if !driver.has(Fault::RunsCommandsInFlush) {
+        if !driver.policy.flush_blocks {
             *lock(&this.watch) = Some(Watch::on_event(event));
             this.wake_by_ref();
         }

@@ -20,7 +20,7 @@ use turns::Turns;
 
 use crate::command::{Command, Direction};
 use crate::device::Device;
-use crate::driver::{Driver, Fault, Limits};
+use crate::driver::{Driver, Limits};
 use crate::error::{During, Error, Result};
 use crate::sys::api;
 use crate::trace::Track;
@@ -88,7 +88,7 @@ impl Timeline {
             turns: Turns::default(),
             waits_in_drop: true,
         });
-        if driver.has(Fault::CrashesAtExitWhileCompiling) {
+        if driver.policy.waits_at_exit {
             exit::cover(Work::Queue(Arc::downgrade(&this)));
         }
         this
@@ -171,7 +171,7 @@ impl Timeline {
 
     pub(crate) fn flush(&self) -> api::Result<()> {
         // Such a flush would block. The driver runs these commands when another queue needs them.
-        if self.driver.has(Fault::RunsCommandsInFlush) && self.is_behind_user_event() {
+        if self.driver.policy.flush_blocks && self.is_behind_user_event() {
             return Ok(());
         }
         let _turn = self.take_turn();
@@ -234,7 +234,7 @@ impl Timeline {
             && last.flush().is_ok()
         {
             let awaited = Arc::new(end.event.clone());
-            if last.driver.has(Fault::CrashesAtExitWhileCompiling) {
+            if last.driver.policy.waits_at_exit {
                 exit::cover(Work::Event(Arc::downgrade(&awaited)));
             }
             (last.driver.cleanup).drop_after(end.event, Box::new((last.raw.clone(), awaited)));
@@ -320,7 +320,7 @@ impl Timeline {
         source.flush().during(call, &"another queue")?;
         self.inherit_restrictions(source);
         (command.dependencies.iter()).for_each(|dependency| self.depend_on(dependency));
-        if !self.driver.orders_on_host || self.is_behind_user_event() {
+        if !self.driver.policy.orders_on_host || self.is_behind_user_event() {
             (self.barrier(&command.event)).during(call, &"another queue's command")?;
         } else if wait::has_ended(&command.event) {
             command.wait(call, Some(source))?;
@@ -400,7 +400,7 @@ impl Timeline {
 impl Drop for Timeline {
     fn drop(&mut self) {
         if self.is_behind_user_event() {
-            if self.driver.has(Fault::RunsCommandsInFlush) {
+            if self.driver.policy.flush_blocks {
                 // A release flushes, and would block.
                 mem::forget(self.raw.clone());
             }

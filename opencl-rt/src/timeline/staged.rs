@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::exit::{self, Work};
 use super::{Completion, Dependency, Timeline};
-use crate::driver::{Driver, Fault};
+use crate::driver::Driver;
 
 /// Each has a thread, so a queue with this many waits for the oldest.
 const MAX_STAGING: usize = 16;
@@ -48,7 +48,7 @@ impl Timeline {
     }
 
     pub(crate) fn allows_background_staging(&self) -> bool {
-        !self.is_observed() && !self.driver.has(Fault::NotThreadSafe)
+        !self.is_observed() && self.driver.policy.uses_background_threads
     }
 
     /// Whether the end of this queue's `command` may depend on something that the caller does later.

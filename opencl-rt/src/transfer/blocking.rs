@@ -4,7 +4,6 @@ use super::Transfers;
 use super::plan::{self, HostRegion};
 use crate::alloc::{Grid, Region, zeroed_vec};
 use crate::command::{Command, Direction, Transfer};
-use crate::driver::Fault;
 use crate::error::{During, Error, Result};
 use crate::submit::{Access, HostWork, Submission};
 use crate::util::take_slow_path;
@@ -91,8 +90,7 @@ impl Transfers<'_> {
 
     /// The two sides of a rect transfer, if the driver can make one with the gaps of `host`.
     fn rect_sides<'r>(self, region: Region<'r>, host: Grid) -> Option<(Region<'r>, Grid)> {
-        plan::same_sides(region, host)
-            .filter(|_| !self.timeline.driver.has(Fault::IgnoresHostPitches))
+        plan::same_sides(region, host).filter(|_| !self.timeline.driver.policy.packs_host_memory)
     }
 
     /// # Safety
@@ -130,6 +128,9 @@ impl Transfers<'_> {
         plain: Option<Transfer<'_>>,
     ) -> Option<Result<()>> {
         let small = 1..self.allocator.chunks.threshold;
+        if !self.timeline.driver.uses(crate::driver::FastPath::Launch) {
+            return None;
+        }
         match plain {
             Some(transfer)
                 if small.contains(&transfer.host.len()) && self.prefers_blocking_call() =>

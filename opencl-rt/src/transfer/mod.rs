@@ -18,7 +18,6 @@ pub(crate) use staging::DEFAULT_THRESHOLD as DEFAULT_STAGING_THRESHOLD;
 
 use crate::alloc::{Allocator, Grid, MemObject, Region, byte_len, zeroed_vec};
 use crate::command::{Command, Direction};
-use crate::driver::Fault;
 use crate::error::{During, Result};
 use crate::submit::{Access, submit, submit_with_event};
 use crate::timeline::{Completion, Timeline};
@@ -68,7 +67,7 @@ impl Transfers<'_> {
         if self.is_empty(from)? | self.is_empty(to)? {
             return Ok(());
         }
-        let no_1d_arrays = (self.timeline.driver).has(Fault::NoCopyBetweenBufferAndImageArray);
+        let no_1d_arrays = self.timeline.driver.policy.copies_image_arrays_on_host;
         match plan::copy(from, to, no_1d_arrays) {
             CopyPlan::Direct(command, from, to) => {
                 let accesses = &mut [Access::to_region(from, false), Access::to_region(to, true)];

@@ -94,9 +94,6 @@ fn an_unknown_kernel_is_told_with_those_that_exist() -> Outcome {
 
 #[test]
 fn files_build_as_people_save_them() -> Outcome {
-    if lacks_spaces_in_folders() {
-        return Ok(());
-    }
     let root = tempfile::tempdir()?;
     let (own, library) = (
         root.path().join("my kernels"),

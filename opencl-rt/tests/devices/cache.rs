@@ -146,16 +146,19 @@ fn a_changed_include_gives_the_new_result() -> Outcome {
         for value in [1, 2] {
             set(late.join("deep/inner.h"), value)?;
             assert_eq!(
-                [&plain, &plain, &computed].map(|own| outcome(&context, own)),
-                [(value, false), (value, on), (value, false)]
+                [(); 2].map(|()| outcome(&context, &plain)),
+                [(value, false), (value, on)]
             );
+            if !lacks_files() {
+                assert_eq!(outcome(&context, &computed), (value, false));
+            }
         }
         // A new file hides the one that was found before.
         let shadowed = context
             .program(format!("#include <outer.h>\n{STORE}"))
             .include_dir(&early)
             .include_dir(&late);
-        assert_eq!(outcome(&context, &shadowed), (2, false));
+        assert_eq!(outcome(&context, &shadowed), (2, on));
         set(early.join("outer.h"), 1)?;
         assert_eq!(outcome(&context, &shadowed), (1, false));
         fs::remove_file(early.join("outer.h"))?;
@@ -201,7 +204,6 @@ fn an_include_that_the_compiler_skips_need_not_exist() -> Outcome {
     Ok(())
 }
 
-/// Whether a driver looks there for `<name>` varies, so the runtime cannot know which file was read.
 #[test]
 fn an_angled_include_from_the_working_folder_is_never_stale() -> Outcome {
     let dir = tempfile::tempdir()?;
@@ -211,21 +213,9 @@ fn an_angled_include_from_the_working_folder_is_never_stale() -> Outcome {
     }
     let context = cached_in(dir.path());
     let program = context.program(format!("#include <value.h>\n{STORE}"));
-    for value in [1, 2] {
+    for (value, is_cached) in [(1, false), (2, false), (1, true)] {
         fs::write("value.h", format!("#define VALUE {value}\n"))?;
-        match program.clone().build() {
-            // The file was not found, which is not stale either.
-            Err(opencl_rt::Error::Build { log, .. }) => assert!(log.contains("value.h"), "{log}"),
-            built => {
-                let built = built?;
-                assert_eq!(stored(&context, &built)?, value);
-                assert!(
-                    built
-                        .why_not_cached()
-                        .is_some_and(|why| why.contains("`value.h`"))
-                );
-            }
-        }
+        assert_eq!(outcome(&context, &program), (value, is_cached));
     }
     Ok(())
 }

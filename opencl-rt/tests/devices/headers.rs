@@ -62,11 +62,8 @@ fn a_header_hides_no_warning_and_no_missing_symbol() -> Outcome {
 
 #[test]
 fn a_header_may_have_any_relative_name() -> Outcome {
-    if lacks_linker() {
-        return Ok(());
-    }
     if role().is_none() {
-        // PoCL makes files of these names below its own folder.
+        // No file of such a name may appear outside the temporary folder, or stay behind.
         let root = tempfile::tempdir()?;
         let own = root.path().join("a/b/driver");
         fs::create_dir_all(&own)?;
@@ -94,14 +91,16 @@ fn a_header_may_have_any_relative_name() -> Outcome {
         ("../../lib/d.h", "#define D 50000"),
         ("../../e.h", "#define E 600000"),
     ];
-    let program = (headers.iter()).fold(UNCACHED.program(source), |all, (name, text)| {
-        all.header(*name, *text)
-    });
-    assert_eq!(stored(&UNCACHED, &program.clone().build()?)?, 654_321);
-    assert_eq!(
-        stored(&UNCACHED, &UNCACHED.link(&[program.compile()?], "")?)?,
-        654_321
-    );
+    let with_headers = |program: ProgramBuilder| {
+        (headers.iter()).fold(program, |all, (name, text)| all.header(*name, *text))
+    };
+    let program = with_headers(UNCACHED.program(&source));
+    assert_eq!(stored(&UNCACHED, &program.build()?)?, 654_321);
+    if !is_remote() {
+        let by_macro = UNCACHED.program(format!("#define NAME \"../../lib/all.h\"\n#include NAME"));
+        let by_macro = with_headers(by_macro).header("../../lib/all.h", source);
+        assert_eq!(stored(&UNCACHED, &by_macro.build()?)?, 654_321);
+    }
     let broken = UNCACHED
         .program("#include \"../x.h\"")
         .header("../x.h", "#error mind the gap");
@@ -134,9 +133,6 @@ fn options_may_have_quotes() -> Outcome {
             "{option}"
         );
     }
-    if lacks_spaces_in_folders() {
-        return Ok(());
-    }
     for (number, flag) in [(1, "-I "), (2, "-I")] {
         fs::write(spaced.join("v.h"), format!("#define VALUE {number}\n"))?;
         let option = format!("{flag}\"{}\"", spaced.display());
@@ -147,31 +143,6 @@ fn options_may_have_quotes() -> Outcome {
             [value(program.clone())?, value(program)?],
             [(number, false), (number, true)]
         );
-    }
-    Ok(())
-}
-
-#[test]
-fn headers_can_go_through_a_folder() -> Outcome {
-    use opencl_rt::sys::api::__private::with_fault;
-    if is_remote() {
-        skip("the daemon cannot read the folder");
-        return Ok(());
-    }
-    let uncached = builder().fast_path(FastPath::Cache, false);
-    // SAFETY: the workaround only writes files.
-    let context = unsafe { with_fault(Fault::LinkLosesLog, || uncached.build()) }?;
-    let program = context.program(format!("#include \"../v.h\"\n{STORE}"));
-    let program = program.header("../v.h", "#warning mind the gap\n#define VALUE 3");
-    // The second log may come from the driver's own cache.
-    for program in [program.clone().build()?, program.build()?] {
-        let log = program.log()?;
-        assert!(
-            log.split_whitespace()
-                .any(|word| word.starts_with("../v.h:1:")),
-            "{log}"
-        );
-        assert_eq!(stored(&context, &program)?, 3);
     }
     Ok(())
 }

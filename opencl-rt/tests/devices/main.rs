@@ -11,6 +11,7 @@ mod fast_paths;
 mod faults;
 mod headers;
 mod images;
+mod includes;
 mod kernels;
 mod lend;
 mod lifetimes;

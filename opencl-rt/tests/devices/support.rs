@@ -109,13 +109,12 @@ pub fn driver_misses_variables() -> bool {
     skips_under_wine("Wine passes no variable on to the driver")
 }
 
-/// Whether an include folder must have no space in its name.
-pub fn lacks_spaces_in_folders() -> bool {
-    let lacks = cfg!(windows) && driver_is("Portable");
-    if lacks {
-        skip("on Windows, PoCL takes no include folder with a space");
+/// Whether the compiler cannot be left to read includes.
+pub fn lacks_files() -> bool {
+    if is_remote() {
+        skip("the daemon cannot read this machine's files");
     }
-    lacks
+    is_remote()
 }
 
 const ROLE: &str = "RUNTIME_TEST_ROLE";

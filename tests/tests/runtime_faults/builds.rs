@@ -50,7 +50,7 @@ fn typed_kernels_that_agree_are_built_once() -> Result<()> {
             "clCompileProgram",
             "clCreateProgramWithBinary",
         ]
-        .map(|name| calls.iter().filter(|own| **own == name).count())
+        .map(|name| calls.iter().filter(|called| **called == name).count())
     };
     // A program with includes is built in one step too. One from the cache builds its binary.
     shapes::Kernels::new(&context)?;
@@ -125,47 +125,33 @@ fn a_program_of_many_kernels_is_cached_without_its_binary() -> Result<()> {
 
 /// The second run is quick only if PoCL knows the program again, and its cache has no link.
 #[test]
-fn an_entry_has_no_binary_only_if_the_drivers_cache_serves_it() -> Result<()> {
+fn a_program_with_includes_reaches_the_driver_as_one_text() -> Result<()> {
     let (session, dir) = (Session::start(), tempfile::tempdir().unwrap());
     let spaced = dir.path().join("with space");
     fs::create_dir(&spaced).unwrap();
-    fs::write(dir.path().join("file.h"), "#include \"given.h\"\n").unwrap();
+    fs::write(spaced.join("file.h"), "#include \"given.h\"\n").unwrap();
     let (sender, built) = channel();
     session.hook(move |call| {
         let options = options(call)?;
         // SAFETY: the program is live during the call.
         let program = unsafe { sys::api::Program::retain_raw(call.pointer("program")) }.unwrap();
         let source = sys::api::get_program_info(&program, opencl_rt::info::PROGRAM_SOURCE);
-        // PoCL's key is the options and the preprocessed source, in which no file has a name.
-        let source = source.unwrap_or_default();
-        let code = source.lines().filter(|line| !line.starts_with("#include"));
-        sender.send(options + &String::from_iter(code)).unwrap();
+        sender.send((options, source.unwrap())).unwrap();
         None
     });
     let context = builder()?.cache_dir(dir.path().join("cache")).build()?;
     let kernels = String::from_iter((0..17).map(|at| format!("kernel void k{at}(int a) {{}}\n")));
-    for (include, folder, has_binary) in [
-        ("#include \"given.h\"", dir.path(), false),
-        ("#if 0\n#include <skipped.h>\n#endif", dir.path(), false),
-        ("#include \"file.h\"", dir.path(), true),
-        ("#include \\\n\"given.h\"", dir.path(), true),
-        ("", &spaced, true),
-    ] {
-        let program = context.program(format!("{include}\n{kernels}"));
-        let program = program.header("given.h", "").include_dir(folder);
-        program.clone().build()?;
-        let first = Vec::from_iter(built.try_iter());
-        session.take_calls();
-        assert!(program.build()?.is_cached());
-        let second = Vec::from_iter(built.try_iter());
-        let calls = session.take_calls();
-        assert_eq!(
-            calls.contains(&"clCreateProgramWithBinary"),
-            has_binary,
-            "{include}"
-        );
-        assert!(has_binary || second == first[..1], "{first:?} {second:?}");
-    }
+    let source = format!("#if 0\n#include <skipped.h>\n#endif\n#include \"file.h\"\n{kernels}");
+    let program = context.program(source).header("given.h", "enum { GIVEN };");
+    let program = program.include_dir(spaced);
+    program.clone().build()?;
+    assert!(program.build()?.is_cached());
+    let [first, second] = &Vec::from_iter(built.try_iter())[..] else {
+        panic!("one build each")
+    };
+    assert_eq!((first, first.0.as_str()), (second, "-cl-kernel-arg-info"));
+    assert!(first.1.contains("GIVEN") && !first.1.contains("#include"));
+    assert!(!session.take_calls().contains(&"clLinkProgram"));
     Ok(())
 }
 
@@ -186,7 +172,7 @@ fn the_algorithms_are_built_once_and_go_with_their_context() -> Result<()> {
         session
             .take_calls()
             .iter()
-            .filter(|own| **own == name)
+            .filter(|called| **called == name)
             .count()
     };
     assert_eq!(count("clBuildProgram"), 1);
@@ -212,7 +198,7 @@ fn an_aligned_slice_is_not_copied() -> Result<()> {
         assert_eq!(
             calls
                 .iter()
-                .filter(|own| **own == "clEnqueueCopyBuffer")
+                .filter(|called| **called == "clEnqueueCopyBuffer")
                 .count(),
             copies
         );
@@ -230,7 +216,7 @@ fn a_define_is_spelled_as_the_specification_demands() -> Result<()> {
             .and(None)
     });
     let context = builder()?.cache_dir(dir.path()).build()?;
-    context.program(SOURCE).define("A", 1).build()?;
+    context.program(SOURCE).option("-DA=1").build()?;
     assert_eq!(seen.try_recv().unwrap(), "-cl-kernel-arg-info -D A=1");
     Ok(())
 }
@@ -240,10 +226,10 @@ fn a_define_is_spelled_as_the_specification_demands() -> Result<()> {
 fn a_program_that_reads_one_of_the_drivers_headers_is_not_cached() -> Result<()> {
     let (session, dir) = (Session::start(), tempfile::tempdir().unwrap());
     fs::write(dir.path().join("vendor.h"), "#define STEP 1\n").unwrap();
-    let own_folder = format!(" -I {}", dir.path().display());
+    let drivers_folder = format!(" -I {}", dir.path().display());
     session.hook(move |call| {
-        let text = options(call).filter(|text| !text.ends_with(&own_folder))?;
-        let text = CString::new(text + &own_folder).unwrap();
+        let text = options(call).filter(|text| !text.ends_with(&drivers_folder))?;
+        let text = CString::new(text + &drivers_folder).unwrap();
         let (program, data) = (call.pointer("program"), ptr::null_mut());
         // SAFETY: this is the caller's call, for all of the program's devices.
         Some(

@@ -34,7 +34,7 @@ pub enum Fault {
     /// The runtime builds such a program without the option.
     ArgInfoBreaksKernelWithoutParameters,
     /// The compiler runs on another machine, and gets neither a program's headers nor the files
-    /// that it includes. The runtime puts their text into the source.
+    /// that it includes. The runtime never leaves an include to it.
     CompilesElsewhere,
     /// A copy between an array of 1D images and an image of another type mixes up rows and layers,
     /// and leaves the images. We refuse that copy.
@@ -57,9 +57,6 @@ pub enum Fault {
     /// Two threads that enqueue on one queue or flush it can damage the sub-buffers in use, which
     /// crashes later. Once a context has made one, the runtime has threads take turns on each queue.
     DamagesSubBuffersOnSharedQueue,
-    /// The driver's own cache serves a build in one step, but no link. The runtime writes a
-    /// program's headers to a temporary folder, and includes them by their full names.
-    DoesNotCacheLinks,
     /// The log of a build that succeeds has no warnings. The runtime gets them from a second build,
     /// which it makes fail at the end of the source.
     DropsWarnings,
@@ -103,9 +100,6 @@ pub enum Fault {
     /// A link forgets `-cl-kernel-arg-info` from the compile. The runtime repeats it among the link
     /// options, where other drivers refuse it.
     LinkForgetsArgInfo,
-    /// A separate compile gives no warnings, and a failed link no log. The runtime writes a
-    /// program's headers to a temporary folder, and builds it in one step.
-    LinkLosesLog,
     /// A failed link shows its program, and with it the log, only to a callback. The runtime links
     /// once more to read it.
     LinkReportsOnlyToCallback,
@@ -115,6 +109,9 @@ pub enum Fault {
     /// Contexts and programs list a sub-device as its root device. We accept a device if one of
     /// its ancestors is listed.
     ListsSubDeviceAsRoot,
+    /// A build log counts the source's lines as they are, whatever `#line` says. The runtime
+    /// corrects the log.
+    LogIgnoresLineDirectives,
     /// A command that waits for an event of another kind of device may never run. In such a
     /// context the runtime waits on the host.
     LosesCommandsAcrossDeviceKinds,
@@ -131,6 +128,9 @@ pub enum Fault {
     /// Calls from several threads at once crash. We make them take turns. This is decided
     /// for all threads, so [`with_fault`] does not change it in the slice form.
     NotThreadSafe,
+    /// A report takes its line number from `#line`, and quotes the line that stands at that position
+    /// in the source. The runtime starts the source with the user's lines, as comments.
+    QuotesSourceByLineNumber,
     /// A command on a buffer goes through the list of its sub-buffers without a lock, and uses one
     /// that another thread is making or freeing. That thread can be the driver's own, at the end of
     /// a command. The runtime keeps them, and releases each between commands, once none holds it.
@@ -147,6 +147,8 @@ pub enum Fault {
     /// Commands run inside a flush, a finish or a wait, on the calling thread. The runtime treats a
     /// flush as a blocking call.
     RunsCommandsInFlush,
+    /// Another machine's CPU looks like the host's. The runtime takes no device for the host's CPU.
+    ShowsRemoteCpuAsLocal,
 }
 
 const INTEL_CPU: &str = "Intel(R) OpenCL";
@@ -183,14 +185,16 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (NVIDIA, Versions::All, Fault::CorruptsHeapOnLongKernelName),
     (NVIDIA, Versions::All, Fault::CrashesOnSubBufferRelease),
     (NVIDIA, Versions::All, Fault::DamagesSubBuffersOnSharedQueue),
-    (NVIDIA, Versions::All, Fault::LinkLosesLog),
+    (NVIDIA, Versions::All, Fault::LogIgnoresLineDirectives),
     (NVIDIA, Versions::All, Fault::NoCopyBetweenBufferAndImageArray),
     (NVIDIA, Versions::All, Fault::RefusesBufferAfterSvm),
     (OCLGRIND, Versions::All, Fault::CrashesOnStrayOption),
     (OCLGRIND, Versions::All, Fault::FreesContextInUse),
     (OCLGRIND, Versions::All, Fault::IgnoresPitchesOfNewImage),
     (OCLGRIND, Versions::All, Fault::ListsBrokenKernels),
+    (OCLGRIND, Versions::All, Fault::LogIgnoresLineDirectives),
     (OCLGRIND, Versions::All, Fault::NotThreadSafe),
+    (OCLGRIND, Versions::All, Fault::QuotesSourceByLineNumber),
     (OCLGRIND, Versions::All, Fault::RunsCommandsInFlush),
     (POCL, Versions::All, Fault::AbortsOnBuildOfQueriedLibrary),
     (POCL, Versions::All, Fault::AbortsOnImageOfSubDevice),
@@ -199,7 +203,6 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (POCL, Versions::All, Fault::AbortsWhenAllocationFails),
     (POCL, Versions::All, Fault::CrashesAtExitWhileCompiling),
     (POCL, Versions::Before(POCL_7), Fault::CrashesOnSubBufferCopy),
-    (POCL, Versions::All, Fault::DoesNotCacheLinks),
     (POCL, Versions::Since(POCL_7), Fault::FreesHiddenSubBuffersInUse),
     (POCL, Versions::All, Fault::FreesSubDeviceInUse),
     (POCL, Versions::All, Fault::GeneratesAllKernelsForBinary),
@@ -218,6 +221,7 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (POCL_REMOTE, Versions::All, Fault::IgnoresOffsetOfArgument),
     (POCL_REMOTE, Versions::All, Fault::IgnoresPitchesOfNewImage),
     (POCL_REMOTE, Versions::All, Fault::RefusesDenormsOption),
+    (POCL_REMOTE, Versions::All, Fault::ShowsRemoteCpuAsLocal),
     (RUSTICL, Versions::All, Fault::AbortsOnShortOrQuotedOperand),
     (RUSTICL, Versions::All, Fault::CorruptsHeapOnImageArrayCopy),
     (RUSTICL, Versions::All, Fault::CrashesOnStrayOption),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::driver::{Driver, Fault};
+use crate::driver::Driver;
 use crate::sys::api::{KernelArgAccessQualifier as Access, KernelArgAddressQualifier as Address};
 use crate::sys::api::{KernelArgTypeQualifier as Qualifier, info};
 use crate::sys::{self, api};
@@ -39,10 +39,10 @@ pub(crate) enum TypeKind {
 }
 
 impl TypeKind {
-    /// Every kind. Its position is its code, in a probe and in a cache entry, so this only grows.
-    pub(super) fn all() -> impl Iterator<Item = Self> {
+    /// Every kind, with `Other` last. A question to the compiler and a cache entry give the position.
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
         let numbers = Scalar::ALL.map(Self::Number);
-        [Self::Other, Self::Sampler].into_iter().chain(numbers)
+        numbers.into_iter().chain([Self::Sampler, Self::Other])
     }
 }
 
@@ -70,7 +70,7 @@ impl Scalar {
     ];
 
     pub(crate) fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|own| own.name == name)
+        Self::ALL.into_iter().find(|scalar| scalar.name == name)
     }
 
     pub(crate) fn is_float(self) -> bool {
@@ -90,7 +90,7 @@ pub(crate) struct Number {
 }
 
 impl Number {
-    pub(super) fn all() -> Vec<Self> {
+    pub(crate) fn all() -> Vec<Self> {
         let vectors = |scalar| [1, 2, 3, 4, 8, 16].map(|lanes| Self { scalar, lanes });
         Scalar::ALL.map(vectors).concat()
     }
@@ -176,10 +176,10 @@ impl Parameter {
         let meaning = self
             .named_type
             .and_then(|NamedType { kind, size }| match kind {
-                TypeKind::Number(own) if size > own.size => {
-                    Some(format!("{}{}", own.name, size / own.size))
+                TypeKind::Number(scalar) if size > scalar.size => {
+                    Some(format!("{}{}", scalar.name, size / scalar.size))
                 }
-                TypeKind::Number(own) => Some(own.name.into()),
+                TypeKind::Number(scalar) => Some(scalar.name.into()),
                 TypeKind::Sampler => Some("sampler_t".into()),
                 TypeKind::Other => (size > 0).then(|| format!("{size} bytes")),
             });
@@ -217,7 +217,7 @@ pub(crate) fn required_size(
 ) -> api::Result<Option<[usize; 3]>> {
     let key = info::KERNEL_COMPILE_WORK_GROUP_SIZE;
     let mut size = api::get_kernel_work_group_info(kernel, Some(device), key)?;
-    if size.contains(&0) && driver.has(Fault::HidesRequiredWorkGroupSize) {
+    if size.contains(&0) && driver.policy.enforces_required_group {
         let attributes = api::get_kernel_info(kernel, info::KERNEL_ATTRIBUTES)?;
         let (_, sides) = (attributes.split_once("reqd_work_group_size(")).unwrap_or_default();
         for (side, text) in size.iter_mut().zip(sides.split([',', ')'])) {

@@ -1,6 +1,6 @@
 //! What `#[cl_kernels]` and `#[derive(ClType)]` say of a program, as plain data.
 //!
-//! Only the macros' output names these types, and it is made anew by each build.
+//! Only the macros' output names these types, and each build makes that output anew.
 #![allow(missing_docs, missing_debug_implementations)]
 
 use std::any::TypeId;

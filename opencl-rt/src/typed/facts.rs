@@ -1,18 +1,20 @@
 //! What must hold in the kernels' source for Rust's types to fit it.
 //!
 //! Each fact is a line after the source that compiles only if it is true. So the build that makes the
-//! program proves them all, and more builds are needed only to say what is wrong.
+//! program proves them all, and the log of a failure tells which fact is false.
 
 use std::any::TypeId;
+use std::collections::HashSet;
 use std::collections::hash_map::{Entry, HashMap};
-use std::collections::{BTreeSet, HashSet};
 use std::fmt::Write;
+use std::slice;
 
 use super::declarations::{Field, Shape, Type};
-use super::probe::{Probe, is_same, type_tests};
-use super::scan::is_word;
-use super::signature::Number;
+use crate::build::ask::{blamed, first_that_holds, is_same, mark, type_tests};
+use crate::build::signature::Number;
+use crate::build::{Frame, Recipe};
 use crate::error::Result;
+use crate::source::lex;
 
 #[derive(Default)]
 pub(super) struct Facts {
@@ -23,12 +25,12 @@ pub(super) struct Facts {
     /// are compared with that, so that the facts grow no faster than the source.
     nested: HashMap<TypeId, (String, String)>,
     /// The names in the facts that the source may have hidden behind a macro since it used them.
-    names: BTreeSet<String>,
+    names: Vec<String>,
 }
 
 struct Fact {
     line: String,
-    /// What it is about, as a message begins.
+    /// What the fact is about, as a message begins.
     subject: String,
     claim: Claim,
 }
@@ -52,28 +54,28 @@ enum Claim {
 }
 
 impl Facts {
-    pub(super) fn len(&self) -> usize {
-        self.list.len()
+    /// What goes around the source to prove the facts. Nothing, if there are none.
+    pub(super) fn frame(&self) -> Frame {
+        if self.list.is_empty() {
+            return Frame::default();
+        }
+        let mut frame = self.preamble();
+        for (index, fact) in self.list.iter().enumerate() {
+            let _ = writeln!(frame.after, "{}{}", mark(index), fact.line);
+        }
+        frame
     }
 
-    /// The text to go before the source, and that after it, for the first `count` facts.
-    pub(super) fn text(&self, count: usize) -> [String; 2] {
-        let (mut before, mut after) = (String::new(), String::new());
-        if self.list.is_empty() {
-            return [before, after];
-        }
+    /// What any expression about the source's types needs before it.
+    fn preamble(&self) -> Frame {
+        let (mut frame, mut seen) = (Frame::default(), HashSet::new());
         // `#undef` would not do: PoCL has macros such as `length`, which rename a field for good.
-        for name in &self.names {
-            let _ = writeln!(before, "#pragma push_macro(\"{name}\")");
-            let _ = writeln!(after, "#pragma pop_macro(\"{name}\")");
+        for name in self.names.iter().filter(|name| seen.insert(name.as_str())) {
+            let _ = writeln!(frame.before, "#pragma push_macro(\"{name}\")");
+            let _ = writeln!(frame.after, "#pragma pop_macro(\"{name}\")");
         }
-        after += &type_tests();
-        after.extend(
-            self.list[..count]
-                .iter()
-                .flat_map(|fact| [&fact.line, "\n"]),
-        );
-        [before, after]
+        frame.after += &type_tests();
+        frame
     }
 
     /// Requires that a macro is defined at the source's end, or that it is not.
@@ -92,12 +94,12 @@ impl Facts {
         // Where a device lacks a type, the source can have a typedef of its name.
         let is_optional = ["atomic_", "half", "double"]
             .iter()
-            .any(|own| c_name.starts_with(own));
+            .any(|start| c_name.starts_with(start));
         if !is_optional && ty.built_in_names().contains(&c_name) || !self.roots.insert(root) {
             return;
         }
-        let words = c_name.split(|c| !is_word(c) && !c.is_alphabetic());
-        let names = words.filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()));
+        let names =
+            lex::words(c_name).filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()));
         self.names.extend(names.map(String::from));
         self.add_fit(subject, &format!("__typeof__({c_name})"), ty, true);
     }
@@ -118,11 +120,15 @@ impl Facts {
                 let scalars = element
                     .built_in_names()
                     .iter()
-                    .filter_map(|own| Number::parse(own));
-                for scalar in scalars.filter(|own| own.lanes == 1) {
+                    .filter_map(|name| Number::parse(name));
+                for scalar in scalars.filter(|number| number.lanes == 1) {
                     let vectors = [2, 3, 4, 8, 16].map(|lanes| Number { lanes, ..scalar });
-                    let fitting = vectors.iter().filter(|own| own.size() == ty.layout.size);
-                    test.extend(fitting.map(|own| format!(" || {}", is_same(c, &own.to_string()))));
+                    let fitting = vectors
+                        .iter()
+                        .filter(|vector| vector.size() == ty.layout.size);
+                    test.extend(
+                        fitting.map(|vector| format!(" || {}", is_same(c, &vector.to_string()))),
+                    );
                 }
                 self.add_type_test(subject, c, ty, &test);
                 return self.add_fit(&format!("an element of {subject}"), &of, element, is_root);
@@ -140,7 +146,7 @@ impl Facts {
                         return self.add_test(&test, message, Claim::Other);
                     }
                 }
-                // These are the codes of a struct and of a union.
+                // 12 is the code of a struct, and 13 that of a union.
                 let class = format!("__builtin_classify_type({value})");
                 self.add_type_test(subject, c, ty, &format!("{class} == 12 || {class} == 13"));
                 self.add_fields(ty.layout.name, c, fields, 0);
@@ -162,7 +168,7 @@ impl Facts {
                     self.add_fields(record, c, inner, rust)
                 }
                 _ => {
-                    self.names.insert(name.into());
+                    self.names.push(name.into());
                     let offset = format!("__builtin_offsetof({c}, {name})");
                     let test = format!("{offset} == {rust}");
                     self.add_test(&test, subject.clone(), Claim::Offset { c: offset, rust });
@@ -192,38 +198,42 @@ impl Facts {
         });
     }
 
-    /// Finds the first fact that does not compile, and says what the compiler sees instead. The
-    /// source compiles without the facts, and not with all of them.
-    pub(super) fn explain(&self, probe: &Probe<'_>) -> Result<String> {
-        let (mut holding, mut failing) = (0, self.len());
-        while failing - holding > 1 {
-            let middle = holding.midpoint(failing);
-            match probe.compiles(&self.text(middle))? {
-                true => holding = middle,
-                false => failing = middle,
-            }
-        }
-        let (Fact { subject, claim, .. }, text) = (&self.list[holding], &self.text(0));
+    /// Says which fact is the first that does not compile, and what the compiler sees instead. `log` is
+    /// that of a build with the facts, whose source compiles without them.
+    pub(super) fn explain(&self, recipe: &Recipe<'_>, log: &str) -> Result<String> {
+        let Some(Fact { subject, claim, .. }) =
+            blamed(log).next().and_then(|index| self.list.get(index))
+        else {
+            return Ok(format!(
+                "the device's compiler cannot judge the declarations:\n{log}"
+            ));
+        };
+        let ask = |expression: &String| -> Result<_> {
+            Ok(recipe.ask(0, &self.preamble(), slice::from_ref(expression))?[0])
+        };
         Ok(match claim {
             Claim::Other => subject.clone(),
             Claim::Type { c, rust } => {
-                let seen = match probe.number_type(text, c)? {
-                    Some(name) => format!("`{name}`"),
-                    None => (probe.number(text, &format!("sizeof({c})"))?)
-                        .map_or("another type".into(), |size| {
-                            format!("another type, of {size} bytes,")
-                        }),
+                let numbers = Number::all();
+                let tests =
+                    Vec::from_iter(numbers.iter().map(|number| is_same(c, &number.to_string())));
+                let seen = match ask(&first_that_holds(&tests))?.and_then(|at| numbers.get(at)) {
+                    Some(number) => format!("`{number}`"),
+                    None => match ask(&format!("sizeof({c})"))? {
+                        Some(size) => format!("another type, of {size} bytes,"),
+                        None => "another type".into(),
+                    },
                 };
                 format!("{subject} is {seen} in the kernel and `{rust}` in Rust")
             }
-            Claim::Offset { c, rust } => match probe.number(text, c)? {
+            Claim::Offset { c, rust } => match ask(c)? {
                 Some(at) => format!("{subject} is at byte {at} in the kernel and {rust} in Rust"),
                 None => format!(
                     "{subject} is in Rust, but not in the kernel; if it only fills a gap, make it a `Padding`"
                 ),
             },
             Claim::Size { c, rust } => {
-                let size = probe.number(text, c)?.unwrap_or_default();
+                let size = ask(c)?.unwrap_or_default();
                 format!("{subject} has {size} bytes in the kernel and {rust} in Rust")
             }
         })
@@ -249,7 +259,7 @@ pub(super) fn has_address(ty: Type, seen: &mut HashSet<TypeId>) -> bool {
         Shape::Address => true,
         Shape::Array(layout, _) => has_address(Type { layout, ..ty }, seen),
         Shape::Record(id, fields) => {
-            seen.insert(id()) && fields.iter().any(|own| has_address(own.ty, seen))
+            seen.insert(id()) && fields.iter().any(|field| has_address(field.ty, seen))
         }
         Shape::BuiltIn(_) | Shape::Padding => false,
     }

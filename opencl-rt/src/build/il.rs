@@ -2,8 +2,8 @@
 
 use std::ffi::c_void;
 
+use super::calls::Compiler;
 use crate::device::Capability;
-use crate::driver::Driver;
 use crate::error::{During, Result};
 use crate::sys::api::{self, Context, Program, Version, cl_api};
 use crate::sys::{cl_context, cl_int, cl_program};
@@ -29,8 +29,7 @@ unsafe extern "system" {
 ///
 /// The module is valid.
 pub(super) unsafe fn create_program(
-    call: &'static str,
-    driver: &Driver,
+    Compiler { call, driver }: Compiler<'_>,
     module: &[u8],
 ) -> Result<Program> {
     driver.require(call, Capability::SpirV)?;
@@ -43,9 +42,8 @@ pub(super) unsafe fn create_program(
     unsafe {
         match is_core {
             true => api::create_program_with_il(&driver.raw, module),
-            false => {
-                IlProgram::load(&platform.0).and_then(|own| own.create_program(&driver.raw, module))
-            }
+            false => IlProgram::load(&platform.0)
+                .and_then(|table| table.create_program(&driver.raw, module)),
         }
     }
     .during(call, &"a new program")

@@ -8,49 +8,28 @@ use std::fmt::Write;
 
 use super::declarations::{Declarations, Kernel, Param, Takes};
 use super::facts::{Facts, has_address};
-use super::program::Executable;
-use super::recipe::Recipe;
-use super::signature::{Class, Number, Parameter, Signature};
-use super::{embedded, scan, word_lines};
+use super::word_lines::WordLines;
+use crate::build::signature::{Class, Number, Parameter};
+use crate::build::{Frame, Output, Recipe, Signatures};
 use crate::error::{Error, Result};
+use crate::source::{carried_name, decode, lex};
 use crate::sys::api::KernelArgAccessQualifier as Access;
 
 /// PoCL renames each built-in function with a macro, and so a kernel or parameter of such a name.
 const RENAMED: &str = "_cl_";
 
 pub(super) struct Comparison<'a> {
-    declarations: &'a Declarations<'a>,
-    expected: Facts,
+    pub(super) declarations: &'a Declarations<'a>,
+    pub(super) word_lines: WordLines<'a>,
 }
 
-impl<'a> Comparison<'a> {
-    pub(super) fn new(declarations: &'a Declarations<'a>) -> Self {
-        let mut spellings = HashMap::new();
-        let likely_name = |param: &Param| match param.takes.ty().filter(|_| param.c_type.is_none())
-        {
-            Some(ty) if declarations.words.is_none() && ty.is_record() => {
-                let name = ty.layout.name;
-                spellings
-                    .entry(name)
-                    .or_insert_with(|| struct_spelling(declarations, name))
-                    .clone()
-            }
-            _ => Some(declared_name(param)),
-        };
-        Self {
-            declarations,
-            expected: facts(declarations, params(declarations).map(likely_name)),
-        }
-    }
-
-    /// All that the verdict depends on, apart from the source. It is part of the cache's key, so a
-    /// program that is found there has passed this very comparison.
+impl Comparison<'_> {
+    /// All that the verdict depends on, apart from the source. As part of the cache's key, it makes sure
+    /// that a program which is found there has passed this very comparison.
     pub(super) fn key(&self) -> String {
-        let all = facts(
-            self.declarations,
-            params(self.declarations).map(|own| Some(declared_name(own))),
-        );
-        let mut key = format!("declared\n{}", all.text(all.len()).concat());
+        let names = self.params().map(|param| Some(declared_name(param)));
+        let Frame { before, after } = self.facts(names.collect()).frame();
+        let mut key = format!("declared\n{before}{after}");
         for kernel in self.declarations.kernels {
             let _ = writeln!(key, "{} {}", kernel.name, kernel.is_safe);
             for param in kernel.params {
@@ -66,104 +45,108 @@ impl<'a> Comparison<'a> {
         key
     }
 
-    pub(super) fn build(
-        &self,
-        recipe: &mut Recipe<'_>,
-    ) -> Result<(Executable, Vec<(String, Signature)>)> {
-        let Self {
-            declarations,
-            expected,
-        } = self;
-        let (program, is_proven) = match recipe.build_between(&expected.text(expected.len())) {
-            // Without the facts, the log is the user's own.
-            Err(Error::Build { .. }) if expected.len() > 0 => (recipe.build()?, false),
-            other => (other?, true),
-        };
-        let kernels = recipe.query_signatures(&program.raw)?;
-        let mut names = Vec::new();
-        for kernel in declarations.kernels {
-            names.extend(type_names(kernel, &kernels).map_err(|reason| self.mismatch(reason))?);
-        }
-        let found = facts(declarations, names.into_iter().map(Some));
-        let text = found.text(found.len());
-        let is_expected = text == expected.text(expected.len());
-        recipe.probe(0, |probe| {
-            let holds = match is_expected {
-                true => is_proven,
-                false => found.len() == 0 || probe.compiles(&text)?,
-            };
-            match holds {
-                true => Ok((program, kernels)),
-                false => Err(self.mismatch(found.explain(probe)?)),
+    pub(super) fn build(&self, recipe: &mut Recipe<'_>) -> Result<(Output, Signatures)> {
+        let expected = self.facts(self.expected_names()).frame();
+        let (output, mut failure) = match recipe.build(expected.clone()) {
+            // Without the facts, an error is the user's own.
+            Err(Error::Build { log, .. }) if expected != Frame::default() => {
+                (recipe.build(Frame::default())?, Some(log))
             }
-        })
+            other => (other?, None),
+        };
+        let signatures = recipe.query_signatures(&output.raw)?;
+        let mut names = Vec::new();
+        for kernel in self.declarations.kernels {
+            let of_kernel =
+                type_names(kernel, &signatures).map_err(|reason| self.mismatch(reason))?;
+            names.extend(of_kernel.into_iter().map(Some));
+        }
+        let found = self.facts(names);
+        let frame = found.frame();
+        if frame == Frame::default() {
+            failure = None;
+        } else if frame != expected {
+            failure = match recipe.build_variant(0, &frame) {
+                Err(Error::Build { log, .. }) => Some(log),
+                other => other.map(|_| None)?,
+            };
+        }
+        match failure {
+            Some(log) => Err(self.mismatch(found.explain(recipe, &log)?)),
+            None => Ok((output, signatures)),
+        }
+    }
+
+    fn params(&self) -> impl Iterator<Item = &Param> {
+        self.declarations
+            .kernels
+            .iter()
+            .flat_map(|kernel| kernel.params)
+    }
+
+    /// What the kernels most likely call each parameter's type.
+    fn expected_names(&self) -> Vec<Option<String>> {
+        let (mut spellings, mut names) = (HashMap::new(), Vec::new());
+        for param in self.params() {
+            names.push(match param.takes.ty().filter(|_| param.c_type.is_none()) {
+                Some(ty) if self.declarations.words.is_none() && ty.is_record() => {
+                    let spelling = spellings.entry(ty.layout.name);
+                    spelling
+                        .or_insert_with_key(|name| struct_spelling(self.declarations, name))
+                        .clone()
+                }
+                _ => Some(declared_name(param)),
+            });
+        }
+        names
+    }
+
+    /// `names` has the C name of each parameter's type, in order, where that is known.
+    fn facts(&self, names: Vec<Option<String>>) -> Facts {
+        let (mut facts, mut names) = (Facts::default(), names.into_iter());
+        for kernel in self.declarations.kernels {
+            for (param, name) in kernel.params.iter().zip(&mut names) {
+                let part = match param.takes {
+                    Takes::Value(_) | Takes::Sampler => "",
+                    _ => "an element of ",
+                };
+                if let (Some(name), Some(ty)) = (name, param.takes.ty()) {
+                    let subject = format!("{part}`{}` of `{}`", param.name, kernel.name);
+                    facts.add_type(&subject, &name, ty);
+                }
+            }
+        }
+        self.word_lines.add_facts(self.declarations, &mut facts);
+        facts
     }
 
     fn mismatch(&self, reason: String) -> Error {
-        let file = embedded::shown(self.declarations.files[0].0).into();
+        let file = carried_name(self.declarations.files[0].0).into();
         Error::DeclarationMismatch { file, reason }
     }
 }
 
 /// The position of a declared kernel among a program's, which are sorted.
 pub(super) fn find_kernel<T>(kernels: &[(String, T)], name: &str) -> Option<usize> {
-    let find = |name: &str| kernels.binary_search_by_key(&name, |(own, _)| own).ok();
+    let find = |name: &str| kernels.binary_search_by_key(&name, |(name, _)| name).ok();
     find(name).or_else(|| find(&format!("{RENAMED}{name}")))
-}
-
-/// `names` has the C name of each parameter's type, in order, where that is known.
-fn facts(
-    declarations: &Declarations<'_>,
-    mut names: impl Iterator<Item = Option<String>>,
-) -> Facts {
-    let mut facts = Facts::default();
-    for kernel in declarations.kernels {
-        for (param, name) in kernel.params.iter().zip(&mut names) {
-            let part = match param.takes {
-                Takes::Value(_) | Takes::Sampler => "",
-                _ => "an element of ",
-            };
-            if let (Some(name), Some(ty)) = (name, param.takes.ty()) {
-                facts.add_type(
-                    &format!("{part}`{}` of `{}`", param.name, kernel.name),
-                    &name,
-                    ty,
-                );
-            }
-        }
-    }
-    word_lines::add_facts(declarations, &mut facts);
-    facts
-}
-
-fn params<'a>(declarations: &Declarations<'a>) -> impl Iterator<Item = &'a Param> {
-    declarations.kernels.iter().flat_map(|own| own.params)
 }
 
 /// How the source seems to name a struct that a person declared. A wrong guess would cost a failed
 /// build, which drivers announce on standard error.
 fn struct_spelling(declarations: &Declarations<'_>, name: &str) -> Option<String> {
-    let texts = Vec::from_iter(
-        declarations
-            .files
-            .iter()
-            .map(|(_, bytes)| embedded::decode(bytes)),
-    );
-    let code = scan::blank_comments(&texts.join("\n"));
-    let words = Vec::from_iter(
-        code.split(|c| !scan::is_word(c))
-            .filter(|own| !own.is_empty()),
-    );
-    let mut before = words
-        .windows(2)
-        .filter(|pair| pair[1] == name)
-        .map(|pair| pair[0])
-        .peekable();
-    before.peek()?;
-    Some(if before.all(|own| own == "struct") {
-        format!("struct {name}")
-    } else {
-        name.into()
+    let mut code = String::new();
+    for (_, bytes) in declarations.files {
+        for line in lex::lines(&decode(bytes)) {
+            code.extend([&line.code, "\n"]);
+        }
+    }
+    let words = Vec::from_iter(lex::words(&code));
+    let mut mentions = words.windows(2).filter(|pair| pair[1] == name).peekable();
+    mentions.peek()?;
+    Some(match mentions.all(|pair| pair[0] == "struct") {
+        true => format!("struct {name}"),
+        false => name.into(),
     })
 }
 
@@ -177,10 +160,10 @@ fn declared_name(param: &Param) -> String {
 }
 
 /// Compares all but the types, and returns the name of each parameter's.
-fn type_names(kernel: &Kernel<'_>, built: &[(String, Signature)]) -> Result<Vec<String>, String> {
+fn type_names(kernel: &Kernel<'_>, built: &Signatures) -> Result<Vec<String>, String> {
     let Kernel { name, params, .. } = kernel;
     let Some(signature) = find_kernel(built, name).map(|at| &built[at].1) else {
-        let names = Vec::from_iter(built.iter().map(|(own, _)| format!("`{own}`")));
+        let names = Vec::from_iter(built.iter().map(|(name, _)| format!("`{name}`")));
         let others = if names.is_empty() {
             "none".into()
         } else {
@@ -232,7 +215,7 @@ fn has_same_name(param: &Param, name: &str) -> bool {
     let is_same = |name: &str| {
         param
             .c_name
-            .map_or(letters(param.name) == letters(name), |own| own == name)
+            .map_or(letters(param.name) == letters(name), |exact| exact == name)
     };
     is_same(name) || name.strip_prefix(RENAMED).is_some_and(is_same)
 }
@@ -244,7 +227,7 @@ fn has_same_kind(param: &Param, parameter: &Parameter, type_name: &str) -> bool 
         (Takes::Array(_), Class::Pointer) => param.is_mut == parameter.writes(),
         (Takes::Pipe(_), Class::Pipe) => param.is_mut == is_written,
         (Takes::Image, Class::Image) => {
-            param.is_mut == is_written && param.c_type.is_none_or(|own| own == type_name)
+            param.is_mut == is_written && param.c_type.is_none_or(|declared| declared == type_name)
         }
         _ => false,
     }
@@ -254,7 +237,7 @@ fn has_same_kind(param: &Param, parameter: &Parameter, type_name: &str) -> bool 
 fn hazard(param: &Param, type_name: &str) -> Option<&'static str> {
     let is_image = ["image1d_", "image2d_", "image3d_"]
         .iter()
-        .any(|own| type_name.starts_with(own));
+        .any(|start| type_name.starts_with(start));
     match (param.takes, param.takes.ty()) {
         (Takes::Image, _) if !is_image => Some("hides the image's shape behind a typedef"),
         (Takes::Sampler, _) if type_name != "sampler_t" => {
@@ -276,7 +259,7 @@ fn declaration(param: &Param) -> String {
         Takes::Local(ty) => format!("Local<{}>", ty.rust_name()),
         Takes::Pipe(ty) => format!("{reference}Pipe<{}>", ty.rust_name()),
         Takes::Image => {
-            let shape = param.c_type.map(|own| format!(" /* {own} */"));
+            let shape = param.c_type.map(|c_type| format!(" /* {c_type} */"));
             format!("{reference}Image{}", shape.unwrap_or_default())
         }
         Takes::Sampler => "&Sampler".into(),

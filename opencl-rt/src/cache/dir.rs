@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 
 use super::entry::checksum;
-use super::scratch::{nonce, private_dir};
+use crate::source::{nonce, private_dir};
 
 const ENTRY: &str = "clprogram";
 const PARTIAL: &str = "clpartial";
@@ -48,7 +48,7 @@ impl CacheDir {
         // A binary is code, so one that somebody else could have written is not loaded.
         file.metadata()
             .ok()
-            .filter(|own| is_private(own) && own.len() <= self.limit)?;
+            .filter(|metadata| is_private(metadata) && metadata.len() <= self.limit)?;
         let mut entry = Vec::new();
         file.read_to_end(&mut entry).ok()?;
         let _ = file.set_modified(SystemTime::now());
@@ -106,7 +106,7 @@ impl CacheDir {
                 let _ = fs::remove_file(path);
             }
         }
-        entries.sort();
+        entries.sort_unstable();
         let mut kept = 0;
         for (_, len, path) in entries.into_iter().rev() {
             kept += len;

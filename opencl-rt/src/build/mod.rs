@@ -1,0 +1,108 @@
+//! From source, a module or binaries to a built program with its kernels' signatures.
+//!
+//! A [`Request`] is checked and read into a [`Unit`]. A [`Recipe`] builds units or links objects, and
+//! can build them again to ask the compiler a question.
+
+pub(crate) mod ask;
+mod calls;
+mod il;
+mod link;
+mod named_types;
+pub(crate) mod options;
+mod recipe;
+mod request;
+pub(crate) mod signature;
+mod unit;
+
+use std::sync::OnceLock;
+
+use calls::query_kernel_names;
+pub(crate) use calls::{Compiler, Output, query_binaries};
+pub(crate) use link::Object;
+pub(crate) use recipe::{Parts, Recipe};
+pub(crate) use request::{Input, Request};
+use signature::Signature;
+pub(crate) use unit::{Frame, Unit};
+use unit::{Job, Purpose, Step};
+
+use crate::driver::Driver;
+use crate::error::{Error, Result};
+use crate::sys::api;
+
+/// Each kernel's name and signature, sorted by name.
+pub(crate) type Signatures = Vec<(String, Signature)>;
+
+/// A program that kernels can be made from.
+pub(crate) struct Built {
+    pub(crate) raw: api::Program,
+    pub(crate) log: String,
+    /// Sorted by name. A program that was not described at its build is asked for its names once,
+    /// and has no signatures here.
+    kernels: OnceLock<Vec<(String, Option<Signature>)>>,
+    /// `None` if the program came from the cache.
+    pub(crate) cache_miss: Option<String>,
+}
+
+pub(crate) fn compile(compiler: Compiler<'_>, request: Request) -> Result<Object> {
+    let _span = compiler.trace("compile", request.name());
+    let unit = Unit::new(compiler.call, request)?;
+    let output = unit.run(Job {
+        compiler,
+        step: Step::Compile,
+        purpose: Purpose::Program,
+        frame: &Frame::default(),
+    })?;
+    let unit = Some(unit);
+    Ok(Object { output, unit })
+}
+
+/// Links objects of this driver's context.
+pub(crate) fn link(compiler: Compiler<'_>, objects: &[&Object], options: &str) -> Result<Built> {
+    if objects.is_empty() || options.contains("-create-library") {
+        let reason = "linking takes at least one object, and makes an executable";
+        return Err(Error::invalid(compiler.call, reason));
+    }
+    let _span = compiler.trace("link", None);
+    let mut recipe = Recipe::new(compiler, Parts::Objects(objects, options));
+    let output = recipe.build(Frame::default())?;
+    let signatures = recipe.describe(&output.raw).ok();
+    let miss = "linked programs are not cached".into();
+    Ok(Built::new(output, signatures, Some(miss)))
+}
+
+impl Built {
+    pub(crate) fn new(
+        Output { raw, log }: Output,
+        signatures: Option<Signatures>,
+        cache_miss: Option<String>,
+    ) -> Self {
+        let kernels = OnceLock::new();
+        if let Some(signatures) = signatures {
+            let described = |(name, signature)| (name, Some(signature));
+            kernels.get_or_init(|| signatures.into_iter().map(described).collect());
+        }
+        Self {
+            raw,
+            log,
+            kernels,
+            cache_miss,
+        }
+    }
+
+    /// Wraps a program that other code has built.
+    pub(crate) fn adopt(driver: &Driver, raw: api::Program) -> api::Result<Self> {
+        let miss = "other code built it".into();
+        Ok(Self::new(Output::of(driver, raw)?, None, Some(miss)))
+    }
+
+    /// The kernels' names in order, each with its signature if that is known already.
+    pub(crate) fn kernels(&self) -> api::Result<&[(String, Option<Signature>)]> {
+        if let Some(kernels) = self.kernels.get() {
+            return Ok(kernels);
+        }
+        let names = query_kernel_names(&self.raw)?.into_iter();
+        Ok(self
+            .kernels
+            .get_or_init(|| names.map(|name| (name, None)).collect()))
+    }
+}

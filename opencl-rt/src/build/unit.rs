@@ -1,0 +1,249 @@
+//! One source file or module with its settings, and the one way in which it reaches the compiler.
+
+use std::collections::HashSet;
+use std::sync::OnceLock;
+
+use super::calls::{Compiler, Output};
+use super::il;
+use super::options::{ARG_INFO, Options, include_option};
+use super::request::{Input, Request};
+use crate::error::{During, Error, Result};
+use crate::source::{Flat, Scratch, Source, lex, line_directive, map_log, nonce, repeated_lines};
+use crate::sys::api;
+
+/// Goes before the source of a build that nobody should see. The option `-w` would do, but NVIDIA's
+/// driver then gives no warnings for the rest of the process.
+pub(super) const NO_WARNINGS: &str = "#pragma clang diagnostic ignored \"-Weverything\"\n";
+
+/// Words that make a program depend on the clock, or on the driver's own files.
+const UNSURE_WORDS: [&str; 4] = ["__TIME__", "__DATE__", "__TIMESTAMP__", "__has_include"];
+
+/// A request that has been checked, with its files read.
+pub(crate) struct Unit {
+    code: Code,
+    pub(crate) options: Options,
+    /// Why the compiler has to read the includes itself. A build may be the first to show it.
+    needs_files: OnceLock<String>,
+    /// Why the result depends on more than the flat text, even if the compiler reads no include.
+    unsure: Option<String>,
+}
+
+enum Code {
+    Source(Box<Source>, Flat),
+    Il(Vec<u8>),
+    Binaries(Vec<Vec<u8>>),
+}
+
+/// Text that one build has around the source.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Frame {
+    pub(crate) before: String,
+    pub(crate) after: String,
+}
+
+/// One way through the compiler.
+#[derive(Clone, Copy)]
+pub(super) struct Job<'a> {
+    pub(super) compiler: Compiler<'a>,
+    pub(super) step: Step,
+    pub(super) purpose: Purpose,
+    pub(super) frame: &'a Frame,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Step {
+    /// Compiles and links.
+    Build,
+    Compile,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Program,
+    /// For a program that builds only if the driver keeps no signatures.
+    ProgramWithoutSignatures,
+    /// The build only tells the runtime something, so it gives no warnings.
+    Question,
+}
+
+impl Unit {
+    pub(crate) fn new(call: &'static str, request: Request) -> Result<Self> {
+        let options = Options::new(call, &request.defines, &request.options)?;
+        let (mut needs_files, mut unsure) = (options.why_files_are_read(), options.why_unsure());
+        let code = match (request.source(call, &options.include_dirs)?, request.input) {
+            (Some(source), _) => {
+                let flat = Flat::new(&source);
+                needs_files = needs_files.or(flat.needs_files.clone());
+                let code = [&options.words.join(" "), &options.defines, &flat.code[..]].join("\n");
+                unsure = unsure.or(unsure_word(&code).map(|word| format!("it may use `{word}`")));
+                Code::Source(Box::new(source), flat)
+            }
+            (None, Input::Il(module)) => Code::Il(module),
+            (None, Input::Binaries(binaries)) => Code::Binaries(binaries),
+            (None, _) => unreachable!("every other input has a source"),
+        };
+        Ok(Self {
+            code,
+            options,
+            needs_files: needs_files.map_or_else(OnceLock::new, OnceLock::from),
+            unsure,
+        })
+    }
+
+    /// The source with its includes, if the compiler reads nothing else. The error says why it may.
+    pub(crate) fn whole_source(&self) -> Result<&Flat, &str> {
+        match (&self.code, self.needs_files.get().or(self.unsure.as_ref())) {
+            (Code::Source(_, flat), None) => Ok(flat),
+            (Code::Source(..), Some(reason)) => Err(reason),
+            _ => Err("only source code is cached"),
+        }
+    }
+
+    pub(super) fn has_source(&self) -> bool {
+        matches!(self.code, Code::Source(..))
+    }
+
+    pub(super) fn run(&self, job: Job<'_>) -> Result<Output> {
+        const END: &str = "OPENCL_RT_END_OF_WARNINGS";
+        let mut output = self.run_once(job)?;
+        if job.compiler.policy().builds_again_for_warnings
+            && job.purpose != Purpose::Question
+            && self.has_source()
+        {
+            let frame = &Frame {
+                before: job.frame.before.clone(),
+                // An error straight after a function would stop the warnings about its body.
+                after: format!("typedef int opencl_rt_last;\n#error {END}\n"),
+            };
+            if let Err(Error::Build { log, .. }) = self.run_once(Job { frame, ..job }) {
+                let warnings = log.lines().take_while(|line| !line.contains(END));
+                output.log = Vec::from_iter(warnings.chain(output.log.lines())).join("\n");
+            }
+        }
+        Ok(output)
+    }
+
+    fn run_once(&self, job: Job<'_>) -> Result<Output> {
+        let Job { compiler, .. } = job;
+        let raw = match &self.code {
+            Code::Source(source, flat) => return self.run_source(job, source, flat),
+            // SAFETY: the caller of `program_from_il` vouched for the module.
+            Code::Il(module) => unsafe { il::create_program(compiler, module)? },
+            // SAFETY: the caller of `program_from_binaries` vouched for them.
+            Code::Binaries(binaries) => unsafe { compiler.load(binaries)? },
+        };
+        self.call_driver(job, raw, Vec::new())
+    }
+
+    fn run_source(&self, job: Job<'_>, source: &Source, flat: &Flat) -> Result<Output> {
+        let reads_files = job.compiler.policy().reads_files;
+        if self.needs_files.get().is_none() || !reads_files {
+            let result = self.run_text(job, self.framed(job, source, &flat.text), Vec::new(), &[]);
+            let reason = match &result {
+                Err(Error::Build { log, .. }) if reads_files => flat.reached_in(log),
+                _ => None,
+            };
+            let Some(reason) = reason else {
+                return result;
+            };
+            self.needs_files.get_or_init(|| reason.into());
+        }
+        let scratch = &mut Scratch::default();
+        let files = source.write_files(scratch)?;
+        let mut includes = Vec::new();
+        for dir in &files.include_dirs {
+            includes.push(include_option(job.compiler, dir, scratch)?);
+        }
+        self.run_text(
+            job,
+            self.framed(job, source, &files.text),
+            includes,
+            &files.written,
+        )
+    }
+
+    /// `files` has the path and the text of each file that the runtime has written for this build.
+    fn run_text(
+        &self,
+        job: Job<'_>,
+        text: String,
+        includes: Vec<String>,
+        files: &[(String, String)],
+    ) -> Result<Output> {
+        let Compiler { call, driver } = job.compiler;
+        let raw = api::create_program_with_source(&driver.raw, &[&text])
+            .during(call, &"a new program")?;
+        let mut result = self.call_driver(job, raw, includes);
+        if let Ok(Output { log, .. }) | Err(Error::Build { log, .. }) = &mut result
+            && job.compiler.policy().maps_log_lines
+            && !log.is_empty()
+        {
+            *log = map_log(log, &text, files);
+        }
+        result
+    }
+
+    fn call_driver(
+        &self,
+        job: Job<'_>,
+        raw: api::Program,
+        mut options: Vec<String>,
+    ) -> Result<Output> {
+        if job.purpose != Purpose::ProgramWithoutSignatures {
+            options.insert(0, ARG_INFO.into());
+        }
+        options.push(self.options.for_driver(job.compiler));
+        match job.step {
+            Step::Build => job.compiler.build(raw, options.join(" ").trim()),
+            Step::Compile => job.compiler.compile(raw, options.join(" ").trim()),
+        }
+    }
+
+    /// The whole text of one build, around the source's `body`.
+    fn framed(&self, job: Job<'_>, source: &Source, body: &str) -> String {
+        let Frame { before, after } = job.frame;
+        let mut text = match job.purpose {
+            Purpose::Question => NO_WARNINGS.into(),
+            _ if job.compiler.policy().repeats_lines_for_reports => repeated_lines(&source.text),
+            _ => String::new(),
+        };
+        // A driver's own cache may go by the text alone, and so miss an edited include.
+        if self.whole_source().is_err() {
+            text += &format!("#define OPENCL_RT_BUILD_{:016x}\n", nonce());
+        }
+        let defines = &self.options.defines;
+        text.extend([
+            &line_directive(1, "<defines>"),
+            defines,
+            before,
+            body,
+            after,
+        ]);
+        text
+    }
+}
+
+/// One of the unsure words that occurs, or that could be pasted together from tokens that do.
+fn unsure_word(code: &str) -> Option<&'static str> {
+    let plain = UNSURE_WORDS.into_iter().find(|word| code.contains(word));
+    if plain.is_some() || !code.contains("##") && !code.contains("%:%:") {
+        return plain;
+    }
+    let tokens = HashSet::<&str>::from_iter(lex::words(code));
+    UNSURE_WORDS.into_iter().find(|word| {
+        // The lengths of the word's beginnings that tokens can make up.
+        let mut reached = vec![0];
+        for end in 1..=word.len() {
+            if reached
+                .iter()
+                .any(|&start| tokens.contains(&word[start..end]))
+            {
+                reached.push(end);
+            }
+        }
+        reached.last() == Some(&word.len())
+    })
+}
+
+#[cfg(test)]
+mod tests;

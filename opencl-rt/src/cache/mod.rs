@@ -1,0 +1,131 @@
+//! The program cache: a build's way into it, and out of it. Any trouble with it ends in an ordinary build.
+
+mod dir;
+mod entry;
+mod key;
+
+pub(crate) use dir::CacheDir;
+use entry::Entry;
+
+use crate::build::{
+    Built, Compiler, Frame, Output, Parts, Recipe, Request, Signatures, Unit, query_binaries,
+};
+use crate::error::Result;
+
+/// Builds a program and describes its kernels. If only the describing fails, so will the call that
+/// takes the kernel in question, and the other kernels may work.
+pub(crate) type Make<'a> = &'a dyn Fn(&mut Recipe<'_>) -> Result<(Output, Result<Signatures>)>;
+
+pub(crate) fn build(
+    compiler: Compiler<'_>,
+    cache: Option<&CacheDir>,
+    request: Request,
+) -> Result<Built> {
+    load_or_make(compiler, cache, request, "", &|recipe| {
+        let output = recipe.build(Frame::default())?;
+        let signatures = recipe.describe(&output.raw);
+        Ok((output, signatures))
+    })
+}
+
+/// `make_key` is all that the outcome of `make` depends on, apart from the request.
+pub(crate) fn load_or_make(
+    compiler: Compiler<'_>,
+    cache: Option<&CacheDir>,
+    request: Request,
+    make_key: &str,
+    make: Make<'_>,
+) -> Result<Built> {
+    let span = compiler.trace("build", request.name());
+    let unit = &Unit::new(compiler.call, request)?;
+    let mut recipe = Recipe::new(compiler, Parts::Unit(unit));
+    let slot = Slot::new(compiler, cache, unit, make_key);
+    let built = match slot.as_ref().ok().and_then(|slot| slot.load(&mut recipe)) {
+        Some(built) => built,
+        None => {
+            let (output, signatures) = make(&mut recipe)?;
+            let signatures = signatures.map_err(|error| error.to_string());
+            let stored =
+                slot.and_then(|slot| slot.store(recipe.frame, &output, signatures.clone()?));
+            let miss = (stored.err())
+                .unwrap_or("it was not in the cache yet, and has now been stored".into());
+            Built::new(output, signatures.ok(), Some(miss))
+        }
+    };
+    if let Some(mut span) = span {
+        span.label.value("cached", &built.cache_miss.is_none());
+        if let Some(reason) = &built.cache_miss {
+            span.label.text("why_not_cached", reason);
+        }
+    }
+    Ok(built)
+}
+
+/// One unit's place in the cache. An error here is the reason why the unit is not cached.
+struct Slot<'a> {
+    compiler: Compiler<'a>,
+    cache: &'a CacheDir,
+    unit: &'a Unit,
+    key: Vec<u8>,
+}
+
+impl<'a> Slot<'a> {
+    fn new(
+        compiler: Compiler<'a>,
+        cache: Option<&'a CacheDir>,
+        unit: &'a Unit,
+        make_key: &str,
+    ) -> Result<Self, String> {
+        Ok(Self {
+            compiler,
+            cache: cache.ok_or("the cache is switched off, or the user has no cache folder")?,
+            unit,
+            key: key::key(compiler, unit, make_key)?,
+        })
+    }
+
+    fn load(&self, recipe: &mut Recipe<'_>) -> Option<Built> {
+        let Entry {
+            log,
+            signatures,
+            binaries,
+            frame,
+        } = Entry::decode(&self.cache.load(&self.key)?, &self.key)?;
+        let raw = if binaries.is_empty() {
+            recipe.build(frame).ok()?.raw
+        } else {
+            // Options such as `-cl-std` and `-cl-denorms-are-zero` still act on some drivers' binaries.
+            let options = self.unit.options.for_driver(self.compiler);
+            // SAFETY: this driver made them for these devices, and the checksum shows them whole.
+            unsafe { self.compiler.build_binaries(&binaries, &options) }.ok()?
+        };
+        Some(Built::new(Output { raw, log }, Some(signatures), None))
+    }
+
+    fn store(&self, frame: Frame, output: &Output, signatures: Signatures) -> Result<(), String> {
+        // The build may have shown that the compiler reads a file.
+        self.unit.whole_source()?;
+        self.cache.prepare()?;
+        let binaries = match signatures.len() > self.compiler.policy().max_kernels_in_binary {
+            true => Vec::new(),
+            false => self.binaries(output)?,
+        };
+        let log = output.log.clone();
+        let entry = Entry {
+            log,
+            signatures,
+            binaries,
+            frame,
+        };
+        self.cache.store(&self.key, &entry.encode(&self.key))
+    }
+
+    fn binaries(&self, output: &Output) -> Result<Vec<Vec<u8>>, String> {
+        match query_binaries(self.compiler.driver, &output.raw) {
+            Ok(binaries) if binaries.iter().any(Vec::is_empty) => {
+                Err("the driver gives no binary for it".into())
+            }
+            binaries => binaries.map_err(|error| error.to_string()),
+        }
+    }
+}
