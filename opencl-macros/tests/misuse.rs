@@ -4,6 +4,7 @@
 mod skip;
 
 #[test]
+#[ignore = "`cargo xtask ci messages` runs it"]
 fn misuse() {
     if skip::skips_on_this_rust() {
         return;

@@ -1,4 +1,4 @@
-//! What a program sees when a PoCL-Remote daemon dies. `cargo xtask matrix` runs these tests.
+//! What a program sees when a PoCL-Remote daemon dies. `cargo xtask ci remote` runs these tests.
 //!
 //! Each starts two daemons from the program that `POCLD` names, and runs itself again as their
 //! client, behind the command in `POCL_CLIENT_LAUNCHER`. A daemon listens on every interface, so
@@ -80,7 +80,7 @@ fn as_client(client: fn() -> Result<()>) {
         return client().unwrap();
     }
     let ((first, first_address), (_second, second_address)) = (start_daemon(), start_daemon());
-    let launcher = env::var("POCL_CLIENT_LAUNCHER").expect("`cargo xtask matrix` sets it");
+    let launcher = env::var("POCL_CLIENT_LAUNCHER").expect("`cargo xtask ci remote` sets it");
     let mut words = launcher.split(' ');
     let child = Command::new(words.next().unwrap())
         .args(words)

@@ -5,6 +5,11 @@ use std::path::{Path, PathBuf};
 
 use crate::{copy_tree, edit, fixture, root, skip, write};
 
+/// The system's, of whatever release. `cargo xtask test` has no others.
+pub fn system_headers() -> PathBuf {
+    "/usr/include/CL".into()
+}
+
 /// A release from the cache.
 pub fn headers(release: &str) -> PathBuf {
     let folder = root().join("headers/downloads").join(release).join("CL");
@@ -30,7 +35,7 @@ pub fn debian_headers() -> Option<PathBuf> {
     None
 }
 
-/// Writes the pinned release into `parent`, edited as a later one might be: it has an OpenCL 9.0, a
+/// Writes the pinned release into `parent`, edited as a later one might be: with an OpenCL 9.0, a
 /// core function with a slot, and the extensions of `cl_future.h`.
 pub fn future_headers(parent: &Path) -> PathBuf {
     let folder = parent.join("CL");

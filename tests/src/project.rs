@@ -1,21 +1,19 @@
 //! Cargo projects outside the checkout.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use tempfile::TempDir;
 
 use crate::{root, skips_on_this_rust, succeed, write};
-
-const WINDOWS: &str = "x86_64-pc-windows-msvc";
 
 /// The target folder of all the tests' own builds, so that each dependency is built once.
 pub fn nested_target() -> PathBuf {
     root().join("target/nested")
 }
 
-/// An offline Cargo in `folder`, with words of `args` as its arguments. It finds no libclang.
+/// An offline Cargo in `folder`, with words of `args` as its arguments. This Cargo finds no libclang.
 pub fn cargo(folder: &Path, args: &str) -> Command {
     let mut command = Command::new(env!("CARGO"));
     command.current_dir(folder).args(args.split(' '));
@@ -39,21 +37,25 @@ pub fn assert_no_lints(folder: &Path, args: &str) {
     succeed(&mut cargo(folder, &args));
 }
 
-/// Makes a Cargo command work for Windows.
-pub fn on_windows(cargo: &mut Command) -> &mut Command {
-    let version = succeed(Command::new("rustc").arg("--version"));
-    let sysroot = root().join(format!(
-        "target/tools/windows-{}",
-        version.split(' ').nth(1).unwrap()
-    ));
-    // Without that folder, the toolchain has the target itself.
-    if sysroot.is_dir() {
-        cargo.env(
-            "CARGO_ENCODED_RUSTFLAGS",
-            format!("--sysroot={}", sysroot.display()),
-        );
-    }
-    cargo.args(["--target", WINDOWS])
+/// Lets a command of [`cargo`] find libclang, for a build script that generates.
+pub fn with_libclang(mut cargo: Command) -> Command {
+    match env::var_os("LIBCLANG_PATH") {
+        Some(path) => cargo.env("LIBCLANG_PATH", path),
+        None => cargo.env_remove("LIBCLANG_PATH"),
+    };
+    cargo
+}
+
+/// Builds an example of the runtime and the generator's program, and returns their target folder.
+///
+/// The packages and features are those of `cargo xtask test`, and an example brings in those of the
+/// dev-dependencies. Any other choice would build the dependencies again.
+pub fn built_in_workspace(example: &str) -> PathBuf {
+    let args = "build --workspace --all-features --locked --bin opencl-sys-gen --example";
+    let mut cargo = Command::new(env!("CARGO"));
+    succeed(cargo.current_dir(root()).args(args.split(' ')).arg(example));
+    let test_program = env::current_exe().unwrap();
+    test_program.ancestors().nth(2).unwrap().to_owned()
 }
 
 /// A workspace in a temporary folder, whose members are the folders in its `crates`.
@@ -81,7 +83,7 @@ impl Project {
         self.path().join("crates").join(name)
     }
 
-    /// Adds a program. Its name must be unique among the tests, which share a target folder.
+    /// Adds a program. The name must be unique among the tests, which share a target folder.
     pub fn program(&self, name: &str, dependencies: &str, main: impl AsRef<[u8]>) {
         self.manifest(name, &format!("[dependencies]\n{dependencies}"));
         write(self.member(name).join("src/main.rs"), main);
@@ -110,7 +112,7 @@ impl Project {
         cargo(self.path(), args)
     }
 
-    /// See [`assert_no_lints`]. It covers all members.
+    /// As [`assert_no_lints`], for all members.
     #[track_caller]
     pub fn assert_no_lints(&self) {
         assert_no_lints(self.path(), "--workspace");

@@ -8,7 +8,7 @@ use std::process::Command;
 /// The Rust that CI uses. Messages, lints, formatting and rustdoc's pages are judged only on this.
 pub const CI_RUST: &str = "1.95";
 
-/// Says that the test, or the rest of it, is skipped. `cargo xtask test` compares these lines with
+/// Says that the test, or the rest of it, is skipped. xtask compares these lines with
 /// `tests/expected-skips.txt`.
 pub fn skip(why: &str) {
     let test = std::thread::current();
@@ -25,7 +25,7 @@ pub fn is_ci_rust() -> bool {
     version.starts_with(format!("rustc {CI_RUST}.").as_bytes())
 }
 
-/// Whether a check that depends on the compiler's version has to be left out. It says so, if so.
+/// Whether a check that depends on the compiler's version has to be left out. If so, the skip is reported.
 pub fn skips_on_this_rust() -> bool {
     let skips = !is_ci_rust();
     if skips {

@@ -4,13 +4,11 @@
 mod gpus;
 
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Once;
+use std::sync::LazyLock;
 
-use opencl_rt_tests::{
-    assert_mentions, cargo, fixture, nested_target, pinned_headers, root, succeed, write,
-};
+use opencl_rt_tests::{assert_mentions, built_in_workspace, fixture, succeed, write};
 use tempfile::TempDir;
 
 /// Installed by `cargo xtask setup`.
@@ -41,8 +39,7 @@ impl Vendors {
             ("HIDDEN", "0"),
         ];
         let mut gcc = Command::new("gcc");
-        gcc.args(["-shared", "-fPIC", "-DCL_TARGET_OPENCL_VERSION=120", "-I"]);
-        gcc.arg(pinned_headers().parent().unwrap());
+        gcc.args(["-shared", "-fPIC", "-DCL_TARGET_OPENCL_VERSION=120"]);
         for (name, value) in defaults.iter().chain(defines) {
             gcc.args([format!("-U{name}"), format!("-D{name}={value}")]);
         }
@@ -52,10 +49,8 @@ impl Vendors {
 
     /// The example's output, with each run of white space as one space, and whether it succeeded.
     fn report(&self, variables: &[(&str, &str)]) -> (String, bool) {
-        static BUILT: Once = Once::new();
-        let build = "build --locked -p opencl-rt --example devices";
-        BUILT.call_once(|| drop(succeed(&mut cargo(root(), build))));
-        let output = Command::new(nested_target().join("debug/examples/devices"))
+        static TARGET: LazyLock<PathBuf> = LazyLock::new(|| built_in_workspace("devices"));
+        let output = Command::new(TARGET.join("examples/devices"))
             .env("OCL_ICD_VENDORS", self.0.path())
             .env_remove("OCL_ICD_FILENAMES")
             .env_remove("OPENCL_RT_DEVICE")

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::Command;
 
 use opencl_rt_tests::{
-    Project, assert_mentions, cargo, copy_tree, edit, fixture, nested_target, pinned_headers, root,
-    succeed, write,
+    Project, assert_mentions, built_in_workspace, copy_tree, edit, fixture, pinned_headers, root,
+    skips_on_this_rust, succeed, with_libclang, write,
 };
 use opencl_sys_gen::{Dependencies, Extensions, Generator, HeaderGenerator, Source};
 
@@ -21,6 +21,7 @@ fn build_library(file: &Path) {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci projects` runs it"]
 fn a_library_is_found_by_its_usual_names_and_speaks_in_its_own() {
     const NAME: &str = "acme_user";
     let project = Project::new();
@@ -72,6 +73,7 @@ fn a_library_is_found_by_its_usual_names_and_speaks_in_its_own() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci projects` runs it"]
 fn awkward_c_compiles_and_a_missing_function_never_reports_success() {
     const NAME: &str = "awkward_user";
     let project = Project::new();
@@ -105,13 +107,10 @@ fn awkward_c_compiles_and_a_missing_function_never_reports_success() {
 #[test]
 fn a_build_script_passes_its_warnings_to_cargo() {
     const NAME: &str = "a_build_script_passes_its_warnings_to_cargo";
-    // This test's own program stands in for the build script.
+    // The test's own program stands in for the build script.
     if std::env::var_os("IS_BUILD_SCRIPT").is_some() {
         let generator = HeaderGenerator::new(fixture("acme/acme_blas.h")).library("acme");
-        return generator
-            .khronos_headers(pinned_headers())
-            .build_script()
-            .unwrap();
+        return generator.build_script().unwrap();
     }
     let out = tempfile::tempdir().unwrap();
     let mut script = Command::new(std::env::current_exe().unwrap());
@@ -134,6 +133,7 @@ fn declaration_of(name: &str, rust: &str) -> String {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci projects` runs it"]
 fn the_example_multiplies_matrices_through_clblast() {
     let (project, example) = (Project::new(), root().join("opencl-rt/examples/clblast"));
     let copy = project.member("clblast");
@@ -151,14 +151,11 @@ fn the_example_multiplies_matrices_through_clblast() {
             &format!("{:?}", root().join(folder)),
         );
     }
-    let run = || {
-        let mut cargo = project.cargo("run --quiet");
-        match std::env::var_os("LIBCLANG_PATH") {
-            Some(path) => cargo.env("LIBCLANG_PATH", path),
-            None => cargo.env_remove("LIBCLANG_PATH"),
-        };
-        succeed(cargo.env("OPENCL_RT_DEVICE", "portable"))
-    };
+    let cargo = |args| with_libclang(project.cargo(args));
+    let run = || succeed(cargo("run --quiet").env("OPENCL_RT_DEVICE", "portable"));
+    if !skips_on_this_rust() {
+        succeed(&mut cargo("clippy -- -D warnings"));
+    }
     insta::assert_snapshot!("clblast_output", run());
     edit(
         copy.join("clblast.toml"),
@@ -176,6 +173,7 @@ fn the_example_multiplies_matrices_through_clblast() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci projects` runs it"]
 fn the_same_overlay_serves_a_whole_crate_that_has_the_vendors_header() {
     let project = Project::new();
     let headers = project.path().join("CL");
@@ -214,12 +212,8 @@ fn the_same_overlay_serves_a_whole_crate_that_has_the_vendors_header() {
 
 #[test]
 fn the_full_clinfo_runs_against_the_minimal_driver() {
-    succeed(&mut cargo(
-        root(),
-        "build --locked -p opencl-rt --example minimal_driver",
-    ));
     let vendors = tempfile::tempdir().unwrap();
-    let driver = nested_target().join("debug/examples/libminimal_driver.so");
+    let driver = built_in_workspace("minimal_driver").join("examples/libminimal_driver.so");
     write(vendors.path().join("minimal.icd"), driver.to_str().unwrap());
     let clinfo = |option: &str| {
         let mut command = Command::new("clinfo");
@@ -228,7 +222,7 @@ fn the_full_clinfo_runs_against_the_minimal_driver() {
             .env_remove("OCL_ICD_FILENAMES");
         succeed(command.args(option.split_terminator(' ')))
     };
-    // It asks for a context, which is a slot that the driver has left alone.
+    // clinfo asks for a context, which is a slot that the driver has left alone.
     let full = clinfo("");
     let context = full
         .lines()

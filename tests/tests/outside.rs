@@ -7,8 +7,9 @@ use std::sync::OnceLock;
 
 use opencl_rt_tests::{
     Project, assert_mentions, assert_no_lints, cargo, edit, fail, fixture, is_ci_rust,
-    nested_target, on_windows, root, succeed, write,
+    nested_target, root, succeed, write,
 };
+use serde_json::json;
 
 const SHIPPED: [&str; 7] = [
     "opencl-macros",
@@ -66,15 +67,17 @@ fn online(mut cargo: Command) -> Command {
     cargo
 }
 
-/// Has the generator that `install` installs write an OpenCL 1.2 crate, and runs a kernel on that.
-fn install_generate_and_run(name: &str, install: &mut Command, dependencies: [&str; 2]) {
+/// Has the generator that `install` installs write an OpenCL 1.2 crate that depends on the
+/// repository, and runs a kernel on that crate.
+fn install_generate_and_run(install: &mut Command) {
+    let name = "from_package";
     let project = Project::new();
     succeed(install.arg("--root").arg(project.path()));
     let bindings = format!("{name}_sys");
     let mut generate = Command::new(project.path().join("bin/opencl-sys-gen"));
     generate
         .args(["generate", "--cl-version", "1.2", "--name", &bindings])
-        .args(dependencies);
+        .args(["--deps-git", &url()]);
     succeed(
         generate
             .arg("--out")
@@ -92,6 +95,7 @@ fn install_generate_and_run(name: &str, install: &mut Command, dependencies: [&s
 }
 
 #[test]
+#[ignore = "`cargo xtask ci packages` runs it"]
 fn the_seven_packages_build_and_the_generator_installs_from_its_own() {
     let packages = SHIPPED.map(|name| format!("--package {name}")).join(" ");
     // Cargo's own verification caches the sibling packages by version, so a second run would
@@ -116,26 +120,14 @@ fn the_seven_packages_build_and_the_generator_installs_from_its_own() {
         "[workspace]",
         &(patches + "[workspace]"),
     );
-    succeed(&mut project.cargo("build --workspace --all-features"));
-
-    let mut install = project.cargo("install --debug --locked --path crates/opencl-sys-gen");
-    install_generate_and_run(
-        "from_package",
-        &mut install,
-        ["--deps-path", repository().to_str().unwrap()],
-    );
+    // Between them, the runtime and the generator use all seven.
+    succeed(&mut project.cargo("check --package opencl-rt --all-features"));
+    let install = "install --debug --locked --path crates/opencl-sys-gen";
+    install_generate_and_run(&mut project.cargo(install));
 }
 
 #[test]
-fn the_generator_installs_from_git() {
-    let mut install = online(cargo(
-        &std::env::temp_dir(),
-        "install --debug --locked opencl-sys-gen --git",
-    ));
-    install_generate_and_run("from_git", install.arg(url()), ["--deps-git", &url()]);
-}
-
-#[test]
+#[ignore = "`cargo xtask ci packages` runs it"]
 fn the_contract_program_runs_with_the_runtime_as_a_git_dependency() {
     let project = Project::new();
     let dependency = format!("opencl-rt = {{ git = {:?} }}", url());
@@ -191,6 +183,7 @@ fn the_contract_program_runs_with_the_runtime_as_a_git_dependency() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci packages` runs it"]
 fn each_feature_builds_alone() {
     let metadata = succeed(&mut cargo(root(), "metadata --no-deps --format-version 1"));
     let metadata: serde_json::Value = serde_json::from_str(&metadata).unwrap();
@@ -203,21 +196,16 @@ fn each_feature_builds_alone() {
         if features.is_empty() || !SHIPPED.contains(&name) {
             continue;
         }
-        for feature in features.keys().map(String::as_str).chain([""]) {
+        // A feature that the runtime only passes on to the bindings is checked there.
+        let is_passed_on = |name| features[name] == json!([format!("opencl-rt-sys/{name}")]);
+        let names = features.keys().filter(|name| !is_passed_on(*name));
+        for feature in names.map(String::as_str).chain([""]) {
             let args = format!("--package {name} --no-default-features --features={feature}");
             assert_no_lints(root(), &args);
             checked += 1;
         }
     }
     assert!(checked >= 6, "only {checked} combinations were found");
-}
-
-#[test]
-fn the_runtime_and_the_bindings_pass_a_check_for_windows() {
-    succeed(on_windows(&mut cargo(
-        root(),
-        "check --package opencl-rt --package opencl-rt-sys --all-features",
-    )));
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn signatures(page: &str) -> Vec<String> {
         "implementors",
     ]
     .map(section);
-    let own = borrowed
+    let members_end = borrowed
         .into_iter()
         .min()
         .unwrap_or_default()
@@ -75,17 +75,17 @@ fn signatures(page: &str) -> Vec<String> {
                     .iter()
                     .any(|name| signature.contains(name))
             } else {
-                (at < own || is_impl) && !HIDDEN.iter().any(|name| signature.contains(name))
+                (at < members_end || is_impl) && !HIDDEN.iter().any(|name| signature.contains(name))
             };
             found.extend(wanted.then_some((at, signature)));
         }
     }
     // rustdoc's order of trait implementations differs between runs.
     found.sort_by_key(|(at, signature)| {
-        if *at < own {
+        if *at < members_end {
             (*at, String::new())
         } else {
-            (own, signature.clone())
+            (members_end, signature.clone())
         }
     });
     found.into_iter().map(|(_, signature)| signature).collect()
@@ -128,7 +128,7 @@ fn public_signatures() {
     if skips_on_this_rust() {
         return;
     }
-    // The same command as the documentation step of `cargo xtask test`, so it is not done twice.
+    // The same command as in `cargo xtask ci lints`, so it is not done twice.
     let mut doc = Command::new(env!("CARGO"));
     doc.args("doc --workspace --all-features --locked --no-deps --lib".split(' '));
     succeed(doc.current_dir(root()).env("RUSTDOCFLAGS", "-D warnings"));
@@ -158,8 +158,8 @@ fn public_signatures() {
 fn every_function_outside_the_tables_is_called_by_a_test() {
     let read = |folder| {
         let files = read_tree(&root().join(folder)).into_iter();
-        let own = files.filter(|(path, _)| !path.starts_with("ext"));
-        own.map(|(_, bytes)| String::from_utf8(bytes).unwrap())
+        let core = files.filter(|(path, _)| !path.starts_with("ext"));
+        core.map(|(_, bytes)| String::from_utf8(bytes).unwrap())
             .collect::<String>()
     };
     let (declarations, tests) = (

@@ -2,15 +2,11 @@
 
 use std::process::Command;
 
-use opencl_rt_tests::{cargo, nested_target, root, succeed};
+use opencl_rt_tests::{built_in_workspace, succeed};
 
 #[test]
 fn clinfo_prints_the_same_through_the_layer_and_its_calls_are_traced() {
-    succeed(&mut cargo(
-        root(),
-        "build --locked -p opencl-rt --example trace_layer",
-    ));
-    let layer = nested_target().join("debug/examples/libtrace_layer.so");
+    let layer = built_in_workspace("trace_layer").join("examples/libtrace_layer.so");
     let clinfo = || {
         let mut command = Command::new("clinfo");
         // PoCL would otherwise derive its sizes from the memory that is free at the moment.

@@ -8,7 +8,7 @@ use std::process::Command;
 use opencl_rt_headers::{PINNED, RELEASES};
 use opencl_rt_tests::{
     assert_mentions, cargo, copy_tree, edit, fail, headers, nested_target, pinned_headers,
-    read_tree, root, skips_on_this_rust, succeed, write,
+    read_tree, root, skips_on_this_rust, succeed, with_libclang, write,
 };
 use opencl_sys_gen::{Dependencies, Generator, Source};
 
@@ -30,6 +30,16 @@ fn copy_checkout(to: &Path) {
             write(to.join(name), fs::read(root().join(name)).unwrap());
         }
     }
+}
+
+/// Copies the build of these tests, so that Cargo builds only the checkout's own crates again.
+fn copy_built_dependencies(to: &Path) {
+    let program = std::env::current_exe().unwrap();
+    let profile = program.ancestors().nth(2).unwrap();
+    fs::create_dir_all(to).unwrap();
+    let mut copy = Command::new("cp");
+    copy.args(["--archive", ".fingerprint", "build", "deps"]);
+    succeed(copy.arg(to).current_dir(profile));
 }
 
 /// The annotations stay as they are, like those of someone who has prepared them for the move.
@@ -62,15 +72,16 @@ fn assert_same(tree: &Path, expected: &BTreeMap<PathBuf, Vec<u8>>) {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci update` runs it"]
 fn one_command_moves_to_the_pinned_release_or_changes_nothing() {
-    // The place is the same on every run, so that Cargo builds the dependencies once. The copy's
-    // crates have the checkout's names, so they need a target folder of their own.
+    // The copy's crates have the checkout's names, so they need a target folder of their own.
     let place = nested_target().join("update");
     let (tree, download) = (
         place.join("tree"),
         place.join(format!("Headers-{}", PINNED.name())),
     );
-    _ = fs::remove_dir_all(&tree);
+    _ = fs::remove_dir_all(&place);
+    copy_built_dependencies(&place.join("target/debug"));
     copy_checkout(&tree);
     copy_tree(&pinned_headers(), &download.join("CL"));
     let mut moved = read_tree(&tree);
@@ -85,14 +96,12 @@ fn one_command_moves_to_the_pinned_release_or_changes_nothing() {
     }
     set_back(&tree);
     let update = || {
-        let mut update = cargo(&tree, "xtask update");
+        let mut update = with_libclang(cargo(&tree, "xtask update"));
+        // The generator is built six times, with only its IR changed.
         update
             .arg(&download)
+            .env("CARGO_INCREMENTAL", "1")
             .env("CARGO_TARGET_DIR", place.join("target"));
-        match std::env::var_os("LIBCLANG_PATH") {
-            Some(path) => update.env("LIBCLANG_PATH", path),
-            None => update.env_remove("LIBCLANG_PATH"),
-        };
         update
     };
 
@@ -121,4 +130,5 @@ fn one_command_moves_to_the_pinned_release_or_changes_nothing() {
             "### New in the coverage report",
         ],
     );
+    fs::remove_dir_all(place).unwrap();
 }

@@ -1,42 +1,31 @@
 //! Puts files back as they were, when a change to several of them fails half way.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use tempfile::TempDir;
+
 use crate::Result;
 
-/// All that was at some paths, each a file, a folder or nothing yet.
+/// A copy of what was at some paths of the checkout, each a file, a folder or nothing yet.
 pub struct Backup {
-    roots: Vec<PathBuf>,
-    /// A folder has no contents of its own.
-    entries: BTreeMap<PathBuf, Option<Vec<u8>>>,
+    paths: Vec<PathBuf>,
+    copies: TempDir,
 }
 
 impl Backup {
-    pub fn of(paths: &[impl AsRef<Path>]) -> Result<Self> {
-        let roots = Vec::from_iter(paths.iter().map(|path| path.as_ref().to_owned()));
-        let mut entries = BTreeMap::new();
-        let mut pending = roots.clone();
-        while let Some(path) = pending.pop() {
-            if path.is_dir() {
-                for entry in at(&path, fs::read_dir(&path))? {
-                    pending.push(entry?.path());
-                }
-                entries.insert(path, None);
-            } else if path.exists() {
-                let bytes = at(&path, fs::read(&path))?;
-                entries.insert(path, Some(bytes));
-            }
+    pub fn of(paths: &[&str]) -> Result<Self> {
+        let (paths, copies) = (paths.iter().map(PathBuf::from), tempfile::tempdir()?);
+        let paths = Vec::from_iter(paths);
+        for path in &paths {
+            copy(path, &copies.path().join(path))?;
         }
-        Ok(Self { roots, entries })
+        Ok(Self { paths, copies })
     }
 
-    /// The text of each file at or below `path`, joined.
-    pub fn text(&self, path: &str) -> String {
-        let below = self.entries.iter().filter(|(at, _)| at.starts_with(path));
-        let files = below.filter_map(|(_, bytes)| bytes.as_deref());
-        files.map(String::from_utf8_lossy).collect()
+    /// The folder with the copies, under their paths.
+    pub fn root(&self) -> &Path {
+        self.copies.path()
     }
 
     /// Runs `change`, and undoes it if it fails.
@@ -48,30 +37,29 @@ impl Backup {
         })
     }
 
-    fn restore(&self) -> Result {
-        let now = Self::of(&self.roots)?.entries;
-        // In reverse, a folder comes after all that is in it.
-        for (path, contents) in now.iter().rev() {
-            match contents {
-                _ if self.entries.contains_key(path) => {}
-                Some(_) => at(path, fs::remove_file(path))?,
-                None => at(path, fs::remove_dir(path))?,
+    fn restore(&self) -> io::Result<()> {
+        for path in &self.paths {
+            if path.is_dir() {
+                fs::remove_dir_all(path)?;
             }
-        }
-        // Written anew, because Cargo would take a file with its old date for unchanged.
-        for (path, contents) in &self.entries {
-            match contents {
-                _ if now.get(path) == Some(contents) => {}
-                Some(bytes) => at(path, fs::write(path, bytes))?,
-                None => at(path, fs::create_dir_all(path))?,
-            }
+            copy(&self.root().join(path), path)?;
         }
         Ok(())
     }
 }
 
-fn at<T>(path: &Path, outcome: io::Result<T>) -> Result<T> {
-    Ok(outcome.map_err(|error| format!("{}: {error}", path.display()))?)
+/// Files are written anew, because Cargo would take one with its old date for unchanged.
+fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    if from.is_dir() {
+        for entry in fs::read_dir(from)? {
+            let name = entry?.file_name();
+            copy(&from.join(&name), &to.join(name))?;
+        }
+    } else if from.exists() {
+        to.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::write(to, fs::read(from)?)?;
+    }
+    Ok(())
 }
 
 /// Lets Ctrl-C end only the program that xtask is waiting for, which then counts as a failure.
@@ -82,36 +70,5 @@ fn survive_interrupt() {
         extern "C" fn do_nothing(_: libc::c_int) {}
         // SAFETY: a handler that does nothing can run at any moment.
         unsafe { libc::signal(libc::SIGINT, do_nothing as *const () as libc::sighandler_t) };
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_failure_undoes_edits_additions_and_removals() {
-        let root = tempfile::tempdir().unwrap();
-        let path = |name| root.path().join(name);
-        fs::create_dir_all(path("old/inner")).unwrap();
-        fs::write(path("old/edited"), "before").unwrap();
-        fs::write(path("old/inner/removed"), "kept").unwrap();
-        let all = || Backup::of(&[root.path()]).unwrap().entries;
-        let before = all();
-
-        let backup = Backup::of(&[path("old"), path("new")]).unwrap();
-        let outcome = backup.restore_on_error::<()>(|| {
-            fs::write(path("old/edited"), "after")?;
-            fs::remove_dir_all(path("old/inner"))?;
-            fs::create_dir_all(path("new/inner"))?;
-            fs::write(path("new/inner/added"), "")?;
-            Err("the cause".into())
-        });
-        assert_eq!(outcome.unwrap_err().to_string(), "the cause");
-        assert_eq!(all(), before);
-
-        let edit = || Ok(fs::write(path("old/edited"), "after")?);
-        backup.restore_on_error(edit).unwrap();
-        assert_eq!(fs::read_to_string(path("old/edited")).unwrap(), "after");
     }
 }

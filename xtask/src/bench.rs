@@ -4,14 +4,13 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::Instant;
 
 use opencl_rt_headers::PINNED;
-use opencl_sys_gen::{Dependencies, Generator, Source};
 
+use crate::cost::{Cost, measure};
 use crate::packages::{self, BOOST, CXX, DRIVER, GCC, LIBCLANG, LOADER};
-use crate::shell::{cargo, run, target_folder};
-use crate::{Result, headers};
+use crate::shell::{capture, cargo, run, target_folder};
+use crate::{Result, generate, headers};
 
 const RUNS: usize = 5;
 
@@ -74,27 +73,17 @@ pub fn generator() -> Result {
 pub fn version_modules() -> Result {
     let scratch = tempfile::tempdir()?;
     let crates = ["with", "without"].map(|name| scratch.path().join(name));
-    let source = Source::pinned()?;
-    let checkout = Dependencies::Path(std::env::current_dir()?);
+    generate::build_generator()?;
     for folder in &crates {
-        Generator::new(source.clone()).generate(folder, &checkout)?;
+        capture(generate::generator("generate --deps-path . --out")?.arg(folder))?;
         fs::copy("Cargo.lock", folder.join("Cargo.lock"))?;
     }
-    let modules = source
-        .versions()
-        .map(|v| format!("v{}", v.replace('.', "_")));
-    let modules = Vec::from_iter(modules.chain(["undeprecated".into()]));
     for file in ["src/lib.rs", "src/api/mod.rs"].map(|name| crates[1].join(name)) {
         let code = fs::read_to_string(&file)?;
-        let is_kept = |line: &&str| {
-            modules
-                .iter()
-                .all(|m| !line.ends_with(&format!("mod {m};")))
-        };
-        fs::write(
-            file,
-            Vec::from_iter(code.lines().filter(is_kept)).join("\n"),
-        )?;
+        let is_version = |line: &str| line.starts_with("pub mod v") && line.contains('_');
+        let is_kept = |line: &&str| !is_version(line) && !line.ends_with("mod undeprecated;");
+        let kept = Vec::from_iter(code.lines().filter(is_kept));
+        fs::write(file, kept.join("\n"))?;
     }
 
     println!("| Form | Cold build, in CPU time | The modules add |\n|---|---|---|");
@@ -164,47 +153,4 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
         .as_bytes()
         .chunk_by(move |a, b| is_word(a) == is_word(b));
     chunks.filter_map(|chunk| str::from_utf8(chunk).ok())
-}
-
-/// What a command took.
-#[derive(Clone, Copy)]
-struct Cost {
-    seconds: f64,
-    /// Seconds on a CPU, with its children's. Off Linux it is `seconds`.
-    cpu: f64,
-    /// Peak resident bytes.
-    memory: Option<u64>,
-}
-
-#[cfg(target_os = "linux")]
-fn measure(command: &mut Command) -> Result<Cost> {
-    let start = Instant::now();
-    let id = libc::pid_t::try_from(command.spawn()?.id())?;
-    let mut status = 0;
-    // SAFETY: `rusage` is plain numbers, both outputs are valid, and the child is ours.
-    let (waited, usage) = unsafe {
-        let mut usage = std::mem::zeroed::<libc::rusage>();
-        (libc::wait4(id, &mut status, 0, &mut usage), usage)
-    };
-    if waited != id || status != 0 {
-        return Err(format!("{command:?} failed").into());
-    }
-    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
-    Ok(Cost {
-        seconds: start.elapsed().as_secs_f64(),
-        cpu: seconds(usage.ru_utime) + seconds(usage.ru_stime),
-        memory: Some(u64::try_from(usage.ru_maxrss)? * 1024),
-    })
-}
-
-#[cfg(not(target_os = "linux"))]
-fn measure(command: &mut Command) -> Result<Cost> {
-    let start = Instant::now();
-    run(command)?;
-    let seconds = start.elapsed().as_secs_f64();
-    Ok(Cost {
-        seconds,
-        cpu: seconds,
-        memory: None,
-    })
 }

@@ -1,95 +1,105 @@
-//! Rewrites, or checks, the committed IR and `opencl-rt/sys`.
+//! Rewrites, or checks, the committed files that the generator writes.
 
-use std::fs;
 use std::path::Path;
 use std::process::Command;
+use std::{env, fs};
 
 use opencl_rt_headers::PINNED;
-use opencl_sys_gen::{Dependencies, Generator, HeaderGenerator, Source};
 
 use crate::backup::Backup;
-use crate::shell::{capture, cargo, say};
+use crate::shell::{capture, cargo, run, say};
 use crate::{Result, headers, packages};
 
 pub const IR: &str = "headers/ir.json";
 pub const CRATE: &str = "opencl-rt/sys";
 
-pub fn generate(check: bool) -> Result {
-    from_headers(&headers::fetch(PINNED)?, check)
+const TYPED: &str = "opencl-rt/tests/devices/typed";
+const ACME: &str = "tests/fixtures/acme";
+
+/// `cargo xtask generate`.
+pub fn command(check: bool) -> Result {
+    packages::ensure(&[packages::LIBCLANG])?;
+    let pinned = headers::fetch(PINNED)?;
+    build_generator()?;
+    files(Some(&pinned), check)
 }
 
-pub fn from_headers(folder: &Path, check: bool) -> Result {
-    packages::ensure(&[packages::LIBCLANG])?;
-    say(format!("parsing the headers in {}", folder.display()));
-    let source = Source::open(folder)?;
-    let json = source.to_json();
-    if !fs::read_to_string(IR).is_ok_and(|committed| committed == json) {
-        if check {
-            return Err(format!("{IR} is stale; run `cargo xtask generate`").into());
-        }
-        return with_new_ir(&json);
-    }
-    let (generator, here) = (Generator::new(source), Dependencies::Path(".".into()));
-    let changes = if check {
-        generator.check(CRATE, &here)?
-    } else {
-        generator.generate(CRATE, &here)?
-    };
-    let (written, removed) = (changes.written(), changes.removed());
-    let stale = written.iter().chain(removed).chain(changes.kept());
-    let stale: Vec<String> = stale
-        .map(|path| format!("\n  {}", Path::new(CRATE).join(path).display()))
-        .collect();
-    if check && !stale.is_empty() {
-        return Err(format!(
-            "these files are stale or not generated; run `cargo xtask generate`:{}",
-            stale.concat()
-        )
-        .into());
-    }
-    match changes.is_empty() {
-        true => say(format!("{IR} and {CRATE} are up to date")),
-        false => say(format!(
-            "{CRATE}: {} files written, {} removed",
-            written.len(),
-            removed.len()
+pub fn build_generator() -> Result {
+    say("building the generator");
+    run(&mut cargo("build --quiet --package opencl-sys-gen"))
+}
+
+/// The generator's command, with words of `args`. A build must have put it beside xtask's.
+pub fn generator(args: &str) -> Result<Command> {
+    let name = format!("opencl-sys-gen{}", env::consts::EXE_SUFFIX);
+    let mut generator = Command::new(env::current_exe()?.with_file_name(name));
+    generator.args(args.split_whitespace());
+    Ok(generator)
+}
+
+/// Without the `pinned` headers, the committed IR and the system's headers take their place.
+pub fn files(pinned: Option<&Path>, check: bool) -> Result {
+    match pinned {
+        Some(folder) => ir(folder, check)?,
+        None => say(format!(
+            "taking {IR} as it is. `cargo xtask generate --check` fetches the pinned headers, and \
+             compares it with them"
         )),
+    }
+    let kernels = |stem: &str| format!("kernels {stem}.cl --out {stem}.rs");
+    let shapes = kernels(&format!("{TYPED}/shapes"));
+    let mut commands = Vec::new();
+    for args in [
+        crate_args(),
+        kernels("opencl-rt/examples/saxpy/saxpy"),
+        kernels("opencl-rt/examples/nbody/nbody"),
+        kernels(&format!("{TYPED}/newer")),
+        kernels(&format!("{TYPED}/words")),
+    ] {
+        commands.push(generator(&args)?);
+    }
+    let mut shapes = generator(&format!("{shapes} -I {TYPED}/include -D TILE=4 -D"))?;
+    shapes.arg("SCALE(x)=(x * 10)");
+    let mut vendor = generator(&format!(
+        "extend {ACME}/cl_acme_scan.h --overlay {ACME}/scan.toml --overlay {ACME}/scan_guards.rs \
+         --out {ACME}/scan.rs"
+    ))?;
+    if let Some(folder) = pinned {
+        vendor.arg("--headers").arg(folder);
+    }
+    for mut command in commands.into_iter().chain([shapes, vendor]) {
+        run(command.args(check.then_some("--check"))).map_err(|error| match check {
+            true => format!("{error}\nIf a file is out of date, run `cargo xtask generate`").into(),
+            false => error,
+        })?;
     }
     Ok(())
 }
 
-/// The generator embeds the IR, and is strict about annotations only for that one. So the crate is
-/// written by a generator built with the new IR, and the old IR comes back if that fails.
-fn with_new_ir(json: &str) -> Result {
-    say(format!(
-        "{IR} has changed; rebuilding the generator with it"
-    ));
-    let backup = Backup::of(&[IR])?;
-    backup.restore_on_error(|| {
+fn crate_args() -> String {
+    format!("generate --out {CRATE} --deps-path .")
+}
+
+/// The generator embeds the IR, and is strict about annotations only for that one. So a new IR is
+/// followed by a new generator, which writes the crate. The old IR comes back if that fails.
+pub fn ir(headers: &Path, check: bool) -> Result {
+    say(format!("parsing the headers in {}", headers.display()));
+    let json = capture(generator("ir --headers")?.arg(headers))?;
+    if fs::read_to_string(IR).is_ok_and(|committed| committed == json) {
+        return Ok(());
+    }
+    if check {
+        return Err(format!("{IR} is out of date; run `cargo xtask generate`").into());
+    }
+    say(format!("{IR} has changed"));
+    Backup::of(&[IR])?.restore_on_error(|| {
         fs::write(IR, json)?;
-        let generate = format!("generate --out {CRATE} --deps-path .");
-        say(capture(&mut generator(&generate))?.trim_end());
-        Ok(())
+        build_generator()?;
+        write_crate()
     })
 }
 
-/// Rewrites, or checks, the bindings of the made-up vendor's header, which a test includes.
-pub fn vendor_header(check: bool) -> Result {
-    let file = |name| Path::new("tests/fixtures/acme").join(name);
-    let generator = HeaderGenerator::new(file("cl_acme_scan.h"))
-        .khronos_headers(headers::fetch(PINNED)?)
-        .overlay(file("scan.toml"))
-        .overlay(file("scan_guards.rs"));
-    let out = file("scan.rs");
-    if !check {
-        generator.generate(&out)?;
-    } else if !generator.check(&out)?.is_empty() {
-        return Err(format!("{} is stale; run `cargo xtask generate`", out.display()).into());
-    }
-    Ok(())
-}
-
-/// The generator's command, built from the tree as it is now, with words of `args`.
-pub fn generator(args: &str) -> Command {
-    cargo(&format!("run --quiet --package opencl-sys-gen -- {args}"))
+/// Leaves standard output to the caller.
+pub fn write_crate() -> Result {
+    run(generator(&crate_args())?.stdout(std::io::stderr()))
 }

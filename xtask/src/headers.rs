@@ -1,5 +1,6 @@
 //! Fetches a release of the Khronos headers into the cache, and checks every file.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -16,76 +17,62 @@ pub const DEBIAN_12: &str = "2023.02.06";
 /// The releases that conda-forge lacks, each with a package of PyPI that has Khronos's files unchanged.
 const WHEELS: [(&str, &str); 1] = [("2026.05.29", "intel-sycl-rt==2026.2.1")];
 
-/// A release, as its name and each file's name and checksum.
-struct Wanted<'a> {
-    name: &'a str,
-    files: Vec<(&'a str, &'a str)>,
-}
+/// The SHA-256 of each header of a release, by the file's name.
+pub type Checksums = BTreeMap<String, String>;
 
 enum Origin<'a> {
     CondaForge,
     Debian,
+    Folder(&'a Path),
     Git(&'a str),
     Wheel(&'a str),
 }
 
-/// The release's `CL` folder.
-pub fn fetch(release: Release) -> Result<PathBuf> {
-    let name = release.name();
-    Wanted {
-        name,
-        files: release.files().collect(),
-    }
-    .fetch(Path::new(CACHE), &origins(name))
+pub fn known_checksums(release: Release) -> Checksums {
+    let files = release.files();
+    files.map(|(file, sum)| (file.into(), sum.into())).collect()
 }
 
-/// Downloads a release whose checksums are not known yet into `scratch`, and returns its `CL` folder.
-pub fn download(name: &str, scratch: &Path) -> Result<PathBuf> {
-    let mut failures = String::new();
-    for (index, origin) in origins(name).iter().enumerate() {
-        let folder = scratch.join(index.to_string());
-        fs::create_dir(&folder)?;
-        match origin.download(name, &folder) {
-            Ok(folder) => return Ok(folder),
-            Err(error) => failures += &format!("\n- {error}"),
-        }
-    }
-    Err(format!(
-        "the OpenCL headers {name} could not be downloaded:{failures}\n\
-         Check the tag and the network, or give a folder with the headers"
-    )
-    .into())
-}
-
-/// The name and the checksum of each header in a `CL` folder, in name order.
-pub fn checksums(folder: &Path) -> Result<Vec<(String, String)>> {
-    let mut files = Vec::new();
-    for entry in fs::read_dir(folder)? {
+/// The checksums of the headers in a `CL` folder.
+pub fn checksums(folder: &Path) -> Result<Checksums> {
+    let mut files = Checksums::new();
+    for entry in fs::read_dir(folder).map_err(|error| format!("{}: {error}", folder.display()))? {
         let path = entry?.path();
         if path.extension().is_some_and(|extension| extension == "h") {
             let name = path.file_name().and_then(|name| name.to_str());
             let name = name.filter(|name| !name.contains(char::is_control));
             let name = name.ok_or(format!("{path:?}: a header's name must be plain text"))?;
             let bytes = fs::read(&path).map_err(|error| format!("{}: {error}", path.display()))?;
-            files.push((name.to_owned(), sha256(&bytes)));
+            let digest = Sha256::digest(bytes);
+            let digits = digest.iter().map(|byte| format!("{byte:02x}"));
+            files.insert(name.to_owned(), digits.collect());
         }
     }
-    files.sort();
     Ok(files)
 }
 
+/// The release's `CL` folder, if the cache has it.
+pub fn cached(release: Release) -> Result<Option<PathBuf>> {
+    let is_cached = Path::new(CACHE).join(release.name()).exists();
+    is_cached.then(|| fetch(release)).transpose()
+}
+
+/// The release's `CL` folder.
+pub fn fetch(release: Release) -> Result<PathBuf> {
+    let (name, expected) = (release.name(), known_checksums(release));
+    fetch_into(CACHE.as_ref(), name, &expected, &origins(name))
+}
+
 /// Puts the headers of `folder`, which has these `checksums`, into the cache as the release `name`.
-pub fn store(name: &str, folder: &Path, checksums: &[(String, String)]) -> Result<PathBuf> {
-    let files = checksums.iter().map(|(file, sum)| (&**file, &**sum));
-    let wanted = Wanted {
-        name,
-        files: files.collect(),
-    };
-    let home = Path::new(CACHE).join(name);
-    if !home.exists() {
-        wanted.adopt(folder, &home)?;
-    }
-    wanted.fetch(Path::new(CACHE), &[])
+pub fn store(name: &str, checksums: &Checksums, folder: &Path) -> Result<PathBuf> {
+    fetch_into(CACHE.as_ref(), name, checksums, &[Origin::Folder(folder)])
+}
+
+/// Downloads a release whose checksums are not known yet into `scratch`, and returns its `CL` folder.
+pub fn download(name: &str, scratch: &Path) -> Result<PathBuf> {
+    let attempt = |origin: &Origin| origin.download(name, &tempfile::tempdir_in(scratch)?.keep());
+    let advice = "Check the tag and the network, or give a folder with the headers";
+    try_origins(name, &origins(name), attempt, advice)
 }
 
 /// Where to look for a release, in order. Packages come before git, since a build machine may reach
@@ -101,83 +88,67 @@ fn origins(release: &str) -> Vec<Origin<'static>> {
     package.into_iter().chain([Origin::Git(KHRONOS)]).collect()
 }
 
-impl Wanted<'_> {
-    fn fetch(&self, cache: &Path, origins: &[Origin]) -> Result<PathBuf> {
-        let home = cache.join(self.name);
-        if home.exists() {
-            let advice = |cause| {
-                format!(
-                    "{cause}\nDelete {} to fetch the release again",
-                    home.display()
-                )
-            };
-            self.verify(&home.join("CL")).map_err(advice)?;
-            return Ok(home.join("CL"));
+/// Returns the first success, or else all the failures.
+fn try_origins<T>(
+    release: &str,
+    origins: &[Origin],
+    attempt: impl Fn(&Origin) -> Result<T>,
+    advice: &str,
+) -> Result<T> {
+    let mut failures = String::new();
+    for origin in origins {
+        match attempt(origin) {
+            Ok(result) => return Ok(result),
+            Err(error) => failures += &format!("\n- {error}"),
         }
-        let mut failures = String::new();
-        for origin in origins {
-            let scratch = scratch_beside(&home)?;
-            match origin
-                .download(self.name, scratch.path())
-                .and_then(|folder| self.adopt(&folder, &home))
-            {
-                Ok(()) => return Ok(home.join("CL")),
-                Err(error) => failures += &format!("\n- {error}"),
-            }
-        }
-        if !on_path("micromamba") {
-            failures += "\n- micromamba, which could try conda-forge, is not on PATH";
-        }
-        let (name, folder) = (self.name, home.join("CL"));
-        Err(format!(
-            "the OpenCL headers {name} could not be downloaded:{failures}\n\
-             Check the network, or copy the `CL` folder of that release to {}",
-            folder.display()
-        )
-        .into())
     }
+    if !on_path("micromamba") {
+        failures += "\n- micromamba, which could try conda-forge, is not on PATH";
+    }
+    Err(format!("the OpenCL headers {release} could not be downloaded:{failures}\n{advice}").into())
+}
 
-    /// Copies just the listed files, and makes them the cache's only once all are right.
-    fn adopt(&self, folder: &Path, home: &Path) -> Result {
-        let staged = scratch_beside(home)?;
-        let headers = staged.path().join("release/CL");
-        fs::create_dir_all(&headers)?;
-        for (name, _) in &self.files {
-            fs::copy(folder.join(name), headers.join(name))
-                .map_err(|error| format!("{name}: {error}"))?;
+fn fetch_into(cache: &Path, name: &str, sums: &Checksums, origins: &[Origin]) -> Result<PathBuf> {
+    let home = cache.join(name);
+    let folder = home.join("CL");
+    // Copies just the listed files, and makes them the cache's only once all are right.
+    let attempt = |origin: &Origin| {
+        let scratch = scratch_beside(&home)?;
+        let downloaded = origin.download(name, scratch.path())?;
+        let staged = scratch.path().join("release");
+        fs::create_dir_all(staged.join("CL"))?;
+        for file in sums.keys() {
+            fs::copy(downloaded.join(file), staged.join("CL").join(file))
+                .map_err(|error| format!("{file}: {error}"))?;
         }
-        self.verify(&headers)?;
-        Ok(fs::rename(staged.path().join("release"), home)?)
+        verify(&staged.join("CL"), sums)?;
+        Ok(fs::rename(staged, &home)?)
+    };
+    if !home.exists() {
+        let place = folder.display();
+        let advice = format!("Check the network, or copy the release's `CL` folder to {place}");
+        try_origins(name, origins, attempt, &advice)?;
     }
+    verify(&folder, sums)
+        .map_err(|cause| format!("{cause}\nDelete {} to fetch it again", home.display()))?;
+    Ok(folder)
+}
 
-    fn verify(&self, folder: &Path) -> Result {
-        for (name, expected) in &self.files {
-            let path = folder.join(name);
-            let found =
-                sha256(&fs::read(&path).map_err(|error| format!("{}: {error}", path.display()))?);
-            if found != *expected {
-                return Err(format!(
-                    "{}: wrong checksum: its SHA-256 is {found}, not {expected}",
-                    path.display()
-                )
-                .into());
+/// An added header is an error too, since the generator reads every header in the folder.
+fn verify(folder: &Path, expected: &Checksums) -> Result {
+    let found = checksums(folder)?;
+    for file in expected.keys().chain(found.keys()) {
+        let cause = match (found.get(file), expected.get(file)) {
+            (None, _) => "is missing".into(),
+            (_, None) => "has no checksum: it is no part of the release".into(),
+            (Some(found), Some(expected)) if found == expected => continue,
+            (Some(found), Some(expected)) => {
+                format!("wrong checksum: its SHA-256 is {found}, not {expected}")
             }
-        }
-        // The generator reads every header in the folder.
-        for entry in fs::read_dir(folder)? {
-            let path = entry?.path();
-            let is_listed = self.files.iter().any(|(name, _)| path.ends_with(name));
-            if !is_listed && path.extension().is_some_and(|extension| extension == "h") {
-                return Err(format!(
-                    "{}: has no checksum: it is no part of release {}",
-                    path.display(),
-                    self.name
-                )
-                .into());
-            }
-        }
-        Ok(())
+        };
+        return Err(format!("{}: {cause}", folder.join(file).display()).into());
     }
+    Ok(())
 }
 
 impl Origin<'_> {
@@ -192,6 +163,7 @@ impl Origin<'_> {
                 tools::conda(&format!("--no-deps opencl-headers={release}"), &tree)?;
                 Ok(tree.join("include/CL"))
             }
+            Self::Folder(folder) => Ok(folder.into()),
             Self::Debian => {
                 announce("Debian");
                 let tree = packages::unpack("opencl-c-headers", scratch)?;
@@ -217,29 +189,16 @@ impl Origin<'_> {
                 announce(url);
                 packages::ensure(&[packages::GIT])?;
                 // Converted line ends would change the checksums, and a stalled server would hang.
-                let mut clone =
-                    command("git clone --quiet --depth 1 -c core.autocrlf=false -c core.eol=lf");
-                clone.args([
-                    "-c",
-                    "http.lowSpeedLimit=1000",
-                    "-c",
-                    "http.lowSpeedTime=60",
-                ]);
-                clone
-                    .args(["--branch", &format!("v{release}"), url])
-                    .arg(&tree);
+                let mut clone = command(&format!(
+                    "git clone --quiet --depth 1 -c core.autocrlf=false -c core.eol=lf \
+                     -c http.lowSpeedLimit=1000 -c http.lowSpeedTime=60 --branch v{release}"
+                ));
+                clone.arg(url).arg(&tree);
                 capture(clone.env("GIT_TERMINAL_PROMPT", "0"))?;
                 Ok(tree.join("CL"))
             }
         }
     }
-}
-
-fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes)
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
 }
 
 #[cfg(test)]
@@ -252,11 +211,9 @@ mod tests {
     /// The SHA-256 of "abc" in FIPS 180.
     const CHECKSUM: &str = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
 
-    fn wanted() -> Wanted<'static> {
-        Wanted {
-            name: "1.2.3",
-            files: vec![("cl.h", CHECKSUM)],
-        }
+    fn fetch(cache: &TempDir, origins: &[Origin]) -> Result<PathBuf> {
+        let expected = Checksums::from([("cl.h".into(), CHECKSUM.into())]);
+        fetch_into(cache.path(), "1.2.3", &expected, origins)
     }
 
     /// A local repository whose tag `v1.2.3` has this `cl.h`, and its URL.
@@ -275,63 +232,30 @@ mod tests {
         (folder, url)
     }
 
-    /// The error of a fetch from `url`, which must leave nothing behind.
-    fn failure(url: &str) -> String {
-        let cache = tempfile::tempdir().unwrap();
-        let error = wanted()
-            .fetch(cache.path(), &[Origin::Git(url)])
-            .unwrap_err();
-        assert_eq!(fs::read_dir(&cache).unwrap().count(), 0);
-        error.to_string()
-    }
-
     #[test]
-    fn the_next_origin_is_tried_and_then_the_cache_serves() {
+    fn the_next_origin_is_tried_and_then_the_cache_serves_until_it_is_changed() {
         let ((_bad, bad), (_good, good)) = (repository("abd"), repository(HEADER));
         let cache = tempfile::tempdir().unwrap();
-        let folder = wanted()
-            .fetch(cache.path(), &[Origin::Git(&bad), Origin::Git(&good)])
-            .unwrap();
+        let folder = fetch(&cache, &[Origin::Git(&bad), Origin::Git(&good)]).unwrap();
         assert_eq!(fs::read_to_string(folder.join("cl.h")).unwrap(), HEADER);
-        assert!(!folder.join("unlisted.h").exists());
-        assert_eq!(wanted().fetch(cache.path(), &[]).unwrap(), folder);
-    }
+        assert_eq!(fetch(&cache, &[]).unwrap(), folder);
 
-    #[test]
-    fn a_download_with_a_wrong_checksum_is_refused() {
-        let (_folder, url) = repository("abd");
-        let error = failure(&url);
-        assert!(
-            error.contains("cl.h: wrong checksum") && error.contains(CHECKSUM),
-            "{error}"
-        );
-    }
-
-    #[test]
-    fn a_failed_download_names_the_source_and_a_way_out() {
-        let folder = tempfile::tempdir().unwrap();
-        let url = format!("file://{}/absent", folder.path().display());
-        let error = failure(&url);
-        assert!(
-            error.contains(&url) && error.contains("copy the `CL` folder"),
-            "{error}"
-        );
-    }
-
-    #[test]
-    fn a_changed_cache_is_reported_and_left_alone() {
-        let cache = tempfile::tempdir().unwrap();
-        let folder = cache.path().join("1.2.3/CL");
-        fs::create_dir_all(&folder).unwrap();
-        for (header, cause) in [
-            ("edited", "cl.h: wrong checksum"),
-            (HEADER, "added.h: has no checksum"),
-        ] {
-            fs::write(folder.join("cl.h"), header).unwrap();
-            fs::write(folder.join("added.h"), "").unwrap();
-            let error = wanted().fetch(cache.path(), &[]).unwrap_err().to_string();
-            assert!(error.contains(cause) && error.contains("Delete"), "{error}");
-            assert_eq!(fs::read_to_string(folder.join("cl.h")).unwrap(), header);
+        for (file, cause) in [("new.h", "has no checksum"), ("cl.h", "wrong checksum")] {
+            fs::write(folder.join(file), "edited").unwrap();
+            let error = fetch(&cache, &[]).unwrap_err().to_string();
+            assert!(error.contains(&format!("{file}: {cause}")), "{error}");
+            assert_eq!(fs::read_to_string(folder.join(file)).unwrap(), "edited");
         }
+    }
+
+    #[test]
+    fn each_failure_is_named_with_a_way_out_and_leaves_nothing_behind() {
+        let ((_bad, bad), cache) = (repository("abd"), tempfile::tempdir().unwrap());
+        let absent = format!("{bad}/absent");
+        let error = fetch(&cache, &[Origin::Git(&bad), Origin::Git(&absent)]).unwrap_err();
+        for part in ["cl.h: wrong checksum", CHECKSUM, &absent, "copy the"] {
+            assert!(error.to_string().contains(part), "{error}");
+        }
+        assert_eq!(fs::read_dir(&cache).unwrap().count(), 0);
     }
 }

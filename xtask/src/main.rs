@@ -1,6 +1,7 @@
 //! Set-up and the project's commands.
 //!
-//! Nothing here depends on the generated crate or the runtime, so it can repair them.
+//! xtask depends on neither the generator, the generated crate nor the runtime. So it is quick to
+//! build, and can repair them.
 
 mod backup;
 mod bench;
@@ -8,21 +9,18 @@ mod ci;
 #[allow(dead_code, reason = "the rest is for tests")]
 #[path = "../../tests/src/skip.rs"]
 mod ci_rust;
+mod cost;
 mod drivers;
 mod generate;
-mod harness;
 mod headers;
-mod kernels;
-mod matrix;
 mod packages;
 mod plot_trace;
-mod process;
+mod setup;
 mod shell;
 mod skips;
-mod test_programs;
+mod test;
 mod tools;
 mod update;
-mod windows;
 
 use std::env;
 use std::path::PathBuf;
@@ -40,18 +38,21 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 enum Task {
     /// Generate from the real headers and from a kernel, run it and check its result
     Demo,
-    /// Run the checks and the tests, on PoCL, Intel's runtime and Oclgrind
+    /// Check the generated files, and run the quick tests, with PoCL as the driver
     Test,
-    /// Run the device tests on more drivers and on Windows, and build with the oldest Rust and for
-    /// other targets. CI runs this after `test`
-    Matrix {
+    /// Run the lints, the slow tests, and the device tests on the other drivers. CI runs this after
+    /// `test`
+    Ci {
         /// Only these parts
         #[arg(value_name = "PART")]
-        parts: Vec<matrix::Part>,
+        parts: Vec<ci::Part>,
     },
-    /// The half of a part of the matrix that runs inside its namespaces
+    /// One part of `ci`, whose set-up has been done
     #[command(hide = true)]
-    Isolated { part: matrix::Part },
+    Part { part: ci::Part },
+    /// Run a test program beside its servers, inside new namespaces
+    #[command(hide = true, subcommand)]
+    Isolated(ci::Isolated),
     /// Rewrite the IR and opencl-rt/sys from the pinned headers, and the Rust of our own kernels
     Generate {
         /// Write nothing, and fail if they are stale
@@ -82,31 +83,33 @@ enum Task {
         #[arg(long, value_name = "NAME")]
         from: Option<String>,
     },
-    /// Install all that the tests need, so that a plain `cargo test` works
+    /// Install three drivers and every tested release of the headers, so that
+    /// `cargo test -- --include-ignored` finds them
     Setup,
 }
 
 fn demo() -> Result {
     packages::ensure(&[packages::LIBCLANG, packages::LOADER, packages::DRIVER])?;
-    generate::generate(false)?;
-    kernels::generate(false)?;
+    generate::command(false)?;
     shell::say("building and running the example `saxpy`");
     run(&mut cargo("run --package opencl-rt --example saxpy"))
 }
 
 fn dispatch(task: Task) -> Result {
     let started_in = env::current_dir()?;
-    // At run time, since a checkout may have been moved with its build.
-    let manifest = env::var("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
-    env::set_current_dir(format!("{manifest}/.."))?;
+    // At run time, since a checkout may have been moved with its build. As Cargo's runner, xtask is
+    // given the folder of the test's package, and stays there.
+    if !matches!(task, Task::Isolated(_)) {
+        let manifest = env::var("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
+        env::set_current_dir(format!("{manifest}/.."))?;
+    }
     match task {
         Task::Demo => demo(),
-        Task::Test => ci::test(),
-        Task::Matrix { parts } => matrix::run(&parts),
-        Task::Isolated { part } => part.run_isolated(),
-        Task::Generate { check } => generate::generate(check)
-            .and_then(|()| kernels::generate(check))
-            .and_then(|()| generate::vendor_header(check)),
+        Task::Test => test::quick_tests(),
+        Task::Ci { parts } => ci::run_parts(&parts),
+        Task::Part { part } => part.run(),
+        Task::Isolated(isolated) => isolated.run(),
+        Task::Generate { check } => generate::command(check),
         Task::Update { release } => update::update(&release, &started_in),
         Task::Bench { args } if args == ["generator"] => bench::generator(),
         Task::Bench { args } if args == ["versions"] => bench::version_modules(),
@@ -116,7 +119,7 @@ fn dispatch(task: Task) -> Result {
             &started_in.join(out),
             from.as_deref(),
         ),
-        Task::Setup => ci::set_up().map(drop),
+        Task::Setup => setup::everything(),
     }
 }
 

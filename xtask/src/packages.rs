@@ -1,6 +1,5 @@
 //! Installs missing system packages.
 
-use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,103 +8,66 @@ use std::{env, fs};
 use crate::Result;
 use crate::shell::{capture, command, is_root, on_path, run, say};
 
+/// Something that a command needs: how to tell that it is there, and its Debian packages.
 #[derive(Clone, Copy)]
-pub struct Need {
-    what: &'static str,
-    is_met: fn() -> bool,
-    debian: &'static str,
-    /// For the systems on which we only print a command.
-    fedora: &'static str,
-    homebrew: &'static str,
+pub struct Need(Sign, &'static str);
+
+#[derive(Clone, Copy)]
+enum Sign {
+    Program(&'static str),
+    /// A file in the system's include folder.
+    Header(&'static str),
+    Check(fn() -> bool),
+    /// The packages are installed. For what runs only on Debian.
+    Installed,
 }
 
-const fn need(
-    what: &'static str,
-    is_met: fn() -> bool,
-    [debian, fedora, homebrew]: [&'static str; 3],
-) -> Need {
-    Need {
-        what,
-        is_met,
-        debian,
-        fedora,
-        homebrew,
+use Sign::*;
+
+pub const LIBCLANG: Need = Need(Check(has_libclang), "libclang1");
+pub const LOADER: Need = Need(Check(has_loader), "ocl-icd-libopencl1");
+pub const POCL: Need = Need(Check(|| pocl().is_ok()), "pocl-opencl-icd");
+/// Other systems bring a driver of their own, which is enough for the demo.
+pub const DRIVER: Need = Need(Check(|| !IS_LINUX || pocl().is_ok()), POCL.1);
+pub const OCLGRIND: Need = Need(Program("oclgrind"), "oclgrind");
+pub const CLINFO: Need = Need(Program("clinfo"), "clinfo");
+pub const HEADERS: Need = Need(Header("CL/cl.h"), "opencl-c-headers");
+pub const CLBLAST: Need = Need(Header("clblast_c.h"), "libclblast-dev");
+pub const GCC: Need = Need(Program("gcc"), "gcc");
+pub const CXX: Need = Need(Program("c++"), "g++");
+pub const BOOST: Need = Need(Header("boost/compute.hpp"), "libboost-dev");
+pub const GIT: Need = Need(Program("git"), "git");
+pub const PIP: Need = Need(Check(has_pip), "python3-pip");
+pub const NAMESPACES: Need = Need(Installed, "iproute2 util-linux");
+pub const WINE: Need = Need(Installed, "wine64 gcc-mingw-w64-x86-64-win32");
+/// What Debian 12's `mesa-opencl-icd` depends on, and the headers that it reads when it compiles.
+pub const MESA_LIBRARIES: Need = Need(
+    Installed,
+    "libclang-common-15-dev libclang-cpp15 libclc-15 libdrm-amdgpu1 libdrm-nouveau2 \
+     libdrm-radeon1 libelf1 libexpat1 libllvmspirvlib15 libsensors5",
+);
+
+/// What the demo needs on the systems on which xtask installs nothing.
+const ELSEWHERE: &str = "Fedora: sudo dnf install clang-libs ocl-icd pocl
+  macOS: brew install llvm
+  Windows: winget install LLVM.LLVM";
+const IS_LINUX: bool = cfg!(target_os = "linux");
+
+impl Need {
+    fn is_met(&self) -> bool {
+        let includes = ["/usr/include", "/usr/local/include"].map(Path::new);
+        match self.0 {
+            Program(name) => on_path(name),
+            Header(name) => includes.iter().any(|folder| folder.join(name).exists()),
+            Check(is_there) => is_there(),
+            Installed => are_installed(self.1),
+        }
     }
 }
 
-pub const LIBCLANG: Need = need(
-    "libclang",
-    has_libclang,
-    ["libclang1", "clang-libs", "llvm"],
-);
-pub const LOADER: Need = need(
-    "the OpenCL ICD loader",
-    has_loader,
-    ["ocl-icd-libopencl1", "ocl-icd", "opencl-icd-loader"],
-);
-pub const POCL: Need = need(
-    "PoCL",
-    || pocl().is_some(),
-    ["pocl-opencl-icd", "pocl", "pocl"],
-);
-/// Other systems bring a driver of their own, which is enough for the demo.
-pub const DRIVER: Need = Need {
-    is_met: || !cfg!(target_os = "linux") || pocl().is_some(),
-    ..POCL
-};
-pub const OCLGRIND: Need = need("Oclgrind", || on_path("oclgrind"), ["oclgrind"; 3]);
-pub const CLINFO: Need = need("clinfo", || on_path("clinfo"), ["clinfo"; 3]);
-/// On Debian it brings the system's Khronos headers.
-pub const CLBLAST: Need = need(
-    "CLBlast",
-    || {
-        ["clblast_c.h", "CL/cl.h"]
-            .iter()
-            .all(|own| Path::new("/usr/include").join(own).exists())
-    },
-    ["libclblast-dev", "clblast-devel opencl-headers", "clblast"],
-);
-pub const GCC: Need = need("gcc", || on_path("gcc"), ["gcc"; 3]);
-pub const CXX: Need = need(
-    "a C++ compiler",
-    || on_path("c++"),
-    ["g++", "gcc-c++", "gcc"],
-);
-pub const BOOST: Need = need(
-    "Boost.Compute",
-    || {
-        ["/usr", "/usr/local", "/opt/homebrew"]
-            .iter()
-            .any(|own| Path::new(own).join("include/boost/compute.hpp").exists())
-    },
-    ["libboost-dev", "boost-devel", "boost"],
-);
-pub const IP: Need = need("ip", || on_path("ip"), ["iproute2", "iproute", "iproute2"]);
-pub const UNSHARE: Need = need("unshare", || on_path("unshare"), ["util-linux"; 3]);
-/// What Debian 12's `mesa-opencl-icd` depends on, and the headers that it reads when it compiles.
-pub const MESA_LIBRARIES: Need = need(
-    "the libraries that Mesa uses",
-    || are_installed(MESA_DEPENDS),
-    [MESA_DEPENDS, "mesa-libOpenCL", "mesa"],
-);
-const MESA_DEPENDS: &str = "libclang-common-15-dev libclang-cpp15 libclc-15 libdrm-amdgpu1 \
-    libdrm-nouveau2 libdrm-radeon1 libelf1 libexpat1 libllvmspirvlib15 libsensors5";
-pub const WINE: Need = need(
-    "Wine",
-    || are_installed("wine64"),
-    ["wine64", "wine", "wine-stable"],
-);
-pub const MINGW: Need = need(
-    "MinGW",
-    || on_path("x86_64-w64-mingw32-gcc"),
-    ["gcc-mingw-w64-x86-64-win32", "mingw64-gcc", "mingw-w64"],
-);
-pub const GIT: Need = need("git", || on_path("git"), ["git"; 3]);
-pub const PIP: Need = need(
-    "pip",
-    || capture(&mut command("python3 -m pip --version")).is_ok(),
-    ["python3-pip", "python3-pip", "python"],
-);
+fn has_pip() -> bool {
+    capture(&mut command("python3 -m pip --version")).is_ok()
+}
 
 /// Whether these Debian packages are all installed.
 fn are_installed(packages: &str) -> bool {
@@ -123,70 +85,50 @@ fn has_libclang() -> bool {
 
 fn has_loader() -> bool {
     // SAFETY: this is the system's loader, whose initialisers do no harm.
-    !cfg!(target_os = "linux")
-        || unsafe { libloading::Library::new("libOpenCL.so.1") }
-            .map(std::mem::forget)
-            .is_ok()
+    let open = || unsafe { libloading::Library::new("libOpenCL.so.1") };
+    !IS_LINUX || open().map(std::mem::forget).is_ok()
 }
 
-/// The library that PoCL's `.icd` file names, if that is installed. A removed package leaves the
-/// file behind.
-pub fn pocl() -> Option<String> {
-    let name = fs::read_to_string("/etc/OpenCL/vendors/pocl.icd")
-        .ok()?
-        .trim()
-        .to_owned();
-    let multiarch = format!("/usr/lib/{}-linux-gnu", env::consts::ARCH);
-    let folders = [&multiarch, "/usr/lib64", "/usr/lib", "/usr/local/lib"];
-    folders
-        .iter()
-        .any(|folder| Path::new(folder).join(&name).is_file())
-        .then_some(name)
+/// The library that PoCL's `.icd` file names. A removed package leaves the file behind.
+pub fn pocl() -> Result<PathBuf> {
+    library(fs::read_to_string("/etc/OpenCL/vendors/pocl.icd")?.trim())
+}
+
+/// The path of a driver's library, where Linux distributions put it.
+pub fn library(name: &str) -> Result<PathBuf> {
+    let multiarch = format!("lib/{}-linux-gnu", env::consts::ARCH);
+    let folders = [&multiarch, "lib/oclgrind", "lib64", "lib", "local/lib"];
+    let paths = folders.map(|folder| Path::new("/usr").join(folder).join(name));
+    let found = paths.into_iter().find(|path| path.is_file());
+    Ok(found.ok_or(format!("{name} cannot be found"))?)
 }
 
 /// Installs what is missing: at once as root, after asking with `sudo`, and else by telling how.
 pub fn ensure(needs: &[Need]) -> Result {
-    let mut missing: Vec<&Need> = needs.iter().filter(|need| !(need.is_met)()).collect();
-    let mut seen = HashSet::new();
-    missing.retain(|need| seen.insert(need.what));
-    if missing.is_empty() {
+    let missing = || {
+        let unmet = needs.iter().filter(|need| !need.is_met());
+        Vec::from_iter(unmet.map(|need| need.1)).join(" ")
+    };
+    let packages = missing();
+    if packages.is_empty() {
         return Ok(());
     }
-    let list = |field: fn(&Need) -> &'static str, gap| {
-        missing
-            .iter()
-            .map(|need| field(need))
-            .collect::<Vec<_>>()
-            .join(gap)
-    };
-    let what = list(|need| need.what, ", ");
     if !on_path("apt-get") {
-        let (fedora, homebrew) = (
-            list(|need| need.fedora, " "),
-            list(|need| need.homebrew, " "),
-        );
         return Err(format!(
-            "missing: {what}. Install that, then run this command again.\n  Fedora: sudo dnf install {fedora}\n  \
-             macOS: brew install {homebrew}\n  Windows: winget install LLVM.LLVM brings libclang"
+            "install what Debian calls {packages}, then run this command again. The demo needs:\n  \
+             {ELSEWHERE}"
         )
         .into());
     }
-    let install = format!(
-        "apt-get install --yes --no-install-recommends {}",
-        list(|need| need.debian, " ")
-    );
+    let install = format!("apt-get install --yes --no-install-recommends {packages}");
     let is_root = is_root();
-    if !is_root && !confirm(&format!("missing: {what}. Run `sudo {install}`?"))? {
-        return Err(
-            format!("missing: {what}. Run `sudo {install}`, then this command again").into(),
-        );
+    if !is_root && !confirm(&format!("packages are missing. Run `sudo {install}`?"))? {
+        return Err(format!("packages are missing. Run `sudo {install}`, then this again").into());
     }
-    say(format!("installing {what}: {install}"));
+    say(format!("installing: {install}"));
+    let sudo = if is_root { "" } else { "sudo " };
     let apt = |line: &str| -> Command {
-        let mut apt = command(&format!(
-            "{}env DEBIAN_FRONTEND=noninteractive {line}",
-            if is_root { "" } else { "sudo " }
-        ));
+        let mut apt = command(&format!("{sudo}env DEBIAN_FRONTEND=noninteractive {line}"));
         apt.args(["-qq", "-o", "DPkg::Lock::Timeout=300"]);
         apt
     };
@@ -195,13 +137,9 @@ pub fn ensure(needs: &[Need]) -> Result {
         say(error);
     }
     capture(&mut apt(&install))?;
-    match missing.iter().find(|need| !(need.is_met)()) {
-        Some(need) => Err(format!(
-            "{} cannot be found, although `{}` is installed",
-            need.what, need.debian
-        )
-        .into()),
-        None => Ok(()),
+    match missing().as_str() {
+        "" => Ok(()),
+        still => Err(format!("the files of {still} cannot be found, although installed").into()),
     }
 }
 

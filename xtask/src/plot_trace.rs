@@ -59,20 +59,20 @@ pub fn plot(trace: &Path, out: &Path, from: Option<&str>) -> Result {
 fn svg(trace: &Value, from: Option<&str>) -> Result<String> {
     let events = trace["traceEvents"].as_array().ok_or("it is no trace")?;
     let mut spans = Vec::from_iter(events.iter().filter_map(Span::new));
-    let is_first = |own: &&Span<'_>| from.map_or(own.is_command(), |name| own.name == name);
-    let starts = spans.iter().filter(is_first).map(|own| own.start);
+    let is_first = |span: &&Span<'_>| from.map_or(span.is_command(), |name| span.name == name);
+    let starts = spans.iter().filter(is_first).map(|span| span.start);
     let start = starts.fold(f64::INFINITY, f64::min);
-    let commands = spans.iter().filter(|own| own.is_command());
-    let end = commands.map(|own| own.end).fold(0.0, f64::max);
+    let commands = spans.iter().filter(|span| span.is_command());
+    let end = commands.map(|span| span.end).fold(0.0, f64::max);
     if start >= end {
         let after = from.map_or(String::new(), |name| format!(" from a `{name}` on"));
         return Err(format!("it has no commands{after}").into());
     }
-    spans.retain(|own| own.end > start && own.start < end);
-    let mut tracks = Vec::from_iter(events.iter().filter(|own| {
-        own["name"] == "thread_name" && spans.iter().any(|span| *span.track == own["tid"])
+    spans.retain(|span| span.end > start && span.start < end);
+    let mut tracks = Vec::from_iter(events.iter().filter(|event| {
+        event["name"] == "thread_name" && spans.iter().any(|span| *span.track == event["tid"])
     }));
-    tracks.sort_by_key(|own| own["pid"].as_u64());
+    tracks.sort_by_key(|track| track["pid"].as_u64());
 
     let x = |time: f64| {
         MARGIN + (WIDTH - 2.0 * MARGIN) * ((time - start) / (end - start)).clamp(0.0, 1.0)
@@ -94,11 +94,11 @@ fn svg(trace: &Value, from: Option<&str>) -> Result<String> {
         let top = ROW * (row + 1) as f64 - BAR;
         let name = track["args"]["name"].as_str().unwrap_or_default();
         text(&mut out, (MARGIN, top - 6.0), "start", name)?;
-        for span in spans.iter().filter(|own| *own.track == track["tid"]) {
+        for span in spans.iter().filter(|span| *span.track == track["tid"]) {
             bar(&mut out, span, [x(span.start), x(span.end)], top)?;
         }
     }
-    let is_shown = |own: &&(&str, &str)| spans.iter().any(|span| span.category == own.0);
+    let is_shown = |entry: &&(&str, &str)| spans.iter().any(|span| span.category == entry.0);
     for (at, (category, colour)) in COLOURS.iter().filter(is_shown).enumerate() {
         let (x, y) = (MARGIN + 90.0 * at as f64, bottom + 28.0);
         writeln!(
@@ -112,14 +112,18 @@ fn svg(trace: &Value, from: Option<&str>) -> Result<String> {
 
 /// Up to eleven round times from 0 to `length`.
 fn ticks(length: f64) -> impl Iterator<Item = f64> {
-    let mut steps = (-3..16).flat_map(|power| [1.0, 2.0, 5.0].map(|own| own * 10f64.powi(power)));
+    let mut steps =
+        (-3..16).flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10f64.powi(power)));
     let step = steps.find(|step| length / step <= 10.0).unwrap_or(length);
     (0..=(length / step) as u32).map(move |tick| f64::from(tick) * step)
 }
 
 fn bar(out: &mut String, span: &Span<'_>, [left, right]: [f64; 2], top: f64) -> Result {
-    let colour = COLOURS.iter().find(|own| own.0 == span.category);
-    let (colour, width) = (colour.map_or("white", |own| own.1), (right - left).max(0.5));
+    let colour = COLOURS.iter().find(|entry| entry.0 == span.category);
+    let (colour, width) = (
+        colour.map_or("white", |entry| entry.1),
+        (right - left).max(0.5),
+    );
     writeln!(
         out,
         "<rect x='{left:.1}' y='{top}' width='{width:.1}' height='{BAR}' fill='{colour}' \

@@ -6,7 +6,6 @@ use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
@@ -14,38 +13,6 @@ use crate::Result;
 
 pub fn say(text: impl Display) {
     eprintln!("xtask: {text}");
-}
-
-/// Announces the steps of a long command, and keeps their times.
-pub struct Steps {
-    start: Instant,
-    /// Each step so far, with the time at which it began.
-    begun: Vec<(String, Duration)>,
-}
-
-impl Steps {
-    pub fn start() -> Self {
-        Self {
-            start: Instant::now(),
-            begun: Vec::new(),
-        }
-    }
-
-    pub fn next(&mut self, name: impl Display) {
-        let now = self.start.elapsed();
-        say(format!("[{:>4} s] {name}", now.as_secs()));
-        self.begun.push((name.to_string(), now));
-    }
-
-    /// Prints how long each step took.
-    pub fn finish(self) {
-        let total = self.start.elapsed();
-        let ends = self.begun.iter().skip(1).map(|(_, at)| *at).chain([total]);
-        for ((name, begin), end) in self.begun.iter().zip(ends) {
-            say(format!("{:>5} s  {name}", (end - *begin).as_secs()));
-        }
-        say(format!("{:>5} s  in all", total.as_secs()));
-    }
 }
 
 /// A command from words with spaces between them.
@@ -64,30 +31,35 @@ pub fn cargo(args: &str) -> Command {
 /// `program` is a Cargo, or starts one.
 pub fn cargo_at(program: impl AsRef<OsStr>, args: &str) -> Command {
     let mut command = Command::new(program);
-    command.args(args.split(' '));
+    command.args(args.split_whitespace());
     // `cargo run` describes xtask in these. Build scripts that watch them would run again
     // whenever the user calls Cargo directly.
     for (name, _) in env::vars_os() {
-        let prefixes = ["CARGO_PKG_", "CARGO_MANIFEST_"];
-        if prefixes
-            .iter()
-            .any(|prefix| name.to_string_lossy().starts_with(prefix))
-        {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
             command.env_remove(name);
         }
     }
     command
 }
 
+/// `inner`, with its arguments and variables, as started by the command in the words of `launcher`.
+pub fn behind(launcher: &str, inner: &Command) -> Command {
+    let mut outer = command(launcher);
+    outer.arg(inner.get_program()).args(inner.get_args());
+    for (name, value) in inner.get_envs() {
+        match value {
+            Some(value) => outer.env(name, value),
+            None => outer.env_remove(name),
+        };
+    }
+    outer
+}
+
 fn describe(command: &Command) -> String {
-    let program = Path::new(command.get_program())
-        .file_name()
-        .unwrap_or_default();
-    let words = [program].into_iter().chain(command.get_args());
-    words
-        .map(|word| word.to_string_lossy())
-        .collect::<Vec<_>>()
-        .join(" ")
+    let program = Path::new(command.get_program()).file_name();
+    let words = program.into_iter().chain(command.get_args());
+    Vec::from_iter(words.map(OsStr::to_string_lossy)).join(" ")
 }
 
 /// Runs a command whose output the user sees.

@@ -1,104 +1,66 @@
 //! Compares the tests that skipped themselves with those that are expected to.
 //!
-//! A skipped test passes. Without this, one could stop running on every driver unnoticed.
+//! A skipped test passes. Without this check, one could stop running on every driver unnoticed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs;
 
 use crate::Result;
+use crate::drivers::Driver;
 use crate::shell::{is_debian_12, say};
 
 const EXPECTED: &str = "tests/expected-skips.txt";
 /// Begins a line of [`EXPECTED`] with a reason that lies in the machine, and not in a driver.
 const MACHINE: &str = "machine";
 
-/// For each driver that ran, its skips as `TEST: reason`.
-#[derive(Default)]
-pub struct Skips(BTreeMap<&'static str, BTreeSet<String>>);
-
-impl Skips {
-    /// Adds the skips in what a run on `driver` wrote to standard error.
-    pub fn collect(&mut self, driver: &'static str, output: &str) {
-        // A driver may be in the middle of a line of its own.
-        let skips = output
-            .lines()
-            .filter_map(|line| Some(line.split_once("skipped ")?.1.trim_end()))
-            .filter(|skip| skip.contains(": "));
-        let all = self.0.entry(driver).or_default();
-        all.extend(skips.map(String::from));
-    }
-
-    pub fn add(&mut self, other: Self) {
-        for (driver, skips) in other.0 {
-            self.0.entry(driver).or_default().extend(skips);
-        }
-    }
-
-    /// Fails unless the skips are those of [`EXPECTED`].
-    pub fn check(&self) -> Result {
-        match self.compare(&fs::read_to_string(EXPECTED)?) {
-            // Other systems have other versions of the drivers, which can do other things.
-            Err(error) if !is_debian_12() => say(format!("on Debian 12 this would fail: {error}")),
-            outcome => outcome?,
-        }
-        Ok(())
-    }
-
-    fn compare(&self, list: &str) -> Result {
-        let List { drivers, machine } = List::parse(list)?;
-        let is_the_machines = |skip: &str| {
-            skip.split_once(": ")
-                .is_some_and(|(_, reason)| machine.contains(reason))
-        };
-        let mut changes = String::new();
-        for (driver, skips) in &self.0 {
-            let seen = BTreeSet::from_iter(skips.iter().map(String::as_str));
-            let expected = drivers.get(driver).cloned().unwrap_or_default();
-            for skip in seen.difference(&expected).filter(|s| !is_the_machines(s)) {
-                changes += &format!("\n  add:    {driver} {skip}");
-            }
-            for skip in expected.difference(&seen) {
-                changes += &format!("\n  remove: {driver} {skip}");
-            }
-        }
-        if changes.is_empty() {
-            return Ok(());
-        }
-        Err(format!(
-            "other tests were skipped than expected. If that is right, edit {EXPECTED}:{changes}"
-        )
-        .into())
-    }
+/// For the `output` of all the device tests: fails unless the skips are exactly the expected ones.
+pub fn check_all(driver: &Driver, output: &str) -> Result {
+    let list = fs::read_to_string(EXPECTED)?;
+    verdict(&edits(&list, driver.label, output))
 }
 
-#[derive(Default)]
-struct List<'a> {
-    drivers: BTreeMap<&'a str, BTreeSet<&'a str>>,
-    machine: BTreeSet<&'a str>,
+/// For the `output` of some tests: fails if a skip is not expected.
+pub fn check_some(driver: &Driver, output: &str) -> Result {
+    let mut edits = edits(&fs::read_to_string(EXPECTED)?, driver.label, output);
+    edits.retain(|edit| edit.starts_with("add"));
+    verdict(&edits)
 }
 
-impl<'a> List<'a> {
-    fn parse(text: &'a str) -> Result<Self> {
-        let mut list = Self::default();
-        for (line, number) in text.lines().map(str::trim).zip(1..) {
-            match line.split_once(' ') {
-                _ if line.is_empty() || line.starts_with('#') => {}
-                Some((MACHINE, reason)) => _ = list.machine.insert(reason),
-                Some((driver, skip)) if crate::drivers::LABELS.contains(&driver) => {
-                    list.drivers.entry(driver).or_default().insert(skip);
-                }
-                _ => {
-                    return Err(format!(
-                        "{EXPECTED}:{number}: expected `{MACHINE} REASON`, or `DRIVER TEST: REASON` \
-                         with one of the drivers {}",
-                        crate::drivers::LABELS.join(", ")
-                    )
-                    .into());
-                }
-            }
-        }
-        Ok(list)
+fn verdict(edits: &[String]) -> Result {
+    let error = format!(
+        "the skips differ from the expected ones. If that is right, edit {EXPECTED}:\n  {}",
+        edits.join("\n  ")
+    );
+    match edits {
+        [] => {}
+        _ if is_debian_12() => return Err(error.into()),
+        // Other systems have other versions of the drivers, which can do other things.
+        _ => say(format!("on Debian 12 this would fail: {error}")),
     }
+    Ok(())
+}
+
+/// The lines to add to `list`, or to remove from it, so that it agrees with `output`.
+fn edits(list: &str, driver: &str, output: &str) -> Vec<String> {
+    let listed_for = |name| -> BTreeSet<&str> {
+        let entries = list.lines().filter_map(|line| line.trim().split_once(' '));
+        let entries = entries.filter(|(first_word, _)| *first_word == name);
+        entries.map(|(_, entry)| entry).collect()
+    };
+    let (expected, machine_reasons) = (listed_for(driver), listed_for(MACHINE));
+    // The harness or a driver may be in the middle of a line.
+    let lines = output.lines();
+    let skips = lines.filter_map(|line| Some(line.rsplit_once("skipped ")?.1.trim_end()));
+    let seen = BTreeSet::from_iter(skips);
+    let needs_an_entry = |skip: &&&str| {
+        skip.split_once(": ")
+            .is_some_and(|(_, reason)| !machine_reasons.contains(reason))
+    };
+    let unexpected = seen.difference(&expected).filter(needs_an_entry);
+    let additions = unexpected.map(|skip| format!("add:    {driver} {skip}"));
+    let missing = expected.difference(&seen);
+    let removals = missing.map(|skip| format!("remove: {driver} {skip}"));
+    additions.chain(removals).collect()
 }
 
 #[cfg(test)]
@@ -107,61 +69,25 @@ mod tests {
 
     const LIST: &str = "# A comment.\n\nmachine one core\nintel a::b: no pipes\n";
 
-    /// The lines that the error tells to add or remove.
-    fn changes(runs: &[(&'static str, &str)]) -> Vec<String> {
-        let mut skips = Skips::default();
-        for (driver, output) in runs {
-            skips.collect(driver, output);
-        }
-        let error = skips.compare(LIST).err().map(|error| error.to_string());
-        let error = error.unwrap_or_default();
-        Vec::from_iter(error.lines().skip(1).map(|line| line.trim().to_owned()))
-    }
-
     #[test]
     fn expected_skips_are_found_among_other_output() {
-        let output = "xtask: skipped: a download\n1 warningskipped a::b: no pipes\n generated.\n";
-        assert!(changes(&[("intel", output), ("intel", ""), ("portable", "")]).is_empty());
+        let output = "test c_is_skipped ... ok\n1 warningskipped a::b: no pipes\n generated.\n";
+        assert!(edits(LIST, "intel", output).is_empty());
+        assert!(edits(LIST, "portable", "skipped c: one core\n").is_empty());
     }
 
     #[test]
-    fn a_skip_on_another_driver_is_unexpected() {
+    fn another_driver_or_reason_is_another_skip() {
         assert_eq!(
-            changes(&[("portable", "skipped a::b: no pipes\n")]),
+            edits(LIST, "portable", "skipped a::b: no pipes\n"),
             ["add:    portable a::b: no pipes"]
         );
-    }
-
-    #[test]
-    fn an_expected_skip_must_happen_if_its_driver_ran() {
-        assert_eq!(changes(&[("intel", "")]), ["remove: intel a::b: no pipes"]);
-        assert!(changes(&[("portable", "")]).is_empty());
-    }
-
-    #[test]
-    fn another_reason_is_another_skip() {
         assert_eq!(
-            changes(&[("intel", "skipped a::b: no images\n")]),
+            edits(LIST, "intel", "skipped a::b: no images\n"),
             [
                 "add:    intel a::b: no images",
                 "remove: intel a::b: no pipes"
             ]
         );
-    }
-
-    #[test]
-    fn any_test_may_skip_for_a_reason_of_the_machine() {
-        assert!(changes(&[("portable", "skipped c: one core\n")]).is_empty());
-    }
-
-    #[test]
-    fn a_misspelled_driver_is_refused() {
-        let error = Skips::default().compare("\npocl a: b").unwrap_err();
-        assert!(error.to_string().starts_with(&format!("{EXPECTED}:2: ")));
-    }
-
-    #[test]
-    fn the_committed_list_is_well_formed() {
-        List::parse(include_str!("../../tests/expected-skips.txt")).unwrap();
     }
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use opencl_rt_headers::IR;
-use opencl_rt_tests::{assert_mentions, copy_tree, edit, fail, pinned_headers, root, write};
+use opencl_rt_tests::{assert_mentions, copy_tree, edit, fail, root, system_headers, write};
 use opencl_sys_gen::{Dependencies, Generator, Source};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -14,7 +14,7 @@ use crate::{assert_refused, generator};
 #[track_caller]
 fn header_refused(name: &str, change: impl FnOnce(String) -> Option<String>, cause: &str) {
     let folder = tempfile::tempdir().unwrap();
-    copy_tree(&pinned_headers(), folder.path());
+    copy_tree(&system_headers(), folder.path());
     let path = folder.path().join(name);
     match change(fs::read_to_string(&path).unwrap()) {
         Some(text) => write(path, text),
@@ -50,7 +50,7 @@ fn a_missing_empty_or_cut_off_header() {
     );
     assert_refused(&[&"--headers", &"/absent"], &["/absent", "does not exist"]);
     assert_refused(
-        &[&"--headers", &pinned_headers().join("cl.h")],
+        &[&"--headers", &system_headers().join("cl.h")],
         &["cl.h", "give the folder"],
     );
 }
@@ -90,7 +90,7 @@ fn a_missing_libclang() {
     let error = fail(
         generator()
             .args(["ir", "--headers"])
-            .arg(pinned_headers())
+            .arg(system_headers())
             .env("LIBCLANG_PATH", empty.path()),
     );
     assert_mentions(

@@ -9,11 +9,13 @@ use tempfile::NamedTempFile;
 use crate::{diff, generator};
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn from_2024_to_2025() {
     insta::assert_snapshot!(diff(&headers("2024.10.24"), &headers("2025.06.13"), &[]));
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn from_2025_to_2026() {
     let options = ["--format", "markdown", "--deny-breaking"];
     insta::assert_snapshot!(diff(

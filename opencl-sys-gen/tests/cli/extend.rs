@@ -35,9 +35,6 @@ fn folder(files: &[(&str, &str)]) -> TempDir {
 fn run(folder: impl AsRef<Path>, words: &str) -> Command {
     let mut command = generator();
     command.current_dir(folder).args(words.split(' '));
-    if !words.contains("--headers") {
-        command.arg("--headers").arg(pinned_headers());
-    }
     command
 }
 
@@ -141,6 +138,7 @@ fn encodings_line_ends_and_the_khronos_release_make_no_difference() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn includes_are_followed_and_khronos_items_are_left_to_the_base_crate() {
     let folder = folder(&[
         ("all.h", "#define WANTED\n#include \"sdk/acme/top.h\"\n"),
@@ -169,6 +167,7 @@ fn includes_are_followed_and_khronos_items_are_left_to_the_base_crate() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn drafts_of_provisional_extensions_are_left_out_and_a_use_of_one_gives_a_warning() {
     let folder = folder(&[(
         "uses.h",
@@ -224,6 +223,7 @@ fn a_bad_header_or_option_is_named_and_nothing_is_written() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn each_entry_of_an_overlay_must_match_and_must_fit() {
     let lanes = |word: &str| {
         format!("functions.clGetLanesACME = {{ safe = true, params.lanes = '{word}' }}")
@@ -314,6 +314,7 @@ fn each_entry_of_an_overlay_must_match_and_must_fit() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn generate_warns_of_functions_that_it_cannot_call_and_of_stale_annotations() {
     let folder = folder(&[(
         "CL/mine.h",
@@ -367,6 +368,7 @@ fn library(header: &str, overlay: &str) -> (TempDir, Command) {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn a_slice_of_any_type_is_only_for_untyped_memory_of_a_known_size() {
     let with = |pointee: &str, word: &str, checks: &str| {
         library(

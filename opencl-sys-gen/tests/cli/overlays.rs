@@ -73,6 +73,7 @@ fn queries_rules_constants_and_requirements_are_replaced_one_by_one() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn an_entry_can_be_for_a_function_of_the_users_own_headers() {
     let (folder, args) = overlays(&[("mine.toml", "functions.clForesee.raw_only = 'mine'")]);
     let headers = future_headers(&folder.path().join("headers"));

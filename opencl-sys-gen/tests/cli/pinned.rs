@@ -16,6 +16,7 @@ fn the_declarations_of_one_topic() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn a_later_release() {
     let folder = tempfile::tempdir().unwrap();
     let (json, path) = (

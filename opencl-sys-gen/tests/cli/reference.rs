@@ -52,6 +52,7 @@ fn every_function_has_a_summary_and_every_status_code_a_meaning() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn links_lead_to_pages_of_the_right_specification() {
     let tree = generated(&[]);
     let links = sources(&tree).flat_map(|source| source.split("[Specification](").skip(1));

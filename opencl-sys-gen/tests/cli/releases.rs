@@ -5,6 +5,7 @@ use opencl_rt_tests::{debian_headers, write};
 use crate::{generated, ir};
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn an_older_release_with_irregular_banners() {
     let Some(headers) = debian_headers() else {
         return;

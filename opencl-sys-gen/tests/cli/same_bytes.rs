@@ -18,6 +18,7 @@ fn crlf(bytes: Vec<u8>) -> Vec<u8> {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn headers_as_windows_saves_them_give_the_built_in_crate() {
     let parent = tempfile::tempdir().unwrap();
     let folder = parent.path().join("mes en-têtes #1/Köln");
@@ -44,6 +45,7 @@ fn headers_as_windows_saves_them_give_the_built_in_crate() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn the_parent_folder_gives_the_committed_ir() {
     let json = succeed(
         generator()
@@ -55,6 +57,7 @@ fn the_parent_folder_gives_the_committed_ir() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn the_library_ignores_bindgens_flags_too() {
     const FLAGS: &str = "--target=i686-pc-windows-msvc -DCL_NO_PROTOTYPES -D CL_API_ENTRY=static";
     const VARIABLE: &str = "BINDGEN_EXTRA_CLANG_ARGS";
@@ -65,7 +68,7 @@ fn the_library_ignores_bindgens_flags_too() {
         let mut again = std::process::Command::new(std::env::current_exe().unwrap());
         let output = succeed(
             again
-                .arg("the_library_ignores_bindgens_flags_too")
+                .args(["--ignored", "the_library_ignores_bindgens_flags_too"])
                 .env(VARIABLE, FLAGS),
         );
         assert!(output.contains("1 passed"), "{output}");
@@ -112,4 +115,7 @@ fn the_committed_crate_is_what_the_command_writes() {
             .env("LIBCLANG_PATH", Path::new("/absent")),
     );
     assert_eq!(output, "opencl-rt/sys is up to date\n");
+    // The command leaves added files alone, and the committed crate must have none.
+    let committed = read_tree(&root().join("opencl-rt/sys"));
+    assert!(committed.keys().eq(generated(&[]).keys()));
 }

@@ -32,6 +32,7 @@ fn no_core_function_or_query_is_left_out_at_any_version() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn coverage_lists_queries_without_a_key_and_types_in_doubt() {
     let folder = tempfile::tempdir().unwrap();
     copy_tree(&pinned_headers(), folder.path());
@@ -67,6 +68,7 @@ fn coverage_lists_queries_without_a_key_and_types_in_doubt() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn a_table_refuses_drivers_from_before_a_value_changed_its_meaning() {
     let oldest = |release| {
         let tree = generated(&[&"--headers", &opencl_rt_tests::headers(release)]);
@@ -78,6 +80,7 @@ fn a_table_refuses_drivers_from_before_a_value_changed_its_meaning() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn an_entry_does_not_vouch_for_a_changed_signature() {
     let folder = tempfile::tempdir().unwrap();
     copy_tree(&pinned_headers(), folder.path());

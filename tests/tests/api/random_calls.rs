@@ -358,7 +358,7 @@ fn seeds() -> Range<u64> {
 fn no_order_of_calls_crashes() {
     let rig = Rig::chosen();
     let by_default = seeds() == DEFAULT_SEEDS;
-    // Oclgrind prints a fatal error for a kernel that is not whole, which `cargo xtask test` would
+    // Oclgrind prints a fatal error for a kernel that is not whole, which `cargo xtask ci` would
     // take for a bad access.
     if skipped(
         by_default && rig.is("oclgrind"),

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use opencl_rt_headers::RELEASES;
 use opencl_rt_tests::{
-    Project, assert_no_lints, debian_headers, fixture, future_headers, headers, on_windows,
-    pinned_headers, root, succeed,
+    Project, assert_no_lints, debian_headers, fixture, future_headers, headers, pinned_headers,
+    root, succeed, system_headers,
 };
 use opencl_sys_gen::{Dependencies, Extensions, Generator, Source};
+use serde_json::Value;
 
 use crate::c_names::{CSide, Names};
 use crate::c_types::c_type;
@@ -147,6 +148,30 @@ fn disagreements(side: &CSide, facts: &[Fact], printed: &str) -> Vec<String> {
         .collect()
 }
 
+/// Adds a program that prints what the crate in `folder` says of `names`.
+fn add_probe(project: &Project, package: &str, folder: &Path, names: &Names) {
+    assert!(
+        names.constants.len() > 700 && names.types.len() > 150 && names.fields.len() > 200,
+        "gcc's lists are too short"
+    );
+    project.program(
+        &format!("probe_{package}"),
+        &format!(
+            r#"sys = {{ package = "{package}", path = {folder:?}, features = ["provisional"] }}"#
+        ),
+        rust_probe(names, &facts(names)),
+    );
+}
+
+/// Asserts that gcc agrees with the built probe of `package`, and returns what the probe printed.
+fn assert_agreement(project: &Project, package: &str, side: &CSide, names: &Names) -> String {
+    let printed = succeed(&mut project.built(&format!("probe_{package}")));
+    let wrong = disagreements(side, &facts(names), &printed);
+    assert!(wrong.is_empty(), "{package}:\n{}", wrong.join("\n"));
+    println!("{package}: all {} facts agree", printed.lines().count());
+    printed
+}
+
 /// Generates a crate for each of `versions`, and has gcc judge it. The crates must also be free of
 /// warnings, with and without features, and left alone by rustfmt.
 fn judge(label: &str, headers: PathBuf, source: &Source, versions: &[&str]) -> Vec<Names> {
@@ -157,56 +182,21 @@ fn judge(label: &str, headers: PathBuf, source: &Source, versions: &[&str]) -> V
         version,
         scratch: scratch.path(),
     };
-    let name = |version: &str| format!("{label}{}", version.replace('.', ""));
+    let package = |version: &str| format!("{label}{}", version.replace('.', ""));
     for version in versions {
-        generate(
-            &project,
-            &name(version),
-            Generator::new(source.clone()).cl_version(*version),
-        );
+        let generator = Generator::new(source.clone()).cl_version(*version);
+        generate(&project, &package(version), generator);
     }
     assert_clean(&project);
 
-    let names: Vec<Names> = versions
-        .iter()
-        .map(|version| side(version).names())
-        .collect();
+    let names = Vec::from_iter(versions.iter().map(|version| side(version).names()));
     for (version, names) in versions.iter().zip(&names) {
-        assert!(
-            names.constants.len() > 700 && names.types.len() > 150 && names.fields.len() > 200,
-            "gcc's lists are too short"
-        );
-        let name = name(version);
-        let dependency = format!(
-            r#"sys = {{ package = "{name}", path = "../{name}", features = ["provisional"] }}"#
-        );
-        project.program(
-            &format!("probe_{name}"),
-            &dependency,
-            rust_probe(names, &facts(names)),
-        );
+        let package = package(version);
+        add_probe(&project, &package, &project.member(&package), names);
     }
     succeed(&mut project.cargo("build --workspace"));
     for (version, names) in versions.iter().zip(&names) {
-        let (facts, printed) = (
-            facts(names),
-            succeed(&mut project.built(&format!("probe_{}", name(version)))),
-        );
-        let wrong = disagreements(&side(version), &facts, &printed);
-        assert!(
-            wrong.is_empty(),
-            "{label} at {version}:\n{}",
-            wrong.join("\n")
-        );
-        println!("{label} at {version}: all {} facts agree", facts.len());
-
-        // The judge must be able to say no.
-        if *version == versions[0] {
-            let forged = printed
-                .replace("CL_TRUE = 1", "CL_TRUE = 2")
-                .replace("type cl_bool = u32", "type cl_bool = i32");
-            assert_eq!(disagreements(&side(version), &facts, &forged).len(), 2);
-        }
+        assert_agreement(&project, &package(version), &side(version), names);
     }
     names
 }
@@ -218,14 +208,51 @@ pub fn generate(project: &Project, name: &str, generator: Generator) {
         .unwrap();
 }
 
-pub fn assert_clean(project: &Project) {
+fn assert_clean(project: &Project) {
     project.assert_formatted();
     project.assert_no_lints();
-    assert_no_lints(project.path(), "--workspace --features extensions");
     assert_no_lints(project.path(), "--workspace --all-features");
 }
 
+/// The system's headers are older than the crate, so this test judges the items that both have. The
+/// next test judges them all.
 #[test]
+fn the_committed_crate_against_the_systems_headers() {
+    let (project, scratch) = (Project::new(), tempfile::tempdir().unwrap());
+    let side = CSide {
+        headers: &system_headers(),
+        version: "3.0",
+        scratch: scratch.path(),
+    };
+    let (package, folder) = ("opencl-rt-sys", root().join("opencl-rt/sys"));
+    let mut names = side.names();
+    let settled = settled_names();
+    // The table has grown, so only the places of its slots can be compared.
+    names.types.remove("cl_icd_dispatch");
+    names.retain(|name| settled.contains(name));
+    add_probe(&project, package, &folder, &names);
+    succeed(&mut project.cargo("build"));
+    let printed = assert_agreement(&project, package, &side, &names);
+
+    // The judge must be able to say no.
+    let forged = printed
+        .replace("CL_TRUE = 1", "CL_TRUE = 2")
+        .replace("type cl_bool = u32", "type cl_bool = i32");
+    assert_eq!(disagreements(&side, &facts(&names), &forged).len(), 2);
+}
+
+/// The items of the pinned release that are not provisional, and so are the same in earlier ones.
+fn settled_names() -> BTreeSet<String> {
+    let ir: Value = serde_json::from_str(opencl_rt_headers::IR).unwrap();
+    let lists = ["constants", "types", "functions"].map(|list| ir[list].as_array().unwrap());
+    let items = lists.into_iter().flatten();
+    let settled = items.filter(|item| item["origin"]["provisional"] != true);
+    let names = settled.map(|item| item["name"].as_str().unwrap());
+    names.map(String::from).collect()
+}
+
+#[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn every_version_of_the_pinned_release() {
     let source = Source::pinned().unwrap();
     let versions = Vec::from_iter(source.versions());
@@ -245,6 +272,7 @@ fn every_version_of_the_pinned_release() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn the_newest_version_of_each_earlier_release() {
     // Only Debian has the oldest.
     for release in &RELEASES[1..RELEASES.len() - 1] {
@@ -261,6 +289,7 @@ fn the_newest_version_of_each_earlier_release() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn debians_release_of_2023() {
     if let Some(headers) = debian_headers() {
         judge(
@@ -273,6 +302,7 @@ fn debians_release_of_2023() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn a_release_with_a_new_version_function_extension_and_slot() {
     let folder = tempfile::tempdir().unwrap();
     let headers = future_headers(folder.path());
@@ -296,7 +326,8 @@ fn a_release_with_a_new_version_function_extension_and_slot() {
 }
 
 #[test]
-fn narrow_selections_compile_here_and_for_windows() {
+#[ignore = "`cargo xtask ci headers` runs it"]
+fn narrow_selections_compile_with_any_features() {
     let project = Project::new();
     let generator = Generator::new(Source::pinned().unwrap());
     let named =
@@ -325,7 +356,5 @@ fn narrow_selections_compile_here_and_for_windows() {
         generator.cl_version("1.2").extensions(few),
     );
     assert_clean(&project);
-    succeed(on_windows(
-        &mut project.cargo("check --workspace --all-features"),
-    ));
+    assert_no_lints(project.path(), "--workspace --features extensions");
 }

@@ -41,6 +41,7 @@ fn main() -> Result<()> {
 "#;
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn a_guard_from_an_overlay_is_called() {
     let project = Project::new();
     let mut generator = Generator::new(Source::pinned().unwrap());

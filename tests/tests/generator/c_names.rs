@@ -48,7 +48,11 @@ impl CSide<'_> {
         text += "#define CL_ENABLE_BETA_EXTENSIONS\n#define CL_USE_DEPRECATED_OPENCL_1_0_APIS\n";
         text += "#define _WIN32\n#define __stdcall\n";
         for entry in fs::read_dir(self.headers).unwrap() {
-            text += &format!("#include <CL/{}>\n", entry.unwrap().file_name().display());
+            let name = entry.unwrap().file_name().into_string().unwrap();
+            // The system's folder has C++ headers too.
+            if name.ends_with(".h") {
+                text += &format!("#include <CL/{name}>\n");
+            }
         }
         write(self.scratch.join("main.c"), text + code);
         let mut gcc = Command::new("gcc");
@@ -108,6 +112,13 @@ impl CSide<'_> {
 }
 
 impl Names {
+    pub fn retain(&mut self, is_kept: impl Fn(&str) -> bool) {
+        for names in [&mut self.constants, &mut self.types, &mut self.functions] {
+            names.retain(|name| is_kept(name));
+        }
+        self.fields.retain(|(name, _)| is_kept(name));
+    }
+
     /// Each name in the dump has an underscore before it.
     fn read_types(&mut self, dump: &str) {
         let declared = |keyword: &'static str| {

@@ -50,6 +50,7 @@ const NO_LIBRARY: [&str; 3] = [
 ];
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn the_systems_loader_is_the_default() {
     assert_mentions(
         &call(&[]),
@@ -62,6 +63,7 @@ fn the_systems_loader_is_the_default() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn without_a_library_each_call_fails_and_the_error_says_what_to_install() {
     // The dynamic linker gives up at the first file of the right name.
     let folder = tempfile::tempdir().unwrap();
@@ -76,6 +78,7 @@ fn without_a_library_each_call_fails_and_the_error_says_what_to_install() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn a_wrong_variable_is_an_error_and_no_reason_to_fall_back() {
     for (library, cause) in [
         ("/absent/libOpenCL.so", "No such file"),
@@ -88,6 +91,7 @@ fn a_wrong_variable_is_an_error_and_no_reason_to_fall_back() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn all_symbols_come_from_the_one_library() {
     let (stub, loader) = (built().stub.as_path(), Path::new("libOpenCL.so.1"));
     for variables in [
@@ -107,12 +111,14 @@ fn all_symbols_come_from_the_one_library() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn a_preloaded_tool_can_wrap_only_some_functions() {
     let both = PathBuf::from(format!("{}:libOpenCL.so.1", built().stub.display()));
     assert_mentions(&call(&[("LD_PRELOAD", &both)]), &["count 42", "flush: -36"]);
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn a_library_with_opencls_names_does_not_call_itself() {
     let shim = built().shim.as_path();
     let preloaded = call(&[("LD_PRELOAD", shim)]);
@@ -126,6 +132,7 @@ fn a_library_with_opencls_names_does_not_call_itself() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn a_layer_made_with_for_each_slot_sees_the_calls() {
     let output = call(&[("OPENCL_LAYERS", &built().layer)]);
     assert_mentions(
@@ -139,6 +146,7 @@ fn a_layer_made_with_for_each_slot_sees_the_calls() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn each_platform_gets_its_own_extension_functions() {
     let vendors = root().join("target/tools/vendors");
     assert!(vendors.is_dir(), "run `cargo xtask setup`");

@@ -67,6 +67,7 @@ impl I686<'_> {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn layouts_agree_with_clangs_for_i686() {
     let pinned = ir(Source::pinned().unwrap());
     let slots = pinned["slots"].as_array().unwrap();

@@ -31,12 +31,14 @@ fn main() -> Result<()> {
 "#;
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn a_program_for_1_2_runs_and_uses_nothing_deprecated() {
     let project = program("for_1_2", &OPENCL_1_2.replace("VERSION", "v1_2"));
     assert_eq!(succeed(&mut project.cargo("run")), "0 0x102a\n");
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn the_same_program_is_warned_from_2_0_on() {
     for module in ["v2_0", "v3_0", ""] {
         let path = format!("::{module}");
@@ -58,6 +60,7 @@ fn the_same_program_is_warned_from_2_0_on() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn what_is_later_or_an_extension_does_not_compile() {
     let paths = [
         "clSVMAlloc",

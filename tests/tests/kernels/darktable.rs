@@ -9,7 +9,7 @@ use crate::{build_cleanly, dependency, drivers, on_driver};
 
 const NAME: &str = "darktable_kernels";
 
-/// The load compares each declared kernel with the driver's. This shows that none is left out.
+/// The load compares each declared kernel with the driver's. The macro shows that none is left out.
 const LOAD: &str = r#"macro_rules! load {
     ($context:expr, $module:ident) => {{
         let kernels = $module::Kernels::new($context)?;
@@ -23,6 +23,7 @@ const LOAD: &str = r#"macro_rules! load {
 "#;
 
 #[test]
+#[ignore = "`cargo xtask ci projects` runs it"]
 fn every_file_generates_compiles_without_a_warning_and_loads() {
     let folder = root().join("target/tools/darktable");
     if !fs::exists("/etc/debian_version").unwrap() {
@@ -30,7 +31,7 @@ fn every_file_generates_compiles_without_a_warning_and_loads() {
     }
     let entries = fs::read_dir(&folder).expect("`cargo xtask setup` fetches darktable's kernels");
     let mut files = Vec::from_iter(entries.map(|entry| entry.unwrap().path()));
-    files.retain(|path| path.extension().is_some_and(|own| own == "cl"));
+    files.retain(|path| path.extension().is_some_and(|extension| extension == "cl"));
     files.sort();
     assert!(files.len() >= 36, "{files:?}");
 

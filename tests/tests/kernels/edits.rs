@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::PathBuf;
 
-use opencl_rt_tests::{Project, assert_mentions, edit, fail, skips_on_this_rust, succeed, write};
+use opencl_rt_tests::{
+    Project, assert_mentions, edit, fail, skips_on_this_rust, succeed, with_libclang, write,
+};
 use opencl_sys_gen::KernelGenerator;
 
 use crate::{dependency, on_driver};
@@ -69,6 +71,7 @@ fn package(project: &Project, name: &str, more: &str, module: &str) -> PathBuf {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci projects` runs it"]
 fn a_committed_file_needs_no_libclang_and_the_load_reports_what_it_has_missed() {
     const NAME: &str = "committed_kernels";
     let project = Project::new();
@@ -109,6 +112,7 @@ fn a_committed_file_needs_no_libclang_and_the_load_reports_what_it_has_missed() 
 }
 
 #[test]
+#[ignore = "`cargo xtask ci projects` runs it"]
 fn a_build_script_generates_again_when_an_include_changes() {
     const NAME: &str = "scripted_kernels";
     let project = Project::new();
@@ -122,14 +126,7 @@ fn a_build_script_generates_again_when_an_include_changes() {
             kernels.include_dir("shared files").define("EXTRA", 0).build_script()
         }"#,
     );
-    let build = || {
-        let mut cargo = project.cargo("build");
-        match std::env::var_os("LIBCLANG_PATH") {
-            Some(path) => cargo.env("LIBCLANG_PATH", path),
-            None => cargo.env_remove("LIBCLANG_PATH"),
-        };
-        cargo
-    };
+    let build = || with_libclang(project.cargo("build"));
     succeed(&mut build());
     assert_eq!(succeed(&mut on_driver(&project, NAME, "portable")), "321");
 

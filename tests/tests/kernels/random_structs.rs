@@ -45,7 +45,7 @@ fn record(random: &mut Random, earlier: &[Vec<Leaf>], source: &mut String) -> Ve
     let (is_union, mut body, mut leaves) = (random.below(6) == 0, String::new(), Vec::new());
     for field in 0..1 + random.below(6) {
         let scalar = SCALARS[random.below(SCALARS.len())];
-        let (ty, mut own) = match random.below(4) {
+        let (ty, mut field_leaves) = match random.below(4) {
             0 if !earlier.is_empty() => {
                 // Early ones are small, which keeps every size within a driver's limits.
                 let index = random.below(earlier.len().min(20));
@@ -63,7 +63,7 @@ fn record(random: &mut Random, earlier: &[Vec<Leaf>], source: &mut String) -> Ve
         for _ in 0..[0, 0, 0, 1, 1, 2][random.below(6)] {
             let len = 1 + random.below(3);
             let last = format!("[{}]", len - 1);
-            own = own
+            field_leaves = field_leaves
                 .into_iter()
                 .map(|leaf| leaf.behind(&last, &last))
                 .collect();
@@ -80,7 +80,8 @@ fn record(random: &mut Random, earlier: &[Vec<Leaf>], source: &mut String) -> Ve
             leaves.clear();
         }
         leaves.extend(
-            own.into_iter()
+            field_leaves
+                .into_iter()
                 .take(4)
                 .map(|leaf| leaf.behind(&format!(".f{field}"), &rust)),
         );
@@ -103,6 +104,7 @@ fn attribute(random: &mut Random, rarity: usize) -> String {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci projects` runs it"]
 fn rust_reads_each_field_where_the_device_wrote_it() {
     let (mut random, mut all) = (Random(13), Vec::new());
     let (mut source, mut checks) = (String::new(), String::new());
@@ -114,10 +116,10 @@ fn rust_reads_each_field_where_the_device_wrote_it() {
             checks,
             "    let mut out = queue.zeros(2)?;\n    unsafe {{ kernels.fill{index}(&queue, 1, &mut out)? }};"
         );
-        let _ = writeln!(checks, "    let own = queue.download(&out)?[1];");
+        let _ = writeln!(checks, "    let second = queue.download(&out)?[1];");
         for (Leaf { c, rust }, value) in leaves.iter().zip(1..) {
             let _ = writeln!(source, "    out[1]{c} = {value};");
-            let read = rust.iter().fold("own".to_owned(), |read, step| {
+            let read = rust.iter().fold("second".to_owned(), |read, step| {
                 format!("({{ {read} }}){step}")
             });
             let _ = writeln!(

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
-use opencl_rt_tests::{cargo, nested_target, root, succeed, write};
+use opencl_rt_tests::{built_in_workspace, cargo, nested_target, root, write};
 use tempfile::TempDir;
 
 use crate::markdown::Page;
@@ -27,7 +27,8 @@ impl Reader {
         write(project.join("Cargo.lock"), lock);
         symlink(nested_target(), project.join("target")).unwrap();
         fs::create_dir(home.join("bin")).unwrap();
-        symlink(generator(), home.join("bin/opencl-sys-gen")).unwrap();
+        let generator = built_in_workspace("trace_layer").join("opencl-sys-gen");
+        symlink(generator, home.join("bin/opencl-sys-gen")).unwrap();
         reader
     }
 
@@ -76,20 +77,6 @@ impl Reader {
             output.status
         );
     }
-}
-
-/// The generator's program, as its own tests get it. `cargo xtask test` has built that already, and
-/// any other choice of packages would build its dependencies again with other features.
-fn generator() -> PathBuf {
-    let mut cargo = Command::new(env!("CARGO"));
-    let args = "test --workspace --all-features --locked --no-run --test cli --message-format json";
-    let messages = succeed(cargo.current_dir(root()).args(args.split(' ')));
-    let program = messages.lines().find_map(|line| {
-        let message: serde_json::Value = serde_json::from_str(line).unwrap();
-        let program = PathBuf::from(message["executable"].as_str()?);
-        program.ends_with("opencl-sys-gen").then_some(program)
-    });
-    program.unwrap()
 }
 
 /// Whether a command printed the lines shown. Blank lines and indentation do not count. `...`

@@ -26,7 +26,11 @@ fn every_link_and_anchor_resolves() {
                 "" => path.clone(),
                 _ => path.with_file_name(file),
             };
-            let has_anchor = || Page::read(&target).anchors().any(|own| own == anchor);
+            let has_anchor = || {
+                Page::read(&target)
+                    .anchors()
+                    .any(|heading| heading == anchor)
+            };
             if !(target.exists() && (anchor.is_empty() || has_anchor())) {
                 broken.push(format!("{name}: {link}"));
             }

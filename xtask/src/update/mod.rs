@@ -12,7 +12,7 @@ use self::release::NewRelease;
 use crate::backup::Backup;
 use crate::generate::{self, CRATE, IR};
 use crate::shell::{cargo, run, say};
-use crate::{Result, headers};
+use crate::{Result, headers, packages};
 
 /// One file of checksums for each tested release. The newest is the pinned one.
 const RELEASES: &str = "headers/releases";
@@ -22,8 +22,8 @@ const SNAPSHOTS: [&str; 2] = [
 ];
 /// The tests whose snapshots depend on the pinned release. Other tests may fail until its new
 /// functions are annotated, which is no reason to undo the move.
-const SNAPSHOT_TESTS: &str =
-    "test --workspace --all-features --test cli --test surface -- pinned:: public_signatures";
+const SNAPSHOT_TESTS: &str = "test --workspace --all-features --test cli --test surface -- --include-ignored \
+     pinned:: public_signatures";
 
 /// `argument` is a tag, or a folder that is relative to `started_in`.
 pub fn update(argument: &Path, started_in: &Path) -> Result {
@@ -33,22 +33,23 @@ pub fn update(argument: &Path, started_in: &Path) -> Result {
     let before = Backup::of(&[RELEASES, IR, CRATE, SNAPSHOTS[0], SNAPSHOTS[1], &cached])?;
     let summary = before.restore_on_error(|| {
         move_to(&release)?;
-        summary::summary(&release.name, &before, scratch.path())
+        summary::summary(&release.name, before.root())
     });
     let stays = |error| format!("{error}\nThe pinned release is still {}", PINNED.name());
     print!("{}", summary.map_err(stays)?);
-    say("done; annotate what the summary lists, then run `cargo xtask test`");
+    say("done; annotate what the summary lists, then run `cargo xtask test` and `cargo xtask ci`");
     Ok(())
 }
 
 fn move_to(release: &NewRelease) -> Result {
-    let folder = headers::store(&release.name, &release.folder, &release.checksums)?;
-    let lines = release.checksums.iter();
-    let lines: String = lines
-        .map(|(file, sum)| format!("{sum}  {file}\n"))
-        .collect();
+    let folder = headers::store(&release.name, &release.checksums, &release.folder)?;
+    let line = |(file, sum)| format!("{sum}  {file}\n");
+    let lines = String::from_iter(release.checksums.iter().map(line));
     fs::write(format!("{RELEASES}/{}.sha256", release.name), lines)?;
-    generate::from_headers(&folder, false)?;
+    packages::ensure(&[packages::LIBCLANG])?;
+    generate::build_generator()?;
+    generate::ir(&folder, false)?;
+    generate::write_crate()?;
     say("refreshing the snapshots");
     // Standard output is for the summary alone.
     run(cargo(SNAPSHOT_TESTS)

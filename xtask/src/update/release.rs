@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use opencl_rt_headers::{PINNED, RELEASES, Release};
 
+use crate::headers::{Checksums, known_checksums};
 use crate::shell::{capture, command, say};
 use crate::{Result, headers};
-
-type Checksums = Vec<(String, String)>;
 
 pub struct NewRelease {
     /// A date, such as `2026.05.29`.
@@ -35,7 +34,7 @@ impl NewRelease {
             Self::of_tag(name, scratch)?
         };
         check_is_not_older(&release.name)?;
-        if release.name == PINNED.name() && !is_same(PINNED, &release.checksums) {
+        if release.name == PINNED.name() && known_checksums(PINNED) != release.checksums {
             return Err(format!(
                 "{}: these headers differ from the pinned release, whose name {} they would take",
                 release.folder.display(),
@@ -65,7 +64,8 @@ impl NewRelease {
         let folder = folder.ok_or(format!("{}: has no cl.h or CL/cl.h", path.display()))?;
         let folder = folder.canonicalize()?;
         let checksums = headers::checksums(&folder)?;
-        let name = match RELEASES.iter().find(|known| is_same(**known, &checksums)) {
+        let is_same = |known: &&Release| known_checksums(**known) == checksums;
+        let name = match RELEASES.iter().find(is_same) {
             Some(known) => known.name().to_owned(),
             None => name_of(&folder)?,
         };
@@ -77,7 +77,7 @@ impl NewRelease {
     }
 }
 
-/// The headers do not name their release. A clone has it in its tag, and an unpacked archive in its
+/// The headers do not name their release. A clone has the name in its tag, and an unpacked archive in its
 /// path. Any other folder is a snapshot of today.
 fn name_of(folder: &Path) -> Result<String> {
     let tag = capture(command("git describe --tags --exact-match").current_dir(folder));
@@ -109,13 +109,6 @@ fn date_in(text: &str) -> Option<&str> {
     };
     let start = text.as_bytes().windows(SHAPE.len()).position(fits)?;
     Some(&text[start..start + SHAPE.len()])
-}
-
-fn is_same(known: Release, checksums: &Checksums) -> bool {
-    let mut files = Vec::from_iter(known.files());
-    files.sort_unstable();
-    let found = checksums.iter().map(|(file, sum)| (&**file, &**sum));
-    found.eq(files)
 }
 
 fn check_is_not_older(name: &str) -> Result {
@@ -154,8 +147,7 @@ mod tests {
     fn a_folder_is_named_by_its_tag_or_its_path() {
         let release = find("Headers-2999.01.02", "Headers-2999.01.02/CL", &[]).unwrap();
         assert_eq!(release.name, "2999.01.02");
-        let files = Vec::from_iter(release.checksums.iter().map(|(file, _)| file));
-        assert_eq!(files, ["cl.h"]);
+        assert_eq!(Vec::from_iter(release.checksums.keys()), ["cl.h"]);
 
         let git = ["init", "add .", "commit -m release", "tag v2999.03.04"];
         assert_eq!(find("clone", "clone", &git).unwrap().name, "2999.03.04");

@@ -7,33 +7,41 @@ use std::path::Path;
 use opencl_rt_headers::PINNED;
 
 use crate::Result;
-use crate::backup::Backup;
 use crate::generate::{CRATE, IR, generator};
 use crate::shell::capture;
 
 const COVERAGE: &str = "opencl-sys-gen/tests/cli/snapshots/cli__pinned__coverage.snap";
 
-/// Compares the tree with `before`. The generator in this program has the old release built in, so
-/// the new one's command is asked.
-pub fn summary(name: &str, before: &Backup, scratch: &Path) -> Result<String> {
-    let old_ir = scratch.join("old.json");
-    fs::write(&old_ir, before.text(IR))?;
-    let diff = capture(generator("diff --format markdown").arg(old_ir).arg(IR))?;
-    let after = Backup::of(&[CRATE, COVERAGE])?;
+/// Compares the tree with the copies in the folder `before`.
+pub fn summary(name: &str, before: &Path) -> Result<String> {
+    let mut diff = generator("diff --format markdown")?;
+    let diff = capture(diff.arg(before.join(IR)).arg(IR))?;
     let retyped = section(
         "Constants with another type",
-        "A released constant must keep its type: give it that one in `headers/annotations/constants.toml`.",
-        retyped_constants(&before.text(CRATE), &after.text(CRATE)),
+        "A new type breaks users. To keep the old one, name it in `headers/annotations/constants.toml`.",
+        retyped_constants(&text_of(&before.join(CRATE))?, &text_of(CRATE.as_ref())?),
     );
     let coverage = section(
         "New in the coverage report",
         "Annotate what is raw only, has no key or has a guessed type, and what no annotation vouches for.",
-        new_lines(&before.text(COVERAGE), &after.text(COVERAGE)),
+        new_lines(
+            &text_of(&before.join(COVERAGE))?,
+            &text_of(COVERAGE.as_ref())?,
+        ),
     );
     Ok(format!(
         "## Move the OpenCL headers from {} to {name}\n\n{diff}{retyped}{coverage}",
         PINNED.name()
     ))
+}
+
+/// The text of a file, or of all the files below a folder.
+fn text_of(path: &Path) -> Result<String> {
+    if !path.is_dir() {
+        return Ok(String::from_utf8_lossy(&fs::read(path)?).into_owned());
+    }
+    let entries = fs::read_dir(path)?;
+    entries.map(|entry| text_of(&entry?.path())).collect()
 }
 
 /// The lines are an indented code block, which nothing in them can end.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use crate::shell::{cargo_at, run, target_folder};
-use crate::test_programs::ALL;
+use crate::test::ALL;
 use crate::{Result, tools};
 
 const VERSION: &str = env!("CARGO_PKG_RUST_VERSION");
@@ -17,15 +17,15 @@ pub struct Toolchain(PathBuf);
 
 impl Toolchain {
     pub fn install() -> Result<Self> {
-        // Its dependencies are a C compiler and libraries that the system has.
+        // The toolchain's dependencies are a C compiler and libraries that the system has.
         let packages = ["rust", "rust-std-x86_64-unknown-linux-gnu", "rust-src"];
         let packages = packages.map(|name| format!("{name}={VERSION}")).join(" ");
         tools::conda_once("oldest-rust", &format!("--no-deps {packages}")).map(Self)
     }
 
-    /// Builds every crate, test and example for this system.
-    pub fn build(&self) -> Result {
-        run(&mut self.cargo("native", &format!("build {ALL} --all-targets")))
+    /// Checks every crate, test and example for this system.
+    pub fn check(&self) -> Result {
+        run(&mut self.cargo("native", &format!("check {ALL} --all-targets")))
     }
 
     pub fn check_other_targets(&self) -> Result {
@@ -38,7 +38,7 @@ impl Toolchain {
         check(&OTHER_TARGETS, runtime)
     }
 
-    /// A Cargo for any target. It builds the standard library too, which conda-forge has for few.
+    /// A Cargo for any target. Cargo builds the standard library too, which conda-forge has for few.
     pub fn cross(&self, args: &str) -> Command {
         let mut cargo = self.cargo("cross", args);
         cargo.arg("-Zbuild-std").env("RUSTC_BOOTSTRAP", "1");
@@ -51,17 +51,11 @@ impl Toolchain {
     }
 
     fn cargo(&self, folder: &str, args: &str) -> Command {
-        // It works beside the device tests, and must neither slow them nor bury their output.
-        let mut cargo = cargo_at("nice", "-n 19");
+        let mut cargo = cargo_at(self.0.join("bin/cargo"), args);
+        let target = target_folder().join("oldest-rust").join(folder);
         cargo
-            .arg(self.0.join("bin/cargo"))
-            .arg("--quiet")
-            .args(args.split(' '))
             .env("RUSTC", self.0.join("bin/rustc"))
-            .env(
-                "CARGO_TARGET_DIR",
-                target_folder().join("oldest-rust").join(folder),
-            )
+            .env("CARGO_TARGET_DIR", target)
             .env("CARGO_ENCODED_RUSTFLAGS", "-Dwarnings")
             .env("CARGO_PROFILE_DEV_DEBUG", "0")
             .env("CARGO_INCREMENTAL", "0");

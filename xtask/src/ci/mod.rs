@@ -1,0 +1,184 @@
+//! `cargo xtask ci`: all that `cargo xtask test` leaves out, in parts that run side by side.
+
+mod isolated;
+mod lints;
+mod oldest_rust;
+mod remote;
+mod wine;
+
+use std::fs::{self, File};
+use std::{env, thread};
+
+use clap::ValueEnum;
+
+pub use self::isolated::Isolated;
+use self::oldest_rust::Toolchain;
+use crate::cost::measure;
+use crate::drivers::{self, Driver};
+use crate::packages::{self, GCC, MESA_LIBRARIES, NAMESPACES, WINE};
+use crate::shell::{command, is_debian_12, say, target_folder};
+use crate::test::workspace_tests;
+use crate::{Result, generate, headers, setup, skips};
+
+/// The tests that take their device from `OPENCL_RT_DEVICE`.
+const DEVICE_TESTS: &str = "--test devices --test api --examples";
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Part {
+    /// The runtime's tests on PoCL, with every fast path off
+    NoFastPaths,
+    /// The device tests on Intel's CPU runtime
+    Intel,
+    /// The device tests on Oclgrind, which must report no bad access
+    Oclgrind,
+    /// The device tests on Mesa's rusticl
+    Rusticl,
+    /// The device tests on PoCL 7.1
+    #[value(name = "pocl-7")]
+    Pocl7,
+    /// The device tests on PoCL-Remote 6.0, one job on two of its daemons, and a daemon's death
+    Remote,
+    /// The generator on every tested release of the headers, with gcc as its judge
+    Headers,
+    /// The files that released versions have stored, and the last release's examples
+    Released,
+    /// Projects that generate from kernels and from other people's headers
+    Projects,
+    /// The crates from their packages, from git, and with single features
+    Packages,
+    /// The compiler's message for each misuse of the macros and the runtime
+    Messages,
+    /// rustfmt, clippy, `cargo check` and rustdoc
+    Lints,
+    /// `cargo xtask update`, in a copy of the tree
+    Update,
+    /// The runtime's tests as a Windows program, under Wine
+    Wine,
+    /// `cargo check` of all crates and their tests with the oldest Rust that they support
+    OldestRust,
+    /// `cargo check` for macOS, Android and 32-bit systems
+    Targets,
+}
+
+use Part::*;
+
+/// The lanes run side by side, and the parts of a lane in turn. Each lane comes with its niceness.
+/// The device tests go first, since they often leave a core idle for the builds to fill. The parts
+/// of the second lane share one target folder, so they would only wait for each other.
+const LANES: [(u8, &[Part]); 3] = [
+    (0, &[NoFastPaths, Intel, Oclgrind, Rusticl, Pocl7, Remote]),
+    (5, &[Headers, Released, Projects, Packages, Messages]),
+    (5, &[Wine, Update, Lints, OldestRust, Targets]),
+];
+
+impl Part {
+    fn name(self) -> String {
+        let value = self.to_possible_value().expect("no part is hidden");
+        value.get_name().into()
+    }
+
+    /// Installs what several parts may need, which they must not do side by side.
+    fn set_up(self) -> Result {
+        let is_portable = ![Rusticl, Pocl7, Remote, Wine, OldestRust, Targets].contains(&self);
+        if !(is_portable || cfg!(target_arch = "x86_64") && is_debian_12()) {
+            return Err(format!("`{}` needs Debian 12 for x86-64", self.name()).into());
+        }
+        match self {
+            Lints | OldestRust | Targets => packages::ensure(&[GCC]),
+            NoFastPaths | Oclgrind | Pocl7 | Messages => setup::from_debian(&[]),
+            Rusticl => setup::from_debian(&[MESA_LIBRARIES]),
+            Remote => setup::from_debian(&[NAMESPACES]),
+            Wine => setup::from_debian(&[NAMESPACES, WINE]),
+            Intel | Headers | Released | Projects | Packages | Update => setup::everything(),
+        }
+    }
+
+    pub fn run(self) -> Result {
+        let pocl = || Driver::registered("portable");
+        let some_tests =
+            |driver, args| skips::check_some(&driver, &workspace_tests(&driver, args)?);
+        let device_tests =
+            |driver| skips::check_all(&driver, &workspace_tests(&driver, DEVICE_TESTS)?);
+        match self {
+            NoFastPaths => some_tests(
+                pocl()?.with("OPENCL_RT_FAST_PATHS", "-all"),
+                "--test devices",
+            ),
+            Intel => device_tests(Driver::registered("intel")?),
+            // Oclgrind aborts when several threads use it.
+            Oclgrind => {
+                device_tests(Driver::registered("oclgrind")?.with("RUST_TEST_THREADS", "1"))
+            }
+            Rusticl => device_tests(drivers::rusticl()?),
+            Pocl7 => device_tests(drivers::pocl_7()?),
+            Remote => remote::run(),
+            Headers => {
+                some_tests(pocl()?, "--test generator --test cli -- --ignored")?;
+                generate::files(Some(&headers::fetch(opencl_rt_headers::PINNED)?), true)
+            }
+            Released => some_tests(pocl()?, "--test released -- --ignored"),
+            Projects => some_tests(pocl()?, "--test kernels --test extend -- --ignored"),
+            Packages => some_tests(pocl()?, "--test outside -- --ignored"),
+            Messages => some_tests(pocl()?, "--test misuse -- --ignored"),
+            Lints => lints::run(),
+            Update => some_tests(pocl()?, "--test update -- --ignored"),
+            Wine => wine::run(),
+            OldestRust => Toolchain::install()?.check(),
+            Targets => Toolchain::install()?.check_other_targets(),
+        }
+    }
+
+    /// Runs the part in a process of its own, and shows its output in one piece when it ends.
+    /// Returns its line for the summary.
+    fn run_logged(self, niceness: u8) -> Result<String> {
+        let (name, mut xtask) = (self.name(), command(&format!("nice -n {niceness}")));
+        let path = target_folder().join(format!("ci-{name}.log"));
+        say(format!("started `{name}`, which writes {}", path.display()));
+        let log = File::create(&path)?;
+        xtask.arg(env::current_exe()?).args(["part", &name]);
+        let cost = measure(xtask.stdout(log.try_clone()?).stderr(log));
+        let output = String::from_utf8_lossy(&fs::read(path)?).into_owned();
+        println!("===== {name} =====\n{output}");
+        // A CI service may keep only the end of the log, so the summary repeats the part's error.
+        let cost = cost.map_err(|_| output.rsplit("error: ").next().unwrap_or_default().trim())?;
+        Ok(format!("{:4.0} s, {:4.0} s of CPU", cost.seconds, cost.cpu))
+    }
+}
+
+/// Runs the `chosen` parts, or all if there are none. A failure does not keep the others from running.
+pub fn run_parts(chosen: &[Part]) -> Result {
+    let is_chosen = |part: &&Part| chosen.is_empty() || chosen.contains(part);
+    let parts = Vec::from_iter(Part::value_variants().iter().filter(is_chosen));
+    parts.iter().try_for_each(|part| part.set_up())?;
+    if let [part] = parts[..] {
+        return part.run();
+    }
+    let run_lane = |(niceness, lane): (u8, &[Part])| {
+        let outcome = |part: &Part| part.run_logged(niceness).map_err(|error| error.to_string());
+        let lane = lane.iter().filter(is_chosen);
+        Vec::from_iter(lane.map(|part| (part.name(), outcome(part))))
+    };
+    let lanes = thread::scope(|scope| {
+        let threads = LANES.map(|lane| scope.spawn(move || run_lane(lane)));
+        threads.map(|thread| thread.join().expect("a lane never panics"))
+    });
+    let mut failures = String::new();
+    for (name, outcome) in lanes.concat() {
+        match outcome {
+            Ok(cost) => say(format!("{name:>13} passed in {cost}")),
+            Err(error) => failures += &format!("\n- {name}: {error}"),
+        }
+    }
+    if !failures.is_empty() {
+        return Err(format!("these parts failed:{failures}").into());
+    }
+    Ok(())
+}
+
+#[test]
+fn every_part_is_in_one_lane() {
+    for part in Part::value_variants() {
+        let lanes = LANES.iter().filter(|(_, lane)| lane.contains(part));
+        assert_eq!(lanes.count(), 1, "{}", part.name());
+    }
+}
