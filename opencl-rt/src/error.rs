@@ -28,7 +28,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// ```
 #[non_exhaustive]
 pub enum Error {
-    /// There is no OpenCL library, no platform, or no device that fits.
+    /// The machine has no OpenCL library, no platform, or no device that fits.
     #[non_exhaustive]
     NoDevice {
         /// What is missing, and what to install or which devices exist.

@@ -9,8 +9,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytemuck::Pod;
 
-/// Locks a mutex even if it is poisoned. That is safe here, because a caller's code never runs
-/// while locked data is half updated.
+/// Locks a mutex even if it is poisoned. Ignoring poison is safe here, because a caller's code
+/// never runs while locked data is half updated.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -52,8 +52,8 @@ fn each_module_imports_only_those_before_it() {
         ("util", "algorithms")
     );
     for (name, code) in sources.iter().filter(|(name, _)| name != "lib.rs") {
-        let own = name.split(['/', '.']).next().unwrap();
-        let below = &layers[..layers.iter().position(|layer| *layer == own).unwrap()];
+        let top = name.split(['/', '.']).next().unwrap();
+        let below = &layers[..layers.iter().position(|layer| *layer == top).unwrap()];
         // The root's own exports and `crate::{..}` are not layers, so they fail too.
         for path in code.split("crate::").skip(1) {
             let target = path

@@ -30,7 +30,7 @@ unsafe extern "C" {
     safe fn spin(rounds: u64, v: &mut [u32]);
 }
 
-/// It is killed when dropped.
+/// A daemon, which is killed when dropped.
 struct Process(Child);
 
 impl Drop for Process {

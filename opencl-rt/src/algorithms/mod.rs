@@ -12,9 +12,9 @@
 //! # Ok::<(), opencl_rt::Error>(())
 //! ```
 //!
-//! Each takes a buffer, an SVM array or a slice of one, of any length. Those that return a number
-//! wait for it; the others only enqueue. Integers wrap. Floats are added as a tree whose shape
-//! depends only on the length and the device, so a result has the same bits on every run.
+//! Each takes a buffer, an SVM array or a slice of one, of any length. The functions that return a
+//! number wait for it; the others only enqueue. Integers wrap. Floats are added as a tree whose
+//! shape depends only on the length and the device, so a result has the same bits on every run.
 //!
 //! The kernels need OpenCL 1.2. They are built on first use, and kept until the context is dropped.
 

@@ -2,8 +2,8 @@
 // LOAD(at, is_whole), which gives a vector, and COMBINE(a, b).
 
 local T partial[GROUP];
-size_t own = get_local_id(0);
-ulong start = (ulong)get_group_id(0) * TILE, first = start + 4 * own;
+size_t lid = get_local_id(0);
+ulong start = (ulong)get_group_id(0) * TILE, first = start + 4 * lid;
 
 // Neighbours load neighbouring vectors, and all 16 loads are under way at once.
 #define TWO(row, is_whole) COMBINE(LOAD(first + (row) * 4 * GROUP, is_whole), LOAD(first + (row + 1) * 4 * GROUP, is_whole))
@@ -16,12 +16,12 @@ if (start + TILE <= count) {
     for (int i = 0; i < 4; i++) quarters[i] = FOUR(4 * i, false);
     lanes = COMBINE(COMBINE(quarters[0], quarters[1]), COMBINE(quarters[2], quarters[3]));
 }
-partial[own] = COMBINE(COMBINE(lanes.x, lanes.y), COMBINE(lanes.z, lanes.w));
+partial[lid] = COMBINE(COMBINE(lanes.x, lanes.y), COMBINE(lanes.z, lanes.w));
 
 for (size_t half_size = GROUP / 2; half_size > 0; half_size /= 2) {
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (own < half_size) partial[own] = COMBINE(partial[own], partial[own + half_size]);
+    if (lid < half_size) partial[lid] = COMBINE(partial[lid], partial[lid + half_size]);
 }
-if (own == 0) results[get_group_id(0)] = partial[0];
+if (lid == 0) results[get_group_id(0)] = partial[0];
 
 #undef LOAD

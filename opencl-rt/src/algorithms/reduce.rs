@@ -104,7 +104,7 @@ fn add_up<T: Number>(queue: &Queue, mut parts: Buffer<T>) -> Result<T> {
         let (low, high) = parts.split_at_mut(half);
         low.iter_mut()
             .zip(high)
-            .for_each(|(own, other)| *own = Sealed::__add(*own, *other));
+            .for_each(|(sum, other)| *sum = Sealed::__add(*sum, *other));
         parts.truncate(half);
     }
     Ok(parts.pop().unwrap_or(T::zeroed()))

@@ -24,11 +24,11 @@ INLINE T4 shift_lanes(T4 v) { return (T4)((T)0, v.xyz); }
 KERNEL scan_tiles(uint group, ulong count, global T *x, ulong tiles, global const T *starts, uint is_exclusive) {
     // One lane for each row. The two halves take turns, which saves a barrier in each step.
     local T4 sums[2][GROUP];
-    size_t own = get_local_id(0), tile = get_group_id(0);
+    size_t lid = get_local_id(0), tile = get_group_id(0);
     T before_block = tile < tiles ? starts[tile] : 0;
 
     for (uint block = 0; block < 4; block++) {
-        ulong start = (ulong)tile * TILE + block * (TILE / 4), at = start + 4 * own;
+        ulong start = (ulong)tile * TILE + block * (TILE / 4), at = start + 4 * lid;
         bool is_whole = start + TILE / 4 <= count;
         T4 rows[4];
         if (is_whole) {
@@ -40,16 +40,16 @@ KERNEL scan_tiles(uint group, ulong count, global T *x, ulong tiles, global cons
 
         T4 up_to_own = (T4)(rows[0].w, rows[1].w, rows[2].w, rows[3].w);
         uint turn = 0;
-        sums[0][own] = up_to_own;
+        sums[0][lid] = up_to_own;
         for (size_t distance = 1; distance < GROUP; distance *= 2) {
             barrier(CLK_LOCAL_MEM_FENCE);
-            if (own >= distance) up_to_own = sums[turn][own - distance] + up_to_own;
+            if (lid >= distance) up_to_own = sums[turn][lid - distance] + up_to_own;
             turn ^= 1;
-            sums[turn][own] = up_to_own;
+            sums[turn][lid] = up_to_own;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         T4 up_to_row = scan_lanes(sums[turn][GROUP - 1]);
-        T4 before = before_block + (shift_lanes(up_to_row) + (own > 0 ? sums[turn][own - 1] : (T4)0));
+        T4 before = before_block + (shift_lanes(up_to_row) + (lid > 0 ? sums[turn][lid - 1] : (T4)0));
         before_block += up_to_row.w;
         barrier(CLK_LOCAL_MEM_FENCE);
 

@@ -1,7 +1,7 @@
 //! Running sums: sum each tile, scan those sums, then scan each tile from its start.
 //!
-//! That reads the elements twice. Reading them once would have a work-group wait for another, which
-//! OpenCL does not promise to allow.
+//! This method reads the elements twice. Reading them once would have a work-group wait for
+//! another, which OpenCL does not promise to allow.
 
 use super::reduce::{TILE_PER_ITEM, sum_tiles};
 use super::{Built, Number, built, view_mut};

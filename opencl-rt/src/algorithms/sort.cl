@@ -11,11 +11,11 @@
 
 // Loads a work-item's share of a tile that has `present` keys. In a whole tile no load waits for a test.
 INLINE void load_keys(T *own_keys, global const T *keys, uint present) {
-    uint own = get_local_id(0);
+    uint lid = get_local_id(0);
     if (present == KEYS) {
-        for (int i = 0; i < ITEMS; i++) own_keys[i] = keys[i * GROUP + own];
+        for (int i = 0; i < ITEMS; i++) own_keys[i] = keys[i * GROUP + lid];
     } else {
-        for (int i = 0; i < ITEMS; i++) own_keys[i] = i * GROUP + own < present ? keys[i * GROUP + own] : 0;
+        for (int i = 0; i < ITEMS; i++) own_keys[i] = i * GROUP + lid < present ? keys[i * GROUP + lid] : 0;
     }
 }
 
@@ -24,18 +24,18 @@ INLINE void load_keys(T *own_keys, global const T *keys, uint present) {
 KERNEL count_digits(uint group, ulong tiles, ulong count, global const T *keys, global ulong *table,
                     uint shift, T flip, T flip_negative) {
     local uint counts[DIGITS];
-    size_t own = get_local_id(0), tile = get_group_id(0);
+    size_t lid = get_local_id(0), tile = get_group_id(0);
     ulong start = (ulong)tile * KEYS;
-    for (size_t digit = own; digit < DIGITS; digit += GROUP) counts[digit] = 0;
+    for (size_t digit = lid; digit < DIGITS; digit += GROUP) counts[digit] = 0;
     uint present = min(count - min(start, count), (ulong)KEYS);
     T own_keys[ITEMS];
     load_keys(own_keys, keys + min(start, count), present);
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int i = 0; i < ITEMS; i++) {
-        if (i * GROUP + own < present) atomic_inc(&counts[DIGIT(ORDERED(own_keys[i], flip, flip_negative))]);
+        if (i * GROUP + lid < present) atomic_inc(&counts[DIGIT(ORDERED(own_keys[i], flip, flip_negative))]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (size_t digit = own; digit < DIGITS; digit += GROUP) table[digit * tiles + tile] = counts[digit];
+    for (size_t digit = lid; digit < DIGITS; digit += GROUP) table[digit * tiles + tile] = counts[digit];
 }
 
 // Each work-item's count of each half digit, all of the first half digit first.
@@ -62,7 +62,7 @@ KERNEL move_keys(uint group, ulong tiles, ulong count, global const T *keys, glo
     local Counters counters;
     local ushort sums[2][GROUP];
     local ulong targets[DIGITS];
-    uint own = get_local_id(0);
+    uint lid = get_local_id(0);
     ulong tile = get_group_id(0), start = tile * KEYS;
     uint present = min(count - min(start, count), (ulong)KEYS);
 
@@ -70,40 +70,40 @@ KERNEL move_keys(uint group, ulong tiles, ulong count, global const T *keys, glo
     T own_keys[ITEMS];
     load_keys(own_keys, keys + min(start, count), present);
     for (int i = 0; i < ITEMS; i++) {
-        uint at = i * GROUP + own;
+        uint at = i * GROUP + lid;
         tile_keys[at] = at < present ? ORDERED(own_keys[i], flip, flip_negative) : ~(T)0;
         if (HAS_VALUES) origins[at] = at;
     }
-    for (uint digit = own; digit < DIGITS; digit += GROUP) targets[digit] = table[digit * tiles + tile];
+    for (uint digit = lid; digit < DIGITS; digit += GROUP) targets[digit] = table[digit * tiles + tile];
 
     // A stable sort by the low half of the digit, then by the high half. Each counts, scans the
     // counts and takes places from them; keeping each key's rank instead would cost registers.
     for (uint bit = shift; bit < shift + 8; bit += 4) {
-        counters.sixteen[own] = 0;
+        counters.sixteen[lid] = 0;
         barrier(CLK_LOCAL_MEM_FENCE);
         ushort own_origins[ITEMS];
-        for (int i = 0; i < ITEMS; i++) own_keys[i] = tile_keys[own * ITEMS + i];
+        for (int i = 0; i < ITEMS; i++) own_keys[i] = tile_keys[lid * ITEMS + i];
         for (int i = 0; i < ITEMS; i++) {
-            counters.one[(uint)(own_keys[i] >> bit) % 16 * GROUP + own]++;
-            if (HAS_VALUES) own_origins[i] = origins[own * ITEMS + i];
+            counters.one[(uint)(own_keys[i] >> bit) % 16 * GROUP + lid]++;
+            if (HAS_VALUES) own_origins[i] = origins[lid * ITEMS + i];
         }
         barrier(CLK_LOCAL_MEM_FENCE);
 
-        ushort16 counts = counters.sixteen[own], up_to = scan_lanes(counts);
+        ushort16 counts = counters.sixteen[lid], up_to = scan_lanes(counts);
         ushort up_to_own = up_to.sf;
         uint turn = 0;
-        sums[0][own] = up_to_own;
+        sums[0][lid] = up_to_own;
         for (uint distance = 1; distance < GROUP; distance *= 2) {
             barrier(CLK_LOCAL_MEM_FENCE);
-            if (own >= distance) up_to_own += sums[turn][own - distance];
+            if (lid >= distance) up_to_own += sums[turn][lid - distance];
             turn ^= 1;
-            sums[turn][own] = up_to_own;
+            sums[turn][lid] = up_to_own;
         }
-        counters.sixteen[own] = up_to - counts + (ushort)(up_to_own - up_to.sf);
+        counters.sixteen[lid] = up_to - counts + (ushort)(up_to_own - up_to.sf);
         barrier(CLK_LOCAL_MEM_FENCE);
 
         for (int i = 0; i < ITEMS; i++) {
-            uint to = counters.one[(uint)(own_keys[i] >> bit) % 16 * GROUP + own]++;
+            uint to = counters.one[(uint)(own_keys[i] >> bit) % 16 * GROUP + lid]++;
             tile_keys[to] = own_keys[i];
             if (HAS_VALUES) origins[to] = own_origins[i];
         }
@@ -112,12 +112,12 @@ KERNEL move_keys(uint group, ulong tiles, ulong count, global const T *keys, glo
 
     // The first key of each run makes its target count from the start of the tile.
     for (int i = 0; i < ITEMS; i++) {
-        uint at = i * GROUP + own;
+        uint at = i * GROUP + lid;
         if (at > 0 && DIGIT(tile_keys[at]) != DIGIT(tile_keys[at - 1])) targets[DIGIT(tile_keys[at])] -= at;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int i = 0; i < ITEMS; i++) {
-        uint at = i * GROUP + own;
+        uint at = i * GROUP + lid;
         ulong to = targets[DIGIT(tile_keys[at])] + at;
         // `to` is out of range only if the keys have changed since they were counted.
         if (at >= present || to >= count) continue;

@@ -48,7 +48,7 @@ unsafe extern "C" {
 
 /// Sorts in ascending order. Floats sort as `total_cmp` has them.
 ///
-/// It needs device memory for a second copy of the keys, and up to 1.2 bytes more for each.
+/// The sort needs device memory for a second copy of the keys, and up to 1.2 bytes more for each.
 pub fn sort<K: Number>(queue: &Queue, keys: &mut impl ArrayMut<K>) -> Result<()> {
     let keys = view_mut("algorithms::sort", queue, keys.__region())?;
     let mut no_values = queue.zeros::<u8>(0)?;

@@ -104,7 +104,8 @@ impl Allocator {
         None
     }
 
-    /// Runs `work` with an empty queue that nothing else uses meanwhile. It must leave it empty.
+    /// Runs `work` with an empty queue that nothing else uses meanwhile. `work` leaves the queue
+    /// empty.
     pub(crate) fn with_staging_queue(
         &self,
         call: &'static str,
@@ -112,7 +113,7 @@ impl Allocator {
         work: &mut dyn FnMut(&api::CommandQueue) -> Result<()>,
     ) -> Result<()> {
         let mut state = lock(&self.chunks.state);
-        let found = state.idle_queues.iter().position(|own| own.0 == device);
+        let found = state.idle_queues.iter().position(|idle| idle.0 == device);
         let idle = found.map(|index| state.idle_queues.swap_remove(index).1);
         drop(state);
         let queue = match idle {

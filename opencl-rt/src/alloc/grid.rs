@@ -201,8 +201,8 @@ impl Grid {
         self
     }
 
-    /// Gives two equally long boxes the same sides, as a rect command needs. That is possible if they
-    /// have them already, or if one is contiguous.
+    /// Gives two equally long boxes the same sides, as a rect command needs. Boxes can get them if
+    /// they have them already, or if one is contiguous.
     pub(crate) fn with_same_sides(self, other: Self) -> Option<(Self, Self)> {
         let reshape = |line: Self, size| Self::whole(line.element, line.span().start, size);
         if self.size == other.size {

@@ -21,7 +21,7 @@ pub(crate) fn is_pinned(address: usize) -> bool {
     (blocks.range(..=address).next_back()).is_some_and(|(_, &end)| address < end)
 }
 
-/// It starts zeroed, and does not keep its `Context` alive.
+/// A block starts zeroed, and does not keep its `Context` alive.
 pub(crate) struct HostBlock {
     start: NonNull<u8>,
     layout: Layout,

@@ -8,7 +8,8 @@ use crate::driver::Driver;
 use crate::error::{During, Error, Result};
 use crate::sys::api::{self, ImageFormat, MemFlags, MemObjectType, info};
 
-/// The kind of an [`Image`](crate::Image) and its size in pixels, x first. An array's last number counts layers.
+/// The kind of an [`Image`](crate::Image) and its size in pixels, x first. An array's last number
+/// counts layers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ImageShape {
@@ -144,7 +145,7 @@ impl ImageLayout {
         Ok(Self {
             shape,
             format: api::get_image_info(mem, info::IMAGE_FORMAT).during(call, &"an image")?,
-            kernel_access: (limited.find(|&own| flags.contains(own)))
+            kernel_access: (limited.find(|&access| flags.contains(access)))
                 .unwrap_or(MemFlags::READ_WRITE),
         })
     }

@@ -188,9 +188,13 @@ impl Allocator {
     }
 
     /// The flag that makes a driver allocate at once, if it would otherwise do so later and abort
-    /// on failure. It means host memory, which is where such a device's memory is anyway.
+    /// on failure. The flag means host memory, which is where such a device's memory is anyway.
     fn eager_flag(&self) -> MemFlags {
-        let on_host = self.driver.limits.iter().all(|own| own.shares_host_memory);
+        let on_host = self
+            .driver
+            .limits
+            .iter()
+            .all(|limits| limits.shares_host_memory);
         match on_host && self.driver.policy.allocates_eagerly {
             true => MemFlags::ALLOC_HOST_PTR,
             false => MemFlags::empty(),

@@ -46,8 +46,8 @@ struct Entry {
 
 impl Pool {
     pub(super) fn new(driver: &Driver, limit: Option<usize>) -> Self {
-        let is_discrete = driver.limits.iter().all(|own| own.is_discrete);
-        let sizes = driver.limits.iter().map(|own| own.global_memory);
+        let is_discrete = driver.limits.iter().all(|limits| limits.is_discrete);
+        let sizes = driver.limits.iter().map(|limits| limits.global_memory);
         let memory = usize::try_from(sizes.min().unwrap_or(0)).unwrap_or(usize::MAX);
         // Other devices take their memory from the host, which has more uses for it.
         let default_limit = (memory / 16).min(if is_discrete { 2 << 30 } else { 256 << 20 });

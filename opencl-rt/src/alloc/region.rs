@@ -31,13 +31,13 @@ impl MemObject {
     /// The object's bytes in its allocation.
     #[inline]
     pub(crate) fn range(&self) -> Range<usize> {
-        (self.sub_buffer.as_ref()).map_or(0..self.storage.bytes, |own| own.range.clone())
+        (self.sub_buffer.as_ref()).map_or(0..self.storage.bytes, |part| part.range.clone())
     }
 
     /// `None` for SVM and for an empty buffer.
     #[inline]
     pub(crate) fn mem(&self) -> Option<&api::Mem> {
-        (self.sub_buffer.as_ref()).map_or(self.storage.mem(), |own| Some(&*own.mem))
+        (self.sub_buffer.as_ref()).map_or(self.storage.mem(), |part| Some(&*part.mem))
     }
 
     /// The handle for C code to keep, or null.
@@ -49,7 +49,7 @@ impl MemObject {
     /// As [`mem`](Self::mem), with the object's own size even if the pool gave it more.
     pub(crate) fn exact_mem(&self) -> api::Result<Option<&api::Mem>> {
         let whole = self.storage.exact_mem();
-        (self.sub_buffer.as_ref()).map_or(whole, |own| Ok(Some(&*own.mem)))
+        (self.sub_buffer.as_ref()).map_or(whole, |part| Ok(Some(&*part.mem)))
     }
 
     /// The handle of [`exact_mem`](Self::exact_mem), or null. If that fails, the handle is larger.
@@ -70,9 +70,12 @@ impl MemObject {
 
     /// An object for an aligned region of a buffer, which has no gaps.
     pub(crate) fn for_region(call: &'static str, region: Region<'_>) -> Result<Self> {
-        match region.sub_buffer.filter(|own| own.range == region.bytes()) {
-            Some(own) => Ok(Self {
-                sub_buffer: Some(own.clone()),
+        match region
+            .sub_buffer
+            .filter(|part| part.range == region.bytes())
+        {
+            Some(part) => Ok(Self {
+                sub_buffer: Some(part.clone()),
                 storage: region.storage.clone(),
                 id: unique_id(),
             }),
@@ -156,7 +159,7 @@ impl<'a> Region<'a> {
         bytes.is_empty()
             || limits
                 .iter()
-                .all(|own| bytes.start % own.sub_buffer_align == 0)
+                .all(|limits| bytes.start % limits.sub_buffer_align == 0)
     }
 
     pub(crate) fn is_same(&self, other: Self) -> bool {
@@ -185,7 +188,7 @@ impl<'a> Region<'a> {
     #[inline]
     pub(crate) fn in_buffer(&self) -> Option<(&'a api::Mem, Grid)> {
         match (self.sub_buffer, &self.storage.backing) {
-            (Some(own), _) => Some((&*own.mem, self.grid.relative_to(own.range.start))),
+            (Some(part), _) => Some((&*part.mem, self.grid.relative_to(part.range.start))),
             (None, Backing::Buffer(mem)) => Some((mem, self.grid)),
             _ => None,
         }

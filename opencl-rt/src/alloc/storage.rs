@@ -64,10 +64,10 @@ impl SvmPointer {
     }
 }
 
-/// A live mapping. It is kept here, and not in its guard, so that a forgotten guard's can be ended.
+/// A live mapping. The allocation keeps it, so that it can be ended even if its guard is forgotten.
 pub(crate) struct DriverMapping {
     pub(crate) timeline: Arc<Timeline>,
-    /// Its provenance is exposed.
+    /// With exposed provenance.
     pub(crate) address: usize,
     pub(crate) writes: bool,
 }
@@ -122,8 +122,8 @@ impl Storage {
         (self.allocator.pool.spare).fetch_add(capacity - self.bytes, Ordering::Relaxed);
     }
 
-    /// Notes that C code has the handle. It may retain that, so the memory never enters the pool. It
-    /// relies on the order of the driver's queues, so no transfer stays in the background.
+    /// Notes that C code has the handle. C code may retain the handle, so the memory never enters the
+    /// pool, and relies on the order of the driver's queues, so no transfer stays in the background.
     pub(crate) fn show_to_c(&self) {
         self.is_shown_to_c.store(true, Ordering::Relaxed);
         let timelines = Vec::from_iter(lock(&self.usage).queues().into_iter().cloned());
@@ -151,7 +151,7 @@ impl Storage {
                 _ = self.exact.set(self.sub_buffer(larger, 0..self.bytes)?);
             }
         }
-        Ok(self.exact.get().map(|own| &*own.mem))
+        Ok(self.exact.get().map(|exact| &*exact.mem))
     }
 
     /// Locks `usage` once `must_wait` is false, which only the end of host work may bring about.
@@ -232,7 +232,9 @@ impl Drop for Storage {
                 }
             }
             (Backing::Buffer(mem), [only]) if is_poolable => pool.put(only, mem, self.capacity),
-            (_, timelines) => (timelines.iter()).for_each(|own| own.count_released(self.capacity)),
+            (_, timelines) => {
+                (timelines.iter()).for_each(|timeline| timeline.count_released(self.capacity))
+            }
         }
     }
 }

@@ -1,12 +1,12 @@
 //! The driver's sub-buffers of one allocation.
 //!
 //! Two drivers crash if one is freed at the wrong moment, and a command in flight delays a free to a
-//! moment that the driver chooses. There they are kept here after their owners are gone, and used
+//! moment that the driver chooses. For those drivers a sub-buffer outlives its owner, and is used
 //! again for the same range.
 //!
-//! - With `CrashesOnSubBufferRelease`, no newer one may overlap it. They are released newest first,
+//! - With `Release::WhenIdle`, no newer sub-buffer may overlap it. So the newest are released first,
 //!   when the allocation has no command in flight.
-//! - With `RacesOnSubBufferList`, no command on the parent may be in its enqueue call. Each is
+//! - With `Release::BetweenCommands`, no command on the parent may be in its enqueue call. Each is
 //!   released under the allocation's lock, when no command holds it.
 
 use std::collections::HashMap;
@@ -17,14 +17,14 @@ use crate::sys::api;
 use crate::timeline::Timeline;
 use crate::util::{lock, overlap};
 
-/// Those drivers' commands get slower with each sub-buffer. So those without an owner are released
+/// Each kept sub-buffer slows the allocation's commands. So the ones without an owner are released
 /// once this many are kept, beyond twice what the last such release left.
 const MAX_UNUSED: usize = 256;
 
 #[derive(Clone)]
 pub(crate) struct SubBuffer {
     pub(super) mem: Arc<api::Mem>,
-    /// Its bytes in the allocation: some, but not all.
+    /// Some bytes of the allocation, but not all.
     pub(crate) range: Range<usize>,
     _counted: Arc<()>,
 }
@@ -68,7 +68,7 @@ impl SubBuffers {
     }
 
     /// Makes a sub-buffer of all the `bytes` of `parent`, unless there is one. No command names it.
-    /// It stays to the end, so that a driver finds no gap to fill with sub-buffers of its own.
+    /// The cover stays to the end, so that a driver finds no gap to fill with sub-buffers of its own.
     pub(super) fn cover(&self, parent: &api::Mem, bytes: usize) -> api::Result<()> {
         let mut kept = lock(&self.kept);
         if kept.cover.is_none() {

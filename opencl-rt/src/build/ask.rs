@@ -1,8 +1,8 @@
 //! Asking the device's compiler about a program, with a second build that runs nothing.
 //!
-//! A question is a constant expression. It becomes the length of an array, in the parameter of an empty
-//! kernel after the source, and the driver reports that parameter's type. Each question stands in a
-//! made-up file of its own, so a log tells which ones do not compile.
+//! A question is a constant expression, and becomes the length of an array, in the parameter of an
+//! empty kernel after the source, and the driver reports that parameter's type. Each question
+//! stands in a made-up file of its own, so a log tells which ones do not compile.
 
 use std::fmt::Write;
 

@@ -1,6 +1,6 @@
 //! Linking compiled objects.
 
-use std::sync::mpsc;
+use std::sync::{Arc, OnceLock};
 
 use super::calls::{Compiler, Output, query_binaries};
 use super::options::{self, ARG_INFO, FLUSH_DENORMALS};
@@ -71,15 +71,16 @@ fn link_once(
         && log.is_empty()
         && compiler.policy().links_again_for_log
     {
-        let ((sender, logs), device) = (mpsc::channel(), devices[0].clone());
+        let reported = Arc::new(OnceLock::<String>::new());
+        let (slot, device) = (reported.clone(), devices[0].clone());
         let report = move |program: Option<&api::Program>| {
             let read_log = |program| {
                 api::get_program_build_info(program, &device, info::PROGRAM_BUILD_LOG).ok()
             };
-            let _ = sender.send(program.and_then(read_log).unwrap_or_default());
+            let _ = slot.set(program.and_then(read_log).unwrap_or_default());
         };
         let _ = link(Some(Box::new(report)));
-        *log = logs.try_recv().unwrap_or_default().trim().into();
+        *log = reported.get().map_or("", |log| log.trim()).into();
     }
     result
 }

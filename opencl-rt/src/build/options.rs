@@ -22,8 +22,8 @@ pub(crate) type Define = (String, String);
 pub(crate) struct Options {
     /// For the driver. No include folder is among them.
     pub(crate) words: Vec<String>,
-    /// The lines of `#define` before the source. There they can hold spaces and quotes on every driver,
-    /// and do not act on the driver's own headers.
+    /// The lines of `#define` before the source. As lines they can hold spaces and quotes on every
+    /// driver, and do not act on the driver's own headers.
     pub(crate) defines: String,
     /// The folders that the options name with `-I`.
     pub(super) include_dirs: Vec<PathBuf>,
@@ -65,7 +65,8 @@ impl Options {
         self.words.iter().any(|word| word == option)
     }
 
-    /// Names an option or a define, such as `-isystem`, with which only the compiler can follow includes.
+    /// Names an option or a define, such as `-isystem`, with which only the compiler can follow
+    /// includes.
     pub(super) fn why_files_are_read(&self) -> Option<String> {
         let reads = |word: &&str| {
             word.starts_with('@')

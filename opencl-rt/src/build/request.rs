@@ -41,7 +41,8 @@ impl Request {
         }
     }
 
-    /// Reads the source, if the input is one. `option_dirs` are the folders that options name with `-I`.
+    /// Reads the source, if the input is one. `option_dirs` are the folders that options name with
+    /// `-I`.
     pub(super) fn source(
         &self,
         call: &'static str,

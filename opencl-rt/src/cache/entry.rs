@@ -18,7 +18,8 @@ pub(super) struct Entry {
     /// A driver forgets the log and the signatures when it loads a binary.
     pub(super) log: String,
     pub(super) signatures: Signatures,
-    /// One per device. With none, a hit builds the source again, and the driver finds it in its own cache.
+    /// One per device. With none, a hit builds the source again, and the driver finds it in its own
+    /// cache.
     pub(super) binaries: Vec<Vec<u8>>,
     /// What stood around the source in the first build. The driver's cache needs the same text.
     pub(super) frame: Frame,

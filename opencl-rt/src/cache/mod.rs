@@ -1,4 +1,5 @@
-//! The program cache: a build's way into it, and out of it. Any trouble with it ends in an ordinary build.
+//! The program cache: a build's way into it, and out of it. Any trouble with it ends in an ordinary
+//! build.
 
 mod dir;
 mod entry;
@@ -94,7 +95,8 @@ impl<'a> Slot<'a> {
         let raw = if binaries.is_empty() {
             recipe.build(frame).ok()?.raw
         } else {
-            // Options such as `-cl-std` and `-cl-denorms-are-zero` still act on some drivers' binaries.
+            // Options such as `-cl-std` and `-cl-denorms-are-zero` still act on some drivers'
+            // binaries.
             let options = self.unit.options.for_driver(self.compiler);
             // SAFETY: this driver made them for these devices, and the checksum shows them whole.
             unsafe { self.compiler.build_binaries(&binaries, &options) }.ok()?

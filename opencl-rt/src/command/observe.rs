@@ -21,7 +21,7 @@ impl Command<'_> {
     ) -> api::Result<Event> {
         let label = self.label();
         let blocks = matches!(self, Self::BlockingTransfer(_));
-        let _wait = (label.as_ref().filter(|_| blocks)).map(|own| track.wait_for(own));
+        let _wait = (label.as_ref().filter(|_| blocks)).map(|label| track.wait_for(label));
         let before = Instant::now();
         // SAFETY: the caller's promise is the same.
         let event = unsafe { self.send_with_event(queue)? };

@@ -70,7 +70,7 @@ impl Device {
                 .map(|v| (v.major(), v.minor()) >= (major, minor))
         };
         let extension =
-            |name| -> Result<bool> { Ok(self.extensions()?.iter().any(|own| own == name)) };
+            |name| -> Result<bool> { Ok(self.extensions()?.iter().any(|listed| listed == name)) };
         let answer = || match capability {
             Capability::Double => extension("cl_khr_fp64"),
             Capability::Half => extension("cl_khr_fp16"),

@@ -85,9 +85,9 @@ impl Device {
     /// What sort of hardware it is.
     pub fn kind(&self) -> Result<DeviceKind> {
         use api::DeviceType as Type;
-        let own = self.info(info::DEVICE_TYPE)?;
+        let kinds = self.info(info::DEVICE_TYPE)?;
         Ok(
-            match [Type::CPU, Type::GPU, Type::ACCELERATOR].map(|kind| own.contains(kind)) {
+            match [Type::CPU, Type::GPU, Type::ACCELERATOR].map(|kind| kinds.contains(kind)) {
                 [true, false, false] => DeviceKind::Cpu,
                 [false, true, _] => DeviceKind::Gpu,
                 [false, false, true] => DeviceKind::Accelerator,

@@ -37,7 +37,7 @@ impl Rank {
         };
         // A version that cannot be read is no reason to pass a device over.
         let is_old =
-            |version: Result<Version>| version.is_ok_and(|own| own < Version::new(1, 2, 0));
+            |version: Result<Version>| version.is_ok_and(|version| version < Version::new(1, 2, 0));
         Ok(Some(Self {
             is_usable: !is_old(device.version()) && !is_old(device.platform()?.version()),
             class,
@@ -50,8 +50,8 @@ impl Rank {
         if !self.is_usable {
             "it is older than OpenCL 1.2, which the runtime needs".into()
         } else if self.class < higher.class {
-            let (own, other) = (self.class.in_words(), higher.class.in_words());
-            format!("it is {own}, and `{winner}` is {other}")
+            let (class, other) = (self.class.in_words(), higher.class.in_words());
+            format!("it is {class}, and `{winner}` is {other}")
         } else if self.compute_units < higher.compute_units {
             format!("`{winner}` has more compute units")
         } else {

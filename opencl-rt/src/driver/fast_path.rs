@@ -22,7 +22,8 @@ pub enum FastPath {
     /// default only for discrete GPUs, on hosts with four cores or more; switching it on forces it.
     Staging,
     /// `pool`: the memory of dropped buffers is kept for new ones of the same size. On a discrete
-    /// GPU, or when switched on, it also serves those of 1 MiB or more that have at least half its size.
+    /// GPU, or when switched on, it also serves those of 1 MiB or more that have at least half its
+    /// size.
     Pool,
     /// `cache`: built programs are kept on disk.
     Cache,
@@ -69,7 +70,7 @@ impl Switches {
             let mut known = false;
             for (_, path) in NAMES
                 .iter()
-                .filter(|(own, _)| name == *own || name == "all")
+                .filter(|(known, _)| name == *known || name == "all")
             {
                 switches.set(*path, !word.starts_with('-'));
                 known = true;

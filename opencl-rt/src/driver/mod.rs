@@ -21,7 +21,7 @@ use crate::wait::{Cleanup, Connection, Threads};
 /// With fewer cores, staging is no faster than the driver's own copy.
 const MIN_STAGING_THREADS: usize = 4;
 
-/// What every layer shares of a context. It owns no queue, memory or kernel, so all of those can
+/// What every layer shares of a context. A `Driver` owns no queue, memory or kernel, so they can
 /// refer to it without a cycle.
 pub(crate) struct Driver {
     /// Declared first, because dropping it waits for commands that may use the fields below.
@@ -62,7 +62,7 @@ pub(crate) type SamplerModes = (bool, api::AddressingMode, api::FilterMode);
 
 /// Where the driver's context comes from.
 pub(crate) enum Origin<'a> {
-    /// It is made now, with these properties beside the platform.
+    /// Made now, with these properties beside the platform.
     New(&'a [[sys::cl_context_properties; 2]]),
     Adopted(api::Context),
 }
@@ -153,7 +153,7 @@ impl Driver {
 
     /// The index of `device` in [`Self::devices`].
     pub(crate) fn position(&self, call: &'static str, device: &Device) -> Result<usize> {
-        let position = self.devices.iter().position(|own| own == device);
+        let position = self.devices.iter().position(|listed| listed == device);
         position.ok_or_else(|| Error::WrongContext {
             call,
             object: format!("{device:?}"),
@@ -222,7 +222,7 @@ impl Driver {
     /// retain one for a launch in flight. Equal modes share one, so there are few.
     pub(crate) fn sampler(&self, modes: SamplerModes) -> api::Result<api::Sampler> {
         let mut kept = lock(&self.samplers);
-        if let Some((_, sampler)) = kept.iter().find(|own| own.0 == Some(modes)) {
+        if let Some((_, sampler)) = kept.iter().find(|entry| entry.0 == Some(modes)) {
             return Ok(sampler.clone());
         }
         #[allow(deprecated, reason = "the only form that every OpenCL version has")]
@@ -234,7 +234,7 @@ impl Driver {
     /// Makes a sampler from elsewhere live as long as the context.
     pub(crate) fn keep_sampler(&self, sampler: &api::Sampler) {
         let mut kept = lock(&self.samplers);
-        if kept.iter().all(|own| own.1 != *sampler) {
+        if kept.iter().all(|entry| entry.1 != *sampler) {
             kept.push((None, sampler.clone()));
         }
     }

@@ -77,7 +77,8 @@ pub(crate) enum Release {
     AtOnce,
     /// Later, once the parent's commands have ended, and the newest first.
     WhenIdle,
-    /// Later, while no command on the parent is being enqueued. A sub-buffer is made at such a time too.
+    /// Later, while no command on the parent is being enqueued. A sub-buffer is made at such a time
+    /// too.
     BetweenCommands,
 }
 

@@ -29,7 +29,7 @@ pub(super) fn accepts(parameter: &Parameter, value: &Value<'_>) -> bool {
         (Class::Pointer, Kind::Buffer(_) | Kind::Svm(_) | Kind::SvmFrom(..))
         | (Class::Local, Kind::Local(_)) => by_pointer(parameter, ty),
         (Class::Pipe, Kind::Pipe(_)) => by_value(parameter, ty),
-        (Class::Image, Kind::Image(own)) => own
+        (Class::Image, Kind::Image(object)) => object
             .storage
             .image()
             .is_some_and(|image| fits_image(parameter, image)),
@@ -48,8 +48,8 @@ fn by_value(parameter: &Parameter, ty: &RustType) -> bool {
         && match (kind, scalar_of((ty.id)())) {
             (TypeKind::Sampler, _) => false,
             // Unsigned integers may be a float's bits.
-            (TypeKind::Number(own), Some(given)) if own.is_float() => {
-                given == own || given.is_unsigned()
+            (TypeKind::Number(wanted), Some(given)) if wanted.is_float() => {
+                given == wanted || given.is_unsigned()
             }
             (TypeKind::Number(_), Some(given)) => !given.is_float(),
             _ => true,
@@ -69,11 +69,11 @@ fn by_pointer(parameter: &Parameter, ty: &RustType) -> bool {
     // Programs keep any bits in integers, and move floats as integers. Only the wrong float is sure
     // to be a mistake.
     match (
-        parameter.named_type.map(|own| own.kind),
+        parameter.named_type.map(|named| named.kind),
         scalar_of((ty.id)()),
     ) {
-        (Some(TypeKind::Number(own)), Some(given)) if own.is_float() && given.is_float() => {
-            given == own
+        (Some(TypeKind::Number(wanted)), Some(given)) if wanted.is_float() && given.is_float() => {
+            given == wanted
         }
         _ => true,
     }
@@ -99,10 +99,10 @@ fn fits_image(parameter: &Parameter, image: &ImageLayout) -> bool {
 fn is_made_of(ty: &RustType, scalar: Scalar) -> bool {
     match scalar_of((ty.id)()) {
         // Bytes of text are `u8`, and `u16` holds the bits of a half.
-        Some(own) => {
-            own == scalar
+        Some(given) => {
+            given == scalar
                 || matches!(
-                    (own.name, scalar.name),
+                    (given.name, scalar.name),
                     ("uchar", "char") | ("ushort", "half") | ("half", "ushort")
                 )
         }

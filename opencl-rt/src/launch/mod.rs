@@ -40,7 +40,7 @@ pub(crate) struct Launcher {
     slots: Vec<Slot>,
     /// The device on which the arguments that the driver holds have passed every check together.
     checked_on: Option<usize>,
-    /// That device's [`Needs::required_size`].
+    /// The [`Needs::required_size`] on the device `checked_on`.
     required_size: Option<[usize; 3]>,
     /// Whether the driver is sure to hold what the slots say. Not once a raw handle is out.
     trusts_slots: AtomicBool,
@@ -148,7 +148,7 @@ impl Launcher {
     /// Another kernel of the same function, with no arguments set.
     pub(crate) fn duplicate(&self, call: &'static str) -> Result<Self> {
         let program = api::get_kernel_info(&self.raw, info::KERNEL_PROGRAM);
-        let raw = program.and_then(|own| api::create_kernel(&own, &self.name));
+        let raw = program.and_then(|program| api::create_kernel(&program, &self.name));
         let raw = raw.during(call, &format_args!("kernel `{}`", self.name))?;
         let signature = self
             .slots
@@ -195,15 +195,16 @@ impl Launcher {
     ) -> Result<Option<Completion>> {
         // SAFETY: the caller's promise is the same.
         unsafe {
-            match values.iter().any(|own| self.as_slice(own).is_some()) {
+            match values.iter().any(|value| self.as_slice(value).is_some()) {
                 true => self.launch_with_slices(timeline, range, values, wants_event),
                 false => self.launch_objects(timeline, range, values, &[], wants_event),
             }
         }
     }
 
-    /// Launches with no slice among the values. The `copies` are filled before the kernel and copied back
-    /// after it, all in one submission, so that no other thread's command comes between.
+    /// Launches with no slice among the values. The `copies` are filled before the kernel and
+    /// copied back after it, all in one submission, so that no other thread's command comes
+    /// between.
     ///
     /// # Safety
     ///
@@ -252,18 +253,18 @@ impl Launcher {
             exit::cover_this_thread();
         }
         let accesses = values.iter().enumerate().filter_map(|(index, value)| {
-            let object = value.object().filter(|own| own.storage.bytes > 0)?;
+            let object = value.object().filter(|object| object.storage.bytes > 0)?;
             Some(Access::to_object(
                 object,
                 self.slots.get(index).is_none_or(|slot| slot.writes),
             ))
         });
-        let accesses = accesses.chain(copies.iter().flat_map(|own| own.accesses()));
+        let accesses = accesses.chain(copies.iter().flat_map(|copy| copy.accesses()));
         let mut accesses = SmallVec::<[_; INLINE_ACCESSES]>::from_iter(accesses);
         let mut submission = Submission::order(CALL, timeline, &mut accesses)?;
-        let mut commands = (copies.iter().map(|own| own.copy_in()))
+        let mut commands = (copies.iter().map(|copy| copy.copy_in()))
             .chain([range.command(&self.raw, &self.required_size)])
-            .chain(copies.iter().filter_map(|own| own.copy_back()))
+            .chain(copies.iter().filter_map(|copy| copy.copy_back()))
             .peekable();
         let mut result = Ok(None);
         while let (Ok(_), Some(command)) = (&result, commands.next()) {
@@ -331,7 +332,7 @@ impl Launcher {
         };
         // An image's shape and format are not part of its Rust type.
         let needs_check = !is_accepted || matches!(value.kind, Kind::Image(_));
-        if needs_check && parameter.is_some_and(|own| !accepts::accepts(own, value)) {
+        if needs_check && parameter.is_some_and(|parameter| !accepts::accepts(parameter, value)) {
             return Err(mismatch());
         }
         let argument = Argument(index, &self.name);
@@ -343,16 +344,17 @@ impl Launcher {
         let result = unsafe {
             match value.kind {
                 Kind::Plain(bytes) => api::set_kernel_arg(raw, position, bytes),
-                Kind::Buffer(own) | Kind::Svm(own) | Kind::Image(own) | Kind::Pipe(own) => {
-                    match &own.storage.backing {
-                        Backing::Svm(pointer, _) => {
-                            api::set_kernel_arg_svm_pointer(raw, position, pointer.0.as_ptr())
-                        }
-                        _ => api::set_kernel_arg_mem(raw, position, own.mem()),
+                Kind::Buffer(object)
+                | Kind::Svm(object)
+                | Kind::Image(object)
+                | Kind::Pipe(object) => match &object.storage.backing {
+                    Backing::Svm(pointer, _) => {
+                        api::set_kernel_arg_svm_pointer(raw, position, pointer.0.as_ptr())
                     }
-                }
-                Kind::SvmFrom(own, start) => {
-                    let pointer = svm_address(own).map_or(ptr::null_mut(), |all| {
+                    _ => api::set_kernel_arg_mem(raw, position, object.mem()),
+                },
+                Kind::SvmFrom(object, start) => {
+                    let pointer = svm_address(object).map_or(ptr::null_mut(), |all| {
                         ptr::with_exposed_provenance_mut(all + start)
                     });
                     api::set_kernel_arg_svm_pointer(raw, position, pointer)
@@ -398,10 +400,9 @@ impl Launcher {
                     allocator,
                 };
                 let allocate = || allocator.svm(CALL, timeline, SvmKind::Coarse, 1);
-                self.spare_svm = Some(
-                    transfers
-                        .create(&allocate, 1, [1; 3], &|own| transfers.fill_with_zeros(own))?,
-                );
+                self.spare_svm = Some(transfers.create(&allocate, 1, [1; 3], &|region| {
+                    transfers.fill_with_zeros(region)
+                })?);
             }
         }
         let has_indirect = !pointers.is_empty();
@@ -411,7 +412,8 @@ impl Launcher {
         }
         self.has_indirect |= has_indirect;
         if !pointers.is_empty() {
-            // SAFETY: the kernel is borrowed exclusively, and these are live allocations of its context.
+            // SAFETY: the kernel is borrowed exclusively, and these are live allocations of its
+            // context.
             unsafe {
                 api::set_kernel_exec_info(&self.raw, api::KernelExecInfo::SVM_PTRS, &pointers)
             }

@@ -70,21 +70,23 @@ pub(crate) unsafe fn launch(
     let panic = Arc::new(OnceLock::new());
     let sent = mapped
         .iter()
-        .try_for_each(|own| own.map(timeline).map(|address| maps.push(address)));
+        .try_for_each(|buffer| buffer.map(timeline).map(|address| maps.push(address)));
     let sent = sent.and_then(|()| {
         let command = Command::Native {
             body: with_slices(body, placements, maps.clone(), panic.clone()),
-            buffers: &Vec::from_iter(given.iter().map(|own| own.mem.clone())),
+            buffers: &Vec::from_iter(given.iter().map(|buffer| buffer.mem.clone())),
         };
-        // SAFETY: the slices lie apart, other commands are ordered, and the caller vouches for the closure.
+        // SAFETY: the slices lie apart, other commands are ordered, and the caller vouches for the
+        // closure.
         let sent = unsafe { timeline.send_with_event(command) }?;
-        // The dependency comes before the record, so that a queue which takes a buffer over inherits it.
+        // The dependency comes before the record, so that a queue which takes a buffer over
+        // inherits it.
         timeline.depend_on(&Dependency::on_native_kernel(sent.event.clone(), panic));
         Ok(timeline.completion(sent.event))
     });
     let mut unmapped = Ok(());
-    for (own, &address) in mapped.iter().zip(&maps) {
-        let command = Command::Unmap(Some(own.mem), ptr::with_exposed_provenance_mut(address));
+    for (buffer, &address) in mapped.iter().zip(&maps) {
+        let command = Command::Unmap(Some(buffer.mem), ptr::with_exposed_provenance_mut(address));
         // SAFETY: only the native kernel uses the mapping, and the queue is in order.
         unmapped = unmapped.and(unsafe { timeline.send(command) });
     }
@@ -106,7 +108,10 @@ fn with_slices(
             Some(&address) => ptr::with_exposed_provenance_mut(address),
             None => given[index],
         };
-        let parts: Option<Vec<_>> = placements.iter().map(|own| own.part(&address)).collect();
+        let parts: Option<Vec<_>> = placements
+            .iter()
+            .map(|placement| placement.part(&address))
+            .collect();
         let outcome = match parts {
             Some(parts) => catch_unwind(AssertUnwindSafe(|| body(&parts))).map_err(describe_panic),
             None => Err("the device's memory is not aligned for a native kernel's elements".into()),
@@ -135,7 +140,7 @@ fn place<'a>(slices: &[SliceArg<'a>]) -> Result<(Vec<DriverBuffer<'a>>, Vec<Plac
             writes,
         } = *arg;
         let buffer = object.mem().map(|mem| {
-            let known = buffers.iter().position(|own| own.mem == mem);
+            let known = buffers.iter().position(|buffer| buffer.mem == mem);
             known.unwrap_or_else(|| {
                 let size = object.range().len();
                 buffers.push(DriverBuffer { mem, size, writes });

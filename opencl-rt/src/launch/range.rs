@@ -116,7 +116,11 @@ impl NdRange {
     ) -> Result<(Self, usize), &'static str> {
         let mut range = *self;
         // Some drivers would run the kernel with a flatter work-group.
-        if required.is_some_and(|own| own[self.global.dimensions..].iter().any(|side| *side != 1)) {
+        if required.is_some_and(|group| {
+            group[self.global.dimensions..]
+                .iter()
+                .any(|side| *side != 1)
+        }) {
             return Err("have fewer dimensions than the kernel's required work-group");
         }
         if self.rounds_up {
@@ -189,7 +193,7 @@ impl NdRange {
 
     pub(super) fn describe(&self) -> String {
         let part = |name, sizes: Option<Sizes>| {
-            sizes.map_or(String::new(), |own| format!(", {name} {own:?}"))
+            sizes.map_or(String::new(), |sizes| format!(", {name} {sizes:?}"))
         };
         format!(
             "the sizes (global {:?}{}{})",

@@ -2,8 +2,8 @@
 //!
 //! A GPU driver runs so much code per launch that ours has left the processor's caches and branch
 //! predictors by the next, and costs twice what it does in a loop. So this is straight-line code,
-//! unrolled for each tuple of arguments. It decides nothing: if anything needs a check, a barrier or
-//! an error message, it returns `None`, and [`Launcher::launch`] starts over.
+//! unrolled for each tuple of arguments. The path decides nothing: if anything needs a check, a
+//! barrier or an error message, it returns `None`, and [`Launcher::launch`] starts over.
 
 use std::sync::{Arc, MutexGuard};
 
@@ -82,8 +82,8 @@ unsafe fn rebind<'a>(
         let result = unsafe {
             match value.kind {
                 Kind::Plain(bytes) => api::set_kernel_arg(kernel, index as u32, bytes),
-                Kind::Buffer(own) if !loses_offset(&timeline.driver, own.range()) => {
-                    api::set_kernel_arg_mem(kernel, index as u32, own.mem())
+                Kind::Buffer(buffer) if !loses_offset(&timeline.driver, buffer.range()) => {
+                    api::set_kernel_arg_mem(kernel, index as u32, buffer.mem())
                 }
                 _ => return take_slow_path(),
             }

@@ -35,7 +35,7 @@ impl Launcher {
     fn unmet_requirement(&self, range: &NdRange) -> Option<String> {
         let local = range.work_group(&self.required_size)?;
         let padded = std::array::from_fn(|axis| local.get(axis).copied().unwrap_or(1));
-        let required = self.required_size.filter(|own| *own != padded)?;
+        let required = self.required_size.filter(|required| *required != padded)?;
         Some(format!("the kernel requires the work-group {required:?}"))
     }
 

@@ -27,8 +27,8 @@ impl Launcher {
     pub(super) fn as_slice<'a>(&self, value: &Value<'a>) -> Option<Region<'a>> {
         match value.kind {
             Kind::Slice(slice) => Some(slice.region()),
-            Kind::Buffer(own) if loses_offset(&self.driver, own.range()) => {
-                Some(own.region(1, [own.range().len(), 1, 1]))
+            Kind::Buffer(buffer) if loses_offset(&self.driver, buffer.range()) => {
+                Some(buffer.region(1, [buffer.range().len(), 1, 1]))
             }
             _ => None,
         }
@@ -60,7 +60,9 @@ impl Launcher {
                 return Err(Error::invalid(CALL, format!("{argument} {fault}")));
             }
             // Two copies of one slice would overwrite each other's results.
-            let position = stand_ins.iter().position(|own| own.slice.is_same(slice));
+            let position = stand_ins
+                .iter()
+                .position(|stand_in| stand_in.slice.is_same(slice));
             if position.is_none() {
                 stand_ins.push(StandIn::new(timeline, slice)?);
             }
@@ -72,7 +74,7 @@ impl Launcher {
         for (index, position) in positions {
             whole[index].kind = stand_ins[position].kind();
         }
-        let copies = Vec::from_iter(stand_ins.iter().filter(|own| own.is_copy));
+        let copies = Vec::from_iter(stand_ins.iter().filter(|stand_in| stand_in.is_copy));
         // SAFETY: each object has the bytes of its slice, so the caller's promise holds for it.
         unsafe { self.launch_objects(timeline, range, &whole, &copies, wants_event) }
     }

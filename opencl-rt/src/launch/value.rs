@@ -76,12 +76,12 @@ impl<'a> Value<'a> {
     #[inline]
     pub(super) fn object(&self) -> Option<&'a MemObject> {
         match self.kind {
-            Kind::Buffer(own)
-            | Kind::Svm(own)
-            | Kind::SvmFrom(own, _)
-            | Kind::Indirect(own)
-            | Kind::Image(own)
-            | Kind::Pipe(own) => Some(own),
+            Kind::Buffer(object)
+            | Kind::Svm(object)
+            | Kind::SvmFrom(object, _)
+            | Kind::Indirect(object)
+            | Kind::Image(object)
+            | Kind::Pipe(object) => Some(object),
             Kind::Plain(_) | Kind::Sampler(..) | Kind::Local(_) | Kind::Slice(_) => None,
         }
     }
@@ -91,7 +91,9 @@ impl<'a> Value<'a> {
     pub(crate) fn memory(&self) -> Option<(&'a Storage, Range<usize>)> {
         match self.kind {
             Kind::Slice(slice) => Some((slice.region().storage, slice.region().bytes())),
-            _ => self.object().map(|own| (&*own.storage, own.range())),
+            _ => self
+                .object()
+                .map(|object| (&*object.storage, object.range())),
         }
     }
 
@@ -99,7 +101,7 @@ impl<'a> Value<'a> {
     pub(super) fn context(&self) -> Option<sys::cl_context> {
         match self.kind {
             Kind::Sampler(_, driver) => Some(driver.raw.as_raw()),
-            _ => self.object().map(|own| own.storage.context()),
+            _ => self.object().map(|object| object.storage.context()),
         }
     }
 
@@ -125,7 +127,7 @@ impl<'a> Value<'a> {
     /// Whether the driver gets an SVM pointer. Empty SVM has none, and is set as a null buffer.
     pub(super) fn is_svm_pointer(&self) -> bool {
         match self.kind {
-            Kind::Svm(own) => own.storage.bytes > 0,
+            Kind::Svm(object) => object.storage.bytes > 0,
             kind => matches!(kind, Kind::SvmFrom(..)),
         }
     }
@@ -142,8 +144,8 @@ impl<'a> Value<'a> {
                 Some(u128::from_ne_bytes(bits))
             }
             Kind::Local(bytes) => Some(bytes as u128),
-            Kind::SvmFrom(own, start) => Some((start as u128) << 64 | u128::from(own.id)),
-            _ => self.object().map(|own| own.id.into()),
+            Kind::SvmFrom(object, start) => Some((start as u128) << 64 | u128::from(object.id)),
+            _ => self.object().map(|object| object.id.into()),
         }
     }
 }
@@ -157,9 +159,10 @@ impl fmt::Display for Value<'_> {
             Kind::Svm(_) | Kind::SvmFrom(..) => write!(f, "`Svm<{name}>`"),
             Kind::Slice(_) => write!(f, "`View<{name}>`"),
             Kind::Indirect(_) => f.write_str("`Svm::indirect`, which goes after the arguments"),
-            Kind::Image(own) => {
+            Kind::Image(object) => {
                 write!(f, "`Image<{name}>`")?;
-                own.storage
+                object
+                    .storage
                     .image()
                     .iter()
                     .try_for_each(|image| write!(f, " of {image}"))

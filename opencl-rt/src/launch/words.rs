@@ -77,14 +77,14 @@ pub fn count<T: Integer>(call: &'static str, name: &str, sizes: &[(&str, usize)]
     let size = sizes[0].1;
     let count = T::try_from(size)
         .ok()
-        .filter(|_| sizes.iter().all(|own| own.1 == size));
+        .filter(|_| sizes.iter().all(|other| other.1 == size));
     count.ok_or_else(|| bad_count(call, name, type_name::<T>(), sizes))
 }
 
 #[cold]
 fn bad_count(call: &'static str, name: &str, ty: &str, sizes: &[(&str, usize)]) -> Error {
     let (first, size) = sizes[0];
-    let reason = match sizes.iter().find(|own| own.1 != size) {
+    let reason = match sizes.iter().find(|other| other.1 != size) {
         Some((other, its)) => {
             format!("`{first}` is {size} and `{other}` is {its}, but `{name}` counts both")
         }

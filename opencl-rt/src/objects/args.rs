@@ -84,22 +84,22 @@ macro_rules! args {
 }
 
 args! {
-    <T: Pod> T, T, |own| Kind::Plain(bytemuck::bytes_of(own));
-    <T: Pod> &Buffer<T>, T, |own| Kind::Buffer(&own.object);
-    <T: Pod> &mut Buffer<T>, T, |own| Kind::Buffer(&own.object);
-    <T: Pod> &Svm<T>, T, |own| Kind::Svm(&own.object);
-    <T: Pod> &mut Svm<T>, T, |own| Kind::Svm(&own.object);
-    <T: Pod> &View<'_, T>, T, |own| Kind::Slice(*own);
-    <T: Pod> &ViewMut<'_, T>, T, |own| Kind::Slice(*own);
-    <T: Pod> &mut ViewMut<'_, T>, T, |own| Kind::Slice(&**own);
-    <T: Pixel> &Image<T>, T, |own| Kind::Image(&own.object);
-    <T: Pixel> &mut Image<T>, T, |own| Kind::Image(&own.object);
-    <T: Pod> &Pipe<T>, T, |own| Kind::Pipe(&own.object);
-    <T: Pod> &mut Pipe<T>, T, |own| Kind::Pipe(&own.object);
+    <T: Pod> T, T, |arg| Kind::Plain(bytemuck::bytes_of(arg));
+    <T: Pod> &Buffer<T>, T, |arg| Kind::Buffer(&arg.object);
+    <T: Pod> &mut Buffer<T>, T, |arg| Kind::Buffer(&arg.object);
+    <T: Pod> &Svm<T>, T, |arg| Kind::Svm(&arg.object);
+    <T: Pod> &mut Svm<T>, T, |arg| Kind::Svm(&arg.object);
+    <T: Pod> &View<'_, T>, T, |arg| Kind::Slice(*arg);
+    <T: Pod> &ViewMut<'_, T>, T, |arg| Kind::Slice(*arg);
+    <T: Pod> &mut ViewMut<'_, T>, T, |arg| Kind::Slice(&**arg);
+    <T: Pixel> &Image<T>, T, |arg| Kind::Image(&arg.object);
+    <T: Pixel> &mut Image<T>, T, |arg| Kind::Image(&arg.object);
+    <T: Pod> &Pipe<T>, T, |arg| Kind::Pipe(&arg.object);
+    <T: Pod> &mut Pipe<T>, T, |arg| Kind::Pipe(&arg.object);
     // OpenCL has no local argument of size 0.
-    <T: Pod> Local<T>, T, |own| Kind::Local(own.len.max(1).saturating_mul(size_of::<T>()).max(1));
-    <> &Sampler, (), |own| Kind::Sampler(&own.raw, own.context.driver());
-    <> Indirect<'_>, (), |own| Kind::Indirect(own.0);
+    <T: Pod> Local<T>, T, |arg| Kind::Local(arg.len.max(1).saturating_mul(size_of::<T>()).max(1));
+    <> &Sampler, (), |arg| Kind::Sampler(&arg.raw, arg.context.driver());
+    <> Indirect<'_>, (), |arg| Kind::Indirect(arg.0);
 }
 
 impl Args for &[&dyn Arg] {}

@@ -8,7 +8,8 @@ pub trait Sealed<T> {}
 pub trait SealedMut<T> {}
 
 /// The argument of a [typed kernel](crate::cl_kernels) for a pointer to constant elements: a
-/// [`Buffer<T>`], an [`Svm<T>`], or a slice of one, which is passed as [`Arg`] says. The trait is sealed.
+/// [`Buffer<T>`], an [`Svm<T>`], or a slice of one, which is passed as [`Arg`] says. The trait is
+/// sealed.
 #[diagnostic::on_unimplemented(
     message = "this kernel argument must be a `Buffer<{T}>`, an `Svm<{T}>` or a slice of one, not `{Self}`",
     label = "the kernel reads `{T}` here"
@@ -24,7 +25,7 @@ pub trait Array<T>: Sealed<T> {
     fn __len(&self) -> usize;
 }
 
-/// As [`Array`], for a pointer that is not `const`. It can also be a [`Shared`] one.
+/// As [`Array`], for a pointer that is not `const`. The argument can also be a [`Shared`] one.
 #[diagnostic::on_unimplemented(
     message = "this kernel argument must be a `Buffer<{T}>`, an `Svm<{T}>` or a `slice_mut` of one, not `{Self}`",
     label = "the kernel may write `{T}` here"

@@ -23,10 +23,10 @@ pub unsafe trait ClType: Pod {
     const LAYOUT: &'static Layout;
 }
 
-/// An integer of 8 to 64 bits, `f32` or `f64`: what a generic kernel's type or a typed define can be. The trait is
-/// sealed.
+/// An integer of 8 to 64 bits, `f32` or `f64`: what a generic kernel's type or a typed define can
+/// be. The trait is sealed.
 pub trait Scalar: ClType + fmt::Debug + Send + Sync + Sealed {
-    /// Its name in OpenCL C, such as `uint` for `u32`.
+    /// The type's name in OpenCL C, such as `uint` for `u32`.
     const NAME: &'static str;
 }
 
@@ -139,6 +139,7 @@ unsafe impl<T: ClType, const N: usize> ClType for [T; N] {
 
 /// Just `T`, for a field of a `#[repr(C, packed)]` struct. Rust refuses a vector, or another type
 /// with an alignment of its own, under its plain name there.
+#[doc(hidden)]
 pub type InPacked<T> = <T as Itself>::Type;
 
 pub trait Itself {

@@ -168,7 +168,8 @@ impl Context {
     }
 
     /// The context's one `T`, which `make` makes on first use. `make` gets a second handle to this
-    /// context, without its store of values, so that the `T` and the context do not keep each other alive.
+    /// context, without its store of values, so that the `T` and the context do not keep each other
+    /// alive.
     #[cfg(feature = "algorithms")]
     pub(crate) fn kept<T: Clone + Send + 'static>(
         &self,

@@ -104,7 +104,11 @@ impl Event {
         const CALL: &str = "Event::profile";
         const NO_TIMES: &str = "the event's queue was not built with `profiling(true)`";
         self.wait()?;
-        if self.timeline.as_ref().is_some_and(|own| own.hides_times) {
+        if self
+            .timeline
+            .as_ref()
+            .is_some_and(|timeline| timeline.hides_times)
+        {
             return Err(Error::invalid(CALL, NO_TIMES));
         }
         let has_clock = self.context.driver().policy.has_clock;
@@ -138,9 +142,9 @@ impl Event {
     ///
     /// # Safety
     ///
-    /// `raw` is null, which is an error, or a valid event whose reference the caller gives up.
-    /// A command's queue has been flushed. For a user event, the rule of [`UserEvent::new`](crate::UserEvent::new)
-    /// holds.
+    /// `raw` is null, which is an error, or a valid event whose reference the caller gives up. A
+    /// command's queue has been flushed. For a user event, the rule of
+    /// [`UserEvent::new`](crate::UserEvent::new) holds.
     pub unsafe fn from_raw(context: &Context, raw: sys::cl_event) -> Result<Self> {
         const CALL: &str = "Event::from_raw";
         // SAFETY: the caller vouches for the handle.

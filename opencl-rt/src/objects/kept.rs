@@ -20,7 +20,7 @@ impl Kept {
     ) -> Result<T> {
         let slot = lock(&self.0).entry(TypeId::of::<T>()).or_default().clone();
         let mut slot = lock(&slot);
-        if let Some(made) = slot.as_ref().and_then(|own| own.downcast_ref::<T>()) {
+        if let Some(made) = slot.as_ref().and_then(|value| value.downcast_ref::<T>()) {
             return Ok(made.clone());
         }
         let made = make()?;

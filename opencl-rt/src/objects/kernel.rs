@@ -13,7 +13,8 @@ use crate::sys::{self, api};
 /// A function of a [`Program`](crate::Program) that the host can launch.
 ///
 /// A launch takes `&mut self`, because OpenCL keeps the arguments in the kernel. To launch from
-/// several threads, give each a [`duplicate`](Self::duplicate), or use [typed kernels](crate::cl_kernels).
+/// several threads, give each a [`duplicate`](Self::duplicate), or use [typed
+/// kernels](crate::cl_kernels).
 pub struct Kernel {
     pub(super) launcher: Launcher,
     context: Context,
@@ -29,7 +30,8 @@ pub struct WorkGroupInfo {
     pub preferred_multiple: usize,
     /// The size that `reqd_work_group_size` demands.
     pub required_size: Option<[usize; 3]>,
-    /// The local memory of a work-group in bytes, with the [`Local`](crate::Local) arguments of the last launch.
+    /// The local memory of a work-group in bytes, with the [`Local`](crate::Local) arguments of the
+    /// last launch.
     pub local_memory: u64,
     /// The private memory of a work-item, in bytes.
     pub private_memory: u64,
@@ -60,8 +62,8 @@ impl Kernel {
     /// Enqueues the kernel over `range`, and returns without waiting.
     ///
     /// `range` is a number of work-items, an array of up to three, or an [`NdRange`]. `args` is a
-    /// tuple; its length, kinds, types and contexts are checked as [`Arg`](crate::Arg) describes. The launch
-    /// makes no event, and allocates nothing unless an argument is a slice.
+    /// tuple; its length, kinds, types and contexts are checked as [`Arg`](crate::Arg) describes.
+    /// The launch makes no event, and allocates nothing unless an argument is a slice.
     ///
     /// # Safety
     ///

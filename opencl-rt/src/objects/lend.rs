@@ -15,7 +15,8 @@ use crate::sys::cl_mem;
     note = "lend a reference to a whole buffer, image, pipe or SVM array; for a part, use `Buffer::sub_buffer`"
 )]
 pub trait LendArg: Lent {
-    /// What the closure gets: a `cl_mem`, or the address of an `Svm`. It is null if there are no bytes.
+    /// What the closure gets: a `cl_mem`, or the address of an `Svm`. It is null if there are no
+    /// bytes.
     type Raw;
 
     #[doc(hidden)]
@@ -46,7 +47,7 @@ pub trait AllLent {
 
 /// Fails if an object cannot be given a handle of its own size.
 pub(super) fn accesses(args: &impl LendArgs) -> Result<Vec<Access<'_>>> {
-    let used = (args.lendings().into_iter()).filter(|own| own.0.storage.bytes > 0);
+    let used = (args.lendings().into_iter()).filter(|lending| lending.0.storage.bytes > 0);
     used.map(|Lending(object, writes)| {
         object.exact_mem().during("Queue::lend", &"a buffer")?;
         Ok(Access::to_object(object, writes))
@@ -74,15 +75,15 @@ macro_rules! lend_args {
 }
 
 lend_args! {
-    <Pod> &Buffer<T>, false, |own| -> cl_mem { own.object.exact_raw() }
-    <Pod> &mut Buffer<T>, true, |own| -> cl_mem { own.object.exact_raw() }
-    <Pixel> &Image<T>, false, |own| -> cl_mem { own.object.exact_raw() }
-    <Pixel> &mut Image<T>, true, |own| -> cl_mem { own.object.exact_raw() }
+    <Pod> &Buffer<T>, false, |memory| -> cl_mem { memory.object.exact_raw() }
+    <Pod> &mut Buffer<T>, true, |memory| -> cl_mem { memory.object.exact_raw() }
+    <Pixel> &Image<T>, false, |memory| -> cl_mem { memory.object.exact_raw() }
+    <Pixel> &mut Image<T>, true, |memory| -> cl_mem { memory.object.exact_raw() }
     // Reading a packet changes a pipe.
-    <Pod> &Pipe<T>, true, |own| -> cl_mem { own.object.exact_raw() }
-    <Pod> &mut Pipe<T>, true, |own| -> cl_mem { own.object.exact_raw() }
-    <Pod> &Svm<T>, false, |own| -> *const T { own.address() }
-    <Pod> &mut Svm<T>, true, |own| -> *mut T { own.address() }
+    <Pod> &Pipe<T>, true, |memory| -> cl_mem { memory.object.exact_raw() }
+    <Pod> &mut Pipe<T>, true, |memory| -> cl_mem { memory.object.exact_raw() }
+    <Pod> &Svm<T>, false, |memory| -> *const T { memory.address() }
+    <Pod> &mut Svm<T>, true, |memory| -> *mut T { memory.address() }
 }
 
 macro_rules! tuples {

@@ -44,7 +44,8 @@ impl ProgramBuilder {
     }
 
     /// Defines a macro for source code. The name may have parameters, and the value may hold spaces
-    /// and quotes. A whole float displays as an integer; [`define_typed`](Self::define_typed) keeps its type.
+    /// and quotes. A whole float displays as an integer; [`define_typed`](Self::define_typed) keeps
+    /// its type.
     pub fn define(mut self, name: impl Into<String>, value: impl std::fmt::Display) -> Self {
         self.request.defines.push((name.into(), value.to_string()));
         self

@@ -166,8 +166,9 @@ impl Queue {
 
     /// Starts to copy `data` into `memory`, which must be equally long, and returns at once.
     ///
-    /// A large `Vec` may be [staged](crate::FastPath::Staging). The next launch, fill or copy on the
-    /// same allocation then waits for it in its call, which it never does for a [`Pinned`](crate::Pinned).
+    /// A large `Vec` may be [staged](crate::FastPath::Staging). The next launch, fill or copy on
+    /// the same allocation then waits for it in its call, which it never does for a
+    /// [`Pinned`](crate::Pinned).
     pub fn write_async<M, H>(&self, memory: &mut M, data: H) -> Result<Transfer<H>>
     where
         M: MemoryMut,
@@ -214,7 +215,8 @@ impl Queue {
     ///
     /// The two may overlap, through a [sub-buffer](crate::Buffer::sub_buffer); the result is as if
     /// the source was read first. The call does not wait, except between an [`Svm`](crate::Svm) and
-    /// a buffer or image, and for a 1D image array on NVIDIA: there the elements pass through the host.
+    /// a buffer or image, and for a 1D image array on NVIDIA: there the elements pass through the
+    /// host.
     #[doc(alias = "clEnqueueCopyBuffer", alias = "clEnqueueCopyImage")]
     #[doc(
         alias = "clEnqueueCopyBufferToImage",
@@ -385,8 +387,8 @@ impl Queue {
     ///
     /// # Safety
     ///
-    /// - The closure's commands go to the lent queue, or that queue is made to wait for them. They have
-    ///   no undefined behaviour, and leave nothing mapped or uninitialised.
+    /// - The closure's commands go to the lent queue, or that queue is made to wait for them. They
+    ///   have no undefined behaviour, and leave nothing mapped or uninitialised.
     /// - Of the runtime's memory they use only what is lent, and write only what is lent by `&mut`.
     /// - The handles are not released, and the memory is not used after the closure by anything but
     ///   those commands. An SVM address is for commands, not for the host.
@@ -456,7 +458,7 @@ impl Queue {
     /// The C handle, valid while this queue or a clone lives. The runtime does not know which
     /// memory the commands enqueued through it use; [`lend`](Self::lend) tells it.
     ///
-    /// Those commands must find all earlier ones in the driver's queue. So this waits for transfers
+    /// C code's commands must find all earlier ones in the driver's queue. So this waits for transfers
     /// that are [staged](crate::FastPath::Staging) in the background, and the queue starts no more.
     pub fn as_raw(&self) -> sys::cl_command_queue {
         self.timeline.show_to_c("Queue::as_raw");

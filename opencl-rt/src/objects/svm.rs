@@ -100,7 +100,7 @@ impl<T: Pod> Svm<T> {
     }
 
     /// The address of the first element, on the host and the device; null if there are no bytes.
-    /// It is valid while this array lives, and aligned for every OpenCL C type.
+    /// The address is valid while this array lives, and aligned for every OpenCL C type.
     pub fn as_raw(&self) -> *mut T {
         self.object.storage.show_to_c();
         self.address()

@@ -1,4 +1,5 @@
-//! What the output of `#[cl_kernels]` calls. It is made anew by each build, so this may change.
+//! What the output of `#[cl_kernels]` calls. Each build makes that output anew, so these items may
+//! change.
 #![allow(missing_docs)]
 
 use std::fmt;
@@ -140,7 +141,8 @@ impl SharedKernel {
         program: &Program,
         launch: &mut dyn FnMut(&mut super::Kernel) -> Result<T>,
     ) -> Result<T> {
-        let existing_or_new = |own: Option<_>| own.map_or_else(|| program.kernel(&self.name), Ok);
+        let existing_or_new =
+            |kernel: Option<_>| kernel.map_or_else(|| program.kernel(&self.name), Ok);
         if let Some(mut first) = self.first.try_lock() {
             let kernel = existing_or_new(first.take())?;
             return launch(first.insert(kernel));
@@ -166,7 +168,7 @@ impl<K> Clone for Loaded<K> {
 impl<K> fmt::Debug for Loaded<K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list()
-            .entries(self.kernels.iter().map(|own| &own.name))
+            .entries(self.kernels.iter().map(|kernel| &kernel.name))
             .finish()
     }
 }

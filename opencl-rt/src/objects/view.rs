@@ -101,7 +101,7 @@ impl<T> AsRegion for View<'_, T> {
 
 impl<T> AsRegion for ViewMut<'_, T> {
     fn region(&self) -> Region<'_> {
-        let owners = self.owner.as_ref().map(|own| own.sub_buffer.as_ref());
+        let owners = self.owner.as_ref().map(|owner| owner.sub_buffer.as_ref());
         Region {
             sub_buffer: owners.unwrap_or(self.region.sub_buffer),
             ..self.region

@@ -1,7 +1,7 @@
 //! Who last used an allocation, and what a new command on it must wait for.
 //!
-//! This is plain state that calls no driver, so it is generic over the queue `Q` and the event `E`.
-//! The module `submit` turns its answers into barriers.
+//! The record is plain state that calls no driver, so it is generic over the queue `Q` and the
+//! event `E`. The module `submit` turns its answers into barriers.
 //!
 //! OpenCL lets two commands run at once only if both read, or if the objects that they go through
 //! do not overlap. So order goes by objects, a whole buffer or a sub-buffer, and not by the bytes
@@ -55,7 +55,7 @@ pub(crate) type MakeMarker<'a, Q, E> = &'a mut dyn FnMut(&Q) -> Result<E>;
 /// The record of one allocation, which its sub-buffers share.
 pub(crate) struct Usage<Q, E> {
     /// For reading and for writing the whole: the address of a queue for which [`Self::is_repeat`]
-    /// was true, with no change since. It saves a launch from looking at the fields below.
+    /// was true, with no change since. A launch then need not look at the fields below.
     known_repeat: [usize; 2],
     /// See [`Self::require_full_path`].
     requires_full_path: bool,
@@ -172,7 +172,8 @@ impl<Q, E: Clone> Usage<Q, E> {
     }
 
     /// Gives an event to the commands so far on a new sub-buffer's bytes, if they also used bytes
-    /// outside it. Its first command then need not wait for what their queues enqueue meanwhile.
+    /// outside it. The sub-buffer's first command then need not wait for what their queues enqueue
+    /// meanwhile.
     pub(crate) fn prepare_sub_buffer(
         &mut self,
         object: &Range<usize>,
@@ -196,7 +197,7 @@ impl<Q, E: Clone> Usage<Q, E> {
         queues
     }
 
-    /// Whether a command conflicts with host work. It cannot be enqueued until that has ended.
+    /// Whether a command conflicts with host work. Such a command waits for the work to end.
     pub(crate) fn must_wait_for_host(&self, command: &Use) -> bool {
         self.must_wait_for_host_but(command, None)
     }
@@ -206,7 +207,7 @@ impl<Q, E: Clone> Usage<Q, E> {
         let followed = queue.map(|queue| Arc::as_ptr(queue).addr());
         (self.host_work.iter()).any(|work| work.conflicts_with(command))
             || (self.background.iter())
-                .any(|(own, work)| Some(*own) != followed && work.conflicts_with(command))
+                .any(|(queue, work)| Some(*queue) != followed && work.conflicts_with(command))
     }
 
     /// Whether there is host work other than loans.
@@ -221,7 +222,7 @@ impl<Q, E: Clone> Usage<Q, E> {
 
     pub(crate) fn end_background_work(&mut self, queue: &Arc<Q>, work: Use) {
         let ended = (Arc::as_ptr(queue).addr(), work);
-        if let Some(index) = self.background.iter().position(|own| *own == ended) {
+        if let Some(index) = self.background.iter().position(|begun| *begun == ended) {
             self.background.swap_remove(index);
         }
     }
@@ -235,7 +236,7 @@ impl<Q, E: Clone> Usage<Q, E> {
 
     #[inline]
     pub(crate) fn end_host_work(&mut self, work: &Use) {
-        if let Some(index) = self.host_work.iter().position(|own| own == work) {
+        if let Some(index) = self.host_work.iter().position(|begun| begun == work) {
             self.host_work.swap_remove(index);
         }
     }
@@ -283,8 +284,8 @@ impl<'a, Q, E: Clone> Markers<'a, Q, E> {
     /// The event that follows a user's commands. A user without one is given a marker.
     fn event_of(&mut self, user: &mut User<Q, E>) -> Result<Numbered<E>> {
         let queue = Arc::as_ptr(&user.queue);
-        let made = self.made.iter().find(|own| own.0 == queue);
-        let done = match user.done.as_ref().or(made.map(|own| &own.1)) {
+        let made = self.made.iter().find(|marker| marker.0 == queue);
+        let done = match user.done.as_ref().or(made.map(|marker| &marker.1)) {
             Some(done) => done.clone(),
             None => {
                 *self.events_numbered += 1;

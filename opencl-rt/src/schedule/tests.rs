@@ -149,7 +149,7 @@ fn readers_follow_the_writer_and_not_each_other() {
     let mut simulation = Simulation::new();
     let written = simulation.submit(0, &write(WHOLE), true);
     let reads = [0, 1, 2].map(|queue| simulation.submit(queue, &read(WHOLE), false));
-    assert!(reads.iter().all(|own| own.follows(&written)));
+    assert!(reads.iter().all(|read| read.follows(&written)));
     assert!(!reads[1].follows(&reads[0]) && !reads[2].follows(&reads[1]));
     simulation.submit(1, &read(WHOLE), false);
     assert_eq!((simulation.markers, simulation.barriers), (0, 2));
@@ -219,7 +219,9 @@ fn host_work_holds_back_only_what_conflicts_with_it() {
     assert!(usage.is_repeat(&queues[0], &write(WHOLE)));
     usage.begin_host_work(read(0..4));
     let commands = [read(WHOLE), write(4..8), write(3..5), write(WHOLE)];
-    let waits = commands.each_ref().map(|own| usage.must_wait_for_host(own));
+    let waits = commands
+        .each_ref()
+        .map(|command| usage.must_wait_for_host(command));
     assert_eq!(waits, [false, false, true, true]);
     assert!(
         usage.is_repeat(&queues[0], &read(WHOLE)) && !usage.is_repeat(&queues[0], &write(WHOLE))

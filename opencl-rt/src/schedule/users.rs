@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-/// With this many reading queues, the next one takes over as a writer would. That bounds the
+/// With this many reading queues, the next one takes over as a writer would. The limit bounds the
 /// record of a constant table which many short-lived queues read.
 pub(super) const MAX_READERS: usize = 16;
 
@@ -25,7 +25,7 @@ pub(super) struct User<Q, E> {
 
 pub(super) struct Users<Q, E> {
     pub(super) writer: Option<User<Q, E>>,
-    /// Those who have read since. Each is already ordered after the writer.
+    /// The queues that have read since the write. Each is already ordered after the writer.
     readers: SmallVec<[User<Q, E>; 1]>,
 }
 
@@ -86,11 +86,12 @@ impl<Q, E> Users<Q, E> {
 
     /// Records a read. Returns the users that it replaces, if there were too many readers.
     pub(super) fn add_reader(&mut self, reader: User<Q, E>) -> Option<Self> {
-        let open_writer = (self.writer.as_mut()).filter(|own| own.is_open_for(&reader.queue));
-        let earlier = self.readers.iter_mut().find(|own| own.is(&reader.queue));
-        if let Some(own) = open_writer.or(earlier) {
-            own.done = reader.done;
-        } else if self.readers.len() < MAX_READERS || self.all().any(|own| own.is(&reader.queue)) {
+        let open_writer = (self.writer.as_mut()).filter(|user| user.is_open_for(&reader.queue));
+        let earlier = self.readers.iter_mut().find(|user| user.is(&reader.queue));
+        if let Some(user) = open_writer.or(earlier) {
+            user.done = reader.done;
+        } else if self.readers.len() < MAX_READERS || self.all().any(|user| user.is(&reader.queue))
+        {
             self.readers.push(reader);
         } else {
             return Some(std::mem::replace(self, Self::written_by(reader)));

@@ -1,6 +1,6 @@
 //! Puts each include's text into the source.
 //!
-//! This is no preprocessor. Every include is replaced, taken or not, and the compiler's own `#if` then
+//! Nothing is preprocessed. Every include is replaced, taken or not, and the compiler's own `#if` then
 //! skips the text as it would have skipped the include. Where a text is left out, an `#error` stands
 //! in for it. If the compiler reaches such an error, the program has to be built from files.
 

@@ -1,7 +1,8 @@
 //! The text that the compiler gets.
 //!
-//! Each include's text is put in its place, so the compiler reads no file, and that one text says what
-//! the program is. Only a program with an include that cannot be followed here is handed over as files.
+//! Each include's text is put in its place, so the compiler reads no file, and that one text says
+//! what the program is. Only a program with an include that cannot be followed here is handed over
+//! as files.
 
 mod files;
 mod flatten;

@@ -1,4 +1,4 @@
-//! Which text an include means. This is the only place that decides it.
+//! Which text an include means. No other file decides that.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

@@ -18,8 +18,8 @@ pub(crate) struct Access<'a> {
     /// True for the map, unmap and OpenGL acquire or release commands themselves, which skip the
     /// `InUse` check.
     pub(super) is_borrower: bool,
-    /// True for a transfer that will be staged in the background. That waits for its queue's earlier
-    /// ones on its own thread, so the call need not.
+    /// True for a transfer that will be staged in the background. Such a transfer waits for its
+    /// queue's earlier ones on its own thread, so the call need not.
     pub(super) is_in_background: bool,
 }
 
@@ -70,7 +70,7 @@ impl<'a> Access<'a> {
     pub(super) fn to_use(&self, tells_parts_apart: impl FnOnce() -> bool) -> Use {
         let part = self.sub_buffer.filter(|_| tells_parts_apart());
         Use {
-            object: part.map_or(WHOLE, |own| own.range.clone()),
+            object: part.map_or(WHOLE, |part| part.range.clone()),
             writes: self.writes,
         }
     }

@@ -1,7 +1,7 @@
 //! Commands that someone else's code enqueues, ordered as one command of the runtime.
 //!
-//! The caller's closure runs with no lock held. Its memory is host work meanwhile, so a conflicting
-//! command waits on the host until all of the closure's commands are in the queue.
+//! The caller's closure runs with no lock held. The lent memory is host work meanwhile, so a
+//! conflicting command waits on the host until all of the closure's commands are in the queue.
 
 use std::cell::Cell;
 use std::sync::{Arc, Mutex};
@@ -108,7 +108,7 @@ impl Drop for Loan<'_, '_> {
             // A read may follow more queues now, and an event from before that would not cover them.
             self.record(storage, work, end.as_ref().filter(|_| work.writes));
             let mut lent = lock(&LENT);
-            let is_ours = |own: &(usize, Use)| own.0 == address(storage) && own.1 == *work;
+            let is_ours = |loan: &(usize, Use)| loan.0 == address(storage) && loan.1 == *work;
             if let Some(index) = lent.iter().position(is_ours) {
                 lent.swap_remove(index);
             }

@@ -31,9 +31,9 @@ use crate::util::{lock, take_slow_path};
 pub(crate) const INLINE_ACCESSES: usize = 32;
 
 /// The short path. Locks the allocation if the command can be enqueued as it is, and without an
-/// event. That also shows that the allocation is of the queue's context.
+/// event. Success also shows that the allocation is of the queue's context.
 ///
-/// It only tries the lock, which cannot deadlock, so a launch may call it in any order.
+/// The lock is only tried, which cannot deadlock, so a launch may take its locks in any order.
 #[inline(always)]
 pub(crate) fn try_lock_repeat<'a>(
     timeline: &Arc<Timeline>,
@@ -127,7 +127,8 @@ impl<'a, 'm> Submission<'a, 'm> {
         };
         loop {
             timeline.admit(call)?;
-            let locks = by_allocation(this.accesses).map(|own| lock(&own[0].storage.usage));
+            let locks =
+                by_allocation(this.accesses).map(|accesses| lock(&accesses[0].storage.usage));
             this.locks.extend(locks);
             let Some(obstacle) = this.try_order(call)? else {
                 return Ok(this);
@@ -192,8 +193,9 @@ impl<'a, 'm> Submission<'a, 'm> {
     pub(crate) unsafe fn send(&mut self, command: Command<'_>) -> api::Result<()> {
         // After a command on a parent, its sub-buffers may go to different queues. An event lets
         // each wait for just this command.
-        let is_on_parent =
-            |own: &Access<'_>| own.sub_buffer.is_none() && own.storage.sub_buffers.any_has_owner();
+        let is_on_parent = |access: &Access<'_>| {
+            access.sub_buffer.is_none() && access.storage.sub_buffers.any_has_owner()
+        };
         // SAFETY: the caller's promise is the same.
         unsafe {
             if self.tells_parts_apart && self.accesses.iter().any(is_on_parent) {
@@ -228,8 +230,8 @@ impl<'a, 'm> Submission<'a, 'm> {
         }
     }
 
-    /// Whether this thread may do the work of a submission with one access. That keeps conflicting
-    /// commands waiting on the host.
+    /// Whether this thread may do the work of a submission with one access. Host work keeps
+    /// conflicting commands waiting on the host.
     pub(crate) fn allows_host_work(&self) -> bool {
         // The thread that sets the user event may enqueue a conflicting command first.
         matches!(self.accesses, [only] if !host_work::is_awaited(only.storage))

@@ -21,7 +21,7 @@ pub(crate) fn limit_kept_sub_buffers(storage: &Storage) {
     drop(usage);
     if timelines
         .iter()
-        .all(|own| !own.is_behind_user_event() && own.drain())
+        .all(|timeline| !timeline.is_behind_user_event() && timeline.drain())
     {
         storage.sub_buffers.release_unused();
     }

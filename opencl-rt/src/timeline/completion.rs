@@ -33,7 +33,7 @@ impl Completion {
     /// has one. After an error, [`wait::until_ended`] says whether its memory is free.
     pub(crate) fn wait(&self, call: &'static str, timeline: Option<&Timeline>) -> Result<()> {
         let _wait = timeline.and_then(|timeline| timeline.driver.trace_wait(call));
-        let outcomes = Vec::from_iter(self.dependencies.iter().map(|own| own.wait()));
+        let outcomes = Vec::from_iter(self.dependencies.iter().map(|dependency| dependency.wait()));
         timeline.inspect(|timeline| timeline.prepare_wait());
         let ended = wait::until_ended(call, &self.event);
         if let (Err(Error::CommandFailed { reason, .. }), Some(timeline)) = (&ended, timeline) {

@@ -2,7 +2,7 @@
 //!
 //! Drivers cannot be trusted with a failed user event. Behind one, PoCL aborts or hangs, while
 //! Intel's runtime and Oclgrind report success. So no queue ever waits for a caller's user event.
-//! It waits for a stand-in that always completes, and a [`Dependency`] holds the real outcome.
+//! A queue waits for a stand-in that always completes, and a [`Dependency`] holds the real outcome.
 
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Wake, Waker};
@@ -28,7 +28,7 @@ pub(crate) struct Dependency {
 }
 
 enum Kind {
-    /// It holds the message if the closure panicked, which the event does not show.
+    /// With the message if the closure panicked, which the event does not show.
     NativeKernel(Arc<OnceLock<String>>),
     ForeignCommand,
     UserEvent {
@@ -36,7 +36,7 @@ enum Kind {
     },
     /// A transfer that a thread stages once the event has ended. That thread sets the outcome.
     Staged {
-        /// Its host memory, if the caller has given that up.
+        /// The transfer's host memory, if the caller has given it up.
         abandoned: Mutex<Option<Box<dyn Send>>>,
     },
 }
@@ -59,7 +59,8 @@ impl Dependency {
             return Ok(Self::new(event.clone(), Kind::ForeignCommand));
         }
         if !wait::has_ended(event) {
-            // Those threads may release objects, which is undefined while a command waits for this.
+            // The staging threads may release objects, which is undefined while a command waits for
+            // this.
             let _wait = driver.trace_wait("Queue::wait_for");
             driver.threads.join();
         }
@@ -160,7 +161,7 @@ impl Wake for Dependency {
     }
 }
 
-/// Sets a user event. It tries twice, because a failure here leaves its waiters stuck.
+/// Sets a user event, with a second try, because a failure here leaves its waiters stuck.
 pub(crate) fn set_user_event(event: &api::Event, status: i32) -> api::Result<()> {
     let status = api::ExecutionStatus::from_raw(status);
     // SAFETY: commands wait only for stand-ins, and those are never failed.

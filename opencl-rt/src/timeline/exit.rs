@@ -38,20 +38,22 @@ pub(super) enum Work {
 impl Work {
     fn exists(&self) -> bool {
         match self {
-            Self::Queue(own) => own.strong_count() > 0,
-            Self::Event(own) => own.strong_count() > 0,
-            Self::Staging(own) => own.upgrade().is_some_and(|own| own.is_staging()),
+            Self::Queue(queue) => queue.strong_count() > 0,
+            Self::Event(event) => event.strong_count() > 0,
+            Self::Staging(transfer) => transfer
+                .upgrade()
+                .is_some_and(|transfer| transfer.is_staging()),
         }
     }
 
     /// An event for its end, if that will come by itself.
     fn end(&self) -> Option<api::Event> {
         match self {
-            Self::Event(own) => own.upgrade().as_deref().cloned(),
+            Self::Event(event) => event.upgrade().as_deref().cloned(),
             Self::Staging(_) => None,
-            Self::Queue(own) => {
-                // This may become the last reference, whose drop would wait without a limit.
-                let timeline = ManuallyDrop::new(own.upgrade()?);
+            Self::Queue(queue) => {
+                // The upgrade may become the last reference, whose drop would wait without a limit.
+                let timeline = ManuallyDrop::new(queue.upgrade()?);
                 let end = (!timeline.is_behind_user_event()).then(|| timeline.marker().ok())??;
                 timeline.flush().ok().map(|()| end.event)
             }
@@ -86,7 +88,7 @@ pub(super) fn cover(work: Work) {
     cover_this_thread();
     let mut all = lock(&COVERED);
     if all.len() == all.capacity() {
-        all.retain(|(_, own)| own.exists());
+        all.retain(|(_, work)| work.exists());
         let live = all.len();
         all.reserve(live);
     }
@@ -128,7 +130,7 @@ extern "C" fn wait_for_all() {
             Work::Staging(_) => work.exists(),
             _ => end
                 .as_ref()
-                .is_some_and(|end| status(end).is_ok_and(|own| own > sys::CL_COMPLETE)),
+                .is_some_and(|end| status(end).is_ok_and(|status| status > sys::CL_COMPLETE)),
         };
         while is_running() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(1));

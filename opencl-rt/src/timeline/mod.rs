@@ -78,7 +78,8 @@ impl Timeline {
             raw,
             needs_check: AtomicBool::new(false),
             backlog: AtomicUsize::new(0),
-            track: (driver.tracer.as_ref()).map(|own| own.track(device, &driver.devices[device])),
+            track: (driver.tracer.as_ref())
+                .map(|tracer| tracer.track(device, &driver.devices[device])),
             hides_times,
             device,
             driver: driver.clone(),
@@ -183,7 +184,7 @@ impl Timeline {
         (self.driver.needs_turns()).then(|| self.turns.take())
     }
 
-    /// Whether a call may both enqueue and wait. That cannot take a turn, so not if threads need them.
+    /// Whether a call may both enqueue and wait. Such a call cannot take a turn on a shared queue.
     #[inline]
     pub(crate) fn allows_blocking_calls(&self) -> bool {
         !self.driver.needs_turns() || !self.turns.is_shared()
@@ -220,7 +221,8 @@ impl Timeline {
         connection.wait(&end)
     }
 
-    /// Finishes for a drop, which cannot report an error. A lack of memory may pass, so it tries twice.
+    /// Finishes for a drop, which cannot report an error. A lack of memory may pass, so it tries
+    /// twice.
     pub(crate) fn drain(&self) -> bool {
         (0..2).any(|_| self.finish("drop").is_ok())
     }
@@ -267,8 +269,9 @@ impl Timeline {
         let mut state = lock(&self.state);
         for (dependency, outcome) in decided {
             match outcome {
-                Ok(()) => (state.dependencies).retain(|own| !Arc::ptr_eq(own, dependency)),
-                // It stays in the list, for an event or a queue that is about to inherit it.
+                Ok(()) => (state.dependencies).retain(|listed| !Arc::ptr_eq(listed, dependency)),
+                // A failed dependency stays in the list, for an event or a queue that is about to
+                // inherit it.
                 Err(reason) => _ = state.failure.get_or_insert(reason),
             }
         }
@@ -297,7 +300,7 @@ impl Timeline {
 
     pub(crate) fn depend_on(&self, dependency: &Arc<Dependency>) {
         let mut state = lock(&self.state);
-        if !(state.dependencies.iter()).any(|own| Arc::ptr_eq(own, dependency)) {
+        if !(state.dependencies.iter()).any(|listed| Arc::ptr_eq(listed, dependency)) {
             state.dependencies.push(dependency.clone());
             self.needs_check.store(true, Ordering::Release);
         }
@@ -333,7 +336,7 @@ impl Timeline {
     /// Makes later commands wait for an event that none of the runtime's queues made.
     pub(crate) fn follow_foreign(&self, call: &'static str, event: &api::Event) -> Result<()> {
         let known = self.dependencies().into_iter();
-        let dependency = match known.rev().find(|own| own.event == *event) {
+        let dependency = match known.rev().find(|listed| listed.event == *event) {
             Some(dependency) => dependency,
             None => Dependency::on_foreign_event(&self.driver, event).during(call, &"an event")?,
         };

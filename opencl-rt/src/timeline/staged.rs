@@ -1,9 +1,9 @@
 //! Transfers that a background thread stages, as their queue sees them.
 //!
 //! No event of the driver stands for one, since a user event would make it undefined to release any
-//! object meanwhile. It is a [`Dependency`] instead: whatever waits for the queue or for a later
-//! event waits for it too, and its failure fails the queue. Code that sees only the driver's queue
-//! and events would miss it, so it is waited for before either is lent.
+//! object meanwhile. A transfer is a [`Dependency`] instead: whatever waits for the queue or for a
+//! later event waits for it too, and its failure fails the queue. Code that sees only the driver's
+//! queue and events would miss it, so it is waited for before either is lent.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -54,7 +54,7 @@ impl Timeline {
     /// Whether the end of this queue's `command` may depend on something that the caller does later.
     pub(crate) fn may_wait_for_caller(&self, command: &Completion) -> bool {
         self.restrictions.may_wait_for_c.load(Relaxed)
-            || (command.dependencies.iter()).any(|own| own.may_wait_for_caller())
+            || (command.dependencies.iter()).any(|dependency| dependency.may_wait_for_caller())
     }
 
     pub(crate) fn wait_for_staging(&self, call: &'static str) {
@@ -64,7 +64,7 @@ impl Timeline {
     /// Waits until the queue has room for another such transfer.
     pub(crate) fn limit_staging(&self, call: &'static str) {
         let mut staging = self.dependencies();
-        staging.retain(|own| own.is_staging());
+        staging.retain(|dependency| dependency.is_staging());
         staging.truncate(staging.len().saturating_sub(MAX_STAGING - 1));
         wait_for_staging(call, &self.driver, &staging);
     }
@@ -89,7 +89,9 @@ impl Completion {
 
     /// Whether the driver's event can end too early, since a transfer is still being staged.
     pub(crate) fn is_behind_staging(&self) -> bool {
-        self.dependencies.iter().any(|own| own.is_staging())
+        self.dependencies
+            .iter()
+            .any(|dependency| dependency.is_staging())
     }
 
     pub(crate) fn wait_for_staging(&self, call: &'static str, driver: &Driver) {
@@ -99,7 +101,10 @@ impl Completion {
 
 /// A failure is reported by the queue's next call.
 fn wait_for_staging(call: &'static str, driver: &Driver, dependencies: &[Arc<Dependency>]) {
-    for staging in dependencies.iter().filter(|own| own.is_staging()) {
+    for staging in dependencies
+        .iter()
+        .filter(|dependency| dependency.is_staging())
+    {
         let _wait = driver.trace_wait(call);
         let _ = staging.wait();
     }

@@ -22,7 +22,7 @@ const HEAD: &str = r#"{"displayTimeUnit":"ns","traceEvents":["#;
 /// Each write replaces it, and ends with it again.
 const TAIL: &str = "\n]}\n";
 
-/// It stays open, so that a later context adds to it. The path is the variable's value.
+/// The file stays open, so that a later context adds to it. The path is the variable's value.
 static LATEST: Mutex<Option<(PathBuf, Arc<TraceFile>)>> = Mutex::new(None);
 
 /// A `tid` that equals a `pid` would be taken for a main thread.
@@ -158,7 +158,7 @@ fn is_taken(file: &File) -> bool {
     }
     const LOCK_EX: c_int = 2;
     const LOCK_NB: c_int = 4;
-    file.metadata().is_ok_and(|own| own.is_file())
+    file.metadata().is_ok_and(|metadata| metadata.is_file())
         && flock(file.as_raw_fd(), LOCK_EX | LOCK_NB) != 0
         && io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock
 }

@@ -118,7 +118,7 @@ impl Queues {
         let queue = find(&mut self.queues, id);
         // A command of the queue may turn out to have run at the same time.
         let mut row = 1;
-        while (queue.rows.get(row)).is_some_and(|own| own.free_from > times.start) {
+        while (queue.rows.get(row)).is_some_and(|row| row.free_from > times.start) {
             row += 1;
         }
         if row == queue.rows.len() {
@@ -180,14 +180,14 @@ impl Queues {
                 times => row.write(events, &sent.label, times.unwrap_or(sent.call)),
             }
         }
-        (self.queues).retain(|own| !own.is_closed || !own.in_flight.is_empty());
+        (self.queues).retain(|queue| !queue.is_closed || !queue.in_flight.is_empty());
         self.unseen = 0;
         now
     }
 }
 
 fn find(queues: &mut [TracedQueue], id: u32) -> &mut TracedQueue {
-    let found = queues.iter_mut().find(|own| own.rows[0].id == id);
+    let found = queues.iter_mut().find(|queue| queue.rows[0].id == id);
     found.expect("a queue is kept until its track is dropped")
 }
 
@@ -261,10 +261,10 @@ mod tests {
         let trace: serde_json::Value =
             serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
         let all = trace["traceEvents"].as_array().unwrap();
-        let tracks = Vec::from_iter(all.iter().filter(|own| own["args"]["name"] == "q"));
-        let found = all.iter().filter(|own| own["ph"] == "X").map(|event| {
+        let tracks = Vec::from_iter(all.iter().filter(|event| event["args"]["name"] == "q"));
+        let found = all.iter().filter(|event| event["ph"] == "X").map(|event| {
             assert_eq!(event["dur"], 2.0);
-            let row = tracks.iter().position(|own| own["tid"] == event["tid"]);
+            let row = tracks.iter().position(|track| track["tid"] == event["tid"]);
             row.unwrap()
         });
         assert_eq!(Vec::from_iter(found), [1, 2, 3, 1, 2]);

@@ -161,7 +161,9 @@ impl<'a> Mapping<'a> {
         // until the unmap, and the address is not used before the command has succeeded.
         let sent =
             unsafe { submit_with_event(self.call, &self.timeline, &mut [self.access()], command)? };
-        let mapped = result.get().map(|own| own.address.as_ptr().cast::<u8>());
+        let mapped = result
+            .get()
+            .map(|mapping| mapping.address.as_ptr().cast::<u8>());
         let start = mapped.or(region.as_svm().map(|bytes| bytes.cast()));
         if let Some(start) = start.filter(|_| needs_unmap) {
             self.has_mapped = true;

@@ -32,12 +32,12 @@ impl Transfers<'_> {
         timeline: Option<&Timeline>,
         send: impl FnOnce(HostRegion) -> Result<Completion>,
     ) -> Result<()> {
-        let (own, len) = (host.bytes.cast::<u8>(), host.bytes.len());
+        let (original, len) = (host.bytes.cast::<u8>(), host.bytes.len());
         let mut copy = zeroed_vec::<u8>(self.call, len)?;
         // A read into a box leaves the gaps between its rows as they are.
         if direction == Direction::ToDevice || host.grid.is_some() {
             // SAFETY: both have `len` bytes.
-            unsafe { own.copy_to_nonoverlapping(copy.as_mut_ptr(), len) };
+            unsafe { original.copy_to_nonoverlapping(copy.as_mut_ptr(), len) };
         }
         let bytes = ptr::slice_from_raw_parts_mut(copy.as_mut_ptr(), len);
         let sent = send(HostRegion { bytes, ..host })?;
@@ -47,7 +47,7 @@ impl Transfers<'_> {
         }
         if direction == Direction::ToHost {
             // SAFETY: both have `len` bytes, and nothing else refers to the caller's.
-            unsafe { own.copy_from_nonoverlapping(copy.as_ptr(), len) };
+            unsafe { original.copy_from_nonoverlapping(copy.as_ptr(), len) };
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use crate::util::overlap;
 pub(crate) struct HostRegion {
     /// From the first element to the last.
     pub(super) bytes: *mut [u8],
-    /// Their layout, which has the sides of the device's box. `None` if they have no gaps.
+    /// The bytes' layout, which has the sides of the device's box. `None` if they have no gaps.
     pub(super) grid: Option<Grid>,
 }
 
@@ -96,7 +96,8 @@ pub(super) enum CopyPlan<'a> {
 /// Plans a copy between equally long regions that are not empty. With `no_1d_arrays`, the driver
 /// cannot copy between a buffer and an array of 1D images.
 pub(super) fn copy<'a>(from: Region<'a>, to: Region<'a>, no_1d_arrays: bool) -> CopyPlan<'a> {
-    let is_1d_array = |own: Region<'_>| own.storage.image().is_some_and(ImageLayout::is_1d_array);
+    let is_1d_array =
+        |region: Region<'_>| region.storage.image().is_some_and(ImageLayout::is_1d_array);
     let avoids_buffers = no_1d_arrays && (is_1d_array(from) || is_1d_array(to));
     let (from, to) = without_aliases(from, to);
     match direct_copy(from, to) {
@@ -141,9 +142,9 @@ fn direct_copy<'a>(from: Region<'a>, to: Region<'a>) -> Option<Command<'a>> {
         let to = to.cast();
         Some(Command::CopySvm { from, to })
     } else {
-        let describe = |own: Region<'_>| {
-            let image = own.storage.image()?;
-            Some((image.format, image.shape.parts().0, own.grid.size))
+        let describe = |region: Region<'_>| {
+            let image = region.storage.image()?;
+            Some((image.format, image.shape.parts().0, region.grid.size))
         };
         let are_alike = describe(from)? == describe(to)?;
         let (from, to) = (from.as_pixels()?, to.as_pixels()?);

@@ -24,8 +24,8 @@ pub(super) struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    /// All that the verdict depends on, apart from the source. As part of the cache's key, it makes sure
-    /// that a program which is found there has passed this very comparison.
+    /// All that the verdict depends on, apart from the source. As part of the cache's key, it makes
+    /// sure that a program which is found there has passed this very comparison.
     pub(super) fn key(&self) -> String {
         let names = self.params().map(|param| Some(declared_name(param)));
         let Frame { before, after } = self.facts(names.collect()).frame();

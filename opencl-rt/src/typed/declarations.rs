@@ -50,7 +50,7 @@ pub enum Takes {
 #[derive(Clone, Copy)]
 pub struct Type {
     pub layout: &'static Layout,
-    /// Its last name as it is written there, or that of its elements.
+    /// The type's last name as it is written there, or that of its elements.
     pub spelling: &'static str,
 }
 

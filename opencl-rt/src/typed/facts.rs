@@ -198,8 +198,8 @@ impl Facts {
         });
     }
 
-    /// Says which fact is the first that does not compile, and what the compiler sees instead. `log` is
-    /// that of a build with the facts, whose source compiles without them.
+    /// Says which fact is the first that does not compile, and what the compiler sees instead.
+    /// `log` is that of a build with the facts, whose source compiles without them.
     pub(super) fn explain(&self, recipe: &Recipe<'_>, log: &str) -> Result<String> {
         let Some(Fact { subject, claim, .. }) =
             blamed(log).next().and_then(|index| self.list.get(index))

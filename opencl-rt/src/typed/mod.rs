@@ -1,4 +1,5 @@
-//! Building a program whose kernels are declared in Rust, from the files that the Rust program carries.
+//! Building a program whose kernels are declared in Rust, from the files that the Rust program
+//! carries.
 
 mod compare;
 pub(crate) mod declarations;

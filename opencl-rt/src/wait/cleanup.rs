@@ -52,11 +52,11 @@ impl Cleanup {
         self.0.sweep_at_next_tick();
     }
 
-    /// Drops the oldest things, up to the first whose command still runs. That keeps up with a loop
-    /// of transfers between two ticks, at a constant cost for each.
+    /// Drops the oldest things, up to the first whose command still runs. Such a sweep keeps up
+    /// with a loop of transfers between two ticks, at a constant cost for each.
     pub(crate) fn sweep_oldest(&self) {
         self.0.sweep(|pending| {
-            let ended = pending.iter().take_while(|own| has_ended(&own.event));
+            let ended = pending.iter().take_while(|entry| has_ended(&entry.event));
             pending.drain(..ended.count());
         });
     }

@@ -4,7 +4,8 @@
 //! it reconnects. So these waits can fail while the command still has its host memory.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, Weak, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::thread;
 use std::time::Duration;
 
 use crate::device::Device;
@@ -25,21 +26,25 @@ pub(crate) struct Connection {
     context: usize,
     /// With their names, which a lost device no longer tells.
     devices: Vec<(Device, String)>,
-    /// The name of the first device that was lost. It stays set, since a device that comes back
+    /// The name of the first device that was lost. The name stays, since a device that comes back
     /// may have forgotten the context.
     lost: OnceLock<String>,
 }
 
 impl Connection {
-    /// It covers the context's events for as long as it lives.
+    /// The connection covers the context's events for as long as it lives.
     pub(crate) fn new(context: &api::Context, devices: &[Device]) -> Arc<Self> {
         let this = Arc::new(Self {
             context: context.as_raw().addr(),
-            devices: Vec::from_iter(devices.iter().map(|own| (own.clone(), own.label()))),
+            devices: Vec::from_iter(
+                devices
+                    .iter()
+                    .map(|device| (device.clone(), device.label())),
+            ),
             lost: OnceLock::new(),
         });
         let mut all = lock(&ALL);
-        all.retain(|own| own.strong_count() > 0);
+        all.retain(|connection| connection.strong_count() > 0);
         all.push(Arc::downgrade(&this));
         HAS_ANY.store(true, Ordering::Relaxed);
         this
@@ -52,7 +57,8 @@ impl Connection {
             return None;
         }
         let context = api::get_event_info(event, info::EVENT_CONTEXT).ok()?.addr();
-        (lock(&ALL).iter().filter_map(Weak::upgrade)).find(|own| own.context == context)
+        (lock(&ALL).iter().filter_map(Weak::upgrade))
+            .find(|connection| connection.context == context)
     }
 
     /// Fails if a device has been lost.
@@ -73,22 +79,21 @@ impl Connection {
                  cannot be reached"
             );
             let error = api::Error::new(sys::CL_DEVICE_NOT_AVAILABLE, detail);
-            // This gives the code its name, as for any call of the slice form.
+            // `call` gives the code its name, as for any call of the slice form.
             api::__private::call("clGetDeviceInfo", api::__private::code_name, || Err(error))
         })
     }
 
     /// Returns once the command has ended, in success or failure. Its queue has been flushed.
     pub(crate) fn wait(&self, event: &api::Event) -> api::Result<()> {
-        // This end stays open, so that a callback that cannot be set leaves the interval.
-        let (sender, ended) = mpsc::channel();
-        let signal = sender.clone();
-        let signal = move |_: &api::Event, _| _ = signal.send(());
+        let waiter = thread::current();
+        let signal = move |_: &api::Event, _| waiter.unpark();
+        // If the callback cannot be set, the interval remains.
         // SAFETY: the callback makes no OpenCL call, and does not block.
         let _ = unsafe { api::set_event_callback(event, api::ExecutionStatus::COMPLETE, signal) };
         while !super::has_ended(event) {
             self.check()?;
-            let _ = ended.recv_timeout(INTERVAL);
+            thread::park_timeout(INTERVAL);
         }
         Ok(())
     }

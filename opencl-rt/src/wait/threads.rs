@@ -14,7 +14,7 @@ impl Threads {
     pub(crate) fn spawn(&self, work: Box<dyn FnOnce() + Send>) {
         let (work, ended) = (Arc::new(Mutex::new(Some(work))), Arc::new(OnceLock::new()));
         let mut threads = lock(&self.0);
-        threads.retain(|own| own.get().is_none());
+        threads.retain(|ended| ended.get().is_none());
         threads.push(ended.clone());
         drop(threads);
         let run = move || {

@@ -2,10 +2,11 @@
 //!
 //! A driver's callback only signals this thread: a waker is arbitrary code, which must not run
 //! where blocking calls are undefined. Callbacks also get lost (PoCL's for a failed command,
-//! Oclgrind's after completion), so the thread wakes every waiter at each tick. It ends when
+//! Oclgrind's after completion), so the thread wakes every waiter at each tick. The thread ends when
 //! nobody waits.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, DefaultHasher};
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -19,15 +20,15 @@ use crate::util::lock;
 const TICK: Duration = Duration::from_millis(20);
 
 struct Waiters {
-    /// Those to wake at the next tick, by the number of their [`Watch`].
-    waiting: BTreeMap<u64, Waker>,
-    /// Those whose callback has come, to wake at once.
+    /// The waiters to wake at the next tick, by the number of their [`Watch`].
+    waiting: HashMap<u64, Waker, BuildHasherDefault<DefaultHasher>>,
+    /// The waiters whose callback has come, to wake at once.
     due: Vec<Waker>,
     thread_runs: bool,
 }
 
 static WAITERS: Mutex<Waiters> = Mutex::new(Waiters {
-    waiting: BTreeMap::new(),
+    waiting: HashMap::with_hasher(BuildHasherDefault::new()),
     due: Vec::new(),
     thread_runs: false,
 });

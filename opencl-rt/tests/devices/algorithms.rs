@@ -64,7 +64,7 @@ fn orders<T: Number, V: Number>(special: &[T], compare: fn(&T, &T) -> Ordering) 
             .rev()
             .step_by(3)
             .zip(special)
-            .for_each(|(key, own)| *key = *own);
+            .for_each(|(key, value)| *key = *value);
         let (mut device, values) = (queue.upload(&keys)?, noise::<V>(len, false));
         let mut pairs = Vec::from_iter(keys.iter().copied().zip(values.iter().copied()));
         pairs.sort_by(|a, b| compare(&a.0, &b.0));
@@ -129,7 +129,7 @@ fn adds<T: Number>(
         let (x, y) = (input(len), input(len + 1));
         let mut running = vec![T::zeroed()];
         x.iter()
-            .for_each(|own| running.push(add(running[running.len() - 1], *own)));
+            .for_each(|value| running.push(add(running[running.len() - 1], *value)));
         let products = x.iter().zip(&y).map(|(a, b)| multiply(*a, *b));
         let (mut device, other) = (queue.upload(&x)?, queue.upload(&y[..len])?);
 
@@ -151,7 +151,7 @@ fn adds<T: Number>(
 fn small<T: From<u8>>(len: usize) -> Vec<T> {
     noise::<u32>(len, false)
         .into_iter()
-        .map(|own| T::from(own as u8 % 7))
+        .map(|value| T::from(value as u8 % 7))
         .collect()
 }
 

@@ -123,7 +123,7 @@ fn bad_ranges_and_lengths_are_errors() -> Outcome {
 #[test]
 fn memory_of_another_context_is_refused() -> Outcome {
     let queue = queue();
-    let (mut own, mut foreign) = (
+    let (mut native, mut foreign) = (
         queue.zeros::<u8>(4)?,
         builder().build()?.queue()?.zeros::<u8>(4)?,
     );
@@ -134,8 +134,8 @@ fn memory_of_another_context_is_refused() -> Outcome {
         "another context"
     );
     refused!(queue.fill(&mut foreign, 1), WrongContext);
-    refused!(queue.copy(&foreign, &mut own), WrongContext);
-    refused!(queue.copy(&own, &mut foreign), WrongContext);
+    refused!(queue.copy(&foreign, &mut native), WrongContext);
+    refused!(queue.copy(&native, &mut foreign), WrongContext);
     refused!(queue.map(&foreign), WrongContext);
     refused!(queue.write_async(&mut foreign, vec![0; 4]), WrongContext);
     Ok(())

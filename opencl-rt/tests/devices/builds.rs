@@ -95,12 +95,12 @@ fn an_unknown_kernel_is_told_with_those_that_exist() -> Outcome {
 #[test]
 fn files_build_as_people_save_them() -> Outcome {
     let root = tempfile::tempdir()?;
-    let (own, library) = (
+    let (kernels, library) = (
         root.path().join("my kernels"),
         root.path().join("it's a library"),
     );
     for (dir, name, text) in [
-        (&own, "near.h", "\u{FEFF}#define NEAR 20"),
+        (&kernels, "near.h", "\u{FEFF}#define NEAR 20"),
         (&library, "far.h", "#define FAR 300\r\n"),
     ] {
         fs::create_dir(dir)?;
@@ -115,9 +115,9 @@ fn files_build_as_people_save_them() -> Outcome {
         [0xFF, 0xFE].into_iter().chain(utf16).collect(),
     ];
     for bytes in encodings {
-        fs::write(own.join("main.cl"), bytes)?;
+        fs::write(kernels.join("main.cl"), bytes)?;
         let builder = UNCACHED
-            .program_from_file(own.join("main.cl"))
+            .program_from_file(kernels.join("main.cl"))
             .include_dir(&library)
             .option("-D ONE=1");
         let program = builder

@@ -68,7 +68,7 @@ fn a_refused_size_names_the_one_rule_that_it_broke() -> Outcome {
             panic!("{rule}: {result:?}");
         };
         assert_eq!(
-            Vec::from_iter(rules.into_iter().filter(|own| reason.contains(own))),
+            Vec::from_iter(rules.into_iter().filter(|rule| reason.contains(rule))),
             [rule],
             "{reason}"
         );
@@ -121,8 +121,8 @@ fn defines_keep<T: Scalar>(values: &[T]) -> Outcome {
     let program = values
         .iter()
         .enumerate()
-        .fold(CONTEXT.program(source), |own, (at, value)| {
-            own.define_typed(format!("X{at}"), *value)
+        .fold(CONTEXT.program(source), |program, (at, value)| {
+            program.define_typed(format!("X{at}"), *value)
         });
     let out = queue.zeros::<T>(values.len())?;
     // SAFETY: there is an element per value.

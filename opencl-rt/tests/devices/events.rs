@@ -139,7 +139,7 @@ fn waits_in_progress_see_how_the_event_ends() -> Outcome {
                 scope.spawn(|| first.finish().map(|()| vec![3; 4])),
             ];
             std::thread::sleep(Duration::from_millis(50));
-            // Those waits hold no lock that this call needs.
+            // The other threads' waits hold no lock that this call needs.
             first.copy(&buffer, &mut spare)?;
             if succeeds {
                 user.complete()?

@@ -65,11 +65,11 @@ fn a_header_may_have_any_relative_name() -> Outcome {
     if role().is_none() {
         // No file of such a name may appear outside the temporary folder, or stay behind.
         let root = tempfile::tempdir()?;
-        let own = root.path().join("a/b/driver");
-        fs::create_dir_all(&own)?;
+        let driver_dir = root.path().join("a/b/driver");
+        fs::create_dir_all(&driver_dir)?;
         passes(
             again("contained")
-                .env("POCL_CACHE_DIR", &own)
+                .env("POCL_CACHE_DIR", &driver_dir)
                 .env("TMPDIR", root.path()),
         );
         let count = |path: &str| fs::read_dir(root.path().join(path)).unwrap().count();

@@ -108,7 +108,7 @@ fn mistakes_with_images_are_errors() -> Outcome {
         formats.contains(&format)
             && formats
                 .iter()
-                .all(|own| own.channel_type == ChannelType::FLOAT)
+                .all(|format| format.channel_type == ChannelType::FLOAT)
     );
     refused!(
         Image::<f32>::zeros(&queue, shape, format),

@@ -166,11 +166,11 @@ fn two_closures_that_want_each_others_memory_do_not_hang() -> Outcome {
     let queue = queue();
     let buffers = [queue.zeros::<u32>(1)?, queue.zeros(1)?];
     let step = Barrier::new(2);
-    let want_other = |own: usize| {
-        let mut alias = buffers[own].sub_buffer(..).unwrap();
+    let want_other = |index: usize| {
+        let mut alias = buffers[index].sub_buffer(..).unwrap();
         let body = |_, _| {
             step.wait();
-            let outcome = queue.download(&buffers[1 - own]);
+            let outcome = queue.download(&buffers[1 - index]);
             step.wait();
             outcome
         };

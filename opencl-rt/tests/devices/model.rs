@@ -220,10 +220,10 @@ fn racing_threads_agree_with_their_models() {
         |program, steps| {
             let (worlds, start) = (World::sharing(program, THREADS)?, Barrier::new(THREADS));
             let run = |(index, mut world): (usize, World)| {
-                let mut own = steps.to_vec();
-                own.rotate_left(index * steps.len() / THREADS);
+                let mut rotated = steps.to_vec();
+                rotated.rotate_left(index * steps.len() / THREADS);
                 start.wait();
-                own.iter().try_for_each(|step| world.apply(step))?;
+                rotated.iter().try_for_each(|step| world.apply(step))?;
                 world.check()
             };
             std::thread::scope(|scope| {
@@ -245,12 +245,13 @@ fn racing_threads_lose_no_update() -> Outcome {
     let shared = queue();
     let (ones, total) = (shared.upload(&[1u32; LEN])?, shared.zeros::<u32>(LEN)?);
     let race = |thread: usize| -> opencl_rt::Result<()> {
-        let (own, mut mix_in, mut alias) = (queue(), kernel("mix_in"), ones.sub_buffer(..)?);
+        let (private_queue, mut mix_in, mut alias) =
+            (queue(), kernel("mix_in"), ones.sub_buffer(..)?);
         for round in 0..150 {
             let queue = if (thread + round).is_multiple_of(3) {
                 &shared
             } else {
-                &own
+                &private_queue
             };
             // SAFETY: both buffers have an element per work-item.
             unsafe { mix_in.launch(queue, NdRange::new(LEN).local(8), (1u32, &ones, &total))? };

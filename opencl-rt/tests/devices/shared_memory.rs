@@ -23,7 +23,7 @@ fn svm_of_each_kind_works_as_a_buffer_does() -> Outcome {
         other.map_mut(&mut to.slice_mut(2..)?)?[1] = 5;
         // SAFETY: both arrays have an element per work-item.
         unsafe { mix_in.launch(&queue, 4, (2u32, &from, &mut to))? };
-        // Its memory is not freed under the kernel.
+        // The array's memory is not freed under the kernel.
         drop(from);
         assert_eq!(*other.map(&to)?, [1, 0x0202, 0x0203, 14]);
 

@@ -229,7 +229,7 @@ fn elements_are_read_written_moved_and_added() -> Outcome {
     }
     let queue = queue();
     let mut buffer = queue.upload(&[[1u8; 3], [2; 3], [3; 3], [4; 3]])?;
-    let firsts = |all: Vec<[u8; 3]>| Vec::from_iter(all.into_iter().map(|own| own[0]));
+    let firsts = |all: Vec<[u8; 3]>| Vec::from_iter(all.into_iter().map(|triple| triple[0]));
     let copy = queue.duplicate(&buffer.slice(1..)?)?;
     queue.write_at(&mut buffer.slice_mut(1..)?, 2, [7, 8, 9])?;
     assert_eq!((last(&buffer)?, last(&copy)?), ([7, 8, 9], [4; 3]));

@@ -111,15 +111,17 @@ fn chunks_are_pinned_only_once_they_pay_off() -> Outcome {
 fn threads_share_the_chunks() -> Outcome {
     let (context, data) = (staging_context(), pattern(300_000));
     let round_trips = |skip: usize| -> opencl_rt::Result<()> {
-        let (queue, own) = (context.queue()?, &data[skip..]);
+        let (queue, part) = (context.queue()?, &data[skip..]);
         for _ in 0..10 {
-            assert!(queue.download(&queue.upload(own)?)? == own);
+            assert!(queue.download(&queue.upload(part)?)? == part);
         }
         Ok(())
     };
     thread::scope(|scope| {
         let threads = Vec::from_iter((0..9).map(|skip| scope.spawn(move || round_trips(skip))));
-        threads.into_iter().try_for_each(|own| own.join().unwrap())
+        threads
+            .into_iter()
+            .try_for_each(|thread| thread.join().unwrap())
     })?;
     assert!(context.trim() < 32 << 20);
     Ok(())

@@ -53,7 +53,7 @@ pub fn driver_is(name: &str) -> bool {
 pub fn has_fault(fault: Fault) -> bool {
     let raw = DEVICE.platform().unwrap().as_raw();
     let mut platforms = api::get_platform_ids().unwrap().into_iter();
-    let platform = platforms.find(|own| own.as_raw() == raw).unwrap();
+    let platform = platforms.find(|platform| platform.as_raw() == raw).unwrap();
     Faults::of(&platform).unwrap().has(fault)
 }
 

@@ -44,24 +44,29 @@ impl Trace {
     fn read(path: &Path) -> Self {
         let trace: Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
         let all = trace["traceEvents"].as_array().unwrap();
-        let tracks = Vec::from_iter(all.iter().filter(|own| own["name"] == "thread_name"));
-        let mut spans = Vec::from_iter(all.iter().filter(|own| own["ph"] == "X").map(|event| {
-            let nanos = |key: &str| (event[key].as_f64().unwrap() * 1000.0).round() as u64;
-            let is_own = |own: &&&Value| own["pid"] == event["pid"] && own["tid"] == event["tid"];
-            let track = &tracks.iter().find(is_own).unwrap()["args"]["name"];
-            Span {
-                name: event["name"].as_str().unwrap().into(),
-                track: (
-                    event["tid"].as_u64().unwrap(),
-                    track.as_str().unwrap().into(),
-                ),
-                start: nanos("ts"),
-                end: nanos("ts") + nanos("dur"),
-                args: event["args"].clone(),
-            }
-        }));
-        spans.sort_by_key(|own| (own.track.0, own.start, own.end));
-        for pair in spans.windows(2).filter(|own| own[0].track == own[1].track) {
+        let tracks = Vec::from_iter(all.iter().filter(|event| event["name"] == "thread_name"));
+        let mut spans =
+            Vec::from_iter(all.iter().filter(|event| event["ph"] == "X").map(|event| {
+                let nanos = |key: &str| (event[key].as_f64().unwrap() * 1000.0).round() as u64;
+                let is_its_track =
+                    |track: &&&Value| track["pid"] == event["pid"] && track["tid"] == event["tid"];
+                let track = &tracks.iter().find(is_its_track).unwrap()["args"]["name"];
+                Span {
+                    name: event["name"].as_str().unwrap().into(),
+                    track: (
+                        event["tid"].as_u64().unwrap(),
+                        track.as_str().unwrap().into(),
+                    ),
+                    start: nanos("ts"),
+                    end: nanos("ts") + nanos("dur"),
+                    args: event["args"].clone(),
+                }
+            }));
+        spans.sort_by_key(|span| (span.track.0, span.start, span.end));
+        for pair in spans
+            .windows(2)
+            .filter(|pair| pair[0].track == pair[1].track)
+        {
             let is_nested = pair[1].end <= pair[0].end || pair[0].start == pair[1].start;
             assert!(pair[0].end <= pair[1].start || is_nested, "{pair:?}");
         }
@@ -69,7 +74,7 @@ impl Trace {
     }
 
     fn all(&self, name: &str) -> Vec<&Span> {
-        self.spans.iter().filter(|own| own.name == name).collect()
+        self.spans.iter().filter(|span| span.name == name).collect()
     }
 
     #[track_caller]
@@ -130,11 +135,11 @@ fn commands_builds_and_waits_are_on_one_clock() -> Outcome {
     assert_eq!(u128::from(add.end - add.start), duration.as_nanos());
     let on = |number| format!("queue {number} on {}", DEVICE.name().unwrap());
     assert_eq!(
-        [write, add, read].map(|own| own.track.1.clone()),
+        [write, add, read].map(|span| span.track.1.clone()),
         [1, 2, 1].map(on)
     );
     assert_eq!(build.track, finish.track);
-    // These are causes and their effects, so no speed is assumed.
+    // The pairs are causes and their effects, so no speed is assumed.
     let times = [
         build.end,
         write.start,
@@ -146,7 +151,7 @@ fn commands_builds_and_waits_are_on_one_clock() -> Outcome {
     ];
     assert!(times.is_sorted(), "{:#?}", trace.spans);
     if has_fault(Fault::HangsWhenDeviceIsLost) {
-        // There the runtime enqueues the write, and then waits for it.
+        // On such a driver the runtime enqueues the write, and then waits for it.
         assert!(write.end <= trace.one("wait in Queue::upload").end);
     } else {
         assert!(trace.one("wait for write").start <= write.end);
@@ -337,7 +342,7 @@ fn a_child_process_gets_a_file_of_its_own() -> Outcome {
     queue.finish()?;
     passes(&mut again("child"));
     let mut files =
-        Vec::from_iter(fs::read_dir(path.parent().unwrap())?.map(|own| own.unwrap().path()));
+        Vec::from_iter(fs::read_dir(path.parent().unwrap())?.map(|entry| entry.unwrap().path()));
     files.sort();
     let counts = files.iter().map(|file| {
         let trace = Trace::read(file);

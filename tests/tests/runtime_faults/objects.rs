@@ -62,7 +62,7 @@ fn a_transfer_goes_through_its_sub_buffer_unless_it_also_uses_an_overlapping_one
     let step = queue.device().info(info::DEVICE_MEM_BASE_ADDR_ALIGN)? as usize / 8;
     let mut parent = queue.zeros::<u8>(2 * step)?;
     let (low, mut high) = (parent.sub_buffer(..step)?, parent.sub_buffer(step..)?);
-    let [parent_at, low_at, high_at] = [&parent, &low, &high].map(|own| own.as_raw() as u64);
+    let [parent_at, low_at, high_at] = [&parent, &low, &high].map(|buffer| buffer.as_raw() as u64);
     let (sender, seen) = channel();
     session.hook(move |call| {
         let objects = ["buffer", "src_buffer", "dst_buffer"]
@@ -144,7 +144,7 @@ fn sub_buffers_can_be_released_between_commands_without_a_wait() -> Result<()> {
     let owned = parent.sub_buffer(..1000)?;
     queue.finish()?;
     session.take_calls();
-    let count = |calls: &[&str], name| calls.iter().filter(|own| **own == name).count();
+    let count = |calls: &[&str], name| calls.iter().filter(|called| **called == name).count();
     for len in 1..=300 {
         drop(parent.sub_buffer(..len)?);
     }

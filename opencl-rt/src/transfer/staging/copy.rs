@@ -131,7 +131,7 @@ impl Progress {
                 self.ended.notify_one();
             }
         }
-        lock(&CREW).copies.retain(|own| !ptr::eq(&**own, self));
+        lock(&CREW).copies.retain(|copy| !ptr::eq(&**copy, self));
     }
 }
 

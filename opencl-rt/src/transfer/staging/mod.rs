@@ -30,7 +30,7 @@ use copy::{ChunkCopy, Copying};
 pub(crate) const DEFAULT_THRESHOLD: usize = 16 << 20;
 /// Even a small transfer has this many pieces, so that copying and the bus overlap.
 const MIN_PIECES: usize = 8;
-/// What a thread copies at a time. It is small, so that all threads work on the oldest piece.
+/// What a thread copies at a time. A small size, so that all threads work on the oldest piece.
 const SHARE: usize = 128 << 10;
 
 impl Transfers<'_> {

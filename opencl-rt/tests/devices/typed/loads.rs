@@ -210,8 +210,9 @@ fn a_typedef_cannot_pass_for_a_type_that_the_language_lacks() {
 #[test]
 fn defines_given_at_load_replace_the_generated_ones() -> Outcome {
     let queue = queue();
-    let kernels =
-        shapes::Kernels::with_options(&CONTEXT, |own| own.define("TILE", 2).option("-Werror"))?;
+    let kernels = shapes::Kernels::with_options(&CONTEXT, |program| {
+        program.define("TILE", 2).option("-Werror")
+    })?;
     let mut out = queue.zeros(4)?;
     // SAFETY: the kernel writes one element per work-item.
     unsafe { kernels.tile_size(&queue, 4, &mut out)? };
@@ -221,8 +222,8 @@ fn defines_given_at_load_replace_the_generated_ones() -> Outcome {
 
 #[test]
 fn a_compile_error_names_the_users_file_and_line() {
-    let log = |name, value| match shapes::Kernels::with_options(&CONTEXT, |own| {
-        own.define(name, value)
+    let log = |name, value| match shapes::Kernels::with_options(&CONTEXT, |program| {
+        program.define(name, value)
     }) {
         Err(Error::Build { log, .. }) => log,
         other => panic!("{other:?}"),

@@ -8,17 +8,17 @@ typedef struct node {
 } Node;
 
 kernel void produce(write_only pipe packet packets, write_only pipe uint numbers) {
-    packet own = { get_global_id(0), 2 };
+    packet item = { get_global_id(0), 2 };
     uint one = 1;
-    write_pipe(packets, &own);
+    write_pipe(packets, &item);
     write_pipe(numbers, &one);
 }
 
 kernel void consume(read_only pipe packet packets, read_only pipe uint numbers, global atomic_int *total) {
-    packet own;
+    packet item;
     uint one;
-    if (read_pipe(packets, &own) == 0 && read_pipe(numbers, &one) == 0)
-        atomic_fetch_add(total, own.value * own.weight + (int)one);
+    if (read_pipe(packets, &item) == 0 && read_pipe(numbers, &one) == 0)
+        atomic_fetch_add(total, item.value * item.weight + (int)one);
 }
 
 // rust: range(1), indirect
