@@ -14,7 +14,7 @@ const VARIABLE: &str = "OPENCL_RT_FAST_PATHS";
 #[non_exhaustive]
 pub enum FastPath {
     /// `launch`: an argument that has not changed since the kernel's last launch is not set again,
-    /// and a launch like the last one does not repeat its checks.
+    /// and a launch or a small transfer that is like the last one does not repeat its checks.
     Launch,
     /// `pinned`: [`Pinned`](crate::Pinned) memory comes from the driver. Off, it is ordinary memory.
     Pinned,
@@ -46,6 +46,7 @@ impl Switches {
         self.0[path as usize] = Some(on);
     }
 
+    #[inline]
     pub(crate) fn get(&self, path: FastPath) -> Option<bool> {
         self.0[path as usize]
     }

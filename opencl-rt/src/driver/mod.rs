@@ -124,6 +124,7 @@ impl Driver {
     }
 
     /// Whether a fast path is on, for any of the devices.
+    #[inline]
     pub(crate) fn uses(&self, path: FastPath) -> bool {
         match path {
             FastPath::Staging => self.limits.iter().any(|limits| limits.stages_transfers),

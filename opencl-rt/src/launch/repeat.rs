@@ -36,11 +36,19 @@ impl Launcher {
         let (true, Ok((range, 1..))) = (is_like_last, range.checked(&self.required_size)) else {
             return take_slow_path();
         };
-        let locks = args.try_map(
+        let locks = args.try_each(
             #[inline(always)]
             // SAFETY: the caller vouches for what the earlier check could not know.
-            |index, value| unsafe {
-                rebind(&self.raw, index, &mut self.slots[index], value, timeline)
+            |index, value, lock| unsafe {
+                rebind(
+                    &self.raw,
+                    index,
+                    &mut self.slots[index],
+                    value,
+                    timeline,
+                    lock,
+                )
+                .is_some()
             },
         )?;
         if timeline.needs_check() || timeline.is_window_full() {
@@ -53,7 +61,7 @@ impl Launcher {
     }
 }
 
-/// Sets an argument of the type that the slot has accepted, and returns the lock on its memory.
+/// Sets an argument of the type that the slot has accepted, and puts its memory's lock in `lock`.
 ///
 /// # Safety
 ///
@@ -65,17 +73,15 @@ unsafe fn rebind<'a>(
     slot: &mut Slot,
     value: Value<'a>,
     timeline: &Arc<Timeline>,
-) -> Option<Option<MutexGuard<'a, Usage>>> {
+    lock: &mut Option<MutexGuard<'a, Usage>>,
+) -> Option<()> {
     if slot.accepted != value.class() {
         return take_slow_path();
     }
-    let lock = match value.object() {
-        Some(object) => Some(try_lock_repeat(
-            timeline,
-            &Access::to_object(object, slot.writes),
-        )?),
-        None => None,
-    };
+    if let Some(object) = value.object() {
+        let access = Access::to_object(object, slot.writes);
+        *lock = Some(try_lock_repeat(timeline, &access)?);
+    }
     let identity = value.identity();
     if identity.is_none() || slot.bound != identity {
         // SAFETY: the caller's promise is the same.
@@ -94,5 +100,5 @@ unsafe fn rebind<'a>(
         }
         slot.bound = identity;
     }
-    Some(lock)
+    Some(())
 }

@@ -18,11 +18,12 @@ pub trait List {
         self.values().as_ref().len()
     }
 
-    /// Keeps what `each` makes of every index and value. Only tuples can, without allocating.
+    /// Gives `each` every index and value, and a place to keep something, until it returns false. The
+    /// result holds what was kept. Only tuples can do this without allocating.
     #[doc(hidden)]
-    fn try_map<'a, T>(
+    fn try_each<'a, T>(
         &'a self,
-        _each: impl FnMut(usize, Value<'a>) -> Option<T>,
+        _each: impl FnMut(usize, Value<'a>, &mut Option<T>) -> bool,
     ) -> Option<impl Sized> {
         (self.count() == 0).then_some(())
     }

@@ -135,15 +135,16 @@ macro_rules! tuples {
                 $position + 1
             }
 
+            // With a `?` for each argument, these would take a fifth of the crate's type checking.
             #[inline]
-            fn try_map<'a, T>(
+            fn try_each<'a, T>(
                 &'a self,
-                mut each: impl FnMut(usize, Value<'a>) -> Option<T>,
+                mut each: impl FnMut(usize, Value<'a>, &mut Option<T>) -> bool,
             ) -> Option<impl Sized> {
-                Some((
-                    $(each($index, self.$index.value())?,)*
-                    each($position, self.$position.value())?,
-                ))
+                let mut kept = [const { None }; $position + 1];
+                let succeeded = $(each($index, self.$index.value(), &mut kept[$index]) &&)*
+                    each($position, self.$position.value(), &mut kept[$position]);
+                succeeded.then_some(kept)
             }
         }
         tuples!([$($name $index)* $next $position] $($rest)*);

@@ -4,6 +4,7 @@ use super::Transfers;
 use super::plan::{self, HostRegion};
 use crate::alloc::{Grid, Region, zeroed_vec};
 use crate::command::{Command, Direction, Transfer};
+use crate::driver::FastPath;
 use crate::error::{During, Error, Result};
 use crate::submit::{Access, HostWork, Submission};
 use crate::util::take_slow_path;
@@ -128,12 +129,11 @@ impl Transfers<'_> {
         plain: Option<Transfer<'_>>,
     ) -> Option<Result<()>> {
         let small = 1..self.allocator.chunks.threshold;
-        if !self.timeline.driver.uses(crate::driver::FastPath::Launch) {
-            return None;
-        }
         match plain {
             Some(transfer)
-                if small.contains(&transfer.host.len()) && self.prefers_blocking_call() =>
+                if small.contains(&transfer.host.len())
+                    && self.timeline.driver.uses(FastPath::Launch)
+                    && self.prefers_blocking_call() =>
             {
                 let work = HostWork::try_repeat(self.timeline, access)?;
                 // SAFETY: the caller's promise is the same.

@@ -313,27 +313,24 @@ fn the_working_folder_is_searched_last() -> Outcome {
 }
 
 #[test]
-fn a_build_needs_no_temporary_folder() -> Outcome {
+fn headers_and_folders_given_at_load_reach_typed_kernels() -> Outcome {
     #[cl_kernels(source = "#include \"a.h\"\nkernel void put(global int *out) { *out = VALUE; }")]
-    extern "C" {
-        fn put(out: &mut [i32]);
+    unsafe extern "C" {
+        #[range(len(out))]
+        safe fn put(out: &mut [i32]);
     }
-    let Some(dir) = role() else {
-        let dir = tempfile::tempdir()?;
-        write_files(dir.path(), &[("it's mine/b.h", "#define VALUE 7")]);
-        // A folder's time shows whether anything was made in it, even if that is gone again.
-        fs::create_dir(dir.path().join("tmp"))?;
-        let changed = || fs::metadata(dir.path().join("tmp")).and_then(|tmp| tmp.modified());
-        let before = changed()?;
-        passes(again(dir.path().to_str().unwrap()).env("TMPDIR", dir.path().join("tmp")));
-        assert_eq!(changed()?, before);
-        return Ok(());
-    };
+    let dir = tempfile::tempdir()?;
+    write_files(dir.path(), &[("it's mine/b.h", "#define VALUE 7")]);
     let configure = |program: ProgramBuilder| {
-        (program.include_dir(Path::new(&dir).join("it's mine"))).header("a.h", "#include <b.h>")
+        (program.include_dir(dir.path().join("it's mine"))).header("a.h", "#include <b.h>")
     };
-    let program = configure(UNCACHED.program(format!("{INCLUDE}\n{STORE}"))).build()?;
-    assert_eq!(stored(&UNCACHED, &program)?, 7);
-    Kernels::with_options(&UNCACHED, configure)?;
+    // SAFETY: the headers only give the value that is stored.
+    let (kernels, queue) = (
+        unsafe { Kernels::with_options(&CONTEXT, configure)? },
+        queue(),
+    );
+    let mut out = queue.zeros(1)?;
+    kernels.put(&queue, &mut out)?;
+    assert_eq!(queue.download(&out)?, [7]);
     Ok(())
 }

@@ -40,6 +40,25 @@ fn repeated_launches_and_small_transfers_skip_the_scheduler() -> Outcome {
 }
 
 #[test]
+fn no_command_takes_a_short_path_that_is_switched_off() -> Outcome {
+    let context = builder().fast_path(FastPath::Launch, false).build()?;
+    let (queue, mut mix_in) = (
+        context.queue()?,
+        context.program(SOURCE).build()?.kernel("mix_in")?,
+    );
+    let (mut term, total) = (queue.upload(&[1u32])?, queue.upload(&[0u32])?);
+    let (before, mut found) = (scheduled(&queue), [0]);
+    for value in 0..10 {
+        queue.write(&mut term, &[value])?;
+        // SAFETY: one work-item touches one element.
+        unsafe { mix_in.launch(&queue, 1, (1u32, &term, &total))? };
+        queue.read(&total, &mut found)?;
+    }
+    assert_eq!((found, scheduled(&queue) - before), ([45], 30));
+    Ok(())
+}
+
+#[test]
 fn a_repeated_launch_is_still_checked() -> Outcome {
     let (queue, mut mix_in) = set_up()?;
     let foreign_queue = builder().build()?.queue()?;
