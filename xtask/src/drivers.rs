@@ -75,8 +75,13 @@ fn vendors() -> Result<PathBuf> {
 
 fn register(vendors: &Path, name: &str, library: &Path) -> Result {
     fs::create_dir_all(vendors)?;
+    let file = vendors.join(format!("{name}.icd"));
     let line = format!("{}\n", library.display());
-    Ok(fs::write(vendors.join(format!("{name}.icd")), line)?)
+    // Another part's tests may be reading the file.
+    if !fs::read_to_string(&file).is_ok_and(|present| present == line) {
+        fs::write(file, line)?;
+    }
+    Ok(())
 }
 
 /// Both must be installed already.

@@ -30,9 +30,6 @@ const OCLGRIND_REPORTS: [&str; 8] = [
     "OCLGRIND FATAL ERROR",
 ];
 
-/// The ends of the lines that are not shown: a test that passed, and clang's count of its messages.
-const NOISE: [&str; 2] = [" ... ok\n", " generated.\n"];
-
 pub fn quick_tests() -> Result {
     let start = Instant::now();
     let step = |name| say(format!("[{:>4} s] {name}", start.elapsed().as_secs()));
@@ -65,7 +62,7 @@ pub fn cargo_test(mut cargo: Command, driver: &Driver) -> Result<String> {
     let mut output = String::new();
     for line in BufReader::new(reader).split(b'\n') {
         let line = String::from_utf8_lossy(&line?).into_owned() + "\n";
-        if line != "\n" && !NOISE.iter().any(|end| line.ends_with(end)) {
+        if !is_noise(line.trim_end()) {
             print!("{line}");
         }
         output += &line;
@@ -73,7 +70,7 @@ pub fn cargo_test(mut cargo: Command, driver: &Driver) -> Result<String> {
     let status = child.wait()?;
     if !status.success() {
         // Cargo's own summary names only the programs.
-        let failed = output.lines().filter(|line| line.ends_with(" ... FAILED"));
+        let failed = output.lines().filter(|line| line.contains("panicked at"));
         let failed = String::from_iter(failed.map(|line| format!("\n  {line}")));
         return Err(format!("the tests on {} failed ({status}){failed}", driver.label).into());
     }
@@ -82,6 +79,12 @@ pub fn cargo_test(mut cargo: Command, driver: &Driver) -> Result<String> {
         Some(line) if driver.label == "oclgrind" => Err(format!("Oclgrind reports: {line}").into()),
         _ => Ok(output),
     }
+}
+
+/// Whether a line only says that a test passed, or how many messages clang had.
+fn is_noise(line: &str) -> bool {
+    let is_count = line.starts_with(char::is_numeric) && line.ends_with(" generated.");
+    is_count || line.is_empty() || line == "ok" || line.ends_with(" ... ok")
 }
 
 #[cfg(all(test, target_os = "linux"))]
@@ -100,7 +103,7 @@ mod tests {
         let report = "echo Invalid read";
         assert_eq!(outcome("portable", report), "Invalid read\n");
         assert!(outcome("oclgrind", report).starts_with("error: Oclgrind reports"));
-        let failure = outcome("portable", "echo test a ... FAILED; exit 3");
-        assert!(failure.ends_with("(exit status: 3)\n  test a ... FAILED"));
+        let failure = outcome("portable", "echo a panicked at b; exit 3");
+        assert!(failure.ends_with("(exit status: 3)\n  a panicked at b"));
     }
 }

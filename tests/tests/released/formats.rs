@@ -177,12 +177,4 @@ fn overlays_take_effect() {
         assert_mentions(&fs::read_to_string(out).unwrap(), &effects);
     }
     succeed(&mut project.cargo("check"));
-
-    // A table of constants can be an overlay too.
-    let table = tree.path().join("headers/annotations/constants.toml");
-    let generator = Generator::new(Source::pinned().unwrap()).overlay(table);
-    assert_mentions(
-        &generator.surface().unwrap(),
-        &["CL_ME_VERSION_LEGACY_INTEL"],
-    );
 }

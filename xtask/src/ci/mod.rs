@@ -7,6 +7,7 @@ mod remote;
 mod wine;
 
 use std::fs::{self, File};
+use std::sync::Mutex;
 use std::{env, thread};
 
 use clap::ValueEnum;
@@ -15,7 +16,7 @@ pub use self::isolated::Isolated;
 use self::oldest_rust::Toolchain;
 use crate::cost::measure;
 use crate::drivers::{self, Driver};
-use crate::packages::{self, GCC, MESA_LIBRARIES, NAMESPACES, WINE};
+use crate::packages::{MESA_LIBRARIES, NAMESPACES, WINE};
 use crate::shell::{command, is_debian_12, say, target_folder};
 use crate::test::workspace_tests;
 use crate::{Result, generate, headers, setup, skips};
@@ -66,9 +67,9 @@ use Part::*;
 /// The device tests go first, since they often leave a core idle for the builds to fill. The parts
 /// of the second lane share one target folder, so they would only wait for each other.
 const LANES: [(u8, &[Part]); 3] = [
-    (0, &[NoFastPaths, Intel, Oclgrind, Rusticl, Pocl7, Remote]),
+    (0, &[Intel, NoFastPaths, Oclgrind, Rusticl, Pocl7, Remote]),
     (5, &[Headers, Released, Projects, Packages, Messages]),
-    (5, &[Wine, Update, Lints, OldestRust, Targets]),
+    (5, &[Targets, Wine, Update, Lints, OldestRust]),
 ];
 
 impl Part {
@@ -77,19 +78,23 @@ impl Part {
         value.get_name().into()
     }
 
-    /// Installs what several parts may need, which they must not do side by side.
+    /// Installs what several parts may need.
     fn set_up(self) -> Result {
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let is_portable = ![Rusticl, Pocl7, Remote, Wine, OldestRust, Targets].contains(&self);
         if !(is_portable || cfg!(target_arch = "x86_64") && is_debian_12()) {
             return Err(format!("`{}` needs Debian 12 for x86-64", self.name()).into());
         }
+        if [Lints, OldestRust, Targets].contains(&self) {
+            return Ok(());
+        }
+        let _turn = ONE_AT_A_TIME.lock();
         match self {
-            Lints | OldestRust | Targets => packages::ensure(&[GCC]),
-            NoFastPaths | Oclgrind | Pocl7 | Messages => setup::from_debian(&[]),
             Rusticl => setup::from_debian(&[MESA_LIBRARIES]),
             Remote => setup::from_debian(&[NAMESPACES]),
             Wine => setup::from_debian(&[NAMESPACES, WINE]),
             Intel | Headers | Released | Projects | Packages | Update => setup::everything(),
+            _ => setup::from_debian(&[]),
         }
     }
 
@@ -131,6 +136,7 @@ impl Part {
     /// Runs the part in a process of its own, and shows its output in one piece when it ends.
     /// Returns its line for the summary.
     fn run_logged(self, niceness: u8) -> Result<String> {
+        self.set_up()?;
         let (name, mut xtask) = (self.name(), command(&format!("nice -n {niceness}")));
         let path = target_folder().join(format!("ci-{name}.log"));
         say(format!("started `{name}`, which writes {}", path.display()));
@@ -148,9 +154,8 @@ impl Part {
 /// Runs the `chosen` parts, or all if there are none. A failure does not keep the others from running.
 pub fn run_parts(chosen: &[Part]) -> Result {
     let is_chosen = |part: &&Part| chosen.is_empty() || chosen.contains(part);
-    let parts = Vec::from_iter(Part::value_variants().iter().filter(is_chosen));
-    parts.iter().try_for_each(|part| part.set_up())?;
-    if let [part] = parts[..] {
+    if let [part] = chosen {
+        part.set_up()?;
         return part.run();
     }
     let run_lane = |(niceness, lane): (u8, &[Part])| {

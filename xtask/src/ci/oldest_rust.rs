@@ -11,7 +11,8 @@ const VERSION: &str = env!("CARGO_PKG_RUST_VERSION");
 
 /// Systems that people develop on, so the generator is checked for them too.
 const DESKTOPS: [&str; 2] = ["aarch64-apple-darwin", "i686-pc-windows-msvc"];
-const OTHER_TARGETS: [&str; 2] = ["aarch64-linux-android", "armv7-unknown-linux-gnueabihf"];
+/// Android, and a Unix with 32 bits, in one.
+const ANDROID: &str = "armv7-linux-androideabi";
 
 pub struct Toolchain(PathBuf);
 
@@ -35,7 +36,7 @@ impl Toolchain {
         };
         let runtime = "--package opencl-rt --package opencl-rt-sys";
         check(&DESKTOPS, &format!("{runtime} --package opencl-sys-gen"))?;
-        check(&OTHER_TARGETS, runtime)
+        check(&[ANDROID], runtime)
     }
 
     /// A Cargo for any target. Cargo builds the standard library too, which conda-forge has for few.
