@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::api::{self, Binds, Coverage};
-use crate::emit::added::Base;
+use crate::annotate::{self, Bindings, Binds, Coverage, Request};
 use crate::error::{Error, Result};
+use crate::ir::Ir;
 use crate::output::{self, Changes};
-use crate::{Extensions, Generator, Source, emit, parse, select};
+use crate::{emit, parse};
 
 /// Where systems keep the folder `CL`.
 const SYSTEM: [&str; 3] = [
@@ -39,14 +39,6 @@ pub struct HeaderGenerator {
     overlays: Vec<PathBuf>,
     library: Option<String>,
     sys: String,
-}
-
-/// The result of one run.
-struct Bindings {
-    text: String,
-    warnings: Vec<String>,
-    /// The headers that were read.
-    inputs: Vec<PathBuf>,
 }
 
 impl HeaderGenerator {
@@ -100,7 +92,7 @@ impl HeaderGenerator {
     /// If a header does not compile or adds nothing, if a function has neither an extension nor a
     /// library, or for a bad overlay. The message names the file.
     pub fn rust(&self) -> Result<String> {
-        let Bindings { text, warnings, .. } = self.run()?;
+        let (text, warnings, _) = self.run()?;
         for warning in warnings {
             _ = writeln!(io::stderr(), "warning: {warning}");
         }
@@ -129,61 +121,50 @@ impl HeaderGenerator {
     /// # Errors
     /// As for [`generate`](Self::generate), and outside a build script.
     pub fn build_script(&self) -> Result<()> {
-        let Bindings {
-            text,
-            warnings,
-            inputs,
-        } = self.run()?;
+        let (text, warnings, inputs) = self.run()?;
         for line in warnings.iter().flat_map(|warning| warning.lines()) {
             println!("cargo:warning={line}");
         }
         output::for_build_script(&self.headers[0], inputs.iter().chain(&self.overlays), text)
     }
 
-    /// As [`Generator::coverage`], for what the headers add.
+    /// As [`Generator::coverage`](crate::Generator::coverage), for what the headers add.
     ///
     /// # Errors
     /// As for [`rust`](Self::rust).
     pub fn coverage(&self) -> Result<Coverage> {
-        self.parse()?.0.coverage()
+        Ok(self.annotate()?.0.coverage)
     }
 
     fn update(&self, out: &Path, only_check: bool) -> Result<Changes> {
-        let Bindings { text, warnings, .. } = self.run()?;
+        let (text, warnings, _) = self.run()?;
         let mut changes = output::update_file(out, text, only_check)?;
         changes.warnings = warnings;
         Ok(changes)
     }
 
-    fn run(&self) -> Result<Bindings> {
-        let base = Base::new(&self.sys, self.library.as_deref())?;
-        let (generator, inputs) = self.parse()?;
-        generator.with_selection(|input| {
-            let api = api::annotate(input)?;
-            Ok(Bindings {
-                text: emit::added::emit(input.ir, &api::emit_added(input, &api)?, &base)?,
-                warnings: api.warnings,
-                inputs,
-            })
-        })
+    /// The Rust, the warnings, and the headers that were read.
+    fn run(&self) -> Result<(String, Vec<String>, Vec<PathBuf>)> {
+        let base = emit::Base::new(&self.sys, self.library.as_deref())?;
+        let (bindings, inputs) = self.annotate()?;
+        Ok((emit::added(&bindings, &base)?, bindings.warnings, inputs))
     }
 
-    /// A generator for the pinned release with the headers' items added, and the files that were read.
-    fn parse(&self) -> Result<(Generator, Vec<PathBuf>)> {
-        let pinned = Source::pinned()?.ir;
-        let base = select::select(&pinned, None, &Extensions::All, &Default::default())?;
+    /// The pinned release with the headers' items added, and the headers that were read.
+    fn annotate(&self) -> Result<(Bindings, Vec<PathBuf>)> {
+        let base = annotate::newest(&Ir::pinned()?);
         let (khronos, is_library) = (self.khronos_folder()?, self.library.is_some());
         let (ir, inputs) = parse::added::parse(base, khronos, &self.headers, is_library)?;
-        let generator = Generator {
+        let request = Request {
             overlays: self.overlays.clone(),
             binds: if is_library {
                 Binds::Library
             } else {
                 Binds::Extensions
             },
-            ..Generator::new(Source { ir })
+            ..Request::default()
         };
-        Ok((generator, inputs))
+        Ok((annotate::annotate(&ir, &request)?, inputs))
     }
 
     fn khronos_folder(&self) -> Result<&Path> {

@@ -60,3 +60,9 @@ pub(crate) fn entries(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
     entries.sort();
     Ok(entries)
 }
+
+/// The number of the line that holds `offset`, from 1.
+pub(crate) fn line_at(text: &str, offset: usize) -> usize {
+    let before = text.bytes().take(offset);
+    before.filter(|byte| *byte == b'\n').count() + 1
+}

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
-use crate::ir::kernels::Program;
+use crate::ir::kernels::{Program, Request};
 use crate::output::{self, Changes};
 use crate::{annotate, emit, parse};
 
@@ -21,42 +21,35 @@ use crate::{annotate, emit, parse};
 /// The program then has `mod nbody { include!(concat!(env!("OUT_DIR"), "/nbody.rs")); }`.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct KernelGenerator {
-    pub(crate) file: PathBuf,
-    pub(crate) defines: Vec<(String, String)>,
-    pub(crate) include_dirs: Vec<PathBuf>,
-    pub(crate) options: Vec<String>,
-}
+pub struct KernelGenerator(Request);
 
 impl KernelGenerator {
     /// Starts with no defines, include folders or options.
     pub fn new(file: impl Into<PathBuf>) -> Self {
-        Self {
+        Self(Request {
             file: file.into(),
-            defines: Vec::new(),
-            include_dirs: Vec::new(),
-            options: Vec::new(),
-        }
+            ..Request::default()
+        })
     }
 
     /// Defines a macro, both now and for the device. The name may have parameters.
     pub fn define(mut self, name: impl Into<String>, value: impl Display) -> Self {
         let name = name.into();
-        self.defines.retain(|(own, _)| *own != name);
-        self.defines.push((name, value.to_string()));
+        self.0.defines.retain(|(old, _)| *old != name);
+        self.0.defines.push((name, value.to_string()));
         self
     }
 
     /// Adds a folder to search for includes.
     pub fn include_dir(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.include_dirs.push(folder.into());
+        self.0.include_dirs.push(folder.into());
         self
     }
 
     /// Adds one option for the device's compiler, such as `-cl-mad-enable`. Without a `-cl-std=`,
     /// the source is OpenCL C 1.2, or 2.0 if it compiles only as that.
     pub fn option(mut self, option: impl Into<String>) -> Self {
-        self.options.push(option.into());
+        self.0.options.push(option.into());
         self
     }
 
@@ -95,12 +88,12 @@ impl KernelGenerator {
     pub fn build_script(&self) -> Result<()> {
         let (program, text) = self.run(&output::out_dir()?)?;
         let inputs = program.files.iter().map(|file| &file.path);
-        output::for_build_script(&self.file, inputs, text)
+        output::for_build_script(&self.0.file, inputs, text)
     }
 
     fn run(&self, out_folder: &Path) -> Result<(Program, String)> {
-        let program = parse::kernels::parse(self, out_folder)?;
-        let text = emit::kernels::emit(&annotate::kernels::annotate(&program)?)?;
+        let program = parse::kernels::parse(&self.0, out_folder)?;
+        let text = emit::kernels::emit(&annotate::kernels::annotate(&program)?);
         Ok((program, text))
     }
 }

@@ -19,8 +19,7 @@ impl Source {
     /// # Errors
     /// Only in a build whose own IR file is damaged.
     pub fn pinned() -> Result<Self> {
-        let ir = Ir::from_json(opencl_rt_headers::IR, Path::new("headers/ir.json"))?;
-        Ok(Self { ir })
+        Ok(Self { ir: Ir::pinned()? })
     }
 
     /// Reads a folder of headers (the `CL` folder or its parent), which needs libclang, or an IR

@@ -1,6 +1,6 @@
 //! The stages of `opencl-macros`: `parse` reads words, `plan` relates them, `expand` prints.
 //!
-//! They are a library so that the generator can judge a kernel's words by the macro's own rules.
+//! The stages are a library so that the generator reads and judges words as the macros do.
 //! Nothing here is for other programs, and any release may change it.
 #![doc(hidden)]
 
@@ -12,9 +12,13 @@ mod report;
 mod syntax;
 
 use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::parse::Parser;
 
 pub use names::{method_names, snake_case};
+pub use parse::api::Word;
 use report::Report;
+use syntax::Attribute;
 
 /// Runs `#[cl_api]`.
 pub fn cl_api(options: TokenStream, block: TokenStream) -> syn::Result<TokenStream> {
@@ -37,4 +41,15 @@ pub fn cl_kernels(options: TokenStream, block: TokenStream) -> syn::Result<Token
 /// Runs `#[derive(ClType)]`.
 pub fn cl_type(item: TokenStream) -> syn::Result<TokenStream> {
     Ok(expand::record::record(&parse::record::record(item)?))
+}
+
+/// Reads a parameter's word of `#[cl_api]`, and finds the other parameters that it names.
+pub fn param_word(word: TokenStream) -> syn::Result<(Word, Vec<syn::Ident>)> {
+    parse::api::word::parse(&Attribute::parse_all.parse2(quote!(#[#word]))?[0])
+}
+
+/// Reads the type in the arguments of `returns`.
+pub fn returned_type(arguments: TokenStream) -> syn::Result<TokenStream> {
+    let attrs = Attribute::parse_all.parse2(quote!(#[returns(#arguments)]))?;
+    Ok(parse::api::word::returns(&attrs[0])?.0.into_token_stream())
 }

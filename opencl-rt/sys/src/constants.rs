@@ -1161,13 +1161,13 @@ pub const CL_SAMPLER_ADDRESSING_MODE: cl_sampler_info = 0x1153;
 pub const CL_SAMPLER_FILTER_MODE: cl_sampler_info = 0x1154;
 
 /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_MIP_FILTER_MODE)
-pub const CL_SAMPLER_MIP_FILTER_MODE: cl_sampler_info = 0x1155;
+pub const CL_SAMPLER_MIP_FILTER_MODE: cl_sampler_properties = 0x1155;
 
 /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MIN)
-pub const CL_SAMPLER_LOD_MIN: cl_sampler_info = 0x1156;
+pub const CL_SAMPLER_LOD_MIN: cl_sampler_properties = 0x1156;
 
 /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MAX)
-pub const CL_SAMPLER_LOD_MAX: cl_sampler_info = 0x1157;
+pub const CL_SAMPLER_LOD_MAX: cl_sampler_properties = 0x1157;
 
 /// Since OpenCL 3.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_PROPERTIES)
 pub const CL_SAMPLER_PROPERTIES: cl_sampler_info = 0x1158;

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use serde::Serialize;
 
-use super::{Change, Diff, Entry, Impact};
+use super::compare::{Change, Diff, Entry, Impact};
 
 /// The version of the JSON form.
 const FORMAT: u32 = 1;

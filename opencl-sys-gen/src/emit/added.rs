@@ -1,30 +1,24 @@
-//! The emit stage for `extend`: one file with the added items.
+//! The output of `extend`: one file with the added items.
 //!
 //! A file for `include!` can have no inner attributes, so the items stand in a module that carries
 //! them, and the file exports all of that module.
 
-use proc_macro2::TokenStream;
+use std::fmt::Write;
+
+use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 
 use super::docs::doc;
-use super::functions::c_string;
-use super::tokens::{ident, render, signature};
-use super::{Emitter, FFI, SliceForm, StatusIn};
+use super::emitter::{Emitter, FFI, SYS, c_string, indent, render};
+use crate::annotate::{Bindings, Binds, SYMBOLS, StatusTable};
 use crate::error::{Error, Result};
-use crate::ir::{Function, Ir};
+use crate::ir::{Constant, Function};
 use crate::output::MARKER;
-
-/// The file's name for the base crate.
-pub(crate) const SYS: &str = "__sys";
-/// The module with a `Symbol` for each function of a library.
-pub(crate) const SYMBOLS: &str = "__symbols";
+use crate::rust::{Edit, apply, ident, tokens};
 
 const ALLOW: &str = "\
 #[allow(dead_code, deprecated, non_camel_case_types, non_snake_case, non_upper_case_globals, unused_imports)]
 #[allow(clippy::all, clippy::pedantic, clippy::restriction, reason = \"names, values and signatures are C's\")]";
-
-const SAFETY: &str =
-    "\n# Safety\n\nThe arguments must be valid as the library's documentation demands.";
 
 const LOAD_ERROR: &str = "\
 Why the library cannot be opened, or else which function a call has found missing.
@@ -61,36 +55,30 @@ impl<'a> Base<'a> {
     }
 }
 
-/// `slice_form` has one file, the inside of the module `api`.
-pub(crate) fn emit(ir: &Ir, slice_form: &SliceForm, base: &Base) -> Result<String> {
-    let emitter = Emitter {
-        root: quote!(super::super),
-        ..Emitter::new(ir, slice_form)
-    };
-    let added = ir.added();
+pub(crate) fn added(bindings: &Bindings, base: &Base) -> Result<String> {
+    let (emitter, added) = (Emitter::new(bindings), bindings.ir.added());
     let (sys, ffi) = (ident(SYS), FFI.map(ident));
     let mut items = quote! {
         use super::#sys::{self, *};
         use super::#sys::api::__private::shared::{bytemuck, opencl_rt_core};
         use core::ffi::{#(#ffi),*};
     };
-    let types = ir.types.iter().filter(|own| own.origin.added);
-    items.extend(types.map(|own| emitter.type_def(own)));
-    items.extend(added.constants.iter().map(|own| emitter.constant(own)));
-    items.extend(added.macros.iter().filter_map(|own| emitter.const_fn(own)));
-    items.extend(
-        added
-            .functions
-            .iter()
-            .filter_map(|own| emitter.pointer_type(own)),
-    );
+    let types = added.types.iter().filter(|ty| ty.origin.added);
+    items.extend(types.map(|ty| emitter.type_def(ty)));
+    items.extend((added.constants.iter()).map(|c| emitter.constant(c, added.version())));
+    items.extend(added.macros.iter().map(|item| emitter.const_fn(item)));
+    items.extend((added.functions.iter()).filter_map(|function| emitter.pointer_type(function)));
+    let modules = emitter.extension_modules();
     items.extend(match base.library {
         Some(name) => emitter.library(name, &added.functions),
-        None => emitter.added_extensions(&added.functions),
+        None => quote! {
+            #[doc = " One module per extension: its name, its version and the table of its functions."]
+            pub mod ext { #modules }
+        },
     });
 
     let path = base.sys.to_token_stream().to_string().replace(' ', "");
-    let (items, api) = (indent(&render(items)?), &slice_form.files[0].1);
+    let (items, api) = (indent(&render(items)?), emitter.added_api()?);
     Ok(format!(
         "// {MARKER}
 
@@ -112,29 +100,7 @@ mod generated {{
     ))
 }
 
-/// Moves each line one level to the right.
-pub(crate) fn indent(text: &str) -> String {
-    let margin = |line: &str| if line.is_empty() { "" } else { "    " };
-    text.lines()
-        .flat_map(|line| [margin(line), line, "\n"])
-        .collect()
-}
-
 impl Emitter<'_> {
-    /// The module `ext`. An extension of the base crate is in it only for the functions that it gains.
-    fn added_extensions(&self, functions: &[Function]) -> TokenStream {
-        let modules = self.ir.extensions.iter().filter_map(|extension| {
-            let is_own = |own: &&Function| own.origin.extension.as_ref() == Some(&extension.name);
-            let functions = Vec::from_iter(functions.iter().filter(is_own));
-            let is_new = extension.origin.added || !functions.is_empty();
-            is_new.then(|| self.extension_module(extension, &functions))
-        });
-        quote! {
-            #[doc = " One module per extension: its name, its version and the table of its functions."]
-            pub mod ext { #(#modules)* }
-        }
-    }
-
     fn library(&self, name: &str, functions: &[Function]) -> TokenStream {
         let (module, load_error) = (ident(SYMBOLS), doc(LOAD_ERROR));
         let symbols = functions.iter().map(|function| {
@@ -142,13 +108,13 @@ impl Emitter<'_> {
             quote!(pub static #name: Symbol = Symbol::new(&__LIBRARY, #text);)
         });
         let mut reporter = "load_error".to_owned();
-        while self.constants.contains_key(reporter.as_str())
-            || functions.iter().any(|own| own.name == reporter)
-        {
+        while self.ir.c_names().any(|(name, _)| name == reporter) {
             reporter.push('_');
         }
         let reporter = ident(&reporter);
-        let functions = functions.iter().map(|own| self.library_function(own));
+        let functions = functions
+            .iter()
+            .map(|function| self.library_function(function));
         quote! {
             #(#functions)*
 
@@ -165,38 +131,87 @@ impl Emitter<'_> {
         }
     }
 
-    /// A function that finds its namesake in the library on the first call.
-    fn library_function(&self, function: &Function) -> TokenStream {
-        let (head, safety) = (self.head(function, &self.summary(function)), doc(SAFETY));
-        let (name, module) = (ident(&function.name), ident(SYMBOLS));
-        let params = &function.signature.params;
-        let signature = signature(&function.signature);
-        let holes = params.iter().map(|_| quote!(_));
-        let args = params.iter().map(|param| ident(&param.name));
+    /// The module `api`, without its braces.
+    fn added_api(&self) -> Result<String> {
+        let (bindings, sys) = (self.bindings, ident(SYS));
+        let mut imports = format!("use super::*;\nuse {SYS}::api::{{__private::shared::*, *}};");
+        for path in &bindings.hidden_guards {
+            _ = write!(imports, "\nuse {SYS}::api::{path};");
+        }
+        let mut parts = [vec![imports], self.value_types()].concat();
+        parts.extend((bindings.status_tables.iter()).map(|table| statuses(table, bindings.binds)));
+        if !bindings.topics.is_empty() {
+            let functions = self.forms(|function, _| function.root);
+            let block = quote!(unsafe extern "system" { #functions });
+            parts.push(render(quote!(#[cl_api(sys = #sys, raw = super)] #block))?);
+        }
+        let mut tables = Vec::from_iter(&bindings.tables);
+        tables.sort_by_key(|table| &table.extension.name);
+        for table in &tables {
+            parts.push(render(self.table(table))?);
+        }
+        if !tables.is_empty() {
+            let names = tables.iter().map(|table| ident(&table.name));
+            parts.push(render(quote! {
+                #[doc = " One table of functions per extension, loaded for one platform."]
+                pub mod ext { pub use super::{#(#names),*}; }
+            })?);
+        }
+        if let Some(text) = self.info() {
+            let text = format!("use super::*;\npub(super) use {SYS}::api::info::*;\n\n{text}");
+            let head = "/// The keys of the info queries, named as in C without `CL_`.";
+            parts.push(format!("{head}\npub mod info {{\n{}}}", indent(&text)));
+        }
+        let parts = Vec::from_iter(parts.iter().map(|part| part.trim_end()));
+        let mut text = indent(&indent(&parts.join("\n\n")));
 
-        // A library's status may be unsigned.
-        let code = quote!(#module::__missing(core::ptr::null_mut()) as _);
-        let failure = match self.slice_form.statuses.get(&function.name) {
-            Some(StatusIn::Result) => code,
-            Some(StatusIn::Errcode(errcode)) => {
-                let errcode = ident(errcode);
-                quote!({ if !#errcode.is_null() { #errcode.write(#code); } core::mem::zeroed() })
+        // The user's Rust is not indented, which would change a string of several lines.
+        for (module, rust) in bindings.guards.overlays() {
+            let mut edits = Vec::new();
+            point_at_file(tokens(module, rust)?, 2, &mut edits);
+            let rust = apply(rust, edits);
+            _ = write!(
+                text,
+                "\n        pub use self::{module}::*;\n        mod {module} {{\n{rust}\n        }}\n"
+            );
+        }
+        Ok(text)
+    }
+}
+
+/// The argument of the word `statuses`.
+fn statuses(StatusTable { name, codes }: &StatusTable, binds: Binds) -> String {
+    let maker = match binds {
+        Binds::Library => "of_library",
+        _ => "of_extension",
+    };
+    let mut text = format!("const {name}: Statuses = Statuses::{maker}(&[\n");
+    for Constant { name, meaning, .. } in codes {
+        let (constant, meaning) = (ident(name), meaning.as_deref().unwrap_or_default());
+        _ = writeln!(
+            text,
+            "    (super::{constant} as i32, {name:?}, {meaning:?}),"
+        );
+    }
+    text + "]);"
+}
+
+/// Makes `crate::` in an overlay mean the generated file, as it means the crate for `generate`. The
+/// file is `depth` modules up.
+fn point_at_file(tokens: TokenStream, depth: usize, edits: &mut Vec<Edit>) {
+    let tokens = Vec::from_iter(tokens);
+    for (index, token) in tokens.iter().enumerate() {
+        match (&tokens[..index], token, tokens.get(index + 1)) {
+            (_, TokenTree::Ident(word), Some(TokenTree::Punct(next)))
+                if word == "crate" && next.as_char() == ':' =>
+            {
+                edits.push((word.span().byte_range(), vec!["super"; depth].join("::")));
             }
-            None => quote!(core::mem::zeroed()),
-        };
-        quote! {
-            #head
-            #safety
-            #[inline]
-            pub unsafe extern "C" fn #name #signature {
-                unsafe {
-                    let __address = #module::#name.address();
-                    match core::mem::transmute::<_, Option<unsafe extern "C" fn(#(#holes),*) -> _>>(__address) {
-                        Some(__function) => __function(#(#args),*),
-                        None => #failure,
-                    }
-                }
+            ([.., TokenTree::Ident(word), _], TokenTree::Group(group), _) if word == "mod" => {
+                point_at_file(group.stream(), depth + 1, edits);
             }
+            (_, TokenTree::Group(group), _) => point_at_file(group.stream(), depth, edits),
+            _ => {}
         }
     }
 }

@@ -3,10 +3,10 @@
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
-use super::Emitter;
 use super::docs::{doc, provenance};
-use super::tokens::{ident, signature};
-use crate::ir::{Signature, Slot, Type, TypeDef};
+use super::emitter::Emitter;
+use crate::ir::{Slot, Type, TypeDef};
+use crate::rust::{ident, signature, spell_signature};
 
 const COPY: &str = "\
 Copies someone else's table, which may be shorter or longer than this one.
@@ -96,43 +96,26 @@ impl Emitter<'_> {
     }
 }
 
-fn slot_line(slot: &Slot) -> String {
-    format!(
-        "            fn {}{};\n",
-        ident(&slot.name),
-        exported_signature(&slot.signature)
-    )
-}
-
-fn exported_signature(signature: &Signature) -> String {
-    let params = signature
-        .params
-        .iter()
-        .map(|p| format!("{}: {}", ident(&p.name), exported_type(&p.ty)));
-    let returns = match &signature.returns {
-        Type::Void => "()".to_owned(),
-        returns => exported_type(returns),
+fn slot_line(
+    Slot {
+        name, signature, ..
+    }: &Slot,
+) -> String {
+    let unit = if signature.returns == Type::Void {
+        " -> ()"
+    } else {
+        ""
     };
-    format!("({}) -> {returns}", params.collect::<Vec<_>>().join(", "))
+    let (name, signature) = (ident(name), spell_signature(signature, &full_path));
+    format!("            fn {name}{signature}{unit};\n")
 }
 
-/// A type that means the same in whichever crate the macro is expanded.
-fn exported_type(ty: &Type) -> String {
+/// Makes a type mean the same in whichever crate the macro is expanded.
+fn full_path(ty: &Type) -> &'static str {
     match ty {
-        Type::Void | Type::Primitive(_) if ty.to_string().starts_with("c_") => {
-            format!("::core::ffi::{ty}")
-        }
-        Type::Void | Type::Primitive(_) => ty.to_string(),
-        Type::Named(name) => format!("$crate::{}", ident(name)),
-        Type::ConstPointer(to) => format!("*const {}", exported_type(to)),
-        Type::MutPointer(to) => format!("*mut {}", exported_type(to)),
-        Type::Array(of, len) => format!("[{}; {len}]", exported_type(of)),
-        Type::Function(function) => {
-            let signature = exported_signature(function);
-            format!(
-                "::core::option::Option<unsafe extern \"system\" fn{}>",
-                signature.trim_end_matches(" -> ()")
-            )
-        }
+        Type::Named(_) => "$crate::",
+        Type::Function(_) => "::core::option::",
+        _ if ty.to_string().starts_with("c_") => "::core::ffi::",
+        _ => "",
     }
 }

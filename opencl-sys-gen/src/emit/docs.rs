@@ -8,15 +8,22 @@ use crate::ir::{Origin, Version};
 pub(super) const FENCE: &str = "```";
 
 /// One `///` line for each line of `text`.
-pub(crate) fn doc(text: &str) -> TokenStream {
-    let lines = text.lines().map(|line| {
-        if line.is_empty() {
-            String::new()
-        } else {
-            format!(" {}", printable(line))
-        }
-    });
+pub(super) fn doc(text: &str) -> TokenStream {
+    let lines = doc_lines(text);
     quote!(#(#[doc = #lines])*)
+}
+
+/// As [`doc`], with `//!`.
+pub(super) fn inner_doc(text: &str) -> TokenStream {
+    let lines = doc_lines(text);
+    quote!(#(#![doc = #lines])*)
+}
+
+fn doc_lines(text: &str) -> impl Iterator<Item = String> {
+    text.lines().map(|line| match line {
+        "" => String::new(),
+        _ => format!(" {}", printable(line)),
+    })
 }
 
 /// What every item that stands for the C item `c_name` carries: where it comes from, a link to the
@@ -24,7 +31,7 @@ pub(crate) fn doc(text: &str) -> TokenStream {
 ///
 /// The text is one paragraph. rustdoc refuses an alias that is the item's own name, so
 /// `rust_name` is needed to leave that one out.
-pub(crate) fn item_docs(
+pub(super) fn item_docs(
     c_name: &str,
     rust_name: &str,
     origin: &Origin,
@@ -37,13 +44,13 @@ pub(crate) fn item_docs(
 }
 
 /// The note of an item's `#[deprecated]`, if it has that at `version`.
-pub(crate) fn deprecation(origin: &Origin, version: Version) -> Option<String> {
+pub(super) fn deprecation(origin: &Origin, version: Version) -> Option<String> {
     let since = origin.deprecated.filter(|since| *since <= version)?;
     Some(format!("deprecated since OpenCL {since}"))
 }
 
 /// The same facts as sentences, for places that take no attributes.
-pub(crate) fn provenance(origin: &Origin) -> String {
+pub(super) fn provenance(origin: &Origin) -> String {
     let (header, since) = (printable(&origin.header), origin.since);
     if origin.foreign {
         return format!(
@@ -68,7 +75,7 @@ pub(crate) fn provenance(origin: &Origin) -> String {
 }
 
 /// rustc refuses a carriage return in a comment, and the marks that change the direction of text.
-pub(crate) fn printable(line: &str) -> String {
+pub(super) fn printable(line: &str) -> String {
     let is_unprintable =
         |c: char| c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
     line.replace(is_unprintable, " ")
@@ -77,7 +84,7 @@ pub(crate) fn printable(line: &str) -> String {
 /// Someone's text as one line in which nothing is a doctest or HTML.
 ///
 /// Indentation or a fence would start a block of code, even inside a list or a quote.
-pub(crate) fn prose(line: &str) -> String {
+pub(super) fn prose(line: &str) -> String {
     let line = Vec::from_iter(printable(line).split_whitespace()).join(" ");
     let line = line.replace(FENCE, r"\`\`\`").replace("~~~", r"\~\~\~");
     let mut text = String::new();

@@ -3,10 +3,10 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::Emitter;
 use super::docs::doc;
-use super::tokens::{ident, signature};
+use super::emitter::Emitter;
 use crate::ir::TypeKind;
+use crate::rust::{ident, signature};
 
 const UNSUPPORTED: &str = "\
 The table whose every slot fails with `CL_INVALID_OPERATION`. A driver starts from it, since the loader
@@ -16,22 +16,16 @@ A function that returns an object gives null, and writes the status to its `errc
 
 impl Emitter<'_> {
     pub(super) fn icd(&self) -> TokenStream {
-        let mut tables = self
-            .ir
-            .types
-            .iter()
-            .filter(|own| own.kind == TypeKind::Table);
+        let mut tables = self.ir.types.iter().filter(|ty| ty.kind == TypeKind::Table);
         let table = ident(&tables.next().expect("a valid IR has a table").name);
         let names = Vec::from_iter(self.ir.slots.iter().map(|slot| ident(&slot.name)));
         let stubs = self.ir.slots.iter().zip(&names).map(|(slot, name)| {
-            let (signature, body) = (
-                signature(&slot.signature),
-                self.failure(
-                    &slot.signature,
-                    &quote!(CL_INVALID_OPERATION),
-                    &quote!(refuse),
-                ),
+            let body = self.failure(
+                &slot.signature,
+                quote!(CL_INVALID_OPERATION),
+                quote!(refuse),
             );
+            let signature = signature(&slot.signature);
             quote!(pub unsafe extern "system" fn #name #signature { #body })
         });
         let docs = doc(UNSUPPORTED);

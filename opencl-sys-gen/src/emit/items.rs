@@ -1,12 +1,14 @@
 //! Types, constants and the version macros.
 
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::{Literal, TokenStream, TokenTree};
 use quote::quote;
 
-use super::Emitter;
 use super::docs::{doc, prose};
-use super::tokens::{ident, rust_type};
-use crate::ir::{Constant, Field, Group, Macro, Primitive, Target, Type, TypeDef, TypeKind, Value};
+use super::emitter::{Emitter, c_string};
+use crate::ir::{
+    Constant, Field, Group, Macro, Primitive, Type, TypeDef, TypeKind, Value, Version,
+};
+use crate::rust::{ident, rust_type};
 
 impl Emitter<'_> {
     pub(super) fn type_def(&self, definition: &TypeDef) -> TokenStream {
@@ -74,13 +76,14 @@ impl Emitter<'_> {
                 } else {
                     quote!(struct)
                 };
-                let derives = self.derives(definition);
+                let debug = definition.traits.debug.then(|| quote!(, Debug));
+                let partial_eq = definition.traits.partial_eq.then(|| quote!(, PartialEq));
                 let fields = fields.iter().map(field);
                 let traits = self.zero_traits(definition);
                 quote! {
                     #head
                     #[repr(C #align)]
-                    #[derive(#derives)]
+                    #[derive(Clone, Copy #debug #partial_eq)]
                     pub #keyword #name { #(#fields),* }
                     #traits
                 }
@@ -95,35 +98,11 @@ impl Emitter<'_> {
         quote!(#item #tag)
     }
 
-    /// A union cannot be printed, and function pointers have no reliable equality.
-    fn derives(&self, definition: &TypeDef) -> TokenStream {
-        let (mut unions, mut functions) = (false, false);
-        let mut pending = vec![definition];
-        while let Some(definition) = pending.pop() {
-            unions |= matches!(definition.kind, TypeKind::Record { union: true, .. });
-            for mut ty in definition.kind.parts() {
-                while let Type::Array(of, _) = ty {
-                    ty = of;
-                }
-                functions |= matches!(ty, Type::Function(_));
-                pending.extend(ty.name().and_then(|name| self.types.get(name)));
-            }
-        }
-        match (unions, functions) {
-            (true, _) => quote!(Clone, Copy),
-            (false, true) => quote!(Clone, Copy, Debug),
-            (false, false) => quote!(Clone, Copy, Debug, PartialEq),
-        }
-    }
-
-    /// All-zero bytes are valid for every C type. `Pod` needs more, and on every target.
+    /// All-zero bytes are valid for every C type.
     fn zero_traits(&self, definition: &TypeDef) -> TokenStream {
         let (name, gate) = (ident(&definition.name), self.gate(&definition.origin));
-        let ty = Type::named(&definition.name);
-        let plain = Target::ALL
-            .iter()
-            .all(|target| self.types.layout(&ty, *target).is_some_and(|l| l.plain));
-        let pod = plain.then(|| quote!(#gate unsafe impl bytemuck::Pod for #name {}));
+        let pod =
+            (definition.traits.pod).then(|| quote!(#gate unsafe impl bytemuck::Pod for #name {}));
         quote! {
             #gate
             impl Default for #name {
@@ -135,19 +114,15 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn constant(&self, constant: &Constant) -> TokenStream {
-        self.constant_with(constant, &self.head(constant, &constant_summary(constant)))
-    }
-
-    /// `head` is the constant's attributes.
-    pub(super) fn constant_with(&self, constant: &Constant, head: &TokenStream) -> TokenStream {
+    /// A constant, deprecated if it is at `version`.
+    pub(super) fn constant(&self, constant: &Constant, version: Version) -> TokenStream {
+        let head = self.head_at(constant, &constant_summary(constant), version);
         let (name, ty) = (ident(&constant.name), rust_type(&constant.ty));
         let value = match &constant.value {
             Value::Int(value) => integer(*value),
             Value::Float(text) => float(text, self.types.primitive(&constant.ty)),
             Value::Text(text) => {
-                let text =
-                    Literal::c_string(&std::ffi::CString::new(text.as_str()).unwrap_or_default());
+                let text = c_string(text);
                 return quote!(#head pub const #name: &core::ffi::CStr = #text;);
             }
             Value::ByWidth { bits32, bits64 } => {
@@ -161,22 +136,21 @@ impl Emitter<'_> {
         quote!(#head pub const #name: #ty = #value;)
     }
 
-    /// Nothing if the selection lacks a constant that the macro uses; C could not expand it either.
-    pub(super) fn const_fn(&self, item: &Macro) -> Option<TokenStream> {
+    pub(super) fn const_fn(&self, item: &Macro) -> TokenStream {
         let mut words: Vec<String> = Vec::new();
         for token in item.body.split(' ') {
-            let word = if item.params.iter().any(|param| param == token) {
-                ident(token).to_string()
-            } else if crate::ir::is_identifier(token) {
-                let constant = self.constants.get(token)?;
-                let is_uint = self.types.primitive(&constant.ty) == Some(Primitive::U32);
-                if is_uint {
-                    token.to_owned()
-                } else {
-                    format!("({token} as cl_uint)")
+            let word = match self
+                .ir
+                .constants
+                .iter()
+                .find(|constant| constant.name == token)
+            {
+                _ if item.params.iter().any(|param| param == token) => ident(token).to_string(),
+                Some(constant) if self.types.primitive(&constant.ty) != Some(Primitive::U32) => {
+                    format!("({} as cl_uint)", ident(token))
                 }
-            } else {
-                token.to_owned()
+                Some(_) => ident(token).to_string(),
+                None => token.to_owned(),
             };
             words.push(word);
             // C puts each parameter in brackets, which Rust has no need of.
@@ -188,25 +162,28 @@ impl Emitter<'_> {
                 words.swap_remove(words.len() - 2);
             }
         }
-        let mut body: syn::Expr = syn::parse_str(&words.join(" ")).ok()?;
-        while let syn::Expr::Paren(outer) = body {
-            body = *outer.expr;
+        let mut body: TokenStream = words
+            .join(" ")
+            .parse()
+            .expect("a valid IR has balanced brackets");
+        while let [TokenTree::Group(outer)] = &Vec::from_iter(body.clone())[..] {
+            body = outer.stream();
         }
         let (head, name) = (
             self.head(item, "The C macro of this name."),
             ident(&item.name),
         );
         let params = item.params.iter().map(|param| ident(param));
-        Some(quote! {
+        quote! {
             #head
             #[inline]
             #[allow(unused_parens, unused_variables)]
             pub const fn #name(#(#params: cl_uint),*) -> cl_uint { #body }
-        })
+        }
     }
 }
 
-pub(super) fn constant_summary(constant: &Constant) -> String {
+fn constant_summary(constant: &Constant) -> String {
     match (constant.group, &constant.meaning) {
         (Some(Group::Error) | None, Some(meaning)) => {
             format!("A status code: {}.\n\n", prose(meaning))

@@ -1,7 +1,7 @@
 //! One module for each OpenCL version, with exactly its core.
 //!
-//! A module takes over all of the one before it, and lists only what its version adds. It names the
-//! module that defines each item, since rustc is slow to find a thousand names through the root's globs.
+//! A module takes over all of the one before it, and lists only what its version adds. The list
+//! names the module that defines each item, since rustc is slow to find a thousand names through the root's globs.
 //!
 //! A re-export cannot shed `#[deprecated]`, so an item that is deprecated later has a twin without
 //! it. The version that deprecates it lists the original, which hides the twin.
@@ -11,65 +11,15 @@ use std::collections::BTreeMap;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
-use super::Emitter;
-use super::docs::{doc, item_docs};
-use super::functions::SAFETY;
-use super::items::constant_summary;
-use super::tokens::{ident, render, signature};
+use super::docs::{doc, inner_doc};
+use super::emitter::{Emitter, render};
+use crate::annotate::Kind;
 use crate::error::Result;
-use crate::ir::{Item, Origin, TypeKind, Version};
+use crate::ir::{Origin, TypeKind, Version};
+use crate::rust::ident;
 
-/// The private module of the twins, at the crate root and in `api`.
-pub(crate) const UNDEPRECATED: &str = "undeprecated";
-
-/// A public name that belongs to core OpenCL.
-pub(crate) struct CoreName {
-    name: String,
-    /// The path of the module that holds it, below the crate root.
-    home: String,
-    since: Version,
-    deprecated: Option<Version>,
-}
-
-impl CoreName {
-    /// Nothing if what has this origin is outside the core.
-    pub fn new(home: &str, name: &str, origin: &Origin) -> Option<Self> {
-        is_core(origin).then(|| Self {
-            since: origin.since,
-            deprecated: origin.deprecated,
-            ..Self::in_every_version(home, name)
-        })
-    }
-
-    pub fn in_every_version(home: &str, name: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            home: home.to_owned(),
-            since: Version::default(),
-            deprecated: None,
-        }
-    }
-
-    /// For a type, which is never marked as deprecated.
-    fn never_deprecated(self) -> Self {
-        let deprecated = None;
-        Self { deprecated, ..self }
-    }
-}
-
-fn is_core(origin: &Origin) -> bool {
-    origin.extension.is_none() && !origin.foreign && !origin.provisional
-}
-
-/// Whether a function or a constant is deprecated in a crate for `version`, but not in the modules
-/// of some earlier versions.
-pub(crate) fn needs_twin(origin: &Origin, version: Version) -> bool {
-    is_core(origin) && is_deprecated_later(origin.since, origin.deprecated, version)
-}
-
-fn is_deprecated_later(since: Version, deprecated: Option<Version>, newest: Version) -> bool {
-    deprecated.is_some_and(|deprecated| since < deprecated && deprecated <= newest)
-}
+/// Public names, each with the path of its module below the crate root, and its origin.
+type Names = Vec<(String, String, Origin)>;
 
 pub(super) fn module_name(version: Version) -> Ident {
     ident(&format!("v{}_{}", version.major, version.minor))
@@ -78,9 +28,8 @@ pub(super) fn module_name(version: Version) -> Ident {
 impl Emitter<'_> {
     /// The files of the versions' modules, and that of the raw form's twins.
     pub(super) fn version_modules(&self) -> Result<Vec<(String, String)>> {
-        let raw = self.core_names();
-        let twins = ident(UNDEPRECATED);
-        let mut files = vec![(format!("{UNDEPRECATED}.rs"), render(self.twins())?)];
+        let (raw, [api, info]) = (self.raw_names(), self.slice_names());
+        let mut files = vec![("undeprecated.rs".into(), render(self.twins())?)];
         let mut previous = None;
         for &version in &self.ir.versions {
             let exports = |names, path: TokenStream, twins: TokenStream| {
@@ -88,22 +37,17 @@ impl Emitter<'_> {
                 let added = self.additions(names, version, twins);
                 quote!(#(#[doc(no_inline)] pub use crate::#inherited #path::*;)* #added)
             };
-            let raw = exports(&raw, quote!(), quote!(crate::#twins));
-            let in_api = quote!(crate::api::#twins);
-            let api = exports(&self.slice_form.core, quote!(::api), in_api.clone());
-            let info = exports(&self.slice_form.core_info, quote!(::api::info), in_api);
-            let overview = [
-                format!(
-                    " The core of OpenCL {version}, with nothing from later versions or extensions."
-                ),
-                String::new(),
-                " Only what this version deprecates warns. The types are those of the crate root."
-                    .into(),
-            ];
+            let raw = exports(&raw, quote!(), quote!(crate));
+            let api = exports(&api, quote!(::api), quote!(crate::api));
+            let info = exports(&info, quote!(::api::info), quote!(crate::api));
+            let overview = inner_doc(&format!(
+                "The core of OpenCL {version}, with nothing from later versions or extensions.\n\n\
+                 Only what this version deprecates warns. The types are those of the crate root."
+            ));
             let api_docs = doc(&format!("The slice form of the core of OpenCL {version}."));
             let info_docs = doc(&format!("The keys of OpenCL {version}'s info queries."));
             let module = quote! {
-                #(#![doc = #overview])*
+                #overview
                 #![allow(deprecated, unused_imports, reason = "a version has what it deprecates, and may add nothing")]
                 #raw
                 #api_docs
@@ -121,95 +65,93 @@ impl Emitter<'_> {
         Ok(files)
     }
 
-    /// The `use` items for those of `names` that `version` adds or deprecates. `twins` is the path
-    /// of the module that holds their twins.
-    fn additions(&self, names: &[CoreName], version: Version, twins: TokenStream) -> TokenStream {
-        let first = self.ir.versions.first().copied().unwrap_or_default();
+    /// The `use` items for the core names that `version` adds or deprecates. `twins` is the parent of
+    /// the module that holds their twins.
+    fn additions(&self, names: &Names, version: Version, twins: TokenStream) -> TokenStream {
         let mut originals: BTreeMap<&str, Vec<Ident>> = BTreeMap::new();
         let mut undeprecated = Vec::new();
-        for item in names {
-            let has_twin = is_deprecated_later(item.since, item.deprecated, self.ir.version());
-            let is_new = item.since.max(first) == version;
+        for (name, home, origin) in names.iter().filter(|(.., origin)| origin.is_core()) {
+            let has_twin = origin.is_deprecated_later(self.ir.version());
+            let is_new = origin.since.max(self.ir.versions[0]) == version;
             if is_new && has_twin {
-                undeprecated.push(ident(&item.name));
-            } else if is_new || has_twin && item.deprecated == Some(version) {
-                originals
-                    .entry(&item.home)
-                    .or_default()
-                    .push(ident(&item.name));
+                undeprecated.push(ident(name));
+            } else if is_new || has_twin && origin.deprecated == Some(version) {
+                originals.entry(home).or_default().push(ident(name));
             }
         }
         let originals = originals.iter().map(|(home, names)| {
             let home = home.split("::").map(ident);
             quote!(#[doc(no_inline)] pub use crate #(::#home)*::{#(#names),*};)
         });
-        let undeprecated =
-            (!undeprecated.is_empty()).then(|| quote!(pub use #twins::{#(#undeprecated),*};));
+        let undeprecated = (!undeprecated.is_empty())
+            .then(|| quote!(pub use #twins::undeprecated::{#(#undeprecated),*};));
         quote!(#(#originals)* #undeprecated)
     }
 
     /// The raw form's names. The dispatch table is left out, since it has every version's functions.
-    fn core_names(&self) -> Vec<CoreName> {
-        let ir = self.ir;
-        let name =
-            |topic, name: &str, origin| CoreName::new(&self.module(origin, topic), name, origin);
-        let mut names = Vec::new();
+    fn raw_names(&self) -> Names {
+        let (ir, mut names) = (self.ir, Names::new());
+        let mut add = |name: &str, topic, origin: Origin| {
+            names.push((name.to_owned(), self.module(&origin, topic), origin));
+        };
+        // Only functions and constants are ever marked as deprecated.
+        let unmarked = |origin: &Origin| Origin {
+            deprecated: None,
+            ..origin.clone()
+        };
         for definition in ir.types.iter().filter(|t| t.kind != TypeKind::Table) {
-            let found = name("types", &definition.name, &definition.origin);
-            names.extend(found.map(CoreName::never_deprecated));
+            add(&definition.name, "types", unmarked(&definition.origin));
         }
         for constant in &ir.constants {
-            names.extend(name("constants", &constant.name, &constant.origin));
+            add(&constant.name, "constants", constant.origin.clone());
         }
-        for item in ir
-            .macros
-            .iter()
-            .filter(|item| self.const_fn(item).is_some())
-        {
+        for item in &ir.macros {
             // C can expand a macro only where it has the macro's constants.
-            let constants = item.body.split(' ').filter_map(|w| self.constants.get(w));
-            let since = constants.map(|constant| constant.origin.since);
-            let since = since.fold(item.origin.since, Ord::max);
-            let found = name("constants", &item.name, &item.origin);
-            names.extend(found.map(|found| CoreName { since, ..found }.never_deprecated()));
+            let used =
+                (ir.constants.iter()).filter(|c| item.body.split(' ').any(|word| word == c.name));
+            let mut origin = unmarked(&item.origin);
+            origin.since = used.fold(origin.since, |since, c| since.max(c.origin.since));
+            add(&item.name, "constants", origin);
         }
         for function in &ir.functions {
             let pointer = format!("{}_fn", function.name);
             if self.types.get(&pointer).is_none() {
-                let found = name("function_types", &pointer, &function.origin);
-                names.extend(found.map(CoreName::never_deprecated));
+                add(&pointer, "function_types", unmarked(&function.origin));
             }
             if function.root {
-                names.extend(CoreName::new("functions", &function.name, &function.origin));
+                add(&function.name, "functions", function.origin.clone());
             }
         }
         names
     }
 
+    /// The names in `api`, and those in `api::info`.
+    fn slice_names(&self) -> [Names; 2] {
+        let (bindings, [mut api, mut info]) = (self.bindings, [Names::new(), Names::new()]);
+        for (name, origin) in &bindings.public_guards {
+            api.push((name.clone(), "guards".into(), origin.clone()));
+        }
+        for (function, form) in bindings.forms.iter().filter(|(_, f)| !f.is_provisional) {
+            let home = format!("api::{}", form.module);
+            api.push((form.name.clone(), home, function.origin.clone()));
+        }
+        for value in bindings.values.iter().filter(|v| !v.is_provisional) {
+            let (names, home) = match value.kind {
+                Kind::Newtype { .. } => (&mut api, "api::types"),
+                Kind::KindOfKey | Kind::Key { .. } => (&mut info, "api::info"),
+                _ => continue,
+            };
+            names.push((value.name.clone(), home.into(), value.origin.clone()));
+        }
+        [api, info]
+    }
+
     fn twins(&self) -> TokenStream {
-        let has_twin = |origin| needs_twin(origin, self.ir.version());
-        let head = |item: &dyn Item, summary: &str| {
-            let (summary, origin) = (doc(summary), item.origin());
-            let docs = item_docs(item.name(), item.name(), origin, origin.since);
-            quote!(#summary #docs)
-        };
+        let has_twin = |origin: &Origin| origin.is_deprecated_later(self.ir.version());
         let constants = self.ir.constants.iter().filter(|c| has_twin(&c.origin));
-        let constants = constants.map(|c| self.constant_with(c, &head(c, &constant_summary(c))));
-        let functions = self.ir.functions.iter();
-        let functions = functions.filter(|function| function.root && has_twin(&function.origin));
-        let functions = functions.map(|function| {
-            let (head, safety) = (head(function, &self.summary(function)), doc(SAFETY));
-            let (name, signature) = (ident(&function.name), signature(&function.signature));
-            let args = function.signature.params.iter().map(|p| ident(&p.name));
-            quote! {
-                #head
-                #safety
-                #[inline]
-                pub unsafe extern "system" fn #name #signature {
-                    unsafe { crate::#name(#(#args),*) }
-                }
-            }
-        });
+        let constants = constants.map(|constant| self.constant(constant, constant.origin.since));
+        let functions = (self.ir.functions.iter()).filter(|f| f.root && has_twin(&f.origin));
+        let functions = functions.map(|function| self.twin_function(function));
         quote! {
             #![doc = " What is deprecated, once more for the modules of the versions in which it is not."]
             #![allow(deprecated, unused_imports, reason = "each twin calls its original, if there are any")]

@@ -4,10 +4,15 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, Ir};
+use super::headers::{FORMAT, Ir};
 use crate::error::{Error, Result};
 
 impl Ir {
+    /// The pinned release, which is built in.
+    pub fn pinned() -> Result<Self> {
+        Self::from_json(opencl_rt_headers::IR, Path::new("headers/ir.json"))
+    }
+
     /// One item a line, so that a line diff of two releases reads as a list of changed items.
     pub fn to_json(&self) -> String {
         let sections = [

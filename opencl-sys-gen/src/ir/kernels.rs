@@ -1,9 +1,18 @@
-//! What a file of kernels declares, as the device sees it. It is never stored, so it has no version.
+//! What a file of kernels declares, as the device sees it. Never stored, so without a version.
 
 use std::fmt;
 use std::path::PathBuf;
 
 use crate::error::Error;
+
+/// What the user asks to have compiled.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Request {
+    pub file: PathBuf,
+    pub defines: Vec<(String, String)>,
+    pub include_dirs: Vec<PathBuf>,
+    pub options: Vec<String>,
+}
 
 pub(crate) struct Program {
     /// The source, then all that it may include.

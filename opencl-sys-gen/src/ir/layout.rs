@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Primitive, Type, TypeDef, TypeKind, Value};
+use super::headers::{TypeDef, TypeKind, Value};
+use super::types::{Primitive, Type};
 
 /// What a layout depends on.
 #[derive(Clone, Copy, Debug)]
@@ -36,7 +37,7 @@ pub(crate) struct Layout {
     pub plain: bool,
 }
 
-/// Type definitions by name. They must be free of cycles, which validation checks.
+/// Type definitions by name. The definitions must be free of cycles, which validation checks.
 pub(crate) struct Types<'a>(HashMap<&'a str, &'a TypeDef>);
 
 impl<'a> Types<'a> {
@@ -50,13 +51,10 @@ impl<'a> Types<'a> {
     }
 
     /// The known types among `pending`, and all that their definitions mention in turn.
-    pub fn closure<'n>(&self, mut pending: Vec<&'n str>) -> HashSet<&'a str>
-    where
-        'a: 'n,
-    {
+    pub fn closure(&self, mut pending: Vec<&'a str>) -> HashSet<String> {
         let mut found = HashSet::new();
         while let Some(name) = pending.pop() {
-            if let Some(definition) = self.get(name).filter(|t| found.insert(t.name.as_str())) {
+            if let Some(definition) = self.get(name).filter(|t| found.insert(t.name.clone())) {
                 pending.extend(definition.kind.mentions());
             }
         }
@@ -94,6 +92,34 @@ impl<'a> Types<'a> {
         match self.resolve(ty) {
             Type::Primitive(primitive) => Some(*primitive),
             _ => None,
+        }
+    }
+
+    pub fn is_integer(&self, ty: &Type) -> bool {
+        self.primitive(ty)
+            .is_some_and(|number| number.range(8).is_some())
+    }
+
+    /// Whether the type can be a status code.
+    pub fn is_32_bits(&self, ty: &Type) -> bool {
+        matches!(self.primitive(ty), Some(Primitive::I32 | Primitive::U32))
+    }
+
+    pub fn is_added(&self, name: &str) -> bool {
+        self.get(name)
+            .is_some_and(|definition| definition.origin.added)
+    }
+
+    /// Whether `ty`, or a field or an element of it at any depth, passes `test`.
+    pub fn contains(&self, ty: &Type, test: &dyn Fn(&Type) -> bool) -> bool {
+        match self.resolve(ty) {
+            ty if test(ty) => true,
+            Type::Array(of, _) => self.contains(of, test),
+            Type::Named(name) => self.get(name).is_some_and(|definition| {
+                let mut parts = definition.kind.parts().into_iter();
+                parts.any(|part| self.contains(part, test))
+            }),
+            _ => false,
         }
     }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) enum Type {
     Void,
     Primitive(Primitive),
-    /// A typedef or a struct in [`Ir::types`](super::Ir::types).
+    /// A typedef or a struct in [`Ir::types`](crate::ir::Ir::types).
     Named(String),
     ConstPointer(Box<Type>),
     MutPointer(Box<Type>),
@@ -66,6 +66,11 @@ impl Type {
         Self::Named(name.to_owned())
     }
 
+    /// `*mut Self`
+    pub fn pointer(self) -> Self {
+        Self::MutPointer(Box::new(self))
+    }
+
     /// The typedef's name, if the type is just that.
     pub fn name(&self) -> Option<&str> {
         match self {
@@ -103,6 +108,10 @@ impl Type {
 }
 
 impl Signature {
+    pub fn param(&self, name: &str) -> Option<&Param> {
+        self.params.iter().find(|param| param.name == name)
+    }
+
     /// The parameters' types, then the return type.
     pub fn parts(&self) -> impl Iterator<Item = &Type> {
         let params = self.params.iter().map(|param| &param.ty);

@@ -2,7 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{FORMAT, Ir, Item, Macro, Param, Signature, Target, Type, TypeDef, TypeKind, Types};
+use super::headers::{FORMAT, Ir, Item, Macro, TypeDef, TypeKind};
+use super::layout::{Target, Types};
+use super::types::{Param, Signature, Type};
 use crate::input::MAX_DEPTH;
 
 /// The most types that one definition may expand to.
@@ -48,8 +50,8 @@ impl Ir {
         distinct(self.extensions.iter().map(Item::name))?;
 
         checker.each(&self.extensions, |extension| {
-            let own = extension.origin.extension.as_ref() == Some(&extension.name);
-            require(own, || "its origin names another extension".into())
+            let is_same = extension.origin.extension.as_ref() == Some(&extension.name);
+            require(is_same, || "its origin names another extension".into())
         })?;
         checker.each(&self.types, |definition| checker.definition(definition))?;
         checker.each(&self.constants, |constant| {

@@ -1,10 +1,5 @@
 //! A thin, safe layer over the few libclang calls that the parser needs.
-#![allow(
-    non_upper_case_globals,
-    reason = "libclang's constants appear in patterns"
-)]
 
-use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -22,7 +17,7 @@ pub(super) struct Clang {
 }
 
 impl Clang {
-    /// This must come before any use of bindgen, which panics when it finds no libclang.
+    /// Call this before any use of bindgen, which panics when it finds no libclang.
     pub fn load() -> Result<Self> {
         // libclang does not survive being unloaded, so one copy serves the process.
         static LIBRARY: OnceLock<Arc<SharedLibrary>> = OnceLock::new();
@@ -151,44 +146,9 @@ pub(super) struct Diagnostic {
     pub printed: String,
     pub printed_notes: Vec<String>,
     pub is_error: bool,
-    /// Whether it is about how a token is spelled.
+    /// Whether the message is about how a token is spelled.
     pub is_lexical: bool,
     pub notes: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Kind {
-    Macro,
-    Enumerator,
-    Type,
-    Function,
-    Variable,
-}
-
-/// A declaration at file level, with the place where its name stands.
-pub(super) struct Declaration<'a> {
-    pub kind: Kind,
-    pub name: String,
-    /// An index into the file names that come with the declarations.
-    pub file: usize,
-    pub offset: usize,
-    cursor: CXCursor,
-    unit: PhantomData<&'a ()>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Evaluated {
-    Int {
-        value: i128,
-        signed: bool,
-        size: u64,
-    },
-    Float {
-        value: f64,
-        size: u64,
-    },
-    /// It ends at the literal's first NUL byte, and has U+FFFD for bytes that are not UTF-8.
-    Text(String),
 }
 
 /// Tells the files of one unit apart, however their paths are spelled.
@@ -253,9 +213,9 @@ impl Unit<'_> {
                 let children = clang_getChildDiagnostics(raw);
                 let notes = (0..clang_getNumDiagnosticsInSet(children))
                     .map(|index| clang_getDiagnosticInSet(children, index));
-                let print = |own| {
+                let print = |diagnostic| {
                     string(clang_formatDiagnostic(
-                        own,
+                        diagnostic,
                         clang_defaultDiagnosticDisplayOptions(),
                     ))
                 };
@@ -307,134 +267,13 @@ impl Unit<'_> {
             tokens
         }
     }
-
-    /// The valid declarations and the macros of all files, and those files' names.
-    pub fn declarations(&self) -> (Vec<Declaration<'_>>, Vec<String>) {
-        let (mut found, mut names, mut files) = (Vec::new(), Vec::new(), HashMap::new());
-        // SAFETY: the unit is live, and so are its cursors and files.
-        unsafe {
-            for cursor in descendants(clang_getTranslationUnitCursor(self.raw)) {
-                let kind = match clang_getCursorKind(cursor) {
-                    _ if clang_isInvalidDeclaration(cursor) != 0 => continue,
-                    CXCursor_MacroDefinition => Kind::Macro,
-                    CXCursor_EnumConstantDecl => Kind::Enumerator,
-                    CXCursor_TypedefDecl | CXCursor_StructDecl | CXCursor_UnionDecl
-                    | CXCursor_EnumDecl => Kind::Type,
-                    CXCursor_FunctionDecl
-                        if clang_getCursorLinkage(cursor) == CXLinkage_External =>
-                    {
-                        Kind::Function
-                    }
-                    CXCursor_VarDecl => Kind::Variable,
-                    _ => continue,
-                };
-                let (file, _, offset) = place(clang_getCursorLocation(cursor));
-                let file = *files.entry(file).or_insert_with(|| {
-                    names.push(string(clang_getFileName(file)));
-                    names.len() - 1
-                });
-                let name = string(clang_getCursorSpelling(cursor));
-                found.push(Declaration {
-                    kind,
-                    name,
-                    file,
-                    offset,
-                    cursor,
-                    unit: PhantomData,
-                });
-            }
-        }
-        (found, names)
-    }
 }
 
 impl Drop for Unit<'_> {
     fn drop(&mut self) {
-        // SAFETY: the unit is live, and its declarations, which borrow it, are gone.
+        // SAFETY: the unit is live, and its cursors, which borrow it, are gone.
         unsafe { clang_disposeTranslationUnit(self.raw) }
     }
-}
-
-impl Declaration<'_> {
-    /// The value of a variable's initialiser, if that is a constant.
-    pub fn evaluate(&self) -> Option<Evaluated> {
-        // SAFETY: the cursor's unit is live, and the result is read as its kind says, then disposed.
-        unsafe {
-            let result = clang_Cursor_Evaluate(self.cursor);
-            if result.is_null() {
-                return None;
-            }
-            let size =
-                u64::try_from(clang_Type_getSizeOf(clang_getCursorType(self.cursor))).unwrap_or(0);
-            let evaluated = match clang_EvalResult_getKind(result) {
-                CXEval_Int => {
-                    let signed = clang_EvalResult_isUnsignedInt(result) == 0;
-                    let value = match signed {
-                        true => clang_EvalResult_getAsLongLong(result).into(),
-                        false => clang_EvalResult_getAsUnsigned(result).into(),
-                    };
-                    Some(Evaluated::Int {
-                        value,
-                        signed,
-                        size,
-                    })
-                }
-                CXEval_Float => Some(Evaluated::Float {
-                    value: clang_EvalResult_getAsDouble(result),
-                    size,
-                }),
-                CXEval_StrLiteral => {
-                    let text = CStr::from_ptr(clang_EvalResult_getAsStr(result));
-                    Some(Evaluated::Text(text.to_string_lossy().into_owned()))
-                }
-                _ => None,
-            };
-            clang_EvalResult_dispose(result);
-            evaluated
-        }
-    }
-
-    /// The first string literal in a variable's initialiser, as clang prints it: in one piece,
-    /// with its prefix, and with octal escapes.
-    pub fn string_literal(&self) -> Option<String> {
-        // SAFETY: the cursor's unit is live, and so are the cursors below it.
-        unsafe {
-            let mut pending = vec![self.cursor];
-            while let Some(cursor) = pending.pop() {
-                if cursor.kind == CXCursor_StringLiteral {
-                    return Some(string(clang_getCursorSpelling(cursor)));
-                }
-                pending.extend(descendants(cursor).into_iter().rev());
-            }
-        }
-        None
-    }
-
-    /// Whether this is a typedef of a function, and not of a pointer to one.
-    pub fn is_function_type(&self) -> bool {
-        // SAFETY: the cursor's unit is live.
-        let ty = unsafe { clang_getCanonicalType(clang_getCursorType(self.cursor)) };
-        self.kind == Kind::Type && matches!(ty.kind, CXType_FunctionProto | CXType_FunctionNoProto)
-    }
-}
-
-/// The children of `parent`, and those of the enumerations among them.
-///
-/// # Safety
-/// The cursor's unit must be live.
-pub(super) unsafe fn descendants(parent: CXCursor) -> Vec<CXCursor> {
-    extern "C" fn visit(cursor: CXCursor, _: CXCursor, list: CXClientData) -> CXChildVisitResult {
-        // SAFETY: `list` is the vector below, which nothing else touches during the visit.
-        unsafe { &mut *list.cast::<Vec<CXCursor>>() }.push(cursor);
-        match cursor.kind {
-            CXCursor_EnumDecl => CXChildVisit_Recurse,
-            _ => CXChildVisit_Continue,
-        }
-    }
-    let mut list: Vec<CXCursor> = Vec::new();
-    // SAFETY: the caller vouches for the cursor, and `visit` expects this vector.
-    unsafe { clang_visitChildren(parent, visit, (&raw mut list).cast()) };
-    list
 }
 
 /// The file, line and offset of a location.

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::clang::{Evaluated, Kind};
+use super::cursor::{Evaluated, Kind};
 use super::declarations::Declarations;
 use super::outline::{Define, Outline};
 use super::survey::Entry;
@@ -29,7 +29,7 @@ pub(super) fn constants(
     };
     let constant = |entry: &Entry| {
         let (ty, value) = match entry.kind {
-            // Its macros only tell the other headers what to declare.
+            // The macros of this header only tell the other headers what to declare.
             _ if entry.origin.header == "cl_version.h" => return None,
             Kind::Macro => typed_value(entry, types)?,
             Kind::Enumerator => {
@@ -59,7 +59,7 @@ pub(super) fn constants(
             heading: entry.define.and_then(heading),
             deprecated: entry.define.is_some_and(|define| define.deprecated),
             group: None,
-            doubt: None,
+            is_guessed: false,
             meaning: None,
             origin: entry.origin.clone(),
         })
@@ -177,14 +177,11 @@ pub(super) fn extensions(
             let origin = Origin {
                 header: header.name.clone(),
                 since: origins().map(|origin| origin.since).min().unwrap_or(first),
-                until: None,
-                deprecated: None,
                 extension: Some(name.clone()),
                 provisional: origins().any(|o| o.provisional)
                     && origins().all(|o| o.provisional || o.until.is_some()),
-                foreign: false,
                 added: header.is_added,
-                link: None,
+                ..Origin::default()
             };
             extensions.push(Extension {
                 name: name.clone(),

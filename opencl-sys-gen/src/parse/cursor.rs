@@ -7,17 +7,43 @@
     reason = "libclang's constants appear in patterns"
 )]
 
+use std::ffi::CStr;
 use std::marker::PhantomData;
 
 use clang_sys::*;
 
-use super::clang::{FileId, Unit, descendants, place, string};
+use super::clang::{FileId, Unit, place, string};
 
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a>(CXCursor, PhantomData<&'a ()>);
 
 #[derive(Clone, Copy)]
 pub(super) struct Type<'a>(CXType, PhantomData<&'a ()>);
+
+/// The declarations that the parser of headers looks at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Kind {
+    Macro,
+    Enumerator,
+    Type,
+    Function,
+    Variable,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Evaluated {
+    Int {
+        value: i128,
+        signed: bool,
+        size: u64,
+    },
+    Float {
+        value: f64,
+        size: u64,
+    },
+    /// The text ends at the literal's first NUL byte, and has U+FFFD for bytes that are not UTF-8.
+    Text(String),
+}
 
 /// Where a name stands, or the macro call that made it.
 pub(super) struct Location {
@@ -62,10 +88,78 @@ impl<'a> Cursor<'a> {
         self.0.data[0].addr()
     }
 
+    /// `None` unless this is a macro or a valid declaration.
+    pub fn declares(self) -> Option<Kind> {
+        Some(match self.kind() {
+            _ if self.is_invalid() => return None,
+            CXCursor_MacroDefinition => Kind::Macro,
+            CXCursor_EnumConstantDecl => Kind::Enumerator,
+            CXCursor_TypedefDecl | CXCursor_StructDecl | CXCursor_UnionDecl | CXCursor_EnumDecl => {
+                Kind::Type
+            }
+            CXCursor_FunctionDecl if self.is_external() => Kind::Function,
+            CXCursor_VarDecl => Kind::Variable,
+            _ => return None,
+        })
+    }
+
+    /// The value of a variable's initialiser, if that is a constant.
+    pub fn evaluate(self) -> Option<Evaluated> {
+        // SAFETY: the cursor's unit is live, and the result is read as its kind says, then disposed.
+        unsafe {
+            let result = clang_Cursor_Evaluate(self.0);
+            if result.is_null() {
+                return None;
+            }
+            let size = self.ty().size().unwrap_or(0);
+            let evaluated = match clang_EvalResult_getKind(result) {
+                CXEval_Int => {
+                    let signed = clang_EvalResult_isUnsignedInt(result) == 0;
+                    let value = match signed {
+                        true => clang_EvalResult_getAsLongLong(result).into(),
+                        false => clang_EvalResult_getAsUnsigned(result).into(),
+                    };
+                    Some(Evaluated::Int {
+                        value,
+                        signed,
+                        size,
+                    })
+                }
+                CXEval_Float => Some(Evaluated::Float {
+                    value: clang_EvalResult_getAsDouble(result),
+                    size,
+                }),
+                CXEval_StrLiteral => {
+                    let text = CStr::from_ptr(clang_EvalResult_getAsStr(result));
+                    Some(Evaluated::Text(text.to_string_lossy().into_owned()))
+                }
+                _ => None,
+            };
+            clang_EvalResult_dispose(result);
+            evaluated
+        }
+    }
+
+    /// The first string literal in a variable's initialiser, as clang prints it: in one piece,
+    /// with its prefix, and with octal escapes.
+    pub fn string_literal(self) -> Option<String> {
+        let mut pending = vec![self];
+        while let Some(next) = pending.pop() {
+            if next.kind() == CXCursor_StringLiteral {
+                return Some(next.name());
+            }
+            pending.extend(next.children().into_iter().rev());
+        }
+        None
+    }
+
     calls! {
         name -> String = |raw| string(clang_getCursorSpelling(raw));
         comment -> String = |raw| string(clang_Cursor_getRawCommentText(raw));
-        children -> Vec<Self> = |raw| descendants(raw).into_iter().map(cursor).collect();
+        /// The children, and those of the enumerations among them.
+        children -> Vec<Self> = |raw| collect(|list| clang_visitChildren(raw, visit_child, list));
+        is_invalid -> bool = |raw| clang_isInvalidDeclaration(raw) != 0;
+        is_external -> bool = |raw| clang_getCursorLinkage(raw) == CXLinkage_External;
         ty -> Type<'a> = |raw| ty(clang_getCursorType(raw));
         /// What a typedef stands for.
         underlying_type -> Type<'a> = |raw| ty(clang_getTypedefDeclUnderlyingType(raw));
@@ -103,6 +197,14 @@ impl<'a> Type<'a> {
         self.0.kind
     }
 
+    /// Whether this is a function, and not a pointer to one.
+    pub fn is_function(self) -> bool {
+        matches!(
+            self.canonical().kind(),
+            CXType_FunctionProto | CXType_FunctionNoProto
+        )
+    }
+
     calls! {
         spelling -> String = |raw| string(clang_getTypeSpelling(raw));
         /// Without typedefs.
@@ -111,7 +213,7 @@ impl<'a> Type<'a> {
         bare -> Self = |raw| ty(if raw.kind == CXType_Elaborated { clang_Type_getNamedType(raw) } else { raw });
         declaration -> Cursor<'a> = |raw| cursor(clang_getTypeDeclaration(raw));
         pointee -> Self = |raw| ty(clang_getPointeeType(raw));
-        /// That of an array or a vector.
+        /// The element of an array or a vector.
         element -> Self = |raw| ty(clang_getElementType(raw));
         len -> u64 = |raw| u64::try_from(clang_getNumElements(raw)).unwrap_or(0);
         /// What an atomic type holds.
@@ -121,18 +223,28 @@ impl<'a> Type<'a> {
         size -> Option<u64> = |raw| u64::try_from(clang_Type_getSizeOf(raw)).ok();
         align -> u64 = |raw| u64::try_from(clang_Type_getAlignOf(raw)).unwrap_or(1);
         address_space -> u32 = |raw| if raw.kind == CXType_Invalid { 0 } else { clang_getAddressSpace(raw) };
+        /// A record's fields, those without a name too.
+        fields -> Vec<Cursor<'a>> = |raw| collect(|list| clang_Type_visitFields(raw, visit_field, list));
     }
+}
 
-    /// A record's fields, those without a name too.
-    pub fn fields(self) -> Vec<Cursor<'a>> {
-        extern "C" fn visit(field: CXCursor, list: CXClientData) -> CXVisitorResult {
-            // SAFETY: `list` is the vector below, which nothing else touches during the visit.
-            unsafe { &mut *list.cast::<Vec<CXCursor>>() }.push(field);
-            CXVisit_Continue
-        }
-        let mut list: Vec<CXCursor> = Vec::new();
-        // SAFETY: the unit is live, and `visit` expects this vector.
-        unsafe { clang_Type_visitFields(self.0, visit, (&raw mut list).cast()) };
-        list.into_iter().map(cursor).collect()
+/// The cursors that `visit` reaches. `visit` gives its argument to one of the two visitors below.
+fn collect<'a, R>(visit: impl FnOnce(CXClientData) -> R) -> Vec<Cursor<'a>> {
+    let mut list: Vec<CXCursor> = Vec::new();
+    visit((&raw mut list).cast());
+    list.into_iter().map(cursor).collect()
+}
+
+extern "C" fn visit_field(field: CXCursor, list: CXClientData) -> CXVisitorResult {
+    // SAFETY: `list` is the vector of `collect`, which nothing else touches during the visit.
+    unsafe { &mut *list.cast::<Vec<CXCursor>>() }.push(field);
+    CXVisit_Continue
+}
+
+extern "C" fn visit_child(child: CXCursor, _: CXCursor, list: CXClientData) -> CXChildVisitResult {
+    visit_field(child, list);
+    match child.kind {
+        CXCursor_EnumDecl => CXChildVisit_Recurse,
+        _ => CXChildVisit_Continue,
     }
 }

@@ -5,10 +5,9 @@ use std::env;
 use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
 
-use bindgen::callbacks::{MacroParsingBehavior, ParseCallbacks};
+use bindgen::callbacks::{ItemInfo, ItemKind, MacroParsingBehavior, ParseCallbacks};
 use quote::ToTokens;
 
-use super::names::RenameTypes;
 use super::tree::{Config, Tree};
 use crate::error::{Error, Result};
 use crate::ir::{Param, Primitive, Signature, Type, TypeKind};
@@ -29,13 +28,35 @@ pub(super) struct Declarations {
 
 type Read<T> = Result<T, String>;
 
-/// The values of macros come from clang. bindgen's own arithmetic ends the process on `1 / 0`.
-#[derive(Debug)]
-struct IgnoreMacros;
+/// What generated code has in the namespace of types.
+const TAKEN: &[&str] = &[
+    "api",
+    "bytemuck",
+    "c_void",
+    "core",
+    "ext",
+    "generated",
+    "info",
+    "marshal",
+    "opencl_rt_core",
+    "ptr",
+    "std",
+];
 
-impl ParseCallbacks for IgnoreMacros {
+#[derive(Debug)]
+struct Callbacks;
+
+impl ParseCallbacks for Callbacks {
+    /// The values of macros come from clang. bindgen's arithmetic ends the process on `1 / 0`.
     fn will_parse_macro(&self, _: &str) -> MacroParsingBehavior {
         MacroParsingBehavior::Ignore
+    }
+
+    /// Has bindgen treat a type with a taken name as it treats one called `u32`.
+    fn item_name(&self, ItemInfo { name, kind, .. }: ItemInfo<'_>) -> Option<String> {
+        let is_taken =
+            TAKEN.contains(&name) || name.starts_with("c_") && Primitive::named(name).is_some();
+        (kind == ItemKind::Type && is_taken).then(|| format!("{name}_"))
     }
 }
 
@@ -55,8 +76,7 @@ impl Declarations {
             .layout_tests(false)
             .generate_comments(false)
             .prepend_enum_name(false)
-            .parse_callbacks(Box::new(IgnoreMacros))
-            .parse_callbacks(Box::new(RenameTypes))
+            .parse_callbacks(Box::new(Callbacks))
             .formatter(bindgen::Formatter::None)
             .use_core();
         let failed = |cause: &dyn Display| {
@@ -89,7 +109,7 @@ impl Declarations {
         let name = self
             .enumerators
             .get(enumerator)
-            .and_then(|own| own.0.name());
+            .and_then(|(ty, _)| ty.name());
         if let Some(TypeKind::Alias(Type::Primitive(number))) =
             name.and_then(|name| self.types.get_mut(name))
         {

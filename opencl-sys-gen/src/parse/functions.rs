@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::clang::Kind;
+use super::cursor::Kind;
 use super::declarations::Declarations;
 use super::survey::Entry;
 use crate::ir::{Function, Origin, Signature, Slot, Type, TypeDef, TypeKind, Types};

@@ -140,7 +140,7 @@ impl Extent {
     };
 }
 
-/// Its methods give `None` beyond the limits.
+/// The methods give `None` beyond the limits.
 struct Macros<'a> {
     limits: &'a Limits,
     defines: HashMap<&'a str, Vec<&'a Define>>,

@@ -2,39 +2,10 @@
 
 use std::collections::HashSet;
 
-use bindgen::callbacks::{ItemInfo, ItemKind, ParseCallbacks};
-
-use super::clang::Kind;
+use super::cursor::Kind;
 use super::declarations::Declarations;
 use super::survey::Entry;
-use crate::ir::{Constant, Function, Primitive, Type, TypeDef};
-
-/// What generated code has in the namespace of types.
-const TAKEN: &[&str] = &[
-    "api",
-    "bytemuck",
-    "c_void",
-    "core",
-    "ext",
-    "generated",
-    "info",
-    "marshal",
-    "opencl_rt_core",
-    "ptr",
-    "std",
-];
-
-/// Has bindgen treat a type with such a name as it treats one called `u32`.
-#[derive(Debug)]
-pub(super) struct RenameTypes;
-
-impl ParseCallbacks for RenameTypes {
-    fn item_name(&self, ItemInfo { name, kind, .. }: ItemInfo<'_>) -> Option<String> {
-        let is_taken =
-            TAKEN.contains(&name) || name.starts_with("c_") && Primitive::named(name).is_some();
-        (kind == ItemKind::Type && is_taken).then(|| format!("{name}_"))
-    }
-}
+use crate::ir::{Constant, Function, Type, TypeDef};
 
 /// Types and enumerators take the `_` that bindgen gave them. A function keeps its symbol's name.
 pub(super) fn match_bindgen(entries: &mut [Entry], declared: &mut Declarations) {
@@ -49,7 +20,11 @@ pub(super) fn match_bindgen(entries: &mut [Entry], declared: &mut Declarations) 
                 if let Some(signature) = declared.functions.remove(&renamed) {
                     declared.functions.insert(entry.name.clone(), signature);
                 }
-                for name in declared.variadic.iter_mut().filter(|own| **own == renamed) {
+                for name in declared
+                    .variadic
+                    .iter_mut()
+                    .filter(|name| **name == renamed)
+                {
                     name.clone_from(&entry.name);
                 }
             }
@@ -64,23 +39,27 @@ pub(super) fn avoid_variables(
     functions: &[Function],
     types: &[TypeDef],
 ) {
-    let functions = Vec::from_iter(functions.iter().filter(|own| own.origin.added));
-    let mut signatures = Vec::from_iter(functions.iter().map(|own| &own.signature));
-    let types = types.iter().filter(|own| own.origin.added);
-    let parts = functions.iter().flat_map(|own| own.signature.parts());
-    for ty in parts.chain(types.flat_map(|own| own.kind.parts())) {
+    let functions = Vec::from_iter(functions.iter().filter(|function| function.origin.added));
+    let mut signatures = Vec::from_iter(functions.iter().map(|function| &function.signature));
+    let types = types.iter().filter(|ty| ty.origin.added);
+    let parts = functions
+        .iter()
+        .flat_map(|function| function.signature.parts());
+    for ty in parts.chain(types.flat_map(|ty| ty.kind.parts())) {
         ty.walk(&mut |ty| {
             if let Type::Function(callback) = ty {
                 signatures.push(callback);
             }
         });
     }
-    let params = signatures.into_iter().flat_map(|own| &own.params);
+    let params = signatures
+        .into_iter()
+        .flat_map(|signature| &signature.params);
     let params: HashSet<&str> = params.map(|param| param.name.as_str()).collect();
-    let mut taken: HashSet<String> = constants.iter().map(|own| own.name.clone()).collect();
-    taken.extend(functions.iter().map(|own| own.name.clone()));
+    let mut taken: HashSet<String> = constants.iter().map(|c| c.name.clone()).collect();
+    taken.extend(functions.iter().map(|function| function.name.clone()));
 
-    for Constant { name, .. } in constants.iter_mut().filter(|own| own.origin.added) {
+    for Constant { name, .. } in constants.iter_mut().filter(|c| c.origin.added) {
         if params.contains(name.as_str()) || may_be_local(name, &params) {
             while params.contains(name.as_str()) || taken.contains(name) {
                 name.push('_');

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::clang::{Declaration, Diagnostic, Evaluated};
+use super::clang::Diagnostic;
+use super::cursor::{Cursor, Evaluated, Kind};
 use super::outline::{Define, Outline};
 
 const PREFIX: &str = "opencl_sys_gen_probe_";
@@ -63,12 +64,12 @@ impl<'a> Probes<'a> {
     /// The lines of `diagnostics` count from the start of [`Self::text`].
     pub fn values(
         &self,
-        declarations: &[Declaration],
+        declarations: &[(Kind, String, Cursor)],
         diagnostics: &[Diagnostic],
     ) -> HashMap<&'a str, Result<Evaluated, String>> {
-        let variables: HashMap<&str, &Declaration> = declarations
+        let variables: HashMap<&str, Cursor> = declarations
             .iter()
-            .filter_map(|variable| Some((variable.name.strip_prefix(PREFIX)?, variable)))
+            .filter_map(|(_, name, variable)| Some((name.strip_prefix(PREFIX)?, *variable)))
             .collect();
         let mut by_probe: HashMap<u32, Vec<&Diagnostic>> = HashMap::new();
         let first_line = PREAMBLE.lines().count() as u32 + 1;
@@ -87,7 +88,7 @@ impl<'a> Probes<'a> {
 }
 
 fn may_be_constant(define: &Define) -> bool {
-    // These tell where or when the user's code is compiled.
+    // Macros that tell where or when the user's code is compiled.
     const VARYING: [&str; 6] = [
         "__FILE__",
         "__LINE__",
@@ -111,11 +112,11 @@ fn may_be_constant(define: &Define) -> bool {
 
 fn exact_value(
     define: &Define,
-    variable: Option<&Declaration>,
+    variable: Option<Cursor>,
     diagnostics: &[&Diagnostic],
 ) -> Result<Option<Evaluated>, String> {
     let is_garbled = |text: &String| text.contains(char::REPLACEMENT_CHARACTER);
-    let value = variable.and_then(Declaration::evaluate);
+    let value = variable.and_then(Cursor::evaluate);
     if define.body.iter().any(is_garbled)
         || matches!(&value, Some(Evaluated::Text(text)) if is_garbled(text))
     {
@@ -136,7 +137,7 @@ fn exact_value(
         }
         Some(Evaluated::Int { .. } | Evaluated::Float { .. }) => {}
         Some(Evaluated::Text(_)) | None => {
-            let literal = variable.and_then(Declaration::string_literal);
+            let literal = variable.and_then(Cursor::string_literal);
             check_string(&literal.unwrap_or_default())?;
         }
     }

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::clang::{Clang, Evaluated, Kind};
+use super::clang::Clang;
+use super::cursor::{Cursor, Evaluated, Kind};
 use super::outline::{Define, Outline};
 use super::probes::{Probes, undefined_in_declaration};
 use super::tree::{Config, Place, Tree};
@@ -106,17 +107,18 @@ impl<'a> Survey<'a> {
         if let Some(error) = in_headers.iter().find_map(undefined_in_declaration) {
             return Err(self.tree.error(&error));
         }
-        let (declarations, files) = unit.declarations();
-        let places: Vec<Place> = files.iter().map(|file| self.tree.place(file)).collect();
+        let top = Cursor::root(&unit).children().into_iter();
+        let declarations = Vec::from_iter(top.filter_map(|c| Some((c.declares()?, c.name(), c))));
         let values = probes.values(&declarations, &in_probes);
 
-        let mut entries = Vec::new();
-        for declaration in declarations
-            .iter()
-            .filter(|d| d.kind != Kind::Variable && is_identifier(&d.name))
-        {
-            let (kind, offset) = (declaration.kind, declaration.offset);
-            let (header, index) = match &places[declaration.file] {
+        let (mut entries, mut places) = (Vec::new(), HashMap::new());
+        for (kind, name, cursor) in declarations {
+            if kind == Kind::Variable || !is_identifier(&name) {
+                continue;
+            }
+            let location = cursor.location();
+            let (place, offset) = (places.entry(location.file_name), location.offset);
+            let (header, index) = match &*place.or_insert_with_key(|file| self.tree.place(file)) {
                 Place::Header(index) => (&self.tree.headers[*index].name, *index),
                 Place::StandIn(name) if kind == Kind::Type => (name, usize::MAX),
                 _ => continue,
@@ -126,20 +128,18 @@ impl<'a> Survey<'a> {
                 .filter(|_| kind == Kind::Function)
                 .and_then(|o| o.deprecated_after(offset));
             let origin = Origin {
-                link: None,
                 header: header.clone(),
                 since: config.version,
-                until: None,
                 deprecated: after
                     .and_then(|last| self.versions.iter().copied().find(|v| *v > last)),
                 extension: outline
                     .and_then(|outline| outline.extension_at(offset))
                     .cloned(),
-                provisional: false,
                 foreign: outline.is_none(),
                 added: outline.is_some_and(|outline| outline.is_added),
+                ..Origin::default()
             };
-            let value = values.get(declaration.name.as_str());
+            let value = values.get(name.as_str());
             let value = value.filter(|_| kind == Kind::Macro).cloned().transpose();
             let value = value.map_err(|cause| {
                 let target = if config.bits32 {
@@ -147,18 +147,17 @@ impl<'a> Survey<'a> {
                 } else {
                     ""
                 };
-                let name = &declaration.name;
                 let cause = format!("`{name}` cannot be translated{target}: {cause}");
                 self.tree.error_at(index, offset, cause)
             })?;
             entries.push(Entry {
                 kind,
-                name: declaration.name.clone(),
+                name,
                 origin,
                 define: outline.and_then(|outline| outline.defines.get(&offset)),
                 value,
                 value32: None,
-                is_function_type: declaration.is_function_type(),
+                is_function_type: kind == Kind::Type && cursor.ty().is_function(),
                 position: (index, offset),
             });
         }

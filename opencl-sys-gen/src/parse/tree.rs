@@ -25,9 +25,9 @@ pub(super) struct Header {
     pub text: String,
     /// The user's file, for messages.
     pub path: PathBuf,
-    /// Its path in the copy, by which C includes it.
+    /// The path in the copy, by which C includes it.
     copy: String,
-    /// It is one of the headers that `extend` binds.
+    /// Whether this is one of the headers that `extend` binds.
     pub is_added: bool,
 }
 
@@ -228,8 +228,7 @@ impl Tree {
     /// An error about the line that holds `offset` in the header at `index`.
     pub fn error_at(&self, index: usize, offset: usize, cause: impl Display) -> Error {
         let Header { path, text, .. } = &self.headers[index];
-        let before = text.bytes().take(offset);
-        let line = before.filter(|byte| *byte == b'\n').count() + 1;
+        let line = input::line_at(text, offset);
         Error::new(format!("{}:{line}: {cause}", path.display()))
     }
 
@@ -240,7 +239,7 @@ impl Tree {
             config.version.target()
         );
         if !self.has_added() {
-            // This gives the Direct3D slots their types.
+            // `_WIN32` gives the Direct3D slots their types.
             text += "#define _WIN32 1\n";
         }
         // The last shows `clSetCommandQueueProperty`.

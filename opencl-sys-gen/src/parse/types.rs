@@ -3,10 +3,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::clang::Kind;
+use super::cursor::Kind;
 use super::declarations::Declarations;
 use super::survey::Entry;
-use crate::ir::{Field, Origin, Signature, Target, Type, TypeDef, TypeKind, Types, check_nesting};
+use crate::ir::{
+    Field, Ir, Origin, Signature, Target, Type, TypeDef, TypeKind, Types, check_nesting,
+};
 
 /// How bindgen begins the name of a field that has none in C.
 const ANONYMOUS: &str = "__bindgen_anon";
@@ -117,6 +119,7 @@ fn push(
         name: name.to_owned(),
         kind: kind.clone(),
         tag: None,
+        traits: Default::default(),
         origin: origin.clone(),
     });
 }
@@ -211,24 +214,14 @@ fn respell_signature(signature: &mut Signature, spellings: &HashMap<String, Type
 }
 
 /// Drops the stand-ins' types and the anonymous ones, unless something uses them.
-pub(super) fn prune<'a>(types: &mut Vec<TypeDef>, signatures: impl Iterator<Item = &'a Signature>) {
-    let is_optional = |t: &TypeDef| t.origin.foreign || t.name.contains(NESTED);
-    let by_name = Types::new(types);
-    let mut pending: Vec<&str> = Vec::new();
-    signatures.for_each(|signature| pending.extend(signature.mentions()));
-    pending.extend(
-        types
-            .iter()
-            .filter(|t| !is_optional(t))
-            .map(|t| t.name.as_str()),
-    );
-    let used: HashSet<String> = by_name
-        .closure(pending)
-        .into_iter()
-        .map(str::to_owned)
-        .collect();
-    types.retain(|definition| used.contains(&definition.name));
-    name_anonymous(types);
+pub(super) fn prune(ir: &mut Ir) {
+    let is_wanted = |t: &&TypeDef| !t.origin.foreign && !t.name.contains(NESTED);
+    let mut pending = Vec::from_iter(ir.signatures().flat_map(Signature::mentions));
+    pending.extend(ir.types.iter().filter(is_wanted).map(|t| t.name.as_str()));
+    let used = Types::new(&ir.types).closure(pending);
+    ir.types
+        .retain(|definition| used.contains(&definition.name));
+    name_anonymous(&mut ir.types);
 }
 
 /// A nested type without a name in C is named after its field: `parent_field`.

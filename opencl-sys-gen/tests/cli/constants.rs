@@ -1,10 +1,10 @@
 //! A constant has exactly C's value, or is refused with its place and name.
 
-use opencl_rt_tests::{assert_mentions, fail, succeed, write};
+use opencl_rt_tests::{assert_mentions, copy_tree, edit, fail, root, succeed, write};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::generator;
+use crate::{generated, generator, text};
 
 /// The smallest release that the generator takes, with `text` as its `cl.h` from line 2 on.
 fn release(text: &[u8]) -> TempDir {
@@ -146,4 +146,28 @@ fn a_heading_is_the_same_in_latin_1_and_utf_16() {
         let ir = succeed(generator().args(["ir", "--headers"]).arg(folder.path()));
         assert_mentions(&ir, &[r#""heading":"cl_device_info - by""#]);
     }
+}
+
+/// Users' copies of `constants.toml` have the table `mistyped`.
+#[test]
+fn a_stored_table_of_mistyped_constants_gives_them_their_types() {
+    let folder = tempfile::tempdir().unwrap();
+    copy_tree(&root().join("headers/annotations"), folder.path());
+    let file = folder.path().join("constants.toml");
+    let type_is = |ty: &str| {
+        let tree = generated(&[&"--annotations", &folder.path()]);
+        let module = text(
+            &tree,
+            "src/extensions/cl_intel_advanced_motion_estimation.rs",
+        );
+        assert_mentions(module, &[&format!("CL_ME_VERSION_LEGACY_INTEL: {ty} =")]);
+    };
+    edit(&file, "\"CL_ME_*\", ", "");
+    type_is("cl_device_info");
+    edit(
+        &file,
+        "[groups]",
+        "[mistyped]\ncl_uint = [\"CL_ME_*\"]\n\n[groups]",
+    );
+    type_is("cl_uint");
 }

@@ -105,7 +105,7 @@ fn g() {}
 
 #[test]
 fn a_mistake_in_the_rust_names_its_file() {
-    let cases: [(&str, &str, &str, &[&str]); 8] = [
+    let cases: [(&str, &str, &str, &[&str]); 7] = [
         (
             HANDLES,
             "use crate::{",
@@ -142,12 +142,6 @@ fn a_mistake_in_the_rust_names_its_file() {
             "format = 2",
             "format = 3",
             &["has format 3", "reads format 2"],
-        ),
-        (
-            "api/types.toml",
-            "[handles]",
-            "[requires]\n[handles]",
-            &["`extensions.toml`"],
         ),
     ];
     for (file, right, wrong, causes) in cases {

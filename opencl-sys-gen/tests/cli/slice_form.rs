@@ -33,7 +33,7 @@ fn no_core_function_or_query_is_left_out_at_any_version() {
 
 #[test]
 #[ignore = "`cargo xtask ci headers` runs it"]
-fn coverage_lists_queries_without_a_key_and_types_in_doubt() {
+fn coverage_lists_queries_without_a_key_and_guessed_types() {
     let folder = tempfile::tempdir().unwrap();
     copy_tree(&pinned_headers(), folder.path());
     let header = "#include <CL/cl.h>
@@ -53,7 +53,6 @@ fn coverage_lists_queries_without_a_key_and_types_in_doubt() {
             "CL_DEVICE_LANES_ACME: no key (cl_device_info)\n",
             "CL_LANE_WIDTH_ACME: no key (cl_lane_info_acme)\n",
             "CL_KERNEL_LANES_ACME: guessed cl_int (its heading \"cl_kernel_infos\" names no type",
-            "CL_ME_VERSION_LEGACY_INTEL: kept as cl_device_info (it should be cl_uint)\n",
         ],
     );
 

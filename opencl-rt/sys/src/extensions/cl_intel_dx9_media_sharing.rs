@@ -3,8 +3,8 @@
 #[allow(unused_imports)]
 use crate::{
     HANDLE, IDirect3DSurface9, UINT, cl_command_queue, cl_command_type, cl_context,
-    cl_context_info, cl_device_id, cl_event, cl_image_info, cl_int, cl_mem, cl_mem_flags,
-    cl_mem_info, cl_platform_id, cl_uint, cl_version, c_void,
+    cl_context_properties, cl_device_id, cl_event, cl_image_info, cl_int, cl_mem,
+    cl_mem_flags, cl_mem_info, cl_platform_id, cl_uint, cl_version, c_void,
 };
 
 /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
@@ -104,13 +104,13 @@ pub const CL_PREFERRED_DEVICES_FOR_DX9_INTEL: cl_dx9_device_set_intel = 0x4024;
 pub const CL_ALL_DEVICES_FOR_DX9_INTEL: cl_dx9_device_set_intel = 0x4025;
 
 /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
-pub const CL_CONTEXT_D3D9_DEVICE_INTEL: cl_context_info = 0x4026;
+pub const CL_CONTEXT_D3D9_DEVICE_INTEL: cl_context_properties = 0x4026;
 
 /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
-pub const CL_CONTEXT_D3D9EX_DEVICE_INTEL: cl_context_info = 0x4072;
+pub const CL_CONTEXT_D3D9EX_DEVICE_INTEL: cl_context_properties = 0x4072;
 
 /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
-pub const CL_CONTEXT_DXVA_DEVICE_INTEL: cl_context_info = 0x4073;
+pub const CL_CONTEXT_DXVA_DEVICE_INTEL: cl_context_properties = 0x4073;
 
 /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub const CL_MEM_DX9_RESOURCE_INTEL: cl_mem_info = 0x4027;

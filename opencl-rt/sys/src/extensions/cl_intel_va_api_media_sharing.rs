@@ -2,7 +2,7 @@
 #![cfg_attr(rustfmt, rustfmt_skip)]
 #[allow(unused_imports)]
 use crate::{
-    VASurfaceID, cl_command_queue, cl_command_type, cl_context, cl_context_info,
+    VASurfaceID, cl_command_queue, cl_command_type, cl_context, cl_context_properties,
     cl_device_id, cl_event, cl_image_info, cl_int, cl_mem, cl_mem_flags, cl_mem_info,
     cl_platform_id, cl_uint, cl_version, c_void,
 };
@@ -97,7 +97,7 @@ pub const CL_PREFERRED_DEVICES_FOR_VA_API_INTEL: cl_va_api_device_set_intel = 0x
 pub const CL_ALL_DEVICES_FOR_VA_API_INTEL: cl_va_api_device_set_intel = 0x4096;
 
 /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
-pub const CL_CONTEXT_VA_API_DISPLAY_INTEL: cl_context_info = 0x4097;
+pub const CL_CONTEXT_VA_API_DISPLAY_INTEL: cl_context_properties = 0x4097;
 
 /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub const CL_MEM_VA_API_MEDIA_SURFACE_INTEL: cl_mem_info = 0x4098;

@@ -3,9 +3,9 @@
 #[allow(unused_imports)]
 use crate::{
     ID3D10Buffer, ID3D10Texture2D, ID3D10Texture3D, UINT, cl_command_queue,
-    cl_command_type, cl_context, cl_context_info, cl_device_id, cl_event, cl_image_info,
-    cl_int, cl_mem, cl_mem_flags, cl_mem_info, cl_platform_id, cl_uint, cl_version,
-    c_void,
+    cl_command_type, cl_context, cl_context_info, cl_context_properties, cl_device_id,
+    cl_event, cl_image_info, cl_int, cl_mem, cl_mem_flags, cl_mem_info, cl_platform_id,
+    cl_uint, cl_version, c_void,
 };
 
 /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
@@ -122,7 +122,7 @@ pub const CL_PREFERRED_DEVICES_FOR_D3D10_KHR: cl_d3d10_device_set_khr = 0x4012;
 pub const CL_ALL_DEVICES_FOR_D3D10_KHR: cl_d3d10_device_set_khr = 0x4013;
 
 /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
-pub const CL_CONTEXT_D3D10_DEVICE_KHR: cl_context_info = 0x4014;
+pub const CL_CONTEXT_D3D10_DEVICE_KHR: cl_context_properties = 0x4014;
 
 /// From the extension `cl_khr_d3d10_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d10_sharing)
 pub const CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR: cl_context_info = 0x402C;

@@ -3,9 +3,9 @@
 #[allow(unused_imports)]
 use crate::{
     ID3D11Buffer, ID3D11Texture2D, ID3D11Texture3D, UINT, cl_command_queue,
-    cl_command_type, cl_context, cl_context_info, cl_device_id, cl_event, cl_image_info,
-    cl_int, cl_mem, cl_mem_flags, cl_mem_info, cl_platform_id, cl_uint, cl_version,
-    c_void,
+    cl_command_type, cl_context, cl_context_info, cl_context_properties, cl_device_id,
+    cl_event, cl_image_info, cl_int, cl_mem, cl_mem_flags, cl_mem_info, cl_platform_id,
+    cl_uint, cl_version, c_void,
 };
 
 /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
@@ -122,7 +122,7 @@ pub const CL_PREFERRED_DEVICES_FOR_D3D11_KHR: cl_d3d11_device_set_khr = 0x401B;
 pub const CL_ALL_DEVICES_FOR_D3D11_KHR: cl_d3d11_device_set_khr = 0x401C;
 
 /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
-pub const CL_CONTEXT_D3D11_DEVICE_KHR: cl_context_info = 0x401D;
+pub const CL_CONTEXT_D3D11_DEVICE_KHR: cl_context_properties = 0x401D;
 
 /// From the extension `cl_khr_d3d11_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_d3d11_sharing)
 pub const CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR: cl_context_info = 0x402D;

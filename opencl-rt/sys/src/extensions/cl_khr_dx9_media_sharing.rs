@@ -3,8 +3,8 @@
 #[allow(unused_imports)]
 use crate::{
     HANDLE, IDirect3DSurface9, cl_command_queue, cl_command_type, cl_context,
-    cl_context_info, cl_device_id, cl_event, cl_image_info, cl_int, cl_mem, cl_mem_flags,
-    cl_mem_info, cl_platform_id, cl_uint, cl_version, c_void,
+    cl_context_properties, cl_device_id, cl_event, cl_image_info, cl_int, cl_mem,
+    cl_mem_flags, cl_mem_info, cl_platform_id, cl_uint, cl_version, c_void,
 };
 
 /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
@@ -126,13 +126,13 @@ pub const CL_PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR: cl_dx9_media_adapter_s
 pub const CL_ALL_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR: cl_dx9_media_adapter_set_khr = 0x2024;
 
 /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
-pub const CL_CONTEXT_ADAPTER_D3D9_KHR: cl_context_info = 0x2025;
+pub const CL_CONTEXT_ADAPTER_D3D9_KHR: cl_context_properties = 0x2025;
 
 /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
-pub const CL_CONTEXT_ADAPTER_D3D9EX_KHR: cl_context_info = 0x2026;
+pub const CL_CONTEXT_ADAPTER_D3D9EX_KHR: cl_context_properties = 0x2026;
 
 /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
-pub const CL_CONTEXT_ADAPTER_DXVA_KHR: cl_context_info = 0x2027;
+pub const CL_CONTEXT_ADAPTER_DXVA_KHR: cl_context_properties = 0x2027;
 
 /// From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
 pub const CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR: cl_mem_info = 0x2028;

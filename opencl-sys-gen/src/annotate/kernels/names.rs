@@ -18,22 +18,20 @@ const TAKEN_MEMBERS: [&str; 6] = ["clone", "default", "eq", "fmt", "into", "zero
 
 /// Names that must differ from each other.
 #[derive(Default)]
-pub(super) struct Scope<'a>(HashMap<String, &'a Label>);
+struct Scope<'a>(HashMap<String, &'a Label>);
 
 impl<'a> Scope<'a> {
-    pub fn claim(&mut self, label: &'a Label, name: String) -> Result<String> {
-        let Label {
-            name: own, place, ..
-        } = label;
+    fn claim(&mut self, label: &'a Label, name: String) -> Result<String> {
+        let (c_name, place) = (&label.name, &label.place);
         if syn::parse_str::<syn::Ident>(&name).is_err() {
-            return Err(place.error(format!("`{own}` cannot be a name in Rust")));
+            return Err(place.error(format!("`{c_name}` cannot be a name in Rust")));
         }
         match self.0.insert(name.clone(), label) {
-            Some(other) if own.is_empty() || other.name.is_empty() => Err(place.error(format!(
+            Some(other) if c_name.is_empty() || other.name.is_empty() => Err(place.error(format!(
                 "a member without a name becomes `{name}` in Rust, which a field has taken"
             ))),
             Some(other) => Err(place.error(format!(
-                "`{own}` becomes `{name}` in Rust, and so does `{}` at {}; rename one of them",
+                "`{c_name}` becomes `{name}` in Rust, and so does `{}` at {}; rename one of them",
                 other.name, other.place
             ))),
             None => Ok(name),
@@ -42,7 +40,7 @@ impl<'a> Scope<'a> {
 }
 
 /// The name as it is, or with a trailing `_` if it is a keyword.
-pub(super) fn escaped(name: &str) -> String {
+fn escaped(name: &str) -> String {
     match name == "gen" || syn::parse_str::<syn::Ident>(name).is_err() {
         true => format!("{name}_"),
         false => name.into(),
@@ -54,7 +52,7 @@ pub(super) fn of_types(types: &[Definition]) -> Result<Vec<Option<String>>> {
     let mut names = Vec::new();
     for (index, Definition { label, kind }) in types.iter().enumerate() {
         let mut name = label.name.to_upper_camel_case();
-        if TAKEN_TYPES.split(' ').any(|own| own == name) {
+        if TAKEN_TYPES.split(' ').any(|taken| taken == name) {
             name.push('_');
         }
         let meaning = match kind {
@@ -73,7 +71,7 @@ pub(super) fn of_types(types: &[Definition]) -> Result<Vec<Option<String>>> {
 
 pub(super) fn of_fields(record: &Record) -> Result<Vec<String>> {
     let (mut scope, mut unnamed, mut names) = (Scope::default(), 0, Vec::new());
-    for label in record.fields.iter().map(|own| &own.label) {
+    for label in record.fields.iter().map(|field| &field.label) {
         unnamed += usize::from(label.name.is_empty());
         let name = match label.name.as_str() {
             "" => format!("anon{unnamed}"),
@@ -88,8 +86,16 @@ pub(super) fn of_fields(record: &Record) -> Result<Vec<String>> {
     Ok(names)
 }
 
+pub(super) fn of_constants(constants: &[(Label, i128)]) -> Result<Vec<String>> {
+    let mut scope = Scope::default();
+    let labels = constants.iter().map(|(label, _)| label);
+    labels
+        .map(|label| scope.claim(label, escaped(&label.name)))
+        .collect()
+}
+
 pub(super) fn of_kernels(kernels: &[Kernel]) -> Result<Vec<String>> {
-    let names = method_names(kernels.iter().map(|own| own.label.name.as_str()));
+    let names = method_names(kernels.iter().map(|kernel| kernel.label.name.as_str()));
     let mut scope = Scope::default();
     kernels
         .iter()
@@ -101,7 +107,7 @@ pub(super) fn of_kernels(kernels: &[Kernel]) -> Result<Vec<String>> {
 /// Callers never write these names, so two that would be alike are told apart without an error.
 pub(super) fn of_params(kernel: &Kernel) -> Result<Vec<String>> {
     let (mut scope, mut taken, mut names) = (Scope::default(), HashSet::new(), Vec::new());
-    for label in kernel.params.iter().map(|own| &own.label) {
+    for label in kernel.params.iter().map(|param| &param.label) {
         let mut name = snake_case(&label.name);
         while !taken.insert(name.clone()) {
             name.push('_');

@@ -1,6 +1,6 @@
 //! Turns the `// rust:` lines of a kernel into the words of `#[cl_kernels]`.
 //!
-//! This only sorts them, and gives the parameters their Rust names. The macro's own stages judge the
+//! The words are only sorted, and the parameters get their Rust names. The macro's stages judge the
 //! result.
 
 use std::collections::HashMap;
@@ -10,7 +10,7 @@ use crate::input::MAX_DEPTH;
 use crate::ir::kernels::{Data, Kernel, Place, Takes};
 
 #[derive(Default)]
-pub(crate) struct Words {
+pub(super) struct Words {
     pub is_safe: bool,
     /// Each word as it stands inside `#[..]`, with the line that it came from.
     pub of_function: Vec<(String, Place)>,
@@ -22,7 +22,7 @@ const KNOWN: &str =
     "`safe`, `range(..)`, `group(..)`, `check(..)`, `indirect` or `COUNT = len(..)`";
 
 pub(super) fn read(kernel: &Kernel, rust_names: &[String]) -> Result<Words> {
-    let names = kernel.params.iter().map(|own| own.label.name.as_str());
+    let names = kernel.params.iter().map(|param| param.label.name.as_str());
     let indices: HashMap<&str, usize> = names.clone().zip(0..).collect();
     let mut words = Words::default();
     for (line, place) in &kernel.words {
@@ -35,7 +35,7 @@ pub(super) fn read(kernel: &Kernel, rust_names: &[String]) -> Result<Words> {
                 ))
             })?;
             match &kernel.params[index].takes {
-                Takes::Value(data) if !matches!(data, Data::Number(own) if own.is_integer()) => {
+                Takes::Value(data) if !matches!(data, Data::Number(number) if number.is_integer()) => {
                     Err(place.error(format!(
                         "`{name}` is no integer, so a word cannot count with it"
                     )))
@@ -54,9 +54,9 @@ pub(super) fn read(kernel: &Kernel, rust_names: &[String]) -> Result<Words> {
                 }
                 (count, rest) => {
                     let measure = rest.strip_prefix('=').map(str::trim);
-                    let measure = measure.filter(|own| {
-                        !own.starts_with("c_")
-                            && is_call(own.trim_start_matches(is_word).trim_start())
+                    let measure = measure.filter(|text| {
+                        !text.starts_with("c_")
+                            && is_call(text.trim_start_matches(is_word).trim_start())
                     });
                     let measure = measure.ok_or_else(|| {
                         place.error(format!("`{item}` is no word; expected {KNOWN}"))
@@ -76,11 +76,13 @@ fn is_word(letter: char) -> bool {
 
 /// Whether the text is one pair of parentheses, with anything balanced inside.
 fn is_call(text: &str) -> bool {
-    let inside = text.strip_prefix('(').and_then(|own| own.strip_suffix(')'));
-    inside.is_some_and(|own| items(own).is_ok())
+    let inside = text
+        .strip_prefix('(')
+        .and_then(|text| text.strip_suffix(')'));
+    inside.is_some_and(|text| items(text).is_ok())
 }
 
-/// Splits a line at the commas outside parentheses. It lets nothing through that could end an
+/// Splits a line at the commas outside parentheses. Nothing passes that could end an
 /// attribute, or start a comment or a string.
 fn items(line: &str) -> Result<Vec<&str>, String> {
     let (mut items, mut start, mut depth) = (Vec::new(), 0, 0usize);
@@ -104,7 +106,7 @@ fn items(line: &str) -> Result<Vec<&str>, String> {
         }
     }
     items.push(line[start..].trim());
-    items.retain(|own| !own.is_empty());
+    items.retain(|item| !item.is_empty());
     (depth == 0).then_some(items).ok_or_else(unbalanced)
 }
 

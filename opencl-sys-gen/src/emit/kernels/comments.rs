@@ -31,7 +31,7 @@ fn lines(comment: &str) -> Vec<String> {
         );
         let line = line
             .strip_suffix("*/")
-            .map_or(line, |own| own.trim_end_matches([' ', '*']));
+            .map_or(line, |text| text.trim_end_matches([' ', '*']));
         let rest = marks
             .iter()
             .find_map(|mark| line.strip_prefix(mark))
@@ -53,7 +53,7 @@ fn lines(comment: &str) -> Vec<String> {
     lines.truncate(
         lines
             .iter()
-            .rposition(|own| !own.is_empty())
+            .rposition(|line| !line.is_empty())
             .map_or(0, |last| last + 1),
     );
     lines

@@ -29,7 +29,7 @@ pub(super) fn read(clang: &Clang, named: &[PathBuf]) -> Result<(Vec<Header>, usi
         let mut edits = Vec::new();
         for (offset, name, is_quoted) in Outline::lex(clang, &text)?.includes(&text) {
             let file = Path::new(&name).file_name();
-            let is_named = |(own, _): &(PathBuf, _)| own.file_name() == file;
+            let is_named = |(named, _): &(PathBuf, _)| named.file_name() == file;
             let copy = if let Some(file) = khronos_name(&name) {
                 format!("CL/{file}")
             } else if let Some(found) = find(&path, &name, is_quoted) {
@@ -57,7 +57,7 @@ impl Paths {
     fn index_of(&mut self, path: &Path) -> Result<usize> {
         // A pipe has no such path, and one that is missing gets its message when it is read.
         let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        if let Some(index) = self.0.iter().position(|(_, own)| *own == real) {
+        if let Some(index) = self.0.iter().position(|(_, known)| *known == real) {
             return Ok(index);
         }
         if self.0.len() >= MAX_FILES {
@@ -74,7 +74,7 @@ fn khronos_name(include: &str) -> Option<&'static str> {
     let file = include.rsplit(['/', '\\']).next()?;
     let mut known = opencl_rt_headers::RELEASES
         .iter()
-        .flat_map(|own| own.files());
+        .flat_map(|release| release.files());
     known.find(|(name, _)| *name == file).map(|(name, _)| name)
 }
 
@@ -86,13 +86,15 @@ fn find(from: &Path, name: &str, is_quoted: bool) -> Option<PathBuf> {
     let beside = (is_quoted || !is_systems).then(|| folder.join(&name));
     let absolute = std::path::absolute(from).ok()?;
     let first = Path::new(&name).iter().next();
-    let own_folder = absolute
+    let namesake = absolute
         .ancestors()
         .skip(1)
-        .find(|own| own.file_name() == first);
-    let from_above = own_folder.and_then(Path::parent).map(|own| own.join(&name));
+        .find(|above| above.file_name() == first);
+    let from_above = namesake
+        .and_then(Path::parent)
+        .map(|above| above.join(&name));
     beside
         .into_iter()
         .chain(from_above)
-        .find(|own| own.is_file())
+        .find(|path| path.is_file())
 }

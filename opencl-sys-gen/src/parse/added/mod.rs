@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 use super::clang::Clang;
 use super::tree::Tree;
 use crate::error::{Error, Result};
-use crate::ir::{Function, Ir, Item, Origin, Type, TypeDef, TypeKind, Types};
-use crate::select::keep;
+use crate::ir::{Function, Ir, Item, Origin, Type, TypeDef, TypeKind, Types, keep};
 
 /// Also returns the files that were read. `base` has each name once. With `is_library`, the functions
 /// are a library's, and else they belong to extensions.
@@ -23,34 +22,35 @@ pub(crate) fn parse(
     let clang = &Clang::load()?;
     let (added, named) = files::read(clang, headers)?;
     tree.add(added, named, is_library)?;
-    let mut parsed = super::items(clang, &tree)?;
+    let mut parsed = super::headers::items(clang, &tree)?;
 
     parsed.functions.retain(|function| function.origin.added);
     for function in &mut parsed.functions {
         function.root = is_library;
     }
-    let signatures = parsed.functions.iter().map(|function| &function.signature);
-    super::types::prune(&mut parsed.types, signatures);
+    super::types::prune(&mut parsed);
     name_enums(&mut parsed);
 
     let ir = merge(base, parsed);
     let invalid = |cause| Error::at(&tree.subject, cause);
     ir.validate().map_err(invalid)?;
     check_callable(&ir.added()).map_err(invalid)?;
-    Ok((ir, tree.headers.into_iter().map(|own| own.path).collect()))
+    Ok((
+        ir,
+        tree.headers.into_iter().map(|header| header.path).collect(),
+    ))
 }
 
 /// Gives the members of `typedef enum tag { .. } name;` the type that prototypes use, `name`.
 fn name_enums(ir: &mut Ir) {
-    let used =
-        HashSet::<&str>::from_iter(ir.functions.iter().flat_map(|own| own.signature.mentions()));
+    let used = HashSet::<&str>::from_iter(ir.functions.iter().flat_map(|f| f.signature.mentions()));
     let is_tag = |ty: &Type| ty.name().is_some_and(|name| !used.contains(name));
     for constant in ir
         .constants
         .iter_mut()
-        .filter(|own| own.in_enum && is_tag(&own.ty))
+        .filter(|c| c.in_enum && is_tag(&c.ty))
     {
-        let is_typedef = |own: &&TypeDef| own.kind == TypeKind::Alias(constant.ty.clone());
+        let is_typedef = |ty: &&TypeDef| ty.kind == TypeKind::Alias(constant.ty.clone());
         if let Some(typedef) = ir.types.iter().find(is_typedef) {
             constant.ty = Type::named(&typedef.name);
         }
@@ -62,7 +62,7 @@ fn merge(mut base: Ir, parsed: Ir) -> Ir {
     // A vendor's `cl_ext.h` has drafts of Khronos's provisional extensions, which are not its own.
     let is_draft = |name: &String| {
         base.extension(name)
-            .is_some_and(|own| own.origin.provisional)
+            .is_some_and(|extension| extension.origin.provisional)
     };
     let is_added =
         |origin: &Origin| origin.added && !origin.extension.as_ref().is_some_and(is_draft);
@@ -83,19 +83,18 @@ fn merge(mut base: Ir, parsed: Ir) -> Ir {
 
     // The release of Khronos's headers may have types that the base crate lacks.
     let mut pending = Vec::from_iter(types.iter().filter(|t| is_added(&t.origin)).map(Item::name));
-    pending.extend(functions.iter().flat_map(|own| own.signature.mentions()));
-    pending.extend(constants.iter().flat_map(|own| own.ty.mentions()));
-    let needed = Types::new(&types).closure(pending).into_iter();
-    let needed: HashSet<String> = needed.map(str::to_owned).collect();
-    types.retain(|own| needed.contains(&own.name));
+    pending.extend(functions.iter().flat_map(|f| f.signature.mentions()));
+    pending.extend(constants.iter().flat_map(|c| c.ty.mentions()));
+    let needed = Types::new(&types).closure(pending);
+    types.retain(|ty| needed.contains(&ty.name));
 
     // The base's pointer type does not fit a function that is declared anew.
     let is_outdated = |name: &str| {
         functions
             .iter()
-            .any(|own| name.strip_suffix("_fn") == Some(&own.name))
+            .any(|f| name.strip_suffix("_fn") == Some(&f.name))
     };
-    base.types.retain(|own| !is_outdated(&own.name));
+    base.types.retain(|ty| !is_outdated(&ty.name));
 
     let extensions = new_items(&base.extensions, extensions, |_, _| true);
     add(&mut base.extensions, extensions);
@@ -107,29 +106,29 @@ fn merge(mut base: Ir, parsed: Ir) -> Ir {
     base.warnings.extend(about_provisional(&base));
 
     let (first, known) = (base.versions[0], base.extensions.clone());
-    for origin in base.origins_mut() {
+    for origin in base.items_mut().map(Item::origin_mut) {
         // The user's crate has no feature `provisional`.
         origin.provisional = false;
         if origin.added {
             (origin.since, origin.deprecated) = (first, None);
             origin
                 .extension
-                .take_if(|name| known.iter().all(|own| own.name != *name));
+                .take_if(|name| known.iter().all(|e| e.name != *name));
         }
     }
     base
 }
 
 fn about_provisional(ir: &Ir) -> Option<String> {
-    let functions = ir.functions.iter().filter(|own| own.origin.added);
-    let types = ir.types.iter().filter(|own| own.origin.added);
-    let mut used = (functions.flat_map(|own| own.signature.mentions()))
-        .chain(types.flat_map(|own| own.kind.mentions()));
+    let functions = ir.functions.iter().filter(|f| f.origin.added);
+    let types = ir.types.iter().filter(|ty| ty.origin.added);
+    let mut used = (functions.flat_map(|f| f.signature.mentions()))
+        .chain(types.flat_map(|ty| ty.kind.mentions()));
     let types = Types::new(&ir.types);
     let name = used.find(|name| {
         types
             .get(name)
-            .is_some_and(|own| own.origin.provisional && !own.origin.added)
+            .is_some_and(|ty| ty.origin.provisional && !ty.origin.added)
     })?;
     Some(format!(
         "the file uses `{name}`, so the base crate needs its feature `provisional`"
@@ -137,7 +136,7 @@ fn about_provisional(ir: &Ir) -> Option<String> {
 }
 
 fn new_items<T: Item>(base: &[T], mut parsed: Vec<T>, is_same: impl Fn(&T, &T) -> bool) -> Vec<T> {
-    let base: HashMap<&str, &T> = base.iter().map(|own| (own.name(), own)).collect();
+    let base: HashMap<&str, &T> = base.iter().map(|item| (item.name(), item)).collect();
     parsed.retain(|new| base.get(new.name()).is_none_or(|old| !is_same(old, new)));
     parsed
 }
@@ -145,9 +144,9 @@ fn new_items<T: Item>(base: &[T], mut parsed: Vec<T>, is_same: impl Fn(&T, &T) -
 fn add<T: Item>(base: &mut Vec<T>, mut added: Vec<T>) {
     added
         .iter_mut()
-        .for_each(|own| own.origin_mut().added = true);
+        .for_each(|item| item.origin_mut().added = true);
     let names: HashSet<&str> = added.iter().map(Item::name).collect();
-    base.retain(|own| !names.contains(own.name()));
+    base.retain(|item| !names.contains(item.name()));
     base.extend(added);
 }
 
@@ -163,7 +162,7 @@ fn is_like(old: &TypeKind, new: &TypeKind) -> bool {
 }
 
 fn check_callable(added: &Ir) -> Result<(), String> {
-    let has_no_home = |own: &&Function| !own.root && own.origin.extension.is_none();
+    let has_no_home = |f: &&Function| !f.root && f.origin.extension.is_none();
     if let Some(Function { name, origin, .. }) = added.functions.iter().find(has_no_home) {
         return Err(format!(
             "`{name}` belongs to no extension. If it is a library's function, add `--library NAME`. \
@@ -174,7 +173,7 @@ fn check_callable(added: &Ir) -> Result<(), String> {
     let is_empty = added.functions.is_empty()
         && added.constants.is_empty()
         && added.extensions.is_empty()
-        && added.types.iter().all(|own| !own.origin.added);
+        && added.types.iter().all(|ty| !ty.origin.added);
     match is_empty {
         true => Err("declares nothing that the base crate lacks".into()),
         false => Ok(()),

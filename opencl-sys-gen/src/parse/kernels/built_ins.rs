@@ -1,6 +1,6 @@
 //! The types and macros that OpenCL C has built in. clang knows the functions.
 //!
-//! This text only has to let a kernel compile: no code is made from it.
+//! The text only has to let a kernel compile: no code is made from it.
 
 use std::f64::consts;
 use std::fmt::Write;

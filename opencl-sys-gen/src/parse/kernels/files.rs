@@ -9,8 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use super::built_ins;
 use crate::error::{Error, Result};
 use crate::input::{self, MAX_BYTES, MAX_FILES};
-use crate::ir::kernels::{File, Place};
-use crate::kernels::KernelGenerator;
+use crate::ir::kernels::{File, Place, Request};
 use crate::output::{relative, resolve};
 use crate::parse::clang::{Clang, FileId, Unit};
 use crate::parse::cursor::Cursor;
@@ -47,7 +46,7 @@ pub(super) struct Files {
 }
 
 impl Files {
-    pub fn read(clang: &Clang, request: &KernelGenerator, out_folder: &Path) -> Result<Self> {
+    pub fn read(clang: &Clang, request: &Request, out_folder: &Path) -> Result<Self> {
         let out_folder = resolve(out_folder)?;
         let folder = |path: &Path| -> Result<_> {
             let real = resolve(&Path::new(".").join(path))?;
@@ -56,7 +55,7 @@ impl Files {
                 carried_as: relative(&out_folder, &real),
             })
         };
-        if let Some(missing) = request.include_dirs.iter().find(|own| !own.is_dir()) {
+        if let Some(missing) = request.include_dirs.iter().find(|dir| !dir.is_dir()) {
             return Err(Error::at(
                 missing,
                 "is no folder, so it cannot hold includes",
@@ -67,7 +66,7 @@ impl Files {
         let include_dirs = request
             .include_dirs
             .iter()
-            .map(|own| folder(own))
+            .map(|dir| folder(dir))
             .collect::<Result<_>>()?;
         let mut files = Self {
             out_folder,
@@ -91,13 +90,13 @@ impl Files {
         built_ins: &str,
         arguments: &[String],
     ) -> Result<Unit<'a>> {
-        let own = self
+        let sources = self
             .paths
             .iter()
             .zip(&self.texts)
-            .map(|(own, text)| (own.path.as_path(), text.as_str()));
+            .map(|(file, text)| (file.path.as_path(), text.as_str()));
         clang.compile(
-            &Vec::from_iter(own.chain([(Path::new(built_ins::PATH), built_ins)])),
+            &Vec::from_iter(sources.chain([(Path::new(built_ins::PATH), built_ins)])),
             arguments,
         )
     }
@@ -110,7 +109,11 @@ impl Files {
         include: Cursor<'_>,
     ) -> Result<()> {
         let (at, found) = (include.location(), PathBuf::from(include.included_file()));
-        let is_scanned = |id: FileId| self.paths.iter().position(|own| unit.file(&own.path) == id);
+        let is_scanned = |id: FileId| {
+            self.paths
+                .iter()
+                .position(|file| unit.file(&file.path) == id)
+        };
         if found == Path::new(built_ins::PATH) || is_scanned(unit.file(&found)).is_some() {
             return Ok(());
         }
@@ -126,7 +129,7 @@ impl Files {
 
     /// Each file's path, text and outline.
     pub fn all(&self) -> impl Iterator<Item = (&Path, &str, &Outline)> {
-        let paths = self.paths.iter().map(|own| own.path.as_path());
+        let paths = self.paths.iter().map(|file| file.path.as_path());
         paths
             .zip(&self.texts)
             .zip(&self.outlines)
@@ -138,17 +141,17 @@ impl Files {
         let real = Path::new(name).canonicalize().ok()?;
         let (_, text, _) = self
             .all()
-            .find(|(path, ..)| path.canonicalize().is_ok_and(|own| own == real))?;
+            .find(|(path, ..)| path.canonicalize().is_ok_and(|path| path == real))?;
         text.lines()
             .nth(number.checked_sub(1)?)
-            .filter(|own| own.len() <= 400)
+            .filter(|line| line.len() <= 400)
     }
 
     /// The files and the include folders, for the IR.
     pub fn finish(self) -> (Vec<File>, Vec<String>) {
-        let file = |own: Paths| File {
-            carried_as: own.spelled(),
-            path: own.path,
+        let file = |file: Paths| File {
+            carried_as: file.spelled(),
+            path: file.path,
         };
         let dirs = self.include_dirs.iter().map(Paths::spelled).collect();
         (self.paths.into_iter().map(file).collect(), dirs)
@@ -157,12 +160,7 @@ impl Files {
     fn place(&self, index: usize, offset: usize) -> Place {
         Place {
             file: self.paths[index].path.display().to_string(),
-            line: self.texts[index]
-                .bytes()
-                .take(offset)
-                .filter(|byte| *byte == b'\n')
-                .count()
-                + 1,
+            line: input::line_at(&self.texts[index], offset),
         }
     }
 
@@ -192,7 +190,7 @@ impl Files {
             .into_iter()
             .chain(&self.include_dirs);
         let mut candidates = folders.map(|folder| folder.join(name.as_ref()));
-        candidates.find(|own| own.path.exists() && !own.path.is_dir())
+        candidates.find(|file| file.path.exists() && !file.path.is_dir())
     }
 
     fn add(&mut self, clang: &Clang, paths: Paths) -> Result<()> {
@@ -201,9 +199,9 @@ impl Files {
             return Ok(());
         }
         let refuse = |cause: &str| Err(Error::at(path, cause));
-        let is_plain = |own: &Path| {
-            own.to_str()
-                .is_some_and(|own| !own.contains(char::is_control))
+        let is_plain = |path: &Path| {
+            path.to_str()
+                .is_some_and(|text| !text.contains(char::is_control))
         };
         if path.exists() && !path.is_file() {
             return refuse("is not an ordinary file");
@@ -227,7 +225,7 @@ impl Files {
             .texts
             .iter()
             .chain([&text])
-            .map(|own| own.len() as u64)
+            .map(|text| text.len() as u64)
             .sum::<u64>()
             > MAX_BYTES
         {

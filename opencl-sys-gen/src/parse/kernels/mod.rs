@@ -16,18 +16,17 @@ use std::path::Path;
 use clang_sys::{CXCursor_FunctionDecl, CXCursor_InclusionDirective};
 
 use self::files::Files;
-use self::types::Types;
+use self::types::{Types, label};
 use super::clang::{Clang, Diagnostic, Unit};
 use super::cursor::Cursor;
 use crate::error::{Error, Result};
-use crate::ir::kernels::{Kernel, Label, Place, Program};
-use crate::kernels::KernelGenerator;
+use crate::ir::kernels::{Kernel, Place, Program, Request};
 
 const STANDARD: &str = "-cl-std=";
 /// The options that define a macro, which clang must therefore see too.
 const DEFINING: [&str; 2] = [STANDARD, "-cl-fast-relaxed-math"];
 
-pub(crate) fn parse(request: &KernelGenerator, out_folder: &Path) -> Result<Program> {
+pub(crate) fn parse(request: &Request, out_folder: &Path) -> Result<Program> {
     let built_ins = built_ins::text(&request.defines)?;
     let mut options = checked_options(&request.options)?;
     let clang = &Clang::load()?;
@@ -36,11 +35,11 @@ pub(crate) fn parse(request: &KernelGenerator, out_folder: &Path) -> Result<Prog
     let compile = |options: &[String]| -> Result<_> {
         let unit = files.compile(clang, &built_ins, &arguments(request, options))?;
         let mut errors = unit.diagnostics();
-        errors.retain(|own| own.is_error);
+        errors.retain(|diagnostic| diagnostic.is_error);
         Ok((unit, errors))
     };
     let (mut unit, mut errors) = compile(&options)?;
-    if !errors.is_empty() && !options.iter().any(|own| own.starts_with(STANDARD)) {
+    if !errors.is_empty() && !options.iter().any(|option| option.starts_with(STANDARD)) {
         // Pipes and pointers to pointers need OpenCL C 2.0, which a device compiles only when asked.
         let newer = [&options[..], &[format!("{STANDARD}CL2.0")]].concat();
         let (newer_unit, newer_errors) = compile(&newer)?;
@@ -55,7 +54,7 @@ pub(crate) fn parse(request: &KernelGenerator, out_folder: &Path) -> Result<Prog
     let top = Cursor::root(&unit).children();
     for include in top
         .iter()
-        .filter(|own| own.kind() == CXCursor_InclusionDirective)
+        .filter(|cursor| cursor.kind() == CXCursor_InclusionDirective)
     {
         files.add_included(clang, &unit, *include)?;
     }
@@ -97,7 +96,7 @@ fn kernels(
         let params = function
             .params()
             .into_iter()
-            .map(|own| params::param(own, types));
+            .map(|param| params::param(param, types));
         Ok(Kernel {
             label: label(*function),
             params: params.collect::<Result<_>>()?,
@@ -111,29 +110,17 @@ fn is_word(letter: char) -> bool {
     letter.is_alphanumeric() || "_$".contains(letter)
 }
 
-fn label(cursor: Cursor<'_>) -> Label {
-    let location = cursor.location();
-    // Newer versions of clang describe what has no name.
-    let name = Some(cursor.name()).filter(|own| !own.contains(' '));
-    Label {
-        name: name.unwrap_or_default(),
-        comment: cursor.comment(),
-        place: Place {
-            file: location.file_name,
-            line: location.line,
-        },
-    }
-}
-
 fn checked_options(options: &[String]) -> Result<Vec<String>> {
-    let is_plain = |own: &&String| {
-        own.starts_with('-')
-            && own
+    let is_plain = |option: &&String| {
+        option.starts_with('-')
+            && option
                 .chars()
                 .all(|c| c.is_ascii_alphanumeric() || "-_=.".contains(c))
-            && !["-D", "-U", "-I"].iter().any(|flag| own.starts_with(flag))
+            && !["-D", "-U", "-I"]
+                .iter()
+                .any(|flag| option.starts_with(flag))
     };
-    match options.iter().find(|own| !is_plain(own)) {
+    match options.iter().find(|option| !is_plain(option)) {
         Some(option) => Err(Error::new(format!(
             "{option:?} is not one compiler option, such as `-cl-mad-enable`; defines and include \
              folders have settings of their own"
@@ -142,12 +129,12 @@ fn checked_options(options: &[String]) -> Result<Vec<String>> {
     }
 }
 
-fn arguments(request: &KernelGenerator, options: &[String]) -> Vec<String> {
+fn arguments(request: &Request, options: &[String]) -> Vec<String> {
     // clang's own headers are not part of libclang, so `built_ins` stands in for them.
     let fixed = "-x cl --target=spir64 -cl-std=CL1.2 -nostdinc -cl-no-stdinc -w -ferror-limit=20 \
                  -fno-spell-checking -Xclang -fdeclare-opencl-builtins -include";
     let mut arguments = Vec::from_iter(fixed.split(' ').chain([built_ins::PATH]).map(String::from));
-    let is_defining = |own: &&String| DEFINING.iter().any(|start| own.starts_with(start));
+    let is_defining = |option: &&String| DEFINING.iter().any(|start| option.starts_with(start));
     arguments.extend(options.iter().filter(is_defining).cloned());
     for folder in &request.include_dirs {
         arguments.extend(["-I".into(), folder.display().to_string()]);

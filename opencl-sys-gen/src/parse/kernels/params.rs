@@ -2,8 +2,7 @@
 
 use clang_sys::*;
 
-use super::label;
-use super::types::{Types, scalar_named};
+use super::types::{Types, label, scalar_named};
 use crate::error::Result;
 use crate::ir::kernels::{Data, Label, Param, Takes};
 use crate::parse::cursor::{Cursor, Type};
@@ -20,7 +19,7 @@ pub(super) fn param(cursor: Cursor<'_>, types: &mut Types<'_>) -> Result<Param> 
     let (label, ty) = (label(cursor), cursor.ty());
     let (canonical, mut type_name) = (ty.canonical(), name_of(ty));
     let words = canonical.spelling();
-    let has_word = |word| words.split(' ').any(|own| own == word);
+    let has_word = |word| words.split(' ').any(|part| part == word);
     let (takes, is_written) = match canonical.kind() {
         CXType_Pointer | CXType_ConstantArray | CXType_IncompleteArray => {
             let target = target_of(ty);
@@ -57,7 +56,7 @@ pub(super) fn param(cursor: Cursor<'_>, types: &mut Types<'_>) -> Result<Param> 
         return Err(label.place.error("each parameter of a kernel needs a name"));
     } else if ["typeof", "(unnamed", "(anonymous"]
         .iter()
-        .any(|own| type_name.contains('(') && type_name.contains(own))
+        .any(|mark| type_name.contains('(') && type_name.contains(mark))
     {
         let advice = "needs a name that the device can be asked about; give it one with `typedef`";
         return Err(label
@@ -89,7 +88,7 @@ fn packet(mut cursor: Cursor<'_>, label: &Label, types: &mut Types<'_>) -> Resul
     while let Some(named) = cursor
         .children()
         .into_iter()
-        .find(|own| own.kind() == CXCursor_TypeRef)
+        .find(|child| child.kind() == CXCursor_TypeRef)
     {
         if named.ty().canonical().kind() != CXType_Pipe {
             return Ok((types.data(named.ty(), label)?, name_of(named.ty())));
@@ -115,7 +114,7 @@ fn name_of(ty: Type<'_>) -> String {
     }
     let words = spelling
         .split(' ')
-        .filter(|word| !QUALIFIERS.split(' ').any(|own| own == *word));
+        .filter(|word| !QUALIFIERS.split(' ').any(|qualifier| qualifier == *word));
     Vec::from_iter(words)
         .join(" ")
         .replace(" [", "[")

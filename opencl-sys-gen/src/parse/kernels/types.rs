@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use clang_sys::*;
 
-use super::{built_ins, label};
+use super::built_ins;
 use crate::error::Result;
 use crate::input::MAX_DEPTH;
-use crate::ir::kernels::{Data, Definition, Field, Kind, Label, Number, Record};
+use crate::ir::kernels::{Data, Definition, Field, Kind, Label, Number, Place, Record};
 use crate::parse::cursor::{Cursor, Type};
 
 /// The most fields of one struct, with those of the structs inside it. libclang visits them all for
@@ -40,8 +40,22 @@ pub(super) struct Types<'a> {
     seen_typedefs: HashSet<usize>,
 }
 
+pub(super) fn label(cursor: Cursor<'_>) -> Label {
+    let location = cursor.location();
+    // Newer versions of clang describe what has no name.
+    let name = Some(cursor.name()).filter(|name| !name.contains(' '));
+    Label {
+        name: name.unwrap_or_default(),
+        comment: cursor.comment(),
+        place: Place {
+            file: location.file_name,
+            line: location.line,
+        },
+    }
+}
+
 pub(super) fn scalar_named(name: &str) -> Option<Number> {
-    scalar_where(|(own, ..)| *own == name.trim_start_matches("signed "))
+    scalar_where(|(scalar, ..)| *scalar == name.trim_start_matches("signed "))
 }
 
 fn scalar(ty: Type<'_>) -> Option<Number> {
@@ -60,7 +74,10 @@ fn scalar_where(test: impl Fn(&(&str, u64, &[CXTypeKind])) -> bool) -> Option<Nu
 impl<'a> Types<'a> {
     pub fn new(top: &[Cursor<'a>]) -> Self {
         let mut typedefs = HashMap::new();
-        for typedef in top.iter().filter(|own| own.kind() == CXCursor_TypedefDecl) {
+        for typedef in top
+            .iter()
+            .filter(|cursor| cursor.kind() == CXCursor_TypedefDecl)
+        {
             let target = typedef.underlying_type().bare();
             if matches!(target.kind(), CXType_Record | CXType_Enum) {
                 typedefs
@@ -164,22 +181,26 @@ impl<'a> Types<'a> {
         if let Some(&index) = self.by_declaration.get(&declaration.id()) {
             return Ok(index);
         }
-        let mut own = label(declaration);
-        if let Some(typedef) = self.typedefs.get(&declaration.id()).map(|own| label(*own)) {
-            own.name = typedef.name;
-            own.comment = if own.comment.is_empty() {
+        let mut named = label(declaration);
+        if let Some(typedef) = self
+            .typedefs
+            .get(&declaration.id())
+            .map(|typedef| label(*typedef))
+        {
+            named.name = typedef.name;
+            named.comment = if named.comment.is_empty() {
                 typedef.comment
             } else {
-                own.comment
+                named.comment
             };
-        } else if own.name.is_empty() {
-            own.name = path.into();
+        } else if named.name.is_empty() {
+            named.name = path.into();
         }
         let (kind, extent) = match ty.kind() {
-            CXType_Enum => (enumeration(declaration, &own)?, (0, 0)),
-            _ => self.record(ty, &own, depth)?,
+            CXType_Enum => (enumeration(declaration, &named)?, (0, 0)),
+            _ => self.record(ty, &named, depth)?,
         };
-        let index = self.push(own, kind, extent);
+        let index = self.push(named, kind, extent);
         self.by_declaration.insert(declaration.id(), index);
         Ok(index)
     }
@@ -187,7 +208,7 @@ impl<'a> Types<'a> {
     fn record(
         &mut self,
         ty: Type<'_>,
-        own: &Label,
+        named: &Label,
         depth: usize,
     ) -> Result<(Kind, (usize, usize))> {
         let (cursors, mut fields, mut unnamed) = (ty.fields(), Vec::new(), 0);
@@ -202,8 +223,8 @@ impl<'a> Types<'a> {
             }
             unnamed += usize::from(label.name.is_empty());
             let path = match label.name.as_str() {
-                "" => format!("{}_anon{unnamed}", own.name),
-                name => format!("{}_{name}", own.name),
+                "" => format!("{}_anon{unnamed}", named.name),
+                name => format!("{}_{name}", named.name),
             };
             let data = self.read(cursor.ty(), &label, &path, depth + 1)?;
             let inner = self.extent(&data);
@@ -211,9 +232,9 @@ impl<'a> Types<'a> {
             if count > MAX_FIELDS || levels > MAX_DEPTH {
                 let limits =
                     format!("{MAX_FIELDS} fields or {MAX_DEPTH} levels, with those inside it");
-                return Err(own
+                return Err(named
                     .place
-                    .error(format!("`{}` passes the limit of {limits}", own.name)));
+                    .error(format!("`{}` passes the limit of {limits}", named.name)));
             }
             let size = cursor.ty().size().unwrap_or_default();
             fields.push(Field {
@@ -252,10 +273,11 @@ impl<'a> Types<'a> {
     }
 }
 
-fn enumeration(declaration: Cursor<'_>, own: &Label) -> Result<Kind> {
+fn enumeration(declaration: Cursor<'_>, named: &Label) -> Result<Kind> {
     let number = scalar(declaration.integer_type()).ok_or_else(|| {
-        own.place
-            .error(format!("Rust cannot hold the values of `{}`", own.name))
+        named
+            .place
+            .error(format!("Rust cannot hold the values of `{}`", named.name))
     })?;
     let value = |constant: Cursor<'_>| match number.scalar.starts_with('u') {
         true => (label(constant), constant.unsigned_value().into()),
@@ -264,6 +286,6 @@ fn enumeration(declaration: Cursor<'_>, own: &Label) -> Result<Kind> {
     let constants = declaration
         .children()
         .into_iter()
-        .filter(|own| own.kind() == CXCursor_EnumConstantDecl);
+        .filter(|cursor| cursor.kind() == CXCursor_EnumConstantDecl);
     Ok(Kind::Enum(number, constants.map(value).collect()))
 }

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::files::Files;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ir::kernels::Place;
 use crate::parse::clang::Unit;
 use crate::parse::cursor::Cursor;
@@ -22,7 +22,11 @@ pub(super) fn attach(
     files: &Files,
     kernels: &[Cursor<'_>],
 ) -> Result<Vec<Vec<(String, Place)>>> {
-    let by_name: HashMap<String, usize> = kernels.iter().map(|own| own.name()).zip(0..).collect();
+    let by_name: HashMap<String, usize> = kernels
+        .iter()
+        .map(|kernel| kernel.name())
+        .zip(0..)
+        .collect();
     let mut attached = vec![Vec::new(); kernels.len()];
     for (path, text, outline) in files.all() {
         let file = unit.file(path);
@@ -64,11 +68,11 @@ pub(super) fn attach(
             // With a capital it is prose, unless it goes on as words do.
             let looks_like_words = ["range(", "check(", "len("]
                 .iter()
-                .any(|own| words.contains(own));
+                .any(|call| words.contains(call));
             if marker != MARKER && !(marker.eq_ignore_ascii_case(MARKER) && looks_like_words) {
                 continue;
             }
-            if skipped.iter().any(|own| own.contains(&token.offset)) {
+            if skipped.iter().any(|range| range.contains(&token.offset)) {
                 continue;
             }
             line += text[counted..token.offset].matches('\n').count();
@@ -81,7 +85,7 @@ pub(super) fn attach(
             let is_plain = token
                 .text
                 .strip_prefix("//")
-                .is_some_and(|own| own.trim_start() == content);
+                .is_some_and(|rest| rest.trim_start() == content);
             if !is_plain || marker != MARKER || !before.trim().is_empty() {
                 return Err(
                     place.error("words need a line of their own that starts with `// rust:`")
@@ -98,7 +102,7 @@ pub(super) fn attach(
     Ok(attached)
 }
 
-fn stray(place: &Place) -> crate::Error {
+fn stray(place: &Place) -> Error {
     place.error(
         "words must stand directly before a kernel's definition, in which its name is written out",
     )

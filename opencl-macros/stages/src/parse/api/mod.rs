@@ -1,7 +1,7 @@
 //! The words of `#[cl_api]`.
 
 mod options;
-mod word;
+pub mod word;
 
 use proc_macro2::TokenStream;
 use syn::Ident;
@@ -48,7 +48,8 @@ impl Vocabulary for Api {
         if let Some(second) = attrs.get(1) {
             report.at(second, "a parameter takes one word");
         }
-        attrs.first().map(word::parse).transpose()
+        let word = attrs.first().map(word::parse).transpose()?;
+        Ok(word.map(|(word, _)| word))
     }
 }
 
@@ -62,9 +63,8 @@ fn function_word(attr: Attribute, words: &mut FunctionWords) -> syn::Result<()> 
         "on_error" => words.on_error.replace(word::expression(&attr)?).is_some(),
         "statuses" => words.statuses.replace(word::expression(&attr)?).is_some(),
         "returns" => {
-            let (ty, mut rest) = word::typed_arguments(&attr)?;
-            words.even_on_error = rest.flag("even_on_error");
-            rest.finish()?;
+            let ty;
+            (ty, words.even_on_error) = word::returns(&attr)?;
             words.returns.replace(ty).is_some()
         }
         other => {

@@ -5,7 +5,7 @@ use quote::quote;
 use syn::parse::ParseStream;
 use syn::{Error, Ident, Token, parenthesized};
 
-use crate::syntax::{Attribute, Type};
+use crate::syntax::{Attribute, Type, list};
 
 const WORDS: &str = "`from`, `fixed`, `array`, `host`, `text`, `texts`, `blobs`, `out`, `list`, \
                      `info`, `errcode`, `callback` or `native`";
@@ -80,7 +80,27 @@ pub struct Closure {
     pub optional: bool,
 }
 
-pub fn parse(attr: &Attribute) -> syn::Result<Word> {
+impl Word {
+    /// The types and expressions in the word, with commas between them.
+    pub fn rust(&self) -> TokenStream {
+        match self {
+            Self::From { ty, with, .. } => quote!(#ty, #with),
+            Self::Fixed(value) => value.clone(),
+            Self::Array { element: ty, .. }
+            | Self::Out { ty, .. }
+            | Self::List { element: ty, .. }
+            | Self::Info { kind: ty, .. } => quote!(#ty),
+            Self::Callback { closure, .. } => {
+                let Closure { inputs, args, .. } = closure;
+                quote!(#inputs, #args)
+            }
+            _ => TokenStream::new(),
+        }
+    }
+}
+
+/// The word, and the other parameters that it names.
+pub fn parse(attr: &Attribute) -> syn::Result<(Word, Vec<Ident>)> {
     let name = attr.word();
     let mut rest = Arguments::new(attr);
     let word = match name.as_str() {
@@ -181,20 +201,11 @@ pub fn parse(attr: &Attribute) -> syn::Result<Word> {
             ));
         }
     };
-    if matches!(
-        word,
-        Word::Array {
-            bytes: true,
-            optional: true,
-            ..
-        }
-    ) {
-        return Err(Error::new_spanned(
-            attr,
-            "an array that counts `bytes` cannot be `optional`",
-        ));
+    if matches!(word, Word::Array { bytes, optional, .. } if bytes && optional) {
+        let cause = "an array that counts `bytes` cannot be `optional`";
+        return Err(Error::new_spanned(attr, cause));
     }
-    rest.finish().map(|()| word)
+    Ok((word, rest.finish()?))
 }
 
 /// The tokens of `word(EXPR)`. The compiler parses them where they land.
@@ -204,9 +215,11 @@ pub fn expression(attr: &Attribute) -> syn::Result<TokenStream> {
         .ok_or_else(|| Error::new_spanned(attr, "this word needs an expression in parentheses"))
 }
 
-pub fn typed_arguments(attr: &Attribute) -> syn::Result<(Type, Arguments<'_>)> {
+/// The type in `returns(..)`, and whether the word has `even_on_error`.
+pub fn returns(attr: &Attribute) -> syn::Result<(Type, bool)> {
     let mut rest = Arguments::new(attr);
-    Ok((rest.read_typed()?, rest))
+    let read = (rest.read_typed()?, rest.flag("even_on_error"));
+    rest.finish().map(|_| read)
 }
 
 fn closure_type(input: ParseStream<'_>) -> syn::Result<(Ident, TokenStream)> {
@@ -226,17 +239,17 @@ fn group(input: ParseStream<'_>) -> syn::Result<TokenStream> {
     content.parse()
 }
 
-enum Value {
-    Flag,
-    Param(Ident),
-    Group(TokenStream),
-}
+/// A key, with its parameter or with what it has in parentheses.
+type Argument = (Ident, Option<Ident>, Option<TokenStream>);
 
 /// The `flag`, `key = parameter` and `key(..)` arguments of a word. Each is taken once, and
 /// whatever is left over is an error.
-pub struct Arguments<'a> {
+struct Arguments<'a> {
     attr: &'a Attribute,
-    left: Vec<(Ident, Value)>,
+    left: Vec<Argument>,
+    /// The keys that the word may have.
+    asked: Vec<&'static str>,
+    links: Vec<Ident>,
 }
 
 impl<'a> Arguments<'a> {
@@ -244,6 +257,8 @@ impl<'a> Arguments<'a> {
         Self {
             attr,
             left: Vec::new(),
+            asked: Vec::new(),
+            links: Vec::new(),
         }
     }
 
@@ -270,69 +285,54 @@ impl<'a> Arguments<'a> {
     }
 
     fn read_list(&mut self, input: ParseStream<'_>) -> syn::Result<()> {
-        while !input.is_empty() {
-            let key = input.parse()?;
-            let value = if input.parse::<Option<Token![=]>>()?.is_some() {
-                Value::Param(input.parse()?)
-            } else if input.peek(syn::token::Paren) {
-                Value::Group(group(input)?)
-            } else {
-                Value::Flag
-            };
-            self.left.push((key, value));
-            if !input.is_empty() {
-                input.parse::<Token![,]>()?;
-            }
-        }
+        self.left = list(input, |input| {
+            let (key, equals) = (input.parse()?, input.parse::<Option<Token![=]>>()?);
+            let param = equals.map(|_| input.parse()).transpose()?;
+            let has_group = param.is_none() && input.peek(syn::token::Paren);
+            Ok((key, param, has_group.then(|| group(input)).transpose()?))
+        })?;
         Ok(())
     }
 
-    fn take<T>(&mut self, key: &str, pick: fn(&Value) -> Option<T>) -> Option<T> {
-        let index = self
-            .left
-            .iter()
-            .position(|(name, value)| name == key && pick(value).is_some())?;
-        pick(&self.left.remove(index).1)
+    /// Removes the argument `key`, if it has a parameter and a group as `shape` says.
+    fn take(&mut self, key: &'static str, shape: [bool; 2]) -> Option<Argument> {
+        self.asked.push(key);
+        let is_it = |(name, param, group): &Argument| {
+            name == key && [param.is_some(), group.is_some()] == shape
+        };
+        Some(self.left.remove(self.left.iter().position(is_it)?))
     }
 
-    pub fn flag(&mut self, key: &str) -> bool {
-        self.take(key, |value| matches!(value, Value::Flag).then_some(()))
-            .is_some()
+    fn flag(&mut self, key: &'static str) -> bool {
+        self.take(key, [false, false]).is_some()
     }
 
-    fn param(&mut self, key: &str) -> Option<Ident> {
-        self.take(key, |value| {
-            if let Value::Param(name) = value {
-                Some(name.clone())
-            } else {
-                None
-            }
-        })
+    fn param(&mut self, key: &'static str) -> Option<Ident> {
+        let param = self.take(key, [true, false])?.1;
+        self.links.extend(param.clone());
+        param
     }
 
-    fn group(&mut self, key: &str) -> TokenStream {
-        self.take(key, |value| {
-            if let Value::Group(inner) = value {
-                Some(inner.clone())
-            } else {
-                None
-            }
-        })
-        .unwrap_or_default()
+    fn group(&mut self, key: &'static str) -> TokenStream {
+        let taken = self.take(key, [false, true]);
+        taken.and_then(|(.., group)| group).unwrap_or_default()
     }
 
-    fn required(&mut self, key: &str) -> syn::Result<Ident> {
+    fn required(&mut self, key: &'static str) -> syn::Result<Ident> {
         self.param(key).ok_or_else(|| {
             Error::new_spanned(self.attr, format!("this word needs `{key} = PARAMETER`"))
         })
     }
 
-    pub fn finish(self) -> syn::Result<()> {
-        self.left.first().map_or(Ok(()), |(key, _)| {
-            Err(Error::new(
-                key.span(),
-                format!("`{key}` is unknown here, or is given twice"),
-            ))
-        })
+    /// Returns the parameters that were named.
+    fn finish(self) -> syn::Result<Vec<Ident>> {
+        let Some((key, ..)) = self.left.first() else {
+            return Ok(self.links);
+        };
+        let mut message = format!("`{key}` is unknown here, or is given twice");
+        if !self.asked.is_empty() {
+            message += &format!("; this word takes `{}`", self.asked.join("`, `"));
+        }
+        Err(Error::new(key.span(), message))
     }
 }

@@ -1,0 +1,199 @@
+//! The slice form's types and constants: flags, enumerations, handles, structs and info keys.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::availability::ItemDeps;
+use super::fit::Fit;
+use super::guards::Guards;
+use super::handles::{self, Handle};
+use super::input::Input;
+use super::names::{self, Names};
+use super::schema::Newtype;
+use super::words;
+use crate::error::Result;
+use crate::ir::{Constant, Group, Origin, is_identifier};
+use crate::rust::{ident, tokens};
+
+pub(crate) struct Value {
+    pub name: String,
+    /// The C type or constant that the value is made from, and its origin.
+    pub c_name: String,
+    pub origin: Origin,
+    pub kind: Kind,
+    pub is_provisional: bool,
+    /// The value comes from an overlay or an added header, so the base crate lacks it.
+    pub(super) is_added: bool,
+    pub(super) deps: ItemDeps,
+}
+
+pub(crate) enum Kind {
+    Newtype {
+        /// `flags` or `enumeration`.
+        helper: &'static str,
+        /// The annotation's key, which is the C type if the members have one to themselves.
+        key: String,
+        doc: Option<String>,
+        /// The name of each, with its constant.
+        members: Vec<(String, Constant)>,
+    },
+    /// A constant beside this newtype of the base crate, which cannot gain members.
+    Member(String),
+    Handle(Handle),
+    /// A C struct that crosses as it is.
+    Struct,
+    /// The type of the keys of one info function.
+    KindOfKey,
+    Key {
+        ty: String,
+        /// The function that reads an irregular reply.
+        reader: Option<String>,
+    },
+}
+
+pub(super) struct Values<'a> {
+    input: &'a Input,
+    origins: HashMap<&'a str, &'a Origin>,
+    pub list: Vec<Value>,
+    /// The names whose C type or constant the selection lacks.
+    pub absent: Vec<String>,
+}
+
+impl<'a> Values<'a> {
+    pub fn new(input: &'a Input, guards: &Guards, names: &Names, fit: &Fit) -> Result<Self> {
+        let mut values = Self {
+            input,
+            origins: input.ir.c_names().collect(),
+            list: Vec::new(),
+            absent: Vec::new(),
+        };
+        values.add_newtypes(names)?;
+        values.add_keys(names, fit)?;
+        for (c_name, name) in &input.annotations.handles {
+            if !name.in_overlay || guards.definitions.contains_key(&**name) {
+                continue;
+            } else if !values.origins.contains_key(&**c_name) {
+                values.absent.push(name.to_string());
+                continue;
+            }
+            let handle = handles::declare(c_name, name, input)?;
+            let counters = handle.retain.iter().chain([&handle.release]);
+            let needs = Vec::from_iter(counters.map(|counter| counter.name.clone()));
+            let deps = values.add(name, c_name, Kind::Handle(handle), true);
+            deps.into_iter()
+                .for_each(|deps| deps.needs.extend(needs.clone()));
+        }
+        Ok(values)
+    }
+
+    /// Adds a value that needs `c_name`, unless the selection lacks that.
+    pub fn add(
+        &mut self,
+        name: &str,
+        c_name: &str,
+        kind: Kind,
+        is_added: bool,
+    ) -> Option<&mut ItemDeps> {
+        let Some(&origin) = self.origins.get(c_name) else {
+            self.absent.push(name.to_owned());
+            return None;
+        };
+        let defines = !matches!(kind, Kind::Member(_) | Kind::Struct);
+        self.list.push(Value {
+            name: name.to_owned(),
+            c_name: c_name.to_owned(),
+            origin: origin.clone(),
+            kind,
+            is_provisional: false,
+            is_added,
+            deps: ItemDeps {
+                defines: defines.then(|| name.to_owned()),
+                needs: [c_name.to_owned()].into(),
+                ..ItemDeps::default()
+            },
+        });
+        self.list.last_mut().map(|value| &mut value.deps)
+    }
+
+    fn add_newtypes(&mut self, names: &Names) -> Result<()> {
+        let (annotations, constants) = (&self.input.annotations, &self.input.ir.constants);
+        let flags = annotations.flags.iter().map(|entry| ("flags", entry));
+        let enumerations = (annotations.enumerations.iter()).map(|entry| ("enumeration", entry));
+        for (helper, (key, newtype)) in flags.chain(enumerations) {
+            let c_type = newtype.c.as_ref().unwrap_or(key);
+            if !is_identifier(key) || !is_identifier(c_type) {
+                return Err(newtype.error(format!("`{key}` is not the name of a type")));
+            }
+            let kind = Kind::Newtype {
+                helper,
+                key: key.clone(),
+                doc: newtype.doc.clone(),
+                members: members(key, newtype, constants),
+            };
+            self.add(&names.of_type(key), c_type, kind, newtype.in_overlay);
+        }
+        for (key, _) in (annotations.newtypes()).filter(|(_, n)| !n.in_overlay && n.c.is_none()) {
+            let is_member = |c: &&Constant| c.origin.added && c.ty.name() == Some(key);
+            for Constant { name, .. } in constants.iter().filter(is_member) {
+                let kind = Kind::Member(names.of_type(key));
+                self.add(&names::member(name, "CL_"), name, kind, true);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_keys(&mut self, names: &Names, fit: &Fit) -> Result<()> {
+        for (c_type, files) in &self.input.annotations.info {
+            let is_added = files.iter().all(|queries| queries.in_overlay);
+            self.add(&names.of_type(c_type), c_type, Kind::KindOfKey, is_added);
+        }
+        for (c_type, files) in &self.input.annotations.info {
+            let kind = names.of_type(c_type);
+            for (queries, (c_name, reply)) in
+                files.iter().flat_map(|q| q.all().map(move |key| (q, key)))
+            {
+                let (file, reader) = (&queries.file, queries.readers.get(c_name).cloned());
+                if queries.in_overlay {
+                    fit.reply(&tokens(file, reply)?).map_err(|cause| {
+                        queries.error(format!("the reply of `{c_name}` cannot be read: {cause}"))
+                    })?;
+                }
+                let mut name = names::member(c_name, "CL_");
+                // The key would hide the constant that it is made from.
+                if name == *c_name {
+                    name += "_KEY";
+                }
+                let mut used = BTreeSet::new();
+                for text in reader.iter().chain([reply]) {
+                    words::free_names(tokens(file, text)?, &mut used);
+                }
+                let ty = format!("{kind}<{reply}>");
+                if let Some(deps) =
+                    self.add(&name, c_name, Kind::Key { ty, reader }, queries.in_overlay)
+                {
+                    deps.needs.extend(used.iter().chain([&kind]).cloned());
+                    deps.must_exist = used.into_iter().map(|name| (name, file.clone())).collect();
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A member whose short name is taken keeps that of its constant.
+fn members(key: &str, newtype: &Newtype, constants: &[Constant]) -> Vec<(String, Constant)> {
+    let belongs = |constant: &&Constant| {
+        constant.ty.name() == Some(key)
+            || newtype.also.contains(&constant.name)
+            || newtype.errors && constant.group == Some(Group::Error)
+    };
+    let mut taken = HashSet::new();
+    let member = |constant: &Constant| {
+        let short = names::of_constant(constant, &newtype.prefix);
+        let name = Some(short.clone()).filter(|_| taken.insert(short));
+        (
+            name.unwrap_or(ident(&constant.name).to_string()),
+            constant.clone(),
+        )
+    };
+    constants.iter().filter(belongs).map(member).collect()
+}

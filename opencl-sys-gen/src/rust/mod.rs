@@ -1,0 +1,16 @@
+//! Rust's syntax, for the stages that read it in annotations or write it. Nothing here knows OpenCL.
+
+mod exports;
+mod items;
+mod modules;
+mod public_items;
+mod spelling;
+mod surface;
+mod tokens;
+
+pub(crate) use exports::{Definition, Exports};
+pub(crate) use items::{defined_name, exported_names, head, leaves};
+pub(crate) use modules::{Module, module_of, modules};
+pub(crate) use spelling::{Prefix, ident, rust_type, signature, spell, spell_signature};
+pub(crate) use surface::surface;
+pub(crate) use tokens::{Edit, apply, error_at, identifiers, parse_file, punct, tokens};

@@ -1,0 +1,62 @@
+//! The Rust spelling of the IR's names and types.
+
+use proc_macro2::{Ident, Span, TokenStream};
+
+use crate::ir::{Param, Signature, Type};
+
+const KEYWORDS: &[&str] = &[
+    "Self", "abstract", "as", "async", "await", "become", "box", "break", "const", "continue",
+    "crate", "do", "dyn", "else", "enum", "extern", "false", "final", "fn", "for", "gen", "if",
+    "impl", "in", "let", "loop", "macro", "match", "mod", "move", "mut", "override", "priv", "pub",
+    "ref", "return", "self", "static", "struct", "super", "trait", "true", "try", "type", "typeof",
+    "unsafe", "unsized", "use", "virtual", "where", "while", "yield",
+];
+
+/// The names of Rust's prelude that generated code uses.
+const PRELUDE: &[&str] = &["Default", "Err", "None", "Ok", "Option", "Some"];
+
+/// A C identifier in Rust. A keyword, or a name that generated code needs, gets a trailing underscore.
+pub(crate) fn ident(name: &str) -> Ident {
+    match KEYWORDS.binary_search(&name).is_ok() || PRELUDE.contains(&name) {
+        true => Ident::new(&format!("{name}_"), Span::call_site()),
+        false => Ident::new(name, Span::call_site()),
+    }
+}
+
+/// The path that goes before the name of a type. For a function pointer that name is `Option`.
+pub(crate) type Prefix<'a> = &'a dyn Fn(&Type) -> &'static str;
+
+/// A type, for a module that has `use crate::*`, which also brings `c_void` and `c_char`.
+pub(crate) fn rust_type(ty: &Type) -> TokenStream {
+    spell(ty, &|_| "").parse().expect("a type is tokens")
+}
+
+/// `(name: Type, ..) -> Type` in such a module, without the arrow for a `void` function.
+pub(crate) fn signature(signature: &Signature) -> TokenStream {
+    let text = spell_signature(signature, &|_| "");
+    text.parse().expect("a signature is tokens")
+}
+
+pub(crate) fn spell(ty: &Type, prefix: Prefix) -> String {
+    let path = prefix(ty);
+    match ty {
+        Type::Void | Type::Primitive(_) => format!("{path}{ty}"),
+        Type::Named(name) => format!("{path}{}", ident(name)),
+        Type::ConstPointer(to) => format!("*const {}", spell(to, prefix)),
+        Type::MutPointer(to) => format!("*mut {}", spell(to, prefix)),
+        Type::Array(of, len) => format!("[{}; {len}]", spell(of, prefix)),
+        Type::Function(function) => {
+            let signature = spell_signature(function, prefix);
+            format!("{path}Option<unsafe extern \"system\" fn{signature}>")
+        }
+    }
+}
+
+pub(crate) fn spell_signature(signature: &Signature, prefix: Prefix) -> String {
+    let param = |Param { name, ty }: &Param| format!("{}: {}", ident(name), spell(ty, prefix));
+    let params = Vec::from_iter(signature.params.iter().map(param)).join(", ");
+    match &signature.returns {
+        Type::Void => format!("({params})"),
+        returns => format!("({params}) -> {}", spell(returns, prefix)),
+    }
+}
