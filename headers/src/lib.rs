@@ -1,6 +1,7 @@
-//! Pinned OpenCL header releases, their IR and the annotations that opencl-sys-gen reads.
+//! What opencl-sys-gen knows of OpenCL: the pinned IR, the annotations, and the source of the guards.
 //!
-//! This crate is data only. The Khronos headers themselves are not in it, only their checksums.
+//! The guards are Rust, which this crate embeds as text and the generator copies into each crate that
+//! it writes. Of the Khronos headers themselves, the crate has only the checksums.
 
 /// A release of the Khronos OpenCL headers whose checksums are known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +46,7 @@ pub const RELEASES: &[Release] = include!(concat!(env!("OUT_DIR"), "/releases.rs
 /// The IR of the pinned release, as JSON.
 pub static IR: &str = include_str!("../ir.json");
 
-/// What the headers do not say: each file below `annotations/`, as relative name and text.
+/// The TOML annotations and the guards: each file below `annotations/`, as relative name and text.
 pub static ANNOTATIONS: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/annotations.rs"));
 
 /// Small replacements for the C library, Windows and VA-API headers, as include name and text.

@@ -141,3 +141,40 @@ patterns! {
         pub fn clPingACME(level: cl_uint) -> cl_int;
     }
 }
+
+#[test]
+fn only_a_generated_block_without_a_format_is_checked_as_format_1() {
+    let is_checked = |code: syn::Result<String>, command: &str| {
+        let code = code.unwrap().replace(' ', "");
+        assert_eq!(
+            code.contains("check_format"),
+            code.contains(&format!("({command},1)"))
+        );
+        code.contains("check_format")
+    };
+    let kernels = |options| {
+        crate::stages::cl_kernels(
+            options,
+            quote!(
+                extern "C" {}
+            ),
+        )
+        .map(|code| code.to_string())
+    };
+    assert!(is_checked(
+        kernels(quote!(file = "a.cl", words = [])),
+        "kernels"
+    ));
+    assert!(!is_checked(kernels(quote!(file = "a.cl")), "kernels"));
+    let api = |options| {
+        crate::stages::cl_api(
+            options,
+            quote!(
+                extern "system" {}
+            ),
+        )
+        .map(|code| code.to_string())
+    };
+    assert!(is_checked(api(quote!(sys = __sys)), "extend"));
+    assert!(!is_checked(api(quote!(sys = opencl_rt::sys)), "extend"));
+}

@@ -41,7 +41,7 @@ impl std::error::Error for Error {}
 
 /// The tail of a message about the unknown `name`: "; the nearest names are `a`, `b`, `c`".
 ///
-/// It is empty when nothing in `known` is near.
+/// The tail is empty when nothing in `known` is near.
 pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     // The distance is quadratic, and no real name is this long.
     let name: String = name.chars().take(100).collect::<String>().to_lowercase();

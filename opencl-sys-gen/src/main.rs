@@ -394,7 +394,7 @@ fn print(text: &str) -> Result<(), Box<dyn Error>> {
 }
 
 fn main() -> ExitCode {
-    // These variables are meant for other crates' bindings, and bindgen offers no way to ignore them.
+    // The variables are meant for other crates' bindings, and bindgen offers no way to ignore them.
     for (name, _) in env::vars_os().filter(|(name, _)| {
         name.to_string_lossy()
             .starts_with("BINDGEN_EXTRA_CLANG_ARGS")

@@ -41,7 +41,7 @@ impl Attribute {
     }
 
     pub fn is(&self, name: &str) -> bool {
-        self.name.as_ref().is_some_and(|own| own == name)
+        self.name.as_ref().is_some_and(|word| word == name)
     }
 
     /// The first word, or nothing.
@@ -159,7 +159,8 @@ impl Type {
     /// For a path, its last name, and what stands in angle brackets after that.
     pub fn last_name(&self) -> Option<(String, Option<Self>)> {
         let tokens = flat(self.0.clone());
-        let is_angle = |own: &TokenTree| matches!(own, TokenTree::Punct(p) if p.as_char() == '<');
+        let is_angle =
+            |token: &TokenTree| matches!(token, TokenTree::Punct(p) if p.as_char() == '<');
         let (path, rest) =
             tokens.split_at(tokens.iter().position(is_angle).unwrap_or(tokens.len()));
         let TokenTree::Ident(name) = path.last()? else {
@@ -195,31 +196,21 @@ impl Type {
     pub fn function(&self) -> Option<FunctionType> {
         let tokens = flat(self.0.clone());
         let is_fn = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if word == "fn");
-        let [_, TokenTree::Group(list), rest @ ..] = &tokens[tokens.iter().position(is_fn)?..]
+        let [_, TokenTree::Group(inputs), rest @ ..] = &tokens[tokens.iter().position(is_fn)?..]
         else {
             return None;
         };
-        let params = |input: ParseStream<'_>| {
-            let mut params = Vec::new();
-            while !input.is_empty() {
-                let named = input.peek2(Token![:]) && !input.peek2(Token![::]);
-                let name = if named {
-                    Some(input.parse::<TokenTree>()?)
-                } else {
-                    None
-                };
-                if named {
-                    input.parse::<Token![:]>()?;
-                }
-                params.push((name, input.parse()?));
-                input.parse::<Option<Token![,]>>()?;
-            }
-            Ok(params)
+        let param = |input: ParseStream<'_>| {
+            let is_named = input.peek2(Token![:]) && !input.peek2(Token![::]);
+            let name = is_named.then(|| input.parse::<TokenTree>()).transpose()?;
+            is_named.then(|| input.parse::<Token![:]>()).transpose()?;
+            Ok((name, input.parse()?))
         };
+        let params = |input: ParseStream<'_>| list(input, param);
         let returns =
             matches!(rest.first(), Some(TokenTree::Punct(arrow)) if arrow.as_char() == '-');
         Some(FunctionType {
-            params: params.parse2(list.stream()).ok()?,
+            params: params.parse2(inputs.stream()).ok()?,
             returns,
         })
     }

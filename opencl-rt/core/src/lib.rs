@@ -1,11 +1,12 @@
 //! What generated OpenCL bindings call: opening the library, the error type and marshalling.
 //!
-//! This crate names no OpenCL type, so it serves bindings of any version. Programs use it through
-//! `opencl-rt-sys` or `opencl-rt`. Generated crates are committed by their users, so what is here
-//! only ever grows.
+//! The crate names no OpenCL type, so it serves bindings of any version. Programs use it through
+//! `opencl-rt-sys` or `opencl-rt`. What only generated code calls is hidden, and a release may change
+//! it. Code that then no longer fits fails to compile, and the error says how to regenerate it.
 
 #[cfg(feature = "api")]
 mod error;
+mod format;
 #[cfg(feature = "icd")]
 pub mod icd;
 pub mod library;

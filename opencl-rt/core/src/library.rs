@@ -60,6 +60,7 @@ pub fn path() -> Option<PathBuf> {
 }
 
 /// A function of the OpenCL library, looked up on first use.
+#[doc(hidden)]
 #[derive(Debug)]
 pub struct Symbol {
     name: &'static CStr,
@@ -97,6 +98,7 @@ impl Symbol {
 }
 
 /// The status of a call whose [`Symbol`] has no address.
+#[doc(hidden)]
 #[cold]
 pub fn missing_status() -> i32 {
     if library().is_ok() {
@@ -110,6 +112,7 @@ pub fn missing_status() -> i32 {
 ///
 /// # Safety
 /// `errcode_ret` must be null or valid for a write.
+#[doc(hidden)]
 #[cold]
 pub unsafe fn report_missing(errcode_ret: *mut i32) {
     if !errcode_ret.is_null() {
@@ -118,18 +121,19 @@ pub unsafe fn report_missing(errcode_ret: *mut i32) {
     }
 }
 
-/// The address of an extension function on one platform, or null. It is never cached.
+/// The address of an extension function on one platform, or null. Nothing is cached.
 ///
 /// # Safety
 /// `platform` must be a valid platform of OpenCL 1.2 or newer. With null, the loader is asked for
 /// a function of its own.
+#[doc(hidden)]
 pub unsafe fn extension_function(platform: *mut c_void, name: &CStr) -> *mut c_void {
     type ForPlatform = unsafe extern "system" fn(*mut c_void, *const c_char) -> *mut c_void;
     type Global = unsafe extern "system" fn(*const c_char) -> *mut c_void;
     static FOR_PLATFORM: Symbol = Symbol::new(c"clGetExtensionFunctionAddressForPlatform");
     static GLOBAL: Symbol = Symbol::new(c"clGetExtensionFunctionAddress");
 
-    // SAFETY: these are the functions' types in every OpenCL version, null becomes `None`, and
+    // SAFETY: the functions have these types in every OpenCL version, null becomes `None`, and
     // the caller vouches for the platform.
     unsafe {
         match std::mem::transmute::<*mut c_void, Option<ForPlatform>>(FOR_PLATFORM.address()) {
@@ -189,8 +193,8 @@ fn choose() -> Result<Source, String> {
 }
 
 pub(crate) fn open_file(name: &OsStr) -> Result<Library, String> {
-    // SAFETY: this runs the initialisers of a library that the bindings are for, or of the one that
-    // the user named in its place. Both are trusted as a library linked at build time would be.
+    // SAFETY: loading runs the initialisers of a library that the bindings are for, or of the one
+    // that the user named in its place. Both are trusted as a library linked at build time would be.
     let library = unsafe { Library::new(name) };
     library.map_err(|error| error.source().unwrap_or(&error).to_string())
 }

@@ -31,6 +31,8 @@
     clippy::upper_case_acronyms,
     reason = "names, values and signatures are C's"
 )]
+opencl_rt_core::check_format!(generate, 1);
+
 #[allow(unused_imports)]
 use core::ffi::{c_char, c_long, c_ulong, c_void};
 

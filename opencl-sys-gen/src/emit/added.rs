@@ -9,11 +9,10 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 
 use super::docs::doc;
-use super::emitter::{Emitter, FFI, SYS, c_string, indent, render};
+use super::emitter::{Emitter, FFI, SYS, c_string, file_start, indent, render};
 use crate::annotate::{Bindings, Binds, SYMBOLS, StatusTable};
 use crate::error::{Error, Result};
 use crate::ir::{Constant, Function};
-use crate::output::MARKER;
 use crate::rust::{Edit, apply, ident, tokens};
 
 const ALLOW: &str = "\
@@ -78,10 +77,10 @@ pub(crate) fn added(bindings: &Bindings, base: &Base) -> Result<String> {
     });
 
     let path = base.sys.to_token_stream().to_string().replace(' ', "");
+    let start = file_start(&path, "extend");
     let (items, api) = (indent(&render(items)?), emitter.added_api()?);
     Ok(format!(
-        "// {MARKER}
-
+        "{start}
 #[rustfmt::skip]
 use {path} as {SYS};
 #[rustfmt::skip]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
 use super::docs::inner_doc;
@@ -13,7 +13,7 @@ use super::versions;
 use crate::annotate::Bindings;
 use crate::error::Result;
 use crate::ir::{Item, TypeKind, Version};
-use crate::output::{Files, MARKER};
+use crate::output::{FORMAT, Files, MARKER};
 use crate::rust::{ident, identifiers};
 
 /// `place` says where the dependencies are, and the crate's folder. Without it, the manifest names
@@ -150,7 +150,7 @@ impl Emitter<'_> {
 
 fn root(overview: &str, topics: &[proc_macro2::Ident], versions: &[Version]) -> TokenStream {
     let overview = inner_doc(overview);
-    let ffi = FFI.map(ident);
+    let (ffi, format) = (FFI.map(ident), Literal::u32_unsuffixed(FORMAT));
     let versions = versions.iter().copied().map(versions::module_name);
     quote! {
         #overview
@@ -165,6 +165,8 @@ fn root(overview: &str, topics: &[proc_macro2::Ident], versions: &[Version]) -> 
             clippy::upper_case_acronyms,
             reason = "names, values and signatures are C's"
         )]
+
+        opencl_rt_core::check_format!(generate, #format);
 
         #[allow(unused_imports)]
         use core::ffi::{#(#ffi),*};

@@ -40,7 +40,7 @@ fn an_older_release_with_irregular_banners() {
     ] {
         assert_eq!(extension_of(name), extension, "{name}");
     }
-    // Its IR gives the same crate as its headers do.
+    // A release's IR gives the same crate as its headers do.
     let file = tempfile::NamedTempFile::new().unwrap();
     write(file.path(), &json);
     assert!(generated(&[&"--headers", &file.path()]) == generated(&[&"--headers", &headers]));

@@ -3,6 +3,7 @@
 
 mod formats;
 mod programs;
+mod stamps;
 mod tree;
 
 /// The release that brought IR 1 and annotations 1, whose guards have format 1.

@@ -88,8 +88,8 @@ pub mod __private {
     pub use super::probe::extensions::{load_table, status_text as code_name};
     pub use super::quirks::faults::{Fault, Faults, with_fault};
 
-    /// What the files of `opencl-sys-gen extend` import. Users commit those, so this only grows, and
-    /// the signatures stay.
+    /// What the files of `opencl-sys-gen extend` import. Users commit those, so to remove or change
+    /// a name here takes a new format in `check_format!`.
     pub mod shared {
         pub use std::ptr::{self, NonNull};
 

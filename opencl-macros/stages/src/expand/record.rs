@@ -22,9 +22,9 @@ pub fn record(Record { name, body }: &Record) -> TokenStream {
     let layout_of = |fields: Vec<TokenStream>| quote!(&::opencl_rt::__private::Layout::record::<#name>(#text, &[#(#fields),*]));
     let (layout, proof, methods) = match body {
         Body::Struct(fields) => {
-            let described = fields.iter().map(|own| {
-                let field = &own.name;
-                describe_field(own, &quote!(::core::mem::offset_of!(#name, #field)))
+            let described = fields.iter().map(|field| {
+                let member = &field.name;
+                describe_field(field, &quote!(::core::mem::offset_of!(#name, #member)))
             });
             (
                 layout_of(described.collect()),
@@ -33,8 +33,10 @@ pub fn record(Record { name, body }: &Record) -> TokenStream {
             )
         }
         Body::Union(fields, members) => {
-            let described = members.iter().map(|own| describe_field(own, &quote!(0)));
-            let methods = members.iter().map(|own| member_methods(name, own));
+            let described = members
+                .iter()
+                .map(|member| describe_field(member, &quote!(0)));
+            let methods = members.iter().map(|member| member_methods(name, member));
             (
                 layout_of(described.collect()),
                 no_gaps(name, fields),
@@ -77,15 +79,17 @@ fn describe_field(field: &Field, offset: &TokenStream) -> TokenStream {
 /// Statements that compile only if every byte of the struct belongs to a field that is a `ClType`.
 fn no_gaps(name: &syn::Ident, fields: &[Field]) -> TokenStream {
     let mut proof = TokenStream::new();
-    for (index, Field { name: own, ty, .. }) in fields.iter().enumerate() {
+    for (index, field) in fields.iter().enumerate() {
+        let (field, ty) = (&field.name, &field.ty);
         let end = match fields.get(index + 1) {
             Some(Field { name: next, .. }) => quote!(::core::mem::offset_of!(#name, #next)),
             None => quote!(::core::mem::size_of::<#name>()),
         };
-        let message = format!("`{name}` has a gap after `{own}`; fill it with a `Padding<BYTES>`");
+        let message =
+            format!("`{name}` has a gap after `{field}`; fill it with a `Padding<BYTES>`");
         let ty = describe(ty);
         proof.extend(quote!(
-            ::core::assert!(::core::mem::offset_of!(#name, #own) + #ty.layout.size == #end, #message);
+            ::core::assert!(::core::mem::offset_of!(#name, #field) + #ty.layout.size == #end, #message);
         ));
     }
     proof

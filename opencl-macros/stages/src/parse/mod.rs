@@ -105,25 +105,15 @@ fn function<V: Vocabulary>(
     input.parse::<Token![fn]>()?;
     let ident = input.parse()?;
 
-    let list;
-    parenthesized!(list in input);
-    let mut params = Vec::new();
-    while !list.is_empty() {
-        let attrs = list.call(Attribute::parse_all)?;
-        let word = V::param_word(&attrs, report);
+    let inside;
+    parenthesized!(inside in input);
+    let params = syntax::list(&inside, |input| {
+        let word = V::param_word(&input.call(Attribute::parse_all)?, report);
         damaged |= word.is_err();
         let word = report.keep(word).unwrap_or_default();
-        let name = list.parse()?;
-        list.parse::<Token![:]>()?;
-        params.push(Param {
-            name,
-            ty: list.parse()?,
-            word,
-        });
-        if !list.is_empty() {
-            list.parse::<Token![,]>()?;
-        }
-    }
+        let (name, _, ty) = (input.parse()?, input.parse::<Token![:]>()?, input.parse()?);
+        Ok(Param { name, ty, word })
+    })?;
     let arrow: Option<Token![->]> = input.parse()?;
     let output = arrow.map(|_| input.parse()).transpose()?;
     input.parse::<Token![;]>()?;

@@ -25,7 +25,7 @@ pub struct Field {
     pub name: Ident,
     pub ty: Type,
     pub c_name: Option<LitStr>,
-    /// It is a struct or union without a name in C, whose members count as its parent's.
+    /// The field is a struct or union without a name in C, whose members count as its parent's.
     pub is_anonymous: bool,
 }
 
@@ -44,7 +44,8 @@ fn read(input: ParseStream<'_>) -> syn::Result<Record> {
     }
     input.parse::<Token![struct]>()?;
     let name: Ident = input.parse()?;
-    let is_c = |token| matches!(token, TokenTree::Ident(own) if own == "C" || own == "transparent");
+    let is_c =
+        |token| matches!(token, TokenTree::Ident(word) if word == "C" || word == "transparent");
     let mut reprs = attrs.iter().filter(|attr| attr.is("repr"));
     if !reprs.any(|attr| attr.arguments().into_iter().any(is_c)) {
         let advice = "a struct that kernels share needs `#[repr(C)]`";
@@ -74,7 +75,7 @@ fn read(input: ParseStream<'_>) -> syn::Result<Record> {
             ));
         }
         match attrs.iter().find(|attr| attr.is("members")) {
-            Some(attr) => Body::Union(fields, attr.parse_arguments(|own| list(own, field))?),
+            Some(attr) => Body::Union(fields, attr.parse_arguments(|input| list(input, field))?),
             None => Body::Struct(fields),
         }
     };

@@ -91,7 +91,7 @@ fn function<'a>(function: &'a Function, vouched: bool, report: &mut Report) -> P
     let mut steps: Vec<_> = function
         .params
         .iter()
-        .map(|param| own_step(param, report))
+        .map(|param| step_of(param, report))
         .collect();
     for param in &function.params {
         for (target, role) in claims(param) {
@@ -120,7 +120,7 @@ fn function<'a>(function: &'a Function, vouched: bool, report: &mut Report) -> P
     }
 }
 
-fn own_step<'a>(param: &'a Param, report: &mut Report) -> Step<'a> {
+fn step_of<'a>(param: &'a Param, report: &mut Report) -> Step<'a> {
     let pointer = param.ty.pointer();
     let role = match &param.word {
         None => Role::Pass,

@@ -36,8 +36,8 @@ pub enum Kind {
 }
 
 pub fn block<'a>(block: &'a Block, report: &mut Report) -> Vec<Plan<'a>> {
-    let functions = Vec::from_iter(block.functions.iter().filter(|own| !own.damaged));
-    let idents = Vec::from_iter(functions.iter().map(|own| own.ident.to_string()));
+    let functions = Vec::from_iter(block.functions.iter().filter(|f| !f.damaged));
+    let idents = Vec::from_iter(functions.iter().map(|f| f.ident.to_string()));
     let names = method_names(idents.iter().map(String::as_str));
     let (mut plans, mut seen) = (Vec::new(), HashSet::new());
     for (function, name) in functions.into_iter().zip(names) {
@@ -106,8 +106,11 @@ fn step(param: &Param) -> syn::Result<Step<'_>> {
 fn formulas(function: &Function) -> impl Iterator<Item = &Formula> {
     let words = &function.words;
     let sizes = words.range.iter().chain(&words.group);
-    let sides = words.checks.iter().flat_map(|own| [&own.left, &own.right]);
-    sizes.flat_map(|own| &own.sides).chain(sides)
+    let sides = words
+        .checks
+        .iter()
+        .flat_map(|check| [&check.left, &check.right]);
+    sizes.flat_map(|sizes| &sizes.sides).chain(sides)
 }
 
 /// Checks that each word names parameters that exist, and of the right kind.
@@ -178,10 +181,14 @@ fn check_safe(plan: &Plan<'_>, report: &mut Report) {
     let counts = plan
         .steps
         .iter()
-        .filter_map(|own| own.param.word.count.as_ref());
+        .filter_map(|step| step.param.word.count.as_ref());
     stated.extend(counts.flat_map(|count| &count.of));
     let sizes = words.range.iter().chain(&words.group);
-    stated.extend(sizes.flat_map(|own| &own.sides).filter_map(Formula::as_len));
+    stated.extend(
+        sizes
+            .flat_map(|sizes| &sizes.sides)
+            .filter_map(Formula::as_len),
+    );
     for check in &words.checks {
         // Only a lower bound on a length keeps a kernel inside its memory.
         let bounds = |larger| check.comparison == "==" || check.comparison.starts_with(larger);

@@ -189,7 +189,7 @@ pub unsafe fn lossy_at(text: *const c_char) -> String {
     if text.is_null() {
         return String::new();
     }
-    // SAFETY: it is not null, and the caller vouches for the NUL.
+    // SAFETY: `text` is not null, and the caller vouches for the NUL.
     lossy(unsafe { std::ffi::CStr::from_ptr(text) }.to_bytes())
 }
 
@@ -201,7 +201,7 @@ pub unsafe fn lent<'a, T>(start: *const T, len: usize) -> &'a [T] {
     if start.is_null() {
         return &[];
     }
-    // SAFETY: it is not null, and the caller vouches for the rest.
+    // SAFETY: `start` is not null, and the caller vouches for the rest.
     unsafe { std::slice::from_raw_parts(start, len) }
 }
 

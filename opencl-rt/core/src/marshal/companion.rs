@@ -73,7 +73,7 @@ impl Library {
 pub struct Symbol {
     library: &'static Library,
     name: &'static CStr,
-    /// Its provenance is exposed.
+    /// The address has its provenance exposed.
     address: OnceLock<Result<usize, String>>,
 }
 
@@ -90,7 +90,7 @@ impl Symbol {
     /// The function's address, or null if the library or the function is missing.
     #[inline]
     pub fn address(&self) -> *mut c_void {
-        std::ptr::with_exposed_provenance_mut(self.found().as_ref().map_or(0, |own| *own))
+        std::ptr::with_exposed_provenance_mut(self.found().as_ref().map_or(0, |at| *at))
     }
 
     /// A guard, whose error names what is missing.

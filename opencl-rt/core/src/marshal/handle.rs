@@ -33,11 +33,11 @@ fn remove_debt(object: usize) -> bool {
     found.is_some()
 }
 
-/// What every counted handle has. The type must have the field `raw` and the methods `retain` and
-/// `release`, which return a status.
+/// What every handle has, given the field `raw`. The second form also declares a struct that holds
+/// its platform.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __counted {
+macro_rules! __pointer {
     ($name:ident($raw:ty)) => {
         impl $name {
             /// The C handle, valid while `self` lives.
@@ -45,7 +45,57 @@ macro_rules! __counted {
             pub fn as_raw(&self) -> $raw {
                 self.raw.as_ptr().cast()
             }
+        }
 
+        impl $crate::marshal::convert::ToRaw<$raw> for $name {
+            #[inline]
+            fn to_raw(&self) -> $raw {
+                self.as_raw()
+            }
+        }
+
+        impl $crate::marshal::convert::Nullable for $name {
+            #[inline]
+            fn is_null(raw: $raw) -> bool {
+                raw.is_null()
+            }
+        }
+    };
+    ($(#[$attr:meta])* $name:ident($raw:ty), with its owner) => {
+        $(#[$attr])*
+        #[derive(Debug, PartialEq, Eq, Hash)]
+        pub struct $name {
+            raw: ::std::ptr::NonNull<::std::ffi::c_void>,
+            owner: $crate::marshal::convert::Owner,
+        }
+
+        $crate::__pointer!($name($raw));
+
+        impl $name {
+            #[inline]
+            pub(crate) fn owner(&self) -> $crate::marshal::convert::Owner {
+                self.owner
+            }
+        }
+
+        impl $crate::marshal::convert::Element for $name {
+            type Raw = $raw;
+
+            #[inline]
+            fn raw_slice(items: &[Self]) -> ::std::borrow::Cow<'_, [$raw]> {
+                items.iter().map(Self::as_raw).collect()
+            }
+        }
+    };
+}
+
+/// What every counted handle has. The type must have the field `raw` and the methods `retain` and
+/// `release`, which return a status.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __counted {
+    ($name:ident($raw:ty)) => {
+        impl $name {
             /// The C handle with this value's reference, which the caller must release.
             #[inline]
             #[must_use]
@@ -73,7 +123,7 @@ macro_rules! __counted {
             #[inline]
             fn drop(&mut self) {
                 if !$crate::marshal::handle::settle(self.as_raw().addr()) {
-                    // SAFETY: this gives up the one reference that `self` owns.
+                    // SAFETY: the drop gives up the one reference that `self` owns.
                     unsafe { self.release() };
                 }
             }
@@ -83,13 +133,6 @@ macro_rules! __counted {
         unsafe impl Send for $name {}
         // SAFETY: as for `Send`.
         unsafe impl Sync for $name {}
-
-        impl $crate::marshal::convert::ToRaw<$raw> for $name {
-            #[inline]
-            fn to_raw(&self) -> $raw {
-                self.as_raw()
-            }
-        }
 
         // SAFETY: any bits are a raw pointer.
         unsafe impl $crate::marshal::convert::FromRaw for $name {
@@ -116,13 +159,6 @@ macro_rules! __counted {
                     $crate::marshal::status(this.retain())?;
                     Ok(::std::mem::ManuallyDrop::into_inner(this))
                 }
-            }
-        }
-
-        impl $crate::marshal::convert::Nullable for $name {
-            #[inline]
-            fn is_null(raw: $raw) -> bool {
-                raw.is_null()
             }
         }
     };
@@ -183,6 +219,7 @@ macro_rules! __handle {
             }
         }
 
+        $crate::__pointer!($name($raw));
         $crate::__counted!($name($raw));
 
         // As a kernel argument, a handle is passed by its address.
@@ -215,12 +252,7 @@ macro_rules! __extension_handle {
         $(#[$attr:meta])* pub struct $name:ident($raw:ty, $platform:ty);
         unsafe { $count:ident($retain:literal, $release:literal) }
     ) => {
-        $(#[$attr])*
-        #[derive(Debug, PartialEq, Eq, Hash)]
-        pub struct $name {
-            raw: ::std::ptr::NonNull<::std::ffi::c_void>,
-            owner: $crate::marshal::convert::Owner,
-        }
+        $crate::__pointer!($(#[$attr])* $name($raw), with its owner);
 
         impl $name {
             /// Takes over one reference to a C handle.
@@ -233,11 +265,6 @@ macro_rules! __extension_handle {
                 // SAFETY: the caller promises that it is not null.
                 let raw = unsafe { ::std::ptr::NonNull::new_unchecked(raw.cast()) };
                 Self::wrap(raw, platform.as_raw().cast())
-            }
-
-            #[inline]
-            pub(crate) fn owner(&self) -> $crate::marshal::convert::Owner {
-                self.owner
             }
 
             #[inline]
@@ -259,15 +286,6 @@ macro_rules! __extension_handle {
         }
 
         $crate::__counted!($name($raw));
-
-        impl $crate::marshal::convert::Element for $name {
-            type Raw = $raw;
-
-            #[inline]
-            fn raw_slice(items: &[Self]) -> ::std::borrow::Cow<'_, [$raw]> {
-                items.iter().map(Self::as_raw).collect()
-            }
-        }
     };
 }
 pub use __extension_handle as extension_handle;
@@ -278,30 +296,14 @@ pub use __extension_handle as extension_handle;
 #[macro_export]
 macro_rules! __owned_handle {
     ($(#[$attr:meta])* pub struct $name:ident($raw:ty); unsafe { release = $release:expr; $(retain = $retain:expr;)? }) => {
-        $(#[$attr])*
-        #[derive(Debug, PartialEq, Eq, Hash)]
-        pub struct $name {
-            raw: ::std::ptr::NonNull<::std::ffi::c_void>,
-            owner: $crate::marshal::convert::Owner,
-        }
+        $crate::__pointer!($(#[$attr])* $name($raw), with its owner);
 
         impl $name {
-            /// The C handle, valid while `self` lives.
-            #[inline]
-            pub fn as_raw(&self) -> $raw {
-                self.raw.as_ptr().cast()
-            }
-
             /// The C handle, which the caller must release.
             #[inline]
             #[must_use]
             pub fn into_raw(self) -> $raw {
                 ::std::mem::ManuallyDrop::new(self).as_raw()
-            }
-
-            #[inline]
-            pub(crate) fn owner(&self) -> $crate::marshal::convert::Owner {
-                self.owner
             }
         }
 
@@ -323,13 +325,6 @@ macro_rules! __owned_handle {
             }
         })?
 
-        impl $crate::marshal::convert::ToRaw<$raw> for $name {
-            #[inline]
-            fn to_raw(&self) -> $raw {
-                self.as_raw()
-            }
-        }
-
         // SAFETY: any bits are a raw pointer.
         unsafe impl $crate::marshal::convert::FromRaw for $name {
             type Raw = $raw;
@@ -349,22 +344,6 @@ macro_rules! __owned_handle {
                     return ::std::mem::ManuallyDrop::new(unsafe { Self::adopt(raw, owner) }?).try_clone();
                 )?
                 Err($crate::marshal::handle::cannot_share())
-            }
-        }
-
-        impl $crate::marshal::convert::Nullable for $name {
-            #[inline]
-            fn is_null(raw: $raw) -> bool {
-                raw.is_null()
-            }
-        }
-
-        impl $crate::marshal::convert::Element for $name {
-            type Raw = $raw;
-
-            #[inline]
-            fn raw_slice(items: &[Self]) -> ::std::borrow::Cow<'_, [$raw]> {
-                items.iter().map(Self::as_raw).collect()
             }
         }
     };

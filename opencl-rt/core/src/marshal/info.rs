@@ -22,6 +22,15 @@ pub struct Query<'a> {
     pub ask: Ask<'a>,
 }
 
+impl<'a> Query<'a> {
+    /// A question whose reply has no extension's handle.
+    #[inline]
+    pub fn new(name: u32, ask: Ask<'a>) -> Self {
+        let owner = std::ptr::null_mut();
+        Self { name, owner, ask }
+    }
+}
+
 /// A type that an info query can return: a number, `bool`, flags, an enumeration, a handle or a
 /// `String`, or a `Vec` of those. `Vec<u8>` is the reply's bytes.
 pub trait InfoValue: Sized {
@@ -205,15 +214,9 @@ impl InfoValue for Vec<String> {
 /// # Safety
 /// `sizes` must be the query for the blocks' sizes, and they must not change during this call.
 pub unsafe fn blocks(query: Query<'_>, sizes: u32) -> Result<Vec<Vec<u8>>> {
-    let Query { name, owner, ask } = query;
+    let Query { name, ask, .. } = query;
     // SAFETY: the caller vouches that this query returns sizes.
-    let sizes = unsafe {
-        Vec::<usize>::read(Query {
-            name: sizes,
-            owner,
-            ask: &mut *ask,
-        })
-    }?;
+    let sizes = unsafe { Vec::<usize>::read(Query::new(sizes, ask)) }?;
     // Drivers crash on a null entry, so an empty block gets a byte too.
     let mut blocks: Vec<Vec<u8>> = sizes
         .iter()

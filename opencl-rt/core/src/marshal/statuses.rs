@@ -12,23 +12,23 @@ type Codes = &'static [(i32, &'static str, &'static str)];
 /// The argument of the word `statuses`.
 #[derive(Clone, Copy)]
 pub struct Statuses {
-    own: Codes,
+    codes: Codes,
     knows_extensions: bool,
 }
 
 impl Statuses {
     /// Any other code is OpenCL's.
-    pub const fn of_extension(own: Codes) -> Self {
+    pub const fn of_extension(codes: Codes) -> Self {
         Self {
-            own,
+            codes,
             knows_extensions: true,
         }
     }
 
     /// Any other code is one of core OpenCL that the library has passed on, or has no name.
-    pub const fn of_library(own: Codes) -> Self {
+    pub const fn of_library(codes: Codes) -> Self {
         Self {
-            own,
+            codes,
             knows_extensions: false,
         }
     }
@@ -41,28 +41,26 @@ impl Statuses {
 
     /// As [`call`](super::call). A guard's code is always OpenCL's, whose text `base` gives.
     #[inline]
-    pub fn call<T, Text: Into<StatusText>>(
+    pub fn call<T>(
         self,
         function: &'static str,
-        base: fn(i32) -> Text,
+        base: fn(i32) -> StatusText,
         body: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        body().map_err(|error| {
-            let text = base(error.code()).into();
-            self.name(error, function, text)
-        })
+        body().map_err(|error| self.name(error, function, base))
     }
 
     #[cold]
-    fn name(self, error: Error, function: &'static str, base: StatusText) -> Error {
-        let own = self.own.iter().find(|own| own.0 == error.code());
+    fn name(self, error: Error, function: &'static str, base: fn(i32) -> StatusText) -> Error {
+        let row = self.codes.iter().find(|row| row.0 == error.code());
         let is_opencls = self.knows_extensions || error.code() > FIRST_OF_EXTENSIONS;
-        if !error.is_unnamed_status() || own.is_none() && is_opencls {
-            return error.named(function, base);
+        if !error.is_unnamed_status() || row.is_none() && is_opencls {
+            let text = base(error.code());
+            return error.named(function, text);
         }
         let text = StatusText {
-            name: own.map(|own| own.1),
-            meaning: own.map(|own| own.2).filter(|meaning| !meaning.is_empty()),
+            name: row.map(|row| row.1),
+            meaning: row.map(|row| row.2).filter(|meaning| !meaning.is_empty()),
         };
         error.into_foreign().named(function, text)
     }
@@ -77,7 +75,8 @@ mod tests {
     fn only_the_functions_own_status_gets_the_own_name() {
         const CODES: Codes = &[(-30, "OWN_30", ""), (-1001, "OWN_1001", "it is so")];
         let text = |statuses: Statuses, outcome: Result<()>| {
-            let error = statuses.call("f", |_| Some("CL"), || outcome).unwrap_err();
+            let base = |_| StatusText::new(Some("CL"), None);
+            let error = statuses.call("f", base, || outcome).unwrap_err();
             error.to_string().replace("f failed with ", "")
         };
         let library = Statuses::of_library(CODES);

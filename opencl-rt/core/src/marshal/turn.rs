@@ -148,7 +148,7 @@ mod tests {
         static LOCK: TurnLock = TurnLock::new();
         let _outer = LOCK.take();
         let inner = LOCK.take();
-        // SAFETY: this lock protects nothing, and a function pointer holds no turn.
+        // SAFETY: `LOCK` protects nothing, and a function pointer holds no turn.
         let without_innermost = |work: fn()| unsafe { LOCK.without_innermost(work) };
         without_innermost(|| assert!(LOCK.is_held()));
         drop(inner);
@@ -163,7 +163,7 @@ mod tests {
         let (outer, inner) = (LOCK.take(), LOCK.take());
         let other = thread::spawn(|| drop(LOCK.take()));
         while !other.is_finished() {
-            // SAFETY: this lock protects nothing.
+            // SAFETY: `LOCK` protects nothing.
             unsafe { LOCK.pause(Duration::from_millis(1)) };
         }
         drop(inner);

@@ -7,11 +7,11 @@ mod comments;
 mod declarations;
 mod types;
 
+use super::emitter::file_start;
 use crate::annotate::kernels::Annotated;
-use crate::output::MARKER;
 
 pub(crate) fn emit(annotated: &Annotated<'_>) -> String {
-    let mut items = vec![format!("// {MARKER}\n")];
+    let mut items = vec![file_start("opencl_rt::sys", "kernels")];
     items.extend(annotated.types.iter().flat_map(types::items));
     items.push(declarations::block(annotated));
     items.join("\n")

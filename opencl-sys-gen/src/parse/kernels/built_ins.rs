@@ -51,7 +51,7 @@ int printf(__constant const char *, ...);
 #undef cl_intel_subgroups_short
 #undef cl_intel_device_side_avc_motion_estimation
 
-// It declares these only if told that the device has them.
+// clang declares these only if told that the device has them.
 #define __opencl_c_named_address_space_builtins 1
 #if __OPENCL_C_VERSION__ >= 200
 #define __opencl_subgroup_builtins 1

@@ -26,11 +26,11 @@ pub(crate) fn extension_supported(
 ) -> Result<()> {
     let devices = all_devices(platform)?;
     let queries = [CL_PLATFORM_EXTENSIONS, CL_PLATFORM_EXTENSIONS_WITH_VERSION];
-    // SAFETY: these are a platform's queries for names, and for names with versions.
+    // SAFETY: a platform answers `queries` with names, and with names and versions.
     let mut found = unsafe { lists_extension(platform, queries, extension, versions) }?;
     for device in &devices {
         let queries = [CL_DEVICE_EXTENSIONS, CL_DEVICE_EXTENSIONS_WITH_VERSION];
-        // SAFETY: these are a device's.
+        // SAFETY: so does a device.
         found |= unsafe { lists_extension(device, queries, extension, versions) }?;
     }
     if found {

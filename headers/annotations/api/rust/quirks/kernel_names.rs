@@ -1,7 +1,5 @@
 //! Refuses kernel names that are too long for a driver.
 
-use std::ptr;
-
 use opencl_rt_core::marshal::info::Query;
 
 use super::faults::Fault;
@@ -45,11 +43,7 @@ pub(crate) unsafe fn names_fit_list(program: &Program) -> Result<()> {
         let ask = &mut |name, size, value, found| {
             clGetProgramInfo(program.as_raw(), name, size, value, found)
         };
-        program_binaries(Query {
-            name: CL_PROGRAM_BINARIES,
-            owner: ptr::null_mut(),
-            ask,
-        })
+        program_binaries(Query::new(CL_PROGRAM_BINARIES, ask))
     }?;
     let is_long = |entry: &str| {
         entry

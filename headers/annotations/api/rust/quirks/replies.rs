@@ -15,11 +15,7 @@ pub(crate) unsafe fn maybe_short_zero<T: FromRaw>(query: Query<'_>) -> Result<T>
     let Query { name, owner, ask } = query;
     // SAFETY: the caller vouches for the query, and zero is a null handle or a number.
     unsafe {
-        let bytes = Vec::<u8>::read(Query {
-            name,
-            owner,
-            ask: &mut *ask,
-        })?;
+        let bytes = Vec::<u8>::read(Query::new(name, ask))?;
         if bytes == [0; 4] {
             T::adopt(marshal::convert::blank::<T>(), owner)
         } else {
@@ -45,12 +41,7 @@ pub(crate) unsafe fn kernel_names(query: Query<'_>) -> Result<String> {
     let Query { name, owner, ask } = query;
     // SAFETY: the program answers the first query with a size, and the second with text.
     unsafe {
-        let count = Query {
-            name: CL_PROGRAM_NUM_KERNELS,
-            owner,
-            ask: &mut *ask,
-        };
-        match usize::read(count)? {
+        match usize::read(Query::new(CL_PROGRAM_NUM_KERNELS, ask))? {
             0 => Ok(String::new()),
             _ => String::read(Query { name, owner, ask }),
         }

@@ -4,7 +4,7 @@
 //! is to set the event would never get its turn. So we remember where a queue waits for one, and a
 //! blocking call first polls until the driver can run it to its end.
 //!
-//! These guards run during the turn, and do nothing for other drivers.
+//! The guards here run during the turn, and do nothing for other drivers.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};

@@ -69,7 +69,7 @@ plain!(unsafe impl for Version as u32);
 pub struct NameVersion {
     /// The name.
     pub name: String,
-    /// Its version.
+    /// The version.
     pub version: Version,
 }
 
@@ -92,9 +92,9 @@ unsafe impl FromRaw for NameVersion {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(C)]
 pub struct BufferRegion {
-    /// Its offset in bytes, a multiple of the device's base address alignment.
+    /// The offset in bytes, a multiple of the device's base address alignment.
     pub origin: usize,
-    /// Its size in bytes.
+    /// The size in bytes.
     pub size: usize,
 }
 

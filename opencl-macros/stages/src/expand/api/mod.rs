@@ -7,7 +7,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use self::step::Pieces;
-use super::local;
+use super::{check_format, local};
 use crate::parse::api::{Block, Param, Word};
 use crate::plan::api::{Plan, Shape, Status};
 
@@ -29,17 +29,19 @@ pub fn block(block: &Block, plans: &[Plan<'_>]) -> TokenStream {
         receiver: quote!(),
         owner: quote!(::std::ptr::null_mut()),
     };
+    // Only `extend` gives the base crate this name, in format 1.
+    let check = (quote!(#sys).to_string() == "__sys").then(|| check_format(quote!(#sys), "extend"));
     if let Some(table) = &block.options.table {
-        return table::expand(table, &block.attrs, plans, scope);
+        let table = table::expand(table, &block.attrs, plans, scope);
+        return quote!(#check #table);
     }
     let shared: Vec<_> = block.attrs.iter().filter(|attr| !attr.is("doc")).collect();
     let functions = plans.iter().map(|plan| {
         let (module, callee) = (block.options.raw.iter(), &plan.function.ident);
         function(plan, &scope, &quote!(), &quote!(#(#module::)* #callee))
     });
-    functions
-        .map(|function| quote!(#(#shared)* #function))
-        .collect()
+    let functions = functions.map(|function| quote!(#(#shared)* #function));
+    quote!(#check #(#functions)*)
 }
 
 /// One function. `lookup` runs first, and `callee` is what it calls.

@@ -96,7 +96,7 @@ fn docs(Plan { function, .. }: &Plan<'_>) -> Vec<String> {
         lines.extend(
             sizes
                 .iter()
-                .map(|own| format!(" - The {what} is `{}`.", join(&own.sides))),
+                .map(|sizes| format!(" - The {what} is `{}`.", join(&sizes.sides))),
         );
     }
     lines.extend(
@@ -162,8 +162,8 @@ fn checks(call: &str, plan: &Plan<'_>) -> TokenStream {
             );
         }
     }
-    let value = |own: &Formula| {
-        let (text, value) = (own.to_string(), formula(own, plan));
+    let value = |side: &Formula| {
+        let (text, value) = (side.to_string(), formula(side, plan));
         quote!((#value).get(#call, #text)?)
     };
     for check in &words.checks {
@@ -175,8 +175,8 @@ fn checks(call: &str, plan: &Plan<'_>) -> TokenStream {
     }
     if let Some(sizes) = &words.range {
         let (range, global) = (local("range"), sizes.sides.iter().map(value));
-        let group = words.group.as_ref().map(|own| {
-            let sides = own.sides.iter().map(value);
+        let group = words.group.as_ref().map(|group| {
+            let sides = group.sides.iter().map(value);
             quote!([#(#sides),*])
         });
         let group = super::optional(group);
@@ -196,7 +196,7 @@ fn checks(call: &str, plan: &Plan<'_>) -> TokenStream {
 
 fn measure(measure: Measure, name: &Ident, plan: &Plan<'_>) -> TokenStream {
     let step = plan.steps.iter().find(|step| step.param.name == *name);
-    match (measure, step.map(|own| &own.kind)) {
+    match (measure, step.map(|step| &step.kind)) {
         (Measure::Side(axis), _) => quote!(opencl_rt_private::side(&#name, #axis)),
         (_, Some(Kind::Array(element))) => {
             quote!(::opencl_rt::Array::<#element>::__len(&*#name))

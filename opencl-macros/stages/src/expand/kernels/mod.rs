@@ -7,8 +7,8 @@ use quote::{format_ident, quote};
 use syn::LitStr;
 use syn::ext::IdentExt;
 
-use super::local;
 use super::record::describe;
+use super::{check_format, local};
 use crate::parse::kernels::{Block, Options, Source};
 use crate::plan::kernels::{Kind, Plan, Step};
 
@@ -27,7 +27,10 @@ pub fn block(block: &Block, plans: &[Plan<'_>]) -> TokenStream {
     let this = quote!(#name<#(#types),*>);
     let constructors = constructors(&text, options, plans);
     let methods = (plans.iter().enumerate()).map(|(index, plan)| method::both(&text, index, plan));
+    // Only the generator writes `words`, in format 1.
+    let check = (options.words.as_ref()).map(|_| check_format(quote!(::opencl_rt::sys), "kernels"));
     quote! {
+        #check
         #docs
         #(#attrs)*
         #[allow(dead_code, non_camel_case_types)]
@@ -71,7 +74,7 @@ fn constructors(name: &str, options: &Options, plans: &[Plan<'_>]) -> TokenStrea
         ) -> ::opencl_rt::Result<Self> {
             use ::opencl_rt::__private as opencl_rt_private;
             #declarations
-            // SAFETY: these are the declarations that this type's methods are made from.
+            // SAFETY: this type's methods are made from the same declarations.
             unsafe { opencl_rt_private::Loaded::new(#call, #context, &#declared, #configure) }.map(Self)
         }
 
@@ -154,7 +157,7 @@ fn param(
     let ty = ty.map(describe).into_iter();
     let name = param.name.unraw().to_string();
     let [c_name, c_type] =
-        [&param.word.c_name, &param.word.c_type].map(|own| optional(own.as_ref()));
+        [&param.word.c_name, &param.word.c_type].map(|text| optional(text.as_ref()));
     quote!(opencl_rt_private::Param {
         name: #name,
         c_name: #c_name,

@@ -3,7 +3,7 @@
 use syn::parse::{Parse, ParseStream};
 use syn::{Error, Ident, LitStr, Token, parenthesized};
 
-use crate::syntax::Type;
+use crate::syntax::{Type, list};
 
 pub struct Options {
     pub sys: Type,
@@ -23,7 +23,7 @@ impl Parse for Options {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
         let (mut sys, mut name, mut extension, mut versions) = (None, None, None, None);
         let (mut raw, mut table_option) = (None, None);
-        while !input.is_empty() {
+        list(input, |input| {
             let key: Ident = input.parse()?;
             input.parse::<Token![=]>()?;
             let repeated = match key.to_string().as_str() {
@@ -46,10 +46,8 @@ impl Parse for Options {
             if key != "sys" && key != "raw" {
                 table_option = Some(key.span());
             }
-            if !input.is_empty() {
-                input.parse::<Token![,]>()?;
-            }
-        }
+            Ok(())
+        })?;
         let table = match (name, extension, table_option) {
             (Some(name), Some(extension), _) => Some(Table {
                 name,

@@ -21,7 +21,7 @@ impl Measure {
     const SIDES: [&str; 3] = ["width", "height", "depth"];
 
     pub fn named(word: &str) -> Option<Self> {
-        let side = Self::SIDES.iter().position(|own| *own == word);
+        let side = Self::SIDES.iter().position(|side| *side == word);
         (word == "len")
             .then_some(Self::Len)
             .or(side.map(Self::Side))
@@ -60,12 +60,12 @@ impl Formula {
     pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Term)) {
         for term in [&self.first]
             .into_iter()
-            .chain(self.rest.iter().map(|(_, own)| own))
+            .chain(self.rest.iter().map(|(_, term)| term))
         {
             visit(term);
             match term {
                 Term::Parentheses(inner) => inner.walk(visit),
-                Term::DivCeil(pair) => pair.iter().for_each(|own| own.walk(visit)),
+                Term::DivCeil(pair) => pair.iter().for_each(|part| part.walk(visit)),
                 _ => {}
             }
         }

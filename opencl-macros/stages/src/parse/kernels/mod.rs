@@ -3,6 +3,7 @@
 mod formula;
 mod options;
 
+use syn::parse::Parse;
 use syn::{Error, Ident, LitStr};
 
 pub use self::formula::{Check, Formula, Measure, Term};
@@ -61,7 +62,7 @@ impl Vocabulary for Kernels {
             "range" => set_sizes(attr, &mut words.range)?,
             "group" => set_sizes(attr, &mut words.group)?,
             "check" => {
-                let checks = attr.parse_arguments(|input| list(input, |own| own.parse()))?;
+                let checks = attr.parse_arguments(|input| list(input, Parse::parse))?;
                 if checks.is_empty() {
                     return Err(Error::new_spanned(attr, "`check` needs a comparison"));
                 }
@@ -91,7 +92,7 @@ impl Vocabulary for Kernels {
                 ("c_name", _) => attr.set_text(&mut words.c_name)?,
                 ("c_type", _) => attr.set_text(&mut words.c_type)?,
                 (_, Some(measure)) => {
-                    let of = attr.parse_arguments(|input| list(input, |own| own.parse()))?;
+                    let of = attr.parse_arguments(|input| list(input, Parse::parse))?;
                     if of.is_empty() {
                         let advice = format!("`{word}` needs the parameters that it counts");
                         return Err(Error::new_spanned(attr, advice));
@@ -113,7 +114,7 @@ impl Vocabulary for Kernels {
 }
 
 fn set_sizes(attr: Attribute, slot: &mut Option<Sizes>) -> syn::Result<()> {
-    let sides = attr.parse_arguments(|input| list(input, |own| own.parse()))?;
+    let sides = attr.parse_arguments(|input| list(input, Parse::parse))?;
     if slot.is_some() {
         return Err(attr.repeated());
     }

@@ -94,7 +94,7 @@ impl Options {
 fn texts(input: ParseStream<'_>) -> syn::Result<Vec<LitStr>> {
     let inside;
     bracketed!(inside in input);
-    list(&inside, |own| own.parse())
+    list(&inside, Parse::parse)
 }
 
 fn included_file(text: &Type) -> Option<LitStr> {

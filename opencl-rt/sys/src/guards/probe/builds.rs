@@ -2,8 +2,6 @@
 #![cfg_attr(rustfmt, rustfmt_skip)]
 //! Asks a program about its builds.
 
-use std::ptr;
-
 use opencl_rt_core::marshal::claim::Claim;
 use opencl_rt_core::marshal::info::Query;
 use opencl_rt_core::{InfoValue, marshal};
@@ -45,11 +43,7 @@ pub(crate) unsafe fn build_info<T: InfoValue>(
             let ask = &mut |name, size, value, found| {
                 clGetProgramBuildInfo(program, device, name, size, value, found)
             };
-            T::read(Query {
-                name,
-                owner: ptr::null_mut(),
-                ask,
-            })
+            T::read(Query::new(name, ask))
         };
         match reply {
             Ok(reply) => replies.push(reply),

@@ -135,7 +135,7 @@ pub(crate) unsafe fn dispatched_to(object: *mut c_void) -> Option<Platform> {
 }
 
 fn probe_driver(platform: Platform) -> Result<Driver> {
-    // SAFETY: these queries return text.
+    // SAFETY: the queries below return text.
     let text = |name| unsafe { platform.ask::<String>(name) };
     let (version, release) = versions(&text(CL_PLATFORM_VERSION)?);
     let mut callable = SLOT_VERSIONS.map(|since| since <= version);

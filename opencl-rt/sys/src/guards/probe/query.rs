@@ -46,13 +46,7 @@ pub trait Object: FromRaw + ToRaw<<Self as FromRaw>::Raw> {
         let ask =
             &mut |name, size, value, found| unsafe { get(self.to_raw(), name, size, value, found) };
         // SAFETY: the caller vouches for the reply.
-        unsafe {
-            T::read(Query {
-                name,
-                owner: ptr::null_mut(),
-                ask,
-            })
-        }
+        unsafe { T::read(Query::new(name, ask)) }
     }
 }
 
