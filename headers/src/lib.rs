@@ -23,20 +23,6 @@ impl Release {
     }
 }
 
-macro_rules! release {
-    ($name:literal) => {
-        Release {
-            name: $name,
-            checksums: include_str!(concat!(
-                env!("CARGO_MANIFEST_DIR"),
-                "/releases/",
-                $name,
-                ".sha256"
-            )),
-        }
-    };
-}
-
 /// The release that [`IR`] and the `opencl-rt-sys` crate are made from: the newest of [`RELEASES`].
 pub const PINNED: Release = RELEASES[0];
 

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::annotate::{self, Bindings, Binds, Coverage, Request};
+use crate::annotate::{self, Binds, Coverage, Request};
 use crate::error::{Error, Result};
 use crate::ir::Ir;
 use crate::output::{self, Changes};
@@ -133,7 +133,8 @@ impl HeaderGenerator {
     /// # Errors
     /// As for [`rust`](Self::rust).
     pub fn coverage(&self) -> Result<Coverage> {
-        Ok(self.annotate()?.0.coverage)
+        let (ir, request, _) = self.parse()?;
+        annotate::coverage(&ir, &request)
     }
 
     fn update(&self, out: &Path, only_check: bool) -> Result<Changes> {
@@ -146,12 +147,13 @@ impl HeaderGenerator {
     /// The Rust, the warnings, and the headers that were read.
     fn run(&self) -> Result<(String, Vec<String>, Vec<PathBuf>)> {
         let base = emit::Base::new(&self.sys, self.library.as_deref())?;
-        let (bindings, inputs) = self.annotate()?;
+        let (ir, request, inputs) = self.parse()?;
+        let bindings = annotate::annotate(&ir, &request)?;
         Ok((emit::added(&bindings, &base)?, bindings.warnings, inputs))
     }
 
-    /// The pinned release with the headers' items added, and the headers that were read.
-    fn annotate(&self) -> Result<(Bindings, Vec<PathBuf>)> {
+    /// The pinned release with the headers' items added, what to make of it, and the files that were read.
+    fn parse(&self) -> Result<(Ir, Request, Vec<PathBuf>)> {
         let base = annotate::newest(&Ir::pinned()?);
         let (khronos, is_library) = (self.khronos_folder()?, self.library.is_some());
         let (ir, inputs) = parse::added::parse(base, khronos, &self.headers, is_library)?;
@@ -164,7 +166,7 @@ impl HeaderGenerator {
             },
             ..Request::default()
         };
-        Ok((annotate::annotate(&ir, &request)?, inputs))
+        Ok((ir, request, inputs))
     }
 
     fn khronos_folder(&self) -> Result<&Path> {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result, nearest};
-use crate::input::{self, MAX_DEPTH, MAX_FILES};
+use crate::input::{self, MAX_DEPTH, Reader};
 
 /// The only files outside `api/`.
 pub(crate) const TOP_FILES: [&str; 3] = ["constants.toml", "extensions.toml", "reference.toml"];
@@ -96,16 +96,17 @@ pub(crate) fn built_in() -> impl Iterator<Item = AnnotationFile> {
 /// The files of a user's folder, in name order.
 pub(crate) fn read(folder: &Path) -> Result<Vec<AnnotationFile>> {
     let (mut files, mut pending) = (Vec::new(), vec![String::new()]);
+    let mut reader = Reader::default();
     while let Some(prefix) = pending.pop() {
         for (name, path) in input::entries(&folder.join(&prefix))? {
             let name = format!("{prefix}{name}");
-            if files.len() >= MAX_FILES || prefix.matches('/').count() > MAX_DEPTH {
-                let limit = format!("{MAX_FILES} files or {MAX_DEPTH} nested folders");
+            if prefix.matches('/').count() > MAX_DEPTH {
+                let limit = format!("{MAX_DEPTH} nested folders");
                 return Err(Error::at(path, format!("is beyond the limit of {limit}")));
             } else if path.is_dir() {
                 pending.push(name + "/");
             } else if is_annotation(&name) {
-                files.push(AnnotationFile::new(folder, &name, input::read(&path)?));
+                files.push(AnnotationFile::new(folder, &name, reader.read(&path)?));
             }
         }
     }

@@ -110,7 +110,7 @@ impl Generator {
     /// # Errors
     /// For an unknown version or extension, or a bad annotation.
     pub fn coverage(&self) -> Result<Coverage> {
-        Ok(annotate::annotate(&self.source.ir, &self.request)?.coverage)
+        annotate::coverage(&self.source.ir, &self.request)
     }
 
     /// Tells what changed from this generator's source to `new`, at all versions and extensions.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Result};
 
 /// The most bytes in one input file, and in all the headers together.
-pub(crate) const MAX_BYTES: u64 = 32 << 20;
+const MAX_BYTES: u64 = 32 << 20;
 /// The most headers, or annotation files, in one folder.
 pub(crate) const MAX_FILES: usize = 1024;
 /// The deepest nesting of brackets, conditionals, pointers, macros and type definitions.
@@ -25,7 +25,11 @@ pub(crate) fn read(path: &Path) -> Result<String> {
         limited.read_to_end(&mut bytes).map_err(unreadable)?;
     }
     if metadata.len().max(bytes.len() as u64) > MAX_BYTES {
-        return Err(too_large(path));
+        let limit = MAX_BYTES >> 20;
+        return Err(Error::at(
+            path,
+            format!("is larger than the limit of {limit} MiB"),
+        ));
     }
     let text = decode(&bytes);
     if text.contains('\0') {
@@ -34,9 +38,27 @@ pub(crate) fn read(path: &Path) -> Result<String> {
     Ok(text)
 }
 
-pub(crate) fn too_large(path: &Path) -> Error {
-    let limit = MAX_BYTES >> 20;
-    Error::at(path, format!("is larger than the limit of {limit} MiB"))
+/// Reads the files of one input, and keeps them within the limits together.
+#[derive(Default)]
+pub(crate) struct Reader {
+    files: usize,
+    bytes: u64,
+}
+
+impl Reader {
+    pub fn read(&mut self, path: &Path) -> Result<String> {
+        let text = read(path)?;
+        self.files += 1;
+        self.bytes += text.len() as u64;
+        if self.files > MAX_FILES || self.bytes > MAX_BYTES {
+            let limit = format!("{MAX_FILES} files or {} MiB", MAX_BYTES >> 20);
+            return Err(Error::at(
+                path,
+                format!("passes the limit of {limit} in all"),
+            ));
+        }
+        Ok(text)
+    }
 }
 
 /// Decodes UTF-8, or UTF-16 behind its byte-order mark, which is what PowerShell's `>` writes.

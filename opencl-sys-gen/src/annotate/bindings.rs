@@ -10,10 +10,11 @@ use super::availability::{Availability, Builds, ItemDeps};
 use super::coverage::{self, Coverage};
 use super::declare::Declarer;
 use super::fit::Fit;
-use super::forms::{Form, Outcome, StatusIn};
+use super::forms::{Form, Outcome};
 use super::guards::Guards;
 use super::input::{Binds, Input, Request};
 use super::names::Names;
+use super::raw_form::StatusIn;
 use super::tables::{self, StatusTable, Table};
 use super::values::{Kind, Value, Values};
 use crate::error::{Error, Result};
@@ -44,11 +45,22 @@ pub(crate) struct Bindings {
     pub public_guards: Vec<(String, Origin)>,
     /// For `extend`, the paths below `api` of the guards whose names are added C names too.
     pub hidden_guards: Vec<String>,
-    pub coverage: Coverage,
+    coverage: Coverage,
     pub warnings: Vec<String>,
 }
 
 pub(crate) fn annotate(source: &Ir, request: &Request) -> Result<Bindings> {
+    let (bindings, availability) = decide(source, request)?;
+    bindings.guards.check_imports(&availability)?;
+    Ok(bindings)
+}
+
+/// Works even if a guard imports a function that has no slice form, since the report says why.
+pub(crate) fn coverage(source: &Ir, request: &Request) -> Result<Coverage> {
+    Ok(decide(source, request)?.0.coverage)
+}
+
+fn decide(source: &Ir, request: &Request) -> Result<(Bindings, Availability)> {
     let input = Input::new(source, request)?;
     let guards = Guards::read(&input)?;
     let names = Names::new(&input, &guards);
@@ -106,7 +118,7 @@ pub(crate) fn annotate(source: &Ir, request: &Request) -> Result<Bindings> {
         .slots
         .iter()
         .flat_map(|slot| slot.signature.mentions());
-    Ok(Bindings {
+    let bindings = Bindings {
         in_table: Types::new(&input.ir.types).closure(slots.collect()),
         topics: topics(&forms, &guards)?,
         tables: tables::of_extensions(&input, &forms)?,
@@ -122,7 +134,8 @@ pub(crate) fn annotate(source: &Ir, request: &Request) -> Result<Bindings> {
         hidden_guards,
         coverage,
         warnings,
-    })
+    };
+    Ok((bindings, availability))
 }
 
 /// Of two added functions that would have one name in one block, the later stays raw.
@@ -162,7 +175,6 @@ fn availability(
     let is_used = |name: &str| needed.contains(name) || guards.imports(name);
     let copies = availability.copy_constants(&input.pinned, is_used);
     availability.add(items)?;
-    guards.check_imports(&availability)?;
     Ok((availability, copies))
 }
 

@@ -11,9 +11,10 @@ use quote::quote;
 
 use super::availability::ItemDeps;
 use super::fit::Fit;
-use super::forms::{Form, Outcome, SYMBOLS, StatusIn};
+use super::forms::{Form, Outcome, SYMBOLS};
 use super::input::Input;
 use super::names::Names;
+use super::raw_form::StatusIn;
 use super::schema::{Annotations, EXTENSION, Entry, Hazard, LIBRARY, Located, Rule, UNREVIEWED};
 use super::tables::status_table_name;
 use super::words::{self, PASS, Word};

@@ -43,13 +43,6 @@ pub(crate) struct Form {
     pub(super) deps: ItemDeps,
 }
 
-/// Where a function puts its status.
-pub(crate) enum StatusIn {
-    Result,
-    /// The parameter of this name points to the status.
-    Errcode(String),
-}
-
 impl Form {
     /// What `#[cl_api]` reads. The macro judges this here, and the emit stage adds documentation.
     pub fn declaration(&self, c_name: &str, prefix: Prefix) -> TokenStream {

@@ -4,7 +4,7 @@ use super::input::Input;
 use super::schema::Located;
 use crate::error::Result;
 use crate::ir::{Function, Type, Types, is_identifier};
-use crate::rust::ident;
+use crate::rust::is_reserved;
 
 pub(crate) struct Handle {
     pub release: Counter,
@@ -29,7 +29,7 @@ pub(super) fn declare(c_name: &str, name: &Located<String>, input: &Input) -> Re
     let (annotations, types) = (&input.annotations, Types::new(&input.ir.types));
     let c_type = Type::named(c_name);
     let refuse = |cause: String| Err(name.error(format!("the handle `{}` {cause}", **name)));
-    if !is_identifier(name) || ident(name) != **name {
+    if !is_identifier(name) || is_reserved(name) {
         return refuse("needs a name that a Rust type can have".into());
     } else if !matches!(types.resolve(&c_type), Type::MutPointer(_)) {
         return refuse(format!(

@@ -22,12 +22,12 @@ mod tables;
 mod values;
 mod words;
 
-pub(crate) use bindings::{Bindings, annotate};
+pub(crate) use bindings::{Bindings, annotate, coverage};
 pub use coverage::Coverage;
-pub(crate) use forms::{Form, SYMBOLS, StatusIn};
+pub(crate) use forms::{Form, SYMBOLS};
 pub(crate) use handles::{Counter, Handle};
 pub(crate) use input::{Binds, Request, typed};
-pub(crate) use raw_form::status_in;
+pub(crate) use raw_form::{StatusIn, status_in};
 pub use select::Extensions;
 pub(crate) use select::newest;
 pub(crate) use tables::{StatusTable, Table};

@@ -8,9 +8,9 @@ use super::guards::Guards;
 use super::input::Input;
 use super::schema::Annotations;
 use crate::ir::{Constant, is_identifier};
-use crate::rust::ident;
+use crate::rust::is_reserved;
 
-/// What the slice form and its macros take from the prelude, beyond what [`ident`] avoids.
+/// What the slice form and its macros take from the prelude, beyond what [`is_reserved`] has.
 const RUSTS: &[&str] = &[
     "Clone", "Drop", "Fn", "FnOnce", "Into", "Send", "String", "Sync", "Vec",
 ];
@@ -71,7 +71,7 @@ impl<'a> Names<'a> {
         });
         let mut choices = short.map(&convert).chain([whole.clone()]);
         let is_free = |name: &String| {
-            let is_rusts = ident(name) != name || RUSTS.contains(&name.as_str());
+            let is_rusts = is_reserved(name) || RUSTS.contains(&name.as_str());
             !is_rusts && !self.guards.definitions.contains_key(name)
         };
         choices.find(is_free).unwrap_or(whole + "_")

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use super::forms::StatusIn;
 use super::schema::{Annotations, best_match};
 use crate::error::Result;
 use crate::ir::{Ir, Signature, Target, Traits, Type, TypeKind, Types};
@@ -98,6 +97,13 @@ pub(super) fn choose_traits(ir: &mut Ir) {
             pod: Target::ALL.into_iter().all(is_plain),
         };
     }
+}
+
+/// Where a function puts its status.
+pub(crate) enum StatusIn {
+    Result,
+    /// The parameter of this name points to the status.
+    Errcode(String),
 }
 
 /// Where a function of OpenCL puts its status.

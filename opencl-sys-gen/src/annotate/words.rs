@@ -6,59 +6,31 @@ use opencl_macros_stages as stages;
 use proc_macro2::{TokenStream, TokenTree};
 
 use crate::error::{Error, Result};
-use crate::rust::{identifiers, punct, tokens};
+use crate::ir::Primitive;
+use crate::rust::{identifiers, is_reserved, punct, tokens};
 
 /// Marks a parameter as covered, and the same in both forms. The macro never sees this word.
 pub(super) const PASS: &str = "pass";
 
-/// The names that the macro, the generated crate and Rust itself provide.
+/// The names that the macro, the generated crate and Rust provide, beyond keywords and numbers.
 const BUILT_IN: &[&str] = &[
     "error",
     "returned",
     "info",
-    "self",
-    "let",
     "std",
-    "crate",
     "bytemuck",
     "opencl_rt_core",
-    "if",
-    "return",
-    "Ok",
-    "as",
-    "const",
     "raw",
-    "mut",
-    "true",
-    "false",
     "_",
     "size_of",
-    "Option",
-    "Some",
-    "None",
     "Vec",
     "String",
     "Fn",
     "FnOnce",
-    "c_char",
     "c_void",
-    "c_long",
-    "c_ulong",
-    "bool",
     "str",
-    "u8",
-    "u16",
-    "u32",
-    "u64",
-    "i8",
-    "i16",
-    "i32",
-    "i64",
-    "usize",
-    "isize",
-    "f32",
-    "f64",
 ];
+
 /// The identifiers that may name an item: all but fields and methods.
 pub(super) fn used_names(tokens: TokenStream, found: &mut BTreeSet<String>) {
     let mut dots = 0;
@@ -87,7 +59,8 @@ pub(super) fn free_names(tokens: TokenStream, found: &mut BTreeSet<String>) {
             TokenTree::Group(group) => free_names(group.stream(), found),
             TokenTree::Ident(ident) if !matches!(before, Some('.' | ':')) && after != Some('=') => {
                 let name = ident.to_string();
-                if !BUILT_IN.contains(&name.as_str()) {
+                let is_rusts = is_reserved(&name) || Primitive::named(&name).is_some();
+                if !is_rusts && !BUILT_IN.contains(&name.as_str()) {
                     found.insert(name);
                 }
             }

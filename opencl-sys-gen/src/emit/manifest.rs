@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Result};
 use crate::ir::Version;
 use crate::output::{relative, resolve};
-use crate::rust::ident;
+use crate::rust::is_reserved;
 
 /// Where a generated crate finds `opencl-rt-core` and `opencl-macros`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,7 +62,7 @@ pub(super) fn manifest(
     let is_taken = ["bytemuck", "core", "opencl_macros", "opencl_rt_core", "std"]
         .contains(&code_name.as_str());
     let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic()) && name.chars().all(valid);
-    if !is_word || is_taken || ident(&code_name) != code_name {
+    if !is_word || is_taken || is_reserved(&code_name) {
         return Err(Error::new(format!(
             "`{name}` cannot be the crate's name: use letters, digits, `-` and `_`, start with a letter, \
              and avoid Rust's keywords and the names of its dependencies"

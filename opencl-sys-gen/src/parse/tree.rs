@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::clang::Diagnostic;
 use crate::error::{Error, Result};
-use crate::input::{self, MAX_BYTES, MAX_FILES};
+use crate::input::{self, MAX_FILES, Reader};
 use crate::ir::{Version, is_identifier};
 
 /// The headers that every release has and that the others build on, in that order.
@@ -91,25 +91,15 @@ impl Tree {
         }
         let mut files = input::entries(&folder)?;
         files.retain(|(name, path)| name.ends_with(".h") && path.is_file());
-        if files.len() > MAX_FILES {
-            return Err(Error::at(
-                &folder,
-                format!("has more than the limit of {MAX_FILES} headers"),
-            ));
-        }
         files.sort_by_key(|(name, _)| {
             BASE.iter()
                 .position(|base| base == name)
                 .unwrap_or(BASE.len())
         });
 
-        let (mut headers, mut total) = (Vec::new(), 0);
+        let (mut headers, mut reader) = (Vec::new(), Reader::default());
         for (name, path) in files {
-            let text = input::read(&path)?;
-            total += text.len() as u64;
-            if total > MAX_BYTES {
-                return Err(input::too_large(&folder));
-            }
+            let text = reader.read(&path)?;
             if !text.lines().any(|line| line.trim_start().starts_with('#')) {
                 return Err(Error::at(
                     path,

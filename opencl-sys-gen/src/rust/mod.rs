@@ -11,6 +11,8 @@ mod tokens;
 pub(crate) use exports::{Definition, Exports};
 pub(crate) use items::{defined_name, exported_names, head, leaves};
 pub(crate) use modules::{Module, module_of, modules};
-pub(crate) use spelling::{Prefix, ident, rust_type, signature, spell, spell_signature};
+pub(crate) use spelling::{
+    Prefix, ident, is_reserved, rust_type, signature, spell, spell_signature,
+};
 pub(crate) use surface::surface;
 pub(crate) use tokens::{Edit, apply, error_at, identifiers, parse_file, punct, tokens};

@@ -15,9 +15,14 @@ const KEYWORDS: &[&str] = &[
 /// The names of Rust's prelude that generated code uses.
 const PRELUDE: &[&str] = &["Default", "Err", "None", "Ok", "Option", "Some"];
 
-/// A C identifier in Rust. A keyword, or a name that generated code needs, gets a trailing underscore.
+/// Whether `name` is a keyword, or a name that generated code needs.
+pub(crate) fn is_reserved(name: &str) -> bool {
+    KEYWORDS.binary_search(&name).is_ok() || PRELUDE.contains(&name)
+}
+
+/// A C identifier in Rust. A reserved one gets a trailing underscore.
 pub(crate) fn ident(name: &str) -> Ident {
-    match KEYWORDS.binary_search(&name).is_ok() || PRELUDE.contains(&name) {
+    match is_reserved(name) {
         true => Ident::new(&format!("{name}_"), Span::call_site()),
         false => Ident::new(name, Span::call_site()),
     }

@@ -1,6 +1,6 @@
 //! Decides what each parameter of a kernel takes, and whether its words are enough for `safe`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use syn::Ident;
 
@@ -14,6 +14,13 @@ pub struct Plan<'a> {
     pub name: Ident,
     pub name_with_event: Ident,
     pub steps: Vec<Step<'a>>,
+}
+
+impl Plan<'_> {
+    pub fn kind_of(&self, param: &Ident) -> Option<&Kind> {
+        let step = self.steps.iter().find(|step| step.param.name == *param);
+        step.map(|step| &step.kind)
+    }
 }
 
 pub struct Step<'a> {
@@ -116,18 +123,14 @@ fn formulas(function: &Function) -> impl Iterator<Item = &Formula> {
 /// Checks that each word names parameters that exist, and of the right kind.
 fn check_words(plan: &Plan<'_>, report: &mut Report) {
     let Plan { function, .. } = plan;
-    let mut kinds = HashMap::new();
-    for Step { param, kind, .. } in &plan.steps {
-        if kinds.insert(&param.name, kind).is_some() {
-            report.at(
-                &param.name,
-                format!("two parameters are named `{}`", param.name),
-            );
+    for (index, Param { name, .. }) in function.params.iter().enumerate() {
+        if function.params[..index].iter().any(|p| p.name == *name) {
+            report.at(name, format!("two parameters are named `{name}`"));
         }
     }
     // `None` asks for a number.
     let mut expect = |name: &Ident, measure: Option<Measure>| {
-        let fault = match (kinds.get(name), measure) {
+        let fault = match (plan.kind_of(name), measure) {
             (None, _) => format!("is no parameter of `{}`", function.ident),
             (Some(Kind::Value(_)), None)
             | (Some(Kind::Array(_) | Kind::Local(_)), Some(Measure::Len))
@@ -177,7 +180,7 @@ fn check_safe(plan: &Plan<'_>, report: &mut Report) {
         let reason = "a safe kernel cannot follow stored pointers, since safe code can forge them";
         report.at(indirect, reason);
     }
-    let mut stated = HashSet::new();
+    let mut stated: Vec<&Ident> = Vec::new();
     let counts = plan
         .steps
         .iter()
@@ -197,7 +200,7 @@ fn check_safe(plan: &Plan<'_>, report: &mut Report) {
     }
     for Step { param, kind, .. } in &plan.steps {
         let name = &param.name;
-        if matches!(kind, Kind::Array(_) | Kind::Local(_)) && !stated.contains(name) {
+        if matches!(kind, Kind::Array(_) | Kind::Local(_)) && !stated.contains(&name) {
             let advice = format!(
                 "`{ident}` is safe, so it must state the length of `{name}`: make a count its \
                  `len({name})`, or add `check(len({name}) >= ..)`"

@@ -4,22 +4,23 @@
 //! that is no longer registered is simply ignored.
 
 use std::any::Any;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::ffi::c_void;
+use std::hash::{BuildHasherDefault, DefaultHasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 struct Registry {
     last: usize,
-    closures: BTreeMap<usize, Box<dyn Any + Send>>,
+    closures: HashMap<usize, Box<dyn Any + Send>, BuildHasherDefault<DefaultHasher>>,
 }
 
 /// No closure runs or is dropped while this is held.
 fn registry() -> MutexGuard<'static, Registry> {
     static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
         last: 0,
-        closures: BTreeMap::new(),
+        closures: HashMap::with_hasher(BuildHasherDefault::new()),
     });
     REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
 }

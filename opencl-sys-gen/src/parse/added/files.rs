@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::input::{self, MAX_BYTES, MAX_FILES};
+use crate::input::Reader;
 use crate::parse::clang::Clang;
 use crate::parse::outline::Outline;
 use crate::parse::tree::Header;
@@ -11,21 +11,17 @@ use crate::parse::tree::Header;
 /// The headers in `named` come first, each once. The result also says how many those are. Their
 /// `#include` lines are made to name each other's copies.
 pub(super) fn read(clang: &Clang, named: &[PathBuf]) -> Result<(Vec<Header>, usize)> {
-    let mut paths = Paths::default();
+    let mut paths = Vec::new();
     for path in named {
         if path.is_dir() {
             let cause = "is a folder; name the headers in it, and give Khronos's with `--headers`";
             return Err(Error::at(path, cause));
         }
-        paths.index_of(path)?;
+        index_of(&mut paths, path);
     }
-    let (count, mut headers, mut total) = (paths.0.len(), Vec::new(), 0);
-    while let Some((path, _)) = paths.0.get(headers.len()).cloned() {
-        let mut text = input::read(&path)?;
-        total += text.len() as u64;
-        if total > MAX_BYTES {
-            return Err(input::too_large(&path));
-        }
+    let (count, mut headers, mut reader) = (paths.len(), Vec::new(), Reader::default());
+    while let Some((path, _)) = paths.get(headers.len()).cloned() {
+        let mut text = reader.read(&path)?;
         let mut edits = Vec::new();
         for (offset, name, is_quoted) in Outline::lex(clang, &text)?.includes(&text) {
             let file = Path::new(&name).file_name();
@@ -33,8 +29,8 @@ pub(super) fn read(clang: &Clang, named: &[PathBuf]) -> Result<(Vec<Header>, usi
             let copy = if let Some(file) = khronos_name(&name) {
                 format!("CL/{file}")
             } else if let Some(found) = find(&path, &name, is_quoted) {
-                Header::copy_of_added(paths.index_of(&found)?)
-            } else if let Some(index) = paths.0[..count].iter().position(is_named) {
+                Header::copy_of_added(index_of(&mut paths, &found))
+            } else if let Some(index) = paths[..count].iter().position(is_named) {
                 Header::copy_of_added(index)
             } else {
                 continue;
@@ -49,24 +45,15 @@ pub(super) fn read(clang: &Clang, named: &[PathBuf]) -> Result<(Vec<Header>, usi
     Ok((headers, count))
 }
 
-/// Each file as the user spelled it, and as the system does.
-#[derive(Default)]
-struct Paths(Vec<(PathBuf, PathBuf)>);
-
-impl Paths {
-    fn index_of(&mut self, path: &Path) -> Result<usize> {
-        // A pipe has no such path, and one that is missing gets its message when it is read.
-        let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        if let Some(index) = self.0.iter().position(|(_, known)| *known == real) {
-            return Ok(index);
-        }
-        if self.0.len() >= MAX_FILES {
-            let cause = format!("is beyond the limit of {MAX_FILES} headers");
-            return Err(Error::at(path, cause));
-        }
-        self.0.push((path.to_owned(), real));
-        Ok(self.0.len() - 1)
-    }
+/// The index of a file in `paths`, which has each as the user spelled it and as the system does.
+fn index_of(paths: &mut Vec<(PathBuf, PathBuf)>, path: &Path) -> usize {
+    // A pipe has no such path, and one that is missing gets its message when it is read.
+    let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let index = paths.iter().position(|(_, known)| *known == real);
+    index.unwrap_or_else(|| {
+        paths.push((path.to_owned(), real));
+        paths.len() - 1
+    })
 }
 
 /// The file that an include means, if Khronos ships that. An SDK often has a copy beside its own.

@@ -66,15 +66,10 @@ fn merge(mut base: Ir, parsed: Ir) -> Ir {
     };
     let is_added =
         |origin: &Origin| origin.added && !origin.extension.as_ref().is_some_and(is_draft);
-    let constants = new_items(
-        &base.constants,
-        keep(&parsed.constants, is_added),
-        |a, b| a.value == b.value,
-    );
-    let macros = new_items(&base.macros, keep(&parsed.macros, is_added), |_, _| true);
-    let extensions = keep(&parsed.extensions, is_added);
-    let functions = keep(&parsed.functions, is_added);
-    let functions = new_items(&base.functions, functions, |a, b| {
+    let added = parsed.filter(is_added);
+    let constants = new_items(&base.constants, added.constants, |a, b| a.value == b.value);
+    let macros = new_items(&base.macros, added.macros, |_, _| true);
+    let functions = new_items(&base.functions, added.functions, |a, b| {
         a.signature.is_like(&b.signature)
     });
     let mut types = new_items(&base.types, keep(&parsed.types, |_| true), |old, new| {
@@ -96,7 +91,7 @@ fn merge(mut base: Ir, parsed: Ir) -> Ir {
     };
     base.types.retain(|ty| !is_outdated(&ty.name));
 
-    let extensions = new_items(&base.extensions, extensions, |_, _| true);
+    let extensions = new_items(&base.extensions, added.extensions, |_, _| true);
     add(&mut base.extensions, extensions);
     add(&mut base.types, types);
     add(&mut base.constants, constants);

@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::built_ins;
 use crate::error::{Error, Result};
-use crate::input::{self, MAX_BYTES, MAX_FILES};
+use crate::input::{self, Reader};
 use crate::ir::kernels::{File, Place, Request};
 use crate::output::{relative, resolve};
 use crate::parse::clang::{Clang, FileId, Unit};
@@ -38,6 +38,7 @@ pub(super) struct Files {
     out_folder: PathBuf,
     include_dirs: Vec<Paths>,
     paths: Vec<Paths>,
+    reader: Reader,
     texts: Vec<String>,
     outlines: Vec<Outline>,
     carried: HashSet<PathBuf>,
@@ -72,6 +73,7 @@ impl Files {
             out_folder,
             include_dirs,
             paths: Vec::new(),
+            reader: Reader::default(),
             texts: Vec::new(),
             outlines: Vec::new(),
             carried: HashSet::new(),
@@ -207,10 +209,8 @@ impl Files {
             return refuse("is not an ordinary file");
         } else if !is_plain(path) || !is_plain(carried_as) {
             return refuse("needs a path of plain UTF-8, to be named in Rust");
-        } else if self.paths.len() == MAX_FILES {
-            return refuse(&format!("is one more than the limit of {MAX_FILES} files"));
         }
-        let text = input::read(path)?;
+        let text = self.reader.read(path)?;
         let real = resolve(path)?;
         // The device would see two files, and include both.
         if text.contains("#pragma once") && !self.included_once.insert(real.clone()) {
@@ -221,18 +221,6 @@ impl Files {
             return refuse(
                 "is reached by `..` from a symbolic link; give its folder as an include folder",
             );
-        } else if self
-            .texts
-            .iter()
-            .chain([&text])
-            .map(|text| text.len() as u64)
-            .sum::<u64>()
-            > MAX_BYTES
-        {
-            return refuse(&format!(
-                "brings the files above the limit of {} MiB",
-                MAX_BYTES >> 20
-            ));
         }
         self.outlines.push(Outline::lex(clang, &text)?);
         self.texts.push(text);

@@ -297,10 +297,8 @@ impl Faults {
 
 impl Debug for Faults {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut faults: Vec<Fault> = TABLE.iter().map(|&(.., fault)| fault).collect();
-        faults.retain(|&fault| self.has(fault));
-        faults.sort_by_key(|&fault| fault as u32);
-        faults.dedup();
+        let listed = (0..u64::BITS).filter_map(|bit| TABLE.iter().find(|row| row.2 as u32 == bit));
+        let faults = listed.map(|row| row.2).filter(|&fault| self.has(fault));
         f.debug_set().entries(faults).finish()
     }
 }

@@ -101,23 +101,20 @@ impl Pieces {
             Word::From {
                 ty: from,
                 with,
-                by_pointer: true,
+                by_pointer,
             } => {
                 self.inputs.push(quote!(#name: #from));
+                let raw = if *by_pointer { quote!(_) } else { quote!(#ty) };
                 let to_raw =
-                    quote_spanned!(from.span()=> <#from as #helpers::convert::ToRaw<_>>::to_raw);
+                    quote_spanned!(from.span()=> <#from as #helpers::convert::ToRaw<#raw>>::to_raw);
                 let with = (!with.is_empty()).then(|| quote!(| (#with)));
+                let value = quote!(#to_raw(&#name) #with);
+                if !by_pointer {
+                    return value;
+                }
                 // C gets a copy, so it can do no harm by writing there.
-                self.prepare
-                    .push(quote!(let mut #held = #to_raw(&#name) #with;));
+                self.prepare.push(quote!(let mut #held = #value;));
                 quote!(&raw mut #held)
-            }
-            Word::From { ty: from, with, .. } => {
-                self.inputs.push(quote!(#name: #from));
-                let to_raw =
-                    quote_spanned!(from.span()=> <#from as #helpers::convert::ToRaw<#ty>>::to_raw);
-                let with = (!with.is_empty()).then(|| quote!(| (#with)));
-                quote!(#to_raw(&#name) #with)
             }
             Word::Fixed(value) => {
                 self.fix.push(quote!(let #name: #ty = #value;));
@@ -173,10 +170,10 @@ impl Pieces {
                     .push(quote!(let #held = #helpers::args::Text::new(#label, #name)?;));
                 quote!(#held.as_ptr() #constness)
             }
-            Word::Strings { kind, .. } => {
+            Word::Strings { kind, sizes, .. } => {
                 let (element, make) = match kind {
-                    Strings::Terminated => (quote!(str), quote!(to_terminated)),
-                    Strings::Sized => (quote!(str), quote!(to_text)),
+                    Strings::Texts if sizes.is_none() => (quote!(str), quote!(to_terminated)),
+                    Strings::Texts => (quote!(str), quote!(to_text)),
                     Strings::Bytes => (quote!([u8]), quote!(to_bytes)),
                 };
                 self.inputs.push(quote!(#name: &[&#element]));

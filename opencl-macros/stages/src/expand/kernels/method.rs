@@ -195,8 +195,7 @@ fn checks(call: &str, plan: &Plan<'_>) -> TokenStream {
 }
 
 fn measure(measure: Measure, name: &Ident, plan: &Plan<'_>) -> TokenStream {
-    let step = plan.steps.iter().find(|step| step.param.name == *name);
-    match (measure, step.map(|step| &step.kind)) {
+    match (measure, plan.kind_of(name)) {
         (Measure::Side(axis), _) => quote!(opencl_rt_private::side(&#name, #axis)),
         (_, Some(Kind::Array(element))) => {
             quote!(::opencl_rt::Array::<#element>::__len(&*#name))

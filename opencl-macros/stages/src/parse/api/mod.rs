@@ -41,7 +41,33 @@ impl Vocabulary for Api {
     type ParamWord = Option<Word>;
 
     fn function_word(attr: Attribute, words: &mut FunctionWords) -> syn::Result<()> {
-        function_word(attr, words)
+        let name = attr.word();
+        let repeated = match name.as_str() {
+            "name" => words
+                .name
+                .replace(attr.parse_arguments(|input| input.parse())?)
+                .is_some(),
+            "on_error" => words.on_error.replace(word::expression(&attr)?).is_some(),
+            "statuses" => words.statuses.replace(word::expression(&attr)?).is_some(),
+            "returns" => {
+                let ty;
+                (ty, words.even_on_error) = word::returns(&attr)?;
+                words.returns.replace(ty).is_some()
+            }
+            other => {
+                match other {
+                    "check" => words.checks.push(word::expression(&attr)?),
+                    "before" => words.before.push(word::expression(&attr)?),
+                    "after" => words.after.push(word::expression(&attr)?),
+                    _ => words.others.push(attr),
+                }
+                return Ok(());
+            }
+        };
+        if repeated {
+            return Err(attr.repeated());
+        }
+        Ok(())
     }
 
     fn param_word(attrs: &[Attribute], report: &mut Report) -> syn::Result<Option<Word>> {
@@ -51,34 +77,4 @@ impl Vocabulary for Api {
         let word = attrs.first().map(word::parse).transpose()?;
         Ok(word.map(|(word, _)| word))
     }
-}
-
-fn function_word(attr: Attribute, words: &mut FunctionWords) -> syn::Result<()> {
-    let name = attr.word();
-    let repeated = match name.as_str() {
-        "name" => words
-            .name
-            .replace(attr.parse_arguments(|input| input.parse())?)
-            .is_some(),
-        "on_error" => words.on_error.replace(word::expression(&attr)?).is_some(),
-        "statuses" => words.statuses.replace(word::expression(&attr)?).is_some(),
-        "returns" => {
-            let ty;
-            (ty, words.even_on_error) = word::returns(&attr)?;
-            words.returns.replace(ty).is_some()
-        }
-        other => {
-            match other {
-                "check" => words.checks.push(word::expression(&attr)?),
-                "before" => words.before.push(word::expression(&attr)?),
-                "after" => words.after.push(word::expression(&attr)?),
-                _ => words.others.push(attr),
-            }
-            return Ok(());
-        }
-    };
-    if repeated {
-        return Err(attr.repeated());
-    }
-    Ok(())
 }

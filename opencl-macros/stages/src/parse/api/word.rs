@@ -67,8 +67,7 @@ pub enum Word {
 
 #[derive(Clone, Copy)]
 pub enum Strings {
-    Terminated,
-    Sized,
+    Texts,
     Bytes,
 }
 
@@ -127,28 +126,14 @@ pub fn parse(attr: &Attribute) -> syn::Result<(Word, Vec<Ident>)> {
             }
         }
         "text" => rest.read().map(|()| Word::Text)?,
-        "texts" => {
+        "texts" | "blobs" => {
             rest.read()?;
-            let sizes = rest.param("sizes");
-            let kind = if sizes.is_some() {
-                Strings::Sized
-            } else {
-                Strings::Terminated
+            let len = rest.required("len")?;
+            let (kind, sizes) = match name.as_str() {
+                "blobs" => (Strings::Bytes, Some(rest.required("sizes")?)),
+                _ => (Strings::Texts, rest.param("sizes")),
             };
-            Word::Strings {
-                kind,
-                len: rest.required("len")?,
-                sizes,
-            }
-        }
-        "blobs" => {
-            rest.read()?;
-            let (len, sizes) = (rest.required("len")?, Some(rest.required("sizes")?));
-            Word::Strings {
-                kind: Strings::Bytes,
-                len,
-                sizes,
-            }
+            Word::Strings { kind, len, sizes }
         }
         "out" => Word::Out {
             ty: rest.read_typed()?,

@@ -5,7 +5,8 @@
 //! The specification allows neither, but drivers accept a build, and some crash over its binaries.
 //! No query tells a linked program from one that came as a binary, so we remember their addresses.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, DefaultHasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -23,9 +24,12 @@ struct Linked {
     binary_queried: bool,
 }
 
+/// A B-tree would be three times the code to compile.
+type ByAddress = HashMap<usize, Linked, BuildHasherDefault<DefaultHasher>>;
+
 /// An address stays after its program is freed, until another program without source gets it.
-fn linked() -> MutexGuard<'static, BTreeMap<usize, Linked>> {
-    static LINKED: Mutex<BTreeMap<usize, Linked>> = Mutex::new(BTreeMap::new());
+fn linked() -> MutexGuard<'static, ByAddress> {
+    static LINKED: Mutex<ByAddress> = Mutex::new(HashMap::with_hasher(BuildHasherDefault::new()));
     LINKED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
