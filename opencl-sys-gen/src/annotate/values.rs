@@ -42,7 +42,7 @@ pub(crate) enum Kind {
     /// A C struct that crosses as it is.
     Struct,
     /// The type of the keys of one info function.
-    KindOfKey,
+    KeyType,
     Key {
         ty: String,
         /// The function that reads an irregular reply.
@@ -144,7 +144,7 @@ impl<'a> Values<'a> {
     fn add_keys(&mut self, names: &Names, fit: &Fit) -> Result<()> {
         for (c_type, files) in &self.input.annotations.info {
             let is_added = files.iter().all(|queries| queries.in_overlay);
-            self.add(&names.of_type(c_type), c_type, Kind::KindOfKey, is_added);
+            self.add(&names.of_type(c_type), c_type, Kind::KeyType, is_added);
         }
         for (c_type, files) in &self.input.annotations.info {
             let kind = names.of_type(c_type);

@@ -62,7 +62,7 @@ impl Emitter<'_> {
                     "impl marshal::convert::ToRaw<*const Self> for {root}::{c_name} {{\n    fn to_raw(&self) -> *const Self {{ self }}\n}}"
                 ),
             ],
-            Kind::KindOfKey | Kind::Key { .. } => Vec::new(),
+            Kind::KeyType | Kind::Key { .. } => Vec::new(),
         }
     }
 
@@ -71,7 +71,7 @@ impl Emitter<'_> {
         let values = self.bindings.values.iter();
         let keys = keys(values.clone().map(|value| (value, self.ir.version())));
         let (mut markers, mut kinds) = (String::new(), String::new());
-        for value in values.clone().filter(|v| matches!(v.kind, Kind::KindOfKey)) {
+        for value in values.clone().filter(|v| matches!(v.kind, Kind::KeyType)) {
             let Value { name, c_name, .. } = value;
             let alias = format!(
                 "/// A key of the C type [`{c_name}`], whose reply is a `T`.\npub type {name}<T> = Key<kind::{name}, T>;\n\n"

@@ -138,7 +138,7 @@ impl Emitter<'_> {
         for value in bindings.values.iter().filter(|v| !v.is_provisional) {
             let (names, home) = match value.kind {
                 Kind::Newtype { .. } => (&mut api, "api::types"),
-                Kind::KindOfKey | Kind::Key { .. } => (&mut info, "api::info"),
+                Kind::KeyType | Kind::Key { .. } => (&mut info, "api::info"),
                 _ => continue,
             };
             names.push((value.name.clone(), home.into(), value.origin.clone()));

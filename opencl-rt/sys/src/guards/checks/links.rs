@@ -24,7 +24,7 @@ struct Linked {
     binary_queried: bool,
 }
 
-/// A B-tree would be three times the code to compile.
+/// A B-tree would be twice the code to compile.
 type ByAddress = HashMap<usize, Linked, BuildHasherDefault<DefaultHasher>>;
 
 /// An address stays after its program is freed, until another program without source gets it.
