@@ -49,8 +49,10 @@ fn a_file_of_extend_of_another_format_says_how_to_regenerate_it() {
     let dependency = format!("opencl-rt-sys = {{ path = {sys:?}, features = [\"api\"] }}");
     project.program(name, &dependency, "mod scan;\nfn main() {}\n");
     let out = project.member(name).join("src/scan.rs");
-    let generator = HeaderGenerator::new(fixture("acme/cl_acme_scan.h"));
-    let generator = generator.khronos_headers(pinned_headers());
+    let generator = HeaderGenerator::new(fixture("acme/cl_acme_scan.h"))
+        .overlay(fixture("acme/scan.toml"))
+        .overlay(fixture("acme/scan_guards.rs"))
+        .khronos_headers(pinned_headers());
     generator.generate(&out).unwrap();
     assert_refused(&project, &out, "extend", ["#[from(", "#[unknown("]);
 }
