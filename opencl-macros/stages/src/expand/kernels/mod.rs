@@ -74,7 +74,7 @@ fn constructors(name: &str, options: &Options, plans: &[Plan<'_>]) -> TokenStrea
         ) -> ::opencl_rt::Result<Self> {
             use ::opencl_rt::__private as opencl_rt_private;
             #declarations
-            // SAFETY: this type's methods are made from the same declarations.
+            // SAFETY: the methods are made from the same declarations.
             unsafe { opencl_rt_private::Loaded::new(#call, #context, &#declared, #configure) }.map(Self)
         }
 
