@@ -19,7 +19,7 @@ pub use files::{copy_tree, edit, read_tree, write};
 pub use headers::{debian_headers, future_headers, headers, pinned_headers, system_headers};
 pub use imports::Imports;
 pub use project::{
-    Project, assert_no_lints, built_in_workspace, cargo, nested_target, with_libclang,
+    Project, assert_no_lints, built_in_workspace, cargo, nested_target, seed, with_libclang,
 };
 pub use skip::{CI_RUST, is_ci_rust, skip, skips_on_this_rust};
 

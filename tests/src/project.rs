@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Once;
 use std::{env, fs};
 
 use tempfile::TempDir;
@@ -10,7 +11,28 @@ use crate::{root, skips_on_this_rust, succeed, write};
 
 /// The target folder of all the tests' own builds, so that each dependency is built once.
 pub fn nested_target() -> PathBuf {
-    root().join("target/nested")
+    static SEEDED: Once = Once::new();
+    let folder = root().join("target/nested");
+    SEEDED.call_once(|| seed(&folder));
+    folder
+}
+
+/// Starts a new target folder with the libraries that were built for these tests. Cargo then builds
+/// a dependency again only if it has other features.
+pub fn seed(target: &Path) {
+    if fs::create_dir_all(target).is_ok() && fs::create_dir(target.join("debug")).is_ok() {
+        let script = "cp --archive --parents .fingerprint build deps/lib* deps/*.d \"$0/debug\"";
+        let mut copy = Command::new("sh");
+        copy.args(["-c", script]).arg(target);
+        // What fails to be copied is built.
+        _ = copy.current_dir(profile_folder()).output();
+    }
+}
+
+/// The folder, such as `target/debug`, in whose `deps` the running test lies.
+fn profile_folder() -> PathBuf {
+    let test_program = env::current_exe().unwrap();
+    test_program.ancestors().nth(2).unwrap().to_owned()
 }
 
 /// An offline Cargo in `folder`, with words of `args` as its arguments. This Cargo finds no libclang.
@@ -54,8 +76,7 @@ pub fn built_in_workspace(example: &str) -> PathBuf {
     let args = "build --workspace --all-features --locked --bin opencl-sys-gen --example";
     let mut cargo = Command::new(env!("CARGO"));
     succeed(cargo.current_dir(root()).args(args.split(' ')).arg(example));
-    let test_program = env::current_exe().unwrap();
-    test_program.ancestors().nth(2).unwrap().to_owned()
+    profile_folder()
 }
 
 /// A workspace in a temporary folder, whose members are the folders in its `crates`.

@@ -8,7 +8,7 @@ use std::process::Command;
 use opencl_rt_headers::{PINNED, RELEASES};
 use opencl_rt_tests::{
     assert_mentions, cargo, copy_tree, edit, fail, headers, nested_target, pinned_headers,
-    read_tree, root, skips_on_this_rust, succeed, with_libclang, write,
+    read_tree, root, seed, skips_on_this_rust, succeed, with_libclang, write,
 };
 use opencl_sys_gen::{Dependencies, Generator, Source};
 
@@ -30,16 +30,6 @@ fn copy_checkout(to: &Path) {
             write(to.join(name), fs::read(root().join(name)).unwrap());
         }
     }
-}
-
-/// Copies the build of these tests, so that Cargo builds only the checkout's own crates again.
-fn copy_built_dependencies(to: &Path) {
-    let program = std::env::current_exe().unwrap();
-    let profile = program.ancestors().nth(2).unwrap();
-    fs::create_dir_all(to).unwrap();
-    let mut copy = Command::new("cp");
-    copy.args(["--archive", ".fingerprint", "build", "deps"]);
-    succeed(copy.arg(to).current_dir(profile));
 }
 
 /// The annotations stay as they are, like those of someone who has prepared them for the move.
@@ -81,7 +71,7 @@ fn one_command_moves_to_the_pinned_release_or_changes_nothing() {
         place.join(format!("Headers-{}", PINNED.name())),
     );
     _ = fs::remove_dir_all(&place);
-    copy_built_dependencies(&place.join("target/debug"));
+    seed(&place.join("target"));
     copy_checkout(&tree);
     copy_tree(&pinned_headers(), &download.join("CL"));
     let mut moved = read_tree(&tree);

@@ -46,20 +46,10 @@ pub fn files(pinned: Option<&Path>, check: bool) -> Result {
              compares it with them"
         )),
     }
-    let kernels = |stem: &str| format!("kernels {stem}.cl --out {stem}.rs");
-    let shapes = kernels(&format!("{TYPED}/shapes"));
-    let mut commands = Vec::new();
-    for args in [
-        crate_args(),
-        kernels("opencl-rt/examples/saxpy/saxpy"),
-        kernels("opencl-rt/examples/nbody/nbody"),
-        kernels(&format!("{TYPED}/newer")),
-        kernels(&format!("{TYPED}/words")),
-    ] {
-        commands.push(generator(&args)?);
-    }
-    let mut shapes = generator(&format!("{shapes} -I {TYPED}/include -D TILE=4 -D"))?;
-    shapes.arg("SCALE(x)=(x * 10)");
+    let kernels = |stem: &str| generator(&format!("kernels {stem}.cl --out {stem}.rs"));
+    let mut shapes = kernels(&format!("{TYPED}/shapes"))?;
+    shapes.arg(format!("-I{TYPED}/include"));
+    shapes.args(["-DTILE=4", "-DSCALE(x)=(x * 10)"]);
     let mut vendor = generator(&format!(
         "extend {ACME}/cl_acme_scan.h --overlay {ACME}/scan.toml --overlay {ACME}/scan_guards.rs \
          --out {ACME}/scan.rs"
@@ -67,7 +57,15 @@ pub fn files(pinned: Option<&Path>, check: bool) -> Result {
     if let Some(folder) = pinned {
         vendor.arg("--headers").arg(folder);
     }
-    for mut command in commands.into_iter().chain([shapes, vendor]) {
+    for mut command in [
+        bindings()?,
+        kernels("opencl-rt/examples/saxpy/saxpy")?,
+        kernels("opencl-rt/examples/nbody/nbody")?,
+        kernels(&format!("{TYPED}/newer"))?,
+        kernels(&format!("{TYPED}/words"))?,
+        shapes,
+        vendor,
+    ] {
         run(command.args(check.then_some("--check"))).map_err(|error| match check {
             true => format!("{error}\nIf a file is out of date, run `cargo xtask generate`").into(),
             false => error,
@@ -76,8 +74,11 @@ pub fn files(pinned: Option<&Path>, check: bool) -> Result {
     Ok(())
 }
 
-fn crate_args() -> String {
-    format!("generate --out {CRATE} --deps-path .")
+/// The command that writes the crate. Standard output is left to xtask.
+pub fn bindings() -> Result<Command> {
+    let mut command = generator(&format!("generate --out {CRATE} --deps-path ."))?;
+    command.stdout(std::io::stderr());
+    Ok(command)
 }
 
 /// The generator embeds the IR, and is strict about annotations only for that one. So a new IR is
@@ -95,11 +96,6 @@ pub fn ir(headers: &Path, check: bool) -> Result {
     Backup::of(&[IR])?.restore_on_error(|| {
         fs::write(IR, json)?;
         build_generator()?;
-        write_crate()
+        run(&mut bindings()?)
     })
-}
-
-/// Leaves standard output to the caller.
-pub fn write_crate() -> Result {
-    run(generator(&crate_args())?.stdout(std::io::stderr()))
 }

@@ -51,7 +51,7 @@ enum Task {
     #[command(hide = true)]
     Part { part: ci::Part },
     /// Run a test program beside its servers, inside new namespaces
-    #[command(hide = true, subcommand)]
+    #[command(hide = true)]
     Isolated(ci::Isolated),
     /// Rewrite the IR and opencl-rt/sys from the pinned headers, and the Rust of our own kernels
     Generate {

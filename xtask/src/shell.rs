@@ -77,9 +77,8 @@ pub fn start(command: &mut Command) -> Result<Child> {
 
 /// Runs a command quietly, for its standard output. An error holds the end of what it printed.
 pub fn capture(command: &mut Command) -> Result<String> {
-    let output = command.stdin(Stdio::null()).output();
-    let output =
-        output.map_err(|error| format!("`{}` could not start: {error}", describe(command)))?;
+    let piped = command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let output = start(piped.stdin(Stdio::null()))?.wait_with_output()?;
     let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
     if output.status.success() {
         return Ok(stdout);
@@ -87,12 +86,8 @@ pub fn capture(command: &mut Command) -> Result<String> {
     let text = stdout + &String::from_utf8_lossy(&output.stderr);
     let lines: Vec<&str> = text.trim().lines().collect();
     let tail = lines[lines.len().saturating_sub(20)..].join("\n");
-    Err(format!(
-        "`{}` failed ({}):\n{tail}",
-        describe(command),
-        output.status
-    )
-    .into())
+    let (command, status) = (describe(command), output.status);
+    Err(format!("`{command}` failed ({status}):\n{tail}").into())
 }
 
 pub fn on_path(program: &str) -> bool {

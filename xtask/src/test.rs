@@ -15,7 +15,7 @@ pub const ALL: &str = "--workspace --all-features --locked";
 
 /// Ends a hang, with every process in it. The limit is several times what the longest run needs.
 /// `timeout` starts a process group that Ctrl-C misses, so `setpriv` tells it when xtask has ended.
-const TIME_LIMIT: &str = "setpriv --pdeathsig TERM timeout --verbose --kill-after 10 20m";
+const TIME_LIMIT: &str = "setpriv --pdeathsig TERM timeout --kill-after 10 20m";
 
 /// How Oclgrind reports a bad access, which changes no exit status. `OCLGRIND_LOG` is no help: each
 /// new context empties that file.
@@ -72,7 +72,11 @@ pub fn cargo_test(mut cargo: Command, driver: &Driver) -> Result<String> {
         // Cargo's own summary names only the programs.
         let failed = output.lines().filter(|line| line.contains("panicked at"));
         let failed = String::from_iter(failed.map(|line| format!("\n  {line}")));
-        return Err(format!("the tests on {} failed ({status}){failed}", driver.label).into());
+        let cause = match status.code() {
+            Some(124) => "passed their time limit".into(),
+            _ => format!("failed ({status})"),
+        };
+        return Err(format!("the tests on {} {cause}{failed}", driver.label).into());
     }
     let is_report = |line: &&str| OCLGRIND_REPORTS.iter().any(|sign| line.contains(sign));
     match output.lines().find(is_report) {

@@ -51,14 +51,10 @@ pub fn conda_once(name: &str, packages: &str) -> Result<PathBuf> {
 /// and may begin with `--no-deps`.
 pub fn conda(packages: &str, prefix: &Path) -> Result {
     if !on_path("micromamba") {
-        return Err(format!(
-            "micromamba is not on PATH. Install it, so that it can fetch from conda-forge: {}",
-            packages.trim_start_matches("--no-deps ")
-        )
-        .into());
+        return Err("install micromamba, so that it can fetch packages from conda-forge".into());
     }
     let mut create = command(
-        "micromamba create --quiet --yes --always-copy --override-channels -c conda-forge --prefix",
+        "micromamba create --yes --always-copy --override-channels -c conda-forge --prefix",
     );
     capture(create.arg(prefix).args(packages.split(' '))).map(drop)
 }

@@ -97,7 +97,7 @@ fn a_header_may_have_any_relative_name() -> Outcome {
     let program = with_headers(UNCACHED.program(&source));
     assert_eq!(stored(&UNCACHED, &program.build()?)?, 654_321);
     if !is_remote() {
-        let by_macro = UNCACHED.program(format!("#define NAME \"../../lib/all.h\"\n#include NAME"));
+        let by_macro = UNCACHED.program("#define NAME \"../../lib/all.h\"\n#include NAME");
         let by_macro = with_headers(by_macro).header("../../lib/all.h", source);
         assert_eq!(stored(&UNCACHED, &by_macro.build()?)?, 654_321);
     }

@@ -280,6 +280,9 @@ fn a_log_has_the_users_files_and_lines() -> Outcome {
 
 #[test]
 fn the_working_folder_is_searched_last() -> Outcome {
+    if lacks_temporary_working_folder() {
+        return Ok(());
+    }
     if role().is_none() {
         let dir = tempfile::tempdir()?;
         write_files(

@@ -99,6 +99,11 @@ fn skips_under_wine(why: &str) -> bool {
     is_wine
 }
 
+/// Whether a process of [`again`] cannot use relative paths in a temporary folder.
+pub fn lacks_temporary_working_folder() -> bool {
+    skips_under_wine("under Wine, the temporary folder is a network share")
+}
+
 /// Whether `compile` and `link` cannot work.
 pub fn lacks_linker() -> bool {
     skips_under_wine("Wine lacks clCompileProgram")

@@ -7,22 +7,20 @@
 use std::env;
 use std::path::PathBuf;
 
-use clap::Subcommand;
+use clap::Args;
 
 use super::{remote, wine};
 use crate::Result;
 use crate::shell::{capture, command, is_root};
 
-#[derive(Subcommand)]
-pub enum Isolated {
-    Remote {
-        daemons: u16,
-        #[arg(allow_hyphen_values = true)]
-        program_and_args: Vec<String>,
-    },
-    Wine {
-        program: PathBuf,
-    },
+#[derive(Args)]
+pub struct Isolated {
+    /// Run the program beside this many daemons of PoCL-Remote, and not under Wine
+    #[arg(long)]
+    daemons: Option<u16>,
+    program: PathBuf,
+    #[arg(allow_hyphen_values = true)]
+    args: Vec<String>,
 }
 
 /// The argument with which Cargo starts test programs through `xtask isolated`, with words of `args`.
@@ -35,7 +33,11 @@ pub fn runner(args: &str) -> Result<String> {
         format!("{error}\nThis part starts servers, and does so only in namespaces of its own")
     })?;
     let xtask = env::current_exe()?.display().to_string();
-    words.extend([&xtask, "isolated"].into_iter().chain(args.split(' ')));
+    words.extend(
+        [&xtask, "isolated"]
+            .into_iter()
+            .chain(args.split_whitespace()),
+    );
     Ok(format!("--config=target.'cfg(all())'.runner={words:?}"))
 }
 
@@ -46,12 +48,9 @@ impl Isolated {
             return Err("these are no new namespaces; run `cargo xtask ci`".into());
         }
         capture(&mut command("ip link set lo up"))?;
-        match self {
-            Self::Remote {
-                daemons,
-                program_and_args,
-            } => remote::run_program(daemons, &program_and_args),
-            Self::Wine { program } => wine::run_program(&program),
+        match self.daemons {
+            Some(count) => remote::run_program(count, &self.program, &self.args),
+            None => wine::run_program(&self.program, &self.args),
         }
     }
 }

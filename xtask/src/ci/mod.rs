@@ -2,8 +2,8 @@
 
 mod isolated;
 mod lints;
-mod oldest_rust;
 mod remote;
+mod toolchain;
 mod wine;
 
 use std::fs::{self, File};
@@ -13,7 +13,6 @@ use std::{env, thread};
 use clap::ValueEnum;
 
 pub use self::isolated::Isolated;
-use self::oldest_rust::Toolchain;
 use crate::cost::measure;
 use crate::drivers::{self, Driver};
 use crate::packages::{MESA_LIBRARIES, NAMESPACES, WINE};
@@ -21,8 +20,9 @@ use crate::shell::{command, is_debian_12, say, target_folder};
 use crate::test::workspace_tests;
 use crate::{Result, generate, headers, setup, skips};
 
-/// The tests that take their device from `OPENCL_RT_DEVICE`.
-const DEVICE_TESTS: &str = "--test devices --test api --examples";
+/// Leaves out the tests that build the algorithms' kernels for every type. They are slow, and tell
+/// only about a driver's compiler, so the parts that bring no new compiler do without them.
+const SAME_COMPILER: &str = "--skip algorithms::keys_of_ --skip algorithms::sums_and_scans_";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Part {
@@ -57,7 +57,7 @@ pub enum Part {
     Wine,
     /// `cargo check` of all crates and their tests with the oldest Rust that they support
     OldestRust,
-    /// `cargo check` for macOS, Android and 32-bit systems
+    /// `cargo check` for Windows, macOS, Android and 32-bit Linux
     Targets,
 }
 
@@ -81,8 +81,8 @@ impl Part {
     /// Installs what several parts may need.
     fn set_up(self) -> Result {
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-        let is_portable = ![Rusticl, Pocl7, Remote, Wine, OldestRust, Targets].contains(&self);
-        if !(is_portable || cfg!(target_arch = "x86_64") && is_debian_12()) {
+        let is_in_matrix = [Rusticl, Pocl7, Remote, Wine, OldestRust, Targets].contains(&self);
+        if is_in_matrix && !(cfg!(target_arch = "x86_64") && is_debian_12()) {
             return Err(format!("`{}` needs Debian 12 for x86-64", self.name()).into());
         }
         if [Lints, OldestRust, Targets].contains(&self) {
@@ -99,16 +99,11 @@ impl Part {
     }
 
     pub fn run(self) -> Result {
-        let pocl = || Driver::registered("portable");
-        let some_tests =
-            |driver, args| skips::check_some(&driver, &workspace_tests(&driver, args)?);
-        let device_tests =
-            |driver| skips::check_all(&driver, &workspace_tests(&driver, DEVICE_TESTS)?);
         match self {
-            NoFastPaths => some_tests(
-                pocl()?.with("OPENCL_RT_FAST_PATHS", "-all"),
-                "--test devices",
-            ),
+            NoFastPaths => {
+                let pocl = Driver::registered("portable")?.with("OPENCL_RT_FAST_PATHS", "-all");
+                some_tests(pocl, &format!("--test devices -- {SAME_COMPILER}"))
+            }
             Intel => device_tests(Driver::registered("intel")?),
             // Oclgrind aborts when several threads use it.
             Oclgrind => {
@@ -118,18 +113,18 @@ impl Part {
             Pocl7 => device_tests(drivers::pocl_7()?),
             Remote => remote::run(),
             Headers => {
-                some_tests(pocl()?, "--test generator --test cli -- --ignored")?;
+                ignored_tests("--test generator --test cli")?;
                 generate::files(Some(&headers::fetch(opencl_rt_headers::PINNED)?), true)
             }
-            Released => some_tests(pocl()?, "--test released -- --ignored"),
-            Projects => some_tests(pocl()?, "--test kernels --test extend -- --ignored"),
-            Packages => some_tests(pocl()?, "--test outside -- --ignored"),
-            Messages => some_tests(pocl()?, "--test misuse -- --ignored"),
+            Released => ignored_tests("--test released"),
+            Projects => ignored_tests("--test kernels --test extend"),
+            Packages => ignored_tests("--test outside"),
+            Messages => ignored_tests("--test misuse"),
             Lints => lints::run(),
-            Update => some_tests(pocl()?, "--test update -- --ignored"),
+            Update => ignored_tests("--test update"),
             Wine => wine::run(),
-            OldestRust => Toolchain::install()?.check(),
-            Targets => Toolchain::install()?.check_other_targets(),
+            OldestRust => toolchain::check_with_oldest(),
+            Targets => toolchain::check_other_targets(),
         }
     }
 
@@ -149,6 +144,20 @@ impl Part {
         let cost = cost.map_err(|_| output.rsplit("error: ").next().unwrap_or_default().trim())?;
         Ok(format!("{:4.0} s, {:4.0} s of CPU", cost.seconds, cost.cpu))
     }
+}
+
+fn device_tests(driver: Driver) -> Result {
+    let output = workspace_tests(&driver, "--test devices --test api --examples")?;
+    skips::check_all(&driver, &output)
+}
+
+fn ignored_tests(targets: &str) -> Result {
+    let pocl = Driver::registered("portable")?;
+    some_tests(pocl, &format!("{targets} -- --ignored"))
+}
+
+fn some_tests(driver: Driver, args: &str) -> Result {
+    skips::check_some(&driver, &workspace_tests(&driver, args)?)
 }
 
 /// Runs the `chosen` parts, or all if there are none. A failure does not keep the others from running.

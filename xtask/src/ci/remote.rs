@@ -3,11 +3,12 @@
 //! The daemon, `pocld`, has no authentication and opens a port on every interface. So daemons and
 //! tests run only in a network namespace that has nothing but loopback.
 
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 use std::{env, fs, thread};
 
-use super::isolated;
+use super::{SAME_COMPILER, isolated};
 use crate::drivers::Driver;
 use crate::shell::{self, capture, cargo, command, say, start};
 use crate::test::{ALL, cargo_test};
@@ -33,14 +34,14 @@ pub fn run() -> Result {
         .with("RUST_TEST_THREADS", "1");
     let on_daemons = |count: u16, args: &str| {
         let mut cargo = cargo(&format!("test {ALL} --no-fail-fast"));
-        cargo.arg(isolated::runner(&format!("remote {count}"))?);
+        cargo.arg(isolated::runner(&format!("--daemons {count}"))?);
         cargo.args(args.split(' '));
         cargo_test(cargo, &driver)
     };
 
     let mut output = on_daemons(1, "--examples")?;
     // Of the slice form's tests, only those of its guards against drivers' faults run here.
-    for (target, filters) in [("devices", ""), ("api", "faults:: refusals::")] {
+    for (target, filters) in [("devices", SAME_COMPILER), ("api", "faults:: refusals::")] {
         let list = format!("test {ALL} --test {target} -- --list {filters}");
         let list = capture(&mut cargo(&list))?;
         let names = Vec::from_iter(list.lines().filter_map(|line| line.strip_suffix(": test")));
@@ -68,8 +69,7 @@ fn client_launcher() -> Result<String> {
 }
 
 /// Runs a program as the client of `count` new daemons. With none, it starts its own.
-pub fn run_program(count: u16, program_and_args: &[String]) -> Result {
-    let (program, args) = program_and_args.split_first().ok_or("no program")?;
+pub fn run_program(count: u16, program: &Path, args: &[String]) -> Result {
     if count == 0 {
         return shell::run(Command::new(program).args(args));
     }
@@ -100,11 +100,11 @@ pub fn run_program(count: u16, program_and_args: &[String]) -> Result {
         // A client may fail a moment before its daemon has finished crashing.
         thread::sleep(20 * POLLING);
         if !daemons.iter_mut().any(has_ended) {
-            return Err(format!("{program} failed ({status})").into());
+            return Err(format!("{program:?} failed ({status})").into());
         }
         say("pocld has crashed");
     }
-    Err(format!("{program} crashed its daemon {TRIES} times").into())
+    Err(format!("{program:?} crashed its daemon {TRIES} times").into())
 }
 
 fn start_daemon(port: u16) -> Result<Child> {

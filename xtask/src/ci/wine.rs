@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use super::isolated;
-use super::oldest_rust::Toolchain;
+use super::toolchain::Toolchain;
+use super::{SAME_COMPILER, isolated};
 use crate::drivers::Driver;
 use crate::shell::{self, capture, command};
 use crate::test::cargo_test;
@@ -26,23 +26,24 @@ fn gcc(args: &str) -> Command {
 }
 
 pub fn run() -> Result {
-    let toolchain = Toolchain::install()?;
+    let toolchain = Toolchain::oldest()?;
     // The linker is given these two, which Cargo does not build. Only 32-bit x86 has code in them.
-    let libraries = toolchain.libraries(TARGET);
+    let libraries = toolchain.prefix.join(format!("lib/rustlib/{TARGET}/lib"));
     fs::create_dir_all(&libraries)?;
     for object in ["rsbegin.o", "rsend.o"] {
         capture(gcc("-c -xc /dev/null -o").arg(libraries.join(object)))?;
     }
-    let mut tests = toolchain.cross(&format!(
+    let mut tests = toolchain.cargo_with_std(&format!(
         "test --locked --all-features --package opencl-rt --lib --test devices --target {TARGET}"
     ));
-    tests.args(["--no-fail-fast", &isolated::runner("wine")?]);
+    tests.args(["--no-fail-fast", &isolated::runner("")?, "--"]);
+    tests.args(SAME_COMPILER.split(' '));
     let driver = Driver::alone("wine", "portable", &packages::pocl()?)?;
     skips::check_all(&driver, &cargo_test(tests, &driver)?)
 }
 
 /// Runs a program in a new Windows, since Wine's servers are ended before they save theirs.
-pub fn run_program(program: &Path) -> Result {
+pub fn run_program(program: &Path, args: &[String]) -> Result {
     let (home, temp) = (tempfile::tempdir()?, tempfile::tempdir()?);
     let (source, windows) = (home.path().join("random.c"), home.path().join("prefix"));
     fs::write(&source, RANDOM_DLL)?;
@@ -65,5 +66,5 @@ pub fn run_program(program: &Path) -> Result {
     // The first command also installs Windows.
     shell::run(wine("reg".as_ref()).args(variable))?;
     capture(command("ln --symbolic /").arg(windows.join("dosdevices/unc")))?;
-    shell::run(&mut wine(program))
+    shell::run(wine(program).args(args))
 }

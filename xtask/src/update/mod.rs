@@ -49,7 +49,7 @@ fn move_to(release: &NewRelease) -> Result {
     packages::ensure(&[packages::LIBCLANG])?;
     generate::build_generator()?;
     generate::ir(&folder, false)?;
-    generate::write_crate()?;
+    run(&mut generate::bindings()?)?;
     say("refreshing the snapshots");
     // Standard output is for the summary alone.
     run(cargo(SNAPSHOT_TESTS)

@@ -89,13 +89,12 @@ fn name_of(folder: &Path) -> Result<String> {
     if let Some(name) = texts.find_map(|text: String| date_in(&text).map(str::to_owned)) {
         return Ok(name);
     }
-    let today = capture(&mut command("date -u +%Y.%m.%d"))?
-        .trim()
-        .to_owned();
+    let today = capture(&mut command("date -u +%Y.%m.%d"))?;
+    let today = today.trim();
     say(format!(
         "no tag or path names this release, so it is called {today}, and no other machine can fetch it"
     ));
-    Ok(today)
+    Ok(today.into())
 }
 
 /// The first date like `2026.05.29`.
