@@ -71,6 +71,7 @@ fn a_library_and_the_coverage_of_each_header() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn out_writes_once_check_notices_an_edit_and_other_files_are_safe() {
     let folder = folder(&[("mine.rs", "// mine")]);
     let extend = |rest: &str| run(&folder, &format!("extend {BLAS} {rest}"));
@@ -98,6 +99,7 @@ fn out_writes_once_check_notices_an_edit_and_other_files_are_safe() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn encodings_line_ends_and_the_khronos_release_make_no_difference() {
     let expected = succeed(&mut run(fixture("acme"), &format!("extend {BLAS}")));
     let savers: [fn(&str) -> Vec<u8>; 2] = [
@@ -429,6 +431,7 @@ fn a_struct_with_a_flexible_array_member_does_not_cross() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn a_handle_is_shared_only_through_a_retain_whose_result_is_understood() {
     let with = |overlay: &str| {
         library(

@@ -77,6 +77,7 @@ fn an_overlays_public_items_are_listed() {
 }
 
 #[test]
+#[ignore = "`cargo xtask ci headers` runs it"]
 fn a_versions_module_has_what_a_crate_for_that_version_has() {
     let whole = surface(&[]);
     for version in Source::pinned().unwrap().versions() {
