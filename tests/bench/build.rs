@@ -9,6 +9,11 @@ fn main() {
         println!("cargo::error=the OpenCL headers are missing: `cargo xtask bench` fetches them");
         return;
     }
+    let folder = headers
+        .join("CL")
+        .canonicalize()
+        .expect("the folder exists");
+    println!("cargo::rustc-env=PINNED_HEADERS={}", folder.display());
     println!("cargo::rerun-if-changed=src/stack/plain.c");
     cc::Build::new()
         .file("src/stack/plain.c")

@@ -1,4 +1,4 @@
-//! Measures the time and the memory that a command takes.
+//! Measures the time that a command takes.
 
 use std::process::Command;
 use std::time::Instant;
@@ -11,8 +11,6 @@ pub struct Cost {
     pub seconds: f64,
     /// Seconds on a CPU, with its children's. Off Linux it is `seconds`.
     pub cpu: f64,
-    /// Peak resident bytes.
-    pub memory: Option<u64>,
 }
 
 #[cfg(target_os = "linux")]
@@ -32,7 +30,6 @@ pub fn measure(command: &mut Command) -> Result<Cost> {
     Ok(Cost {
         seconds: start.elapsed().as_secs_f64(),
         cpu: seconds(usage.ru_utime) + seconds(usage.ru_stime),
-        memory: Some(u64::try_from(usage.ru_maxrss)? * 1024),
     })
 }
 
@@ -44,6 +41,5 @@ pub fn measure(command: &mut Command) -> Result<Cost> {
     Ok(Cost {
         seconds,
         cpu: seconds,
-        memory: None,
     })
 }

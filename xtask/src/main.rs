@@ -65,8 +65,7 @@ enum Task {
         #[arg(value_name = "TAG|FOLDER")]
         release: PathBuf,
     },
-    /// Run the side-by-side benchmark; `bench generator` times the generator, and `bench versions` the
-    /// build of the version modules
+    /// Run the side-by-side benchmark
     Bench {
         /// Passed on to the benchmark
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -111,9 +110,7 @@ fn dispatch(task: Task) -> Result {
         Task::Isolated(isolated) => isolated.run(),
         Task::Generate { check } => generate::command(check),
         Task::Update { release } => update::update(&release, &started_in),
-        Task::Bench { args } if args == ["generator"] => bench::generator(),
-        Task::Bench { args } if args == ["versions"] => bench::version_modules(),
-        Task::Bench { args } => bench::side_by_side(&args),
+        Task::Bench { args } => bench::bench(&args),
         Task::PlotTrace { trace, out, from } => plot_trace::plot(
             &started_in.join(trace),
             &started_in.join(out),

@@ -83,15 +83,6 @@ fn whole_elements(call: &'static str, bytes: usize, element: usize) -> Result<us
 memory_object!(linear Buffer);
 
 impl<T: Pod> Buffer<T> {
-    pub(super) fn new(context: &Context, object: MemObject, len: usize) -> Self {
-        Self {
-            object,
-            len,
-            context: context.clone(),
-            element: PhantomData,
-        }
-    }
-
     /// # Safety
     ///
     /// As for [`Self::from_raw`].
@@ -234,12 +225,5 @@ impl<T: Pod> Buffer<T> {
     pub unsafe fn from_raw(context: &Context, raw: sys::cl_mem) -> Result<Self> {
         // SAFETY: the caller's promise is the same.
         unsafe { Self::adopt("Buffer::from_raw", context, raw) }
-    }
-}
-
-impl<T> AsRegion for Buffer<T> {
-    #[inline]
-    fn region(&self) -> Region<'_> {
-        self.object.region(size_of::<T>(), [self.len, 1, 1])
     }
 }

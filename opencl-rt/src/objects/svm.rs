@@ -50,15 +50,6 @@ pub struct Svm<T> {
 memory_object!(linear Svm);
 
 impl<T: Pod> Svm<T> {
-    fn new(context: &Context, object: MemObject, len: usize) -> Self {
-        Self {
-            object,
-            len,
-            context: context.clone(),
-            element: PhantomData,
-        }
-    }
-
     fn create(
         call: &'static str,
         queue: &Queue,
@@ -133,11 +124,5 @@ impl<T: Pod> Svm<T> {
             .allocator()
             .object(backing, byte_len(CALL, len, size_of::<T>())?);
         Ok(Self::new(context, object, len))
-    }
-}
-
-impl<T> AsRegion for Svm<T> {
-    fn region(&self) -> Region<'_> {
-        self.object.region(size_of::<T>(), [self.len, 1, 1])
     }
 }

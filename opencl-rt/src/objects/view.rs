@@ -180,7 +180,23 @@ macro_rules! memory_object {
     (linear $name:ident) => {
         memory_object!($name<Pod>);
 
+        impl<T> AsRegion for $name<T> {
+            #[inline]
+            fn region(&self) -> Region<'_> {
+                self.object.region(size_of::<T>(), [self.len, 1, 1])
+            }
+        }
+
         impl<T: Pod> $name<T> {
+            pub(super) fn new(context: &Context, object: MemObject, len: usize) -> Self {
+                Self {
+                    object,
+                    len,
+                    context: context.clone(),
+                    element: PhantomData,
+                }
+            }
+
             /// A range of the elements, for a queue or a kernel to read. Fails if it is out of range.
             pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>> {
                 self.part(concat!(stringify!($name), "::slice"), range)

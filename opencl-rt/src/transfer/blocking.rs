@@ -205,6 +205,7 @@ impl Transfers<'_> {
     fn prefers_blocking_call(self) -> bool {
         (self.timeline.is_idle() || self.timeline.limits().is_discrete)
             && self.timeline.allows_blocking_calls()
+            && !self.needs_copy()
     }
 
     /// # Safety
@@ -218,27 +219,8 @@ impl Transfers<'_> {
         transfer: Transfer<'_>,
     ) -> Result<()> {
         // SAFETY: the work keeps conflicting commands away, and the caller keeps the host memory.
-        unsafe {
-            if self.needs_copy() {
-                self.on_copy(
-                    transfer.direction,
-                    HostRegion::packed(transfer.host),
-                    Some(self.timeline),
-                    |copy| {
-                        let command = Command::Transfer(Transfer {
-                            host: copy.bytes,
-                            ..transfer
-                        });
-                        self.timeline
-                            .send_with_event(command)
-                            .during(self.call, access.storage)
-                    },
-                )?;
-            } else {
-                (self.timeline.send(Command::BlockingTransfer(transfer)))
-                    .during(self.call, access.storage)?;
-            }
-        }
+        unsafe { self.timeline.send(Command::BlockingTransfer(transfer)) }
+            .during(self.call, access.storage)?;
         drop(work);
         self.timeline.set_idle();
         self.timeline.check(self.call)

@@ -15,7 +15,7 @@ use lexopt::prelude::*;
 
 use report::Report;
 use rig::Rig;
-use work::{algorithms, compile, growth, launch, program, temporary, transfer, ways};
+use work::{algorithms, compile, generator, growth, launch, program, temporary, transfer, ways};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -31,6 +31,7 @@ Usage: cargo xtask bench [WORK...] [--powers FROM..TO] [--plot FILE]
   growth     the cost of each of many arguments, maps, pinned arrays and kernels
   algorithms sum, scan and sort, beside a device copy and Boost.Compute
   compile    cold debug builds of a Rust program; runs only when named
+  generator  writing the whole crate, from the IR and from headers; runs only when named
 
   --powers FROM..TO  the sizes of `transfer`, as powers of two; the default is 12..30
   --plot FILE        write the rates of `transfer` as SVG
@@ -48,12 +49,14 @@ const ON_DEVICE: [&str; 8] = [
     "algorithms",
 ];
 
+const ON_HOST: [&str; 2] = ["compile", "generator"];
+
 fn run() -> Result {
     let (mut works, mut powers, mut plot) = (Vec::new(), transfer::POWERS, None);
     let mut parser = lexopt::Parser::from_env();
     while let Some(arg) = parser.next()? {
         match arg {
-            Value(name) if name == "compile" || ON_DEVICE.iter().any(|work| name == *work) => {
+            Value(name) if ON_DEVICE.iter().chain(&ON_HOST).any(|work| name == *work) => {
                 works.push(name.string()?);
             }
             Long("powers") => powers = parser.value()?.parse_with(parse_powers)?,
@@ -88,6 +91,7 @@ fn run() -> Result {
             "growth" => growth::run(&rig, &mut report),
             "algorithms" => algorithms::run(&rig, &mut report),
             "compile" => compile::run(&mut report),
+            "generator" => generator::run(&mut report),
             _ => {
                 let curves = transfer::ordinary(&rig, &powers, &mut report)?;
                 let Some(path) = &plot else { return Ok(()) };

@@ -9,7 +9,7 @@ use crate::race::{Timing, time};
 use crate::report::{Report, Target, seconds, table};
 
 const ROUNDS: usize = 5;
-const HERE: &str = env!("CARGO_MANIFEST_DIR");
+pub(super) const HERE: &str = env!("CARGO_MANIFEST_DIR");
 
 pub fn run(report: &mut Report) -> Result {
     let ours = |name, path| format!("{name}, path = {:?} }}", Path::new(HERE).join(path));
@@ -72,7 +72,7 @@ fn project(folder: &Path, source: &str, dependency: &str) -> Result<PathBuf> {
     Ok(folder.into())
 }
 
-fn cargo(project: &Path, args: &str) -> Result {
+pub(super) fn cargo(project: &Path, args: &str) -> Result {
     let output = Command::new("cargo")
         .args(args.split(' '))
         .current_dir(project)

@@ -2,6 +2,7 @@
 
 pub mod algorithms;
 pub mod compile;
+pub mod generator;
 pub mod growth;
 pub mod launch;
 pub mod program;
