@@ -9,7 +9,6 @@ mod ci;
 #[allow(dead_code, reason = "the rest is for tests")]
 #[path = "../../tests/src/skip.rs"]
 mod ci_rust;
-mod cost;
 mod drivers;
 mod generate;
 mod headers;

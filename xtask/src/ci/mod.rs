@@ -8,15 +8,15 @@ mod wine;
 
 use std::fs::{self, File};
 use std::sync::Mutex;
+use std::time::Instant;
 use std::{env, thread};
 
 use clap::ValueEnum;
 
 pub use self::isolated::Isolated;
-use crate::cost::measure;
 use crate::drivers::{self, Driver};
 use crate::packages::{MESA_LIBRARIES, NAMESPACES, WINE};
-use crate::shell::{command, is_debian_12, say, target_folder};
+use crate::shell::{command, is_debian_12, run, say, target_folder};
 use crate::test::workspace_tests;
 use crate::{Result, generate, headers, setup, skips};
 
@@ -137,12 +137,13 @@ impl Part {
         say(format!("started `{name}`, which writes {}", path.display()));
         let log = File::create(&path)?;
         xtask.arg(env::current_exe()?).args(["part", &name]);
-        let cost = measure(xtask.stdout(log.try_clone()?).stderr(log));
+        let start = Instant::now();
+        let outcome = run(xtask.stdout(log.try_clone()?).stderr(log));
         let output = String::from_utf8_lossy(&fs::read(path)?).into_owned();
         println!("===== {name} =====\n{output}");
         // A CI service may keep only the end of the log, so the summary repeats the part's error.
-        let cost = cost.map_err(|_| output.rsplit("error: ").next().unwrap_or_default().trim())?;
-        Ok(format!("{:4.0} s, {:4.0} s of CPU", cost.seconds, cost.cpu))
+        outcome.map_err(|_| output.rsplit("error: ").next().unwrap_or_default().trim())?;
+        Ok(format!("{:4} s", start.elapsed().as_secs()))
     }
 }
 
@@ -179,7 +180,7 @@ pub fn run_parts(chosen: &[Part]) -> Result {
     let mut failures = String::new();
     for (name, outcome) in lanes.concat() {
         match outcome {
-            Ok(cost) => say(format!("{name:>13} passed in {cost}")),
+            Ok(time) => say(format!("{name:>13} passed in {time}")),
             Err(error) => failures += &format!("\n- {name}: {error}"),
         }
     }
