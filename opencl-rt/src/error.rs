@@ -311,7 +311,11 @@ impl fmt::Display for Error {
                 write!(
                     f,
                     "kernel `{kernel}`: argument {index} is `{expected}`, but got {given}"
-                )
+                )?;
+                match given.starts_with("`Buffer<") && expected.contains('*') {
+                    true => f.write_str("; if its bytes are meant, `cast` the buffer"),
+                    false => Ok(()),
+                }
             }
             Self::DeclarationMismatch { file, reason } => {
                 write!(

@@ -40,7 +40,6 @@ unsafe extern "C" {
         results: &mut [T],
         flip: T,
         flip_negative: T,
-        last: T,
     );
 }
 
@@ -62,13 +61,13 @@ pub fn dot<T: Number>(queue: &Queue, x: &impl Array<T>, y: &impl Array<T>) -> Re
     add_up(queue, results).map(cast)
 }
 
-/// The least element, which [`sort`](super::sort()) would put first; `None` if there are none.
+/// The least element, or NaN if any is one; `None` if there are none. -0.0 is less than 0.0.
 pub fn min<T: Number>(queue: &Queue, x: &impl Array<T>) -> Result<Option<T>> {
     let x = view("algorithms::min", queue, x.__region())?;
     Ok(first_key(queue, x, T::__FLIPS)?.map(cast))
 }
 
-/// The greatest element, which [`sort`](super::sort()) would put last; `None` if there are none.
+/// The greatest element, or NaN if any is one; `None` if there are none.
 pub fn max<T: Number>(queue: &Queue, x: &impl Array<T>) -> Result<Option<T>> {
     let x = view("algorithms::max", queue, x.__region())?;
     let [flip, flip_negative] = T::__FLIPS;
@@ -127,18 +126,10 @@ fn first_key<B: Bits>(
     };
     let zero = B::zeroed();
     let mut least = results(queue, keys.len(), group)?;
-    kernels.least_of_tiles(
-        queue,
-        group as u32,
-        &keys,
-        &mut least,
-        flip,
-        flip_negative,
-        restore(!zero),
-    )?;
+    kernels.least_of_tiles(queue, group as u32, &keys, &mut least, flip, flip_negative)?;
     while least.len() > MAX_ON_HOST {
         let mut fewer = results(queue, least.len(), group)?;
-        kernels.least_of_tiles(queue, group as u32, &least, &mut fewer, zero, zero, !zero)?;
+        kernels.least_of_tiles(queue, group as u32, &least, &mut fewer, zero, zero)?;
         least = fewer;
     }
     Ok(queue.download(&least)?.into_iter().min().map(restore))

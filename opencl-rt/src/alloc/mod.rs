@@ -23,7 +23,7 @@ pub use image::ImageShape;
 pub(crate) use image::{ImageLayout, supported_formats};
 use pool::Pool;
 pub(crate) use region::{AsRegion, MemObject, Region};
-pub(crate) use storage::{Backing, DriverMapping, Storage, SvmPointer, Usage};
+pub(crate) use storage::{Backing, Copied, DriverMapping, Storage, SvmPointer, Usage};
 pub(crate) use sub_buffers::SubBuffer;
 
 use crate::device::{Capability, SvmKind};
@@ -165,6 +165,30 @@ impl Allocator {
         let object = self.object(backing, bytes);
         object.storage.show_to_c();
         object
+    }
+
+    /// As [`Self::foreign_object`], for a buffer. It may lie in host memory, or in another buffer.
+    pub(crate) fn foreign_buffer(
+        self: &Arc<Self>,
+        mem: api::Mem,
+        bytes: usize,
+    ) -> api::Result<MemObject> {
+        let host = api::get_mem_object_info(&mem, info::MEM_HOST_PTR)?.addr();
+        let is_aligned =
+            (self.driver.limits.iter()).all(|limits| host.is_multiple_of(limits.sub_buffer_align));
+        let is_sub_buffer =
+            api::get_mem_object_info(&mem, info::MEM_ASSOCIATED_MEMOBJECT)?.is_some();
+        let mut storage = Storage::new(self.clone(), Backing::Buffer(mem), bytes);
+        let policy = &self.driver.policy;
+        if policy.copies_unaligned_host_memory && !is_aligned
+            || policy.passes_slices_as_copies && is_sub_buffer
+        {
+            storage.copied_for_kernels = Copied::All;
+        } else if is_sub_buffer {
+            storage.copied_for_kernels = Copied::Parts;
+        }
+        storage.show_to_c();
+        Ok(MemObject::whole(Arc::new(storage)))
     }
 
     /// Takes over a C handle of this context, and returns it with its type and size.

@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use super::storage::unique_id;
-use super::{Backing, Grid, Storage, SubBuffer};
+use super::{Backing, Copied, Grid, Storage, SubBuffer};
 use crate::command::{Pixels, Span};
 use crate::error::{During, Error, Result};
 use crate::sys::{self, api};
@@ -95,6 +95,10 @@ impl MemObject {
         if range.len() == storage.bytes {
             return Ok(Self::whole(storage.clone()));
         }
+        if storage.copied_for_kernels == Copied::Parts {
+            let reason = "the buffer was adopted as a sub-buffer, which OpenCL cannot divide further; use `slice`";
+            return Err(Error::invalid(call, reason));
+        }
         let (driver, origin) = (&storage.allocator.driver, range.start);
         for (device, limits) in driver.devices.iter().zip(&driver.limits) {
             let align = limits.sub_buffer_align;
@@ -153,13 +157,21 @@ impl<'a> Region<'a> {
         }
     }
 
-    /// Whether a sub-buffer could start where these elements do, or there are none.
-    pub(crate) fn is_aligned(&self) -> bool {
-        let (limits, bytes) = (&self.storage.allocator.driver.limits, self.bytes());
-        bytes.is_empty()
-            || limits
-                .iter()
-                .all(|limits| bytes.start % limits.sub_buffer_align == 0)
+    /// Whether a sub-buffer could start where these elements do, or there are none. On some drivers a
+    /// small new one must also end at such a place.
+    pub(crate) fn suits_sub_buffer(&self) -> bool {
+        /// A buffer can have only so many larger parts.
+        const SMALL: usize = 1 << 20;
+        let (driver, bytes) = (&self.storage.allocator.driver, self.bytes());
+        let is_aligned = |at: usize| {
+            (driver.limits.iter()).all(|limits| at.is_multiple_of(limits.sub_buffer_align))
+        };
+        let minds_end = driver.policy.sub_buffers.avoids_unaligned_ends
+            && bytes.len() < SMALL
+            && bytes.end < self.storage.bytes
+            && self.in_buffer().is_some()
+            && self.sub_buffer.is_none_or(|part| part.range != bytes);
+        bytes.is_empty() || is_aligned(bytes.start) && (!minds_end || is_aligned(bytes.end))
     }
 
     pub(crate) fn is_same(&self, other: Self) -> bool {

@@ -36,10 +36,23 @@ pub(crate) struct Storage {
     /// At most one map is the driver's. The others are copies.
     pub(crate) mapping: Mutex<Option<DriverMapping>>,
     pub(crate) sub_buffers: SubBuffers,
+    pub(crate) copied_for_kernels: Copied,
     is_poolable: bool,
     /// Whether its handle has been lent or adopted.
     is_shown_to_c: AtomicBool,
     pub(crate) allocator: Arc<Allocator>,
+}
+
+/// What a kernel gets as a copy, beside the slices that are not aligned.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Copied {
+    Nothing,
+    /// The driver would ignore a sub-buffer's offset.
+    PartsWithOffset,
+    /// The allocation is a sub-buffer of C code's, and so can have none of its own.
+    Parts,
+    /// The allocation is host memory that is not aligned.
+    All,
 }
 
 pub(crate) enum Backing {
@@ -90,6 +103,10 @@ impl Storage {
             waiting_for_host: AtomicUsize::new(0),
             mapping: Mutex::default(),
             sub_buffers: SubBuffers::default(),
+            copied_for_kernels: match allocator.driver.policy.passes_slices_as_copies {
+                true => Copied::PartsWithOffset,
+                false => Copied::Nothing,
+            },
             is_poolable: false,
             is_shown_to_c: AtomicBool::new(false),
             allocator,

@@ -138,6 +138,11 @@ pub(crate) fn is_same(ty: &str, name: &str) -> String {
     format!("OPENCL_RT_IF_{feature}(OPENCL_RT_SAME({ty}, {name}))")
 }
 
+/// An expression that tells whether `ty` is a struct or a union, whose codes are 12 and 13.
+pub(crate) fn is_record(ty: &str) -> String {
+    format!("__builtin_classify_type(*(__typeof__({ty}) *)0) / 2 == 6")
+}
+
 /// An expression for the position of the first test that holds, or for their number if none does.
 pub(crate) fn first_that_holds(tests: &[String]) -> String {
     let mut expression = String::new();

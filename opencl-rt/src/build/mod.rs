@@ -25,6 +25,7 @@ use signature::Signature;
 pub(crate) use unit::{Frame, Unit};
 use unit::{Job, Purpose, Step};
 
+use crate::device::on_large_stack;
 use crate::driver::Driver;
 use crate::error::{Error, Result};
 use crate::sys::api;
@@ -41,17 +42,22 @@ pub(crate) struct Built {
     kernels: OnceLock<Vec<(String, Option<Signature>)>>,
     /// `None` if the program came from the cache.
     pub(crate) cache_miss: Option<String>,
+    /// False if the source shows that no kernel has much private memory.
+    pub(crate) may_have_large_arrays: bool,
 }
 
 pub(crate) fn compile(compiler: Compiler<'_>, request: Request) -> Result<Object> {
     let _span = compiler.trace("compile", request.name());
-    let unit = Unit::new(compiler.call, request)?;
-    let output = unit.run(Job {
+    let mut unit = Unit::new(compiler.call, request)?;
+    unit.separate_variables(compiler);
+    let job = Job {
         compiler,
         step: Step::Compile,
         purpose: Purpose::Program,
         frame: &Frame::default(),
-    })?;
+        is_optimised: true,
+    };
+    let output = on_large_stack(|| unit.run(job))?;
     let unit = Some(unit);
     Ok(Object { output, unit })
 }
@@ -64,10 +70,12 @@ pub(crate) fn link(compiler: Compiler<'_>, objects: &[&Object], options: &str) -
     }
     let _span = compiler.trace("link", None);
     let mut recipe = Recipe::new(compiler, Parts::Objects(objects, options));
-    let output = recipe.build(Frame::default())?;
-    let signatures = recipe.describe(&output.raw).ok();
-    let miss = "linked programs are not cached".into();
-    Ok(Built::new(output, signatures, Some(miss)))
+    on_large_stack(|| {
+        let output = recipe.build(Frame::default())?;
+        let signatures = recipe.describe(&output.raw).ok();
+        let miss = "linked programs are not cached".into();
+        Ok(Built::new(output, signatures, Some(miss)))
+    })
 }
 
 impl Built {
@@ -86,6 +94,7 @@ impl Built {
             log,
             kernels,
             cache_miss,
+            may_have_large_arrays: true,
         }
     }
 

@@ -76,6 +76,7 @@ impl<'a> Recipe<'a> {
                 step,
                 purpose,
                 frame,
+                is_optimised: true,
             })
         };
         let (objects, options) = match self.parts {

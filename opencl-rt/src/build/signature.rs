@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::driver::Driver;
+use crate::source::lex::is_word;
 use crate::sys::api::{KernelArgAccessQualifier as Access, KernelArgAddressQualifier as Address};
 use crate::sys::api::{KernelArgTypeQualifier as Qualifier, info};
 use crate::sys::{self, api};
@@ -26,23 +27,30 @@ pub(crate) type Signature = Vec<Option<Parameter>>;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct NamedType {
     pub(crate) kind: TypeKind,
-    /// 0 behind a pointer, where the type may be incomplete.
     pub(crate) size: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum TypeKind {
-    /// This scalar, or a vector or an array of it.
-    Number(Scalar),
+    Enum,
+    /// This scalar or vector, or its atomic type.
+    Number(Number),
+    Array(Scalar),
     Sampler,
+    /// A struct or a union.
+    Record,
     Other,
 }
 
 impl TypeKind {
-    /// Every kind, with `Other` last. A question to the compiler and a cache entry give the position.
-    pub(crate) fn all() -> impl Iterator<Item = Self> {
-        let numbers = Scalar::ALL.map(Self::Number);
-        numbers.into_iter().chain([Self::Sampler, Self::Other])
+    /// Every kind, in the order in which to test for them: an enum also passes for an integer. A
+    /// question to the compiler and a cache entry give the position.
+    pub(crate) fn all() -> Vec<Self> {
+        let mut all = vec![Self::Enum];
+        all.extend(Number::all().into_iter().map(Self::Number));
+        all.extend(Scalar::ALL.map(Self::Array));
+        all.extend([Self::Sampler, Self::Record, Self::Other]);
+        all
     }
 }
 
@@ -76,14 +84,10 @@ impl Scalar {
     pub(crate) fn is_float(self) -> bool {
         matches!(self.name, "half" | "float" | "double")
     }
-
-    pub(crate) fn is_unsigned(self) -> bool {
-        self.name.starts_with('u')
-    }
 }
 
 /// A built-in scalar or vector type.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Number {
     pub(crate) scalar: Scalar,
     pub(crate) lanes: usize,
@@ -150,6 +154,34 @@ impl Parameter {
         }
     }
 
+    /// The name of the value's type, or of the elements that the parameter points to.
+    pub(crate) fn element_name(&self) -> &str {
+        let name = self.type_name.trim_end();
+        name.strip_suffix('*').unwrap_or(name).trim_end()
+    }
+
+    /// Whether [`Self::element_name`] is one that the source has made up, such as a typedef's.
+    pub(crate) fn has_named_type(&self) -> bool {
+        let name = self.element_name();
+        let is_built_in = Number::parse(name).is_some() || matches!(name, "void" | "sampler_t");
+        let is_plain =
+            name.starts_with(is_word) && name.chars().all(|c| is_word(c) || " []".contains(c));
+        is_plain && !is_built_in && self.class() != Class::Image
+    }
+
+    /// What [`Self::element_name`] stands for, if that is known.
+    pub(crate) fn element(&self) -> Option<NamedType> {
+        let built_in = Number::parse(self.element_name()).map(|number| NamedType {
+            kind: TypeKind::Number(number),
+            size: number.size(),
+        });
+        built_in.or(self.named_type)
+    }
+
+    pub(crate) fn is_constant(&self) -> bool {
+        self.class() == Class::Pointer && self.address == Address::CONSTANT
+    }
+
     /// Whether the kernel may write the memory that it gets here.
     pub(crate) fn writes(&self) -> bool {
         match self.class() {
@@ -173,17 +205,15 @@ impl Parameter {
             (Class::Image, _, Access::READ_WRITE) => "read_write ",
             _ => "",
         };
-        let meaning = self
-            .named_type
-            .and_then(|NamedType { kind, size }| match kind {
-                TypeKind::Number(scalar) if size > scalar.size => {
-                    Some(format!("{}{}", scalar.name, size / scalar.size))
-                }
-                TypeKind::Number(scalar) => Some(scalar.name.into()),
-                TypeKind::Sampler => Some("sampler_t".into()),
-                TypeKind::Other => (size > 0).then(|| format!("{size} bytes")),
-            });
-        let comment = meaning.map_or(String::new(), |meaning| format!(" /* {meaning} */"));
+        let comment = match self.named_type.map(|named| (named.kind, named.size)) {
+            Some((TypeKind::Number(number), _)) => format!(" /* {number} */"),
+            Some((TypeKind::Array(scalar), size)) => {
+                format!(" /* {}[{}] */", scalar.name, size / scalar.size)
+            }
+            Some((TypeKind::Sampler, _)) => " /* sampler_t */".into(),
+            Some((_, size)) => format!(" /* {size} bytes */"),
+            None => String::new(),
+        };
         format!("{qualifiers}{} {}{comment}", self.type_name, self.name)
     }
 }

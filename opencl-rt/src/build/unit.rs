@@ -2,13 +2,16 @@
 
 use std::collections::HashSet;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::calls::{Compiler, Output};
+use super::calls::{Compiler, Output, query_binaries};
 use super::il;
 use super::options::{ARG_INFO, Options, include_option};
 use super::request::{Input, Request};
 use crate::error::{During, Error, Result};
-use crate::source::{Flat, Scratch, Source, lex, line_directive, map_log, nonce, repeated_lines};
+use crate::source::{
+    Flat, Scratch, Source, lex, line_directive, map_log, nonce, repeated_lines, survey,
+};
 use crate::sys::api;
 
 /// Goes before the source of a build that nobody should see. The option `-w` would do, but NVIDIA's
@@ -48,6 +51,7 @@ pub(super) struct Job<'a> {
     pub(super) step: Step,
     pub(super) purpose: Purpose,
     pub(super) frame: &'a Frame,
+    pub(super) is_optimised: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -99,6 +103,33 @@ impl Unit {
         }
     }
 
+    /// On a driver that would share them with an equal program, gives this one variables of its own.
+    pub(crate) fn separate_variables(&mut self, compiler: Compiler<'_>) {
+        // A number, and not a nonce, so that the next run of the process finds its programs cached.
+        static PROGRAMS: AtomicUsize = AtomicUsize::new(0);
+        let allows_variables = (self.options.words.iter())
+            .any(|word| word.starts_with("-cl-std=") && !word.contains("CL1."));
+        if compiler.policy().separates_variables
+            && allows_variables
+            && self.may_have(survey::may_have_variables)
+        {
+            let number = PROGRAMS.fetch_add(1, Ordering::Relaxed);
+            self.options
+                .words
+                .push(format!("-D OPENCL_RT_PROGRAM={number}"));
+        }
+    }
+
+    /// What `survey` says of the code, or true if that is not all known.
+    pub(crate) fn may_have(&self, survey: fn(&str) -> bool) -> bool {
+        match &self.code {
+            Code::Source(_, flat) if self.needs_files.get().is_none() => {
+                survey(&flat.code) || survey(&self.options.defines)
+            }
+            _ => true,
+        }
+    }
+
     pub(super) fn has_source(&self) -> bool {
         matches!(self.code, Code::Source(..))
     }
@@ -106,6 +137,15 @@ impl Unit {
     pub(super) fn run(&self, job: Job<'_>) -> Result<Output> {
         const END: &str = "OPENCL_RT_END_OF_WARNINGS";
         let mut output = self.run_once(job)?;
+        if job.compiler.policy().avoids_intrinsics
+            && self.has_source()
+            && has_unknown_intrinsic(job.compiler, &output)
+        {
+            output = self.run_once(Job {
+                is_optimised: false,
+                ..job
+            })?;
+        }
         if job.compiler.policy().builds_again_for_warnings
             && job.purpose != Purpose::Question
             && self.has_source()
@@ -192,6 +232,7 @@ impl Unit {
         if job.purpose != Purpose::ProgramWithoutSignatures {
             options.insert(0, ARG_INFO.into());
         }
+        options.extend((!job.is_optimised).then(|| "-cl-opt-disable".into()));
         options.push(self.options.for_driver(job.compiler));
         match job.step {
             Step::Build => job.compiler.build(raw, options.join(" ").trim()),
@@ -221,6 +262,20 @@ impl Unit {
         ]);
         text
     }
+}
+
+/// Whether the program's bitcode names one of LLVM's functions that Oclgrind cannot run. Making the
+/// kernel would tell too, but with a fatal error on standard error.
+fn has_unknown_intrinsic(compiler: Compiler<'_>, output: &Output) -> bool {
+    // The last two are no functions.
+    const KNOWN: [&str; 9] = [
+        "bswap", "dbg", "fabs", "fmuladd", "lifetime", "mem", "trap", "loop", "used",
+    ];
+    let binaries = query_binaries(compiler.driver, &output.raw)
+        .unwrap_or_default()
+        .concat();
+    let text = String::from_utf8_lossy(&binaries);
+    (text.split("llvm.").skip(1)).any(|name| !KNOWN.iter().any(|known| name.starts_with(known)))
 }
 
 /// One of the unsure words that occurs, or that could be pasted together from tokens that do.

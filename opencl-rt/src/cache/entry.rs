@@ -11,7 +11,7 @@ use crate::sys::api;
 
 /// The last byte is the format. An entry of another format is a miss, so change that byte whenever
 /// an entry is laid out differently, or its key would now give another program or other signatures.
-const MAGIC: &[u8; 8] = b"CLRTPRG\x04";
+const MAGIC: &[u8; 8] = b"CLRTPRG\x05";
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Entry {
@@ -64,6 +64,7 @@ impl Writer {
         self.list(parameter.named_type.as_slice(), |out, named| {
             out.number(
                 TypeKind::all()
+                    .into_iter()
                     .take_while(|kind| *kind != named.kind)
                     .count(),
             );
@@ -111,7 +112,7 @@ impl<'a> Reader<'a> {
 
     fn named_type(&mut self) -> Option<NamedType> {
         Some(NamedType {
-            kind: TypeKind::all().nth(self.number()?)?,
+            kind: *TypeKind::all().get(self.number::<usize>()?)?,
             size: self.number()?,
         })
     }
@@ -165,9 +166,10 @@ mod tests {
             address: api::KernelArgAddressQualifier::PRIVATE,
             access: api::KernelArgAccessQualifier::NONE,
             qualifier: api::KernelArgTypeQualifier::CONST,
-            named_type: TypeKind::all()
-                .last()
-                .map(|kind| NamedType { kind, size: 8 }),
+            named_type: Some(NamedType {
+                kind: TypeKind::Record,
+                size: 8,
+            }),
         };
         let [log, before, after] = ["hm", "before", "after"].map(String::from);
         let entry = Entry {

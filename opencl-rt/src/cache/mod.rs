@@ -11,11 +11,14 @@ use entry::Entry;
 use crate::build::{
     Built, Compiler, Frame, Output, Parts, Recipe, Request, Signatures, Unit, query_binaries,
 };
+use crate::device::on_large_stack;
 use crate::error::Result;
+use crate::source::survey::may_have_large_arrays;
 
 /// Builds a program and describes its kernels. If only the describing fails, so will the call that
 /// takes the kernel in question, and the other kernels may work.
-pub(crate) type Make<'a> = &'a dyn Fn(&mut Recipe<'_>) -> Result<(Output, Result<Signatures>)>;
+pub(crate) type Make<'a> =
+    &'a (dyn Fn(&mut Recipe<'_>) -> Result<(Output, Result<Signatures>)> + Sync);
 
 pub(crate) fn build(
     compiler: Compiler<'_>,
@@ -38,21 +41,25 @@ pub(crate) fn load_or_make(
     make: Make<'_>,
 ) -> Result<Built> {
     let span = compiler.trace("build", request.name());
-    let unit = &Unit::new(compiler.call, request)?;
+    let mut unit = Unit::new(compiler.call, request)?;
+    unit.separate_variables(compiler);
+    let unit = &unit;
     let mut recipe = Recipe::new(compiler, Parts::Unit(unit));
     let slot = Slot::new(compiler, cache, unit, make_key);
-    let built = match slot.as_ref().ok().and_then(|slot| slot.load(&mut recipe)) {
+    let mut built = match slot.as_ref().ok().and_then(|slot| slot.load(&mut recipe)) {
         Some(built) => built,
-        None => {
+        None => on_large_stack(|| -> Result<_> {
             let (output, signatures) = make(&mut recipe)?;
             let signatures = signatures.map_err(|error| error.to_string());
             let stored =
                 slot.and_then(|slot| slot.store(recipe.frame, &output, signatures.clone()?));
             let miss = (stored.err())
                 .unwrap_or("it was not in the cache yet, and has now been stored".into());
-            Built::new(output, signatures.ok(), Some(miss))
-        }
+            Ok(Built::new(output, signatures.ok(), Some(miss)))
+        })?,
     };
+    built.may_have_large_arrays =
+        compiler.driver.policy.limits_work_groups && unit.may_have(may_have_large_arrays);
     if let Some(mut span) = span {
         span.label.value("cached", &built.cache_miss.is_none());
         if let Some(reason) = &built.cache_miss {
@@ -93,7 +100,7 @@ impl<'a> Slot<'a> {
             frame,
         } = Entry::decode(&self.cache.load(&self.key)?, &self.key)?;
         let raw = if binaries.is_empty() {
-            recipe.build(frame).ok()?.raw
+            on_large_stack(|| recipe.build(frame)).ok()?.raw
         } else {
             // Options such as `-cl-std` and `-cl-denorms-are-zero` still act on some drivers'
             // binaries.

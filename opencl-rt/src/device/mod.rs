@@ -1,15 +1,18 @@
 //! Platforms and devices.
 
+mod address;
 mod capability;
 mod platform;
 mod rank;
 mod select;
+mod stack;
 mod svm_kind;
 
 use std::fmt;
 
 pub use capability::Capability;
 pub use platform::Platform;
+pub(crate) use stack::on_large_stack;
 pub use svm_kind::SvmKind;
 
 use crate::error::{During, Error, Result, non_null};

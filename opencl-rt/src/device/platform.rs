@@ -4,14 +4,19 @@ use std::fmt;
 use std::sync::Mutex;
 
 use super::Device;
+use super::stack::with_large_default;
 use crate::error::{During, Error, Result};
 use crate::sys::api::{Version, info};
 use crate::sys::{self, api};
 use crate::util::lock;
 
-/// Drivers start up inside their first listing, and some report no devices to a second thread
-/// that asks meanwhile.
-static LISTING: Mutex<()> = Mutex::new(());
+/// Drivers start up inside their first listing. They start their workers there, and some report no
+/// devices to a second thread that asks meanwhile.
+fn list<T>(listing: impl FnOnce() -> T) -> T {
+    static LISTING: Mutex<()> = Mutex::new(());
+    let _turn = lock(&LISTING);
+    with_large_default(listing)
+}
 
 /// One installed OpenCL driver.
 ///
@@ -28,8 +33,7 @@ impl Platform {
     /// Every platform. With none, fails with [`Error::NoDevice`], which says what to install.
     #[doc(alias = "clGetPlatformIDs")]
     pub fn all() -> Result<Vec<Self>> {
-        let _listing = lock(&LISTING);
-        match api::get_platform_ids() {
+        match list(api::get_platform_ids) {
             Ok(found) if found.is_empty() => Err(Error::NoDevice {
                 reason: "no platform; install your GPU's OpenCL driver, or PoCL for the CPU".into(),
             }),
@@ -44,8 +48,7 @@ impl Platform {
     /// The platform's devices, which may be none.
     #[doc(alias = "clGetDeviceIDs")]
     pub fn devices(&self) -> Result<Vec<Device>> {
-        let _listing = lock(&LISTING);
-        match api::get_device_ids(&self.0, api::DeviceType::ALL) {
+        match list(|| api::get_device_ids(&self.0, api::DeviceType::ALL)) {
             Ok(found) => Ok(found.into_iter().map(Device).collect()),
             Err(cause) if cause.code() == sys::CL_DEVICE_NOT_FOUND => Ok(Vec::new()),
             // The call names no device, so what this status usually means would mislead.

@@ -16,8 +16,8 @@ impl Device {
     }
 
     /// The device that is likely to be fastest: a discrete GPU, else any GPU, else an accelerator,
-    /// else a CPU; among equals, the one with the most compute units. One from before OpenCL 1.2,
-    /// which the runtime cannot use, comes last.
+    /// else a CPU; among equals, the one with the most lanes times its clock rate. An emulator, a
+    /// device without a compiler and one from before OpenCL 1.2 come last.
     ///
     /// If `OPENCL_RT_DEVICE` is set and not empty, this is [`Device::find`] with its value.
     pub fn best() -> Result<Self> {
@@ -32,6 +32,9 @@ impl Device {
 
     /// The best device that matches `pattern`, in any case: `cpu`, `gpu`, part of a platform's
     /// name or, if no platform matches, part of a device's name.
+    ///
+    /// Of two identical devices, name one by its PCI address, such as `0000:3b:00.0`, or by its UUID.
+    /// Or add its position among the matches, from 0 and in the order of [`Device::all`]: `gpu:1`.
     ///
     /// With no match, fails with [`Error::NoDevice`], which lists the devices that exist.
     pub fn find(pattern: &str) -> Result<Self> {
@@ -79,8 +82,18 @@ fn pattern_in_environment() -> String {
 /// The devices that a pattern selects.
 fn candidates(pattern: &str) -> Result<Vec<Device>> {
     let wanted = pattern.trim().to_lowercase();
-    let named = |name: Result<String>| name.map(|name| name.to_lowercase().contains(&wanted));
-    let kind = match wanted.as_str() {
+    if let Some((pattern, position)) = wanted.rsplit_once(':')
+        && let Ok(position) = position.parse()
+    {
+        return Ok(Vec::from_iter(matches(pattern)?.into_iter().nth(position)));
+    }
+    matches(&wanted)
+}
+
+/// `wanted` is a pattern in lower case, without a position.
+fn matches(wanted: &str) -> Result<Vec<Device>> {
+    let named = |name: Result<String>| name.map(|name| name.to_lowercase().contains(wanted));
+    let kind = match wanted {
         "cpu" => Some(DeviceKind::Cpu),
         "gpu" => Some(DeviceKind::Gpu),
         _ => None,
@@ -95,7 +108,7 @@ fn candidates(pattern: &str) -> Result<Vec<Device>> {
     }
     select(&devices_of(&platforms)?, |device| match kind {
         Some(kind) => Ok(device.kind()? == kind),
-        None => named(device.name()),
+        None => Ok(device.has_address(wanted) || named(device.name())?),
     })
 }
 
@@ -135,12 +148,13 @@ fn fastest(devices: &[Device]) -> Result<Option<Device>> {
 fn no_match(pattern: &str, devices: &[Device]) -> Error {
     let describe = |device: &Device| {
         let platform = device.platform().and_then(|platform| platform.name());
-        format!("`{}` on `{}`", device.label(), platform.unwrap_or_default())
+        let (name, addresses) = (device.label(), device.describe_addresses());
+        format!("`{name}` on `{}`{addresses}", platform.unwrap_or_default())
     };
     let reason = if devices.is_empty() {
         "no platform has a device; install your GPU's OpenCL driver, or PoCL for the CPU".into()
     } else {
-        let list = devices.iter().map(describe).collect::<Vec<_>>().join(", ");
+        let list = devices.iter().map(describe).collect::<Vec<_>>().join("; ");
         format!("no available device matches `{pattern}`; the devices are {list}")
     };
     Error::NoDevice { reason }

@@ -48,6 +48,8 @@ pub(crate) struct Driver {
 pub(crate) struct Limits {
     pub(crate) global_memory: u64,
     pub(crate) local_memory: u64,
+    /// The most bytes of one `constant` argument.
+    pub(crate) constant_memory: u64,
     /// In bytes.
     pub(crate) sub_buffer_align: usize,
     pub(crate) is_discrete: bool,
@@ -249,6 +251,7 @@ impl Limits {
         Ok(Self {
             global_memory: device.global_memory()?,
             local_memory: device.local_memory()?,
+            constant_memory: device.info(api::info::DEVICE_MAX_CONSTANT_BUFFER_SIZE)?,
             sub_buffer_align: (device.info(api::info::DEVICE_MEM_BASE_ADDR_ALIGN)? as usize / 8)
                 .max(1),
             is_discrete,

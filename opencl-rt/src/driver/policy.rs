@@ -18,6 +18,15 @@ pub(crate) struct Policy {
     pub(crate) renews_kernel_after_svm: bool,
     /// Whether the runtime reads `reqd_work_group_size` from a kernel's attributes, and enforces it.
     pub(crate) enforces_required_group: bool,
+    /// Whether a sampler is refused for a parameter whose type is a typedef.
+    pub(crate) refuses_sampler_typedef: bool,
+    /// Whether the runtime keeps a launch below 2^32 work-groups, and chooses small work-groups for a
+    /// kernel that may have large private arrays.
+    pub(crate) limits_work_groups: bool,
+    /// Whether a buffer over a host pointer that is not aligned reaches a kernel as a copy.
+    pub(crate) copies_unaligned_host_memory: bool,
+    /// Whether a blocking transfer first waits for the commands before it, if there are other queues.
+    pub(crate) waits_before_blocking_call: bool,
     /// Whether a native kernel's buffers are mapped, and not handed to the driver.
     pub(crate) maps_native_buffers: bool,
     /// Whether host memory with gaps is packed for a transfer.
@@ -34,6 +43,8 @@ pub(crate) struct Policy {
     pub(crate) watches_connection: bool,
     /// Whether the exit of the process waits for commands that are still running.
     pub(crate) waits_at_exit: bool,
+    /// Whether a launched kernel may still be compiled after its call has returned.
+    pub(crate) compiles_in_background: bool,
     /// Whether a queue that profiles can tell when its commands ran.
     pub(crate) has_clock: bool,
 }
@@ -58,6 +69,10 @@ pub(crate) struct Builds {
     pub(crate) maps_log_lines: bool,
     /// Whether the user's lines are repeated at the start of the source, for reports to quote.
     pub(crate) repeats_lines_for_reports: bool,
+    /// Whether each program that may have variables is made to differ from all others.
+    pub(crate) separates_variables: bool,
+    /// Whether a program is built again without optimisation, if it then calls what the device lacks.
+    pub(crate) avoids_intrinsics: bool,
     /// The most kernels that a program may have for the cache to keep its binary.
     pub(crate) max_kernels_in_binary: usize,
 }
@@ -67,6 +82,8 @@ pub(crate) struct SubBuffers {
     pub(crate) release: Release,
     /// Whether a buffer's first sub-buffer is one that covers it, if every device is the local CPU.
     pub(crate) covers_parent: bool,
+    /// Whether a small slice that ends unaligned reaches a kernel as a copy.
+    pub(crate) avoids_unaligned_ends: bool,
     /// Whether threads take turns on each queue once the context has made a sub-buffer.
     pub(crate) needs_turns: bool,
 }
@@ -104,6 +121,10 @@ impl Policy {
             passes_slices_as_copies: faults.has(Fault::IgnoresOffsetOfArgument),
             renews_kernel_after_svm: faults.has(Fault::RefusesBufferAfterSvm),
             enforces_required_group: faults.has(Fault::HidesRequiredWorkGroupSize),
+            refuses_sampler_typedef: faults.has(Fault::MisreadsSamplerTypedef),
+            limits_work_groups: faults.has(Fault::CrashesOnLargeLaunch),
+            copies_unaligned_host_memory: faults.has(Fault::RunsOnUnalignedHostPointer),
+            waits_before_blocking_call: faults.has(Fault::BlockingTransferStallsOtherQueues),
             maps_native_buffers: faults.has(Fault::ReordersNativeKernelBuffers),
             packs_host_memory: faults.has(Fault::IgnoresHostPitches),
             copies_image_arrays_on_host: faults.has(Fault::NoCopyBetweenBufferAndImageArray),
@@ -111,7 +132,9 @@ impl Policy {
             flush_blocks: faults.has(Fault::RunsCommandsInFlush),
             uses_background_threads: !faults.has(Fault::NotThreadSafe),
             watches_connection: faults.has(Fault::HangsWhenDeviceIsLost),
-            waits_at_exit: faults.has(Fault::CrashesAtExitWhileCompiling),
+            waits_at_exit: faults.has(Fault::CrashesAtExitWhileCompiling)
+                || faults.has(Fault::CrashesAtExitWhileRunning),
+            compiles_in_background: faults.has(Fault::CrashesAtExitWhileCompiling),
             has_clock: !faults.has(Fault::MakesUpProfilingTimes),
         })
     }
@@ -129,6 +152,8 @@ impl Builds {
             builds_again_for_warnings: faults.has(Fault::DropsWarnings),
             maps_log_lines: faults.has(Fault::LogIgnoresLineDirectives),
             repeats_lines_for_reports: faults.has(Fault::QuotesSourceByLineNumber),
+            separates_variables: faults.has(Fault::SharesVariablesOfEqualPrograms),
+            avoids_intrinsics: faults.has(Fault::LacksIntrinsicsOfItsOptimiser),
             max_kernels_in_binary: if faults.has(Fault::HidesRequiredWorkGroupSize) {
                 0
             } else if faults.has(Fault::GeneratesAllKernelsForBinary) {
@@ -151,6 +176,7 @@ impl SubBuffers {
                 Release::AtOnce
             },
             covers_parent: faults.has(Fault::FreesHiddenSubBuffersInUse),
+            avoids_unaligned_ends: faults.has(Fault::SlowsWithUnalignedSubBufferEnds),
             needs_turns: faults.has(Fault::DamagesSubBuffersOnSharedQueue),
         }
     }

@@ -1,7 +1,7 @@
 //! Which arguments fit a parameter.
 //!
-//! A built-in type takes only its own Rust type. A typedef, struct or enum takes whatever could give
-//! a right result.
+//! A built-in type takes only its own Rust type, and so does a typedef of it. A struct goes by its
+//! size.
 
 use std::any::TypeId;
 
@@ -38,44 +38,27 @@ pub(super) fn accepts(parameter: &Parameter, value: &Value<'_>) -> bool {
 }
 
 fn by_value(parameter: &Parameter, ty: &RustType) -> bool {
-    if let Some(number) = Number::parse(&parameter.type_name) {
-        return is_made_of(ty, number.scalar) && number.size() == ty.size;
-    }
-    let Some(NamedType { kind, size }) = parameter.named_type else {
-        return true;
-    };
-    size == ty.size
-        && match (kind, scalar_of((ty.id)())) {
-            (TypeKind::Sampler, _) => false,
-            // Unsigned integers may be a float's bits.
-            (TypeKind::Number(wanted), Some(given)) if wanted.is_float() => {
-                given == wanted || given.is_unsigned()
-            }
-            (TypeKind::Number(_), Some(given)) => !given.is_float(),
-            _ => true,
-        }
+    (parameter.element())
+        .is_none_or(|NamedType { kind, size }| size == ty.size && has_parts_of(ty, kind))
 }
 
 fn by_pointer(parameter: &Parameter, ty: &RustType) -> bool {
-    if let Some(number) = parameter
-        .type_name
-        .strip_suffix('*')
-        .and_then(Number::parse)
-    {
-        // Packed triples look right, but the kernel would step four at a time.
-        let is_packed_triple = number.lanes == 3 && ty.size == 3 * number.scalar.size;
-        return is_made_of(ty, number.scalar) && !is_packed_triple;
-    }
-    // Programs keep any bits in integers, and move floats as integers. Only the wrong float is sure
-    // to be a mistake.
-    match (
-        parameter.named_type.map(|named| named.kind),
-        scalar_of((ty.id)()),
-    ) {
-        (Some(TypeKind::Number(wanted)), Some(given)) if wanted.is_float() && given.is_float() => {
-            given == wanted
-        }
-        _ => true,
+    parameter.element().is_none_or(|NamedType { kind, size }| {
+        let steps_alike = match kind {
+            TypeKind::Record | TypeKind::Enum => size == ty.size,
+            // Numbers may be grouped otherwise, but packed triples are no `float3`, which has four.
+            _ => size.is_multiple_of(ty.size) || ty.size.is_multiple_of(size),
+        };
+        steps_alike && has_parts_of(ty, kind)
+    })
+}
+
+fn has_parts_of(ty: &RustType, kind: TypeKind) -> bool {
+    match kind {
+        TypeKind::Number(Number { scalar, .. }) | TypeKind::Array(scalar) => is_made_of(ty, scalar),
+        TypeKind::Enum => !scalar_of((ty.id)()).is_some_and(Scalar::is_float),
+        TypeKind::Sampler => false,
+        TypeKind::Record | TypeKind::Other => true,
     }
 }
 

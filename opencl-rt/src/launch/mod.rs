@@ -3,6 +3,7 @@
 //! Once an argument's type has been checked, a launch neither allocates nor asks the driver anything.
 
 mod accepts;
+mod groups;
 pub(crate) mod native;
 mod range;
 mod repeat;
@@ -42,6 +43,8 @@ pub(crate) struct Launcher {
     checked_on: Option<usize>,
     /// The [`Needs::required_size`] on the device `checked_on`.
     required_size: Option<[usize; 3]>,
+    /// Whether the runtime chooses a small work-group where the caller gives none.
+    pub(crate) wants_small_groups: bool,
     /// Whether the driver is sure to hold what the slots say. Not once a raw handle is out.
     trusts_slots: AtomicBool,
     /// Whether C code has the handle, which must then stay the same.
@@ -67,6 +70,8 @@ struct Needs {
 /// One parameter, with what it was last given.
 struct Slot {
     writes: bool,
+    /// Whether the parameter is a `constant` pointer, whose size has a limit.
+    is_constant: bool,
     /// The [`Value::class`] of an argument that passed the check.
     accepted: Option<(u8, usize)>,
     /// The [`Value::identity`] of the accepted argument that the driver holds.
@@ -108,6 +113,7 @@ impl Launcher {
         }
         let slot = |parameter: Option<Parameter>| Slot {
             writes: parameter.as_ref().is_none_or(Parameter::writes),
+            is_constant: parameter.as_ref().is_some_and(Parameter::is_constant),
             accepted: None,
             bound: None,
             parameter: parameter.map(Box::new),
@@ -118,6 +124,7 @@ impl Launcher {
             slots: signature.into_iter().map(slot).collect(),
             checked_on: None,
             required_size: None,
+            wants_small_groups: driver.policy.limits_work_groups,
             trusts_slots: AtomicBool::new(driver.uses(FastPath::Launch)),
             is_lent: AtomicBool::new(false),
             driver: driver.clone(),
@@ -154,13 +161,11 @@ impl Launcher {
             .slots
             .iter()
             .map(|slot| slot.parameter.as_deref().cloned());
-        Self::new(
-            call,
-            &self.driver,
-            raw,
-            self.name.clone(),
-            Some(signature.collect()),
-        )
+        let (name, signature) = (self.name.clone(), Some(signature.collect()));
+        Ok(Self {
+            wants_small_groups: self.wants_small_groups,
+            ..Self::new(call, &self.driver, raw, name, signature)?
+        })
     }
 
     /// Notes that C code has the handle, so every later launch sets every argument.
@@ -229,7 +234,7 @@ impl Launcher {
         };
         let checked = range.checked(&self.needs[device].required_size);
         let (range, items) =
-            &checked.map_err(|fault| self.size_error(format!("{} {fault}", range.describe())))?;
+            checked.map_err(|fault| self.size_error(format!("{} {fault}", range.describe())))?;
         if self.driver.policy.renews_kernel_after_svm && !*self.is_lent.get_mut() {
             self.renew_after_svm(values)?;
         }
@@ -239,19 +244,19 @@ impl Launcher {
         self.check_local_memory(device, values)?;
         // SAFETY: the caller vouches for what the checks cannot know.
         unsafe { self.bind_changed(values)? };
+        self.check_constant_memory(device, values)?;
         self.required_size = self.needs[device].required_size;
+        let range = &self.with_safe_groups(timeline, range, items)?;
         let checks_group =
             self.required_size.is_some() && self.driver.policy.enforces_required_group;
         if checks_group {
             self.check_required_size(range)?;
         }
         self.checked_on = (!self.has_indirect && !checks_group).then_some(device);
-        if *items == 0 {
+        if items == 0 {
             return timeline.check(CALL).map(|()| None);
         }
-        if self.driver.policy.waits_at_exit {
-            exit::cover_this_thread();
-        }
+        exit::cover_this_thread();
         let accesses = values.iter().enumerate().filter_map(|(index, value)| {
             let object = value.object().filter(|object| object.storage.bytes > 0)?;
             Some(Access::to_object(
@@ -297,6 +302,22 @@ impl Launcher {
         )))
     }
 
+    /// Some drivers take more than they say, and others fail without naming the cause.
+    fn check_constant_memory(&self, device: usize, values: &[Value<'_>]) -> Result<()> {
+        let limit = self.driver.limits[device].constant_memory;
+        for (index, (slot, value)) in self.slots.iter().zip(values).enumerate() {
+            let bytes = value.memory().map_or(0, |(_, bytes)| bytes.len());
+            if slot.is_constant && bytes as u64 > limit {
+                let argument = Argument(index, &self.name);
+                let reason = format!(
+                    "{argument} has {bytes} bytes, but a `constant` argument may have {limit} on this device; make it `global const`"
+                );
+                return Err(Error::invalid(CALL, reason));
+            }
+        }
+        Ok(())
+    }
+
     /// Checks and sets each argument that the driver does not hold already.
     ///
     /// # Safety
@@ -336,6 +357,16 @@ impl Launcher {
             return Err(mismatch());
         }
         let argument = Argument(index, &self.name);
+        let is_typedef = |parameter: &Parameter| parameter.type_name != "sampler_t";
+        if matches!(value.kind, Kind::Sampler(..))
+            && self.driver.policy.refuses_sampler_typedef
+            && parameter.is_some_and(is_typedef)
+        {
+            let reason = format!(
+                "{argument} is a sampler behind a typedef, which this driver misreads; write `sampler_t`"
+            );
+            return Err(Error::invalid(CALL, reason));
+        }
         if let Some(owner) = value.context() {
             self.driver.owns(CALL, &argument, owner)?;
         }
@@ -353,7 +384,7 @@ impl Launcher {
                     }
                     _ => api::set_kernel_arg_mem(raw, position, object.mem()),
                 },
-                Kind::SvmFrom(object, start) => {
+                Kind::SvmFrom(object, start, _) => {
                     let pointer = svm_address(object).map_or(ptr::null_mut(), |all| {
                         ptr::with_exposed_provenance_mut(all + start)
                     });

@@ -22,6 +22,18 @@ impl Sizes {
     pub(super) fn get(&self) -> &[usize] {
         &self.values[..self.dimensions]
     }
+
+    /// A work-group of at most `room` work-items that divides these sizes. The first side is the
+    /// longest.
+    pub(super) fn largest_divisors(mut self, mut room: usize) -> Self {
+        for side in &mut self.values[..self.dimensions] {
+            *side = (1..=room)
+                .rfind(|part| side.is_multiple_of(*part))
+                .unwrap_or(1);
+            room /= *side;
+        }
+        self
+    }
 }
 
 impl std::fmt::Debug for Sizes {

@@ -7,7 +7,8 @@
 
 use std::sync::{Arc, MutexGuard};
 
-use super::slices::loses_offset;
+use super::groups::MAX_GROUPS;
+use super::slices::needs_copy;
 use super::{Kind, Launcher, List, NdRange, Slot, Value};
 use crate::alloc::Usage;
 use crate::error::Result;
@@ -30,10 +31,13 @@ impl Launcher {
         args: &impl List,
     ) -> Option<Result<()>> {
         let is_like_last = self.checked_on == Some(timeline.device)
+            && (!self.wants_small_groups || range.local.is_some() || self.required_size.is_some())
             && *self.trusts_slots.get_mut()
             && Arc::ptr_eq(&self.driver, &timeline.driver)
             && args.count() == self.slots.len();
-        let (true, Ok((range, 1..))) = (is_like_last, range.checked(&self.required_size)) else {
+        let (true, Ok((range, 1..=MAX_GROUPS))) =
+            (is_like_last, range.checked(&self.required_size))
+        else {
             return take_slow_path();
         };
         let locks = args.try_each(
@@ -88,7 +92,9 @@ unsafe fn rebind<'a>(
         let result = unsafe {
             match value.kind {
                 Kind::Plain(bytes) => api::set_kernel_arg(kernel, index as u32, bytes),
-                Kind::Buffer(buffer) if !loses_offset(&timeline.driver, buffer.range()) => {
+                Kind::Buffer(buffer)
+                    if !slot.is_constant && !needs_copy(&buffer.storage, buffer.range()) =>
+                {
                     api::set_kernel_arg_mem(kernel, index as u32, buffer.mem())
                 }
                 _ => return take_slow_path(),

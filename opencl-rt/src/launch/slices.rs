@@ -4,10 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Argument, CALL, Kind, Launcher, NdRange, Value};
-use crate::alloc::{Backing, MemObject, Region};
+use crate::alloc::{Backing, Copied, MemObject, Region, Storage};
 use crate::command::Command;
 use crate::device::SvmKind;
-use crate::driver::Driver;
 use crate::error::{Error, Result};
 use crate::submit::{Access, limit_kept_sub_buffers};
 use crate::timeline::{Completion, Timeline};
@@ -27,7 +26,7 @@ impl Launcher {
     pub(super) fn as_slice<'a>(&self, value: &Value<'a>) -> Option<Region<'a>> {
         match value.kind {
             Kind::Slice(slice) => Some(slice.region()),
-            Kind::Buffer(buffer) if loses_offset(&self.driver, buffer.range()) => {
+            Kind::Buffer(buffer) if needs_copy(&buffer.storage, buffer.range()) => {
                 Some(buffer.region(1, [buffer.range().len(), 1, 1]))
             }
             _ => None,
@@ -83,7 +82,7 @@ impl Launcher {
 impl<'a> StandIn<'a> {
     fn new(timeline: &Arc<Timeline>, slice: Region<'a>) -> Result<Self> {
         let (allocator, bytes) = (&slice.storage.allocator, slice.bytes().len());
-        let is_copy = !slice.is_aligned() || loses_offset(&timeline.driver, slice.bytes());
+        let is_copy = !slice.suits_sub_buffer() || needs_copy(slice.storage, slice.bytes());
         let object = match &slice.storage.backing {
             Backing::Svm(..) if is_copy => allocator.svm(CALL, timeline, SvmKind::Coarse, bytes)?,
             Backing::Svm(..) if bytes > 0 => MemObject::whole(slice.storage.clone()),
@@ -110,7 +109,11 @@ impl<'a> StandIn<'a> {
     fn kind(&self) -> Kind<'_> {
         match self.object.storage.backing {
             Backing::Svm(..) if self.is_copy => Kind::Svm(&self.object),
-            Backing::Svm(..) => Kind::SvmFrom(&self.object, self.slice.bytes().start),
+            Backing::Svm(..) => Kind::SvmFrom(
+                &self.object,
+                self.slice.bytes().start,
+                self.slice.bytes().end,
+            ),
             _ => Kind::Buffer(&self.object),
         }
     }
@@ -140,8 +143,14 @@ impl<'a> StandIn<'a> {
     }
 }
 
-/// Whether a kernel would get other bytes of the allocation than these, if they were a sub-buffer.
+/// Whether a kernel must get a copy of these bytes of an allocation, however they are aligned in it.
 #[inline(always)]
-pub(super) fn loses_offset(driver: &Driver, bytes: Range<usize>) -> bool {
-    bytes.start > 0 && driver.policy.passes_slices_as_copies && !bytes.is_empty()
+pub(super) fn needs_copy(storage: &Storage, bytes: Range<usize>) -> bool {
+    let needs_copy = match storage.copied_for_kernels {
+        Copied::Nothing => return false,
+        Copied::PartsWithOffset => bytes.start > 0,
+        Copied::Parts => bytes.len() < storage.bytes,
+        Copied::All => true,
+    };
+    needs_copy && !bytes.is_empty()
 }

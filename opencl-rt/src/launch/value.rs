@@ -50,8 +50,8 @@ pub(crate) enum Kind<'a> {
     Svm(&'a MemObject),
     /// A view. The launch turns it into a `Buffer` or an `SvmFrom`.
     Slice(&'a dyn AsRegion),
-    /// An SVM array from this byte on.
-    SvmFrom(&'a MemObject, usize),
+    /// The bytes of an SVM array from the first number up to the second.
+    SvmFrom(&'a MemObject, usize, usize),
     Indirect(&'a MemObject),
     Image(&'a MemObject),
     Pipe(&'a MemObject),
@@ -79,7 +79,7 @@ impl<'a> Value<'a> {
         match self.kind {
             Kind::Buffer(object)
             | Kind::Svm(object)
-            | Kind::SvmFrom(object, _)
+            | Kind::SvmFrom(object, ..)
             | Kind::Indirect(object)
             | Kind::Image(object)
             | Kind::Pipe(object) => Some(object),
@@ -92,6 +92,7 @@ impl<'a> Value<'a> {
     pub(crate) fn memory(&self) -> Option<(&'a Storage, Range<usize>)> {
         match self.kind {
             Kind::Slice(slice) => Some((slice.region().storage, slice.region().bytes())),
+            Kind::SvmFrom(object, start, end) => Some((&object.storage, start..end)),
             _ => self
                 .object()
                 .map(|object| (&*object.storage, object.range())),
@@ -145,7 +146,7 @@ impl<'a> Value<'a> {
                 Some(u128::from_ne_bytes(bits))
             }
             Kind::Local(bytes) => Some(bytes as u128),
-            Kind::SvmFrom(object, start) => Some((start as u128) << 64 | u128::from(object.id)),
+            Kind::SvmFrom(object, start, _) => Some((start as u128) << 64 | u128::from(object.id)),
             _ => self.object().map(|object| object.id.into()),
         }
     }

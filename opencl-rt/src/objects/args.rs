@@ -14,8 +14,9 @@ use crate::launch::{Kind, List, Value};
 /// |---|---|
 /// | scalar | the same type: `i32` for `int`, `u64` for `ulong`, the bits in a `u16` for `half` |
 /// | vector | an array or a `sys::cl_*` vector: `[f32; 4]` for `float4` and for `float3` |
-/// | struct, enum, typedef | a [`Pod`] of the same size, but no float for an integer and no signed integer for a float; the caller must match a struct's layout |
-/// | `global` or `constant` pointer | a reference to a [`Buffer`], an [`Svm`] or a slice of one, of the same scalar, of its vectors, or of a struct; an empty one is null |
+/// | struct, enum | a [`Pod`] of the same size; the caller must match a struct's layout |
+/// | typedef | whatever the type that it stands for takes |
+/// | `global` or `constant` pointer | a reference to a [`Buffer`], an [`Svm`] or a slice of one, of the same scalar, of its vectors, or of a struct, and for a struct of its size; an empty one is null |
 /// | `local` pointer | [`Local`] |
 /// | image, pipe, `sampler_t` | a reference to an [`Image`], a [`Pipe`], a [`Sampler`] |
 ///

@@ -7,8 +7,8 @@ use bytemuck::Pod;
 
 use super::view::memory_object;
 use super::{Context, View, ViewMut};
-use crate::alloc::{AsRegion, Backing, Grid, MemObject, Region};
-use crate::error::{Error, Result};
+use crate::alloc::{AsRegion, Grid, MemObject, Region};
+use crate::error::{During, Error, Result};
 use crate::submit::limit_kept_sub_buffers;
 use crate::sys::{self, api};
 
@@ -62,12 +62,8 @@ unsafe fn adopt(
         ));
     }
     let len = whole_elements(call, bytes, element)?;
-    Ok((
-        context
-            .allocator()
-            .foreign_object(Backing::Buffer(mem), bytes),
-        len,
-    ))
+    let object = context.allocator().foreign_buffer(mem, bytes);
+    Ok((object.during(call, &"the buffer")?, len))
 }
 
 fn whole_elements(call: &'static str, bytes: usize, element: usize) -> Result<usize> {
@@ -153,7 +149,8 @@ impl<T: Pod> Buffer<T> {
         Ok(self.parts("Buffer::chunks", len)?.map(View::new))
     }
 
-    /// As [`chunks`](Self::chunks), to write. They run as those of [`split_at_mut`](Self::split_at_mut) do.
+    /// As [`chunks`](Self::chunks), to write. They run as those of
+    /// [`split_at_mut`](Self::split_at_mut) do.
     pub fn chunks_mut(
         &mut self,
         len: usize,
@@ -210,7 +207,8 @@ impl<T: Pod> Buffer<T> {
     /// enter the pool, so C code may retain it.
     ///
     /// If the [pool](crate::FastPath::Pool) gave this buffer a larger allocation, the handle is a
-    /// sub-buffer of the right size, which cannot be divided further. After this call, the context's new buffers all have exact sizes.
+    /// sub-buffer of the right size, which cannot be divided further. After this call, the
+    /// context's new buffers all have exact sizes.
     pub fn as_raw(&self) -> sys::cl_mem {
         self.object.lend_raw()
     }

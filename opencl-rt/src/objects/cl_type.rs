@@ -63,6 +63,24 @@ literals! {
     f64: |value| float_literal(value, format!("{value:?}"), "double");
 }
 
+/// `text`, which a value of the named Rust type displays, as a constant of that type if it is a float
+/// or a 64-bit integer. `Display` covers types that are not `'static`, so the name is all there is.
+pub(super) fn as_constant(rust_type: &str, text: String) -> String {
+    // A reference or a wrapper such as `NonZero<u64>` counts as what it holds.
+    let innermost = rust_type
+        .trim_end_matches('>')
+        .rsplit(['<', '&', ' ', ':'])
+        .next();
+    let constant = match innermost {
+        Some("f16" | "f32") => text.parse().map(f32::literal).ok(),
+        Some("f64") => text.parse().map(f64::literal).ok(),
+        Some("i64") => text.parse().map(i64::literal).ok(),
+        Some("u64") => text.parse().map(u64::literal).ok(),
+        _ => None,
+    };
+    constant.unwrap_or(text)
+}
+
 /// C has no negative literals, and the least number's magnitude does not fit its type.
 fn signed_literal(value: i64, suffix: &str) -> String {
     match value {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::{Context, Kernel};
 use crate::build::{Built, Object, Output, query_binaries};
+use crate::device::on_large_stack;
 use crate::error::{During, Error, Result, non_null};
 use crate::launch::Launcher;
 use crate::sys::api::info;
@@ -46,10 +47,18 @@ impl Program {
                 available: self.kernel_names()?,
             });
         };
-        let raw = api::create_kernel(&self.built.raw, name)
-            .during(CALL, &format_args!("kernel `{name}`"))?;
+        let raw = match api::create_kernel(&self.built.raw, name) {
+            Err(cause) if cause.code() == sys::CL_INVALID_KERNEL_NAME => {
+                let log = format!(
+                    "the driver lists the kernel `{name}`, but cannot load it. It may call a function that nothing defines; see the driver's message on standard error"
+                );
+                return Err(Error::Build { log, cause });
+            }
+            other => other.during(CALL, &format_args!("kernel `{name}`"))?,
+        };
         let (name, signature) = kernels[index].clone();
-        let launcher = Launcher::new(CALL, self.context.driver(), raw, name, signature)?;
+        let mut launcher = Launcher::new(CALL, self.context.driver(), raw, name, signature)?;
+        launcher.wants_small_groups &= self.built.may_have_large_arrays;
         Ok(Kernel::new(&self.context, launcher))
     }
 
@@ -71,7 +80,8 @@ impl Program {
     /// The driver's binary for each of the context's devices, for
     /// [`Context::program_from_binaries`].
     pub fn binaries(&self) -> Result<Vec<Vec<u8>>> {
-        query_binaries(self.context.driver(), &self.built.raw)
+        // Some drivers generate the code only now.
+        on_large_stack(|| query_binaries(self.context.driver(), &self.built.raw))
             .during("Program::binaries", &"a program")
     }
 

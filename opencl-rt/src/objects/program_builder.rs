@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::cl_type::as_constant;
 use super::{Context, Program, ProgramObject, Scalar};
 use crate::build::{self, Input, Request};
 use crate::cache;
@@ -44,15 +45,18 @@ impl ProgramBuilder {
     }
 
     /// Defines a macro for source code. The name may have parameters, and the value may hold spaces
-    /// and quotes. A whole float displays as an integer; [`define_typed`](Self::define_typed) keeps
-    /// its type.
+    /// and quotes.
+    ///
+    /// A float or a 64-bit integer keeps its type: `2.0f32` is `2.0f`, and `5u64` is `5UL`. Any other
+    /// value is written as it displays, so that the source can paste a `usize` into a name.
     pub fn define(mut self, name: impl Into<String>, value: impl std::fmt::Display) -> Self {
-        self.request.defines.push((name.into(), value.to_string()));
+        let value = as_constant(std::any::type_name_of_val(&value), value.to_string());
+        self.request.defines.push((name.into(), value));
         self
     }
 
-    /// Defines a macro as a constant of the value's own type, so that `2.0f32` is `2.0f` and `5u64`
-    /// is `5UL`. A float keeps its bits, unless it is a NaN.
+    /// Defines a macro as a constant of the value's own type, also for a narrow integer: `5u32` is
+    /// `5u`. A float keeps its bits, unless it is a NaN.
     pub fn define_typed(self, name: impl Into<String>, value: impl Scalar) -> Self {
         self.define(name, value.literal())
     }

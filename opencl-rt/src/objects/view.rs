@@ -80,7 +80,7 @@ impl<'a, T> ViewMut<'a, T> {
     pub(super) fn part(whole: &MemObject, region: Region<'a>) -> Self {
         let driver = &region.storage.allocator.driver;
         let gains =
-            driver.has_several_queues() && region.is_aligned() && !region.bytes().is_empty();
+            driver.has_several_queues() && region.suits_sub_buffer() && !region.bytes().is_empty();
         let sub_buffer = gains.then(|| {
             limit_kept_sub_buffers(region.storage);
             // Without one the part still works, and a launch reports why there is none.

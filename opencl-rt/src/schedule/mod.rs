@@ -29,6 +29,9 @@ use crate::util::overlap;
 /// The range of the object that is the allocation itself.
 pub(crate) const WHOLE: Range<usize> = 0..usize::MAX;
 
+/// The most segments that a read leaves as they are.
+const MAX_SEGMENTS_READ: usize = 64;
+
 /// What a command does, as far as order goes.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Use {
@@ -113,6 +116,17 @@ impl<Q, E: Clone> Usage<Q, E> {
 
     pub(crate) fn requires_full_path(&self) -> bool {
         self.requires_full_path
+    }
+
+    /// Whether a read of `object` should be ordered and recorded as a write, which joins its segments.
+    /// Reads that take turns on the whole and on new parts would otherwise cost more each time.
+    pub(crate) fn is_fragmented(&self, object: &Range<usize>) -> bool {
+        !self.users.is_whole()
+            && self
+                .users
+                .overlapping(object)
+                .nth(MAX_SEGMENTS_READ)
+                .is_some()
     }
 
     /// The events that a command of `queue` must wait for, at most one per other queue. Where a

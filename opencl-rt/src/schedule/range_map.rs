@@ -15,6 +15,10 @@ pub(super) struct RangeMap<V> {
 }
 
 impl<V: Clone> RangeMap<V> {
+    pub(super) fn is_whole(&self) -> bool {
+        self.rest.is_empty()
+    }
+
     /// Whether a segment starts or ends at `at`.
     pub(super) fn is_boundary(&self, at: usize) -> bool {
         at == 0 || at == usize::MAX || self.rest.contains_key(&at)

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::search::{Place, Resolved, join};
-use super::{Scratch, Source, lex, line_directive, quoted};
+use super::{Scratch, Source, lex, line_directive, quoted, tidy};
 use crate::error::{Error, Result};
 
 pub(crate) struct Files {
@@ -57,8 +57,11 @@ impl Source {
         }
         include_dirs.extend_from_slice(&search.dirs);
         let text = match &self.place {
-            // As a file, the text has the other carried files beside it.
+            // As a file, the text has its neighbours first, also for a name that a macro gives.
             Place::Carried(_) => format!("#include \"{}\"\n", folder.path(&self.place)),
+            Place::Disk(path) if self.can_be_read_in_place(path) => {
+                format!("#include \"{}\"\n", folder.path(&self.place))
+            }
             _ => self.with_full_paths(&folder, &self.place, &self.name, &self.text),
         };
         Ok(Files {
@@ -66,6 +69,29 @@ impl Source {
             include_dirs,
             written,
         })
+    }
+
+    /// Whether the compiler would read the main file as we have, and find each of its includes
+    /// where we do.
+    fn can_be_read_in_place(&self, path: &Path) -> bool {
+        let is_found_elsewhere = |line: &lex::Line<'_>| match self.search.resolve(line, &self.place)
+        {
+            Resolved::Include(place) => {
+                lex::file_name(line.directive().1).is_some_and(|(file, _)| {
+                    let is_beside =
+                        file.is_quoted && place == Place::Disk(path.with_file_name(file.name));
+                    !is_beside
+                        && (Path::new(file.name).exists()
+                            || path.with_file_name(file.name).exists())
+                })
+            }
+            _ => false,
+        };
+        fs::read_to_string(path).is_ok_and(|text| tidy(&text) == self.text)
+            && path
+                .to_str()
+                .is_some_and(|path| !path.contains(['"', '\n']))
+            && !lex::lines(&self.text).iter().any(is_found_elsewhere)
     }
 
     fn with_full_paths(&self, folder: &Folder, place: &Place, name: &str, text: &str) -> String {

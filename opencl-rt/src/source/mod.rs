@@ -10,6 +10,7 @@ pub(crate) mod lex;
 mod line_map;
 mod scratch;
 mod search;
+pub(crate) mod survey;
 
 use std::path::{Path, PathBuf};
 

@@ -1,5 +1,6 @@
 //! What a command does to one object.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::ptr;
 
@@ -21,6 +22,8 @@ pub(crate) struct Access<'a> {
     /// True for a transfer that will be staged in the background. Such a transfer waits for its
     /// queue's earlier ones on its own thread, so the call need not.
     pub(super) is_in_background: bool,
+    /// Set from when a read has been ordered as a write until it is recorded as one.
+    pub(super) takes_over: Cell<bool>,
 }
 
 impl<'a> Access<'a> {
@@ -33,6 +36,7 @@ impl<'a> Access<'a> {
             writes,
             is_borrower: false,
             is_in_background: false,
+            takes_over: Cell::new(false),
         }
     }
 
@@ -45,6 +49,7 @@ impl<'a> Access<'a> {
             writes,
             is_borrower: false,
             is_in_background: false,
+            takes_over: Cell::new(false),
         }
     }
 

@@ -173,7 +173,9 @@ impl<'a, 'm> Submission<'a, 'm> {
                         end_forgotten_map(call, timeline, access, usage, &mut self.dismissed)?;
                 }
                 if obstacle.is_none() {
-                    let command = access.to_use(|| tells_parts_apart);
+                    let mut command = access.to_use(|| tells_parts_apart);
+                    access.takes_over.set(usage.is_fragmented(&command.object));
+                    command.writes |= access.takes_over.get();
                     obstacle = follow_users(call, timeline, usage, &command)?;
                 }
                 if obstacle.is_some() {
@@ -224,7 +226,8 @@ impl<'a, 'm> Submission<'a, 'm> {
     pub(crate) fn record(&mut self, completion: Option<&Completion>) {
         for (accesses, usage) in by_allocation(self.accesses).zip(&mut self.locks) {
             for access in accesses {
-                let command = access.to_use(|| self.tells_parts_apart);
+                let mut command = access.to_use(|| self.tells_parts_apart);
+                command.writes |= access.takes_over.take();
                 usage.record(self.timeline, &command, completion, &mut self.dismissed);
             }
         }

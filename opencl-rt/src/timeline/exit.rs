@@ -1,16 +1,18 @@
-//! Lets running commands end before the process exits, for a driver that crashes otherwise.
-//! On every driver, it does the same for transfers that are staged in the background.
+//! Keeps other threads out of the driver while the process exits, and lets staged transfers end. For a
+//! driver that crashes otherwise, all running commands end first.
 //!
-//! Dropping a queue waits for it. This covers the queues that are never dropped: those in a
+//! Dropping a queue waits for it. This file covers the queues that are never dropped: those in a
 //! `static`, and all of them in `process::exit`.
 //!
-//! `exit` runs its handlers newest first, and the driver's compiler adds the ones that destroy it as
-//! it goes. So ours has to be added at the last moment. The exiting thread's own destructors run
-//! just before the handlers, and one of those adds it.
+//! `exit` runs its handlers newest first, and PoCL's compiler adds the ones that destroy it as it
+//! goes. So ours has to be added at the last moment. The exiting thread's own destructors run just
+//! before the handlers, and one of those adds it. For a thread that has never used the runtime,
+//! such as a Ctrl-C handler's, only a handler that was added early runs.
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
-use std::sync::{Mutex, Weak};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, Once, Weak};
 use std::time::{Duration, Instant};
 
 use super::{Dependency, Timeline};
@@ -21,6 +23,15 @@ use crate::wait::status;
 /// The crash comes from compiling a launched kernel, which takes less than this. A long kernel must
 /// not keep the process from exiting.
 const PATIENCE: Duration = Duration::from_secs(10);
+
+/// The time that another thread has to leave the driver, once the commands have ended.
+const GRACE: Duration = Duration::from_millis(100);
+
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
+/// The covered threads that have neither ended nor been stopped.
+static THREADS: AtomicUsize = AtomicUsize::new(0);
+/// The transfers that callers are staging on their own threads.
+static STAGING: AtomicUsize = AtomicUsize::new(0);
 
 /// Each with the ID of the process that made it. A forked child has no driver threads to wait for.
 static COVERED: Mutex<Vec<(u32, Work)>> = Mutex::new(Vec::new());
@@ -46,25 +57,51 @@ impl Work {
         }
     }
 
-    /// An event for its end, if that will come by itself.
-    fn end(&self) -> Option<api::Event> {
-        match self {
-            Self::Event(event) => event.upgrade().as_deref().cloned(),
-            Self::Staging(_) => None,
-            Self::Queue(queue) => {
-                // The upgrade may become the last reference, whose drop would wait without a limit.
-                let timeline = ManuallyDrop::new(queue.upgrade()?);
-                let end = (!timeline.is_behind_user_event()).then(|| timeline.marker().ok())??;
-                timeline.flush().ok().map(|()| end.event)
+    /// Stops the threads that would add to a queue, and returns whether it did. Adds the event that
+    /// the exit should wait for to `ends`, if there is one and it will come by itself.
+    fn close(&self, is_first_handler: bool, ends: &mut Vec<api::Event>) -> bool {
+        let timeline = match self {
+            // The upgrade may become the last reference, whose drop would wait without a limit.
+            Self::Queue(queue) => ManuallyDrop::new(queue.upgrade()),
+            Self::Event(event) => {
+                ends.extend(
+                    event
+                        .upgrade()
+                        .as_deref()
+                        .cloned()
+                        .filter(|_| is_first_handler),
+                );
+                return false;
             }
+            Self::Staging(_) => return false,
+        };
+        // After other handlers, such a compiler may be gone, and must not get time to run.
+        let can_wait = |timeline: &&Arc<Timeline>| {
+            is_first_handler || !timeline.driver.policy.compiles_in_background
+        };
+        let Some(timeline) = timeline.as_ref().filter(can_wait) else {
+            return false;
+        };
+        timeline.needs_check.store(true, SeqCst);
+        if timeline.driver.policy.waits_at_exit
+            && !timeline.is_behind_user_event()
+            && let Ok(end) = timeline.marker()
+            && timeline.flush().is_ok()
+        {
+            ends.push(end.event);
         }
+        true
     }
 }
 
 struct OnThreadEnd;
 
 thread_local! {
-    static ON_THREAD_END: OnThreadEnd = const { OnThreadEnd };
+    static ON_THREAD_END: OnThreadEnd = {
+        THREADS.fetch_add(1, SeqCst);
+        OnThreadEnd
+    };
+    static RUNS_HANDLER: Cell<bool> = const { Cell::new(false) };
     /// Set if this thread has added the handler. On any other, that was too long ago to be first.
     static HAS_ADDED_HANDLER: Cell<bool> = const { Cell::new(false) };
 }
@@ -84,8 +121,41 @@ pub(crate) extern "C" fn cover_this_thread() {
     let _ = ON_THREAD_END.try_with(|_| ());
 }
 
+/// Keeps the calling thread out of the driver if another is ending the process. A later handler may
+/// wait for this thread, so it goes on in the end.
+pub(super) fn stop_if_exiting() {
+    if has_begun() && !RUNS_HANDLER.get() {
+        cover_this_thread();
+        THREADS.fetch_sub(1, SeqCst);
+        std::thread::sleep(2 * PATIENCE);
+        THREADS.fetch_add(1, SeqCst);
+    }
+}
+
+pub(super) fn has_begun() -> bool {
+    IS_EXITING.load(SeqCst)
+}
+
+/// Makes an exit wait for `transfer`, which the calling thread stages.
+pub(crate) fn cover_staging<T>(transfer: impl FnOnce() -> T) -> T {
+    add_early_handler();
+    STAGING.fetch_add(1, SeqCst);
+    let result = transfer();
+    STAGING.fetch_sub(1, SeqCst);
+    result
+}
+
+fn add_early_handler() {
+    static ADDED: Once = Once::new();
+    // Windows has ended the driver's threads by the time that a library's handlers run.
+    if cfg!(unix) {
+        ADDED.call_once(|| _ = atexit(wait_for_all));
+    }
+}
+
 pub(super) fn cover(work: Work) {
     cover_this_thread();
+    add_early_handler();
     let mut all = lock(&COVERED);
     if all.len() == all.capacity() {
         all.retain(|(_, work)| work.exists());
@@ -98,7 +168,7 @@ pub(super) fn cover(work: Work) {
 impl Drop for OnThreadEnd {
     /// This cannot tell an exit from the end of just this thread, which must not wait.
     fn drop(&mut self) {
-        // Windows has ended the driver's threads by the time that a library's handlers run.
+        THREADS.fetch_sub(1, SeqCst);
         if cfg!(unix) && covered().next().is_some() {
             HAS_ADDED_HANDLER.set(true);
             atexit(wait_for_all);
@@ -120,20 +190,32 @@ fn covered() -> impl Iterator<Item = Work> {
 }
 
 extern "C" fn wait_for_all() {
-    if !HAS_ADDED_HANDLER.replace(false) {
+    if RUNS_HANDLER.replace(true) {
         return;
     }
-    let deadline = Instant::now() + PATIENCE;
-    for work in covered() {
-        let end = work.end();
-        let is_running = || match &work {
-            Work::Staging(_) => work.exists(),
-            _ => end
-                .as_ref()
-                .is_some_and(|end| status(end).is_ok_and(|status| status > sys::CL_COMPLETE)),
-        };
-        while is_running() && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_millis(1));
-        }
+    IS_EXITING.store(true, SeqCst);
+    let works = Vec::from_iter(covered());
+    let (mut ends, mut has_closed_any) = (Vec::new(), false);
+    for work in &works {
+        has_closed_any |= work.close(HAS_ADDED_HANDLER.get(), &mut ends);
+    }
+    wait_while(PATIENCE, &|| {
+        STAGING.load(SeqCst) > 0
+            || works
+                .iter()
+                .any(|work| matches!(work, Work::Staging(_)) && work.exists())
+            || ends
+                .iter()
+                .any(|end| status(end).is_ok_and(|status| status > sys::CL_COMPLETE))
+    });
+    if has_closed_any {
+        wait_while(GRACE, &|| THREADS.load(SeqCst) > 0);
+    }
+}
+
+fn wait_while(limit: Duration, is_busy: &dyn Fn() -> bool) {
+    let deadline = Instant::now() + limit;
+    while is_busy() && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(1));
     }
 }

@@ -36,8 +36,8 @@ const BYTES_PER_COMMAND: usize = 128 << 10;
 
 pub(crate) struct Timeline {
     pub(crate) raw: api::CommandQueue,
-    /// Set while this queue has failed, or has a dependency that may yet fail. When clear, commands
-    /// skip locking `state`.
+    /// Set while this queue has failed, has a dependency that may yet fail, or the process exits.
+    /// When clear, commands skip locking `state`.
     needs_check: AtomicBool,
     /// The commands in the current window; 0 if the last thing done here was to wait for them all.
     /// Threads may lose each other's counts, so only speed and memory may depend on it.
@@ -89,9 +89,7 @@ impl Timeline {
             turns: Turns::default(),
             waits_in_drop: true,
         });
-        if driver.policy.waits_at_exit {
-            exit::cover(Work::Queue(Arc::downgrade(&this)));
-        }
+        exit::cover(Work::Queue(Arc::downgrade(&this)));
         this
     }
 
@@ -264,6 +262,7 @@ impl Timeline {
 
     #[cold]
     fn poll_dependencies(&self, call: &'static str) -> Result<()> {
+        exit::stop_if_exiting();
         let dependencies = self.dependencies();
         let decided = Vec::from_iter((dependencies.iter()).filter_map(|d| Some((d, d.poll()?))));
         let mut state = lock(&self.state);
@@ -279,7 +278,8 @@ impl Timeline {
             let reason = format!("the queue failed: {reason}");
             return Err(Error::CommandFailed { call, reason });
         }
-        (self.needs_check).store(!state.dependencies.is_empty(), Ordering::Release);
+        let needs_check = !state.dependencies.is_empty() || exit::has_begun();
+        self.needs_check.store(needs_check, Ordering::Release);
         Ok(())
     }
 

@@ -7,6 +7,7 @@ use crate::command::{Command, Direction, Transfer};
 use crate::driver::FastPath;
 use crate::error::{During, Error, Result};
 use crate::submit::{Access, HostWork, Submission};
+use crate::timeline::exit;
 use crate::util::take_slow_path;
 
 impl Transfers<'_> {
@@ -166,7 +167,7 @@ impl Transfers<'_> {
             let _wait = timeline.driver.trace_wait(call);
             timeline.flush().during(call, &"a queue")?;
             // SAFETY: the caller's promise is the same.
-            unsafe { self.stage(&marker, direction, region, host)? };
+            exit::cover_staging(|| unsafe { self.stage(&marker, direction, region, host) })?;
             drop(work);
             timeline.set_idle();
             return timeline.check(call);
@@ -218,6 +219,13 @@ impl Transfers<'_> {
         access: &Access<'_>,
         transfer: Transfer<'_>,
     ) -> Result<()> {
+        let driver = &self.timeline.driver;
+        if driver.policy.waits_before_blocking_call
+            && driver.has_several_queues()
+            && !self.timeline.is_idle()
+        {
+            self.wait(&self.timeline.marker().during(self.call, &"a queue")?)?;
+        }
         // SAFETY: the work keeps conflicting commands away, and the caller keeps the host memory.
         unsafe { self.timeline.send(Command::BlockingTransfer(transfer)) }
             .during(self.call, access.storage)?;

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
-use super::declarations::{Declarations, Kernel, Param, Takes};
+use super::declarations::{Declarations, Kernel, Param, Takes, Type};
 use super::facts::{Facts, has_address};
 use super::word_lines::WordLines;
 use crate::build::signature::{Class, Number, Parameter};
@@ -73,8 +73,25 @@ impl Comparison<'_> {
         }
         match failure {
             Some(log) => Err(self.mismatch(found.explain(recipe, &log)?)),
-            None => Ok((output, signatures)),
+            None => Ok((output, self.with_named_types(signatures))),
         }
+    }
+
+    /// Adds what the facts have proved of each type's name, for launches by name.
+    fn with_named_types(&self, mut signatures: Signatures) -> Signatures {
+        for kernel in self.declarations.kernels {
+            let position =
+                find_kernel(&signatures, kernel.name).expect("the kernel has been compared");
+            for (param, parameter) in kernel
+                .params
+                .iter()
+                .zip(signatures[position].1.iter_mut().flatten())
+            {
+                let ty = param.takes.ty().filter(|_| parameter.has_named_type());
+                parameter.named_type = ty.map(Type::as_named_type);
+            }
+        }
+        signatures
     }
 
     fn params(&self) -> impl Iterator<Item = &Param> {
@@ -183,9 +200,7 @@ fn type_names(kernel: &Kernel<'_>, built: &Signatures) -> Result<Vec<String>, St
     let compare = |(index, (param, parameter)): (usize, (&Param, &Option<Parameter>))| {
         let parameter = (parameter.as_ref())
             .ok_or_else(|| format!("the driver does not describe the parameters of `{name}`"))?;
-        let type_name = &parameter.type_name;
-        let type_name =
-            plain_type_name(type_name.trim_end().strip_suffix('*').unwrap_or(type_name));
+        let type_name = plain_type_name(parameter.element_name());
         if !has_same_name(param, &parameter.name) || !has_same_kind(param, parameter, &type_name) {
             return Err(format!(
                 "parameter {index} of `{name}` is `{}` in the kernel and `{}` in Rust",

@@ -5,6 +5,8 @@
 
 use std::any::TypeId;
 
+use crate::build::signature::{NamedType, Number, TypeKind};
+
 pub struct Declarations<'a> {
     /// The path and the bytes of the source, then of each file that it may include.
     pub files: &'a [(&'a str, &'a [u8])],
@@ -115,6 +117,18 @@ impl Type {
 
     pub(super) fn is_record(self) -> bool {
         matches!(self.layout.shape, Shape::Record(..))
+    }
+
+    /// What a launch by name takes the type for.
+    pub(super) fn as_named_type(self) -> NamedType {
+        let kind = match self.built_in_names().first() {
+            Some(&"sampler_t") => TypeKind::Sampler,
+            Some(name) => Number::parse(name).map_or(TypeKind::Other, TypeKind::Number),
+            None if self.is_record() => TypeKind::Record,
+            None => TypeKind::Other,
+        };
+        let size = self.layout.size;
+        NamedType { kind, size }
     }
 
     /// An array's element and length.

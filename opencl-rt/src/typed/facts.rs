@@ -10,11 +10,22 @@ use std::fmt::Write;
 use std::slice;
 
 use super::declarations::{Field, Shape, Type};
-use crate::build::ask::{blamed, first_that_holds, is_same, mark, type_tests};
+use crate::build::ask::{blamed, first_that_holds, is_record, is_same, mark, type_tests};
 use crate::build::signature::Number;
 use crate::build::{Frame, Recipe};
 use crate::error::Result;
 use crate::source::lex;
+
+/// The built-ins of clang that facts use, each with a use that compiles wherever it exists.
+const BUILT_INS: [(&str, &str); 4] = [
+    ("__typeof__", "sizeof(__typeof__(int))"),
+    ("__builtin_types_compatible_p", "OPENCL_RT_SAME(int, int)"),
+    ("__builtin_classify_type", "__builtin_classify_type(0)"),
+    (
+        "__builtin_offsetof",
+        "__builtin_offsetof(struct { int a; }, a)",
+    ),
+];
 
 #[derive(Default)]
 pub(super) struct Facts {
@@ -146,9 +157,7 @@ impl Facts {
                         return self.add_test(&test, message, Claim::Other);
                     }
                 }
-                // 12 is the code of a struct, and 13 that of a union.
-                let class = format!("__builtin_classify_type({value})");
-                self.add_type_test(subject, c, ty, &format!("{class} == 12 || {class} == 13"));
+                self.add_type_test(subject, c, ty, &is_record(c));
                 self.add_fields(ty.layout.name, c, fields, 0);
                 let (c, rust) = (format!("sizeof({c})"), ty.layout.size);
                 let subject = format!("`{}`", ty.layout.name);
@@ -211,6 +220,13 @@ impl Facts {
         let ask = |expression: &String| -> Result<_> {
             Ok(recipe.ask(0, &self.preamble(), slice::from_ref(expression))?[0])
         };
+        for (name, trial) in BUILT_INS {
+            if !matches!(claim, Claim::Other) && ask(&trial.into())?.is_none() {
+                return Ok(format!(
+                    "the device's compiler lacks `{name}`, so {subject} cannot be checked"
+                ));
+            }
+        }
         Ok(match claim {
             Claim::Other => subject.clone(),
             Claim::Type { c, rust } => {

@@ -56,7 +56,46 @@ fn assert_same_bits<T: Number>(found: &[T], expected: &[T], what: &str) {
     }
 }
 
-fn orders<T: Number, V: Number>(special: &[T], compare: fn(&T, &T) -> Ordering) -> Outcome {
+fn is_nan<T: PartialOrd>(value: &T) -> bool {
+    value.partial_cmp(value).is_none()
+}
+
+#[test]
+fn a_nan_of_either_sign_is_the_least_and_the_greatest() -> Outcome {
+    let queue = queue();
+    for len in [3, 20_000] {
+        let mut numbers = vec![1.0; len];
+        numbers[0] = f32::NEG_INFINITY;
+        numbers[len - 1] = 4.0;
+        let extremes = |numbers: &[f32]| -> opencl_rt::Result<_> {
+            let (narrow, wide) = (
+                queue.upload(numbers)?,
+                Vec::from_iter(numbers.iter().map(|x| f64::from(*x))),
+            );
+            let wide = queue.upload(&wide)?;
+            let narrow = [min(&queue, &narrow)?, max(&queue, &narrow)?].map(|x| x.map(f64::from));
+            Ok([narrow, [min(&queue, &wide)?, max(&queue, &wide)?]].concat())
+        };
+        assert_eq!(
+            extremes(&numbers)?,
+            [Some(f64::NEG_INFINITY), Some(4.0)].repeat(2)
+        );
+        for nan in [f32::NAN, -f32::NAN] {
+            numbers[len / 2] = nan;
+            assert!(
+                extremes(&numbers)?
+                    .iter()
+                    .all(|extreme| extreme.unwrap().is_nan())
+            );
+        }
+    }
+    Ok(())
+}
+
+fn orders<T: Number + PartialOrd, V: Number>(
+    special: &[T],
+    compare: fn(&T, &T) -> Ordering,
+) -> Outcome {
     let queue = queue();
     for (index, len) in lengths().into_iter().enumerate() {
         let mut keys = noise::<T>(len, (index + size_of::<V>() / 8).is_multiple_of(2));
@@ -70,16 +109,20 @@ fn orders<T: Number, V: Number>(special: &[T], compare: fn(&T, &T) -> Ordering) 
         pairs.sort_by(|a, b| compare(&a.0, &b.0));
         let (sorted, moved): (Vec<T>, Vec<V>) = pairs.into_iter().unzip();
 
-        assert_same_bits(
-            min(&queue, &device)?.as_slice(),
-            &sorted[..len.min(1)],
-            "min",
-        );
-        assert_same_bits(
-            max(&queue, &device)?.as_slice(),
-            &sorted[len.saturating_sub(1)..],
-            "max",
-        );
+        let extremes = [min(&queue, &device)?, max(&queue, &device)?];
+        if keys.iter().any(is_nan) {
+            assert!(
+                extremes.iter().all(|extreme| is_nan(&extreme.unwrap())),
+                "{extremes:?}"
+            );
+        } else {
+            assert_same_bits(extremes[0].as_slice(), &sorted[..len.min(1)], "min");
+            assert_same_bits(
+                extremes[1].as_slice(),
+                &sorted[len.saturating_sub(1)..],
+                "max",
+            );
+        }
         sort(&queue, &mut device)?;
         assert_same_bits(&queue.download(&device)?, &sorted, "sort");
         let (mut device, mut values) = (queue.upload(&keys)?, queue.upload(&values)?);

@@ -303,3 +303,89 @@ fn a_kernel_without_parameters_runs_and_costs_the_others_no_check() -> Outcome {
     };
     Ok(queue.finish()?)
 }
+
+#[test]
+fn a_define_keeps_the_type_of_a_float_or_a_wide_integer() -> Outcome {
+    let source = "#define PASTE(a, b) a##b\n#define VECTOR(lanes) PASTE(float, lanes)
+        kernel void k(global float *floats, global ulong *words) {
+            VECTOR(LANES) pasted = (VECTOR(WIDTH))(1 / TWO, LARGE * LARGE, 1 / BORROWED, 2 - NEGATIVE);
+            vstore4(pasted, 0, floats);
+            words[0] = ONE << 40;
+            words[1] = SIGNED * 0x40000000 * 8;
+            words[2] = WRAPPED << 33;
+        }";
+    let program = (CONTEXT.program(source))
+        .define("TWO", 2.0f32)
+        .define("LARGE", 1e5f32)
+        .define("BORROWED", Box::new(&4.0f32))
+        .define("NEGATIVE", -1.5f32)
+        .define("ONE", 1u64)
+        .define("SIGNED", -1i64)
+        .define("WRAPPED", std::num::NonZero::<u64>::MIN)
+        .define("LANES", 4usize)
+        .define("WIDTH", 4u32);
+    let queue = queue();
+    let (floats, words) = (queue.zeros::<f32>(4)?, queue.zeros::<u64>(3)?);
+    // SAFETY: one work-item writes just these elements.
+    unsafe {
+        program
+            .build()?
+            .kernel("k")?
+            .launch(&queue, 1, (&floats, &words))?
+    };
+    assert_eq!(queue.download(&floats)?, [0.5, 1e10, 0.25, 3.5]);
+    assert_eq!(
+        queue.download(&words)?,
+        [1 << 40, (-1i64 << 33) as u64, 1 << 33]
+    );
+    if !lacks(Capability::Double) {
+        let program = CONTEXT
+            .program(STORE)
+            .define("X", 2.0)
+            .define("VALUE", "10 * (1 / X) + sizeof(X)");
+        assert_eq!(stored(&CONTEXT, &program.build()?)?, 13);
+    }
+    Ok(())
+}
+
+#[test]
+fn equal_programs_have_variables_of_their_own() -> Outcome {
+    let source = format!("global int count;\n#define VALUE ++count\n{STORE}");
+    let build = |context: &Context, version| {
+        context
+            .program(&source)
+            .option(format!("-cl-std=CL{version}"))
+            .build()
+    };
+    let Some(version) = ["3.0", "2.0"]
+        .into_iter()
+        .find(|version| build(&UNCACHED, *version).is_ok())
+    else {
+        skip("the device has no program-scope variables");
+        return Ok(());
+    };
+    let other = builder().build()?;
+    let programs =
+        [&*CONTEXT, &CONTEXT, &other].map(|context| (context, build(context, version).unwrap()));
+    let counts = [0, 0, 1, 2, 0, 1].map(|at| stored(programs[at].0, &programs[at].1).unwrap());
+    assert_eq!(counts, [1, 2, 1, 1, 3, 2]);
+    Ok(())
+}
+
+#[test]
+fn what_an_optimiser_turns_into_one_instruction_runs() -> Outcome {
+    for (value, expected) in [
+        ("(v << 7) | (v >> 25)", 0x1A2B_3C09),
+        ("v > 0x12345670 ? v - 0x12345670 : 0", 8),
+        ("v / 0x1000000", 0x12),
+    ] {
+        let source = format!(
+            "kernel void store(global int *out) {{ uint v = *out + 0x12345678; *out = {value}; }}"
+        );
+        assert_eq!(
+            stored(&UNCACHED, &UNCACHED.program(source).build()?)?,
+            expected
+        );
+    }
+    Ok(())
+}

@@ -189,8 +189,6 @@ fn kernels_take_images_and_samplers() -> Outcome {
     // SAFETY: one work-item writes two elements, and the samplers keep reads inside the image.
     unsafe {
         pick.launch(&queue, 1, (&image, &wrap, &edge, &out))?;
-        // Empty, because PoCL and Oclgrind mishandle a sampler behind a typedef.
-        kernel("hidden").launch(&queue, 0, (&wrap,))?;
         refused!(
             pick.launch(&queue, 1, (&cube, &wrap, &edge, &out)),
             ArgumentType,

@@ -312,6 +312,19 @@ fn the_working_folder_is_searched_last() -> Outcome {
             assert_eq!(stored(&UNCACHED, &program)?, 321);
         }
     }
+    if cfg!(unix) && !is_remote() {
+        fs::write(
+            "../src/k.cl",
+            format!("#define NAME \"conf.h\"\n#include NAME\n#define VALUE CONF\n{STORE}"),
+        )?;
+        assert_eq!(
+            stored(
+                &UNCACHED,
+                &UNCACHED.program_from_file("../src/k.cl").build()?
+            )?,
+            1
+        );
+    }
     Ok(())
 }
 

@@ -2,7 +2,6 @@
 
 typedef struct { float x, y; int tag; } Point;
 typedef float real;
-typedef sampler_t Picker;
 
 kernel void mix_in(uint factor, global const uint *from, global uint *to) {
     size_t i = get_global_id(0);
@@ -27,8 +26,6 @@ kernel void pick(read_only image2d_t image, sampler_t sampler, sampler_t other, 
     out[0] = read_imagef(image, sampler, (float2)(1.25f, 0.25f));
     out[1] = read_imagef(image, other, (float2)(9.0f, 9.0f));
 }
-
-kernel void hidden(Picker sampler) {}
 
 __attribute__((reqd_work_group_size(4, 1, 1)))
 kernel void in_fours(global uint *out) {

@@ -143,13 +143,14 @@ fn wrong_arguments_are_named() -> Outcome {
         );
         mix_in.launch(&queue, 1, (1u32, &words, &words))?;
 
+        let points = queue.zeros::<Point>(2)?;
         let (point, local) = (Point(0.0, 0.0, 0), Local::<f32>::new(1));
         refused!(
             values.launch(
                 &queue,
                 0,
                 (
-                    &floats, point, 1f32, [0; 4], [0; 4], 0i8, 0u64, &floats, local
+                    &points, point, 1f32, [0; 4], [0; 4], 0i8, 0u64, &floats, local
                 )
             ),
             ArgumentType,
@@ -160,7 +161,7 @@ fn wrong_arguments_are_named() -> Outcome {
                 &queue,
                 0,
                 (
-                    &floats, point, 1f32, [0f32; 4], [0; 3], 0i8, 0u64, &floats, local
+                    &points, point, 1f32, [0f32; 4], [0; 3], 0i8, 0u64, &floats, local
                 )
             ),
             ArgumentType,
@@ -171,7 +172,7 @@ fn wrong_arguments_are_named() -> Outcome {
                 &queue,
                 0,
                 (
-                    &floats, point, 1f32, [0f32; 4], [0; 4], 0i8, 0u64, &floats, &floats
+                    &points, point, 1f32, [0f32; 4], [0; 4], 0i8, 0u64, &floats, &floats
                 )
             ),
             ArgumentType,
@@ -179,7 +180,7 @@ fn wrong_arguments_are_named() -> Outcome {
         );
         for len in [DEVICE.local_memory()? as usize / 4 + 1, usize::MAX] {
             let args = (
-                &floats,
+                &points,
                 point,
                 1f32,
                 [0f32; 4],
@@ -207,7 +208,7 @@ fn pointers_take_what_could_be_right() -> Outcome {
             &queue,
             0,
             (
-                &floats.cast::<Point>()?,
+                &floats.cast::<[f32; 2]>()?,
                 &floats.cast::<[f32; 4]>()?,
                 &floats,
             ),
@@ -216,6 +217,11 @@ fn pointers_take_what_could_be_right() -> Outcome {
             pointers.launch(&queue, 0, (&floats, &floats.cast::<[f32; 3]>()?, &bytes)),
             ArgumentType,
             "float3*"
+        );
+        refused!(
+            pointers.launch(&queue, 0, (&floats.cast::<Point>()?, &floats, &bytes)),
+            ArgumentType,
+            "float4*"
         );
         refused!(
             pointers.launch(&queue, 0, (&bytes, &floats, &bytes)),

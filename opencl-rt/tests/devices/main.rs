@@ -15,6 +15,7 @@ mod includes;
 mod kernels;
 mod lend;
 mod lifetimes;
+mod limits;
 mod maps;
 mod model;
 mod named_types;

@@ -13,6 +13,9 @@ const TYPES: &str = "
     typedef struct { float x, y, z; } Point;
     struct Pair { short a, b, c; };
     enum Mode { OFF, ON };
+    typedef float3 place;
+    typedef signed char letter;
+    struct Span { int start, end; };
     typedef struct Hidden Opaque;
 
     kernel void a_real(real v) {}
@@ -26,6 +29,11 @@ const TYPES: &str = "
     kernel void rows(global row *v) {}
     kernel void counts(global count *v) {}
     kernel void points(global Point *v) {}
+    kernel void places(global place *v) {}
+    kernel void modes(global enum Mode *v) {}
+    kernel void spans(global const struct Span *v) {}
+    kernel void grids(global float (*v)[2][2]) {}
+    kernel void texts(global letter *v) {}
     kernel void opaques(global Opaque *v) {}
     kernel void tile(local real *v) {}
     kernel void scale(real by, global real *v) { *v *= by; }
@@ -55,39 +63,49 @@ fn judge(program: &Program) -> Outcome {
     let (floats, doubles, bytes, longs, pairs, vectors) =
         (&floats, &doubles, &bytes, &longs, &pairs, &vectors);
     type Args<'a> = &'a [&'a dyn Arg];
-    let cases: [(&str, Args, Args); 13] = [
-        ("rows", &[&floats], &[&doubles]),
+    let (triples, ints, couples) = (
+        &floats.cast::<[f32; 3]>()?,
+        &floats.cast::<i32>()?,
+        &floats.cast::<[f32; 2]>()?,
+    );
+    let cases: [(&str, Args, Args); 18] = [
+        ("rows", &[&floats, &vectors], &[&doubles, &triples]),
         (
             "a_real",
-            &[&1f32, &1u32, &Metres(1.0)],
-            &[&1f64, &2i32, &1u64, &1u16],
+            &[&1f32, &Metres(1.0)],
+            &[&3u32, &1f64, &2i32, &1u64, &1u16],
         ),
-        ("a_count", &[&1i32, &1u32], &[&1f32, &1i64]),
+        ("a_count", &[&1i32], &[&1u32, &1f32, &1i64]),
         (
             "a_quad",
-            &[&[1f32; 4], &cl_float4 { s: [1.0; 4] }, &[1u32; 4]],
-            &[&[1i32; 4], &[1f64; 2], &[1f32; 3]],
+            &[&[1f32; 4], &cl_float4 { s: [1.0; 4] }],
+            &[&[1u32; 4], &[1i32; 4], &[1f64; 2], &[1f32; 3]],
         ),
         ("a_point", &[&[1f32; 3], &[1i32; 3]], &[&1u64, &[1f32; 4]]),
         ("a_pair", &[&[1i16; 3]], &[&1i32]),
         ("a_mode", &[&1i32, &1u32], &[&1f32, &1u8]),
         (
             "reals",
-            &[&floats, &vectors, &bytes, &longs],
-            &[&doubles, &pairs],
+            &[&floats, &vectors, &triples],
+            &[&doubles, &pairs, &bytes, &longs],
         ),
-        ("quads", &[&floats, &vectors, &bytes], &[&doubles]),
-        ("counts", &[&bytes, &longs, &floats], &[]),
-        ("points", &[&floats, &doubles, &bytes], &[]),
+        ("quads", &[&floats, &vectors], &[&doubles, &bytes, &triples]),
+        ("places", &[&floats, &vectors], &[&triples]),
+        ("counts", &[&ints], &[&bytes, &longs, &floats]),
+        ("modes", &[&ints], &[&bytes, &floats]),
+        (
+            "points",
+            &[&triples],
+            &[&floats, &doubles, &bytes, &vectors],
+        ),
+        ("spans", &[&couples, &longs], &[&triples, &floats]),
+        ("grids", &[&floats, &vectors], &[&triples]),
         ("opaques", &[&floats], &[]),
+        ("texts", &[&bytes], &[&ints]),
         (
             "tile",
-            &[
-                &Local::<f32>::new(1),
-                &Local::<f64>::new(1),
-                &Local::<u8>::new(4),
-            ],
-            &[],
+            &[&Local::<f32>::new(1)],
+            &[&Local::<f64>::new(1), &Local::<u8>::new(4)],
         ),
     ];
     for (kernel, good, bad) in cases {
@@ -109,7 +127,12 @@ fn judge(program: &Program) -> Outcome {
             "real by /* float */",
             "i32"
         );
-        scale.launch(&queue, 1, (3f32.to_bits(), bytes))?;
+        refused!(
+            scale.launch(&queue, 1, (3f32, bytes)),
+            ArgumentType,
+            "`cast` the buffer"
+        );
+        scale.launch(&queue, 1, (3f32, &bytes.cast::<f32>()?))?;
     }
     assert_eq!(queue.download(floats)?[..2], [6.0, 2.0]);
     Ok(())
@@ -147,8 +170,13 @@ fn one_name_can_mean_two_types_in_a_linked_program() -> Outcome {
     if lacks(Capability::Double) {
         return Ok(());
     }
+    // Both objects mention the kernel `shared`, as they would through a header.
     let object = |real: &str| {
-        let source = format!("typedef {real} real; kernel void in_{real}(global real *v) {{}}");
+        let body = if real == "float" { "{}" } else { ";" };
+        let source = format!(
+            "typedef {real} real; kernel void in_{real}(global real *v) {{}}
+             typedef float narrow; kernel void shared(global narrow *v) {body}"
+        );
         CONTEXT.program(source).compile()
     };
     let (program, queue) = (
@@ -163,8 +191,8 @@ fn one_name_can_mean_two_types_in_a_linked_program() -> Outcome {
         ]
     };
     assert_eq!(
-        [verdicts("in_float"), verdicts("in_double")],
-        [[true, false], [false, true]]
+        ["in_float", "in_double", "shared"].map(verdicts),
+        [[true, false], [false, true], [true, false]]
     );
     Ok(())
 }

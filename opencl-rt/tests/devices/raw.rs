@@ -37,7 +37,7 @@ fn handles_make_the_round_trip() -> Outcome {
             Program::from_raw(&context, retained!(Program, program))?
                 .kernel_names()?
                 .len(),
-            8
+            7
         );
 
         original.launch(&queue, 1, (2u32, &buffer, &buffer))?;
@@ -154,5 +154,63 @@ fn sharing_with_opengl_needs_the_extension_and_a_shared_object() -> Outcome {
             "OpenGL"
         );
     }
+    Ok(())
+}
+
+/// Doubles the elements as vectors, which need their alignment.
+const TWICE: &str = "kernel void twice(global uint4 *v) { v[get_global_id(0)] *= 2; }";
+
+#[test]
+fn a_buffer_over_unaligned_host_memory_works() -> Outcome {
+    let mut host = Vec::from_iter(0..20_001u32);
+    let (queue, mut twice) = (queue(), CONTEXT.program(TWICE).build()?.kernel("twice")?);
+    // SAFETY: the vector outlives the buffer and its commands, and is not used meanwhile.
+    let mut buffer = unsafe {
+        let context = api::Context::retain_raw(CONTEXT.as_raw())?;
+        let (flags, start) = (api::MemFlags::USE_HOST_PTR, host[1..].as_mut_ptr().cast());
+        let mem = api::create_buffer_unchecked(&context, flags, 80_000, start)?;
+        Buffer::<u32>::from_raw(&CONTEXT, mem.into_raw())?
+    };
+    for _ in 0..2 {
+        // SAFETY: there is a vector per work-item.
+        unsafe { twice.launch(&queue, 5000, (&mut buffer,))? };
+    }
+    #[cfg(feature = "algorithms")]
+    assert_eq!(
+        opencl_rt::algorithms::sum(&queue, &buffer)?,
+        4 * 200_010_000
+    );
+    assert!(
+        queue
+            .download(&buffer)?
+            .into_iter()
+            .eq((1..=20_000).map(|at| 4 * at))
+    );
+    Ok(())
+}
+
+#[test]
+fn a_slice_of_an_adopted_sub_buffer_is_an_argument() -> Outcome {
+    let (queue, mut twice) = (queue(), CONTEXT.program(TWICE).build()?.kernel("twice")?);
+    let parent = queue.upload(&[1u32; 4096])?;
+    // SAFETY: the parent is not used while the adopted part is. There is a vector per work-item.
+    unsafe {
+        let part = parent.sub_buffer(1024..3072)?;
+        let mut part = Buffer::<u32>::from_raw(&CONTEXT, retained!(Mem, part))?;
+        twice.launch(&queue, 2, (&mut part.slice_mut(..10)?,))?;
+        twice.launch(&queue, 1, (&mut part.slice_mut(1024..)?,))?;
+        twice.launch(&queue, 1, (&mut part,))?;
+        refused!(
+            part.sub_buffer(..10),
+            InvalidInput,
+            "adopted as a sub-buffer"
+        );
+        queue.finish()?;
+    }
+    let found = queue.download(&parent)?;
+    assert_eq!(
+        [1023, 1024, 1031, 1032, 2051, 2052].map(|at| found[at]),
+        [1, 4, 2, 1, 2, 1]
+    );
     Ok(())
 }

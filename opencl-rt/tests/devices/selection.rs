@@ -153,3 +153,26 @@ fn devices_of_two_kinds_hand_a_buffer_over() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn a_device_is_found_by_its_position_and_its_address() -> Outcome {
+    let platform = DEVICE.platform()?;
+    let (name, devices) = (platform.name()?, platform.devices()?);
+    for (position, device) in devices.iter().enumerate() {
+        assert_eq!(Device::find(&format!("{name}:{position}"))?, *device);
+    }
+    refused!(Device::find(&format!("{name}:{}", devices.len())), NoDevice);
+    refused!(Device::find("ffff:ff:1f.7"), NoDevice);
+    if let Ok(pci) = DEVICE.info(info::DEVICE_PCI_BUS_INFO_KHR) {
+        let address = format!(
+            "{:08X}:{:02X}:{:02X}.{}",
+            pci.pci_domain, pci.pci_bus, pci.pci_device, pci.pci_function
+        );
+        assert_eq!(Device::find(&address)?, *DEVICE);
+    }
+    if let Ok(uuid) = DEVICE.info(info::DEVICE_UUID_KHR) {
+        let pattern = format!("GPU-{:032x}", u128::from_be_bytes(uuid));
+        assert_eq!(Device::find(&pattern)?.info(info::DEVICE_UUID_KHR)?, uuid);
+    }
+    Ok(())
+}

@@ -248,3 +248,35 @@ fn elements_are_read_written_moved_and_added() -> Outcome {
     }
     Ok(())
 }
+
+/// Three rows in four are unaligned, and so read through the whole matrix, between the others' parts.
+#[test]
+fn launches_on_many_rows_keep_their_order_on_two_queues() -> Outcome {
+    let context = builder().build()?;
+    let (queues, width) = (
+        [context.queue()?, context.queue()?],
+        crate::buffers::alignment() * 5 / 4,
+    );
+    let mut mix_in = context
+        .program(crate::support::SOURCE)
+        .build()?
+        .kernel("mix_in")?;
+    let mut matrix = queues[0].zeros::<u32>(300 * width)?;
+    let totals = [queues[0].zeros::<u32>(1)?, queues[1].zeros::<u32>(1)?];
+    for value in [1, 1000] {
+        queues[1].fill(&mut matrix, value)?;
+        for (index, row) in matrix.chunks(width)?.enumerate() {
+            // Long runs of aligned rows leave many parts for the next unaligned one.
+            if index % 4 == 0 || index > 290 {
+                let side = index % 3 % 2;
+                // SAFETY: one work-item touches one element of each.
+                unsafe { mix_in.launch(&queues[side], 1, (1u32, &row, &totals[side]))? };
+            }
+        }
+    }
+    assert_eq!(
+        queues[0].read_at(&totals[0], 0)? + queues[0].read_at(&totals[1], 0)?,
+        82 * 1001
+    );
+    Ok(())
+}

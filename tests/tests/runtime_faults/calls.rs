@@ -97,3 +97,40 @@ fn the_pool_gives_memory_back_before_an_allocation_fails() -> Result<()> {
     }
     Ok(())
 }
+
+/// NVIDIA's fault is forced.
+#[test]
+fn a_blocking_transfer_waits_for_a_marker_where_it_would_stall_other_queues()
+-> opencl_rt::Result<()> {
+    use opencl_rt::sys::api::__private::{Fault, with_fault};
+    let session = Session::start();
+    // Only a discrete GPU gets a blocking call on a busy queue.
+    session.hook(
+        |call| match call.get("param_name").map(|name| name as u32) {
+            Some(sys::CL_DEVICE_TYPE) => Some(call.reply(&sys::CL_DEVICE_TYPE_GPU.to_ne_bytes())),
+            Some(sys::CL_DEVICE_HOST_UNIFIED_MEMORY) => Some(call.reply(&[0; 4])),
+            _ => None,
+        },
+    );
+    let builder = builder()?;
+    // SAFETY: the workaround only waits.
+    let context =
+        unsafe { with_fault(Fault::BlockingTransferStallsOtherQueues, || builder.build()) }?;
+    let queue = context.queue()?;
+    let mut buffer = queue.zeros::<i32>(1)?;
+    let mut waits = |is_busy| {
+        if is_busy {
+            queue.fill(&mut buffer, 7).unwrap();
+        }
+        session.take_calls();
+        assert_eq!(queue.download(&buffer).unwrap(), [7]);
+        let calls = session.take_calls().into_iter();
+        calls
+            .take_while(|name| *name != "clEnqueueReadBuffer")
+            .any(|name| name == "clWaitForEvents")
+    };
+    assert!(!waits(true), "no other queue could stall");
+    let _other = context.queue()?;
+    assert_eq!([waits(true), waits(false)], [true, false]);
+    Ok(())
+}

@@ -6,6 +6,7 @@ mod calls;
 mod failed_commands;
 mod graphics;
 mod objects;
+mod selection;
 mod sweeps;
 mod trace;
 

@@ -208,6 +208,44 @@ fn a_typedef_cannot_pass_for_a_type_that_the_language_lacks() {
 }
 
 #[test]
+fn a_compiler_without_a_built_in_does_not_get_a_correct_struct_blamed() {
+    for name in [
+        "__builtin_classify_type",
+        "__builtin_offsetof",
+        "__builtin_types_compatible_p",
+    ] {
+        let lacking = format!("#define {name} no_such_built_in\ntypedef float real");
+        refused!(
+            edited("typedef float real", &lacking),
+            DeclarationMismatch,
+            &format!("lacks `{name}`")
+        );
+    }
+}
+
+#[test]
+fn a_typed_program_judges_typedefs_in_a_launch_by_name() -> Outcome {
+    let (queue, kernels) = (queue(), edited("* factor", "* factor")?);
+    let (bodies, floats) = (queue.zeros::<Body>(1)?, queue.zeros::<f32>(8)?);
+    let mut scale = kernels.program().kernel("scale")?;
+    // SAFETY: the launches are empty.
+    unsafe {
+        scale.launch(&queue, 0, (&bodies, &bodies, 1f32, 0u32))?;
+        refused!(
+            scale.launch(&queue, 0, (&bodies, &bodies, 1u32, 0u32)),
+            ArgumentType,
+            "/* float */"
+        );
+        refused!(
+            scale.launch(&queue, 0, (&floats, &bodies, 1f32, 0u32)),
+            ArgumentType,
+            "/* 32 bytes */"
+        );
+    }
+    Ok(())
+}
+
+#[test]
 fn defines_given_at_load_replace_the_generated_ones() -> Outcome {
     let queue = queue();
     let kernels = shapes::Kernels::with_options(&CONTEXT, |program| {

@@ -33,6 +33,9 @@ pub enum Fault {
     /// With `-cl-kernel-arg-info`, a program that has a kernel without parameters fails to build.
     /// The runtime builds such a program without the option.
     ArgInfoBreaksKernelWithoutParameters,
+    /// While a blocking transfer waits for the commands before it, the launches of other queues wait
+    /// too. The runtime first waits for a marker.
+    BlockingTransferStallsOtherQueues,
     /// The compiler runs on another machine, and gets neither a program's headers nor the files
     /// that it includes. The runtime never leaves an include to it.
     CompilesElsewhere,
@@ -44,9 +47,14 @@ pub enum Fault {
     /// The process crashes if it exits while a driver thread still compiles a launched kernel. The
     /// runtime lets that work end first.
     CrashesAtExitWhileCompiling,
+    /// The process crashes if it exits while a command runs. The runtime lets commands end first.
+    CrashesAtExitWhileRunning,
     /// Building a library makes no executable of it, and asking for its binary then crashes. We
     /// skip that build.
     CrashesOnBinaryOfBuiltLibrary,
+    /// A launch ends the process if it has 2^32 work-groups, or if a work-group's private memory does
+    /// not fit a worker's stack. The runtime refuses the first, and chooses small work-groups.
+    CrashesOnLargeLaunch,
     /// A build crashes on a word that is neither an option nor its operand. We refuse such options.
     CrashesOnStrayOption,
     /// Freeing a sub-buffer crashes if a newer one overlaps it, and both have been used. The runtime
@@ -94,6 +102,9 @@ pub enum Fault {
     IgnoresOffsetOfArgument,
     /// A new image takes its data as tightly packed, whatever the pitches say. We pack it first.
     IgnoresPitchesOfNewImage,
+    /// The optimiser turns code such as a rotation into functions that the device cannot run. The
+    /// runtime builds such a program again without optimisation.
+    LacksIntrinsicsOfItsOptimiser,
     /// A command that has run stays `CL_SUBMITTED` for a while, even after a wait for a later one.
     /// We wait for such a command when its status is asked for.
     LeavesEndedCommandsSubmitted,
@@ -119,6 +130,9 @@ pub enum Fault {
     MakesUpProfilingTimes,
     /// Commands on a 1D image over a buffer count bytes instead of pixels. We refuse them.
     MisreadsImageOfBuffer,
+    /// A sampler whose parameter's type is a typedef gives a crash or wrong pixels. The runtime
+    /// refuses that launch.
+    MisreadsSamplerTypedef,
     /// A copy between a buffer and an array of 1D images goes wrong. The runtime copies through
     /// host memory.
     NoCopyBetweenBufferAndImageArray,
@@ -147,8 +161,17 @@ pub enum Fault {
     /// Commands run inside a flush, a finish or a wait, on the calling thread. The runtime treats a
     /// flush as a blocking call.
     RunsCommandsInFlush,
+    /// A kernel gets the host pointer of `CL_MEM_USE_HOST_PTR` however it is aligned, and crashes on
+    /// a vector. The runtime passes a copy.
+    RunsOnUnalignedHostPointer,
+    /// Programs with the same source and options share their program-scope variables. The runtime
+    /// gives each an option of its own.
+    SharesVariablesOfEqualPrograms,
     /// Another machine's CPU looks like the host's. The runtime takes no device for the host's CPU.
     ShowsRemoteCpuAsLocal,
+    /// A buffer's commands get slower with each unaligned place at which a sub-buffer has ended. The
+    /// runtime passes a small slice with such an end as a copy.
+    SlowsWithUnalignedSubBufferEnds,
 }
 
 const INTEL_CPU: &str = "Intel(R) OpenCL";
@@ -163,6 +186,8 @@ const RUSTICL: &str = "rusticl";
 const MESA_25: Version = Version::new(25, 0, 0);
 /// For a guard that was tried on 22.3, and could make later releases block where they should not.
 const MESA_23: Version = Version::new(23, 0, 0);
+/// The oldest PoCL in which we have seen program-scope variables work.
+const POCL_6: Version = Version::new(6, 0, 0);
 /// The release in which sub-buffers were written anew.
 const POCL_7: Version = Version::new(7, 0, 0);
 
@@ -178,10 +203,12 @@ enum Versions {
 /// The platform's name, the driver's own versions, and the fault.
 #[rustfmt::skip]
 const TABLE: &[(&str, Versions, Fault)] = &[
+    (INTEL_CPU, Versions::All, Fault::CrashesAtExitWhileRunning),
     (INTEL_CPU, Versions::All, Fault::CrashesOnBinaryOfBuiltLibrary),
     (INTEL_CPU, Versions::All, Fault::HangsFreeingOutOfOrderQueue),
     (NVIDIA, Versions::All, Fault::AbortsOnLinkOfExecutable),
     (NVIDIA, Versions::All, Fault::ArgInfoBreaksKernelWithoutParameters),
+    (NVIDIA, Versions::All, Fault::BlockingTransferStallsOtherQueues),
     (NVIDIA, Versions::All, Fault::CorruptsHeapOnLongKernelName),
     (NVIDIA, Versions::All, Fault::CrashesOnSubBufferRelease),
     (NVIDIA, Versions::All, Fault::DamagesSubBuffersOnSharedQueue),
@@ -191,8 +218,10 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (OCLGRIND, Versions::All, Fault::CrashesOnStrayOption),
     (OCLGRIND, Versions::All, Fault::FreesContextInUse),
     (OCLGRIND, Versions::All, Fault::IgnoresPitchesOfNewImage),
+    (OCLGRIND, Versions::All, Fault::LacksIntrinsicsOfItsOptimiser),
     (OCLGRIND, Versions::All, Fault::ListsBrokenKernels),
     (OCLGRIND, Versions::All, Fault::LogIgnoresLineDirectives),
+    (OCLGRIND, Versions::All, Fault::MisreadsSamplerTypedef),
     (OCLGRIND, Versions::All, Fault::NotThreadSafe),
     (OCLGRIND, Versions::All, Fault::QuotesSourceByLineNumber),
     (OCLGRIND, Versions::All, Fault::RunsCommandsInFlush),
@@ -202,6 +231,7 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (POCL, Versions::All, Fault::AbortsOnWaitForEvents),
     (POCL, Versions::All, Fault::AbortsWhenAllocationFails),
     (POCL, Versions::All, Fault::CrashesAtExitWhileCompiling),
+    (POCL, Versions::All, Fault::CrashesOnLargeLaunch),
     (POCL, Versions::Before(POCL_7), Fault::CrashesOnSubBufferCopy),
     (POCL, Versions::Since(POCL_7), Fault::FreesHiddenSubBuffersInUse),
     (POCL, Versions::All, Fault::FreesSubDeviceInUse),
@@ -210,9 +240,13 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (POCL, Versions::All, Fault::LinkReportsOnlyToCallback),
     (POCL, Versions::All, Fault::ListsSubDeviceAsRoot),
     (POCL, Versions::All, Fault::LosesCommandsAcrossDeviceKinds),
+    (POCL, Versions::All, Fault::MisreadsSamplerTypedef),
     (POCL, Versions::All, Fault::NoQuotesInOptions),
     (POCL, Versions::Since(POCL_7), Fault::RacesOnSubBufferList),
     (POCL, Versions::All, Fault::ReordersNativeKernelBuffers),
+    (POCL, Versions::All, Fault::RunsOnUnalignedHostPointer),
+    (POCL, Versions::Before(POCL_6), Fault::SharesVariablesOfEqualPrograms),
+    (POCL, Versions::Since(POCL_7), Fault::SlowsWithUnalignedSubBufferEnds),
     (POCL_REMOTE, Versions::All, Fault::CompilesElsewhere),
     (POCL_REMOTE, Versions::All, Fault::FillsOnlyFirstLayer),
     (POCL_REMOTE, Versions::All, Fault::HangsWhenDeviceIsLost),
@@ -239,7 +273,7 @@ thread_local! {
 
 /// A set of faults. The default is the empty set.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Faults(u64);
+pub struct Faults(u128);
 
 impl Faults {
     /// Whether `fault` is in the set.

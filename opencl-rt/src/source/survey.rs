@@ -1,0 +1,112 @@
+//! What a program may declare, as far as its tokens show. An answer errs towards "yes".
+
+use super::lex::is_word;
+
+/// An array of this many elements or fewer is small, whatever their type.
+const SMALL_ARRAY: usize = 256;
+
+/// Whether `code` may have a variable that outlives a launch: one at program scope, or a `static` one.
+pub(crate) fn may_have_variables(code: &str) -> bool {
+    let in_macro =
+        |line: &str| line.contains(';') && tokens(line).iter().any(|token| is_lasting(token));
+    let (macros, rest): (Vec<_>, Vec<_>) = code
+        .lines()
+        .partition(|line| line.trim_start().starts_with('#'));
+    let rest = rest.join("\n");
+    // The tokens of the current statement that are in no brackets, and the opening brackets.
+    let (mut statement, mut depth) = (Vec::new(), 0usize);
+    for token in tokens(&rest) {
+        match token {
+            "static" if depth > 0 => return true,
+            ")" | "]" | "}" => depth = depth.saturating_sub(1),
+            // A function's body ends its statement.
+            "{" if depth == 0
+                && statement.last() == Some(&"(")
+                && !statement.contains(&"typedef") =>
+            {
+                statement.clear()
+            }
+            ";" if depth == 0 && declares_variable(&statement) => return true,
+            ";" if depth == 0 => statement.clear(),
+            _ if depth == 0 => statement.push(token),
+            _ => {}
+        }
+        depth += usize::from(matches!(token, "(" | "[" | "{"));
+    }
+    macros.into_iter().any(in_macro)
+}
+
+fn is_lasting(token: &str) -> bool {
+    matches!(token, "static" | "global" | "__global")
+}
+
+fn declares_variable(statement: &[&str]) -> bool {
+    let has = |wanted: &[&str]| statement.iter().any(|token| wanted.contains(token));
+    let is_type_or_function = match statement {
+        [] | ["struct" | "union" | "enum", _] | [.., "{"] => true,
+        [_, .., name, "("] => *name != "__attribute__",
+        _ => false,
+    };
+    let is_constant = has(&["constant", "__constant", "sampler_t"]) && !has(&["*"]);
+    !has(&["typedef"]) && !is_constant && (has(&["="]) || !is_type_or_function)
+}
+
+/// Whether `code` may declare a large array in private memory.
+pub(crate) fn may_have_large_arrays(code: &str) -> bool {
+    code.split([';', '{', '}']).any(|statement| {
+        let tokens = tokens(statement);
+        let is_shared =
+            |token: &&str| matches!(token.trim_start_matches('_'), "local" | "constant");
+        // In parentheses, `a, b[i]` are arguments.
+        let end = tokens
+            .iter()
+            .position(|token| *token == "(")
+            .unwrap_or(tokens.len());
+        let declares_large = |at: usize| match &tokens[at..] {
+            ["return" | "else" | "do", ..] => false,
+            [before, name, "[", rest @ ..] if name.starts_with(is_word) => {
+                let is_declared = before.starts_with(is_word) || *before == "," && at < end;
+                is_declared && !is_small(rest)
+            }
+            _ => false,
+        };
+        (0..tokens.len()).any(declares_large) && !tokens[..end].iter().any(is_shared)
+    })
+}
+
+/// `tokens` follow the `[` of an array's declaration.
+fn is_small(tokens: &[&str]) -> bool {
+    match tokens {
+        [_, "]", "[", ..] => false,
+        [length, "]", ..] => length
+            .parse()
+            .is_ok_and(|length: usize| length <= SMALL_ARRAY),
+        // The initialiser spells each element out.
+        other => other.first() == Some(&"]"),
+    }
+}
+
+/// Words, and each other character but white space, outside strings and characters.
+fn tokens(code: &str) -> Vec<&str> {
+    let (mut tokens, mut rest) = (Vec::new(), code.trim_start());
+    while let Some(first) = rest.chars().next() {
+        let mut is_escaped = true;
+        let ends_literal = |c: char| {
+            let is_end = c == '\n' || c == first && !is_escaped;
+            is_escaped = c == '\\' && !is_escaped;
+            is_end
+        };
+        let len = match first {
+            '"' | '\'' => rest.find(ends_literal).map(|end| end + 1),
+            _ if is_word(first) => rest.find(|c| !is_word(c)),
+            _ => Some(first.len_utf8()),
+        };
+        let (token, after) = rest.split_at(len.unwrap_or(rest.len()));
+        tokens.push(token);
+        rest = after.trim_start();
+    }
+    tokens
+}
+
+#[cfg(test)]
+mod tests;

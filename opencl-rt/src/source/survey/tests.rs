@@ -1,0 +1,39 @@
+use super::*;
+
+#[test]
+fn variables_that_outlive_a_launch_are_seen() {
+    for code in [
+        "global int count;",
+        "int count;",
+        "int f(int x) { return x; }\nfloat table[2] = {1, 2};",
+        "struct Pair { int a, b; } pair;",
+        "constant int *global pointer;",
+        "global int count __attribute__((aligned(8)));",
+        "kernel void k() { static global int count; }",
+        "#define DECLARE(name) global int name;\nDECLARE(count)\nkernel void k() {}",
+        "#define DECLARE(name) int name\nDECLARE(count);",
+        "char *text = \"{\";",
+    ] {
+        assert!(may_have_variables(code), "{code}");
+    }
+    let without = "#pragma OPENCL EXTENSION all : enable\n#define N 4\n\
+        typedef struct { global int *p; } Node; struct Later; enum Mode { OFF = 1 };\n\
+        constant int table[N] = {1}; const sampler_t how = 0; static int twice(int x);\n\
+        kernel __attribute__((vec_type_hint(int))) void k(global int *v) { int a = '}'; int b; };";
+    assert!(!may_have_variables(without));
+}
+
+#[test]
+fn large_private_arrays_are_seen() {
+    for code in [
+        "uint h[512];",
+        "float4 a, h[N];",
+        "int m[64][64];",
+        "for (;;) { Bin h[2 * N] = {0}; }",
+    ] {
+        assert!(may_have_large_arrays(code), "{code}");
+    }
+    let without = "constant int t[N] = {1}; kernel void k(global int *v) { local int s[N]; int a[4], b[] = {1};\n\
+        if (v[0]) v[1] = max(a[i], v[i]); else v[i] = 2 * v[j]; return v[i]; }";
+    assert!(!may_have_large_arrays(without));
+}
