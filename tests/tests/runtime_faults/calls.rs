@@ -1,7 +1,7 @@
 //! Which driver calls the fast paths make.
 
 use opencl_rt::sys::CL_MEM_OBJECT_ALLOCATION_FAILURE;
-use opencl_rt::{Error, FastPath, Result};
+use opencl_rt::{Error, FastPath, Result, sys};
 use opencl_rt_tests::layer::Session;
 
 use crate::{SOURCE, builder};
@@ -100,8 +100,7 @@ fn the_pool_gives_memory_back_before_an_allocation_fails() -> Result<()> {
 
 /// NVIDIA's fault is forced.
 #[test]
-fn a_blocking_transfer_waits_for_a_marker_where_it_would_stall_other_queues()
--> opencl_rt::Result<()> {
+fn a_blocking_transfer_waits_for_a_marker_where_it_would_stall_other_queues() -> Result<()> {
     use opencl_rt::sys::api::__private::{Fault, with_fault};
     let session = Session::start();
     // Only a discrete GPU gets a blocking call on a busy queue.

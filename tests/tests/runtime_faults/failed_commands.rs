@@ -93,7 +93,7 @@ fn a_future_ends_although_its_callback_never_comes() -> Result<()> {
         session.hook(move |call| match call.name {
             "clSetEventCallback" => Some(0),
             "clGetEventInfo"
-                if call.arg("param_name") == CL_EVENT_COMMAND_EXECUTION_STATUS.into() =>
+                if call.arg("param_name") == u64::from(CL_EVENT_COMMAND_EXECUTION_STATUS) =>
             {
                 Some(
                     call.reply(

@@ -170,7 +170,7 @@ fn an_odd_reply_to_any_query_never_panics() {
                 // The reply for binaries is a list of the caller's own pointers.
                 let is_query = call
                     .get("param_name")
-                    .is_some_and(|name| name != CL_PROGRAM_BINARIES.into());
+                    .is_some_and(|name| name != u64::from(CL_PROGRAM_BINARIES));
                 // No number has this size, and it is neither UTF-8 nor terminated.
                 (is_query && count.fetch_add(1, Relaxed) == number).then(|| call.reply(&[0xFF; 3]))
             });
