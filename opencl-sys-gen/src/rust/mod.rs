@@ -1,5 +1,6 @@
 //! Rust's syntax, for the stages that read it in annotations or write it. Nothing here knows OpenCL.
 
+mod depth;
 mod exports;
 mod items;
 mod modules;
@@ -8,6 +9,7 @@ mod spelling;
 mod surface;
 mod tokens;
 
+pub(crate) use depth::punct;
 pub(crate) use exports::{Definition, Exports};
 pub(crate) use items::{defined_name, exported_names, head, leaves};
 pub(crate) use modules::{Module, module_of, modules};
@@ -15,4 +17,4 @@ pub(crate) use spelling::{
     Prefix, ident, is_reserved, rust_type, signature, spell, spell_signature,
 };
 pub(crate) use surface::surface;
-pub(crate) use tokens::{Edit, apply, error_at, identifiers, parse_file, punct, tokens};
+pub(crate) use tokens::{Edit, apply, error_at, identifiers, parse_file, tokens};

@@ -15,9 +15,13 @@ const KEYWORDS: &[&str] = &[
 /// The names of Rust's prelude that generated code uses.
 const PRELUDE: &[&str] = &["Default", "Err", "None", "Ok", "Option", "Some"];
 
+pub(super) fn is_keyword(name: &str) -> bool {
+    KEYWORDS.binary_search(&name).is_ok()
+}
+
 /// Whether `name` is a keyword, or a name that generated code needs.
 pub(crate) fn is_reserved(name: &str) -> bool {
-    KEYWORDS.binary_search(&name).is_ok() || PRELUDE.contains(&name)
+    is_keyword(name) || PRELUDE.contains(&name)
 }
 
 /// A C identifier in Rust. A reserved one gets a trailing underscore.

@@ -6,28 +6,12 @@ use std::ops::Range;
 
 use proc_macro2::{LexError, Span, TokenStream, TokenTree};
 
+use super::depth;
 use crate::error::{Error, Result};
 
-/// Far above any real annotation. Parsers recurse, and their stack is not endless.
-const MAX_NESTING: usize = 32;
-
-/// Splits text into tokens.
+/// Splits text into tokens, which are shallow enough for any parser.
 pub(crate) fn tokens(file: &str, text: &str) -> Result<TokenStream> {
-    let mut depth = 0usize;
-    for letter in text.chars() {
-        match letter {
-            '(' | '[' | '{' => depth += 1,
-            ')' | ']' | '}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        if depth > MAX_NESTING {
-            return Err(Error::at(
-                file,
-                format!("nests deeper than {MAX_NESTING} brackets"),
-            ));
-        }
-    }
-    text.parse().map_err(|error: LexError| {
+    let tokens: TokenStream = text.parse().map_err(|error: LexError| {
         let line = text
             .lines()
             .nth(error.span().start().line.saturating_sub(1));
@@ -36,7 +20,9 @@ pub(crate) fn tokens(file: &str, text: &str) -> Result<TokenStream> {
             file,
             format!("`{line}` is not Rust: its brackets or quotes do not pair"),
         )
-    })
+    })?;
+    depth::check(tokens.clone()).map_err(|cause| Error::at(file, cause))?;
+    Ok(tokens)
 }
 
 pub(crate) fn parse_file(file: &str, text: &str) -> Result<syn::File> {
@@ -46,13 +32,6 @@ pub(crate) fn parse_file(file: &str, text: &str) -> Result<syn::File> {
 
 pub(crate) fn error_at(file: &str, at: Span, cause: impl Display) -> Error {
     Error::new(format!("{file}:{}: {cause}", at.start().line))
-}
-
-pub(crate) fn punct(token: &TokenTree) -> Option<char> {
-    match token {
-        TokenTree::Punct(punct) => Some(punct.as_char()),
-        _ => None,
-    }
 }
 
 /// Every identifier, at any depth.

@@ -151,3 +151,84 @@ fn a_mistake_names_the_overlay_and_the_nearest_name() {
         &["absent.toml: cannot be read"],
     );
 }
+
+/// Each way in which Rust nests: an expression's start, what repeats, its middle, and what closes each level.
+const NESTINGS: [[&str; 4]; 18] = [
+    ["x as ", "&", "u8", ""],
+    ["x as ", "*const ", "u8", ""],
+    ["x as ", "Vec<", "u8", ">"],
+    ["x as ", "Map<fn() -> u8, ", "u8", ">"],
+    ["x as ", "<", "u8", " as A>::B"],
+    ["x as ", "fn() -> ", "u8", ""],
+    ["", "!", "x", ""],
+    ["", "return ", "x", ""],
+    ["", "|a, b| ", "x", ""],
+    ["", "break 'a |a, b| ", "x", ""],
+    ["", "x = ", "x", ""],
+    ["_ = ", "{ 1 } + ", "x", ""],
+    ["", "if x {} else ", "{}", ""],
+    ["", "", "x", ".f()"],
+    ["", "", "x", " as u8"],
+    ["use ", "a::", "b;", ""],
+    ["", "(", "x", ")"],
+    ["", "(\")\", ", "x", ")"],
+];
+
+fn nested([start, open, middle, close]: [&str; 4], levels: usize) -> String {
+    [start, &open.repeat(levels), middle, &close.repeat(levels)].concat()
+}
+
+#[test]
+fn deep_rust_is_refused_wherever_it_stands() {
+    let in_function = |nesting| format!("fn f() {{ {} }}", nested(nesting, 10_000));
+    let (ty, value) = ("&".repeat(10_000) + "u8", "!".repeat(10_000) + "x");
+    let entry = |key: String| format!("[functions.clFlush]\nsafe = true\n{key}");
+    let toml = [
+        format!("info.cl_device_info.keys.CL_DEVICE_NAME = '{ty}'"),
+        format!("by_type.cl_bool = 'from({ty})'"),
+        entry(format!("params.command_queue = 'from({ty})'")),
+        entry(format!("returns = '{ty}'")),
+        entry(format!("checks = ['{value}']")),
+        entry(format!("before = ['{value};']")),
+        entry(format!("after = ['{value}']")),
+        entry(format!("on_error = '{value}'")),
+    ];
+    let rust = NESTINGS.map(|nesting| ("mine.rs", in_function(nesting)));
+    // No bracket holds too much, but each chain continues the one inside it.
+    let chains = format!(
+        "fn f() {{ {} }}",
+        nested(["", "(", "x", &format!("){}", "?".repeat(90))], 30)
+    );
+    let rust = rust.into_iter().chain([("mine.rs", chains)]);
+    for (name, text) in toml.map(|text| ("mine.toml", text)).into_iter().chain(rust) {
+        let (_folder, args) = overlays(&[(name, &text)]);
+        assert_refused(&[&args[0], &args[1]], &[name, " brackets"]);
+    }
+}
+
+#[test]
+fn rust_within_the_limits_is_read_however_long() {
+    // About the most levels of each nesting that the limits allow.
+    let levels = [
+        120, 40, 60, 20, 24, 40, 120, 120, 60, 30, 120, 60, 40, 60, 120, 120, 30, 30,
+    ];
+    let deep = NESTINGS.into_iter().zip(levels).enumerate();
+    let mut text = String::from_iter(deep.map(|(index, (nesting, levels))| {
+        format!("fn deep_{index}() {{ {} }}\n", nested(nesting, levels))
+    }));
+    text += &"/// A line :-(\n".repeat(500);
+    for (index, (around, each)) in [
+        ("let _ = [@];", "A | B, 1 << 3, -f::<u8>(), "),
+        ("match x { @ }", "A | B if a < b => &x, "),
+        ("@", "if x {} let _ = &x; "),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let body = around.replace('@', &each.repeat(500));
+        text += &format!("fn long_{index}() {{ {body} }}\n");
+    }
+    let (_folder, args) = overlays(&[("mine.rs", &text)]);
+    let files = generated(&[&args[0], &args[1]]);
+    assert!(files.values().any(|file| file.ends_with(text.as_bytes())));
+}
