@@ -22,7 +22,7 @@ const ALLOW: &str = "\
 const LOAD_ERROR: &str = "\
 Why the library cannot be opened, or else which function a call has found missing.
 
-Such a call reports `CL_INVALID_OPERATION` (-59) if it has a status, and else returns zero.";
+Such a call reports `CL_INVALID_OPERATION` (-59) if it has a status, and else panics.";
 
 /// What the file depends on.
 pub(crate) struct Base<'a> {

@@ -18,7 +18,10 @@ impl Emitter<'_> {
     fn function(&self, function: &Function, version: Version, body: TokenStream) -> TokenStream {
         let head = self.head_at(function, &summary(function), version);
         let safety = doc(if self.extends { LIBRARY_SAFETY } else { SAFETY });
-        let (name, abi) = (ident(&function.name), abi(function));
+        let name = ident(&function.name);
+        // A panic that leaves an `extern "C"` function would abort the process.
+        let panics = is_librarys(function) && !self.bindings.statuses.contains_key(&function.name);
+        let abi = if panics { "C-unwind" } else { abi(function) };
         let signature = signature(&function.signature);
         quote!(#head #safety #[inline] pub unsafe extern #abi fn #name #signature { #body })
     }
@@ -63,7 +66,7 @@ impl Emitter<'_> {
                 let errcode = ident(errcode);
                 quote!({ if !#errcode.is_null() { #errcode.write(#code); } core::mem::zeroed() })
             }
-            None => quote!(core::mem::zeroed()),
+            None => quote!(#module::#name.panic_as_missing()),
         };
         let body = quote!(unsafe {
             let __address = #module::#name.address();
@@ -200,9 +203,12 @@ fn function_docs(function: &Function) -> TokenStream {
     doc(&(summary(function) + &provenance(&function.origin)))
 }
 
+fn is_librarys(function: &Function) -> bool {
+    function.root && function.origin.added
+}
+
 fn abi(function: &Function) -> &'static str {
-    let is_librarys = function.root && function.origin.added;
-    if is_librarys { "C" } else { "system" }
+    if is_librarys(function) { "C" } else { "system" }
 }
 
 /// The function's pointer type, with its parts left to inference.

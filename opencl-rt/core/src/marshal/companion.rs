@@ -102,6 +102,14 @@ impl Symbol {
         }
     }
 
+    /// The last resort of a missing function that has no status: any result would be made up.
+    #[cold]
+    pub fn panic_as_missing(&self) -> ! {
+        let function = self.name.to_string_lossy();
+        let cause = self.found().as_ref().err().map_or("", String::as_str);
+        panic!("`{function}` cannot be called, and has no status to report that: {cause}")
+    }
+
     #[inline]
     fn found(&self) -> &Result<usize, String> {
         self.address.get_or_init(|| self.look_up())
