@@ -55,7 +55,6 @@ const WHERE_TO_GET_A_GPU_DRIVER: &str = if cfg!(windows) {
 };
 
 fn main() -> ExitCode {
-    // Khronos's loader cuts OCL_ICD_FILENAMES short in place, so these two come before any call.
     show_variables();
     let installed = drivers::Installed::find();
 

@@ -1,9 +1,5 @@
 //! A device, a context and a queue of the slice form, for the tests that need a driver.
 
-use std::ffi::OsString;
-use std::process::Command;
-use std::sync::LazyLock;
-
 use opencl_rt_sys::api::{self, *};
 
 /// The kernels that the tests share, since a driver's first build of a source is slow.
@@ -36,22 +32,8 @@ pub struct Rig {
     pub queue: CommandQueue,
 }
 
-/// The Khronos loader cuts this list short in place, so a child process needs the original.
-static DRIVER_FILES: LazyLock<Option<OsString>> =
-    LazyLock::new(|| std::env::var_os("OCL_ICD_FILENAMES"));
-
-/// A command for `program` that finds the same drivers as this process.
-pub fn with_same_drivers(program: &str) -> Command {
-    let mut command = Command::new(program);
-    if let Some(files) = &*DRIVER_FILES {
-        command.env("OCL_ICD_FILENAMES", files);
-    }
-    command
-}
-
 /// The platform whose name holds `part`, in any case.
 pub fn platform_named(part: &str) -> Option<Platform> {
-    LazyLock::force(&DRIVER_FILES);
     let platforms = get_platform_ids().expect("the tests need an OpenCL driver");
     let name = |platform: &Platform| {
         get_platform_info(platform, info::PLATFORM_NAME)

@@ -4,6 +4,8 @@
 //! `opencl-rt-sys` or `opencl-rt`. What only generated code calls is hidden, and a release may change
 //! it. Code that then no longer fits fails to compile, and the error says how to regenerate it.
 
+#[cfg(unix)]
+mod driver_list;
 #[cfg(feature = "api")]
 mod error;
 mod format;
@@ -13,6 +15,7 @@ pub mod library;
 #[cfg(feature = "api")]
 #[doc(hidden)]
 pub mod marshal;
+mod system;
 
 #[cfg(feature = "api")]
 pub use error::{Error, Result};

@@ -15,6 +15,8 @@ use libloading::Library;
 #[cfg(unix)]
 use process::file_at;
 
+use crate::system::System;
+
 /// `CL_PLATFORM_NOT_FOUND_KHR`
 const NO_LIBRARY: i32 = -1001;
 /// `CL_INVALID_OPERATION`
@@ -23,28 +25,6 @@ const NO_SYMBOL: i32 = -59;
 const VARIABLE: &str = "OPENCL_RT_LIBRARY";
 /// The function by which an OpenCL library is known.
 const WITNESS: &CStr = c"clGetPlatformIDs";
-
-/// The names of the system's loader, and what to install when none of them opens.
-const SYSTEM: (&[&str], &str) = if cfg!(windows) {
-    (
-        &["OpenCL.dll"],
-        "Install your GPU's driver, which brings it",
-    )
-} else if cfg!(target_vendor = "apple") {
-    (
-        &[
-            "/System/Library/Frameworks/OpenCL.framework/OpenCL",
-            "libOpenCL.dylib",
-        ],
-        "Install an OpenCL ICD loader and a driver, such as PoCL",
-    )
-} else {
-    (
-        &["libOpenCL.so.1", "libOpenCL.so"],
-        "Install the ICD loader and a driver: on Debian and Ubuntu, `apt-get install \
-         ocl-icd-libopencl1` and your GPU's driver, or `pocl-opencl-icd` for the CPU",
-    )
-};
 
 /// Why no OpenCL library could be opened, and what to install. `None` when one is open.
 ///
@@ -89,9 +69,15 @@ impl Symbol {
 
     #[cold]
     fn resolve(&self) -> *mut c_void {
-        let address = library()
-            .as_ref()
-            .map_or(ptr::null_mut(), |source| source.find(self.name));
+        let Ok(source) = library() else {
+            return ptr::null_mut();
+        };
+        // SAFETY: the witness is `clGetPlatformIDs`, in a library that is never closed.
+        #[cfg(unix)]
+        unsafe {
+            crate::driver_list::keep_whole(|| source.find(WITNESS));
+        }
+        let address = source.find(self.name);
         self.address.store(address, Ordering::Release);
         address
     }
@@ -168,7 +154,7 @@ fn library() -> &'static Result<Source, String> {
 }
 
 fn choose() -> Result<Source, String> {
-    let (names, advice) = SYSTEM;
+    let System { files, advice } = System::of(env::consts::OS, usize::BITS);
     if let Some(path) = env::var_os(VARIABLE).filter(|path| !path.is_empty()) {
         return open(&path).map(Source::Library).map_err(|cause| {
             let path = path.display();
@@ -180,8 +166,8 @@ fn choose() -> Result<Source, String> {
         return Ok(Source::Process);
     }
     let mut causes = Vec::new();
-    for name in names {
-        match open(OsStr::new(name)) {
+    for file in files {
+        match open(OsStr::new(&file)) {
             Ok(library) => return Ok(Source::Library(library)),
             Err(cause) => causes.push(cause),
         }

@@ -1,6 +1,5 @@
 //! What the tests share.
 
-use std::ffi::OsString;
 use std::io::Write;
 use std::process::Command;
 use std::sync::LazyLock;
@@ -11,14 +10,7 @@ use opencl_rt::{Capability, Context, ContextBuilder, Device, FastPath, Kernel, P
 
 pub type Outcome = Result<(), Box<dyn std::error::Error>>;
 
-/// The Khronos loader cuts this list short in place, so a child process needs the original.
-static DRIVER_FILES: LazyLock<Option<OsString>> =
-    LazyLock::new(|| std::env::var_os("OCL_ICD_FILENAMES"));
-
-pub static DEVICE: LazyLock<Device> = LazyLock::new(|| {
-    LazyLock::force(&DRIVER_FILES);
-    Device::best().unwrap()
-});
+pub static DEVICE: LazyLock<Device> = LazyLock::new(|| Device::best().unwrap());
 pub static CONTEXT: LazyLock<Context> = LazyLock::new(|| builder().build().unwrap());
 pub const SOURCE: &str = include_str!("kernels.cl");
 static PROGRAM: LazyLock<Program> = LazyLock::new(|| CONTEXT.program(SOURCE).build().unwrap());
@@ -138,11 +130,6 @@ pub fn again(role: &str) -> Command {
         .env(
             "OPENCL_RT_DEVICE",
             DEVICE.platform().unwrap().name().unwrap(),
-        )
-        .envs(
-            DRIVER_FILES
-                .iter()
-                .map(|files| ("OCL_ICD_FILENAMES", files)),
         )
         .env(ROLE, role);
     command

@@ -3,10 +3,11 @@
 use std::any::Any;
 use std::collections::HashMap;
 use std::fmt::Debug;
+use std::process::Command;
 
 use opencl_rt_sys::api::*;
 use opencl_rt_sys::*;
-use opencl_rt_tests::rig::{Rig, with_same_drivers};
+use opencl_rt_tests::rig::Rig;
 use opencl_rt_tests::succeed;
 
 /// A value in `clinfo`'s spelling, where that is not its `Debug` form.
@@ -62,7 +63,7 @@ fn words(text: &str) -> Vec<String> {
 /// What `clinfo` prints for the first device of a platform, without the queries that failed.
 fn clinfo(platform: usize) -> HashMap<String, String> {
     let device = format!("{platform}:0");
-    let text = succeed(with_same_drivers("clinfo").args(["--raw", "-A", "-d", &device]));
+    let text = succeed(Command::new("clinfo").args(["--raw", "-A", "-d", &device]));
     assert!(!text.is_empty(), "clinfo printed nothing for {device}");
     let lines = text
         .lines()

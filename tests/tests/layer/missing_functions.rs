@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use opencl_rt_sys::api::*;
 use opencl_rt_sys::*;
 use opencl_rt_tests::layer::Session;
-use opencl_rt_tests::rig::{Rig, platform_named, with_same_drivers};
+use opencl_rt_tests::rig::{Rig, platform_named};
 use opencl_rt_tests::{assert_mentions, fixture, succeed};
 
 /// Set in the process that [`with_every_function`] starts.
@@ -43,7 +43,7 @@ fn run_this_test_in_a_child() {
     );
     let (program, test) = (env::current_exe().unwrap(), std::thread::current());
     let output = succeed(
-        with_same_drivers(program.to_str().unwrap())
+        Command::new(program)
             .args(["--exact", test.name().unwrap()])
             .env(IN_CHILD, "1")
             .env("OPENCL_RT_LIBRARY", &loader),
