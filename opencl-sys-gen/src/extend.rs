@@ -7,6 +7,7 @@ use crate::annotate::{self, Binds, Coverage, Request};
 use crate::error::{Error, Result};
 use crate::ir::Ir;
 use crate::output::{self, Changes};
+use crate::rust::on_large_stack;
 use crate::{emit, parse};
 
 /// Where systems keep the folder `CL`.
@@ -134,7 +135,7 @@ impl HeaderGenerator {
     /// As for [`rust`](Self::rust).
     pub fn coverage(&self) -> Result<Coverage> {
         let (ir, request, _) = self.parse()?;
-        annotate::coverage(&ir, &request)
+        on_large_stack(|| annotate::coverage(&ir, &request))
     }
 
     fn update(&self, out: &Path, only_check: bool) -> Result<Changes> {
@@ -146,10 +147,14 @@ impl HeaderGenerator {
 
     /// The Rust, the warnings, and the headers that were read.
     fn run(&self) -> Result<(String, Vec<String>, Vec<PathBuf>)> {
-        let base = emit::Base::new(&self.sys, self.library.as_deref())?;
+        // The options are judged before the headers are read. A `Base` cannot move to another thread.
+        let base = || emit::Base::new(&self.sys, self.library.as_deref());
+        base()?;
         let (ir, request, inputs) = self.parse()?;
-        let bindings = annotate::annotate(&ir, &request)?;
-        Ok((emit::added(&bindings, &base)?, bindings.warnings, inputs))
+        on_large_stack(|| {
+            let bindings = annotate::annotate(&ir, &request)?;
+            Ok((emit::added(&bindings, &base()?)?, bindings.warnings, inputs))
+        })
     }
 
     /// The pinned release with the headers' items added, what to make of it, and the files that were read.

@@ -91,8 +91,7 @@ impl Generator {
     /// # Errors
     /// For an unknown version or extension, or a bad annotation.
     pub fn files(&self) -> Result<BTreeMap<String, String>> {
-        let bindings = annotate::annotate(&self.source.ir, &self.request)?;
-        emit::package(&bindings, &self.name, None)
+        Ok(self.package(None)?.0)
     }
 
     /// One line for each public item of the crate, sorted by path, for a snapshot test. A function of
@@ -101,7 +100,8 @@ impl Generator {
     /// # Errors
     /// As for [`files`](Self::files).
     pub fn surface(&self) -> Result<String> {
-        rust::surface(&self.files()?)
+        let files = self.files()?;
+        rust::on_large_stack(|| rust::surface(&files))
     }
 
     /// Tells for each function whether its slice form is safe, unsafe or absent, and why. Also lists
@@ -110,7 +110,7 @@ impl Generator {
     /// # Errors
     /// For an unknown version or extension, or a bad annotation.
     pub fn coverage(&self) -> Result<Coverage> {
-        annotate::coverage(&self.source.ir, &self.request)
+        rust::on_large_stack(|| annotate::coverage(&self.source.ir, &self.request))
     }
 
     /// Tells what changed from this generator's source to `new`, at all versions and extensions.
@@ -118,15 +118,26 @@ impl Generator {
     /// # Errors
     /// For a bad annotation.
     pub fn diff(&self, new: &Source) -> Result<Diff> {
-        let typed = |source: &Source| annotate::typed(&source.ir, &self.request);
+        let typed =
+            |source: &Source| rust::on_large_stack(|| annotate::typed(&source.ir, &self.request));
         Ok(Diff::new(&typed(&self.source)?, &typed(new)?))
     }
 
     fn compare(&self, out: &Path, dependencies: &Dependencies) -> Result<(Files, Changes)> {
-        let bindings = annotate::annotate(&self.source.ir, &self.request)?;
-        let files = emit::package(&bindings, &self.name, Some((dependencies, out)))?;
+        let (files, warnings) = self.package(Some((dependencies, out)))?;
         let mut changes = output::compare(out, &files)?;
-        changes.warnings = bindings.warnings;
+        changes.warnings = warnings;
         Ok((files, changes))
+    }
+
+    /// The crate's files, and the warnings.
+    fn package(&self, place: Option<(&Dependencies, &Path)>) -> Result<(Files, Vec<String>)> {
+        rust::on_large_stack(|| {
+            let bindings = annotate::annotate(&self.source.ir, &self.request)?;
+            Ok((
+                emit::package(&bindings, &self.name, place)?,
+                bindings.warnings,
+            ))
+        })
     }
 }

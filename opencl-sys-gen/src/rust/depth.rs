@@ -3,16 +3,37 @@
 //! Syntax nests without brackets too, as in `&&&T`, `A<A<T>>`, `|| || x` and `a + b + c`. Each level
 //! takes an operator, a keyword or a bracket, so their number bounds the depth without a parse.
 
+use std::{panic, thread};
+
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 use super::spelling::is_keyword;
+use crate::error::{self, Error};
 use crate::input::MAX_DEPTH;
 
 /// The most operators, keywords and brackets that may lie around any token.
 const MAX_OPERATORS: usize = 128;
+const STACK_BYTES: usize = 32 << 20;
 
 pub(super) fn check(tokens: TokenStream) -> Result<(), String> {
     deepest_inside(tokens, 0, 0).map(drop)
+}
+
+/// Runs `work` on a stack that holds whatever is within the limits. Without optimisation, as in a build
+/// script, syn takes tens of KiB for each level of a type, and the caller's stack may have 1 MiB.
+pub(crate) fn on_large_stack<T: Send>(
+    work: impl FnOnce() -> error::Result<T> + Send,
+) -> error::Result<T> {
+    thread::scope(|scope| {
+        let worker = thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, work);
+        let worker =
+            worker.map_err(|error| Error::new(format!("cannot start a thread: {error}")))?;
+        worker
+            .join()
+            .unwrap_or_else(|panic| panic::resume_unwind(panic))
+    })
 }
 
 pub(crate) fn punct(token: &TokenTree) -> Option<char> {

@@ -9,7 +9,7 @@ mod spelling;
 mod surface;
 mod tokens;
 
-pub(crate) use depth::punct;
+pub(crate) use depth::{on_large_stack, punct};
 pub(crate) use exports::{Definition, Exports};
 pub(crate) use items::{defined_name, exported_names, head, leaves};
 pub(crate) use modules::{Module, module_of, modules};

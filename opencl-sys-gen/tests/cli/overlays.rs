@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use opencl_rt_tests::{assert_mentions, future_headers, succeed, write};
+use opencl_sys_gen::{Generator, Source};
 use tempfile::TempDir;
 
 use crate::{assert_refused, generate_into, generated, generator, text};
@@ -229,6 +230,13 @@ fn rust_within_the_limits_is_read_however_long() {
         text += &format!("fn long_{index}() {{ {body} }}\n");
     }
     let (_folder, args) = overlays(&[("mine.rs", &text)]);
-    let files = generated(&[&args[0], &args[1]]);
-    assert!(files.values().any(|file| file.ends_with(text.as_bytes())));
+    let generator = Generator::new(Source::pinned().unwrap()).overlay(&args[1]);
+    // A program's main thread has this much on Windows.
+    let small = std::thread::Builder::new().stack_size(1 << 20);
+    let files = small
+        .spawn(move || generator.files())
+        .unwrap()
+        .join()
+        .unwrap();
+    assert!(files.unwrap().values().any(|file| file.ends_with(&text)));
 }
