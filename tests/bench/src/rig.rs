@@ -3,8 +3,6 @@
 //! Where memory happens to lie changes a transfer's time by more than a wrapper does, so the
 //! stacks work on the very same memory.
 
-use std::ffi::OsString;
-
 use opencl_rt::{Context, Device, DeviceKind, info};
 
 use crate::Result;
@@ -18,14 +16,10 @@ pub struct Rig {
     /// Prepares and checks the shared buffers, and is never timed.
     pub referee: ocl::Queue,
     pub is_gpu: bool,
-    /// The environment from before OpenCL was loaded, for child processes. A loader may cut
-    /// `OCL_ICD_FILENAMES` short in place, and a child would then miss drivers.
-    pub environment: Vec<(OsString, OsString)>,
 }
 
 impl Rig {
     pub fn new() -> Result<Self> {
-        let environment = std::env::vars_os().collect();
         let device = Device::best()?;
         let context = Context::new(&device)?;
         // SAFETY: the context is alive, and ocl retains it.
@@ -34,7 +28,6 @@ impl Rig {
         Ok(Self {
             referee: ocl::Queue::new(&theirs, theirs.devices()[0], None)?,
             is_gpu: device.kind()? == DeviceKind::Gpu,
-            environment,
             device,
             context,
         })

@@ -91,7 +91,6 @@ fn spawn(rig: &Rig, stack: usize, caches: &Path) -> Result<(f64, f64)> {
 fn output(rig: &Rig, role: usize, caches: &Path) -> Result<String> {
     let output = Command::new(std::env::current_exe()?)
         .arg(format!("--{CHILD}={role}"))
-        .envs(rig.environment.iter().cloned())
         .env("OPENCL_RT_CACHE_DIR", caches.join("opencl-rt"))
         .env("POCL_CACHE_DIR", caches.join("pocl"))
         .env("CUDA_CACHE_PATH", caches.join("nvidia"))
