@@ -127,7 +127,9 @@ fn create(parent: &api::Mem, range: &Range<usize>) -> api::Result<api::Mem> {
         origin: range.start,
         size: range.len(),
     };
-    api::create_sub_buffer(parent, api::MemFlags::empty(), region)
+    // SAFETY: on the drivers that ask for an order, the policy has sub-buffers made under the
+    // allocation's lock and released as this module describes, and has threads take turns on a queue.
+    unsafe { api::create_sub_buffer(parent, api::MemFlags::empty(), region) }
 }
 
 impl Kept {

@@ -142,8 +142,9 @@ fn a_sub_buffer_shows_part_of_its_parent() {
             .map(|i| (i / origin) as u8)
             .collect::<Vec<_>>(),
     );
-    let part =
-        create_sub_buffer(&parent, MemFlags::empty(), BufferRegion { origin, size: 4 }).unwrap();
+    let region = BufferRegion { origin, size: 4 };
+    // SAFETY: one thread uses the only sub-buffer, and each command ends before anything is dropped.
+    let part = unsafe { create_sub_buffer(&parent, MemFlags::empty(), region) }.unwrap();
     assert_eq!(rig.contents::<u8>(&part), [1; 4]);
     assert_eq!(
         get_mem_object_info(&part, info::MEM_ASSOCIATED_MEMOBJECT)

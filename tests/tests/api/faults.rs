@@ -1,6 +1,8 @@
 //! The table of driver faults, and the rules for options that the runtime shares.
 
-use opencl_rt_sys::api::__private::{Fault, Faults, check_header_name, split_options, with_fault};
+use opencl_rt_sys::api::__private::{
+    Fault, Faults, check_header_name, split_options, usual_name, with_fault,
+};
 use opencl_rt_sys::api::*;
 use opencl_rt_sys::*;
 use opencl_rt_tests::rig::Rig;
@@ -28,6 +30,30 @@ fn a_driver_has_the_faults_of_its_name_and_version() {
         ],
         "{driver}, {device}: {faults:?}"
     );
+}
+
+#[test]
+fn a_driver_is_known_without_its_name() {
+    let platform = Rig::chosen().platform;
+    let [vendor, version, name] = [
+        info::PLATFORM_VENDOR,
+        info::PLATFORM_VERSION,
+        info::PLATFORM_NAME,
+    ]
+    .map(|key| get_platform_info(&platform, key).unwrap());
+    let is_listed = Faults::of(&platform).unwrap() != Faults::default();
+    let expected = if is_listed { &name } else { "Mine" };
+    assert_eq!(
+        usual_name(&vendor, &version, "Mine"),
+        expected,
+        "{vendor}, {version}"
+    );
+    // Intel's driver for GPUs, and Mesa's Clover, are not those in the table.
+    assert_eq!(
+        usual_name("Intel(R) Corporation", "OpenCL 3.0 ", "Mine"),
+        "Mine"
+    );
+    assert_eq!(usual_name("Mesa", "OpenCL 1.1 Mesa 22.3.6", "Mine"), "Mine");
 }
 
 #[test]

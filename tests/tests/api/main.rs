@@ -7,6 +7,7 @@ include!(concat!(env!("OUT_DIR"), "/each_key.rs"));
 mod buffers;
 mod clinfo;
 mod costs;
+mod environment;
 mod events;
 mod extensions;
 mod faults;

@@ -21,14 +21,17 @@ fn a_range_that_wraps_or_passes_the_end() {
             enqueue_fill_buffer(queue, &a, &[0u8], offset, 16, &[], None),
             enqueue_copy_buffer(queue, &a, &b, offset, 0, 16, &[], None),
             enqueue_copy_buffer(queue, &b, &a, 0, offset, 16, &[], None),
-            create_sub_buffer(
-                &a,
-                MemFlags::empty(),
-                BufferRegion {
-                    origin: offset,
-                    size: 16,
-                },
-            )
+            // SAFETY: the guard refuses it.
+            unsafe {
+                create_sub_buffer(
+                    &a,
+                    MemFlags::empty(),
+                    BufferRegion {
+                        origin: offset,
+                        size: 16,
+                    },
+                )
+            }
             .map(drop),
             // SAFETY: the guard refuses it.
             unsafe { enqueue_map_buffer(queue, &a, true, MapFlags::READ, offset, 16, &[], None) }

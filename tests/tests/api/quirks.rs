@@ -17,12 +17,9 @@ fn a_sub_buffer_takes_part_in_rect_and_image_copies() {
     );
     let [a, b] = [1u32, 2].map(|value| {
         let parent = rig.buffer(&[vec![0; origin / 4], vec![value; 4]].concat());
-        create_sub_buffer(
-            &parent,
-            MemFlags::empty(),
-            BufferRegion { origin, size: 16 },
-        )
-        .unwrap()
+        let region = BufferRegion { origin, size: 16 };
+        // SAFETY: one thread uses the parent's only sub-buffer, which outlives its commands.
+        unsafe { create_sub_buffer(&parent, MemFlags::empty(), region) }.unwrap()
     });
     let image = rig.image(MemObjectType::IMAGE2D, [8, 1, 1]);
     enqueue_copy_buffer_rect(

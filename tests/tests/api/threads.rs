@@ -341,7 +341,8 @@ fn a_query_returns_a_live_handle_or_an_error_once_the_others_are_dropped() {
     ask_while_dropped(
         || {
             with(rig.buffer(&[0u8; 16]), |buffer| {
-                create_sub_buffer(buffer, flags, region)
+                // SAFETY: no command uses the buffer or its part.
+                unsafe { create_sub_buffer(buffer, flags, region) }
             })
         },
         |part| has_16_bytes(get_mem_object_info(part, info::MEM_ASSOCIATED_MEMOBJECT)?),

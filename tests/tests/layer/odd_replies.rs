@@ -126,3 +126,21 @@ fn a_wait_that_reports_success_for_a_failed_event_is_an_error() {
         "{error}"
     );
 }
+
+/// The replies are faked, since no driver here is Arm's. The types are those of Arm's specifications.
+#[test]
+fn arms_queries_have_their_specified_types() {
+    let (session, rig) = crate::start();
+    answer(&session, CL_DEVICE_JOB_SLOTS_ARM, &[0b101, 0, 0, 0]);
+    assert_eq!(
+        get_device_info(&rig.device, info::DEVICE_JOB_SLOTS_ARM),
+        Ok(0b101u32)
+    );
+    answer(
+        &session,
+        CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM,
+        &[32, 0, 0, 0, 64, 0, 0, 0],
+    );
+    let allocations = get_device_info(&rig.device, info::DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM);
+    assert_eq!(allocations, Ok(vec![32i32, 64]));
+}

@@ -20,14 +20,12 @@ fn workout(platform: Platform, token: &Arc<()>) -> Result<()> {
     get_context_info(context, info::CONTEXT_DEVICES)?;
 
     let buffer = create_buffer(context, MemFlags::empty(), &[1i32; 64])?;
-    let part = create_sub_buffer(
-        &buffer,
-        MemFlags::empty(),
-        BufferRegion {
-            origin: 0,
-            size: 16,
-        },
-    )?;
+    let region = BufferRegion {
+        origin: 0,
+        size: 16,
+    };
+    // SAFETY: one thread uses the only sub-buffer, which is kept to the end.
+    let part = unsafe { create_sub_buffer(&buffer, MemFlags::empty(), region) }?;
     get_mem_object_info(&part.clone(), info::MEM_ASSOCIATED_MEMOBJECT)?;
     let desc = ImageDesc::new(MemObjectType::IMAGE2D, [1, 1, 1]);
     let image = create_image(context, MemFlags::empty(), &RGBA8, &desc, &[7u32])?;

@@ -54,12 +54,22 @@ unsafe extern "system" {
     ///
     /// Since OpenCL 1.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#clCreateSubBuffer)
     #[doc(alias = "clCreateSubBuffer")]
+    ///
+    /// # Safety
+    ///
+    /// On PoCL from 7.0 on, no sub-buffer may be made or freed while a command on its parent is
+    /// being enqueued. The driver frees a dropped one when its last command ends, so keep each
+    /// until the parent's last command is enqueued, and keep the parent until its commands have
+    /// ended. On NVIDIA, sub-buffers that overlap must be dropped newest first, after their
+    /// commands have ended, and no two threads may use a queue at once if its commands use a
+    /// sub-buffer. Other drivers ask nothing.
     #[name(create_sub_buffer)]
     #[check(provided(&buffer, 82))]
     #[returns(Mem)]
     #[check(plain_flags(flags))]
     #[check(in_buffer(buffer, buffer_create_info.origin, buffer_create_info.size))]
-    pub safe fn clCreateSubBuffer(
+    #[check(note_sub_buffer(buffer))]
+    pub unsafe fn clCreateSubBuffer(
         #[from(&Mem)]
         buffer: cl_mem,
         #[from(MemFlags)]

@@ -584,7 +584,7 @@ marshal::info::keys! { unsafe {
     /// From the extension `cl_intel_required_subgroup_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
     DEVICE_SUB_GROUP_SIZES_INTEL = CL_DEVICE_SUB_GROUP_SIZES_INTEL: DeviceInfo<Vec<usize>>;
     /// From the extension `cl_arm_scheduling_controls`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
-    DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM = CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM: DeviceInfo<Vec<u32>>;
+    DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM = CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM: DeviceInfo<Vec<i32>>;
     /// Since OpenCL 2.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_CAPABILITIES)
     DEVICE_SVM_CAPABILITIES = CL_DEVICE_SVM_CAPABILITIES: DeviceInfo<DeviceSvmCapabilities>;
     /// From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)

@@ -96,6 +96,7 @@ unsafe extern "system" {
     /// cloned with it.
     #[name(set_kernel_arg_mem)]
     #[check(provided(&kernel, 38))]
+    #[check(keeps_offset(arg_value))]
     pub unsafe fn clSetKernelArg(
         #[from(&Kernel)]
         kernel: cl_kernel,

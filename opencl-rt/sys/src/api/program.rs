@@ -148,6 +148,7 @@ unsafe extern "system" {
     #[check(complete_options(options))]
     #[check(same_context(program, input_headers))]
     #[check(includable(input_headers, header_include_names))]
+    #[check(passes_headers_on(input_headers))]
     #[check(no_stray_word(program, options))]
     #[check(claim_for_build(program, device_list))]
     #[check(not_linked(program))]
@@ -258,6 +259,7 @@ unsafe extern "system" {
     /// program.
     #[name(set_program_specialization_constant)]
     #[check(provided(&program, 145))]
+    #[check(specializes(program))]
     pub unsafe fn clSetProgramSpecializationConstant(
         #[from(&Program)]
         program: cl_program,

@@ -182,6 +182,8 @@ unsafe extern "system" {
     #[name(get_event_profiling_info)]
     #[check(provided(&event, 45))]
     #[check(has_real_times(event))]
+    #[before(let time = time_from_ticks(event, param_name)?;)]
+    #[before(if let Some(time)= time{return Ok(time);})]
     pub safe fn clGetEventProfilingInfo(
         #[from(&Event)]
         event: cl_event,

@@ -34,6 +34,8 @@ mod quirks {
     pub mod pitches;
     pub mod refusals;
     pub mod replies;
+    pub mod sub_buffers;
+    pub mod ticks;
     pub mod turns;
     pub mod user_events;
 }
@@ -75,7 +77,7 @@ pub(crate) use self::{
     probe::{builds::*, drivers::*, extensions::*, platform::*, query::*, support::*},
     quirks::{
         commands::*, device_queues::*, faults::*, image_queue::*, kernel_names::*, lifetimes::*,
-        pitches::*, refusals::*, replies::*, turns::*, user_events::*,
+        pitches::*, refusals::*, replies::*, sub_buffers::*, ticks::*, turns::*, user_events::*,
     },
 };
 
@@ -88,7 +90,7 @@ pub mod __private {
 
     pub use super::checks::options::{check_header_name, split_options};
     pub use super::probe::extensions::{load_table, status_text as code_name};
-    pub use super::quirks::faults::{Fault, Faults, with_fault};
+    pub use super::quirks::faults::{Fault, Faults, usual_name, with_fault};
 
     /// What the files of `opencl-sys-gen extend` import. Users commit those, so to remove or change
     /// a name here takes a new format in `check_format!`.

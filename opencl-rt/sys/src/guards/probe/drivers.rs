@@ -11,14 +11,18 @@ use std::sync::OnceLock;
 
 use super::query::Object;
 use crate::api::{Platform, Result, SLOT_VERSIONS, Version, get_platform_ids};
-use crate::guards::quirks::faults::{Fault, Faults, parse_version};
-use crate::{CL_ICD2_TAG_KHR, CL_PLATFORM_EXTENSIONS, CL_PLATFORM_NAME, CL_PLATFORM_VERSION};
+use crate::guards::quirks::faults::{Fault, Faults, parse_version, usual_name};
+use crate::{
+    CL_ICD2_TAG_KHR, CL_PLATFORM_EXTENSIONS, CL_PLATFORM_NAME, CL_PLATFORM_VENDOR,
+    CL_PLATFORM_VERSION,
+};
 
 type Slots = [bool; SLOT_VERSIONS.len()];
 
 #[derive(Clone)]
 pub(crate) struct Driver {
     platform: Platform,
+    /// As in the table of faults, whatever name the platform shows.
     name: String,
     /// The version of OpenCL, and the driver's release if the platform shows it.
     pub version: Version,
@@ -137,7 +141,8 @@ pub(crate) unsafe fn dispatched_to(object: *mut c_void) -> Option<Platform> {
 fn probe_driver(platform: Platform) -> Result<Driver> {
     // SAFETY: the queries below return text.
     let text = |name| unsafe { platform.ask::<String>(name) };
-    let (version, release) = versions(&text(CL_PLATFORM_VERSION)?);
+    let version_text = text(CL_PLATFORM_VERSION)?;
+    let (version, release) = versions(&version_text);
     let mut callable = SLOT_VERSIONS.map(|since| since <= version);
     let is_icd = text(CL_PLATFORM_EXTENSIONS)?
         .split_whitespace()
@@ -154,7 +159,8 @@ fn probe_driver(platform: Platform) -> Result<Driver> {
             slots.for_each(|(slot, callable)| *callable = *callable && *table.add(slot) != 0);
         }
     }
-    let name = text(CL_PLATFORM_NAME)?;
+    let (vendor, shown_name) = (text(CL_PLATFORM_VENDOR)?, text(CL_PLATFORM_NAME)?);
+    let name = usual_name(&vendor, &version_text, &shown_name).to_owned();
     Ok(Driver {
         platform,
         is_thread_safe: !Faults::listed(&name, release).has(Fault::NotThreadSafe),

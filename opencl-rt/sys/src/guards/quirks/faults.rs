@@ -39,13 +39,15 @@ pub enum Fault {
     /// too. The runtime first waits for a marker.
     BlockingTransferStallsOtherQueues,
     /// The compiler runs on another machine, and gets neither a program's headers nor the files
-    /// that it includes. The runtime never leaves an include to it.
+    /// that it includes. We refuse headers, and the runtime never leaves an include to it.
     CompilesElsewhere,
     /// A copy between an array of 1D images and an image of another type mixes up rows and layers,
     /// and leaves the images. We refuse that copy.
     CorruptsHeapOnImageArrayCopy,
     /// Listing a kernel whose name has more than 255 bytes damages the heap. We refuse to list it.
     CorruptsHeapOnLongKernelName,
+    /// A command's times count the ticks of the host's clock. We turn them into nanoseconds.
+    CountsTimeInTicks,
     /// The process crashes if it exits while a driver thread still compiles a launched kernel. The
     /// runtime lets that work end first.
     CrashesAtExitWhileCompiling,
@@ -100,10 +102,13 @@ pub enum Fault {
     /// A rect or image transfer takes host memory as tightly packed, and a read overwrites the gaps.
     /// We refuse host memory with gaps, and the runtime packs it.
     IgnoresHostPitches,
-    /// A kernel that is given a sub-buffer gets the start of its parent. The runtime passes a copy.
+    /// A kernel that is given a sub-buffer gets the start of its parent. We refuse one that starts
+    /// elsewhere, and the runtime passes a copy.
     IgnoresOffsetOfArgument,
     /// A new image takes its data as tightly packed, whatever the pitches say. We pack it first.
     IgnoresPitchesOfNewImage,
+    /// A specialization constant keeps its default value. We refuse to set one.
+    IgnoresSpecializationConstants,
     /// The optimiser turns code such as a rotation into functions that the device cannot run. The
     /// runtime builds such a program again without optimisation.
     LacksIntrinsicsOfItsOptimiser,
@@ -176,6 +181,7 @@ pub enum Fault {
     SlowsWithUnalignedSubBufferEnds,
 }
 
+const APPLE: &str = "Apple";
 const INTEL_CPU: &str = "Intel(R) OpenCL";
 const NVIDIA: &str = "NVIDIA CUDA";
 const OCLGRIND: &str = "Oclgrind";
@@ -183,6 +189,26 @@ const POCL: &str = "Portable Computing Language";
 /// No platform has this name. It stands for PoCL with a device that a `pocld` serves.
 const POCL_REMOTE: &str = "pocl-remote";
 const RUSTICL: &str = "rusticl";
+
+/// What no setting changes: a platform's vendor, and a part of its version text where the vendor has
+/// other drivers too. The last column is the driver's usual name.
+const MARKS: &[(&str, &str, &str)] = &[
+    ("Apple", "", APPLE),
+    ("Intel(R) Corporation", " LINUX", INTEL_CPU),
+    ("Intel(R) Corporation", " WINDOWS", INTEL_CPU),
+    ("Mesa/X.org", "", RUSTICL),
+    ("NVIDIA Corporation", "CUDA", NVIDIA),
+    ("Oclgrind", "", OCLGRIND),
+    ("The pocl project", "", POCL),
+];
+
+/// The name that a driver has in the table. A user can change the name that a platform shows, as with
+/// `POCL_PLATFORM_NAME_OVERRIDE`, so `shown_name` counts only if the platform has no known marks.
+pub fn usual_name<'a>(vendor: &str, version: &str, shown_name: &'a str) -> &'a str {
+    let mut known = MARKS.iter();
+    let found = known.find(|marks| marks.0 == vendor && version.contains(marks.1));
+    found.map_or(shown_name, |marks| marks.2)
+}
 
 /// The oldest Mesa in whose source we have seen the fixes.
 const MESA_25: Version = Version::new(25, 0, 0);
@@ -202,9 +228,10 @@ enum Versions {
     Since(Version),
 }
 
-/// The platform's name, the driver's own versions, and the fault.
+/// The driver's usual name, its own versions, and the fault.
 #[rustfmt::skip]
 const TABLE: &[(&str, Versions, Fault)] = &[
+    (APPLE, Versions::All, Fault::CountsTimeInTicks),
     (INTEL_CPU, Versions::All, Fault::CrashesAtExitWhileRunning),
     (INTEL_CPU, Versions::All, Fault::CrashesOnBinaryOfBuiltLibrary),
     (INTEL_CPU, Versions::All, Fault::HangsFreeingOutOfOrderQueue),
@@ -256,6 +283,7 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (POCL_REMOTE, Versions::All, Fault::IgnoresHostPitches),
     (POCL_REMOTE, Versions::All, Fault::IgnoresOffsetOfArgument),
     (POCL_REMOTE, Versions::All, Fault::IgnoresPitchesOfNewImage),
+    (POCL_REMOTE, Versions::All, Fault::IgnoresSpecializationConstants),
     (POCL_REMOTE, Versions::All, Fault::RefusesDenormsOption),
     (POCL_REMOTE, Versions::All, Fault::ShowsRemoteCpuAsLocal),
     (RUSTICL, Versions::All, Fault::AbortsOnShortOrQuotedOperand),
@@ -297,7 +325,7 @@ impl Faults {
         Self(self.0 | other.0)
     }
 
-    /// The faults of the driver with this name, and the version that its platform shows. Two drivers
+    /// The faults of the driver with this usual name, and the version that its platform shows. Two drivers
     /// tell what they are only through their devices.
     pub(crate) fn of_driver(
         platform: &Platform,
@@ -333,7 +361,7 @@ impl Faults {
 
 impl Debug for Faults {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let listed = (0..u64::BITS).filter_map(|bit| TABLE.iter().find(|row| row.2 as u32 == bit));
+        let listed = (0..u128::BITS).filter_map(|bit| TABLE.iter().find(|row| row.2 as u32 == bit));
         let faults = listed.map(|row| row.2).filter(|&fault| self.has(fault));
         f.debug_set().entries(faults).finish()
     }

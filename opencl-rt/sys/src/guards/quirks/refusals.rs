@@ -4,7 +4,7 @@
 //! function is named for what the driver must get right.
 
 use super::faults::Fault;
-use crate::api::{Context, Event, ImageDesc, Mem, Result};
+use crate::api::{Context, Event, ImageDesc, Mem, Program, Result};
 use crate::guards::checks::bounds::{Triple, mem_type};
 use crate::guards::probe::support::refuse_with_fault;
 use crate::{
@@ -18,6 +18,26 @@ pub(crate) fn has_real_times(event: &Event) -> Result<()> {
         CL_PROFILING_INFO_NOT_AVAILABLE,
     );
     refuse_with_fault(event, fault, code, "this driver does not time commands")
+}
+
+pub(crate) fn specializes(program: &Program) -> Result<()> {
+    let detail = "this driver ignores specialization constants; put the value into the module";
+    let fault = Fault::IgnoresSpecializationConstants;
+    refuse_with_fault(program, fault, CL_INVALID_OPERATION, detail)
+}
+
+/// Without its headers, the compiler would fail, or take other files of the same names.
+pub(crate) fn passes_headers_on(headers: &[Program]) -> Result<()> {
+    let Some(header) = headers.first() else {
+        return Ok(());
+    };
+    let detail = "this driver compiles on another machine, without the headers; put their text into the source";
+    refuse_with_fault(
+        header,
+        Fault::CompilesElsewhere,
+        CL_INVALID_OPERATION,
+        detail,
+    )
 }
 
 pub(crate) fn counts_pixels(image: &Mem, kind: cl_mem_object_type) -> Result<()> {
