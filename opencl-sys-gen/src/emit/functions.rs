@@ -14,14 +14,18 @@ const LIBRARY_SAFETY: &str =
     "\n# Safety\n\nThe arguments must be valid as the library's documentation demands.";
 
 impl Emitter<'_> {
+    /// The ABI of a function and of its `_fn` type. A library's function without a status panics if it
+    /// is missing, which would abort the process under `extern "C"`.
+    fn declared_abi(&self, function: &Function) -> &'static str {
+        let panics = is_librarys(function) && !self.bindings.statuses.contains_key(&function.name);
+        if panics { "C-unwind" } else { abi(function) }
+    }
+
     /// A C function with this body, deprecated if it is at `version`.
     fn function(&self, function: &Function, version: Version, body: TokenStream) -> TokenStream {
         let head = self.head_at(function, &summary(function), version);
         let safety = doc(if self.extends { LIBRARY_SAFETY } else { SAFETY });
-        let name = ident(&function.name);
-        // A panic that leaves an `extern "C"` function would abort the process.
-        let panics = is_librarys(function) && !self.bindings.statuses.contains_key(&function.name);
-        let abi = if panics { "C-unwind" } else { abi(function) };
+        let (name, abi) = (ident(&function.name), self.declared_abi(function));
         let signature = signature(&function.signature);
         quote!(#head #safety #[inline] pub unsafe extern #abi fn #name #signature { #body })
     }
@@ -103,7 +107,7 @@ impl Emitter<'_> {
         let name = pointer_name(function);
         self.types.get(&name.to_string()).is_none().then(|| {
             let (docs, gate) = (function_docs(function), self.gate(&function.origin));
-            let (abi, signature) = (abi(function), signature(&function.signature));
+            let (abi, signature) = (self.declared_abi(function), signature(&function.signature));
             quote!(#docs #gate pub type #name = Option<unsafe extern #abi fn #signature>;)
         })
     }
