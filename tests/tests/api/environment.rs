@@ -5,7 +5,7 @@ use std::process::Command;
 
 use opencl_rt_sys::api::__private::Faults;
 use opencl_rt_sys::api::*;
-use opencl_rt_tests::{assert_mentions, root, succeed};
+use opencl_rt_tests::{assert_mentions, fixture, succeed};
 
 /// Holds what the parent expects of the process that [`again`] starts.
 const EXPECTED: &str = "OPENCL_RT_TESTS_EXPECTED";
@@ -43,17 +43,22 @@ fn a_child_process_gets_the_whole_list_of_drivers() {
     if let Ok(expected) = env::var(EXPECTED) {
         // The loader starts even if it finds no driver.
         _ = get_platform_ids();
+        assert_eq!(opencl_rt_sys::load_error(), None);
         let inherited = succeed(Command::new("printenv").arg(LIST));
         return assert_eq!(inherited.trim_end(), expected);
     }
-    // Debian's loader ignores the list. CUDA and Intel's runtime each bring Khronos's, which cuts it.
-    let intels = root().join("target/tools/intel/lib/libOpenCL.so.1");
     let list = "/absent/a.so:/absent/b.so::/absent/c.so";
-    for loader in [Default::default()]
-        .into_iter()
-        .chain(intels.exists().then_some(intels))
-    {
-        let output = succeed(again(list).env(LIST, list).env("OPENCL_RT_LIBRARY", loader));
-        assert_mentions(&output, &["1 passed"]);
-    }
+    assert_mentions(&succeed(again(list).env(LIST, list)), &["1 passed"]);
+
+    // Of the real loaders, only CUDA's cuts the list, so a fake does the same on every machine.
+    let folder = tempfile::tempdir().unwrap();
+    let fake = folder.path().join("cutting_loader.so");
+    let mut gcc = Command::new("gcc");
+    succeed(
+        gcc.arg(fixture("cutting_loader.c"))
+            .args(["-shared", "-fPIC", "-o"])
+            .arg(&fake),
+    );
+    let output = succeed(again(list).env(LIST, list).env("OPENCL_RT_LIBRARY", fake));
+    assert_mentions(&output, &["1 passed"]);
 }
