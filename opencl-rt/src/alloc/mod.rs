@@ -179,6 +179,7 @@ impl Allocator {
         let is_sub_buffer =
             api::get_mem_object_info(&mem, info::MEM_ASSOCIATED_MEMOBJECT)?.is_some();
         let mut storage = Storage::new(self.clone(), Backing::Buffer(mem), bytes);
+        storage.is_sub_buffer = is_sub_buffer;
         let policy = &self.driver.policy;
         if policy.copies_unaligned_host_memory && !is_aligned
             || policy.passes_slices_as_copies && is_sub_buffer

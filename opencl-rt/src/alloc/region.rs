@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use super::storage::unique_id;
-use super::{Backing, Copied, Grid, Storage, SubBuffer};
+use super::{Backing, Grid, Storage, SubBuffer};
 use crate::command::{Pixels, Span};
 use crate::error::{During, Error, Result};
 use crate::sys::{self, api};
@@ -95,7 +95,7 @@ impl MemObject {
         if range.len() == storage.bytes {
             return Ok(Self::whole(storage.clone()));
         }
-        if storage.copied_for_kernels == Copied::Parts {
+        if storage.is_sub_buffer {
             let reason = "the buffer was adopted as a sub-buffer, which OpenCL cannot divide further; use `slice`";
             return Err(Error::invalid(call, reason));
         }

@@ -37,6 +37,8 @@ pub(crate) struct Storage {
     pub(crate) mapping: Mutex<Option<DriverMapping>>,
     pub(crate) sub_buffers: SubBuffers,
     pub(crate) copied_for_kernels: Copied,
+    /// Whether C code made this as a sub-buffer, which can have none of its own.
+    pub(super) is_sub_buffer: bool,
     is_poolable: bool,
     /// Whether its handle has been lent or adopted.
     is_shown_to_c: AtomicBool,
@@ -49,7 +51,7 @@ pub(crate) enum Copied {
     Nothing,
     /// The driver would ignore a sub-buffer's offset.
     PartsWithOffset,
-    /// The allocation is a sub-buffer of C code's, and so can have none of its own.
+    /// The allocation can have no sub-buffers.
     Parts,
     /// The allocation is host memory that is not aligned.
     All,
@@ -103,6 +105,7 @@ impl Storage {
             waiting_for_host: AtomicUsize::new(0),
             mapping: Mutex::default(),
             sub_buffers: SubBuffers::default(),
+            is_sub_buffer: false,
             copied_for_kernels: match allocator.driver.policy.passes_slices_as_copies {
                 true => Copied::PartsWithOffset,
                 false => Copied::Nothing,
