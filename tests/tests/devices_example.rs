@@ -164,7 +164,7 @@ fn each_device_that_is_passed_over_has_its_reason() {
     vendors.driver("Acme", &[("DEVICES", &devices)]);
     let parts = [
         "`old` Passed over: it is older than OpenCL 1.2",
-        "`small` Passed over: `large` has more compute units",
+        "`small` Passed over: `large` has more lanes times its clock rate",
         "`large` Chosen",
         "`twin` Passed over: `large` ranks the same, and is listed first",
         "`built-in` Passed over: it is an integrated GPU, and `large` is a discrete GPU",

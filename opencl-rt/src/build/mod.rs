@@ -29,6 +29,7 @@ use crate::device::on_large_stack;
 use crate::driver::Driver;
 use crate::error::{Error, Result};
 use crate::sys::api;
+use crate::timeline::exit;
 
 /// Each kernel's name and signature, sorted by name.
 pub(crate) type Signatures = Vec<(String, Signature)>;
@@ -42,8 +43,13 @@ pub(crate) struct Built {
     kernels: OnceLock<Vec<(String, Option<Signature>)>>,
     /// `None` if the program came from the cache.
     pub(crate) cache_miss: Option<String>,
-    /// False if the source shows that no kernel has much private memory.
+    /// False if the source shows that no kernel has much private memory, for the workers' stacks.
     pub(crate) may_have_large_arrays: bool,
+}
+
+/// Runs `work`, which calls the driver's compiler and so needs a large stack.
+pub(crate) fn run_compiler<T: Send>(driver: &Driver, work: impl FnOnce() -> T + Send) -> T {
+    exit::cover_build(driver, || on_large_stack(work))
 }
 
 pub(crate) fn compile(compiler: Compiler<'_>, request: Request) -> Result<Object> {
@@ -57,7 +63,7 @@ pub(crate) fn compile(compiler: Compiler<'_>, request: Request) -> Result<Object
         frame: &Frame::default(),
         is_optimised: true,
     };
-    let output = on_large_stack(|| unit.run(job))?;
+    let output = run_compiler(compiler.driver, || unit.run(job))?;
     let unit = Some(unit);
     Ok(Object { output, unit })
 }
@@ -70,7 +76,7 @@ pub(crate) fn link(compiler: Compiler<'_>, objects: &[&Object], options: &str) -
     }
     let _span = compiler.trace("link", None);
     let mut recipe = Recipe::new(compiler, Parts::Objects(objects, options));
-    on_large_stack(|| {
+    run_compiler(compiler.driver, || {
         let output = recipe.build(Frame::default())?;
         let signatures = recipe.describe(&output.raw).ok();
         let miss = "linked programs are not cached".into();

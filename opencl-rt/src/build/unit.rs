@@ -1,10 +1,10 @@
 //! One source file or module with its settings, and the one way in which it reaches the compiler.
 
-use std::collections::HashSet;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::{LazyLock, Mutex, OnceLock};
 
-use super::calls::{Compiler, Output, query_binaries};
+use super::calls::{Compiler, Output, query_binaries, query_kernel_names};
 use super::il;
 use super::options::{ARG_INFO, Options, include_option};
 use super::request::{Input, Request};
@@ -13,6 +13,7 @@ use crate::source::{
     Flat, Scratch, Source, lex, line_directive, map_log, nonce, repeated_lines, survey,
 };
 use crate::sys::api;
+use crate::util::lock;
 
 /// Goes before the source of a build that nobody should see. The option `-w` would do, but NVIDIA's
 /// driver then gives no warnings for the rest of the process.
@@ -105,18 +106,23 @@ impl Unit {
 
     /// On a driver that would share them with an equal program, gives this one variables of its own.
     pub(crate) fn separate_variables(&mut self, compiler: Compiler<'_>) {
-        // A number, and not a nonce, so that the next run of the process finds its programs cached.
-        static PROGRAMS: AtomicUsize = AtomicUsize::new(0);
+        // How often the process has built each text. Unlike a nonce, that number lets the next run
+        // find its programs cached.
+        static BUILDS: LazyLock<Mutex<HashMap<u64, usize>>> = LazyLock::new(Mutex::default);
         let allows_variables = (self.options.words.iter())
             .any(|word| word.starts_with("-cl-std=") && !word.contains("CL1."));
         if compiler.policy().separates_variables
             && allows_variables
+            && let Code::Source(_, flat) = &self.code
             && self.may_have(survey::may_have_variables)
         {
-            let number = PROGRAMS.fetch_add(1, Ordering::Relaxed);
+            let text = (&flat.text, &self.options.defines);
+            let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(text);
+            let number =
+                *(lock(&BUILDS).entry(hash).and_modify(|builds| *builds += 1)).or_default();
             self.options
                 .words
-                .push(format!("-D OPENCL_RT_PROGRAM={number}"));
+                .push(format!("-D OPENCL_RT_PROGRAM=p{hash:x}_{number}"));
         }
     }
 
@@ -124,7 +130,7 @@ impl Unit {
     pub(crate) fn may_have(&self, survey: fn(&str) -> bool) -> bool {
         match &self.code {
             Code::Source(_, flat) if self.needs_files.get().is_none() => {
-                survey(&flat.code) || survey(&self.options.defines)
+                survey(&format!("{}{}", self.options.defines, flat.code))
             }
             _ => true,
         }
@@ -139,7 +145,7 @@ impl Unit {
         let mut output = self.run_once(job)?;
         if job.compiler.policy().avoids_intrinsics
             && self.has_source()
-            && has_unknown_intrinsic(job.compiler, &output)
+            && (has_unknown_intrinsic(job.compiler, &output) || has_unloadable_kernel(job, &output))
         {
             output = self.run_once(Job {
                 is_optimised: false,
@@ -232,8 +238,9 @@ impl Unit {
         if job.purpose != Purpose::ProgramWithoutSignatures {
             options.insert(0, ARG_INFO.into());
         }
-        options.extend((!job.is_optimised).then(|| "-cl-opt-disable".into()));
         options.push(self.options.for_driver(job.compiler));
+        // The last word on optimisation counts.
+        options.extend((!job.is_optimised).then(|| "-cl-opt-disable -O0".into()));
         match job.step {
             Step::Build => job.compiler.build(raw, options.join(" ").trim()),
             Step::Compile => job.compiler.compile(raw, options.join(" ").trim()),
@@ -276,6 +283,13 @@ fn has_unknown_intrinsic(compiler: Compiler<'_>, output: &Output) -> bool {
         .concat();
     let text = String::from_utf8_lossy(&binaries);
     (text.split("llvm.").skip(1)).any(|name| !KNOWN.iter().any(|known| name.starts_with(known)))
+}
+
+/// Whether Oclgrind refuses a kernel, as it does one that the optimiser gave integers of 33 bits.
+fn has_unloadable_kernel(job: Job<'_>, output: &Output) -> bool {
+    let is_refused = |name: &String| api::create_kernel(&output.raw, name).is_err();
+    matches!(job.step, Step::Build)
+        && query_kernel_names(&output.raw).is_ok_and(|names| names.iter().any(is_refused))
 }
 
 /// One of the unsure words that occurs, or that could be pasted together from tokens that do.

@@ -8,12 +8,14 @@ mod key;
 pub(crate) use dir::CacheDir;
 use entry::Entry;
 
+use crate::build::run_compiler;
 use crate::build::{
     Built, Compiler, Frame, Output, Parts, Recipe, Request, Signatures, Unit, query_binaries,
 };
-use crate::device::on_large_stack;
+use crate::device::workers_have_large_stacks;
 use crate::error::Result;
 use crate::source::survey::may_have_large_arrays;
+use crate::timeline::exit;
 
 /// Builds a program and describes its kernels. If only the describing fails, so will the call that
 /// takes the kernel in question, and the other kernels may work.
@@ -48,7 +50,7 @@ pub(crate) fn load_or_make(
     let slot = Slot::new(compiler, cache, unit, make_key);
     let mut built = match slot.as_ref().ok().and_then(|slot| slot.load(&mut recipe)) {
         Some(built) => built,
-        None => on_large_stack(|| -> Result<_> {
+        None => run_compiler(compiler.driver, || -> Result<_> {
             let (output, signatures) = make(&mut recipe)?;
             let signatures = signatures.map_err(|error| error.to_string());
             let stored =
@@ -58,8 +60,8 @@ pub(crate) fn load_or_make(
             Ok(Built::new(output, signatures.ok(), Some(miss)))
         })?,
     };
-    built.may_have_large_arrays =
-        compiler.driver.policy.limits_work_groups && unit.may_have(may_have_large_arrays);
+    built.may_have_large_arrays = compiler.driver.policy.limits_work_groups
+        && (!workers_have_large_stacks() || unit.may_have(may_have_large_arrays));
     if let Some(mut span) = span {
         span.label.value("cached", &built.cache_miss.is_none());
         if let Some(reason) = &built.cache_miss {
@@ -100,13 +102,16 @@ impl<'a> Slot<'a> {
             frame,
         } = Entry::decode(&self.cache.load(&self.key)?, &self.key)?;
         let raw = if binaries.is_empty() {
-            on_large_stack(|| recipe.build(frame)).ok()?.raw
+            run_compiler(self.compiler.driver, || recipe.build(frame))
+                .ok()?
+                .raw
         } else {
             // Options such as `-cl-std` and `-cl-denorms-are-zero` still act on some drivers'
             // binaries.
             let options = self.unit.options.for_driver(self.compiler);
             // SAFETY: this driver made them for these devices, and the checksum shows them whole.
-            unsafe { self.compiler.build_binaries(&binaries, &options) }.ok()?
+            let build = || unsafe { self.compiler.build_binaries(&binaries, &options) };
+            exit::cover_build(self.compiler.driver, build).ok()?
         };
         Some(Built::new(Output { raw, log }, Some(signatures), None))
     }

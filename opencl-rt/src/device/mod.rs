@@ -12,7 +12,7 @@ use std::fmt;
 
 pub use capability::Capability;
 pub use platform::Platform;
-pub(crate) use stack::on_large_stack;
+pub(crate) use stack::{on_large_stack, workers_have_large_stacks};
 pub use svm_kind::SvmKind;
 
 use crate::error::{During, Error, Result, non_null};

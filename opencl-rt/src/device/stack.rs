@@ -6,8 +6,23 @@
 
 use std::{panic, thread};
 
-/// The stack sizes to try for a build. A process may not have the address space for the first.
-const BUILD_SIZES: [usize; 2] = [1 << 30, 16 << 20];
+/// Enough for any source that a compiler gets through in minutes.
+const LARGE: usize = 1 << 30;
+/// What a build gets where the process has little address space.
+const MODEST: usize = 16 << 20;
+
+/// The size that each of a driver's workers can have, which leaves the driver most of the address
+/// space. 0 where the runtime cannot set it.
+fn worker_size() -> usize {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    return *glibc::SIZE;
+    #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+    0
+}
+
+pub(crate) fn workers_have_large_stacks() -> bool {
+    worker_size() >= LARGE
+}
 
 /// Runs `work` on a thread with a large stack, and waits for it. If there can be no such thread,
 /// `work` runs on this one.
@@ -18,7 +33,11 @@ pub(crate) fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 }
 
 fn run_on_thread(work: &mut (dyn FnMut() + Send)) {
-    for size in BUILD_SIZES {
+    let wanted = match worker_size() {
+        0 if usize::BITS == 64 && !cfg!(target_os = "linux") => LARGE,
+        size => size.clamp(MODEST, LARGE),
+    };
+    for size in [wanted, MODEST] {
         let builder = thread::Builder::new()
             .name("opencl-rt build".into())
             .stack_size(size);
@@ -70,7 +89,7 @@ mod glibc {
 
     /// The largest size for which the process may reserve several stacks per core, or 0. A driver ends
     /// the process if it cannot start a worker.
-    static SIZE: LazyLock<usize> = LazyLock::new(|| {
+    pub(super) static SIZE: LazyLock<usize> = LazyLock::new(|| {
         let count = 4 * std::thread::available_parallelism().map_or(1, usize::from) + 8;
         let mut sizes = (24..=32)
             .rev()

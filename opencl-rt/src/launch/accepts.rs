@@ -3,12 +3,9 @@
 //! A built-in type takes only its own Rust type, and so does a typedef of it. A struct goes by its
 //! size.
 
-use std::any::TypeId;
-
 use super::value::{Kind, RustType, Value};
 use crate::alloc::ImageLayout;
 use crate::build::signature::{Class, NamedType, Number, Parameter, Scalar, TypeKind};
-use crate::sys;
 use crate::sys::api::{KernelArgAccessQualifier as Access, MemFlags};
 
 pub(super) fn accepts(parameter: &Parameter, value: &Value<'_>) -> bool {
@@ -56,7 +53,7 @@ fn by_pointer(parameter: &Parameter, ty: &RustType) -> bool {
 fn has_parts_of(ty: &RustType, kind: TypeKind) -> bool {
     match kind {
         TypeKind::Number(Number { scalar, .. }) | TypeKind::Array(scalar) => is_made_of(ty, scalar),
-        TypeKind::Enum => !scalar_of((ty.id)()).is_some_and(Scalar::is_float),
+        TypeKind::Enum => !scalar_of(ty).is_some_and(Scalar::is_float),
         TypeKind::Sampler => false,
         TypeKind::Record | TypeKind::Other => true,
     }
@@ -80,7 +77,7 @@ fn fits_image(parameter: &Parameter, image: &ImageLayout) -> bool {
 
 /// Whether a Rust type is made of this scalar, or of parts that cannot be known.
 fn is_made_of(ty: &RustType, scalar: Scalar) -> bool {
-    match scalar_of((ty.id)()) {
+    match scalar_of(ty) {
         // Bytes of text are `u8`, and `u16` holds the bits of a half.
         Some(given) => {
             given == scalar
@@ -93,43 +90,29 @@ fn is_made_of(ty: &RustType, scalar: Scalar) -> bool {
     }
 }
 
-/// The OpenCL C scalar of a Rust number, array of numbers or vector.
-fn scalar_of(id: TypeId) -> Option<Scalar> {
-    macro_rules! table {
-        ($($name:expr, $scalar:ty: $($vector:ident)*;)*) => {
-            [$(($name, &[
-                TypeId::of::<$scalar>(), TypeId::of::<[$scalar; 1]>(), TypeId::of::<[$scalar; 2]>(),
-                TypeId::of::<[$scalar; 3]>(), TypeId::of::<[$scalar; 4]>(), TypeId::of::<[$scalar; 8]>(),
-                TypeId::of::<[$scalar; 16]>(), $(TypeId::of::<sys::$vector>()),*
-            ] as &[TypeId])),*]
-        };
-    }
-    #[cfg(feature = "half")]
-    if [
-        TypeId::of::<half::f16>(),
-        TypeId::of::<[half::f16; 2]>(),
-        TypeId::of::<[half::f16; 4]>(),
-    ]
-    .contains(&id)
-    {
-        return Scalar::named("half");
-    }
-    let wide = size_of::<usize>() == 8;
-    table! {
-        "char", i8: cl_char2 cl_char4 cl_char8 cl_char16;
-        "uchar", u8: cl_uchar2 cl_uchar4 cl_uchar8 cl_uchar16;
-        "short", i16: cl_short2 cl_short4 cl_short8 cl_short16;
-        "ushort", u16: cl_ushort2 cl_ushort4 cl_ushort8 cl_ushort16;
-        "int", i32: cl_int2 cl_int4 cl_int8 cl_int16;
-        "uint", u32: cl_uint2 cl_uint4 cl_uint8 cl_uint16;
-        "long", i64: cl_long2 cl_long4 cl_long8 cl_long16;
-        "ulong", u64: cl_ulong2 cl_ulong4 cl_ulong8 cl_ulong16;
-        "float", f32: cl_float2 cl_float4 cl_float8 cl_float16;
-        "double", f64: cl_double2 cl_double4 cl_double8 cl_double16;
-        if wide { "long" } else { "int" }, isize: ;
-        if wide { "ulong" } else { "uint" }, usize: ;
-    }
-    .iter()
-    .find_map(|(name, ids)| ids.contains(&id).then_some(*name))
-    .and_then(Scalar::named)
+/// The OpenCL C scalar of a Rust number or vector, or of arrays of those. Only a type's name tells
+/// that for arrays of every length.
+fn scalar_of(ty: &RustType) -> Option<Scalar> {
+    let element = (ty.name)().trim_start_matches('[').split(';').next()?;
+    let is_wide = size_of::<usize>() == 8;
+    Scalar::named(match element {
+        "i8" => "char",
+        "u8" => "uchar",
+        "i16" => "short",
+        "u16" => "ushort",
+        "isize" if is_wide => "long",
+        "usize" if is_wide => "ulong",
+        "i32" | "isize" => "int",
+        "u32" | "usize" => "uint",
+        "i64" => "long",
+        "u64" => "ulong",
+        "f32" => "float",
+        "f64" => "double",
+        _ if element.starts_with("half::") && element.ends_with("::f16") => "half",
+        _ => (element
+            .strip_prefix("opencl_rt_sys::")?
+            .rsplit_once("::cl_")?
+            .1)
+            .trim_end_matches(|c: char| c.is_ascii_digit()),
+    })
 }

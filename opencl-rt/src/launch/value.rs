@@ -1,6 +1,6 @@
 //! Kernel arguments with their types erased.
 
-use std::any::{TypeId, type_name};
+use std::any::type_name;
 use std::ops::Range;
 use std::{fmt, ptr};
 
@@ -31,8 +31,7 @@ pub trait List {
 
 /// A Rust type, for code that is not generic.
 pub(super) struct RustType {
-    pub(super) id: fn() -> TypeId,
-    name: fn() -> &'static str,
+    pub(super) name: fn() -> &'static str,
     pub(super) size: usize,
 }
 
@@ -63,10 +62,9 @@ pub(crate) enum Kind<'a> {
 impl<'a> Value<'a> {
     #[inline]
     pub(crate) fn new<T: 'static>(kind: Kind<'a>) -> Self {
-        // The same address always means the same type, which makes a check cheap to remember.
+        // The same address always means the same name and size, which makes a check cheap to remember.
         let ty = &const {
             RustType {
-                id: TypeId::of::<T>,
                 name: type_name::<T>,
                 size: size_of::<T>(),
             }

@@ -63,9 +63,10 @@ literals! {
     f64: |value| float_literal(value, format!("{value:?}"), "double");
 }
 
-/// `text`, which a value of the named Rust type displays, as a constant of that type if it is a float
-/// or a 64-bit integer. `Display` covers types that are not `'static`, so the name is all there is.
-pub(super) fn as_constant(rust_type: &str, text: String) -> String {
+/// What `value` displays, as a constant of the named Rust type if that is a float or a 64-bit
+/// integer. `Display` covers types that are not `'static`, so the name is all there is.
+pub(super) fn as_constant(rust_type: &str, value: &dyn std::fmt::Display) -> String {
+    let text = value.to_string();
     // A reference or a wrapper such as `NonZero<u64>` counts as what it holds.
     let innermost = rust_type
         .trim_end_matches('>')
@@ -74,6 +75,8 @@ pub(super) fn as_constant(rust_type: &str, text: String) -> String {
     let constant = match innermost {
         Some("f16" | "f32") => text.parse().map(f32::literal).ok(),
         Some("f64") => text.parse().map(f64::literal).ok(),
+        // Behind a trait object, a whole float gives itself away by taking a precision.
+        _ if format!("{value:.1}") == format!("{text}.0") => text.parse().map(f64::literal).ok(),
         Some("i64") => text.parse().map(i64::literal).ok(),
         Some("u64") => text.parse().map(u64::literal).ok(),
         _ => None,

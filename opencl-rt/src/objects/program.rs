@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Context, Kernel};
+use crate::build::run_compiler;
 use crate::build::{Built, Object, Output, query_binaries};
-use crate::device::on_large_stack;
 use crate::error::{During, Error, Result, non_null};
 use crate::launch::Launcher;
 use crate::sys::api::info;
@@ -81,8 +81,10 @@ impl Program {
     /// [`Context::program_from_binaries`].
     pub fn binaries(&self) -> Result<Vec<Vec<u8>>> {
         // Some drivers generate the code only now.
-        on_large_stack(|| query_binaries(self.context.driver(), &self.built.raw))
-            .during("Program::binaries", &"a program")
+        run_compiler(self.context.driver(), || {
+            query_binaries(self.context.driver(), &self.built.raw)
+        })
+        .during("Program::binaries", &"a program")
     }
 
     /// Whether the program was found in the [cache](crate::FastPath::Cache). On PoCL, the entry of

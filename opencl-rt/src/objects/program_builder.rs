@@ -48,9 +48,10 @@ impl ProgramBuilder {
     /// and quotes.
     ///
     /// A float or a 64-bit integer keeps its type: `2.0f32` is `2.0f`, and `5u64` is `5UL`. Any other
-    /// value is written as it displays, so that the source can paste a `usize` into a name.
+    /// value is written as it displays, so that the source can paste a `usize` into a name. Behind
+    /// `dyn Display` the type is lost: a float is then a `double`, and an integer bare digits.
     pub fn define(mut self, name: impl Into<String>, value: impl std::fmt::Display) -> Self {
-        let value = as_constant(std::any::type_name_of_val(&value), value.to_string());
+        let value = as_constant(std::any::type_name_of_val(&value), &value);
         self.request.defines.push((name.into(), value));
         self
     }

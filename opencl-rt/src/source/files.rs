@@ -1,13 +1,15 @@
 //! Hands a program over as files, for a compiler that has to follow its includes itself.
 //!
 //! Headers and carried files are written to a temporary folder. An include in them whose name is
-//! written out gets the full path, since drivers look in the working folder before any other.
+//! written out gets the full path, since drivers look in the working folder before any other. Files
+//! on disk are copied in the same way, but only if the compiler would misread them where they are.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::search::{Place, Resolved, join};
-use super::{Scratch, Source, lex, line_directive, quoted, tidy};
+use super::{Scratch, Source, lex, line_directive, quoted, read, tidy};
 use crate::error::{Error, Result};
 
 pub(crate) struct Files {
@@ -26,7 +28,12 @@ impl Source {
             (search.headers.iter()).map(|(name, text)| (Place::Header(name.clone()), text));
         let carried =
             (search.carried.iter()).map(|(path, text)| (Place::Carried(path.clone()), text));
-        let texts = Vec::from_iter(headers.chain(carried));
+        let mut texts = Vec::from_iter(headers.chain(carried));
+        let mut on_disk = self.included_files(&texts);
+        if (on_disk.iter()).all(|(path, text)| self.can_be_read_in_place(path, text)) {
+            on_disk.clear();
+        }
+        texts.extend((on_disk.iter()).map(|(path, text)| (Place::Disk(path.clone()), text)));
         let names =
             (search.headers.keys().chain(search.carried.keys())).chain(&search.carried_dirs);
         let folder = Folder {
@@ -38,6 +45,7 @@ impl Source {
                 .map(|name| name.matches("../").count() + 1)
                 .max()
                 .unwrap_or(0),
+            copies_files: !on_disk.is_empty(),
         };
         let mut written = Vec::new();
         for (place, text) in texts {
@@ -56,10 +64,18 @@ impl Source {
             include_dirs.push(create_dir(Path::new(&folder.path(&dir)))?);
         }
         include_dirs.extend_from_slice(&search.dirs);
+        // A macro in a copy may name a neighbour of the original.
+        for dir in on_disk.iter().filter_map(|(path, _)| path.parent()) {
+            if !include_dirs.iter().any(|known| known == dir) {
+                include_dirs.push(dir.into());
+            }
+        }
         let text = match &self.place {
             // As a file, the text has its neighbours first, also for a name that a macro gives.
             Place::Carried(_) => format!("#include \"{}\"\n", folder.path(&self.place)),
-            Place::Disk(path) if self.can_be_read_in_place(path) => {
+            Place::Disk(path)
+                if on_disk.is_empty() && self.can_be_read_in_place(path, &self.text) =>
+            {
                 format!("#include \"{}\"\n", folder.path(&self.place))
             }
             _ => self.with_full_paths(&folder, &self.place, &self.name, &self.text),
@@ -71,27 +87,50 @@ impl Source {
         })
     }
 
-    /// Whether the compiler would read the main file as we have, and find each of its includes
-    /// where we do.
-    fn can_be_read_in_place(&self, path: &Path) -> bool {
-        let is_found_elsewhere = |line: &lex::Line<'_>| match self.search.resolve(line, &self.place)
-        {
-            Resolved::Include(place) => {
-                lex::file_name(line.directive().1).is_some_and(|(file, _)| {
-                    let is_beside =
-                        file.is_quoted && place == Place::Disk(path.with_file_name(file.name));
-                    !is_beside
-                        && (Path::new(file.name).exists()
-                            || path.with_file_name(file.name).exists())
-                })
+    /// The path and the text of each file on disk that written-out includes lead to, from the main
+    /// text or from `texts`.
+    fn included_files(&self, texts: &[(Place, &String)]) -> Vec<(PathBuf, String)> {
+        let mut pending = Vec::from_iter(
+            texts
+                .iter()
+                .map(|(place, text)| (place.clone(), (*text).clone())),
+        );
+        pending.push((self.place.clone(), self.text.clone()));
+        let (mut files, mut seen) = (Vec::new(), HashSet::new());
+        while let Some((includer, text)) = pending.pop() {
+            for line in lex::lines(&text) {
+                if let Resolved::Include(place) = self.search.resolve(&line, &includer)
+                    && let Place::Disk(path) = &place
+                    && seen.insert(place.identity())
+                    && let Ok(text) = read(path)
+                {
+                    files.push((path.clone(), text.clone()));
+                    pending.push((place, text));
+                }
             }
-            _ => false,
+        }
+        files
+    }
+
+    /// Whether the compiler would read `text` from the file, and find each of its includes where
+    /// we do.
+    fn can_be_read_in_place(&self, path: &Path, text: &str) -> bool {
+        let is_found_elsewhere = |line: &lex::Line<'_>| {
+            let Resolved::Include(place) = self.search.resolve(line, &Place::Disk(path.into()))
+            else {
+                return false;
+            };
+            lex::file_name(line.directive().1).is_some_and(|(file, _)| {
+                let beside = path.with_file_name(file.name);
+                let is_beside = file.is_quoted && place == Place::Disk(beside.clone());
+                !is_beside && (Path::new(file.name).exists() || beside.exists())
+            })
         };
-        fs::read_to_string(path).is_ok_and(|text| tidy(&text) == self.text)
+        fs::read(path).is_ok_and(|bytes| tidy(&String::from_utf8_lossy(&bytes)) == text)
             && path
                 .to_str()
                 .is_some_and(|path| !path.contains(['"', '\n']))
-            && !lex::lines(&self.text).iter().any(is_found_elsewhere)
+            && !lex::lines(text).iter().any(is_found_elsewhere)
     }
 
     fn with_full_paths(&self, folder: &Folder, place: &Place, name: &str, text: &str) -> String {
@@ -116,6 +155,8 @@ struct Folder {
     root: PathBuf,
     /// The texts lie this many folders down, so that no `..` in their names leads out of the root.
     depth: usize,
+    /// Whether the included files on disk have copies here.
+    copies_files: bool,
 }
 
 impl Folder {
@@ -129,6 +170,7 @@ impl Folder {
         let path = match place {
             Place::Header(name) => &below_root("headers", name),
             Place::Carried(path) => &below_root("carried", path),
+            Place::Disk(_) if self.copies_files => &below_root("disk", &place.identity().name()),
             Place::Disk(path) => path,
         };
         path.to_string_lossy()

@@ -118,10 +118,12 @@ impl Flattener<'_> {
     ) {
         self.flat.text += &line_directive(1, name);
         let (outer_branches, mut next_number, mut has_includes) = (self.branches.len(), 1, false);
+        let mut may_skip_renumbering = false;
         for line in lines {
             next_number += line.line_breaks();
             if let Some((number, new_name)) = line.renumbering() {
                 (next_number, name) = (number, new_name.unwrap_or(name));
+                may_skip_renumbering |= self.branches.len() > outer_branches;
             }
             let is_include = match once.filter(|_| is_pragma_once(line)) {
                 Some(guard) => self.copy_line(line, Resolved::Replaced(format!("#define {guard}"))),
@@ -141,6 +143,10 @@ impl Flattener<'_> {
             }
             // A skipped branch hides the `#line` after an include.
             if is_include || has_includes && ends_branch {
+                if may_skip_renumbering {
+                    let reason = "an include follows a `#line` that may be skipped";
+                    self.flat.needs_files.get_or_insert(reason.into());
+                }
                 self.flat
                     .text
                     .extend(["\n", &line_directive(next_number, name)]);

@@ -73,7 +73,7 @@ impl Search {
             && line.written.contains("/*")
             && (line.line_breaks() > 1 || line.is_cut_off);
         match directive {
-            _ if line.written.contains("??=") || line.written.contains("??/") => {
+            _ if line.code.contains("??=") || line.written.contains("??/") => {
                 Resolved::Unclear("it has the trigraph `??=` or `??/`".into())
             }
             _ if opens_comment => {

@@ -1,18 +1,19 @@
 //! What a program may declare, as far as its tokens show. An answer errs towards "yes".
 
-use super::lex::is_word;
+use std::collections::HashSet;
 
-/// An array of this many elements or fewer is small, whatever their type.
+use super::lex::{is_word, words};
+
+/// An array of this many elements or fewer is small, if they are numbers or vectors.
 const SMALL_ARRAY: usize = 256;
 
 /// Whether `code` may have a variable that outlives a launch: one at program scope, or a `static` one.
 pub(crate) fn may_have_variables(code: &str) -> bool {
-    let in_macro =
-        |line: &str| line.contains(';') && tokens(line).iter().any(|token| is_lasting(token));
     let (macros, rest): (Vec<_>, Vec<_>) = code
         .lines()
         .partition(|line| line.trim_start().starts_with('#'));
     let rest = rest.join("\n");
+    let defined = HashSet::from_iter(macros.iter().filter_map(|line| words(line).nth(1)));
     // The tokens of the current statement that are in no brackets, and the opening brackets.
     let (mut statement, mut depth) = (Vec::new(), 0usize);
     for token in tokens(&rest) {
@@ -26,25 +27,22 @@ pub(crate) fn may_have_variables(code: &str) -> bool {
             {
                 statement.clear()
             }
-            ";" if depth == 0 && declares_variable(&statement) => return true,
+            ";" if depth == 0 && declares_variable(&statement, &defined) => return true,
             ";" if depth == 0 => statement.clear(),
             _ if depth == 0 => statement.push(token),
             _ => {}
         }
         depth += usize::from(matches!(token, "(" | "[" | "{"));
     }
-    macros.into_iter().any(in_macro)
+    // A macro can hold a whole declaration, and the branches of an `#if` can each open one bracket.
+    depth > 0 || macros.iter().any(|line| line.contains(';'))
 }
 
-fn is_lasting(token: &str) -> bool {
-    matches!(token, "static" | "global" | "__global")
-}
-
-fn declares_variable(statement: &[&str]) -> bool {
+fn declares_variable(statement: &[&str], macros: &HashSet<&str>) -> bool {
     let has = |wanted: &[&str]| statement.iter().any(|token| wanted.contains(token));
     let is_type_or_function = match statement {
         [] | ["struct" | "union" | "enum", _] | [.., "{"] => true,
-        [_, .., name, "("] => *name != "__attribute__",
+        [_, .., name, "("] => *name != "__attribute__" && !macros.contains(name),
         _ => false,
     };
     let is_constant = has(&["constant", "__constant", "sampler_t"]) && !has(&["*"]);
@@ -66,12 +64,25 @@ pub(crate) fn may_have_large_arrays(code: &str) -> bool {
             ["return" | "else" | "do", ..] => false,
             [before, name, "[", rest @ ..] if name.starts_with(is_word) => {
                 let is_declared = before.starts_with(is_word) || *before == "," && at < end;
-                is_declared && !is_small(rest)
+                is_declared && !(is_small(rest) && tokens[..=at].iter().any(is_number_type))
+            }
+            // A macro gives the array's name.
+            [before, name, "(", _, ")", "[", ..] => {
+                before.starts_with(is_word) && name.starts_with(is_word)
             }
             _ => false,
         };
         (0..tokens.len()).any(declares_large) && !tokens[..end].iter().any(is_shared)
     })
+}
+
+fn is_number_type(token: &&str) -> bool {
+    let scalar = token.trim_end_matches(|c: char| c.is_ascii_digit());
+    let signed = scalar.strip_prefix('u').unwrap_or(scalar);
+    [
+        "char", "short", "int", "long", "half", "float", "double", "size_t", "bool",
+    ]
+    .contains(&signed)
 }
 
 /// `tokens` follow the `[` of an array's declaration.

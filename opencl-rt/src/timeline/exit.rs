@@ -1,4 +1,4 @@
-//! Keeps other threads out of the driver while the process exits, and lets staged transfers end. For a
+//! Keeps other threads out of the driver while the process exits, and lets builds and staged transfers end. For a
 //! driver that crashes otherwise, all running commands end first.
 //!
 //! Dropping a queue waits for it. This file covers the queues that are never dropped: those in a
@@ -16,6 +16,7 @@ use std::sync::{Arc, Mutex, Once, Weak};
 use std::time::{Duration, Instant};
 
 use super::{Dependency, Timeline};
+use crate::driver::Driver;
 use crate::sys::{self, api};
 use crate::util::lock;
 use crate::wait::status;
@@ -30,8 +31,8 @@ const GRACE: Duration = Duration::from_millis(100);
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
 /// The covered threads that have neither ended nor been stopped.
 static THREADS: AtomicUsize = AtomicUsize::new(0);
-/// The transfers that callers are staging on their own threads.
-static STAGING: AtomicUsize = AtomicUsize::new(0);
+/// The builds and the staged transfers that callers are in.
+static LONG_CALLS: AtomicUsize = AtomicUsize::new(0);
 
 /// Each with the ID of the process that made it. A forked child has no driver threads to wait for.
 static COVERED: Mutex<Vec<(u32, Work)>> = Mutex::new(Vec::new());
@@ -136,13 +137,39 @@ pub(super) fn has_begun() -> bool {
     IS_EXITING.load(SeqCst)
 }
 
-/// Makes an exit wait for `transfer`, which the calling thread stages.
-pub(crate) fn cover_staging<T>(transfer: impl FnOnce() -> T) -> T {
+/// Makes an exit wait for `call`, which stays in the driver for long.
+pub(crate) fn cover_long_call<T>(call: impl FnOnce() -> T) -> T {
+    struct Counted;
+    impl Drop for Counted {
+        fn drop(&mut self) {
+            LONG_CALLS.fetch_sub(1, SeqCst);
+            stop_if_exiting();
+        }
+    }
     add_early_handler();
-    STAGING.fetch_add(1, SeqCst);
-    let result = transfer();
-    STAGING.fetch_sub(1, SeqCst);
-    result
+    stop_if_exiting();
+    LONG_CALLS.fetch_add(1, SeqCst);
+    let _counted = Counted;
+    call()
+}
+
+/// Makes an exit wait for `build`.
+pub(crate) fn cover_build<T>(driver: &Driver, build: impl FnOnce() -> T) -> T {
+    // Each handler takes memory until the exit.
+    const MOST_HANDLERS: usize = 64;
+    static BUILDS: AtomicUsize = AtomicUsize::new(0);
+    // Such a compiler may be gone before our handler runs, and must not get time to run then.
+    if driver.policy.compiles_in_background {
+        return build();
+    }
+    cover_long_call(|| {
+        let result = build();
+        // Our handler goes ahead of those that the compiler has added in its first builds.
+        if cfg!(unix) && BUILDS.fetch_add(1, SeqCst) < MOST_HANDLERS {
+            atexit(wait_for_all);
+        }
+        result
+    })
 }
 
 fn add_early_handler() {
@@ -200,7 +227,7 @@ extern "C" fn wait_for_all() {
         has_closed_any |= work.close(HAS_ADDED_HANDLER.get(), &mut ends);
     }
     wait_while(PATIENCE, &|| {
-        STAGING.load(SeqCst) > 0
+        LONG_CALLS.load(SeqCst) > 0
             || works
                 .iter()
                 .any(|work| matches!(work, Work::Staging(_)) && work.exists())

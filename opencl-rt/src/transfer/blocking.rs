@@ -167,7 +167,7 @@ impl Transfers<'_> {
             let _wait = timeline.driver.trace_wait(call);
             timeline.flush().during(call, &"a queue")?;
             // SAFETY: the caller's promise is the same.
-            exit::cover_staging(|| unsafe { self.stage(&marker, direction, region, host) })?;
+            exit::cover_long_call(|| unsafe { self.stage(&marker, direction, region, host) })?;
             drop(work);
             timeline.set_idle();
             return timeline.check(call);

@@ -341,8 +341,9 @@ fn a_define_keeps_the_type_of_a_float_or_a_wide_integer() -> Outcome {
     if !lacks(Capability::Double) {
         let program = CONTEXT
             .program(STORE)
-            .define("X", 2.0)
-            .define("VALUE", "10 * (1 / X) + sizeof(X)");
+            .define("X", &2.0 as &dyn std::fmt::Display)
+            .define("Y", 2.0)
+            .define("VALUE", "10 * (1 / X) + sizeof(Y)");
         assert_eq!(stored(&CONTEXT, &program.build()?)?, 13);
     }
     Ok(())
@@ -387,5 +388,22 @@ fn what_an_optimiser_turns_into_one_instruction_runs() -> Outcome {
             expected
         );
     }
+    Ok(())
+}
+
+/// Oclgrind reports a fatal error for the first build, so this runs in a process of its own.
+#[test]
+fn a_loop_that_an_optimiser_turns_into_a_formula_runs() -> Outcome {
+    if role().is_none() {
+        passes(&mut again("alone"));
+        return Ok(());
+    }
+    let source = "kernel void store(global int *out) {
+        uint sum = 0;
+        for (uint i = 0; i < *out + 10; i++) sum += 3 * i;
+        *out = sum;
+    }";
+    let program = UNCACHED.program(source).build()?;
+    assert_eq!(stored(&UNCACHED, &program)?, 135);
     Ok(())
 }

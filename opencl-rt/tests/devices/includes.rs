@@ -288,34 +288,46 @@ fn the_working_folder_is_searched_last() -> Outcome {
         write_files(
             dir.path(),
             &[
+                ("lib/.keep", ""),
                 ("run/conf.h", "#error the working folder's"),
                 ("run/given.h", "#error the working folder's"),
                 ("run/only.h", "#define ONLY 300"),
+                ("run/deep.h", "#error the working folder's"),
                 ("src/conf.h", "#define CONF 1"),
+                ("src/given.h", "#error the one beside the includer"),
+                ("src/middle.h", "#include \"deep.h\"\n#include \"given.h\""),
             ],
         );
+        let utf_16 = "\u{FEFF}#define DEEP 4000".encode_utf16();
+        fs::write(
+            dir.path().join("lib/deep.h"),
+            Vec::from_iter(utf_16.flat_map(u16::to_le_bytes)),
+        )?;
         passes(again("elsewhere").current_dir(dir.path().join("run")));
         return Ok(());
     }
     for start in ways() {
-        let includes = "#include \"conf.h\"\n#include <given.h>\n#include \"only.h\"";
+        let includes =
+            "#include \"conf.h\"\n#include <given.h>\n#include \"only.h\"\n#include \"middle.h\"";
         fs::write(
             "../src/k.cl",
-            format!("{start}{includes}\n#define VALUE CONF + GIVEN + ONLY\n{STORE}"),
+            format!("{start}{includes}\n#define VALUE CONF + GIVEN + ONLY + DEEP\n{STORE}"),
         )?;
         let program = UNCACHED
             .program_from_file("../src/k.cl")
+            .include_dir("../lib")
             .header("empty.h", "");
         // Wine's driver cannot open a path with a drive letter.
         if *start != BY_MACRO || cfg!(unix) {
             let program = program.header("given.h", "#define GIVEN 20").build()?;
-            assert_eq!(stored(&UNCACHED, &program)?, 321);
+            assert_eq!(stored(&UNCACHED, &program)?, 4321);
         }
     }
     if cfg!(unix) && !is_remote() {
+        let source = format!("#define NAME \"conf.h\"\n#include NAME\n#define VALUE CONF\n{STORE}");
         fs::write(
             "../src/k.cl",
-            format!("#define NAME \"conf.h\"\n#include NAME\n#define VALUE CONF\n{STORE}"),
+            [b"// Latin-1: caf\xE9\n", source.as_bytes()].concat(),
         )?;
         assert_eq!(
             stored(
@@ -325,6 +337,19 @@ fn the_working_folder_is_searched_last() -> Outcome {
             1
         );
     }
+    Ok(())
+}
+
+#[test]
+fn a_skipped_line_directive_moves_no_line() -> Outcome {
+    if lacks_files() {
+        return Ok(());
+    }
+    let source = format!(
+        "#if 0\n#line 500\n#endif\n#include \"empty.h\"\nenum {{ VALUE = __LINE__ }};\n{STORE}"
+    );
+    let program = UNCACHED.program(source).header("empty.h", "").build()?;
+    assert_eq!(stored(&UNCACHED, &program)?, 5);
     Ok(())
 }
 

@@ -149,29 +149,37 @@ fn a_sampler_behind_a_typedef_works_or_is_refused() -> Outcome {
 }
 
 #[test]
-fn any_thread_can_end_the_process_during_transfers() -> Outcome {
+fn any_thread_can_end_the_process_during_transfers_and_builds() -> Outcome {
     let Some(how) = role() else {
-        for how in ["staged", "staged in the background", "plain"].repeat(3) {
+        for how in ["staged", "staged in the background", "plain", "builds"].repeat(3) {
             let output = again(how).output()?;
             assert_eq!(output.status.code(), Some(42), "{how}: {output:?}");
         }
         return Ok(());
     };
-    let queue = if how == "plain" {
-        queue()
-    } else {
-        staging_context().queue()?
+    let queue = match how.starts_with("staged") {
+        true => staging_context().queue()?,
+        false => queue(),
     };
+    let build = |value: u32| {
+        let value = format!("{value} + {}", std::process::id());
+        UNCACHED.program(STORE).define("VALUE", value).build()
+    };
+    if how == "builds" {
+        build(0)?;
+    }
     let mut data = vec![1u8; 4 << 20];
     let mut buffer = queue.upload(&data)?;
     std::thread::spawn(|| {
         std::thread::sleep(std::time::Duration::from_millis(20));
         std::process::exit(42)
     });
-    loop {
-        match how.ends_with("background") {
-            true => data = queue.write_async(&mut buffer, data)?.wait()?,
-            false => queue.read(&buffer, &mut data)?,
+    for round in 1.. {
+        match &how[..] {
+            "builds" => _ = build(round)?,
+            "staged in the background" => data = queue.write_async(&mut buffer, data)?.wait()?,
+            _ => queue.read(&buffer, &mut data)?,
         }
     }
+    Ok(())
 }

@@ -68,8 +68,9 @@ fn judge(program: &Program) -> Outcome {
         &floats.cast::<i32>()?,
         &floats.cast::<[f32; 2]>()?,
     );
+    let dozens = &floats.cast::<[[i32; 2]; 6]>()?;
     let cases: [(&str, Args, Args); 18] = [
-        ("rows", &[&floats, &vectors], &[&doubles, &triples]),
+        ("rows", &[&floats, &vectors], &[&doubles, &triples, &dozens]),
         (
             "a_real",
             &[&1f32, &Metres(1.0)],

@@ -12,6 +12,9 @@ fn variables_that_outlive_a_launch_are_seen() {
         "kernel void k() { static global int count; }",
         "#define DECLARE(name) global int name;\nDECLARE(count)\nkernel void k() {}",
         "#define DECLARE(name) int name\nDECLARE(count);",
+        "#define NAMED(x) my_##x\nglobal int NAMED(count);",
+        "#define ALIGNED(n) __attribute__((aligned(n)))\nint count ALIGNED(16);",
+        "#if A\nint f(int x) {\n#else\nint f(long x) {\n#endif\nreturn x; }\nint count;",
         "char *text = \"{\";",
     ] {
         assert!(may_have_variables(code), "{code}");
@@ -29,6 +32,8 @@ fn large_private_arrays_are_seen() {
         "uint h[512];",
         "float4 a, h[N];",
         "int m[64][64];",
+        "Row rows[8];",
+        "uint NAMED(h)[4000];",
         "for (;;) { Bin h[2 * N] = {0}; }",
     ] {
         assert!(may_have_large_arrays(code), "{code}");
