@@ -31,12 +31,13 @@ impl Device {
     /// The domain, the bus, the device and the function.
     fn pci_address(&self) -> Option<[u32; 4]> {
         if let Ok(pci) = self.info(info::DEVICE_PCI_BUS_INFO_KHR) {
-            return Some([
+            let address = [
                 pci.pci_domain,
                 pci.pci_bus,
                 pci.pci_device,
                 pci.pci_function,
-            ]);
+            ];
+            return (address != [0; 4]).then_some(address);
         }
         // AMD's older query has no domain.
         let [.., bus, device, function] = self.info(info::DEVICE_TOPOLOGY_AMD).ok()?;
@@ -44,9 +45,9 @@ impl Device {
     }
 
     fn uuid(&self) -> Option<u128> {
-        self.info(info::DEVICE_UUID_KHR)
-            .ok()
-            .map(u128::from_be_bytes)
+        let uuid = u128::from_be_bytes(self.info(info::DEVICE_UUID_KHR).ok()?);
+        // PoCL gives zeros for a device that has neither address.
+        (uuid != 0).then_some(uuid)
     }
 }
 

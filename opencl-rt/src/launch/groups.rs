@@ -12,6 +12,7 @@ const SMALL_GROUP: usize = 64;
 
 impl Launcher {
     /// `range`, which has this many `items`, with a work-group that the driver survives.
+    #[inline(never)]
     pub(super) fn with_safe_groups(
         &self,
         timeline: &Timeline,

@@ -31,15 +31,17 @@ impl Launcher {
         args: &impl List,
     ) -> Option<Result<()>> {
         let is_like_last = self.checked_on == Some(timeline.device)
-            && (!self.wants_small_groups || range.local.is_some() || self.required_size.is_some())
             && *self.trusts_slots.get_mut()
             && Arc::ptr_eq(&self.driver, &timeline.driver)
             && args.count() == self.slots.len();
-        let (true, Ok((range, 1..=MAX_GROUPS))) =
+        let (true, Ok((mut range, items @ 1..=MAX_GROUPS))) =
             (is_like_last, range.checked(&self.required_size))
         else {
             return take_slow_path();
         };
+        if self.wants_small_groups {
+            range = self.with_safe_groups(timeline, range, items).ok()?;
+        }
         let locks = args.try_each(
             #[inline(always)]
             // SAFETY: the caller vouches for what the earlier check could not know.

@@ -63,7 +63,8 @@ pub(crate) fn may_have_large_arrays(code: &str) -> bool {
         let declares_large = |at: usize| match &tokens[at..] {
             ["return" | "else" | "do", ..] => false,
             [before, name, "[", rest @ ..] if name.starts_with(is_word) => {
-                let is_declared = before.starts_with(is_word) || *before == "," && at < end;
+                let is_declared = before.starts_with(is_word)
+                    || *before == "," && at < end && starts_with_type(&tokens);
                 is_declared && !(is_small(rest) && tokens[..=at].iter().any(is_number_type))
             }
             // A macro gives the array's name.
@@ -74,6 +75,15 @@ pub(crate) fn may_have_large_arrays(code: &str) -> bool {
         };
         (0..tokens.len()).any(declares_large) && !tokens[..end].iter().any(is_shared)
     })
+}
+
+/// Whether a statement starts as a declaration does, and not as the values in an initialiser.
+fn starts_with_type(tokens: &[&str]) -> bool {
+    tokens
+        .iter()
+        .take(2)
+        .all(|token| token.starts_with(is_word))
+        || is_number_type(&tokens[0])
 }
 
 fn is_number_type(token: &&str) -> bool {

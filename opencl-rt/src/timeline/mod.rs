@@ -201,15 +201,19 @@ impl Timeline {
         for dependency in self.dependencies() {
             let _ = dependency.wait();
         }
+        self.finish_commands().during(call, &"a queue")?;
+        self.set_idle();
+        self.driver.cleanup.sweep_all();
+        Ok(())
+    }
+
+    /// Waits only for the commands that the driver has.
+    pub(crate) fn finish_commands(&self) -> api::Result<()> {
         self.prepare_wait();
         match &self.driver.connection {
             Some(connection) => self.finish_unless_lost(connection),
             None => api::finish(&self.raw),
         }
-        .during(call, &"a queue")?;
-        self.set_idle();
-        self.driver.cleanup.sweep_all();
-        Ok(())
     }
 
     fn finish_unless_lost(&self, connection: &Connection) -> api::Result<()> {

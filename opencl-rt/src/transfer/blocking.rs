@@ -224,7 +224,9 @@ impl Transfers<'_> {
             && driver.has_several_queues()
             && !self.timeline.is_idle()
         {
-            self.wait(&self.timeline.marker().during(self.call, &"a queue")?)?;
+            self.timeline
+                .finish_commands()
+                .during(self.call, &"a queue")?;
         }
         // SAFETY: the work keeps conflicting commands away, and the caller keeps the host memory.
         unsafe { self.timeline.send(Command::BlockingTransfer(transfer)) }

@@ -351,16 +351,18 @@ fn a_define_keeps_the_type_of_a_float_or_a_wide_integer() -> Outcome {
 
 #[test]
 fn equal_programs_have_variables_of_their_own() -> Outcome {
-    let source = format!("global int count;\n#define VALUE ++count\n{STORE}");
+    let source = format!("global int count = 0;\n#define VALUE ++count\n{STORE}");
     let build = |context: &Context, version| {
         context
             .program(&source)
             .option(format!("-cl-std=CL{version}"))
             .build()
     };
+    // Mesa 22 ends the process, where it should refuse such a program.
+    let can_try = DEVICE.platform()?.name()? != "rusticl";
     let Some(version) = ["3.0", "2.0"]
         .into_iter()
-        .find(|version| build(&UNCACHED, *version).is_ok())
+        .find(|version| can_try && build(&UNCACHED, *version).is_ok())
     else {
         skip("the device has no program-scope variables");
         return Ok(());

@@ -185,6 +185,8 @@ impl<'a> Declarer<'a> {
         let mut lists: Vec<(&str, &str, &[String])> = Vec::new();
         lists.extend(rules.iter().map(|r| ("check", &*r.file, &r.checks[..])));
         lists.push(("check", file, checks.map_or(&[], Vec::as_slice)));
+        // The macro joins these, so together they must be within the limit of depth too.
+        rust::tokens(file, &entry.before.join("\n"))?;
         lists.push(("before", file, &entry.before));
         lists.extend(rules.iter().map(|r| ("after", &*r.file, &r.after[..])));
         lists.push(("after", file, &entry.after));

@@ -17,6 +17,8 @@ pub(crate) struct Counter {
     /// The function is an extension's, and is found through the handle's platform.
     pub in_table: bool,
     pub has_status: bool,
+    /// The function is a library's, and so may be missing.
+    pub in_library: bool,
 }
 
 /// Whether a function with `counts` adds a reference.
@@ -54,6 +56,7 @@ pub(super) fn declare(c_name: &str, name: &Located<String>, input: &Input) -> Re
         let counter = Counter {
             name: name.clone(),
             in_table: !root,
+            in_library: *root && function.origin.added,
             has_status: *returns != Type::Void && entry.returns.is_none(),
         };
         if !is_retain(name) {

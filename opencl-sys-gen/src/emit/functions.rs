@@ -14,10 +14,11 @@ const LIBRARY_SAFETY: &str =
     "\n# Safety\n\nThe arguments must be valid as the library's documentation demands.";
 
 impl Emitter<'_> {
-    /// The ABI of a function and of its `_fn` type. A library's function without a status panics if it
-    /// is missing, which would abort the process under `extern "C"`.
+    /// The ABI of a function and of its `_fn` type. A library's missing function panics if it cannot
+    /// report a status, which would abort the process under `extern "C"`.
     fn declared_abi(&self, function: &Function) -> &'static str {
-        let panics = is_librarys(function) && !self.bindings.statuses.contains_key(&function.name);
+        let status = self.bindings.statuses.get(&function.name);
+        let panics = is_librarys(function) && !matches!(status, Some(StatusIn::Result));
         if panics { "C-unwind" } else { abi(function) }
     }
 
@@ -68,7 +69,11 @@ impl Emitter<'_> {
             Some(StatusIn::Result) => code,
             Some(StatusIn::Errcode(errcode)) => {
                 let errcode = ident(errcode);
-                quote!({ if !#errcode.is_null() { #errcode.write(#code); } core::mem::zeroed() })
+                quote!({
+                    if #errcode.is_null() { #module::#name.panic_as_missing() }
+                    #errcode.write(#code);
+                    core::mem::zeroed()
+                })
             }
             None => quote!(#module::#name.panic_as_missing()),
         };

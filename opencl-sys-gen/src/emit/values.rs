@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use super::docs::{deprecation, prose, provenance};
 use super::emitter::{Emitter, SYS};
-use crate::annotate::{Counter, Handle, Kind, Value};
+use crate::annotate::{Counter, Handle, Kind, SYMBOLS, Value};
 use crate::ir::Version;
 use crate::rust::ident;
 
@@ -124,6 +124,11 @@ fn handle(value: &Value, Handle { release, retain }: &Handle, root: &str) -> Vec
             (true, _) => {
                 format!("|{owner}, raw: {raw}| count_by_name(owner, c\"{function}\", raw.cast())")
             }
+            // The raw function would panic in a drop, so the object leaks instead.
+            (false, false) if counter.in_library && counter.name == release.name => format!(
+                "|_, raw| {{ if !{root}::{SYMBOLS}::{}.address().is_null() {{ {direct}; }} 0 }}",
+                ident(function)
+            ),
             (false, false) => format!("|_, raw| {{ {direct}; 0 }}"),
             (false, true) => format!("|_, raw| __private::Statuses::code({direct})"),
         }

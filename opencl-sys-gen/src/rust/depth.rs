@@ -129,7 +129,11 @@ fn may_open_list(before: &[TokenTree], opener: char, next: Option<&TokenTree>) -
     let is_literal = |token: &TokenTree| matches!(token, TokenTree::Literal(_));
     match before {
         [.., last] if is_literal(last) => false,
+        [.., value, last] if opener == '<' && punct(last) == Some('<') && is_literal(value) => {
+            false
+        }
         [.., last] if opener == '<' => punct(last) != Some('<') || !next.is_some_and(is_literal),
+        [.., TokenTree::Group(group)] if group.delimiter() == Delimiter::Parenthesis => false,
         // A closure can follow a keyword, or a label such as `'outer`.
         [.., mark, TokenTree::Ident(_)] if punct(mark) == Some('\'') => true,
         [.., TokenTree::Ident(word)] => is_keyword(&word.to_string()),

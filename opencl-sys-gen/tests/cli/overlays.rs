@@ -191,6 +191,7 @@ fn deep_rust_is_refused_wherever_it_stands() {
         entry(format!("returns = '{ty}'")),
         entry(format!("checks = ['{value}']")),
         entry(format!("before = ['{value};']")),
+        entry(format!("before = [{}'x;']", "'!!!!!!!!!!', ".repeat(1000))),
         entry(format!("after = ['{value}']")),
         entry(format!("on_error = '{value}'")),
     ];
@@ -219,7 +220,10 @@ fn rust_within_the_limits_is_read_however_long() {
     }));
     text += &"/// A line :-(\n".repeat(500);
     for (index, (around, each)) in [
-        ("let _ = [@];", "A | B, 1 << 3, -f::<u8>(), "),
+        (
+            "let _ = [@];",
+            "A | B, 1 << 3, 1 << B, f() | 1, -f::<u8>(), ",
+        ),
         ("match x { @ }", "A | B if a < b => &x, "),
         ("@", "if x {} let _ = &x; "),
     ]

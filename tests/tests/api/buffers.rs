@@ -156,6 +156,32 @@ fn a_sub_buffer_shows_part_of_its_parent() {
         get_mem_object_info(&parent, info::MEM_ASSOCIATED_MEMOBJECT).unwrap(),
         None
     );
+    let queue = &rig.queue;
+    refused(
+        enqueue_copy_buffer(queue, &parent, &part, origin - 1, 0, 2, &[], None),
+        CL_MEM_COPY_OVERLAP,
+    );
+    // Two columns of one array interleave, and overlap only if they are wider than their distance.
+    let copy_columns = |width| {
+        let (from, to, region) = ([0; 3], [2, 0, 0], [width, 3, 1]);
+        enqueue_copy_buffer_rect(
+            queue,
+            &parent,
+            &parent,
+            from,
+            to,
+            region,
+            8,
+            0,
+            8,
+            0,
+            &[],
+            None,
+        )
+    };
+    refused(copy_columns(3), CL_MEM_COPY_OVERLAP);
+    copy_columns(2).unwrap();
+    finish(queue).unwrap();
 }
 
 #[test]

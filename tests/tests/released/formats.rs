@@ -112,7 +112,9 @@ fn an_edited_folder_with_guards_of_format_1_is_migrated_at_every_version() {
         let migrated = stored.clone().cl_version(&version);
         let built_in = Generator::new(pinned.clone()).cl_version(&version);
         let counts = [&migrated, &built_in].map(safe_functions);
-        assert_eq!(counts[0], counts[1], "at {version}");
+        // The stored folder still calls `create_sub_buffer` safe.
+        let since_unsafe = usize::from(version.as_str() >= "1.1");
+        assert_eq!(counts[0], counts[1] + since_unsafe, "at {version}");
         let (out, today) = (tree.path().join("out"), Dependencies::Path(root().into()));
         migrated.generate(&out, &today).unwrap();
         let handles = fs::read_to_string(out.join("src/guards/handles.rs")).unwrap();

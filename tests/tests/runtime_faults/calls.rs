@@ -100,7 +100,7 @@ fn the_pool_gives_memory_back_before_an_allocation_fails() -> Result<()> {
 
 /// NVIDIA's fault is forced.
 #[test]
-fn a_blocking_transfer_waits_for_a_marker_where_it_would_stall_other_queues() -> Result<()> {
+fn a_blocking_transfer_finishes_its_queue_first_where_it_would_stall_other_queues() -> Result<()> {
     use opencl_rt::sys::api::__private::{Fault, with_fault};
     let session = Session::start();
     // Only a discrete GPU gets a blocking call on a busy queue.
@@ -126,7 +126,7 @@ fn a_blocking_transfer_waits_for_a_marker_where_it_would_stall_other_queues() ->
         let calls = session.take_calls().into_iter();
         calls
             .take_while(|name| *name != "clEnqueueReadBuffer")
-            .any(|name| name == "clWaitForEvents")
+            .any(|name| name == "clFinish")
     };
     assert!(!waits(true), "no other queue could stall");
     let _other = context.queue()?;

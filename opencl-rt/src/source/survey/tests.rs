@@ -39,6 +39,6 @@ fn large_private_arrays_are_seen() {
         assert!(may_have_large_arrays(code), "{code}");
     }
     let without = "constant int t[N] = {1}; kernel void k(global int *v) { local int s[N]; int a[4], b[] = {1};\n\
-        if (v[0]) v[1] = max(a[i], v[i]); else v[i] = 2 * v[j]; return v[i]; }";
+        if (v[0]) v[1] = max(a[i], v[i]); else v[i] = 2 * v[j]; *p = (Point){2 * x, v[0]}; return v[i]; }";
     assert!(!may_have_large_arrays(without));
 }

@@ -670,6 +670,7 @@ unsafe extern "system" {
     #[check(same_context(command_queue, [src_buffer, dst_buffer]))]
     #[check(in_buffer(src_buffer, src_offset, size))]
     #[check(in_buffer(dst_buffer, dst_offset, size))]
+    #[check(apart((src_buffer, src_offset), (dst_buffer, dst_offset), size))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub safe fn clEnqueueCopyBuffer(
         #[from(&CommandQueue)]
@@ -701,6 +702,13 @@ unsafe extern "system" {
     )]
     #[check(
         rect_in_buffer(dst_buffer, dst_origin, region, [dst_row_pitch, dst_slice_pitch])
+    )]
+    #[check(
+        rects_apart(
+            (src_buffer, src_origin, [src_row_pitch, src_slice_pitch]),
+            (dst_buffer, dst_origin, [dst_row_pitch, dst_slice_pitch]),
+            region
+        )
     )]
     #[before(let(parent, start)= parent_for_copy(src_buffer)?;)]
     #[before(

@@ -51,6 +51,7 @@ mod checks {
     pub mod links;
     pub mod objects;
     pub mod options;
+    pub mod overlap;
     pub mod waits;
 }
 
@@ -70,7 +71,7 @@ pub(crate) use opencl_rt_core::marshal::{
 
 pub(crate) use self::checks::{
     bounds::*, builds::*, devices::*, flags::*, images::*, launches::*, links::*, objects::*,
-    options::*, waits::*,
+    options::*, overlap::*, waits::*,
 };
 #[allow(unused_imports, reason = "an overlay can use any guard")]
 pub(crate) use self::{

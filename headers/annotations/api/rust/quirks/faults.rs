@@ -34,7 +34,7 @@ pub enum Fault {
     /// The runtime builds such a program without the option.
     ArgInfoBreaksKernelWithoutParameters,
     /// While a blocking transfer waits for the commands before it, the launches of other queues wait
-    /// too. The runtime first waits for a marker.
+    /// too. The runtime finishes the queue first.
     BlockingTransferStallsOtherQueues,
     /// The compiler runs on another machine, and gets neither a program's headers nor the files
     /// that it includes. We refuse headers, and the runtime never leaves an include to it.

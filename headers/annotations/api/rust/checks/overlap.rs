@@ -1,0 +1,55 @@
+//! Guards that keep a copy from writing to its own source. Some drivers look only for one handle on
+//! both sides, or not at all, and then copy wrong bytes.
+
+use std::iter;
+
+use crate::api::{Error, Mem, Result};
+use crate::guards::checks::bounds::Triple;
+use crate::guards::probe::query::Object;
+use crate::{CL_MEM_ASSOCIATED_MEMOBJECT, CL_MEM_COPY_OVERLAP, CL_MEM_OFFSET};
+
+/// One side of a copy: a buffer, an origin, and the pitches of a row and a slice.
+type Side<'a> = (&'a Mem, Triple, [usize; 2]);
+
+/// Both ranges must have been found inside their buffers.
+pub(crate) fn apart(source: (&Mem, usize), target: (&Mem, usize), size: usize) -> Result<()> {
+    let [source, target] = [source, target].map(|(mem, offset)| (mem, [offset, 0, 0], [0; 2]));
+    rects_apart(source, target, [size, 1, 1])
+}
+
+/// Both rects must have been found inside their buffers.
+pub(crate) fn rects_apart(source: Side<'_>, target: Side<'_>, region: Triple) -> Result<()> {
+    // SAFETY: the query returns a memory object or null.
+    let parent = |mem: &Mem| unsafe { mem.ask::<Option<Mem>>(CL_MEM_ASSOCIATED_MEMOBJECT) };
+    let (source_parent, target_parent) = (parent(source.0)?, parent(target.0)?);
+    if source_parent.as_ref().unwrap_or(source.0) != target_parent.as_ref().unwrap_or(target.0) {
+        return Ok(());
+    }
+    // Each side's rows come in rising order, so one pass finds any two that meet.
+    let (mut read, mut written) = (rows(source, region)?, rows(target, region)?);
+    while let (Some(&from), Some(&to)) = (read.peek(), written.peek()) {
+        if from.abs_diff(to) < region[0] {
+            let detail = format!("the source and the target share byte {}", from.max(to));
+            return Err(Error::new(CL_MEM_COPY_OVERLAP, detail));
+        }
+        _ = if from < to {
+            read.next()
+        } else {
+            written.next()
+        };
+    }
+    Ok(())
+}
+
+/// Where each row starts, counted from the start of the buffer's parent if it has one.
+fn rows(
+    (mem, [x, y, z], [row, slice]): Side<'_>,
+    [width, height, depth]: Triple,
+) -> Result<iter::Peekable<impl Iterator<Item = usize>>> {
+    // SAFETY: the query returns a size.
+    let start = unsafe { mem.ask::<usize>(CL_MEM_OFFSET)? } + x;
+    let row = if row == 0 { width } else { row };
+    let slice = if slice == 0 { row * height } else { slice };
+    let of_slice = move |z| (y..y + height).map(move |y| start + y * row + z * slice);
+    Ok((z..z + depth).flat_map(of_slice).peekable())
+}
