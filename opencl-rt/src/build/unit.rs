@@ -109,12 +109,9 @@ impl Unit {
         // How often the process has built each text. Unlike a nonce, that number lets the next run
         // find its programs cached.
         static BUILDS: LazyLock<Mutex<HashMap<u64, usize>>> = LazyLock::new(Mutex::default);
-        let allows_variables = (self.options.words.iter())
-            .any(|word| word.starts_with("-cl-std=") && !word.contains("CL1."));
         if compiler.policy().separates_variables
-            && allows_variables
             && let Code::Source(_, flat) = &self.code
-            && self.may_have(survey::may_have_variables)
+            && self.may_have_variables()
         {
             let text = (&flat.text, &self.options.defines);
             let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(text);
@@ -124,6 +121,12 @@ impl Unit {
                 .words
                 .push(format!("-D OPENCL_RT_PROGRAM=p{hash:x}_{number}"));
         }
+    }
+
+    /// Whether the program may have a variable that outlives a launch, which OpenCL C 1 forbids.
+    pub(crate) fn may_have_variables(&self) -> bool {
+        let allows_them = |word: &String| word.starts_with("-cl-std=") && !word.contains("CL1.");
+        self.options.words.iter().any(allows_them) && self.may_have(survey::may_have_variables)
     }
 
     /// What `survey` says of the code, or true if that is not all known.

@@ -120,9 +120,12 @@ impl<'a> Slot<'a> {
         // The build may have shown that the compiler reads a file.
         self.unit.whole_source()?;
         self.cache.prepare()?;
-        let binaries = match signatures.len() > self.compiler.policy().max_kernels_in_binary {
-            true => Vec::new(),
-            false => self.binaries(output)?,
+        let policy = self.compiler.policy();
+        let keeps_binaries = signatures.len() <= policy.max_kernels_in_binary
+            && (policy.keeps_binaries_with_variables || !self.unit.may_have_variables());
+        let binaries = match keeps_binaries {
+            true => self.binaries(output)?,
+            false => Vec::new(),
         };
         let log = output.log.clone();
         let entry = Entry {

@@ -71,6 +71,8 @@ pub(crate) struct Builds {
     pub(crate) repeats_lines_for_reports: bool,
     /// Whether each program that may have variables is made to differ from all others.
     pub(crate) separates_variables: bool,
+    /// Whether the cache may ask for the binary of a program that has such variables.
+    pub(crate) keeps_binaries_with_variables: bool,
     /// Whether a program is built again without optimisation, if it then calls what the device lacks.
     pub(crate) avoids_intrinsics: bool,
     /// The most kernels that a program may have for the cache to keep its binary.
@@ -153,6 +155,7 @@ impl Builds {
             maps_log_lines: faults.has(Fault::LogIgnoresLineDirectives),
             repeats_lines_for_reports: faults.has(Fault::QuotesSourceByLineNumber),
             separates_variables: faults.has(Fault::SharesVariablesOfEqualPrograms),
+            keeps_binaries_with_variables: !faults.has(Fault::BinaryQuerySkipsInitialValues),
             avoids_intrinsics: faults.has(Fault::LacksIntrinsicsOfItsOptimiser),
             max_kernels_in_binary: if faults.has(Fault::HidesRequiredWorkGroupSize) {
                 0

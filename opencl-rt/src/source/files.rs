@@ -9,7 +9,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::search::{Place, Resolved, join};
-use super::{Scratch, Source, lex, line_directive, quoted, read, tidy};
+use super::{Scratch, Source, absolute, lex, line_directive, quoted, read, tidy};
 use crate::error::{Error, Result};
 
 pub(crate) struct Files {
@@ -122,7 +122,8 @@ impl Source {
             };
             lex::file_name(line.directive().1).is_some_and(|(file, _)| {
                 let beside = path.with_file_name(file.name);
-                let is_beside = file.is_quoted && place == Place::Disk(beside.clone());
+                let is_beside = file.is_quoted
+                    && absolute(&beside).is_ok_and(|beside| place == Place::Disk(beside));
                 !is_beside && (Path::new(file.name).exists() || beside.exists())
             })
         };
@@ -163,7 +164,7 @@ impl Folder {
     /// With slashes, which Windows takes too.
     fn path(&self, place: &Place) -> String {
         let below_root = |top: &str, name: &str| {
-            let name = name.trim_start_matches('/').replace(':', "_");
+            let name = name.trim_start_matches('/').replace([':', '?'], "_");
             self.root
                 .join(join(&format!("{top}{}", "/_".repeat(self.depth)), &name))
         };

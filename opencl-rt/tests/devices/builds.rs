@@ -351,15 +351,15 @@ fn a_define_keeps_the_type_of_a_float_or_a_wide_integer() -> Outcome {
 
 #[test]
 fn equal_programs_have_variables_of_their_own() -> Outcome {
-    let source = format!("global int count = 0;\n#define VALUE ++count\n{STORE}");
+    let source = format!("global int count = 10;\n#define VALUE ++count - 10\n{STORE}");
     let build = |context: &Context, version| {
         context
             .program(&source)
             .option(format!("-cl-std=CL{version}"))
             .build()
     };
-    // Mesa 22 ends the process, where it should refuse such a program.
-    let can_try = DEVICE.platform()?.name()? != "rusticl";
+    // Mesa 22 ends the process for such a program, and PoCL-Remote never gives the initial value.
+    let can_try = DEVICE.platform()?.name()? != "rusticl" && !is_remote();
     let Some(version) = ["3.0", "2.0"]
         .into_iter()
         .find(|version| can_try && build(&UNCACHED, *version).is_ok())
@@ -367,7 +367,8 @@ fn equal_programs_have_variables_of_their_own() -> Outcome {
         skip("the device has no program-scope variables");
         return Ok(());
     };
-    let other = builder().build()?;
+    let dir = tempfile::tempdir()?;
+    let other = builder().cache_dir(dir.path()).build()?;
     let programs =
         [&*CONTEXT, &CONTEXT, &other].map(|context| (context, build(context, version).unwrap()));
     let counts = [0, 0, 1, 2, 0, 1].map(|at| stored(programs[at].0, &programs[at].1).unwrap());

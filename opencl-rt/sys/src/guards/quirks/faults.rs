@@ -174,6 +174,9 @@ pub enum Fault {
     /// Programs with the same source and options share their program-scope variables. The runtime
     /// gives each an option of its own.
     SharesVariablesOfEqualPrograms,
+    /// Asking for a program's binary before its first launch leaves its variables without their
+    /// initial values. The runtime's cache keeps no binary of a program that may have variables.
+    BinaryQuerySkipsInitialValues,
     /// Another machine's CPU looks like the host's. The runtime takes no device for the host's CPU.
     ShowsRemoteCpuAsLocal,
     /// A buffer's commands get slower with each unaligned place at which a sub-buffer has ended. The
@@ -275,6 +278,7 @@ const TABLE: &[(&str, Versions, Fault)] = &[
     (POCL, Versions::All, Fault::ReordersNativeKernelBuffers),
     (POCL, Versions::All, Fault::RunsOnUnalignedHostPointer),
     (POCL, Versions::Before(POCL_6), Fault::SharesVariablesOfEqualPrograms),
+    (POCL, Versions::All, Fault::BinaryQuerySkipsInitialValues),
     (POCL, Versions::Since(POCL_7), Fault::SlowsWithUnalignedSubBufferEnds),
     (POCL_REMOTE, Versions::All, Fault::CompilesElsewhere),
     (POCL_REMOTE, Versions::All, Fault::FillsOnlyFirstLayer),
