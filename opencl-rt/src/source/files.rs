@@ -164,7 +164,9 @@ impl Folder {
     /// With slashes, which Windows takes too.
     fn path(&self, place: &Place) -> String {
         let below_root = |top: &str, name: &str| {
-            let name = name.trim_start_matches('/').replace([':', '?'], "_");
+            let name = name
+                .trim_start_matches(['/', '\\'])
+                .replace([':', '?'], "_");
             self.root
                 .join(join(&format!("{top}{}", "/_".repeat(self.depth)), &name))
         };

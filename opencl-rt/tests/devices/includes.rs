@@ -126,11 +126,49 @@ fn awkward_includes_are_cached_with_the_right_value() -> Outcome {
 }
 
 /// Each gives 7, and has an include that only the compiler can follow.
-fn beyond_the_runtime(context: &Context) -> [ProgramBuilder; 4] {
+fn beyond_the_runtime(context: &Context) -> [ProgramBuilder; 3] {
     let again = format!("{INCLUDE}\n#undef A_H\n#define AGAIN\n{INCLUDE}");
     let guarded = "#ifndef A_H\n#define A_H\n#ifdef AGAIN\n#define VALUE 7\n#endif\n#endif";
     let never_once = "#if 0\n#pragma once\n#endif\n#ifdef AGAIN\n#define VALUE 7\n#endif";
     let recursive = "#if __COUNTER__ < 9\n#include \"a.h\"\n#else\n#define VALUE 7\n#endif";
+    [
+        with_header(context, &again, guarded),
+        with_header(context, &again, never_once),
+        with_header(context, INCLUDE, recursive),
+    ]
+}
+
+#[test]
+fn an_include_that_cannot_be_copied_is_left_to_the_compiler() -> Outcome {
+    if lacks_files() {
+        return Ok(());
+    }
+    let dir = tempfile::tempdir()?;
+    let context = cached_in(dir.path());
+    for program in beyond_the_runtime(&context) {
+        let program = program.build()?;
+        assert_eq!(stored(&context, &program)?, 7);
+        let why = program.why_not_cached().unwrap();
+        assert!(why.contains("`a.h` cannot be repeated"), "{why}");
+    }
+    refused!(
+        with_header(&context, INCLUDE, INCLUDE).build(),
+        Build,
+        "nested too deeply"
+    );
+    refused!(
+        with_header(&context, INCLUDE, "#if 1").build(),
+        Build,
+        "a.h:1:",
+        "unterminated"
+    );
+    Ok(())
+}
+
+#[test]
+fn a_source_that_would_grow_past_the_limit_is_left_to_the_compiler() -> Outcome {
+    let dir = tempfile::tempdir()?;
+    let context = &cached_in(dir.path());
     let deep = (1..30).fold(
         with_header(context, "#include \"1.h\"", "#define VALUE 7"),
         |program, level| {
@@ -146,41 +184,9 @@ fn beyond_the_runtime(context: &Context) -> [ProgramBuilder; 4] {
             program.header(format!("{level}.h"), text)
         },
     );
-    [
-        with_header(context, &again, guarded),
-        with_header(context, &again, never_once),
-        with_header(context, INCLUDE, recursive),
-        deep,
-    ]
-}
-
-#[test]
-fn an_include_that_cannot_be_copied_is_left_to_the_compiler() -> Outcome {
-    if lacks_files() {
-        return Ok(());
-    }
-    let dir = tempfile::tempdir()?;
-    let context = cached_in(dir.path());
-    let reasons = ["`a.h` cannot be repeated"; 3]
-        .into_iter()
-        .chain(["32 MiB"]);
-    for (program, reason) in beyond_the_runtime(&context).into_iter().zip(reasons) {
-        let program = program.build()?;
-        assert_eq!(stored(&context, &program)?, 7);
-        let why = program.why_not_cached().unwrap();
-        assert!(why.contains(reason), "{why}");
-    }
-    refused!(
-        with_header(&context, INCLUDE, INCLUDE).build(),
-        Build,
-        "nested too deeply"
-    );
-    refused!(
-        with_header(&context, INCLUDE, "#if 1").build(),
-        Build,
-        "a.h:1:",
-        "unterminated"
-    );
+    let program = deep.build()?;
+    assert_eq!(stored(context, &program)?, 7);
+    assert!(program.why_not_cached().unwrap().contains("32 MiB"));
     Ok(())
 }
 

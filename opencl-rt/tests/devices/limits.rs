@@ -73,6 +73,9 @@ fn more_work_groups_than_the_driver_counts_are_refused() -> Outcome {
 
 #[test]
 fn deeply_nested_source_builds_on_a_thread_with_a_small_stack() -> Outcome {
+    if skips_under_wine("Wine runs the driver on a small stack of its own") {
+        return Ok(());
+    }
     let branches = (1..2000).map(|case| format!("else if (x == {case}) return {case} * x;\n"));
     let source = format!(
         "int square(int x) {{ if (x == 0) return 0; {} return -1; }}\n#define VALUE square(*out + 12)\n{STORE}",

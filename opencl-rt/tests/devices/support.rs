@@ -83,7 +83,7 @@ pub fn lacks(capability: Capability) -> bool {
     lacks
 }
 
-fn skips_under_wine(why: &str) -> bool {
+pub fn skips_under_wine(why: &str) -> bool {
     let is_wine = cfg!(windows) && std::env::var_os("WINECONFIGDIR").is_some();
     if is_wine {
         skip(why);

@@ -23,6 +23,8 @@ use crate::{Result, generate, headers, setup, skips};
 /// Leaves out the tests that build the algorithms' kernels for every type. They are slow, and tell
 /// only about a driver's compiler, so the parts that bring no new compiler do without them.
 const SAME_COMPILER: &str = "--skip algorithms::keys_of_ --skip algorithms::sums_and_scans_";
+/// Leaves out a slow test that tells nothing about a driver. `cargo xtask test` runs it.
+const ANY_DRIVER: &str = "--skip includes::a_source_that_would_grow_";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Part {
@@ -102,7 +104,10 @@ impl Part {
         match self {
             NoFastPaths => {
                 let pocl = Driver::registered("portable")?.with("OPENCL_RT_FAST_PATHS", "-all");
-                some_tests(pocl, &format!("--test devices -- {SAME_COMPILER}"))
+                some_tests(
+                    pocl,
+                    &format!("--test devices -- {SAME_COMPILER} {ANY_DRIVER}"),
+                )
             }
             Intel => device_tests(Driver::registered("intel")?),
             // Oclgrind aborts when several threads use it.
@@ -148,7 +153,8 @@ impl Part {
 }
 
 fn device_tests(driver: Driver) -> Result {
-    let output = workspace_tests(&driver, "--test devices --test api --examples")?;
+    let args = format!("--test devices --test api --examples -- {ANY_DRIVER}");
+    let output = workspace_tests(&driver, &args)?;
     skips::check_all(&driver, &output)
 }
 

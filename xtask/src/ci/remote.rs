@@ -8,7 +8,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 use std::{env, fs, thread};
 
-use super::{SAME_COMPILER, isolated};
+use super::{ANY_DRIVER, SAME_COMPILER, isolated};
 use crate::drivers::Driver;
 use crate::shell::{self, capture, cargo, command, say, start};
 use crate::test::{ALL, cargo_test};
@@ -42,7 +42,7 @@ pub fn run() -> Result {
     let mut output = on_daemons(1, "--examples")?;
     // Of the slice form's tests, only those of its guards against drivers' faults run here.
     for (target, filters) in [("devices", SAME_COMPILER), ("api", "faults:: refusals::")] {
-        let list = format!("test {ALL} --test {target} -- --list {filters}");
+        let list = format!("test {ALL} --test {target} -- --list {filters} {ANY_DRIVER}");
         let list = capture(&mut cargo(&list))?;
         let names = Vec::from_iter(list.lines().filter_map(|line| line.strip_suffix(": test")));
         for some in names.chunks(TESTS_PER_DAEMON) {

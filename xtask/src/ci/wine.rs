@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::toolchain::Toolchain;
-use super::{SAME_COMPILER, isolated};
+use super::{ANY_DRIVER, SAME_COMPILER, isolated};
 use crate::drivers::Driver;
 use crate::shell::{self, capture, command};
 use crate::test::cargo_test;
@@ -37,7 +37,7 @@ pub fn run() -> Result {
         "test --locked --all-features --package opencl-rt --lib --test devices --target {TARGET}"
     ));
     tests.args(["--no-fail-fast", &isolated::runner("")?, "--"]);
-    tests.args(SAME_COMPILER.split(' '));
+    tests.args(SAME_COMPILER.split(' ').chain(ANY_DRIVER.split(' ')));
     let driver = Driver::alone("wine", "portable", &packages::pocl()?)?;
     skips::check_all(&driver, &cargo_test(tests, &driver)?)
 }
