@@ -45,6 +45,8 @@ pub(crate) struct Launcher {
     required_size: Option<[usize; 3]>,
     /// Whether the runtime chooses a small work-group where the caller gives none.
     pub(crate) wants_small_groups: bool,
+    /// Whether a whole buffer can need a copy on this driver. If not, the short path does not ask.
+    may_copy_buffers: bool,
     /// Whether the driver is sure to hold what the slots say. Not once a raw handle is out.
     trusts_slots: AtomicBool,
     /// Whether C code has the handle, which must then stay the same.
@@ -125,6 +127,8 @@ impl Launcher {
             checked_on: None,
             required_size: None,
             wants_small_groups: driver.policy.limits_work_groups,
+            may_copy_buffers: driver.policy.passes_slices_as_copies
+                || driver.policy.copies_unaligned_host_memory,
             trusts_slots: AtomicBool::new(driver.uses(FastPath::Launch)),
             is_lent: AtomicBool::new(false),
             driver: driver.clone(),
@@ -164,6 +168,7 @@ impl Launcher {
         let (name, signature) = (self.name.clone(), Some(signature.collect()));
         Ok(Self {
             wants_small_groups: self.wants_small_groups,
+            may_copy_buffers: self.may_copy_buffers,
             ..Self::new(call, &self.driver, raw, name, signature)?
         })
     }

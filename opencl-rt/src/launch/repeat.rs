@@ -52,6 +52,7 @@ impl Launcher {
                     &mut self.slots[index],
                     value,
                     timeline,
+                    self.may_copy_buffers,
                     lock,
                 )
                 .is_some()
@@ -79,6 +80,7 @@ unsafe fn rebind<'a>(
     slot: &mut Slot,
     value: Value<'a>,
     timeline: &Arc<Timeline>,
+    may_copy: bool,
     lock: &mut Option<MutexGuard<'a, Usage>>,
 ) -> Option<()> {
     if slot.accepted != value.class() {
@@ -95,9 +97,14 @@ unsafe fn rebind<'a>(
             match value.kind {
                 Kind::Plain(bytes) => api::set_kernel_arg(kernel, index as u32, bytes),
                 Kind::Buffer(buffer)
-                    if !slot.is_constant && !needs_copy(&buffer.storage, buffer.range()) =>
+                    if !slot.is_constant
+                        && !(may_copy && needs_copy(&buffer.storage, buffer.range())) =>
                 {
-                    api::set_kernel_arg_mem(kernel, index as u32, buffer.mem())
+                    // `set_kernel_arg_mem` would look for a sub-buffer that needs a copy once more.
+                    let handle = buffer
+                        .mem()
+                        .map_or(0, |mem| mem.as_raw().expose_provenance());
+                    api::set_kernel_arg(kernel, index as u32, &handle.to_ne_bytes())
                 }
                 _ => return take_slow_path(),
             }

@@ -153,6 +153,10 @@ fn a_sampler_behind_a_typedef_works_or_is_refused() -> Outcome {
 
 #[test]
 fn any_thread_can_end_the_process_during_transfers_and_builds() -> Outcome {
+    if is_remote() {
+        skip("the daemon crashes if a client exits during a transfer");
+        return Ok(());
+    }
     let Some(how) = role() else {
         for how in ["staged", "staged in the background", "plain", "builds"].repeat(3) {
             let output = again(how).output()?;

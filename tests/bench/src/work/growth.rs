@@ -60,16 +60,20 @@ pub fn run(rig: &Rig, report: &mut Report) -> Result {
 
     let source = "kernel void add(global const uint *row, global uint *sum) { *sum += *row; }";
     let (mut add, _idle) = (build(source.into())?.kernel("add")?, rig.context.queue()?);
-    compare("Launches on rows, beside a second queue", 2000, &mut |_, count| {
-        let (matrix, sum) = (queue.zeros::<u32>(count * 1000)?, queue.zeros::<u32>(1)?);
-        time(|| {
-            for row in matrix.chunks(1000)? {
-                // SAFETY: one work-item touches one element of each.
-                unsafe { add.launch(&queue, 1, (&row, &sum)) }?;
-            }
-            Ok(queue.finish()?)
-        })
-    })?;
+    compare(
+        "Launches on rows, beside a second queue",
+        2000,
+        &mut |_, count| {
+            let (matrix, sum) = (queue.zeros::<u32>(count * 1000)?, queue.zeros::<u32>(1)?);
+            time(|| {
+                for row in matrix.chunks(1000)? {
+                    // SAFETY: one work-item touches one element of each.
+                    unsafe { add.launch(&queue, 1, (&row, &sum)) }?;
+                }
+                Ok(queue.finish()?)
+            })
+        },
+    )?;
 
     let programs = [
         rig.context.program(with_kernels(200)).build()?,
