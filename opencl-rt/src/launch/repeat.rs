@@ -97,8 +97,8 @@ unsafe fn rebind<'a>(
             match value.kind {
                 Kind::Plain(bytes) => api::set_kernel_arg(kernel, index as u32, bytes),
                 Kind::Buffer(buffer)
-                    if !slot.is_constant
-                        && !(may_copy && needs_copy(&buffer.storage, buffer.range())) =>
+                    if !(slot.is_constant
+                        || may_copy && needs_copy(&buffer.storage, buffer.range())) =>
                 {
                     // `set_kernel_arg_mem` would look for a sub-buffer that needs a copy once more.
                     let handle = buffer

@@ -29,7 +29,10 @@ fn repeated_launches_and_small_transfers_skip_the_scheduler() -> Outcome {
         queue.write(&mut term, &[value])?;
         queue.read(&term, &mut found)?;
     }
-    assert_eq!((found, scheduled(&queue) - before), ([49], 0));
+    // A transfer to another machine goes through a copy, which only the full path makes.
+    let expected = if is_remote() { 100 } else { 0 };
+    assert_eq!((found, scheduled(&queue) - before), ([49], expected));
+    let before = scheduled(&queue);
     for factor in 0..50u32 {
         // SAFETY: one work-item touches one element.
         unsafe { mix_in.launch(&queue, 1, (factor.min(1), &term, &total))? };
