@@ -176,8 +176,9 @@ impl Allocator {
         let host = api::get_mem_object_info(&mem, info::MEM_HOST_PTR)?.addr();
         let is_aligned =
             (self.driver.limits.iter()).all(|limits| host.is_multiple_of(limits.sub_buffer_align));
-        let is_sub_buffer =
-            api::get_mem_object_info(&mem, info::MEM_ASSOCIATED_MEMOBJECT)?.is_some();
+        // Intel's runtime cannot give a parent whose own handles are gone.
+        let parent = api::get_mem_object_info(&mem, info::MEM_ASSOCIATED_MEMOBJECT);
+        let is_sub_buffer = !matches!(parent, Ok(None));
         let mut storage = Storage::new(self.clone(), Backing::Buffer(mem), bytes);
         storage.is_sub_buffer = is_sub_buffer;
         let policy = &self.driver.policy;

@@ -19,10 +19,7 @@ pub(crate) fn apart(source: (&Mem, usize), target: (&Mem, usize), size: usize) -
 
 /// Both rects must have been found inside their buffers.
 pub(crate) fn rects_apart(source: Side<'_>, target: Side<'_>, region: Triple) -> Result<()> {
-    // SAFETY: the query returns a memory object or null.
-    let parent = |mem: &Mem| unsafe { mem.ask::<Option<Mem>>(CL_MEM_ASSOCIATED_MEMOBJECT) };
-    let (source_parent, target_parent) = (parent(source.0)?, parent(target.0)?);
-    if source_parent.as_ref().unwrap_or(source.0) != target_parent.as_ref().unwrap_or(target.0) {
+    if allocation(source.0)? != allocation(target.0)? {
         return Ok(());
     }
     // Each side's rows come in rising order, so one pass finds any two that meet.
@@ -39,6 +36,16 @@ pub(crate) fn rects_apart(source: Side<'_>, target: Side<'_>, region: Triple) ->
         };
     }
     Ok(())
+}
+
+/// The address of the buffer's parent, or else of the buffer. Intel's runtime cannot retain a parent
+/// whose own handles are gone.
+fn allocation(buffer: &Mem) -> Result<usize> {
+    // SAFETY: the query returns a handle, which has the size of an address.
+    Ok(match unsafe { buffer.ask(CL_MEM_ASSOCIATED_MEMOBJECT)? } {
+        0 => buffer.as_raw().addr(),
+        parent => parent,
+    })
 }
 
 /// Where each row starts, counted from the start of the buffer's parent if it has one.
