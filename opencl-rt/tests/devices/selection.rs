@@ -163,14 +163,19 @@ fn a_device_is_found_by_its_position_and_its_address() -> Outcome {
     }
     refused!(Device::find(&format!("{name}:{}", devices.len())), NoDevice);
     refused!(Device::find("ffff:ff:1f.7"), NoDevice);
-    if let Ok(pci) = DEVICE.info(info::DEVICE_PCI_BUS_INFO_KHR) {
+    // PoCL gives zeros for the addresses that its CPU device lacks.
+    if let Ok(pci) = DEVICE.info(info::DEVICE_PCI_BUS_INFO_KHR)
+        && (pci.pci_domain, pci.pci_bus, pci.pci_device) != (0, 0, 0)
+    {
         let address = format!(
             "{:08X}:{:02X}:{:02X}.{}",
             pci.pci_domain, pci.pci_bus, pci.pci_device, pci.pci_function
         );
         assert_eq!(Device::find(&address)?, *DEVICE);
     }
-    if let Ok(uuid) = DEVICE.info(info::DEVICE_UUID_KHR) {
+    if let Ok(uuid) = DEVICE.info(info::DEVICE_UUID_KHR)
+        && uuid != [0; 16]
+    {
         let pattern = format!("GPU-{:032x}", u128::from_be_bytes(uuid));
         assert_eq!(Device::find(&pattern)?.info(info::DEVICE_UUID_KHR)?, uuid);
     }
