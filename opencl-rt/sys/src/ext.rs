@@ -109,7 +109,7 @@ pub mod cl_intel_sharing_format_query_d3d10 {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// Lists the Direct3D 10 texture formats that a context can share.
+        /// Lists the formats of Direct3D 10 textures that a context can share.
         ///
         /// From the extension `cl_intel_sharing_format_query_d3d10`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
         pub clGetSupportedD3D10TextureFormatsINTEL: crate::clGetSupportedD3D10TextureFormatsINTEL_fn,
@@ -245,7 +245,7 @@ pub mod cl_intel_sharing_format_query_d3d11 {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// Lists the Direct3D 11 texture formats that a context can share.
+        /// Lists the formats of Direct3D 11 textures that a context can share.
         ///
         /// From the extension `cl_intel_sharing_format_query_d3d11`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
         pub clGetSupportedD3D11TextureFormatsINTEL: crate::clGetSupportedD3D11TextureFormatsINTEL_fn,
@@ -365,7 +365,7 @@ pub mod cl_intel_dx9_media_sharing {
         ///
         /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
         pub clGetDeviceIDsFromDX9INTEL: crate::clGetDeviceIDsFromDX9INTEL_fn,
-        /// Creates an image from a plane of a DirectX 9 media surface.
+        /// Creates an image from a plane of a DirectX 9 surface.
         ///
         /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
         pub clCreateFromDX9MediaSurfaceINTEL: crate::clCreateFromDX9MediaSurfaceINTEL_fn,
@@ -434,7 +434,7 @@ pub mod cl_intel_sharing_format_query_dx9 {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// Lists the DirectX 9 surface formats that a context can share.
+        /// Lists the formats of DirectX 9 media surfaces that a context can share.
         ///
         /// From the extension `cl_intel_sharing_format_query_dx9`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
         pub clGetSupportedDX9MediaSurfaceFormatsINTEL: crate::clGetSupportedDX9MediaSurfaceFormatsINTEL_fn,
@@ -1379,7 +1379,7 @@ pub mod cl_qcom_ext_host_ptr {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// Asks about the pitches that a device needs for an image.
+        /// Asks how an image of this size must be laid out in memory that the device shares.
         ///
         /// From the extension `cl_qcom_ext_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr.txt)
         pub clGetDeviceImageInfoQCOM: crate::clGetDeviceImageInfoQCOM_fn,
@@ -1467,11 +1467,11 @@ pub mod cl_img_use_gralloc_ptr {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// Takes shared objects from gralloc.
+        /// Takes shared objects from Android's gralloc.
         ///
         /// From the extension `cl_img_use_gralloc_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
         pub clEnqueueAcquireGrallocObjectsIMG: crate::clEnqueueAcquireGrallocObjectsIMG_fn,
-        /// Gives shared objects back to gralloc.
+        /// Gives shared objects back to Android's gralloc.
         ///
         /// From the extension `cl_img_use_gralloc_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
         pub clEnqueueReleaseGrallocObjectsIMG: crate::clEnqueueReleaseGrallocObjectsIMG_fn,
@@ -1520,7 +1520,7 @@ pub mod cl_img_generate_mipmap {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// Fills the mipmap levels of an image from another image.
+        /// Fills an image's mip levels.
         ///
         /// From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
         pub clEnqueueGenerateMipmapIMG: crate::clEnqueueGenerateMipmapIMG_fn,
@@ -2018,7 +2018,7 @@ pub mod cl_arm_import_memory {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// Creates a buffer over memory that the host or another driver allocated.
+        /// Creates a buffer over memory that was allocated outside OpenCL.
         ///
         /// From the extension `cl_arm_import_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_import_memory.txt)
         pub clImportMemoryARM: crate::clImportMemoryARM_fn,
@@ -2256,7 +2256,7 @@ pub mod cl_intel_accelerator {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// Creates an accelerator, which holds the settings of a fixed-function unit.
+        /// Creates an accelerator from the descriptor that its type demands.
         ///
         /// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
         pub clCreateAcceleratorINTEL: crate::clCreateAcceleratorINTEL_fn,
@@ -2835,7 +2835,7 @@ pub mod cl_pocl_content_size {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// Names a buffer that holds how many bytes of another are worth transferring.
+        /// Names a buffer that holds how many bytes of another need to be moved between devices.
         ///
         /// From the extension `cl_pocl_content_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/pocl/cl_pocl_content_size.html)
         pub clSetContentSizeBufferPoCL: crate::clSetContentSizeBufferPoCL_fn,
@@ -3311,7 +3311,7 @@ pub mod cl_img_cancel_command {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// Cancels the commands of these events, unless they have started.
+        /// Cancels the commands that have not started, and those that wait for them.
         ///
         /// From the extension `cl_img_cancel_command`.
         pub clCancelCommandsIMG: crate::clCancelCommandsIMG_fn,
@@ -3382,7 +3382,7 @@ pub mod cl_qcom_perf_hint {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// Tells the driver how to weigh speed against power for a context.
+        /// Asks for a level of performance from a context's devices.
         ///
         /// From the extension `cl_qcom_perf_hint`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_perf_hint.html)
         pub clSetPerfHintQCOM: crate::clSetPerfHintQCOM_fn,
@@ -3529,7 +3529,7 @@ pub mod cl_intel_sharing_format_query_gl {
     #[derive(Clone, Copy)]
     #[non_exhaustive]
     pub struct Functions {
-        /// Lists the OpenGL texture formats that a context can share.
+        /// Lists the formats of OpenGL textures that a context can share.
         ///
         /// From the extension `cl_intel_sharing_format_query_gl`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
         pub clGetSupportedGLTextureFormatsINTEL: crate::clGetSupportedGLTextureFormatsINTEL_fn,

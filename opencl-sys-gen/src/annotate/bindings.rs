@@ -66,7 +66,7 @@ fn decide(source: &Ir, request: &Request) -> Result<(Bindings, Availability)> {
     let names = Names::new(&input, &guards);
     let fit = Fit::new(&input, &guards, &names);
     let mut values = Values::new(&input, &guards, &names, &fit)?;
-    let declarer = Declarer::new(&input, &names, &fit);
+    let declarer = Declarer::new(&input, &guards, &names, &fit);
     let (mut functions, mut statuses) = (Vec::new(), HashMap::new());
     for function in &input.ir.functions {
         functions.push((function, declarer.declare(function)?));

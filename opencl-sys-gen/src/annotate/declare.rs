@@ -12,6 +12,7 @@ use quote::quote;
 use super::availability::ItemDeps;
 use super::fit::Fit;
 use super::forms::{Form, Outcome, SYMBOLS};
+use super::guards::Guards;
 use super::input::Input;
 use super::names::Names;
 use super::raw_form::StatusIn;
@@ -34,6 +35,7 @@ const TABLE_METHODS: [&str; 3] = ["clone", "load", "platform"];
 pub(super) struct Declarer<'a> {
     input: &'a Input,
     annotations: &'a Annotations,
+    guards: &'a Guards,
     names: &'a Names<'a>,
     fit: &'a Fit<'a>,
     types: Types<'a>,
@@ -73,11 +75,17 @@ impl<'a> Source<'a> {
 }
 
 impl<'a> Declarer<'a> {
-    pub fn new(input: &'a Input, names: &'a Names<'a>, fit: &'a Fit<'a>) -> Self {
+    pub fn new(
+        input: &'a Input,
+        guards: &'a Guards,
+        names: &'a Names<'a>,
+        fit: &'a Fit<'a>,
+    ) -> Self {
         let pinned = input.pinned.functions.iter();
         Self {
             input,
             annotations: &input.annotations,
+            guards,
             names,
             fit,
             types: Types::new(&input.ir.types),
@@ -168,7 +176,7 @@ impl<'a> Declarer<'a> {
             let (symbols, symbol) = (ident(SYMBOLS), ident(&function.name));
             attributes.push(quote!(check(#symbols::#symbol.require())));
         }
-        if let Some(check) = self.platform_check(function, signature, &words) {
+        for check in self.platform_checks(function, signature, &words) {
             attributes.push(quote!(check(#check)));
             pieces.push((file, check));
         }
@@ -414,14 +422,14 @@ impl<'a> Declarer<'a> {
         signature
     }
 
-    /// Checks the first handle's platform: that it has the slot, or is the table's. A library's
-    /// function only takes the turn.
-    fn platform_check(
+    /// Checks the first handle's platform: that it has the slot, or is the table's and the handle's
+    /// devices have the extension. A library's function only takes the turn.
+    fn platform_checks(
         &self,
         function: &Function,
         signature: &Signature,
         words: &BTreeMap<String, Word>,
-    ) -> Option<TokenStream> {
+    ) -> Vec<TokenStream> {
         let is_handle = |word: &Word| match &word.meaning {
             Some(meaning @ (Meaning::From { .. } | Meaning::Array { .. })) => {
                 let names = identifiers(meaning.rust());
@@ -430,16 +438,23 @@ impl<'a> Declarer<'a> {
             _ => false,
         };
         let mut params = signature.params.iter();
-        let first = params.find(|param| words.get(&param.name).is_some_and(is_handle))?;
+        let Some(first) = params.find(|param| words.get(&param.name).is_some_and(is_handle)) else {
+            return Vec::new();
+        };
         let handle = ident(&first.name);
-        if !function.root {
-            return Some(quote!(own_table(self.platform(), &#handle)));
+        if let Some(extension) = function.table() {
+            let mut checks = vec![quote!(own_table(self.platform(), &#handle))];
+            // A user's copy of earlier annotations lacks this guard, and its hazard says so.
+            if self.guards.definitions.contains_key("devices_have") {
+                checks.push(quote!(devices_have(&#handle, #extension)));
+            }
+            return checks;
         }
         if function.origin.added {
-            return Some(quote!(take_turn(&#handle)));
+            return vec![quote!(take_turn(&#handle))];
         }
-        let slot = Literal::usize_unsuffixed(function.slot?);
-        Some(quote!(provided(&#handle, #slot)))
+        let slot = function.slot.map(Literal::usize_unsuffixed);
+        Vec::from_iter(slot.map(|slot| quote!(provided(&#handle, #slot))))
     }
 
     fn hazards(&self, function: &Function, source: &Source) -> Result<Vec<Hazard>> {

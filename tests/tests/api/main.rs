@@ -21,6 +21,7 @@ mod queries;
 mod quirks;
 mod random_calls;
 mod refusals;
+mod safe_extensions;
 mod svm;
 mod threads;
 

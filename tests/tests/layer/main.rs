@@ -9,6 +9,7 @@ mod graphics;
 mod missing_functions;
 mod odd_replies;
 mod references;
+mod safe_extensions;
 mod unified_svm;
 mod vendor;
 

@@ -104,9 +104,14 @@ fn an_edited_folder_with_guards_of_format_1_is_migrated_at_every_version() {
 
     let pinned = Source::pinned().unwrap();
     let stored = Generator::new(pinned.clone()).annotations(&folder);
+    // Of the extensions' functions, today's annotations call more safe than the stored ones do.
     let safe_functions = |generator: &Generator| {
-        let report = generator.coverage().unwrap().to_string();
-        report.matches(": safe").count()
+        let core = generator.clone().extensions(Extensions::None);
+        core.coverage()
+            .unwrap()
+            .to_string()
+            .matches(": safe")
+            .count()
     };
     for version in pinned.versions() {
         let migrated = stored.clone().cl_version(&version);

@@ -114,7 +114,10 @@ pub mod __private {
             options::complete_options,
             waits::{finish_after_error, waitable},
         };
-        pub use crate::guards::probe::{extensions::count_by_name, platform::OnPlatform};
+        pub use crate::guards::probe::{
+            extensions::{count_by_name, devices_have},
+            platform::OnPlatform,
+        };
         pub use crate::guards::quirks::{
             commands::finish_afterwards,
             turns::take_turn,

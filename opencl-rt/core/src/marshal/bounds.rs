@@ -34,6 +34,14 @@ pub fn region(extent: [usize; 3], origin: [usize; 3], region: [usize; 3]) -> Res
     )))
 }
 
+/// The bytes from one row of a rect to the next, and from one slice to the next. In `pitches`, zero
+/// means tightly packed. `None` if the rows of one slice are more than any memory holds.
+pub fn pitches_of([width, height, _]: [usize; 3], pitches: [usize; 2]) -> Option<[usize; 2]> {
+    let row = if pitches[0] == 0 { width } else { pitches[0] };
+    let rows = row.checked_mul(height)?;
+    Some([row, if pitches[1] == 0 { rows } else { pitches[1] }])
+}
+
 /// Checks a rect, whose first dimension counts bytes, against the `limit` bytes of `what`.
 /// `pitches` are those of a row and a slice, and zero means tightly packed.
 pub fn rect(
@@ -53,10 +61,8 @@ pub fn rect(
     if region.contains(&0) {
         return Err(refuse("is empty"));
     }
-    let row = if pitches[0] == 0 { width } else { pitches[0] };
-    let rows = row.checked_mul(height).ok_or_else(outside)?;
-    let slice = if pitches[1] == 0 { rows } else { pitches[1] };
-    if row < width || slice < rows {
+    let [row, slice] = pitches_of(region, pitches).ok_or_else(outside)?;
+    if row < width || slice < row * height {
         return Err(refuse("has rows or slices that overlap"));
     }
     let last = |i: usize, pitch: usize| origin[i].checked_add(region[i] - 1)?.checked_mul(pitch);

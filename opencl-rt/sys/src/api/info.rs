@@ -7,6 +7,7 @@
 use super::*;
 
 mod kind {
+    pub enum AcceleratorInfoIntel {}
     pub enum CommandBufferInfoKhr {}
     pub enum CommandQueueInfo {}
     pub enum ContextInfo {}
@@ -15,6 +16,7 @@ mod kind {
     pub enum GlContextInfo {}
     pub enum GlTextureInfo {}
     pub enum ImageInfo {}
+    pub enum ImagePitchInfoQcom {}
     pub enum ImageRequirementsInfoExt {}
     pub enum KernelArgInfo {}
     pub enum KernelInfo {}
@@ -32,6 +34,9 @@ mod kind {
     pub enum SemaphoreInfoKhr {}
     pub enum SvmPointerInfoKhr {}
 }
+
+/// A key of the C type [`cl_accelerator_info_intel`], whose reply is a `T`.
+pub type AcceleratorInfoIntel<T> = Key<kind::AcceleratorInfoIntel, T>;
 
 #[cfg(feature = "provisional")]
 /// A key of the C type [`cl_command_buffer_info_khr`], whose reply is a `T`.
@@ -57,6 +62,9 @@ pub type GlTextureInfo<T> = Key<kind::GlTextureInfo, T>;
 
 /// A key of the C type [`cl_image_info`], whose reply is a `T`.
 pub type ImageInfo<T> = Key<kind::ImageInfo, T>;
+
+/// A key of the C type [`cl_image_pitch_info_qcom`], whose reply is a `T`.
+pub type ImagePitchInfoQcom<T> = Key<kind::ImagePitchInfoQcom, T>;
 
 /// A key of the C type [`cl_image_requirements_info_ext`], whose reply is a `T`.
 pub type ImageRequirementsInfoExt<T> = Key<kind::ImageRequirementsInfoExt, T>;
@@ -109,6 +117,14 @@ pub type SemaphoreInfoKhr<T> = Key<kind::SemaphoreInfoKhr, T>;
 pub type SvmPointerInfoKhr<T> = Key<kind::SvmPointerInfoKhr, T>;
 
 marshal::info::keys! { unsafe {
+    /// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
+    ACCELERATOR_CONTEXT_INTEL = CL_ACCELERATOR_CONTEXT_INTEL: AcceleratorInfoIntel<cl_context>;
+    /// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
+    ACCELERATOR_DESCRIPTOR_INTEL = CL_ACCELERATOR_DESCRIPTOR_INTEL: AcceleratorInfoIntel<Vec<u8>>;
+    /// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
+    ACCELERATOR_REFERENCE_COUNT_INTEL = CL_ACCELERATOR_REFERENCE_COUNT_INTEL: AcceleratorInfoIntel<u32>;
+    /// From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
+    ACCELERATOR_TYPE_INTEL = CL_ACCELERATOR_TYPE_INTEL: AcceleratorInfoIntel<AcceleratorTypeIntel>;
     #[cfg(feature = "provisional")]
     /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     COMMAND_BUFFER_CONTEXT_KHR = CL_COMMAND_BUFFER_CONTEXT_KHR: CommandBufferInfoKhr<Context>;
@@ -680,6 +696,10 @@ marshal::info::keys! { unsafe {
     IMAGE_VA_API_PLANE_INTEL = CL_IMAGE_VA_API_PLANE_INTEL: ImageInfo<u32>;
     /// Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_WIDTH)
     IMAGE_WIDTH = CL_IMAGE_WIDTH: ImageInfo<usize>;
+    /// From the extension `cl_qcom_ext_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr.txt)
+    IMAGE_ROW_ALIGNMENT_QCOM = CL_IMAGE_ROW_ALIGNMENT_QCOM: ImagePitchInfoQcom<u32>;
+    /// From the extension `cl_qcom_ext_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr.txt)
+    IMAGE_SLICE_ALIGNMENT_QCOM = CL_IMAGE_SLICE_ALIGNMENT_QCOM: ImagePitchInfoQcom<u32>;
     /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
     IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT = CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT: ImageRequirementsInfoExt<usize>;
     /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)

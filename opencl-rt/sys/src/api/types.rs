@@ -327,6 +327,13 @@ marshal::newtype::flags! {
 }
 
 marshal::newtype::enumeration! {
+    /// The enumeration [`cl_accelerator_type_intel`]. From the extension `cl_intel_accelerator`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
+    #[doc(alias = "cl_accelerator_type_intel")]
+    pub struct AcceleratorTypeIntel(cl_accelerator_type_intel);
+    MOTION_ESTIMATION_INTEL = CL_ACCELERATOR_TYPE_MOTION_ESTIMATION_INTEL,
+}
+
+marshal::newtype::enumeration! {
     /// The enumeration [`cl_addressing_mode`]. Since OpenCL 1.0. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_addressing_mode)
     #[doc(alias = "cl_addressing_mode")]
     pub struct AddressingMode(cl_addressing_mode);
@@ -551,6 +558,23 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
+    /// The enumeration [`cl_dx9_device_set_intel`]. From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
+    #[doc(alias = "cl_dx9_device_set_intel")]
+    pub struct Dx9DeviceSetIntel(cl_dx9_device_set_intel);
+    PREFERRED_DEVICES_FOR_DX9_INTEL = CL_PREFERRED_DEVICES_FOR_DX9_INTEL,
+    ALL_DEVICES_FOR_DX9_INTEL = CL_ALL_DEVICES_FOR_DX9_INTEL,
+}
+
+marshal::newtype::enumeration! {
+    /// The enumeration [`cl_dx9_device_source_intel`]. From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
+    #[doc(alias = "cl_dx9_device_source_intel")]
+    pub struct Dx9DeviceSourceIntel(cl_dx9_device_source_intel);
+    D3D9_DEVICE_INTEL = CL_D3D9_DEVICE_INTEL,
+    D3D9EX_DEVICE_INTEL = CL_D3D9EX_DEVICE_INTEL,
+    DXVA_DEVICE_INTEL = CL_DXVA_DEVICE_INTEL,
+}
+
+marshal::newtype::enumeration! {
     /// The enumeration [`cl_dx9_media_adapter_set_khr`]. From the extension `cl_khr_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_dx9_media_sharing)
     #[doc(alias = "cl_dx9_media_adapter_set_khr")]
     pub struct Dx9MediaAdapterSetKhr(cl_dx9_media_adapter_set_khr);
@@ -652,6 +676,14 @@ marshal::newtype::enumeration! {
 }
 
 marshal::newtype::enumeration! {
+    /// The enumeration [`cl_kernel_exec_info_arm`]. From the extension `cl_arm_shared_virtual_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
+    #[doc(alias = "cl_kernel_exec_info_arm")]
+    pub struct KernelExecInfoArm(cl_kernel_exec_info_arm);
+    SVM_PTRS_ARM = CL_KERNEL_EXEC_INFO_SVM_PTRS_ARM,
+    SVM_FINE_GRAIN_SYSTEM_ARM = CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM_ARM,
+}
+
+marshal::newtype::enumeration! {
     /// The enumeration [`cl_mem_advice_intel`]. From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "cl_mem_advice_intel")]
     pub struct MemAdviceIntel(cl_mem_advice_intel);
@@ -669,6 +701,23 @@ marshal::newtype::enumeration! {
     IMAGE1D_ARRAY = CL_MEM_OBJECT_IMAGE1D_ARRAY,
     IMAGE1D_BUFFER = CL_MEM_OBJECT_IMAGE1D_BUFFER,
     PIPE = CL_MEM_OBJECT_PIPE,
+}
+
+marshal::newtype::enumeration! {
+    /// The enumeration [`cl_mipmap_filter_mode_img`]. From the extension `cl_img_generate_mipmap`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
+    #[doc(alias = "cl_mipmap_filter_mode_img")]
+    pub struct MipmapFilterModeImg(cl_mipmap_filter_mode_img);
+    ANY_IMG = CL_MIPMAP_FILTER_ANY_IMG,
+    BOX_IMG = CL_MIPMAP_FILTER_BOX_IMG,
+}
+
+marshal::newtype::enumeration! {
+    /// The enumeration [`cl_perf_hint_qcom`]. From the extension `cl_qcom_perf_hint`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_perf_hint.html)
+    #[doc(alias = "cl_perf_hint_qcom")]
+    pub struct PerfHintQcom(cl_perf_hint_qcom);
+    HIGH_QCOM = CL_PERF_HINT_HIGH_QCOM,
+    NORMAL_QCOM = CL_PERF_HINT_NORMAL_QCOM,
+    LOW_QCOM = CL_PERF_HINT_LOW_QCOM,
 }
 
 marshal::newtype::enumeration! {
@@ -697,6 +746,21 @@ marshal::newtype::enumeration! {
     HOST_INTEL = CL_MEM_TYPE_HOST_INTEL,
     DEVICE_INTEL = CL_MEM_TYPE_DEVICE_INTEL,
     SHARED_INTEL = CL_MEM_TYPE_SHARED_INTEL,
+}
+
+marshal::newtype::enumeration! {
+    /// The enumeration [`cl_va_api_device_set_intel`]. From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
+    #[doc(alias = "cl_va_api_device_set_intel")]
+    pub struct VaApiDeviceSetIntel(cl_va_api_device_set_intel);
+    PREFERRED_DEVICES_FOR_VA_API_INTEL = CL_PREFERRED_DEVICES_FOR_VA_API_INTEL,
+    ALL_DEVICES_FOR_VA_API_INTEL = CL_ALL_DEVICES_FOR_VA_API_INTEL,
+}
+
+marshal::newtype::enumeration! {
+    /// The enumeration [`cl_va_api_device_source_intel`]. From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
+    #[doc(alias = "cl_va_api_device_source_intel")]
+    pub struct VaApiDeviceSourceIntel(cl_va_api_device_source_intel);
+    DISPLAY_INTEL = CL_VA_API_DISPLAY_INTEL,
 }
 
 marshal::newtype::enumeration! {

@@ -3,6 +3,8 @@
 
 use std::iter;
 
+use opencl_rt_core::marshal::bounds::pitches_of;
+
 use crate::api::{Error, Mem, Result};
 use crate::guards::checks::bounds::Triple;
 use crate::guards::probe::query::Object;
@@ -50,13 +52,12 @@ fn allocation(buffer: &Mem) -> Result<usize> {
 
 /// Where each row starts, counted from the start of the buffer's parent if it has one.
 fn rows(
-    (mem, [x, y, z], [row, slice]): Side<'_>,
-    [width, height, depth]: Triple,
+    (mem, [x, y, z], pitches): Side<'_>,
+    region @ [_, height, depth]: Triple,
 ) -> Result<iter::Peekable<impl Iterator<Item = usize>>> {
     // SAFETY: the query returns a size.
     let start = unsafe { mem.ask::<usize>(CL_MEM_OFFSET)? } + x;
-    let row = if row == 0 { width } else { row };
-    let slice = if slice == 0 { row * height } else { slice };
+    let [row, slice] = pitches_of(region, pitches).expect("the rect is inside its buffer");
     let of_slice = move |z| (y..y + height).map(move |y| start + y * row + z * slice);
     Ok((z..z + depth).flat_map(of_slice).peekable())
 }

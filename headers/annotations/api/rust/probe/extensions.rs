@@ -1,21 +1,60 @@
-//! Finding an extension on a platform. An address alone does not prove that it is supported.
+//! Finding an extension on a platform and its devices. An address alone does not prove that it is supported.
 
 use std::ffi::{CStr, CString, c_void};
 use std::mem::{offset_of, transmute};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use opencl_rt_core::marshal::convert::{FromRaw, Owner};
 use opencl_rt_core::marshal::{Address, StatusText, call, entry};
 
+use super::platform::OnPlatform;
 use super::query::{Object, all_devices};
 use crate::api::{
-    Error, NameVersion, Platform, Result, STATUS_MEANINGS, Status, Version, get_platform_info, info,
+    Device, DeviceType, Error, NameVersion, Platform, Result, STATUS_MEANINGS, Status, Version,
+    get_device_ids, get_device_info, get_platform_info, info,
 };
 use crate::guards::quirks::turns::{take_turn, take_turn_for_handle};
 use crate::{
-    CL_DEVICE_EXTENSIONS, CL_DEVICE_EXTENSIONS_WITH_VERSION, CL_INVALID_OPERATION,
-    CL_INVALID_VALUE, CL_PLATFORM_EXTENSIONS, CL_PLATFORM_EXTENSIONS_WITH_VERSION, cl_icd_dispatch,
-    cl_int, cl_uint,
+    CL_DEVICE_EXTENSIONS, CL_DEVICE_EXTENSIONS_WITH_VERSION, CL_DEVICE_TYPE_CUSTOM,
+    CL_INVALID_OPERATION, CL_INVALID_VALUE, CL_PLATFORM_EXTENSIONS,
+    CL_PLATFORM_EXTENSIONS_WITH_VERSION, cl_icd_dispatch, cl_int, cl_uint,
 };
+
+/// The two queries for an object's extensions: their names, and their names with versions.
+const OF_PLATFORM: [cl_uint; 2] = [CL_PLATFORM_EXTENSIONS, CL_PLATFORM_EXTENSIONS_WITH_VERSION];
+const OF_DEVICE: [cl_uint; 2] = [CL_DEVICE_EXTENSIONS, CL_DEVICE_EXTENSIONS_WITH_VERSION];
+
+/// Set once a table is loaded whose extension only some of its platform's devices have. Until then,
+/// [`devices_have`] asks the driver nothing.
+static SOME_DEVICE_LACKS: AtomicBool = AtomicBool::new(false);
+
+/// Checks that each device of an argument has the extension of a loaded table. The generator makes
+/// this guard the second check of every method of a table.
+pub fn devices_have(object: &dyn OnPlatform, extension: &str) -> Result<()> {
+    if !SOME_DEVICE_LACKS.load(Ordering::SeqCst) {
+        return Ok(());
+    }
+    for device in object.devices()? {
+        let platform = get_device_info(&device, info::DEVICE_PLATFORM)?;
+        if !on_device(&device, extension, None)? && !on_platform(&platform, extension, None)? {
+            let name = get_device_info(&device, info::DEVICE_NAME)?;
+            let detail = format!("the device {name:?} does not have {extension}");
+            return Err(Error::new(CL_INVALID_OPERATION, detail));
+        }
+    }
+    Ok(())
+}
+
+fn on_device(device: &Device, extension: &str, versions: Option<[Version; 2]>) -> Result<bool> {
+    // SAFETY: these are a device's queries.
+    unsafe { lists_extension(device, OF_DEVICE, extension, versions) }
+}
+
+/// A platform lists only what all of its devices have.
+fn on_platform(platform: &Platform, name: &str, versions: Option<[Version; 2]>) -> Result<bool> {
+    // SAFETY: these are a platform's queries.
+    unsafe { lists_extension(platform, OF_PLATFORM, name, versions) }
+}
 
 /// Checks that the platform or one of its devices reports the extension, and that none reports it
 /// in a version outside `versions`.
@@ -24,16 +63,19 @@ pub(crate) fn extension_supported(
     extension: &str,
     versions: Option<[Version; 2]>,
 ) -> Result<()> {
-    let devices = all_devices(platform)?;
-    let queries = [CL_PLATFORM_EXTENSIONS, CL_PLATFORM_EXTENSIONS_WITH_VERSION];
-    // SAFETY: a platform answers `queries` with names, and with names and versions.
-    let mut found = unsafe { lists_extension(platform, queries, extension, versions) }?;
+    let mut devices = all_devices(platform)?;
+    // "All" leaves out custom devices. A driver from before OpenCL 1.2 refuses that type.
+    let custom = DeviceType::from_raw(CL_DEVICE_TYPE_CUSTOM);
+    devices.extend(get_device_ids(platform, custom).unwrap_or_default());
+    let everywhere = on_platform(platform, extension, versions)?;
+    let mut having = 0;
     for device in &devices {
-        let queries = [CL_DEVICE_EXTENSIONS, CL_DEVICE_EXTENSIONS_WITH_VERSION];
-        // SAFETY: so does a device.
-        found |= unsafe { lists_extension(device, queries, extension, versions) }?;
+        having += usize::from(on_device(device, extension, versions)?);
     }
-    if found {
+    if !everywhere && (1..devices.len()).contains(&having) {
+        SOME_DEVICE_LACKS.store(true, Ordering::SeqCst);
+    }
+    if everywhere || having > 0 {
         return Ok(());
     }
     let name = get_platform_info(platform, info::PLATFORM_NAME)?;
@@ -49,6 +91,9 @@ unsafe fn lists_extension(
     extension: &str,
     versions: Option<[Version; 2]>,
 ) -> Result<bool> {
+    // The headers split this extension by graphics API, and drivers report it as one.
+    let whole = Some("cl_intel_sharing_format_query").filter(|name| extension.starts_with(name));
+    let extension = whole.unwrap_or(extension);
     // SAFETY: the caller vouches for the query.
     if !unsafe { object.ask::<String>(names) }?
         .split_whitespace()

@@ -1,4 +1,4 @@
-//! Finds the platform that an argument belongs to.
+//! Finds the platform and the devices that an argument belongs to.
 
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
@@ -12,8 +12,8 @@ use crate::api::{
     Result, Sampler,
 };
 use crate::{
-    CL_CONTEXT_DEVICES, CL_CONTEXT_PLATFORM, CL_DEVICE_PLATFORM, CL_INVALID_PROPERTY, cl_context,
-    cl_platform_id,
+    CL_CONTEXT_DEVICES, CL_CONTEXT_PLATFORM, CL_DEVICE_PLATFORM, CL_INVALID_PROPERTY,
+    CL_QUEUE_DEVICE, cl_context, cl_platform_id,
 };
 
 /// An argument that may tell which platform a call goes to.
@@ -21,6 +21,12 @@ use crate::{
 pub trait OnPlatform {
     /// `None` if the argument names none, as an empty list does.
     fn platform(&self) -> Result<Option<Platform>>;
+
+    /// The devices that a call with this argument involves. An extension's handle names none: the
+    /// call that made the handle has checked its devices.
+    fn devices(&self) -> Result<Vec<Device>> {
+        Ok(Vec::new())
+    }
 }
 
 impl OnPlatform for Platform {
@@ -36,6 +42,10 @@ impl OnPlatform for Device {
             dispatched_to(self.as_raw().cast()).map_or_else(|| self.ask(CL_DEVICE_PLATFORM), Ok)
         }
         .map(Some)
+    }
+
+    fn devices(&self) -> Result<Vec<Device>> {
+        Ok(vec![self.clone()])
     }
 }
 
@@ -53,10 +63,26 @@ impl OnPlatform for Context {
             borrow_handle::<Device, _>(&device.as_ptr().cast()).platform()
         }
     }
+
+    fn devices(&self) -> Result<Vec<Device>> {
+        // SAFETY: the query returns devices, which the context keeps alive.
+        unsafe { self.ask(CL_CONTEXT_DEVICES) }
+    }
+}
+
+fn devices_of_context(object: &impl InContext) -> Result<Vec<Device>> {
+    let context: cl_context = object.context()?.as_ptr().cast();
+    // SAFETY: an object keeps its context alive, or else `keep_context` has.
+    unsafe { borrow_handle::<Context, _>(&context) }.devices()
+}
+
+fn device_of_queue(queue: &CommandQueue) -> Result<Vec<Device>> {
+    // SAFETY: the query returns a device, which the queue keeps alive.
+    Ok(vec![unsafe { queue.ask(CL_QUEUE_DEVICE) }?])
 }
 
 macro_rules! through_context {
-    ($($type:ty),*) => {$(
+    ($devices:ident: $($type:ty),*) => {$(
         impl OnPlatform for $type {
             fn platform(&self) -> Result<Option<Platform>> {
                 // SAFETY: the object is live.
@@ -67,30 +93,42 @@ macro_rules! through_context {
                 // SAFETY: an object keeps its context alive, or else `keep_context` has.
                 unsafe { borrow_handle::<Context, _>(&context) }.platform()
             }
+
+            fn devices(&self) -> Result<Vec<Device>> {
+                $devices(self)
+            }
         }
     )*};
 }
-through_context!(CommandQueue, Mem, Program, Kernel, Event, Sampler);
+through_context!(device_of_queue: CommandQueue);
+through_context!(devices_of_context: Mem, Program, Kernel, Event, Sampler);
 
+#[allow(unused_macros, reason = "a selection may have no extension's handle")]
+macro_rules! through_owner {
+    ($type:ty) => {
+        impl OnPlatform for $type {
+            fn platform(&self) -> Result<Option<Platform>> {
+                // SAFETY: the handle was made with its platform.
+                unsafe { Platform::adopt(self.owner().cast(), self.owner()) }.map(Some)
+            }
+        }
+    };
+}
+#[cfg(not(lacks = "cl_accelerator_intel"))]
+through_owner!(crate::api::AcceleratorIntel);
 #[cfg(not(lacks = "cl_command_buffer_khr"))]
-impl OnPlatform for crate::api::CommandBufferKhr {
-    fn platform(&self) -> Result<Option<Platform>> {
-        // SAFETY: the handle was made with its platform.
-        unsafe { Platform::adopt(self.owner().cast(), self.owner()) }.map(Some)
-    }
-}
-
+through_owner!(crate::api::CommandBufferKhr);
 #[cfg(not(lacks = "cl_semaphore_khr"))]
-impl OnPlatform for crate::api::SemaphoreKhr {
-    fn platform(&self) -> Result<Option<Platform>> {
-        // SAFETY: the handle was made with its platform.
-        unsafe { Platform::adopt(self.owner().cast(), self.owner()) }.map(Some)
-    }
-}
+through_owner!(crate::api::SemaphoreKhr);
 
 impl<T: OnPlatform> OnPlatform for &[T] {
     fn platform(&self) -> Result<Option<Platform>> {
         self.first().map_or(Ok(None), T::platform)
+    }
+
+    fn devices(&self) -> Result<Vec<Device>> {
+        let lists: Result<Vec<_>> = self.iter().map(T::devices).collect();
+        Ok(lists?.concat())
     }
 }
 
@@ -98,11 +136,19 @@ impl<T: OnPlatform> OnPlatform for &T {
     fn platform(&self) -> Result<Option<Platform>> {
         T::platform(self)
     }
+
+    fn devices(&self) -> Result<Vec<Device>> {
+        T::devices(self)
+    }
 }
 
 impl<T: OnPlatform> OnPlatform for Option<T> {
     fn platform(&self) -> Result<Option<Platform>> {
         self.as_ref().map_or(Ok(None), T::platform)
+    }
+
+    fn devices(&self) -> Result<Vec<Device>> {
+        self.as_slice().devices()
     }
 }
 

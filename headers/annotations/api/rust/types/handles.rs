@@ -248,3 +248,11 @@ marshal::handle::extension_handle! {
     pub struct SemaphoreKhr(crate::cl_semaphore_khr, Platform);
     unsafe { count_by_name(c"clRetainSemaphoreKHR", c"clReleaseSemaphoreKHR") }
 }
+
+#[cfg(not(lacks = "cl_accelerator_intel"))]
+marshal::handle::extension_handle! {
+    /// The settings of one of Intel's engines, such as that for motion estimation.
+    #[doc(alias("cl_accelerator_intel", "clRetainAcceleratorINTEL", "clReleaseAcceleratorINTEL"))]
+    pub struct AcceleratorIntel(crate::cl_accelerator_intel, Platform);
+    unsafe { count_by_name(c"clRetainAcceleratorINTEL", c"clReleaseAcceleratorINTEL") }
+}

@@ -23,11 +23,12 @@ unsafe extern "system" {
     /// must belong to the kernel's context, and stay alive for as long as the kernel is launched or
     /// cloned with it.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(set_kernel_arg_device_pointer_ext)]
     #[check(own_table(self.platform(), &kernel))]
+    #[check(devices_have(&kernel, "cl_ext_buffer_device_address"))]
     pub unsafe fn clSetKernelArgDevicePointerEXT(
         #[from(&Kernel)]
         kernel: cl_kernel,

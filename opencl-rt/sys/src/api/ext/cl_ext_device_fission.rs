@@ -13,9 +13,11 @@ unsafe extern "system" {
     ///
     /// # Safety
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// The device must be live, and a reference that is given up must be the caller's.
+    ///
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(release_device_ext)]
     pub unsafe fn clReleaseDeviceEXT(device: cl_device_id) -> cl_int;
 
@@ -26,9 +28,11 @@ unsafe extern "system" {
     ///
     /// # Safety
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// The device must be live, and a reference that is given up must be the caller's.
+    ///
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(retain_device_ext)]
     pub unsafe fn clRetainDeviceEXT(device: cl_device_id) -> cl_int;
 
@@ -39,11 +43,12 @@ unsafe extern "system" {
     ///
     /// # Safety
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(create_sub_devices_ext)]
     #[check(own_table(self.platform(), &in_device))]
+    #[check(devices_have(&in_device, "cl_ext_device_fission"))]
     pub unsafe fn clCreateSubDevicesEXT(
         #[from(&Device)]
         in_device: cl_device_id,

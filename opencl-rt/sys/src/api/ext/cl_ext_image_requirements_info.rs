@@ -14,15 +14,11 @@ unsafe extern "system" {
     ///
     /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
     #[doc(alias = "clGetImageRequirementsInfoEXT")]
-    ///
-    /// # Safety
-    ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
     #[name(get_image_requirements_info_ext)]
     #[check(own_table(self.platform(), &context))]
-    pub unsafe fn clGetImageRequirementsInfoEXT(
+    #[check(devices_have(&context, "cl_ext_image_requirements_info"))]
+    #[check(view_in_context(context, image_desc))]
+    pub safe fn clGetImageRequirementsInfoEXT(
         #[from(&Context)]
         context: cl_context,
         #[from(&MemProperties)]

@@ -14,18 +14,21 @@ unsafe extern "system" {
     ///
     /// From the extension `cl_ext_migrate_memobject`. [Specification](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_migrate_memobject.txt)
     #[doc(alias = "clEnqueueMigrateMemObjectEXT")]
-    ///
-    /// # Safety
-    ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
     #[name(enqueue_migrate_mem_object_ext)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_ext_migrate_memobject"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_objects))]
+    #[check(not_empty("mem_objects", mem_objects))]
+    #[check(
+        only_flags(
+            flags.as_raw(),
+            CL_MIGRATE_MEM_OBJECT_HOST_EXT,
+            MemMigrationFlagsExt::from_raw
+        )
+    )]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
-    pub unsafe fn clEnqueueMigrateMemObjectEXT(
+    pub safe fn clEnqueueMigrateMemObjectEXT(
         #[from(&CommandQueue)]
         command_queue: cl_command_queue,
         num_mem_objects: cl_uint,

@@ -6,21 +6,22 @@ use super::*;
 /// The functions of `cl_img_use_gralloc_ptr` on one platform.
 #[doc(alias = "cl_img_use_gralloc_ptr")]
 unsafe extern "system" {
-    /// Takes shared objects from gralloc.
+    /// Takes shared objects from Android's gralloc.
     ///
     /// From the extension `cl_img_use_gralloc_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
     #[doc(alias = "clEnqueueAcquireGrallocObjectsIMG")]
     ///
     /// # Safety
     ///
-    /// Only general rules shaped this function. The call must meet every requirement of its
-    /// specification, and whatever it uses after returning must stay valid that long.
+    /// The objects must have been imported or made exportable, any handle of the system must be
+    /// valid, and the other API must keep to the same order of access.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_acquire_gralloc_objects_img)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_img_use_gralloc_ptr"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_objects))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
@@ -37,21 +38,22 @@ unsafe extern "system" {
         event: *mut cl_event,
     ) -> cl_int;
 
-    /// Gives shared objects back to gralloc.
+    /// Gives shared objects back to Android's gralloc.
     ///
     /// From the extension `cl_img_use_gralloc_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
     #[doc(alias = "clEnqueueReleaseGrallocObjectsIMG")]
     ///
     /// # Safety
     ///
-    /// Only general rules shaped this function. The call must meet every requirement of its
-    /// specification, and whatever it uses after returning must stay valid that long.
+    /// The objects must have been imported or made exportable, any handle of the system must be
+    /// valid, and the other API must keep to the same order of access.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_release_gralloc_objects_img)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_img_use_gralloc_ptr"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_objects))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]

@@ -10,6 +10,67 @@ use super::*;
 /// The functions of `cl_intel_dx9_media_sharing` on one platform.
 #[doc(alias = "cl_intel_dx9_media_sharing")]
 unsafe extern "system" {
+    /// Lists the devices that can share with a DirectX 9 device.
+    ///
+    /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
+    #[doc(alias = "clGetDeviceIDsFromDX9INTEL")]
+    ///
+    /// # Safety
+    ///
+    /// The context must have been created to share with the graphics context, and the graphics
+    /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
+    /// acquired, and by the graphics API only while released.
+    ///
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
+    #[name(get_device_ids_from_dx9_intel)]
+    #[check(own_table(self.platform(), &platform))]
+    #[check(devices_have(&platform, "cl_intel_dx9_media_sharing"))]
+    pub unsafe fn clGetDeviceIDsFromDX9INTEL(
+        #[from(&Platform)]
+        platform: cl_platform_id,
+        #[from(Dx9DeviceSourceIntel)]
+        dx9_device_source: cl_dx9_device_source_intel,
+        dx9_object: *mut c_void,
+        #[from(Dx9DeviceSetIntel)]
+        dx9_device_set: cl_dx9_device_set_intel,
+        num_entries: cl_uint,
+        #[list(Device, capacity = num_entries, found = num_devices)]
+        devices: *mut cl_device_id,
+        num_devices: *mut cl_uint,
+    ) -> cl_int;
+
+    /// Creates an image from a plane of a DirectX 9 surface.
+    ///
+    /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
+    #[doc(alias = "clCreateFromDX9MediaSurfaceINTEL")]
+    ///
+    /// # Safety
+    ///
+    /// The context must have been created to share with the graphics context, and the graphics
+    /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
+    /// acquired, and by the graphics API only while released.
+    ///
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
+    #[name(create_from_dx9_media_surface_intel)]
+    #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_intel_dx9_media_sharing"))]
+    #[returns(Mem)]
+    pub unsafe fn clCreateFromDX9MediaSurfaceINTEL(
+        #[from(&Context)]
+        context: cl_context,
+        #[from(MemFlags)]
+        flags: cl_mem_flags,
+        resource: *mut IDirect3DSurface9,
+        sharedHandle: HANDLE,
+        plane: UINT,
+        #[errcode]
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+
     /// Takes shared objects from DirectX 9.
     ///
     /// From the extension `cl_intel_dx9_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
@@ -17,14 +78,16 @@ unsafe extern "system" {
     ///
     /// # Safety
     ///
-    /// Only general rules shaped this function. The call must meet every requirement of its
-    /// specification, and whatever it uses after returning must stay valid that long.
+    /// The context must have been created to share with the graphics context, and the graphics
+    /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
+    /// acquired, and by the graphics API only while released.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_acquire_dx9_objects_intel)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_intel_dx9_media_sharing"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_objects))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
@@ -48,14 +111,16 @@ unsafe extern "system" {
     ///
     /// # Safety
     ///
-    /// Only general rules shaped this function. The call must meet every requirement of its
-    /// specification, and whatever it uses after returning must stay valid that long.
+    /// The context must have been created to share with the graphics context, and the graphics
+    /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
+    /// acquired, and by the graphics API only while released.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_release_dx9_objects_intel)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_intel_dx9_media_sharing"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_objects))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]

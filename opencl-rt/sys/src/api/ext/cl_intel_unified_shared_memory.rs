@@ -14,17 +14,12 @@ unsafe extern "system" {
     ///
     /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "clHostMemAllocINTEL")]
-    ///
-    /// # Safety
-    ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
     #[name(host_mem_alloc_intel)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_intel_unified_shared_memory"))]
     #[returns(NonNull<c_void>)]
     #[check(allocatable(&[size]))]
-    pub unsafe fn clHostMemAllocINTEL(
+    pub safe fn clHostMemAllocINTEL(
         #[from(&Context)]
         context: cl_context,
         #[from(&MemPropertiesIntel)]
@@ -39,17 +34,13 @@ unsafe extern "system" {
     ///
     /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "clDeviceMemAllocINTEL")]
-    ///
-    /// # Safety
-    ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
     #[name(device_mem_alloc_intel)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_intel_unified_shared_memory"))]
     #[returns(NonNull<c_void>)]
+    #[check(devices_of(context, std::slice::from_ref(device)))]
     #[check(allocatable(&[size]))]
-    pub unsafe fn clDeviceMemAllocINTEL(
+    pub safe fn clDeviceMemAllocINTEL(
         #[from(&Context)]
         context: cl_context,
         #[from(&Device)]
@@ -66,17 +57,13 @@ unsafe extern "system" {
     ///
     /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "clSharedMemAllocINTEL")]
-    ///
-    /// # Safety
-    ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
     #[name(shared_mem_alloc_intel)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_intel_unified_shared_memory"))]
     #[returns(NonNull<c_void>)]
+    #[check(devices_of(context, device.cloned().as_slice()))]
     #[check(allocatable(&[size]))]
-    pub unsafe fn clSharedMemAllocINTEL(
+    pub safe fn clSharedMemAllocINTEL(
         #[from(&Context)]
         context: cl_context,
         #[from(Option<&Device>)]
@@ -99,11 +86,12 @@ unsafe extern "system" {
     /// Each pointer must be the start of a live allocation of the context. No command and no host
     /// code may use the memory from the moment that it is freed.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(mem_free_intel)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_intel_unified_shared_memory"))]
     pub unsafe fn clMemFreeINTEL(
         #[from(&Context)]
         context: cl_context,
@@ -120,32 +108,30 @@ unsafe extern "system" {
     /// Each pointer must be the start of a live allocation of the context. No command and no host
     /// code may use the memory from the moment that it is freed.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(mem_blocking_free_intel)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_intel_unified_shared_memory"))]
     pub unsafe fn clMemBlockingFreeINTEL(
         #[from(&Context)]
         context: cl_context,
         ptr: *mut c_void,
     ) -> cl_int;
 
-    /// Asks about the allocation that holds an address.
+    /// Asks about the allocation that holds an address. Any address may be given, since it is only
+    /// looked up.
     ///
     /// From the extension `cl_intel_unified_shared_memory`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "clGetMemAllocInfoINTEL")]
-    ///
-    /// # Safety
-    ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
     #[name(get_mem_alloc_info_intel)]
     #[check(own_table(self.platform(), &context))]
-    pub unsafe fn clGetMemAllocInfoINTEL(
+    #[check(devices_have(&context, "cl_intel_unified_shared_memory"))]
+    pub safe fn clGetMemAllocInfoINTEL(
         #[from(&Context)]
         context: cl_context,
+        #[from(*const c_void)]
         ptr: *const c_void,
         param_name: cl_mem_info_intel,
         param_value_size: usize,
@@ -172,11 +158,12 @@ unsafe extern "system" {
     /// must belong to the kernel's context, and stay alive for as long as the kernel is launched or
     /// cloned with it.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(set_kernel_arg_mem_pointer_intel)]
     #[check(own_table(self.platform(), &kernel))]
+    #[check(devices_have(&kernel, "cl_intel_unified_shared_memory"))]
     pub unsafe fn clSetKernelArgMemPointerINTEL(
         #[from(&Kernel)]
         kernel: cl_kernel,
@@ -195,11 +182,12 @@ unsafe extern "system" {
     /// function allows that, with room for the size given. The memory must stay valid, and free of
     /// conflicting access, until any command that this call enqueues has ended.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_mem_fill_intel)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_intel_unified_shared_memory"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(whole_patterns(pattern_size, 0, size))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
@@ -229,11 +217,12 @@ unsafe extern "system" {
     /// function allows that, with room for the size given. The memory must stay valid, and free of
     /// conflicting access, until any command that this call enqueues has ended.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_memcpy_intel)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_intel_unified_shared_memory"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueMemcpyINTEL(
@@ -262,11 +251,12 @@ unsafe extern "system" {
     /// function allows that, with room for the size given. The memory must stay valid, and free of
     /// conflicting access, until any command that this call enqueues has ended.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_mem_advise_intel)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_intel_unified_shared_memory"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueMemAdviseINTEL(
@@ -296,11 +286,12 @@ unsafe extern "system" {
     ///
     /// After `CONTENT_UNDEFINED`, the objects must be written before they are read.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_migrate_mem_intel)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_intel_unified_shared_memory"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueMigrateMemINTEL(
@@ -328,11 +319,12 @@ unsafe extern "system" {
     /// function allows that, with room for the size given. The memory must stay valid, and free of
     /// conflicting access, until any command that this call enqueues has ended.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_memset_intel)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_intel_unified_shared_memory"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueMemsetINTEL(

@@ -10,6 +10,66 @@ use super::*;
 /// The functions of `cl_intel_va_api_media_sharing` on one platform.
 #[doc(alias = "cl_intel_va_api_media_sharing")]
 unsafe extern "system" {
+    /// Lists the devices that can share with a VA-API display.
+    ///
+    /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
+    #[doc(alias = "clGetDeviceIDsFromVA_APIMediaAdapterINTEL")]
+    ///
+    /// # Safety
+    ///
+    /// The context must have been created to share with the graphics context, and the graphics
+    /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
+    /// acquired, and by the graphics API only while released.
+    ///
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
+    #[name(get_device_ids_from_va_api_media_adapter_intel)]
+    #[check(own_table(self.platform(), &platform))]
+    #[check(devices_have(&platform, "cl_intel_va_api_media_sharing"))]
+    pub unsafe fn clGetDeviceIDsFromVA_APIMediaAdapterINTEL(
+        #[from(&Platform)]
+        platform: cl_platform_id,
+        #[from(VaApiDeviceSourceIntel)]
+        media_adapter_type: cl_va_api_device_source_intel,
+        media_adapter: *mut c_void,
+        #[from(VaApiDeviceSetIntel)]
+        media_adapter_set: cl_va_api_device_set_intel,
+        num_entries: cl_uint,
+        #[list(Device, capacity = num_entries, found = num_devices)]
+        devices: *mut cl_device_id,
+        num_devices: *mut cl_uint,
+    ) -> cl_int;
+
+    /// Creates an image from a plane of a VA-API surface.
+    ///
+    /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
+    #[doc(alias = "clCreateFromVA_APIMediaSurfaceINTEL")]
+    ///
+    /// # Safety
+    ///
+    /// The context must have been created to share with the graphics context, and the graphics
+    /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
+    /// acquired, and by the graphics API only while released.
+    ///
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
+    #[name(create_from_va_api_media_surface_intel)]
+    #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_intel_va_api_media_sharing"))]
+    #[returns(Mem)]
+    pub unsafe fn clCreateFromVA_APIMediaSurfaceINTEL(
+        #[from(&Context)]
+        context: cl_context,
+        #[from(MemFlags)]
+        flags: cl_mem_flags,
+        surface: *mut VASurfaceID,
+        plane: cl_uint,
+        #[errcode]
+        errcode_ret: *mut cl_int,
+    ) -> cl_mem;
+
     /// Takes shared objects from VA-API.
     ///
     /// From the extension `cl_intel_va_api_media_sharing`. [Specification](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
@@ -17,14 +77,16 @@ unsafe extern "system" {
     ///
     /// # Safety
     ///
-    /// Only general rules shaped this function. The call must meet every requirement of its
-    /// specification, and whatever it uses after returning must stay valid that long.
+    /// The context must have been created to share with the graphics context, and the graphics
+    /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
+    /// acquired, and by the graphics API only while released.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_acquire_va_api_media_surfaces_intel)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_intel_va_api_media_sharing"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_objects))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
@@ -48,14 +110,16 @@ unsafe extern "system" {
     ///
     /// # Safety
     ///
-    /// Only general rules shaped this function. The call must meet every requirement of its
-    /// specification, and whatever it uses after returning must stay valid that long.
+    /// The context must have been created to share with the graphics context, and the graphics
+    /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
+    /// acquired, and by the graphics API only while released.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_release_va_api_media_surfaces_intel)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_intel_va_api_media_sharing"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_objects))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]

@@ -15,16 +15,13 @@ unsafe extern "system" {
     ///
     /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "clCreateCommandBufferKHR")]
-    ///
-    /// # Safety
-    ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
     #[name(create_command_buffer_khr)]
     #[check(own_table(self.platform(), &queues))]
+    #[check(devices_have(&queues, "cl_khr_command_buffer"))]
     #[returns(CommandBufferKhr)]
-    pub unsafe fn clCreateCommandBufferKHR(
+    #[check(not_empty("queues", queues))]
+    #[check(same_context(&queues[0], queues))]
+    pub safe fn clCreateCommandBufferKHR(
         num_queues: cl_uint,
         #[array(CommandQueue, len = num_queues)]
         queues: *const cl_command_queue,
@@ -38,15 +35,11 @@ unsafe extern "system" {
     ///
     /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "clFinalizeCommandBufferKHR")]
-    ///
-    /// # Safety
-    ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
     #[name(finalize_command_buffer_khr)]
     #[check(own_table(self.platform(), &command_buffer))]
-    pub unsafe fn clFinalizeCommandBufferKHR(
+    #[check(devices_have(&command_buffer, "cl_khr_command_buffer"))]
+    #[check(lock_to_finalize())]
+    pub safe fn clFinalizeCommandBufferKHR(
         #[from(&CommandBufferKhr)]
         command_buffer: cl_command_buffer_khr,
     ) -> cl_int;
@@ -65,13 +58,14 @@ unsafe extern "system" {
     /// its arguments meanwhile.
     ///
     /// Everything that a recorded command refers to must stay alive and unmapped until the last run
-    /// has ended.
+    /// has ended. No other thread may finalize the command buffer during the call.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_command_buffer_khr)]
     #[check(own_table(self.platform(), &queues))]
+    #[check(devices_have(&queues, "cl_khr_command_buffer"))]
     #[check(none_failed(event_wait_list))]
     pub unsafe fn clEnqueueCommandBufferKHR(
         num_queues: cl_uint,
@@ -94,13 +88,14 @@ unsafe extern "system" {
     /// # Safety
     ///
     /// Everything that a recorded command refers to must stay alive and unmapped until the last run
-    /// has ended.
+    /// has ended. No other thread may finalize the command buffer during the call.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(command_barrier_with_wait_list_khr)]
     #[check(own_table(self.platform(), &command_buffer))]
+    #[check(devices_have(&command_buffer, "cl_khr_command_buffer"))]
     pub unsafe fn clCommandBarrierWithWaitListKHR(
         #[from(&CommandBufferKhr)]
         command_buffer: cl_command_buffer_khr,
@@ -125,13 +120,14 @@ unsafe extern "system" {
     /// # Safety
     ///
     /// Everything that a recorded command refers to must stay alive and unmapped until the last run
-    /// has ended.
+    /// has ended. No other thread may finalize the command buffer during the call.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(command_copy_buffer_khr)]
     #[check(own_table(self.platform(), &command_buffer))]
+    #[check(devices_have(&command_buffer, "cl_khr_command_buffer"))]
     #[check(in_buffer(src_buffer, src_offset, size))]
     #[check(in_buffer(dst_buffer, dst_offset, size))]
     pub unsafe fn clCommandCopyBufferKHR(
@@ -165,13 +161,14 @@ unsafe extern "system" {
     /// # Safety
     ///
     /// Everything that a recorded command refers to must stay alive and unmapped until the last run
-    /// has ended.
+    /// has ended. No other thread may finalize the command buffer during the call.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(command_copy_buffer_rect_khr)]
     #[check(own_table(self.platform(), &command_buffer))]
+    #[check(devices_have(&command_buffer, "cl_khr_command_buffer"))]
     #[check(
         rect_in_buffer(src_buffer, src_origin, region, [src_row_pitch, src_slice_pitch])
     )]
@@ -216,13 +213,14 @@ unsafe extern "system" {
     /// # Safety
     ///
     /// Everything that a recorded command refers to must stay alive and unmapped until the last run
-    /// has ended.
+    /// has ended. No other thread may finalize the command buffer during the call.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(command_copy_buffer_to_image_khr)]
     #[check(own_table(self.platform(), &command_buffer))]
+    #[check(devices_have(&command_buffer, "cl_khr_command_buffer"))]
     #[check(image_and_buffer(dst_image, dst_origin, region, src_buffer, src_offset))]
     pub unsafe fn clCommandCopyBufferToImageKHR(
         #[from(&CommandBufferKhr)]
@@ -257,13 +255,14 @@ unsafe extern "system" {
     /// # Safety
     ///
     /// Everything that a recorded command refers to must stay alive and unmapped until the last run
-    /// has ended.
+    /// has ended. No other thread may finalize the command buffer during the call.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(command_copy_image_khr)]
     #[check(own_table(self.platform(), &command_buffer))]
+    #[check(devices_have(&command_buffer, "cl_khr_command_buffer"))]
     #[check(image_and_image([src_image, dst_image], [src_origin, dst_origin], region))]
     pub unsafe fn clCommandCopyImageKHR(
         #[from(&CommandBufferKhr)]
@@ -299,13 +298,14 @@ unsafe extern "system" {
     /// # Safety
     ///
     /// Everything that a recorded command refers to must stay alive and unmapped until the last run
-    /// has ended.
+    /// has ended. No other thread may finalize the command buffer during the call.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(command_copy_image_to_buffer_khr)]
     #[check(own_table(self.platform(), &command_buffer))]
+    #[check(devices_have(&command_buffer, "cl_khr_command_buffer"))]
     #[check(image_and_buffer(src_image, src_origin, region, dst_buffer, dst_offset))]
     pub unsafe fn clCommandCopyImageToBufferKHR(
         #[from(&CommandBufferKhr)]
@@ -340,13 +340,14 @@ unsafe extern "system" {
     /// # Safety
     ///
     /// Everything that a recorded command refers to must stay alive and unmapped until the last run
-    /// has ended.
+    /// has ended. No other thread may finalize the command buffer during the call.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(command_fill_buffer_khr)]
     #[check(own_table(self.platform(), &command_buffer))]
+    #[check(devices_have(&command_buffer, "cl_khr_command_buffer"))]
     #[check(in_buffer(buffer, offset, size))]
     #[check(whole_patterns(pattern_size, offset, size))]
     pub unsafe fn clCommandFillBufferKHR(
@@ -380,13 +381,14 @@ unsafe extern "system" {
     /// # Safety
     ///
     /// Everything that a recorded command refers to must stay alive and unmapped until the last run
-    /// has ended.
+    /// has ended. No other thread may finalize the command buffer during the call.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(command_fill_image_khr)]
     #[check(own_table(self.platform(), &command_buffer))]
+    #[check(devices_have(&command_buffer, "cl_khr_command_buffer"))]
     #[check(in_image(image, origin, region))]
     pub unsafe fn clCommandFillImageKHR(
         #[from(&CommandBufferKhr)]
@@ -426,13 +428,14 @@ unsafe extern "system" {
     /// its arguments meanwhile.
     ///
     /// Everything that a recorded command refers to must stay alive and unmapped until the last run
-    /// has ended.
+    /// has ended. No other thread may finalize the command buffer during the call.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(command_nd_range_kernel_khr)]
     #[check(own_table(self.platform(), &command_buffer))]
+    #[check(devices_have(&command_buffer, "cl_khr_command_buffer"))]
     #[check(work_sizes(global_work_size))]
     #[check(local_sizes(local_work_size))]
     pub unsafe fn clCommandNDRangeKernelKHR(
@@ -464,15 +467,10 @@ unsafe extern "system" {
     ///
     /// From the provisional extension `cl_khr_command_buffer`, so it may change. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_command_buffer)
     #[doc(alias = "clGetCommandBufferInfoKHR")]
-    ///
-    /// # Safety
-    ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
     #[name(get_command_buffer_info_khr)]
     #[check(own_table(self.platform(), &command_buffer))]
-    pub unsafe fn clGetCommandBufferInfoKHR(
+    #[check(devices_have(&command_buffer, "cl_khr_command_buffer"))]
+    pub safe fn clGetCommandBufferInfoKHR(
         #[from(&CommandBufferKhr)]
         command_buffer: cl_command_buffer_khr,
         param_name: cl_command_buffer_info_khr,
@@ -499,13 +497,14 @@ unsafe extern "system" {
     /// conflicting access, until any command that this call enqueues has ended.
     ///
     /// Everything that a recorded command refers to must stay alive and unmapped until the last run
-    /// has ended.
+    /// has ended. No other thread may finalize the command buffer during the call.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(command_svm_memcpy_khr)]
     #[check(own_table(self.platform(), &command_buffer))]
+    #[check(devices_have(&command_buffer, "cl_khr_command_buffer"))]
     pub unsafe fn clCommandSVMMemcpyKHR(
         #[from(&CommandBufferKhr)]
         command_buffer: cl_command_buffer_khr,
@@ -537,13 +536,14 @@ unsafe extern "system" {
     /// conflicting access, until any command that this call enqueues has ended.
     ///
     /// Everything that a recorded command refers to must stay alive and unmapped until the last run
-    /// has ended.
+    /// has ended. No other thread may finalize the command buffer during the call.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(command_svm_mem_fill_khr)]
     #[check(own_table(self.platform(), &command_buffer))]
+    #[check(devices_have(&command_buffer, "cl_khr_command_buffer"))]
     #[check(whole_patterns(pattern_size, 0, size))]
     pub unsafe fn clCommandSVMMemFillKHR(
         #[from(&CommandBufferKhr)]

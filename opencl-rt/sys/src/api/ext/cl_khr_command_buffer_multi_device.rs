@@ -19,13 +19,14 @@ unsafe extern "system" {
     /// # Safety
     ///
     /// Everything that a recorded command refers to must stay alive and unmapped until the last run
-    /// has ended.
+    /// has ended. No other thread may finalize the command buffer during the call.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(remap_command_buffer_khr)]
     #[check(own_table(self.platform(), &command_buffer))]
+    #[check(devices_have(&command_buffer, "cl_khr_command_buffer_multi_device"))]
     #[returns(CommandBufferKhr)]
     pub unsafe fn clRemapCommandBufferKHR(
         #[from(&CommandBufferKhr)]

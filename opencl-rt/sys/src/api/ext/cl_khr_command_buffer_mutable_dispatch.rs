@@ -23,13 +23,14 @@ unsafe extern "system" {
     /// cloned with it.
     ///
     /// Everything that a recorded command refers to must stay alive and unmapped until the last run
-    /// has ended.
+    /// has ended. No other thread may finalize the command buffer during the call.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(update_mutable_commands_khr)]
     #[check(own_table(self.platform(), &command_buffer))]
+    #[check(devices_have(&command_buffer, "cl_khr_command_buffer_mutable_dispatch"))]
     pub unsafe fn clUpdateMutableCommandsKHR(
         #[from(&CommandBufferKhr)]
         command_buffer: cl_command_buffer_khr,
@@ -48,11 +49,11 @@ unsafe extern "system" {
     /// # Safety
     ///
     /// Everything that a recorded command refers to must stay alive and unmapped until the last run
-    /// has ended.
+    /// has ended. No other thread may finalize the command buffer during the call.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(get_mutable_command_info_khr)]
     pub unsafe fn clGetMutableCommandInfoKHR(
         command: cl_mutable_command_khr,

@@ -14,18 +14,15 @@ unsafe extern "system" {
     ///
     /// From the extension `cl_khr_create_command_queue`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_create_command_queue)
     #[doc(alias = "clCreateCommandQueueWithPropertiesKHR")]
-    ///
-    /// # Safety
-    ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
     #[name(create_command_queue_with_properties_khr)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_khr_create_command_queue"))]
     #[returns(CommandQueue)]
+    #[check(devices_of(context, std::slice::from_ref(device)))]
+    #[check(queue_flags(device, properties.as_slice()))]
     #[check(lock_to_create_queue(properties.as_slice()))]
     #[after(keep_out_of_order_queue(&returned))]
-    pub unsafe fn clCreateCommandQueueWithPropertiesKHR(
+    pub safe fn clCreateCommandQueueWithPropertiesKHR(
         #[from(&Context)]
         context: cl_context,
         #[from(&Device)]

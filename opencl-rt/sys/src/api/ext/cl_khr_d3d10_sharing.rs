@@ -17,11 +17,12 @@ unsafe extern "system" {
     /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
     /// acquired, and by the graphics API only while released.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(get_device_ids_from_d3d10_khr)]
     #[check(own_table(self.platform(), &platform))]
+    #[check(devices_have(&platform, "cl_khr_d3d10_sharing"))]
     pub unsafe fn clGetDeviceIDsFromD3D10KHR(
         #[from(&Platform)]
         platform: cl_platform_id,
@@ -47,11 +48,12 @@ unsafe extern "system" {
     /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
     /// acquired, and by the graphics API only while released.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(create_from_d3d10_buffer_khr)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_khr_d3d10_sharing"))]
     #[returns(Mem)]
     pub unsafe fn clCreateFromD3D10BufferKHR(
         #[from(&Context)]
@@ -74,11 +76,12 @@ unsafe extern "system" {
     /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
     /// acquired, and by the graphics API only while released.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(create_from_d3d10_texture_2d_khr)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_khr_d3d10_sharing"))]
     #[returns(Mem)]
     pub unsafe fn clCreateFromD3D10Texture2DKHR(
         #[from(&Context)]
@@ -102,11 +105,12 @@ unsafe extern "system" {
     /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
     /// acquired, and by the graphics API only while released.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(create_from_d3d10_texture_3d_khr)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_khr_d3d10_sharing"))]
     #[returns(Mem)]
     pub unsafe fn clCreateFromD3D10Texture3DKHR(
         #[from(&Context)]
@@ -130,11 +134,12 @@ unsafe extern "system" {
     /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
     /// acquired, and by the graphics API only while released.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_acquire_d3d10_objects_khr)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_khr_d3d10_sharing"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_objects))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
@@ -162,11 +167,12 @@ unsafe extern "system" {
     /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
     /// acquired, and by the graphics API only while released.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_release_d3d10_objects_khr)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_khr_d3d10_sharing"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_objects))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]

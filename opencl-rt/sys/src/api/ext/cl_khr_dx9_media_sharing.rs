@@ -21,11 +21,12 @@ unsafe extern "system" {
     /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
     /// acquired, and by the graphics API only while released.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(get_device_ids_from_dx9_media_adapter_khr)]
     #[check(own_table(self.platform(), &platform))]
+    #[check(devices_have(&platform, "cl_khr_dx9_media_sharing"))]
     pub unsafe fn clGetDeviceIDsFromDX9MediaAdapterKHR(
         #[from(&Platform)]
         platform: cl_platform_id,
@@ -53,11 +54,12 @@ unsafe extern "system" {
     /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
     /// acquired, and by the graphics API only while released.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(create_from_dx9_media_surface_khr)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_khr_dx9_media_sharing"))]
     #[returns(Mem)]
     pub unsafe fn clCreateFromDX9MediaSurfaceKHR(
         #[from(&Context)]
@@ -83,11 +85,12 @@ unsafe extern "system" {
     /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
     /// acquired, and by the graphics API only while released.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_acquire_dx9_media_surfaces_khr)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_khr_dx9_media_sharing"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_objects))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
@@ -115,11 +118,12 @@ unsafe extern "system" {
     /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
     /// acquired, and by the graphics API only while released.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_release_dx9_media_surfaces_khr)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_khr_dx9_media_sharing"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_objects))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]

@@ -17,11 +17,12 @@ unsafe extern "system" {
     /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
     /// acquired, and by the graphics API only while released.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(create_from_egl_image_khr)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_khr_egl_image"))]
     #[returns(Mem)]
     pub unsafe fn clCreateFromEGLImageKHR(
         #[from(&Context)]
@@ -47,11 +48,12 @@ unsafe extern "system" {
     /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
     /// acquired, and by the graphics API only while released.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_acquire_egl_objects_khr)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_khr_egl_image"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_objects))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
@@ -79,11 +81,12 @@ unsafe extern "system" {
     /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
     /// acquired, and by the graphics API only while released.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_release_egl_objects_khr)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_khr_egl_image"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[check(same_context(command_queue, mem_objects))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]

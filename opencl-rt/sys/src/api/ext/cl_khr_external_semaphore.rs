@@ -20,11 +20,12 @@ unsafe extern "system" {
     /// The objects must have been imported or made exportable, any handle of the system must be
     /// valid, and the other API must keep to the same order of access.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(get_semaphore_handle_for_type_khr)]
     #[check(own_table(self.platform(), &sema_object))]
+    #[check(devices_have(&sema_object, "cl_khr_external_semaphore"))]
     pub unsafe fn clGetSemaphoreHandleForTypeKHR(
         #[from(&SemaphoreKhr)]
         sema_object: cl_semaphore_khr,

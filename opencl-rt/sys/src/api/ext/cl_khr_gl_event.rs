@@ -17,11 +17,12 @@ unsafe extern "system" {
     /// objects must be valid and outlive their OpenCL forms. They may be used by OpenCL only while
     /// acquired, and by the graphics API only while released.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(create_event_from_gl_sync_khr)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_khr_gl_event"))]
     #[returns(Event)]
     pub unsafe fn clCreateEventFromGLsyncKHR(
         #[from(&Context)]

@@ -16,9 +16,9 @@ unsafe extern "system" {
     /// The caller must be acting as the platform's loader, and any dispatch data must be laid out
     /// as that loader expects.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(icd_get_platform_ids_khr)]
     pub unsafe fn clIcdGetPlatformIDsKHR(
         num_entries: cl_uint,
@@ -37,11 +37,12 @@ unsafe extern "system" {
     /// The caller must be acting as the platform's loader, and any dispatch data must be laid out
     /// as that loader expects.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(icd_get_function_address_for_platform_khr)]
     #[check(own_table(self.platform(), &platform))]
+    #[check(devices_have(&platform, "cl_khr_icd"))]
     #[returns(Option<NonNull<c_void>>)]
     pub unsafe fn clIcdGetFunctionAddressForPlatformKHR(
         #[from(&Platform)]
@@ -60,11 +61,12 @@ unsafe extern "system" {
     /// The caller must be acting as the platform's loader, and any dispatch data must be laid out
     /// as that loader expects.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(icd_set_platform_dispatch_data_khr)]
     #[check(own_table(self.platform(), &platform))]
+    #[check(devices_have(&platform, "cl_khr_icd"))]
     pub unsafe fn clIcdSetPlatformDispatchDataKHR(
         #[from(&Platform)]
         platform: cl_platform_id,

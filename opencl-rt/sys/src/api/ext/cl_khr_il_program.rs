@@ -16,11 +16,12 @@ unsafe extern "system" {
     /// Each binary must be whole and unchanged, as the same driver or a compiler for its format
     /// wrote it.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(create_program_with_il_khr)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_khr_il_program"))]
     #[returns(Program)]
     #[after(mark_not_linked(&returned))]
     pub unsafe fn clCreateProgramWithILKHR(

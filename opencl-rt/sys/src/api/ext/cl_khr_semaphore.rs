@@ -10,16 +10,11 @@ unsafe extern "system" {
     ///
     /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
     #[doc(alias = "clCreateSemaphoreWithPropertiesKHR")]
-    ///
-    /// # Safety
-    ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
     #[name(create_semaphore_with_properties_khr)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_khr_semaphore"))]
     #[returns(SemaphoreKhr)]
-    pub unsafe fn clCreateSemaphoreWithPropertiesKHR(
+    pub safe fn clCreateSemaphoreWithPropertiesKHR(
         #[from(&Context)]
         context: cl_context,
         #[from(&SemaphorePropertiesKhr)]
@@ -35,11 +30,15 @@ unsafe extern "system" {
     ///
     /// # Safety
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// A binary semaphore must not be signalled twice without a wait between, nor waited for twice
+    /// without a signal between.
+    ///
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_wait_semaphores_khr)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_khr_semaphore"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueWaitSemaphoresKHR(
@@ -64,11 +63,15 @@ unsafe extern "system" {
     ///
     /// # Safety
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// A binary semaphore must not be signalled twice without a wait between, nor waited for twice
+    /// without a signal between.
+    ///
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(enqueue_signal_semaphores_khr)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_khr_semaphore"))]
     #[check(waitable(command_queue, event_wait_list))]
     #[after(confirm_wait_list(command_queue, event_wait_list))]
     pub unsafe fn clEnqueueSignalSemaphoresKHR(
@@ -90,15 +93,10 @@ unsafe extern "system" {
     ///
     /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
     #[doc(alias = "clGetSemaphoreInfoKHR")]
-    ///
-    /// # Safety
-    ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
     #[name(get_semaphore_info_khr)]
     #[check(own_table(self.platform(), &sema_object))]
-    pub unsafe fn clGetSemaphoreInfoKHR(
+    #[check(devices_have(&sema_object, "cl_khr_semaphore"))]
+    pub safe fn clGetSemaphoreInfoKHR(
         #[from(&SemaphoreKhr)]
         sema_object: cl_semaphore_khr,
         param_name: cl_semaphore_info_khr,

@@ -11,15 +11,12 @@ unsafe extern "system" {
     /// From the extension `cl_khr_subgroups`. Deprecated since OpenCL 2.1. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_subgroups)
     #[doc(alias = "clGetKernelSubGroupInfoKHR")]
     #[deprecated = "deprecated since OpenCL 2.1"]
-    ///
-    /// # Safety
-    ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
     #[name(get_kernel_sub_group_info_khr)]
     #[check(own_table(self.platform(), &in_kernel))]
-    pub unsafe fn clGetKernelSubGroupInfoKHR(
+    #[check(devices_have(&in_kernel, "cl_khr_subgroups"))]
+    #[check(same_platform(in_kernel, in_device))]
+    #[check(sub_group_input(param_name.as_raw(), input_value))]
+    pub safe fn clGetKernelSubGroupInfoKHR(
         #[from(&Kernel)]
         in_kernel: cl_kernel,
         #[from(Option<&Device>)]

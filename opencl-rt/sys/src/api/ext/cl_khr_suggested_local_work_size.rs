@@ -19,11 +19,12 @@ unsafe extern "system" {
     ///
     /// No other thread may use this kernel, or a clone of its handle, during the call.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(get_kernel_suggested_local_work_size_khr)]
     #[check(own_table(self.platform(), &command_queue))]
+    #[check(devices_have(&command_queue, "cl_khr_suggested_local_work_size"))]
     #[check(work_sizes(global_work_size))]
     pub unsafe fn clGetKernelSuggestedLocalWorkSizeKHR(
         #[from(&CommandQueue)]

@@ -17,10 +17,14 @@ unsafe extern "system" {
     ///
     /// # Safety
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// No other thread may use the context or its objects during the call, and afterwards they may
+    /// only be released.
+    ///
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(terminate_context_khr)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_khr_terminate_context"))]
     pub unsafe fn clTerminateContextKHR(#[from(&Context)] context: cl_context) -> cl_int;
 }

@@ -20,11 +20,12 @@ unsafe extern "system" {
     ///
     /// A device that `properties` names must still be alive, and belong to the context.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(svm_alloc_with_properties_khr)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_khr_unified_svm"))]
     #[returns(NonNull<c_void>)]
     #[check(allocatable(&[size]))]
     pub unsafe fn clSVMAllocWithPropertiesKHR(
@@ -48,11 +49,12 @@ unsafe extern "system" {
     /// Each pointer must be the start of a live allocation of the context. No command and no host
     /// code may use the memory from the moment that it is freed.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(svm_free_with_properties_khr)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_khr_unified_svm"))]
     pub unsafe fn clSVMFreeWithPropertiesKHR(
         #[from(&Context)]
         context: cl_context,
@@ -70,11 +72,12 @@ unsafe extern "system" {
     ///
     /// # Safety
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(get_svm_pointer_info_khr)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_khr_unified_svm"))]
     pub unsafe fn clGetSVMPointerInfoKHR(
         #[from(&Context)]
         context: cl_context,
@@ -103,11 +106,12 @@ unsafe extern "system" {
     ///
     /// A device that `properties` names must still be alive, and belong to the context.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(get_svm_suggested_type_index_khr)]
     #[check(own_table(self.platform(), &context))]
+    #[check(devices_have(&context, "cl_khr_unified_svm"))]
     pub unsafe fn clGetSVMSuggestedTypeIndexKHR(
         #[from(&Context)]
         context: cl_context,

@@ -6,21 +6,23 @@ use super::*;
 /// The functions of `cl_pocl_content_size` on one platform.
 #[doc(alias = "cl_pocl_content_size")]
 unsafe extern "system" {
-    /// Names a buffer that holds how many bytes of another are worth transferring.
+    /// Names a buffer that holds how many bytes of another need to be moved between devices.
     ///
     /// From the extension `cl_pocl_content_size`. [Specification](https://registry.khronos.org/OpenCL/extensions/pocl/cl_pocl_content_size.html)
     #[doc(alias = "clSetContentSizeBufferPoCL")]
     ///
     /// # Safety
     ///
-    /// Only general rules shaped this function. The call must meet every requirement of its
-    /// specification, and whatever it uses after returning must stay valid that long.
+    /// `content_size_buffer` must hold a `u64` that is at most the size of `buffer`, whenever a
+    /// command uses that. Bytes beyond the size must be written before they are read.
     ///
-    /// Every device involved must support the extension, all objects must belong to one context of
-    /// this table's platform, and the arguments must be valid as the extension's specification
-    /// demands.
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(set_content_size_buffer_pocl)]
     #[check(own_table(self.platform(), &buffer))]
+    #[check(devices_have(&buffer, "cl_pocl_content_size"))]
+    #[check(same_context(buffer, [content_size_buffer]))]
     pub unsafe fn clSetContentSizeBufferPoCL(
         #[from(&Mem)]
         buffer: cl_mem,

@@ -5,8 +5,9 @@
 use opencl_rt_core::marshal;
 
 use super::bounds::{HOST, Triple, in_buffer, mem_type, rect_in_host, wrong_type};
-use crate::api::{Error, ImageDesc, ImageFormat, Mem, MemObjectType, Result};
-use crate::guards::probe::query::Object;
+use super::objects::of_context;
+use crate::api::{Context, Error, ImageDesc, ImageFormat, Mem, MemObjectType, Result};
+use crate::guards::probe::query::{Object, borrow_handle};
 use crate::guards::quirks::refusals::{copies_between_types, counts_pixels, keeps_host_pitches};
 use crate::{
     CL_IMAGE_ARRAY_SIZE, CL_IMAGE_DEPTH, CL_IMAGE_ELEMENT_SIZE, CL_IMAGE_FORMAT,
@@ -82,6 +83,15 @@ pub fn in_image(image: &Mem, origin: Triple, region: Triple) -> Result<Triple> {
         Err(error) if error.code() != CL_INVALID_VALUE => Err(error),
         _ => Ok(host_region(kind, size(CL_IMAGE_ELEMENT_SIZE)?, region)),
     }
+}
+
+/// Checks that the memory object which a description names, if any, belongs to `context`.
+pub(crate) fn view_in_context(context: &Context, desc: Option<&ImageDesc<'_>>) -> Result<()> {
+    let viewed = desc.map(|desc| &desc.as_raw().buffer);
+    let viewed = viewed.filter(|raw| !raw.is_null());
+    // SAFETY: a description borrows its memory object.
+    let viewed = viewed.map(|raw| unsafe { borrow_handle::<Mem, _>(raw) });
+    of_context(context, viewed)
 }
 
 pub(crate) fn image_and_host<T>(

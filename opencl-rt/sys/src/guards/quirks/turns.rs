@@ -64,3 +64,9 @@ pub(crate) fn take_turn_to_list() -> Result<Turn> {
     static LISTING: TurnLock = TurnLock::new();
     Ok(LISTING.take())
 }
+
+/// PoCL takes no lock while it finalizes a command buffer, and two threads may share one.
+pub(crate) fn lock_to_finalize() -> Result<Turn> {
+    static FINALIZING: TurnLock = TurnLock::new();
+    Ok(FINALIZING.take())
+}

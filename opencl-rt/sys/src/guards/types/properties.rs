@@ -12,8 +12,7 @@ use crate::{
     CL_DEVICE_PARTITION_BY_COUNTS, CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_EQUALLY_EXT,
     CL_MEM_ALLOC_FLAGS_INTEL, CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE, CL_SAMPLER_ADDRESSING_MODE,
     CL_SAMPLER_FILTER_MODE, CL_SAMPLER_NORMALIZED_COORDS, CL_SEMAPHORE_TYPE_KHR,
-    cl_context_properties, cl_device_partition_property_ext, cl_egl_image_properties_khr,
-    cl_mem_properties, cl_pipe_properties, cl_queue_properties, cl_sampler_properties,
+    cl_context_properties,
 };
 #[cfg(feature = "provisional")]
 use crate::{
@@ -43,7 +42,7 @@ marshal::properties::properties! {
 marshal::properties::properties! {
     /// The properties of a new queue.
     #[doc(alias = "cl_queue_properties")]
-    pub struct QueueProperties(cl_queue_properties);
+    pub struct QueueProperties(crate::cl_queue_properties);
     properties(flags: CommandQueueProperties) = CL_QUEUE_PROPERTIES => [flags.as_raw()];
     size(bytes: u32) = CL_QUEUE_SIZE => [bytes.into()];
 }
@@ -51,7 +50,7 @@ marshal::properties::properties! {
 marshal::properties::properties! {
     /// The properties of a new sampler.
     #[doc(alias = "cl_sampler_properties")]
-    pub struct SamplerProperties(cl_sampler_properties);
+    pub struct SamplerProperties(crate::cl_sampler_properties);
     normalized_coords(enable: bool) = CL_SAMPLER_NORMALIZED_COORDS => [enable.into()];
     addressing_mode(mode: AddressingMode) = CL_SAMPLER_ADDRESSING_MODE => [mode.as_raw().into()];
     filter_mode(mode: FilterMode) = CL_SAMPLER_FILTER_MODE => [mode.as_raw().into()];
@@ -60,13 +59,13 @@ marshal::properties::properties! {
 marshal::properties::properties! {
     /// The properties of a new buffer or image. Only extensions define any.
     #[doc(alias = "cl_mem_properties")]
-    pub struct MemProperties(cl_mem_properties);
+    pub struct MemProperties(crate::cl_mem_properties);
 }
 
 marshal::properties::properties! {
     /// The properties of a new pipe. OpenCL defines none so far.
     #[doc(alias = "cl_pipe_properties")]
-    pub struct PipeProperties(cl_pipe_properties);
+    pub struct PipeProperties(crate::cl_pipe_properties);
 }
 
 marshal::properties::properties! {
@@ -79,7 +78,7 @@ marshal::properties::properties! {
 marshal::properties::properties! {
     /// How to divide a device with `cl_ext_device_fission`.
     #[doc(alias = "cl_device_partition_property_ext")]
-    pub struct DevicePartitionPropertiesExt(cl_device_partition_property_ext);
+    pub struct DevicePartitionPropertiesExt(crate::cl_device_partition_property_ext);
     equally(units: u32) = CL_DEVICE_PARTITION_EQUALLY_EXT => [units.into()];
 }
 
@@ -114,7 +113,7 @@ marshal::properties::properties! {
 marshal::properties::properties! {
     /// The properties of an image made from an EGL image.
     #[doc(alias = "cl_egl_image_properties_khr")]
-    pub struct EglImagePropertiesKhr(cl_egl_image_properties_khr);
+    pub struct EglImagePropertiesKhr(crate::cl_egl_image_properties_khr);
 }
 
 marshal::properties::properties! {
@@ -140,4 +139,10 @@ marshal::properties::properties! {
     /// The properties of freeing shared virtual memory. The extension defines none so far.
     #[doc(alias = "cl_svm_free_properties_khr")]
     pub struct SvmFreePropertiesKhr(crate::cl_svm_free_properties_khr);
+}
+
+marshal::properties::properties! {
+    /// The properties of memory that Arm's driver imports. An empty list means host memory.
+    #[doc(alias = "cl_import_properties_arm")]
+    pub struct ImportPropertiesArm(crate::cl_import_properties_arm);
 }
