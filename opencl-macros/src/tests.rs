@@ -161,11 +161,12 @@ fn only_a_generated_block_without_a_format_is_checked_as_format_1() {
         )
         .map(|code| code.to_string())
     };
-    assert!(is_checked(
-        kernels(quote!(file = "a.cl", words = [])),
-        "kernels"
-    ));
-    assert!(!is_checked(kernels(quote!(file = "a.cl")), "kernels"));
+    let refusal = kernels(quote!(file = "a.cl", words = [])).unwrap_err();
+    assert!(
+        refusal
+            .to_string()
+            .contains("run `opencl-sys-gen kernels` again")
+    );
     let api = |options| {
         crate::stages::cl_api(
             options,

@@ -1,4 +1,4 @@
-//! The generator's second input: a file of kernels.
+//! The generator's second input: files of kernels.
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -8,13 +8,14 @@ use crate::ir::kernels::{Program, Request};
 use crate::output::{self, Changes};
 use crate::{annotate, emit, parse};
 
-/// Writes the Rust structs and `#[cl_kernels]` declarations of a file of OpenCL C. It needs libclang.
+/// Writes the Rust structs and `#[cl_kernels]` declarations of a program in OpenCL C. It needs
+/// libclang, and the `clang` program of the same version.
 ///
 /// In a `build.rs`:
 ///
 /// ```no_run
 /// fn main() -> opencl_sys_gen::Result<()> {
-///     opencl_sys_gen::KernelGenerator::new("src/nbody.cl").define("TILE", 64).build_script()
+///     opencl_sys_gen::KernelGenerator::new("src/nbody.cl").constant("TILE", 64).build_script()
 /// }
 /// ```
 ///
@@ -24,12 +25,33 @@ use crate::{annotate, emit, parse};
 pub struct KernelGenerator(Request);
 
 impl KernelGenerator {
-    /// Starts with no defines, include folders or options.
+    /// Starts with one file, and no defines, constants, include folders or options.
     pub fn new(file: impl Into<PathBuf>) -> Self {
         Self(Request {
-            file: file.into(),
+            files: vec![file.into()],
             ..Request::default()
         })
+    }
+
+    /// Adds a file to the program, after the others.
+    pub fn file(mut self, file: impl Into<PathBuf>) -> Self {
+        self.0.files.push(file.into());
+        self
+    }
+
+    /// Adds a constant that `Kernels::with_constants` chooses at load. The C literal, such as `16`,
+    /// `"16u"` or `"0.5f"`, gives it its type and its default.
+    pub fn constant(mut self, name: impl Into<String>, literal: impl Display) -> Self {
+        let name = name.into();
+        self.0.constants.retain(|(old, _)| *old != name);
+        self.0.constants.push((name, literal.to_string()));
+        self
+    }
+
+    /// Defines a macro for clang alone, since the device defines it, such as `__NV_CL_C_VERSION`.
+    pub fn device_macro(mut self, name: impl Into<String>) -> Self {
+        self.0.device_macros.push(name.into());
+        self
     }
 
     /// Defines a macro, both now and for the device. The name may have parameters.
@@ -47,7 +69,7 @@ impl KernelGenerator {
     }
 
     /// Adds one option for the device's compiler, such as `-cl-mad-enable`. Without a `-cl-std=`,
-    /// the source is OpenCL C 1.2, or 2.0 if it compiles only as that.
+    /// the source is OpenCL C 1.2, or else the newer version that the device lists.
     pub fn option(mut self, option: impl Into<String>) -> Self {
         self.0.options.push(option.into());
         self
@@ -80,15 +102,15 @@ impl KernelGenerator {
         output::update_file(out, self.run(output::folder_of(out))?.1, true)
     }
 
-    /// Turns `NAME.cl` into `NAME.rs` in Cargo's `OUT_DIR`, and has Cargo run the build script again
-    /// when the source or an include changes.
+    /// Writes `NAME.rs` in Cargo's `OUT_DIR`, where `NAME.cl` is the first file, and has Cargo run the
+    /// build script again when a source or an include changes.
     ///
     /// # Errors
     /// As for [`generate`](Self::generate), and outside a build script.
     pub fn build_script(&self) -> Result<()> {
         let (program, text) = self.run(&output::out_dir()?)?;
         let inputs = program.files.iter().map(|file| &file.path);
-        output::for_build_script(&self.0.file, inputs, text)
+        output::for_build_script(&self.0.files[0], inputs, text)
     }
 
     fn run(&self, out_folder: &Path) -> Result<(Program, String)> {

@@ -17,7 +17,7 @@ file, which does not. Without --headers the built-in IR of the pinned release is
 
 Examples:
   opencl-sys-gen generate --out cl12 --name cl12 --cl-version 1.2 --extensions none --deps-path ../opencl-rt
-  opencl-sys-gen kernels src/nbody.cl -D TILE=64 --out src/nbody.rs
+  opencl-sys-gen kernels src/nbody.cl --const TILE=64 --out src/nbody.rs
   opencl-sys-gen extend /usr/include/clblast_c.h --library clblast --out src/clblast.rs
   opencl-sys-gen ir --headers /usr/include/CL > system.json
   opencl-sys-gen diff system.json OpenCL-Headers";
@@ -44,7 +44,7 @@ enum Cli {
         #[arg(long)]
         check: bool,
     },
-    /// Write the Rust structs and declarations of a file of kernels
+    /// Write the Rust structs and declarations of files of kernels
     Kernels(Kernels),
     /// Write the bindings of a vendor's or a library's header, as one file beside opencl-rt-sys
     Extend(Extend),
@@ -96,9 +96,15 @@ enum Format {
 
 #[derive(Args)]
 struct Kernels {
-    /// A file of OpenCL C
-    #[arg(value_name = "FILE.cl")]
-    file: PathBuf,
+    /// Files of OpenCL C, which are one program in this order
+    #[arg(value_name = "FILE.cl", required = true)]
+    files: Vec<PathBuf>,
+    /// A constant that is chosen at load, with its default, such as TILE=16; can be repeated
+    #[arg(long = "const", value_name = "NAME=LITERAL")]
+    constant: Vec<String>,
+    /// Define a macro for clang alone, since the device defines it; can be repeated
+    #[arg(long, value_name = "NAME")]
+    device_macro: Vec<String>,
     /// Define a macro, both now and for the device; can be repeated
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     define: Vec<String>,
@@ -219,7 +225,15 @@ impl Input {
 
 impl Kernels {
     fn run(self) -> Result<String, Box<dyn Error>> {
-        let mut generator = KernelGenerator::new(self.file);
+        let mut generator = KernelGenerator::new(&self.files[0]);
+        generator = self.files[1..]
+            .iter()
+            .fold(generator, KernelGenerator::file);
+        generator = (self.device_macro.iter()).fold(generator, KernelGenerator::device_macro);
+        for constant in &self.constant {
+            let (name, literal) = constant.split_once('=').unwrap_or((constant, ""));
+            generator = generator.constant(name, literal);
+        }
         for define in &self.define {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             generator = generator.define(name, value);

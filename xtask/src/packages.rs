@@ -24,7 +24,8 @@ enum Sign {
 
 use Sign::*;
 
-pub const LIBCLANG: Need = Need(Check(has_libclang), "libclang1");
+/// With the `clang` program, whose headers kernels need.
+pub const LIBCLANG: Need = Need(Check(|| has_libclang() && has_clang()), "libclang1 clang");
 pub const LOADER: Need = Need(Check(has_loader), "ocl-icd-libopencl1");
 pub const POCL: Need = Need(Check(|| pocl().is_ok()), "pocl-opencl-icd");
 /// Other systems bring a driver of their own, which is enough for the demo.
@@ -48,7 +49,7 @@ pub const MESA_LIBRARIES: Need = Need(
 );
 
 /// What the demo needs on the systems on which xtask installs nothing.
-const ELSEWHERE: &str = "Fedora: sudo dnf install clang-libs ocl-icd pocl
+const ELSEWHERE: &str = "Fedora: sudo dnf install clang ocl-icd pocl
   macOS: brew install llvm
   Windows: winget install LLVM.LLVM";
 const IS_LINUX: bool = cfg!(target_os = "linux");
@@ -81,6 +82,12 @@ fn has_libclang() -> bool {
     // The library is never closed, since libclang does not survive that.
     env::var_os("LIBCLANG_PATH").is_some()
         || clang_sys::load_manually().map(std::mem::forget).is_ok()
+}
+
+/// The generator says what is wrong if the version is not libclang's.
+fn has_clang() -> bool {
+    let has_numbered = (14..100).any(|version| on_path(&format!("clang-{version}")));
+    env::var_os("CLANG_PATH").is_some() || on_path("clang") || has_numbered
 }
 
 fn has_loader() -> bool {

@@ -4,6 +4,8 @@
 //! Nothing here is for other programs, and any release may change it.
 #![doc(hidden)]
 
+extern crate proc_macro;
+
 mod expand;
 mod names;
 mod parse;

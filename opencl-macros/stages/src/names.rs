@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use syn::Ident;
 
 /// The methods that the struct of `#[cl_kernels]` has of its own, or from a trait.
-const TAKEN: [&str; 8] = [
+const TAKEN: [&str; 9] = [
     "new",
+    "with_constants",
     "with_options",
     "program",
     "clone",

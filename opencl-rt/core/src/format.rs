@@ -6,14 +6,18 @@
 
 /// `check_format!(COMMAND, FORMAT)` compiles only if this release can serve that output.
 ///
-/// Files of format 1 may lack this line. `#[cl_kernels]` and `#[cl_api]` add it to the blocks that
-/// only `kernels` and `extend` write in that format.
+/// Files of format 1 may lack this line. `#[cl_api]` adds it to the blocks that only `extend` writes
+/// in that format, and `#[cl_kernels]` refuses the option `words`, which only `kernels` wrote.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! check_format {
     ($command:ident, 0) => {
         $crate::check_format!(@refuse $command, "an older");
     };
+    (kernels, 1) => {
+        $crate::check_format!(@refuse kernels, "an older");
+    };
+    (kernels, 2) => {};
     ($command:ident, 1) => {};
     ($command:ident, $($later:tt)*) => {
         $crate::check_format!(@refuse $command, "a newer");

@@ -4,6 +4,7 @@
 //! `opencl-rt-sys` or `opencl-rt`. What only generated code calls is hidden, and a release may change
 //! it. Code that then no longer fits fails to compile, and the error says how to regenerate it.
 
+mod digest;
 #[cfg(unix)]
 mod driver_list;
 #[cfg(feature = "api")]
@@ -17,6 +18,7 @@ pub mod library;
 pub mod marshal;
 mod system;
 
+pub use digest::digest;
 #[cfg(feature = "api")]
 pub use error::{Error, Result};
 #[cfg(feature = "api")]

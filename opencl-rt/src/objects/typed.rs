@@ -21,9 +21,11 @@ use crate::util::{TryLock, lock};
 
 /// A program that agrees with the declarations of the struct `K`. Code beside that struct can reach
 /// its field, so the type keeps it from being given another program.
-pub struct Loaded<K> {
+/// `C` is the struct of its constants.
+pub struct Loaded<K, C> {
     kernels: Arc<[SharedKernel]>,
     program: Program,
+    constants: C,
     owner: PhantomData<fn(K) -> K>,
 }
 
@@ -36,23 +38,29 @@ struct SharedKernel {
     name: String,
 }
 
-impl<K> Loaded<K> {
+impl<K, C> Loaded<K, C> {
     /// # Safety
     ///
-    /// The methods of `K` are made from these declarations. With what `configure` adds, each safe
-    /// kernel keeps to its words.
+    /// The methods of `K` are made from these declarations, which have the values of `constants`.
+    /// With those and what `configure` adds, each safe kernel keeps to its words.
     pub unsafe fn new(
         call: &'static str,
         context: &Context,
         declarations: &Declarations<'_>,
+        constants: C,
         configure: impl FnOnce(ProgramBuilder) -> ProgramBuilder,
     ) -> Result<Self> {
         let (program, kernels) = load(call, context, declarations, configure(context.program("")))?;
         Ok(Self {
             kernels,
             program,
+            constants,
             owner: PhantomData,
         })
+    }
+
+    pub fn constants(&self) -> &C {
+        &self.constants
     }
 
     pub fn program(&self) -> &Program {
@@ -155,17 +163,18 @@ impl SharedKernel {
     }
 }
 
-impl<K> Clone for Loaded<K> {
+impl<K, C: Copy> Clone for Loaded<K, C> {
     fn clone(&self) -> Self {
         Self {
             kernels: self.kernels.clone(),
             program: self.program.clone(),
+            constants: self.constants,
             owner: PhantomData,
         }
     }
 }
 
-impl<K> fmt::Debug for Loaded<K> {
+impl<K, C> fmt::Debug for Loaded<K, C> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list()
             .entries(self.kernels.iter().map(|kernel| &kernel.name))

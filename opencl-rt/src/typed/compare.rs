@@ -8,11 +8,10 @@ use std::fmt::Write;
 
 use super::declarations::{Declarations, Kernel, Param, Takes, Type};
 use super::facts::{Facts, has_address};
-use super::word_lines::WordLines;
 use crate::build::signature::{Class, Number, Parameter};
 use crate::build::{Frame, Output, Recipe, Signatures};
 use crate::error::{Error, Result};
-use crate::source::{carried_name, decode, lex};
+use crate::source::{decode, lex};
 use crate::sys::api::KernelArgAccessQualifier as Access;
 
 /// PoCL renames each built-in function with a macro, and so a kernel or parameter of such a name.
@@ -20,7 +19,6 @@ const RENAMED: &str = "_cl_";
 
 pub(super) struct Comparison<'a> {
     pub(super) declarations: &'a Declarations<'a>,
-    pub(super) word_lines: WordLines<'a>,
 }
 
 impl Comparison<'_> {
@@ -106,7 +104,7 @@ impl Comparison<'_> {
         let (mut spellings, mut names) = (HashMap::new(), Vec::new());
         for param in self.params() {
             names.push(match param.takes.ty().filter(|_| param.c_type.is_none()) {
-                Some(ty) if self.declarations.words.is_none() && ty.is_record() => {
+                Some(ty) if !self.declarations.is_generated && ty.is_record() => {
                     let spelling = spellings.entry(ty.layout.name);
                     spelling
                         .or_insert_with_key(|name| struct_spelling(self.declarations, name))
@@ -133,12 +131,11 @@ impl Comparison<'_> {
                 }
             }
         }
-        self.word_lines.add_facts(self.declarations, &mut facts);
         facts
     }
 
     fn mismatch(&self, reason: String) -> Error {
-        let file = carried_name(self.declarations.files[0].0).into();
+        let file = self.declarations.name();
         Error::DeclarationMismatch { file, reason }
     }
 }
@@ -153,7 +150,7 @@ pub(super) fn find_kernel<T>(kernels: &[(String, T)], name: &str) -> Option<usiz
 /// build, which drivers announce on standard error.
 fn struct_spelling(declarations: &Declarations<'_>, name: &str) -> Option<String> {
     let mut code = String::new();
-    for (_, bytes) in declarations.files {
+    for (_, bytes) in declarations.files() {
         for line in lex::lines(&decode(bytes)) {
             code.extend([&line.code, "\n"]);
         }

@@ -5,20 +5,27 @@
 
 use std::any::TypeId;
 
+use super::literal::Literal;
 use crate::build::signature::{NamedType, Number, TypeKind};
+use crate::source::carried_name;
 
 pub struct Declarations<'a> {
-    /// The path and the bytes of the source, then of each file that it may include.
-    pub files: &'a [(&'a str, &'a [u8])],
+    /// The path and the bytes of each source. They are one program, in this order.
+    pub sources: &'a [(&'a str, &'a [u8])],
+    /// The same for each file that they may include.
+    pub includes: &'a [(&'a str, &'a [u8])],
     pub include_dirs: &'a [&'a str],
     /// Each is `NAME` or `NAME=VALUE`.
     pub defines: &'a [&'a str],
     pub options: &'a [&'a str],
     /// Each type parameter, with the name of its scalar in OpenCL C.
     pub generics: &'a [(&'a str, &'a str)],
-    /// Each line of words that the generator saw, after its kernel's name. `None` if a person
-    /// wrote the declarations, so that the source's words do not count.
-    pub words: Option<&'a [(&'a str, &'a str)]>,
+    /// Each macro that is chosen at load, with its value.
+    pub constants: &'a [(&'a str, &'a dyn Literal)],
+    /// The versions of OpenCL C to choose from, such as `3.0`, newest first.
+    pub standards: &'a [&'a str],
+    /// Whether the generator wrote the declarations, and so has stated each type's C name.
+    pub is_generated: bool,
     pub kernels: &'a [Kernel<'a>],
 }
 
@@ -78,6 +85,17 @@ pub struct Field {
     pub name: &'static str,
     pub offset: usize,
     pub ty: Type,
+}
+
+impl Declarations<'_> {
+    pub(super) fn files(&self) -> impl Iterator<Item = &(&str, &[u8])> {
+        self.sources.iter().chain(self.includes)
+    }
+
+    /// What messages call the program.
+    pub(super) fn name(&self) -> String {
+        Vec::from_iter(self.sources.iter().map(|(path, _)| carried_name(path))).join(", ")
+    }
 }
 
 impl Layout {

@@ -89,16 +89,6 @@ impl Facts {
         frame
     }
 
-    /// Requires that a macro is defined at the source's end, or that it is not.
-    pub(super) fn add_macro(&mut self, name: &str, is_defined: bool, message: String) {
-        let test = if is_defined { "ifndef" } else { "ifdef" };
-        self.list.push(Fact {
-            line: format!("#{test} {name}\n#error\n#endif"),
-            subject: message,
-            claim: Claim::Other,
-        });
-    }
-
     /// Requires that the type which the kernel calls `c_name` fits `ty`.
     pub(super) fn add_type(&mut self, subject: &str, c_name: &str, ty: Type) {
         let root = (c_name.to_owned(), ty.rust_name(), record_id(ty));

@@ -4,17 +4,19 @@
 mod compare;
 pub(crate) mod declarations;
 mod facts;
-mod word_lines;
+mod literal;
 
 use compare::{Comparison, find_kernel};
 use declarations::{Declarations, Kernel};
-use word_lines::WordLines;
 
 use crate::build::options::macro_name;
 use crate::build::{Built, Compiler, Input, Request};
 use crate::cache::{CacheDir, load_or_make};
-use crate::error::{During, Result};
+use crate::error::{During, Error, Result};
 use crate::source::decode;
+use crate::sys::api::{self, info};
+
+const STANDARD: &str = "-cl-std=";
 
 /// Builds the files that `declarations` carry, with the settings that were `added` at load, and fails
 /// unless the two agree. Also returns the driver's name for each declared kernel.
@@ -24,20 +26,27 @@ pub(crate) fn build(
     declarations: &Declarations<'_>,
     added: Request,
 ) -> Result<(Built, Vec<String>)> {
-    let mut word_lines = WordLines::new(declarations);
-    let mut files = Vec::new();
-    for (path, bytes) in declarations.files {
-        files.push((String::from(*path), word_lines.rewrite(&decode(bytes))));
-    }
-    let comparison = Comparison {
-        declarations,
-        word_lines,
+    let comparison = Comparison { declarations };
+    let (key, request) = (
+        comparison.key(),
+        request(compiler.call, declarations, added)?,
+    );
+    let build_as = |standard: Option<&str>| {
+        let mut request = request.clone();
+        (request.options).extend(standard.map(|version| format!("{STANDARD}CL{version}")));
+        load_or_make(compiler, cache, request, &key, &|recipe| {
+            let (output, signatures) = comparison.build(recipe)?;
+            Ok((output, Ok(signatures)))
+        })
     };
-    let request = request(declarations, files, added);
-    let built = load_or_make(compiler, cache, request, &comparison.key(), &|recipe| {
-        let (output, signatures) = comparison.build(recipe)?;
-        Ok((output, Ok(signatures)))
-    })?;
+    let mut standards = standards(compiler, declarations, &request).into_iter();
+    let built = match build_as(standards.next()) {
+        // OpenCL C 3.0 made parts of 2.0 optional, which some drivers have only as an unlisted 2.0.
+        Err(error @ Error::Build { .. }) => {
+            (standards.find_map(|other| build_as(Some(other)).ok())).ok_or(error)?
+        }
+        other => other?,
+    };
     let kernels = built.kernels().during(compiler.call, &"a program")?;
     let name = |kernel: &Kernel<'_>| {
         find_kernel(kernels, kernel.name).map_or(kernel.name.into(), |at| kernels[at].0.clone())
@@ -46,11 +55,69 @@ pub(crate) fn build(
     Ok((built, names))
 }
 
+/// The versions of OpenCL C to try: first those that every device lists.
+fn standards<'a>(
+    compiler: Compiler<'_>,
+    declarations: &Declarations<'a>,
+    request: &Request,
+) -> Vec<&'a str> {
+    if request
+        .options
+        .iter()
+        .any(|option| option.contains(STANDARD))
+    {
+        return Vec::new();
+    }
+    let lists = |device: &api::Device, standard: &str| {
+        // Before OpenCL 3.0, a device names only its newest version.
+        let all =
+            api::get_device_info(device, info::DEVICE_OPENCL_C_ALL_VERSIONS).unwrap_or_default();
+        let newest =
+            api::get_device_info(device, info::DEVICE_OPENCL_C_VERSION).unwrap_or_default();
+        all.iter()
+            .any(|listed| listed.version.to_string().starts_with(standard))
+            || newest.starts_with(&format!("OpenCL C {standard}"))
+    };
+    let (devices, mut standards) = (
+        compiler.driver.raw_devices(),
+        declarations.standards.to_vec(),
+    );
+    standards.sort_by_key(|standard| !devices.iter().all(|device| lists(device, standard)));
+    standards
+}
+
+/// The path and the text of each file. The first is the whole program.
+fn files(declarations: &Declarations<'_>) -> Vec<(String, String)> {
+    let mut files = Vec::from_iter(
+        declarations
+            .files()
+            .map(|(path, bytes)| (String::from(*path), decode(bytes))),
+    );
+    let has_constants = !declarations.constants.is_empty();
+    if has_constants || declarations.sources.len() > 1 {
+        let mut text = String::new();
+        if has_constants {
+            // clang would take a constant of 0 for an array's length.
+            text += "#pragma clang diagnostic error \"-Wzero-length-array\"\n";
+        }
+        text.extend(
+            (declarations.sources.iter()).map(|(path, _)| format!("#include \"{path}\"\n")),
+        );
+        let first = declarations.sources[0]
+            .0
+            .rsplit('/')
+            .next()
+            .unwrap_or_default();
+        files.insert(0, (format!("program of {first}"), text));
+    }
+    files
+}
+
 fn request(
+    call: &'static str,
     declarations: &Declarations<'_>,
-    files: Vec<(String, String)>,
     mut added: Request,
-) -> Request {
+) -> Result<Request> {
     let owned = |texts: &[&str]| Vec::from_iter(texts.iter().map(|&text| String::from(text)));
     let mut defines = Vec::new();
     for define in declarations.defines {
@@ -62,15 +129,23 @@ fn request(
         }
     }
     defines.extend((declarations.generics.iter()).map(|&(name, ty)| (name.into(), ty.into())));
+    for (name, value) in declarations.constants {
+        // The methods' words would go on with the constant's value.
+        if added.defines.iter().any(|(other, _)| other == name) {
+            let reason = format!("`{name}` is a constant, which only `with_constants` can choose");
+            return Err(Error::invalid(call, reason));
+        }
+        defines.push((String::from(*name), value.to_c()));
+    }
     defines.append(&mut added.defines);
     let include_dirs = owned(declarations.include_dirs);
-    Request {
+    Ok(Request {
         input: Input::Carried {
-            files,
+            files: files(declarations),
             include_dirs,
         },
         defines,
         options: [owned(declarations.options), added.options].concat(),
         ..added
-    }
+    })
 }

@@ -77,7 +77,7 @@ pub(crate) fn added(bindings: &Bindings, base: &Base) -> Result<String> {
     });
 
     let path = base.sys.to_token_stream().to_string().replace(' ', "");
-    let start = file_start(&path, "extend");
+    let start = file_start(&path, "extend", crate::output::FORMAT);
     let (items, api) = (indent(&render(items)?), emitter.added_api()?);
     Ok(format!(
         "{start}

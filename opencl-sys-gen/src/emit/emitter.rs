@@ -9,7 +9,7 @@ use super::docs::{doc, item_docs};
 use crate::annotate::Bindings;
 use crate::error::{Error, Result};
 use crate::ir::{Extension, Ir, Item, Origin, Types, Version};
-use crate::output::{FORMAT, MARKER};
+use crate::output::MARKER;
 use crate::rust::ident;
 
 /// The types of `core::ffi` that the crate root imports for its modules.
@@ -110,7 +110,7 @@ pub(super) fn c_string(name: &str) -> Literal {
 }
 
 /// The start of a single generated file, which reaches opencl-rt-core through the crate `sys`.
-pub(super) fn file_start(sys: &str, command: &str) -> String {
+pub(super) fn file_start(sys: &str, command: &str, format: u32) -> String {
     let check = format!("{sys}::api::__private::shared::opencl_rt_core::check_format!");
-    format!("// {MARKER}\n#[rustfmt::skip]\n{check}({command}, {FORMAT});\n")
+    format!("// {MARKER}\n#[rustfmt::skip]\n{check}({command}, {format});\n")
 }

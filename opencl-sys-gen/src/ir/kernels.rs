@@ -1,4 +1,4 @@
-//! What a file of kernels declares, as the device sees it. Never stored, so without a version.
+//! What a program of kernels declares, as the device sees it. Never stored, so without a version.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -8,19 +8,33 @@ use crate::error::Error;
 /// What the user asks to have compiled.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Request {
-    pub file: PathBuf,
+    /// The sources, which are one program in this order. There is at least one.
+    pub files: Vec<PathBuf>,
     pub defines: Vec<(String, String)>,
+    /// The name and the literal of each `--const`.
+    pub constants: Vec<(String, String)>,
+    /// The macros that the device defines, and that clang therefore has to.
+    pub device_macros: Vec<String>,
     pub include_dirs: Vec<PathBuf>,
     pub options: Vec<String>,
 }
 
 pub(crate) struct Program {
-    /// The source, then all that it may include.
+    /// The sources, then all that they may include.
     pub files: Vec<File>,
+    /// How many of the files are sources.
+    pub sources: usize,
+    /// Changes when one of the files does.
+    pub digest: u64,
     /// As the generated file spells them.
     pub include_dirs: Vec<String>,
     pub defines: Vec<(String, String)>,
+    pub constants: Vec<Constant>,
+    pub device_macros: Vec<String>,
     pub options: Vec<String>,
+    /// The versions of OpenCL C that the source compiles as, such as `3.0`, newest first. Empty if
+    /// it is OpenCL C 1.2, or an option states the version.
+    pub standards: Vec<&'static str>,
     /// The types that the kernels use, each after those that it is made of.
     pub types: Vec<Definition>,
     pub kernels: Vec<Kernel>,
@@ -31,6 +45,23 @@ pub(crate) struct File {
     pub path: PathBuf,
     /// Relative to the generated file.
     pub carried_as: String,
+}
+
+/// A `--const`: a macro whose value is chosen at load.
+pub(crate) struct Constant {
+    /// The place is that of the first use.
+    pub label: Label,
+    /// The default, as the user wrote it.
+    pub literal: String,
+    /// The literal's type.
+    pub number: Number,
+    pub value: Value,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Value {
+    Integer(i128),
+    Float(f64),
 }
 
 #[derive(Clone)]

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::ptr;
 use std::sync::{Arc, OnceLock};
 
@@ -36,6 +36,18 @@ impl Clang {
         // SAFETY: the library is loaded, and the call takes no pointers.
         let index = unsafe { clang_createIndex(0, 0) };
         Ok(Self { index })
+    }
+
+    /// The library's real path, and its major version.
+    pub fn installation(&self) -> (PathBuf, String) {
+        let path = get_library()
+            .map(|library| library.path().to_owned())
+            .unwrap_or_default();
+        // SAFETY: the library is loaded, and the string is fresh from it.
+        let version = unsafe { string(clang_getClangVersion()) };
+        let number = version.split("version ").nth(1).unwrap_or_default();
+        let major = number.split('.').next().unwrap_or_default();
+        (path.canonicalize().unwrap_or(path), major.into())
     }
 
     /// Parses `text` as the file `path`, which need not exist, without the bodies of its functions.

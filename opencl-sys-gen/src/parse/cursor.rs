@@ -159,6 +159,7 @@ impl<'a> Cursor<'a> {
         /// The children, and those of the enumerations among them.
         children -> Vec<Self> = |raw| collect(|list| clang_visitChildren(raw, visit_child, list));
         is_invalid -> bool = |raw| clang_isInvalidDeclaration(raw) != 0;
+        is_in_system_header -> bool = |raw| clang_Location_isInSystemHeader(clang_getCursorLocation(raw)) != 0;
         is_external -> bool = |raw| clang_getCursorLinkage(raw) == CXLinkage_External;
         ty -> Type<'a> = |raw| ty(clang_getCursorType(raw));
         /// What a typedef stands for.

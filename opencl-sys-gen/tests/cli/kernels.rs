@@ -100,16 +100,32 @@ fn names_that_are_taken_get_an_underscore() {
 
 #[test]
 fn a_file_as_people_save_it_gives_the_same_rust() {
-    let expected = Folder::with(PLAIN).rust();
+    // An added comment changes the digest.
+    let rust = |bytes: &[u8]| {
+        let text = Folder::with(bytes).rust();
+        let has_comment = bytes.windows(4).any(|part| part == b"// #");
+        let digest = text
+            .lines()
+            .find(|line| line.contains("digest = "))
+            .unwrap();
+        (
+            text.replace(digest, ""),
+            (!has_comment).then(|| digest.to_owned()),
+        )
+    };
+    let expected = rust(PLAIN.as_bytes());
     let utf16 = format!("\u{FEFF}{PLAIN}");
     for bytes in [
         PLAIN.replace('\n', "\r\n").into_bytes(),
         PLAIN.replace('\n', "\r").into_bytes(),
-        format!("\u{FEFF}{PLAIN}// 日本語").into_bytes(),
-        [b"// caf\xE9\n", PLAIN.as_bytes()].concat(),
+        PLAIN.trim_end().into(),
+        format!("\u{FEFF}{PLAIN}// #日本語").into_bytes(),
+        [b"// #caf\xE9\n", PLAIN.as_bytes()].concat(),
         utf16.encode_utf16().flat_map(u16::to_le_bytes).collect(),
     ] {
-        assert_eq!(Folder::with(bytes).rust(), expected);
+        let (text, digest) = rust(&bytes);
+        assert_eq!(text, expected.0);
+        assert!(digest.is_none() || digest == expected.1, "{bytes:?}");
     }
 }
 
@@ -238,15 +254,12 @@ fn a_wrong_word_names_its_line() {
 fn words_count_only_in_the_branch_that_is_taken() {
     let source = "#ifdef FAST\n// rust: range(1)\n#else\n// rust: range(2)\n#endif\n__attribute__((vec_type_hint(int))) kernel void k() {}";
     let folder = Folder::with(source);
-    assert_mentions(&folder.rust(), &["words = [\"k\" = \"range(2)\"]"]);
-    assert_mentions(
-        &succeed(&mut folder.kernels(&["-DFAST"])),
-        &["words = [\"k\" = \"range(1)\"]"],
-    );
+    assert_mentions(&folder.rust(), &["#[range(2)]"]);
+    assert_mentions(&succeed(&mut folder.kernels(&["-DFAST"])), &["#[range(1)]"]);
 }
 
 #[test]
-fn the_built_ins_need_no_header_of_clangs() {
+fn every_built_in_of_khronos_is_known() {
     let source = "constant sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
         typedef char limits[UINT_MAX == 0xFFFFFFFF && SHRT_MIN == -32768 && ULONG_MAX + 1 == 0 && FLT_DIG == 6
             && DBL_MIN_10_EXP == -307 && FLT_MAX_10_EXP == 38 && HALF_MIN_EXP == -13 && DBL_MIN_EXP == -1021 ? 1 : -1];
@@ -261,11 +274,15 @@ fn the_built_ins_need_no_header_of_clangs() {
             atomic_fetch_add_explicit((local atomic_int *)shared, 1, memory_order_relaxed, memory_scope_work_group);
             *shared = work_group_reduce_add(1) + sub_group_reduce_add(1) + get_sub_group_size();
             enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_NO_WAIT, ndrange_1D(1), ^{ *d = 1; });
+            *shared = bit_reverse(1) + bitfield_insert(1, 2, 3u, 4u) + dot((char4)1, (char4)2) + dot_4x8packed_ss_int(1u, 2u);
+            *shared = sub_group_rotate(1, 2) + work_group_reduce_mul(1) + work_group_scan_inclusive_xor(1) + clock_read_device();
+            atomic_fetch_add((global atomic_float *)v, 1.0f);
+            async_work_group_copy_2D2D(shared, 0, v, 0, 4, 1, 1, 1, 1, copy);
         #endif
         }";
     let folder = Folder::with(source);
     assert!(!folder.rust().contains("-cl-std"));
-    for standard in ["-cl-std=CL2.0", "-cl-std=CL3.0"] {
+    for standard in ["-cl-std=CL2.0", "-cl-std=CL3.0", "-cl-std=CL3.1"] {
         assert_mentions(
             &succeed(&mut folder.kernels(&["--option", standard])),
             &[standard],
@@ -273,4 +290,6 @@ fn the_built_ins_need_no_header_of_clangs() {
     }
     let message = fail(folder.kernels(&[]).env("LIBCLANG_PATH", "/absent"));
     assert_mentions(&message, &["needs libclang"]);
+    let message = fail(folder.kernels(&[]).env("CLANG_PATH", "/absent"));
+    assert_mentions(&message, &["needs the program `clang`"]);
 }

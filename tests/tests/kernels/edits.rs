@@ -72,7 +72,7 @@ fn package(project: &Project, name: &str, more: &str, module: &str) -> PathBuf {
 
 #[test]
 #[ignore = "`cargo xtask ci projects` runs it"]
-fn a_committed_file_needs_no_libclang_and_the_load_reports_what_it_has_missed() {
+fn a_committed_file_needs_no_libclang_and_does_not_compile_once_it_is_stale() {
     const NAME: &str = "committed_kernels";
     let project = Project::new();
     let folder = package(&project, NAME, "", "mod weigh;");
@@ -87,18 +87,19 @@ fn a_committed_file_needs_no_libclang_and_the_load_reports_what_it_has_missed() 
     };
     assert_eq!(succeed(&mut rebuilt()), "4321");
 
-    edit(folder.join("shared files/value.h"), "20", "50");
-    assert_eq!(succeed(&mut rebuilt()), "4351");
+    // Line ends do not count.
+    edit(folder.join("shared files/value.h"), "\n", "\r\n");
     assert!(generator.check(&out).unwrap().is_empty());
+    assert_eq!(succeed(&mut rebuilt()), "4321");
 
-    edit(
-        folder.join("shared files/body.h"),
-        "float mass",
-        "float charge, mass",
-    );
-    let expected = "kernels/weigh.cl: `Body.mass` is at byte 20 in the kernel and 16 in Rust";
-    assert_mentions(&fail(&mut rebuilt()), &[expected]);
+    edit(folder.join("shared files/value.h"), "20", "50");
     assert!(!generator.check(&out).unwrap().is_empty());
+    let command = "In its folder, run: opencl-sys-gen kernels ../kernels/weigh.cl -D EXTRA=4000 \
+                   -I '../shared files' --out weigh.rs";
+    assert_mentions(
+        &fail(&mut project.cargo("build")),
+        &["src/weigh.rs was generated", command],
+    );
     generator.generate(&out).unwrap();
 
     // The program reads neither its own files nor those of the working folder.

@@ -1,9 +1,10 @@
-//! The last release's examples, with the files that were generated for them then.
+//! The last release's examples, after the one upgrade step that they need: regenerating their kernels.
 
 use std::fs;
 use std::process::Command;
 
 use opencl_rt_tests::{Project, copy_tree, nested_target, root, succeed, write};
+use opencl_sys_gen::KernelGenerator;
 use toml::{Table, toml};
 
 use crate::LAST;
@@ -47,6 +48,12 @@ fn the_examples_build_and_run() {
         &tree.path().join("opencl-rt/examples"),
         &package.join("examples"),
     );
+    for stem in ["saxpy/saxpy", "nbody/nbody"] {
+        let file = |extension| package.join(format!("examples/{stem}.{extension}"));
+        KernelGenerator::new(file("cl"))
+            .generate(file("rs"))
+            .unwrap();
+    }
     succeed(&mut project.cargo("build --examples"));
 
     // The driver and the layer are libraries. Each program checks its own result.

@@ -21,7 +21,11 @@ fn assert_refused(project: &Project, file: &Path, command: &str, foreign: [&str;
     for (format, age) in [("0", "an older"), ("999", "a newer")] {
         write(file, &text);
         let stamp = |format| format!("check_format!({command}, {format})");
-        edit(file, &stamp("1"), &stamp(format));
+        edit(
+            file,
+            &stamp(if command == "kernels" { "2" } else { "1" }),
+            &stamp(format),
+        );
         let errors = fail(&mut project.cargo("check --message-format short"));
         let first = errors.lines().find(|line| line.contains("error")).unwrap();
         let how = format!("run `opencl-sys-gen {command}` again");
@@ -67,7 +71,7 @@ fn a_file_of_kernels_of_another_format_says_how_to_regenerate_it() {
     let [source, out] = ["src/gpu.cl", "src/gpu.rs"].map(|file| project.member(name).join(file));
     write(&source, "kernel void clear(global int *x) { *x = 0; }");
     KernelGenerator::new(source).generate(&out).unwrap();
-    assert_refused(&project, &out, "kernels", ["words = ", "unknown = "]);
+    assert_refused(&project, &out, "kernels", ["digest = ", "unknown = "]);
 }
 
 /// Adds the crate that was generated at `commit`, on today's core and macros.
@@ -100,7 +104,6 @@ fn a_crate_from_before_format_1_says_how_to_regenerate_it() {
     assert_mentions(&errors, &["run `opencl-sys-gen generate` again"]);
 }
 
-/// The released examples have the third kind, files of kernels.
 #[test]
 #[ignore = "`cargo xtask ci released` runs it"]
 fn a_crate_and_a_file_of_format_1_need_not_state_it() {

@@ -18,8 +18,6 @@ typedef struct {
     Tag tag, other;
 } Body;
 
-// rust: safe, range(count)
-// rust: count = len(in, out)
 kernel void scale(global const Body *in, global Body *out, real factor, uint count) {
     out[get_global_id(0)].mass = in[get_global_id(0)].mass * factor;
 }
@@ -48,10 +46,7 @@ struct Body {
     _end: Padding<4>,
 }
 
-#[cl_kernels(
-    source = &EDITED.with_borrow(String::clone),
-    words = ["scale" = "safe, range(count)", "scale" = "count = len(in, out)"],
-)]
+#[cl_kernels(source = &EDITED.with_borrow(String::clone))]
 unsafe extern "C" {
     #[range(count)]
     safe fn scale(
@@ -117,22 +112,6 @@ fn an_edited_signature_is_reported_with_both_forms() {
 }
 
 #[test]
-#[rustfmt::skip]
-fn edited_words_are_reported() {
-    let (changed, words) = ("the words of `scale` were", "// rust: safe, range(count)\n");
-    assert_mismatches(&[
-        ["safe, range", "range", changed],
-        ["len(in, out)", "len(in)", "were `count = len(in, out)`"],
-        [words, "", changed],
-        [words, "#if 0\n// rust: safe, range(count)\n#endif\n", changed],
-        [words, "/*\n// rust: safe, range(count)\n*/\n", changed],
-        ["kernel void scale", "kernel void first(int a) {}\nkernel void scale", changed],
-        ["kernel void rest", "// rust: range(1)\nkernel void rest", "`rest` has words that it lacked"],
-        ["kernel void scale", "kernel void first(int scale) {}\nkernel void scale", changed],
-    ]);
-}
-
-#[test]
 fn an_edit_that_changes_no_declaration_takes_effect() -> Outcome {
     let queue = queue();
     let body = Body {
@@ -144,10 +123,9 @@ fn an_edit_that_changes_no_declaration_takes_effect() -> Outcome {
         ("* factor", "* factor", 6.0),
         ("* factor", "+ factor", 5.0),
         ("real factor", "const float factor", 6.0),
-        ("safe, range(count)", "  safe,range( count )\r", 6.0),
         (
             "kernel void rest",
-            "#if 0\n// rust: safe\n#endif\n// rust: range(a)\nkernel void added(int a) {}\nkernel void rest",
+            "kernel void added(int a) {}\nkernel void rest",
             6.0,
         ),
     ] {
@@ -277,7 +255,7 @@ fn a_compile_error_names_the_users_file_and_line() {
         );
         assert!(!log.contains("opencl_rt"), "{log}");
     }
-    refused!(edited("* factor", "* nothing"), Build, "source:13:");
+    refused!(edited("* factor", "* nothing"), Build, "source:11:");
     refused!(
         edited("typedef float", "#include \"Cargo.toml\"\ntypedef float"),
         Build,

@@ -6,7 +6,7 @@ use heck::ToUpperCamelCase;
 use opencl_macros_stages::{method_names, snake_case};
 
 use crate::error::Result;
-use crate::ir::kernels::{Data, Definition, Kernel, Kind, Label, Record};
+use crate::ir::kernels::{Data, Definition, Kernel, Kind, Label, Program, Record};
 
 /// The generated struct, and the names of Rust's prelude, which an `include!` would hide.
 const TAKEN_TYPES: &str = "Kernels Self AsMut AsRef Box Clone Copy Default DoubleEndedIterator Drop Eq \
@@ -47,12 +47,13 @@ fn escaped(name: &str) -> String {
     }
 }
 
-pub(super) fn of_types(types: &[Definition]) -> Result<Vec<Option<String>>> {
+pub(super) fn of_types(program: &Program) -> Result<Vec<Option<String>>> {
     let (mut scope, mut meanings) = (Scope::default(), HashMap::new());
     let mut names = Vec::new();
-    for (index, Definition { label, kind }) in types.iter().enumerate() {
+    for (index, Definition { label, kind }) in program.types.iter().enumerate() {
         let mut name = label.name.to_upper_camel_case();
-        if TAKEN_TYPES.split(' ').any(|taken| taken == name) {
+        let is_for_load = name == "Constants" && !program.constants.is_empty();
+        if is_for_load || TAKEN_TYPES.split(' ').any(|taken| taken == name) {
             name.push('_');
         }
         let meaning = match kind {
@@ -92,6 +93,13 @@ pub(super) fn of_constants(constants: &[(Label, i128)]) -> Result<Vec<String>> {
     labels
         .map(|label| scope.claim(label, escaped(&label.name)))
         .collect()
+}
+
+/// The macro names the fields of `Constants`, so this only finds two that would be alike.
+pub(super) fn check_fields_of_constants(program: &Program) -> Result<()> {
+    let mut scope = Scope::default();
+    let mut labels = program.constants.iter().map(|constant| &constant.label);
+    labels.try_for_each(|label| scope.claim(label, snake_case(&label.name)).map(drop))
 }
 
 pub(super) fn of_kernels(kernels: &[Kernel]) -> Result<Vec<String>> {

@@ -5,7 +5,7 @@
 
 use super::names;
 use crate::error::Result;
-use crate::ir::kernels::{Data, Definition, Kind, Label, Number, Record};
+use crate::ir::kernels::{Data, Definition, Kind, Label, Number, Program, Record};
 
 /// The longest array that has a `Default`.
 const MAX_DEFAULT: u64 = 32;
@@ -42,10 +42,9 @@ pub(crate) struct RustField<'a> {
     pub attribute: Option<String>,
 }
 
-pub(super) fn rust_types(definitions: &[Definition]) -> Result<Vec<RustType<'_>>> {
+pub(super) fn rust_types(program: &Program) -> Result<Vec<RustType<'_>>> {
     let mut types = Vec::new();
-    for (Definition { label, kind }, name) in definitions.iter().zip(names::of_types(definitions)?)
-    {
+    for (Definition { label, kind }, name) in program.types.iter().zip(names::of_types(program)?) {
         let (shape, align) = match kind {
             Kind::Alias(data) => (Shape::Alias(rust_type(&types, data)), align(&types, data)),
             Kind::Enum(number, constants) => {
@@ -165,7 +164,7 @@ pub(super) fn rust_type(types: &[RustType], data: &Data) -> String {
     }
 }
 
-fn scalar(number: Number) -> &'static str {
+pub(super) fn scalar(number: Number) -> &'static str {
     match number.scalar {
         "char" => "i8",
         "uchar" => "u8",

@@ -1,12 +1,12 @@
-//! The source and every file that it may include, which the Rust program will carry.
+//! The sources and every file that they may include, which the Rust program will carry.
 //!
 //! An include counts even where the preprocessor skips it, since a define at load or a device's own
 //! macro may take that branch. The runtime finds each again by the spelling of its path alone.
 
 use std::collections::HashSet;
+use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use super::built_ins;
 use crate::error::{Error, Result};
 use crate::input::{self, Reader};
 use crate::ir::kernels::{File, Place, Request};
@@ -62,8 +62,11 @@ impl Files {
                 "is no folder, so it cannot hold includes",
             ));
         }
-        let source = folder(request.file.parent().unwrap_or(Path::new("")))?;
-        let source = source.join(request.file.file_name().unwrap_or_default().as_ref());
+        let source = |file: &PathBuf| -> Result<_> {
+            let folder = folder(file.parent().unwrap_or(Path::new("")))?;
+            Ok(folder.join(file.file_name().unwrap_or_default().as_ref()))
+        };
+        let sources: Vec<Paths> = request.files.iter().map(source).collect::<Result<_>>()?;
         let include_dirs = request
             .include_dirs
             .iter()
@@ -79,28 +82,22 @@ impl Files {
             carried: HashSet::new(),
             included_once: HashSet::new(),
         };
-        files.add_with_includes(clang, source)?;
+        for source in sources {
+            if files.carried.contains(&source.carried_as) {
+                return Err(Error::at(&source.path, "is given twice"));
+            } else if request.files.len() > 1 && source.spelled().contains('"') {
+                return Err(Error::at(
+                    &source.path,
+                    "needs a path that `#include` can name",
+                ));
+            }
+            files.add(clang, source)?;
+        }
+        files.add_includes(clang, 0)?;
         limits::check(&LIMITS, &files.outlines, &|index, offset, cause| {
             files.place(index, offset.unwrap_or(0)).error(cause)
         })?;
         Ok(files)
-    }
-
-    pub fn compile<'a>(
-        &self,
-        clang: &'a Clang,
-        built_ins: &str,
-        arguments: &[String],
-    ) -> Result<Unit<'a>> {
-        let sources = self
-            .paths
-            .iter()
-            .zip(&self.texts)
-            .map(|(file, text)| (file.path.as_path(), text.as_str()));
-        clang.compile(
-            &Vec::from_iter(sources.chain([(Path::new(built_ins::PATH), built_ins)])),
-            arguments,
-        )
     }
 
     /// Makes sure of a file that clang has included. It is new if a macro gave its name.
@@ -116,12 +113,13 @@ impl Files {
                 .iter()
                 .position(|file| unit.file(&file.path) == id)
         };
-        if found == Path::new(built_ins::PATH) || is_scanned(unit.file(&found)).is_some() {
+        // The compiler's arguments include the prelude and the defines, from no file.
+        if at.file_name.is_empty() || is_scanned(unit.file(&found)).is_some() {
             return Ok(());
         }
-        let includer = is_scanned(at.file).unwrap_or(0);
+        let (includer, next) = (is_scanned(at.file).unwrap_or(0), self.paths.len());
         match self.find(includer, &include.name(), true).filter(|_| !include.name().contains("..")) {
-            Some(paths) => self.add_with_includes(clang, paths),
+            Some(paths) => self.add(clang, paths).and_then(|()| self.add_includes(clang, next)),
             None => Err(self.place(includer, at.offset).error(format!(
                 "a macro gives this include the name {:?}; it must be below this file's folder or an include folder",
                 include.name()
@@ -149,6 +147,16 @@ impl Files {
             .filter(|line| line.len() <= 400)
     }
 
+    /// The digest of the files' bytes, which is what `include_bytes!` will see.
+    pub fn digest(&self) -> Result<u64> {
+        let read =
+            |Paths { path, .. }: &Paths| fs::read(path).map_err(|error| Error::at(path, error));
+        let files: Vec<Vec<u8>> = self.paths.iter().map(read).collect::<Result<_>>()?;
+        Ok(opencl_rt_core::digest(&Vec::from_iter(
+            files.iter().map(Vec::as_slice),
+        )))
+    }
+
     /// The files and the include folders, for the IR.
     pub fn finish(self) -> (Vec<File>, Vec<String>) {
         let file = |file: Paths| File {
@@ -159,16 +167,15 @@ impl Files {
         (self.paths.into_iter().map(file).collect(), dirs)
     }
 
-    fn place(&self, index: usize, offset: usize) -> Place {
+    pub fn place(&self, index: usize, offset: usize) -> Place {
         Place {
             file: self.paths[index].path.display().to_string(),
             line: input::line_at(&self.texts[index], offset),
         }
     }
 
-    fn add_with_includes(&mut self, clang: &Clang, first: Paths) -> Result<()> {
-        let mut next = self.paths.len();
-        self.add(clang, first)?;
+    /// Adds what the files from the index `next` on include, directly or not.
+    fn add_includes(&mut self, clang: &Clang, mut next: usize) -> Result<()> {
         while next < self.paths.len() {
             for (offset, name, is_quoted) in self.outlines[next].includes(&self.texts[next]) {
                 if let Some(paths) = self.find(next, &name, is_quoted) {

@@ -1,10 +1,11 @@
-//! The parse stage for a file of kernels. clang compiles it for a 64-bit device.
+//! The parse stage for kernels. clang compiles them for a 64-bit device.
 #![allow(
     non_upper_case_globals,
     reason = "libclang's constants appear in patterns"
 )]
 
-mod built_ins;
+mod compilation;
+mod constants;
 mod files;
 mod params;
 mod types;
@@ -15,43 +16,22 @@ use std::path::Path;
 
 use clang_sys::{CXCursor_FunctionDecl, CXCursor_InclusionDirective};
 
+use self::compilation::{Compilation, STANDARD};
 use self::files::Files;
 use self::types::{Types, label};
 use super::clang::{Clang, Diagnostic, Unit};
 use super::cursor::Cursor;
 use crate::error::{Error, Result};
-use crate::ir::kernels::{Kernel, Place, Program, Request};
-
-const STANDARD: &str = "-cl-std=";
-/// The options that define a macro, which clang must therefore see too.
-const DEFINING: [&str; 2] = [STANDARD, "-cl-fast-relaxed-math"];
+use crate::ir::kernels::{Kernel, Program, Request};
 
 pub(crate) fn parse(request: &Request, out_folder: &Path) -> Result<Program> {
-    let built_ins = built_ins::text(&request.defines)?;
-    let mut options = checked_options(&request.options)?;
     let clang = &Clang::load()?;
     let mut files = Files::read(clang, request, out_folder)?;
+    constants::check_literals(request, &files)?;
+    let (compilation, unit, standards) = compile(clang, request, &files)?;
 
-    let compile = |options: &[String]| -> Result<_> {
-        let unit = files.compile(clang, &built_ins, &arguments(request, options))?;
-        let mut errors = unit.diagnostics();
-        errors.retain(|diagnostic| diagnostic.is_error);
-        Ok((unit, errors))
-    };
-    let (mut unit, mut errors) = compile(&options)?;
-    if !errors.is_empty() && !options.iter().any(|option| option.starts_with(STANDARD)) {
-        // Pipes and pointers to pointers need OpenCL C 2.0, which a device compiles only when asked.
-        let newer = [&options[..], &[format!("{STANDARD}CL2.0")]].concat();
-        let (newer_unit, newer_errors) = compile(&newer)?;
-        if newer_errors.len() < errors.len() {
-            (unit, errors, options) = (newer_unit, newer_errors, newer);
-        }
-    }
-    if !errors.is_empty() {
-        return Err(compile_error(&errors, &files));
-    }
-
-    let top = Cursor::root(&unit).children();
+    let mut top = Cursor::root(&unit).children();
+    top.retain(|cursor| !cursor.is_in_system_header());
     for include in top
         .iter()
         .filter(|cursor| cursor.kind() == CXCursor_InclusionDirective)
@@ -61,20 +41,60 @@ pub(crate) fn parse(request: &Request, out_folder: &Path) -> Result<Program> {
     let mut types = Types::new(&top);
     let kernels = kernels(&unit, &top, &files, &mut types)?;
     if kernels.is_empty() {
-        let file = request.file.display().to_string();
-        return Err(
-            Place { file, line: 1 }.error("there is no kernel in this file, with these defines")
-        );
+        let start = files.place(0, 0);
+        return Err(start.error("there is no kernel in this program, with these defines"));
     }
+    let names = Vec::from_iter(request.constants.iter().map(|(name, _)| name.as_str()));
+    let values = constants::evaluate(clang, &compilation, &names)?;
+    let constants = constants::chosen_at_load(request, &files, &kernels, &values)?;
+    let digest = files.digest()?;
     let (files, include_dirs) = files.finish();
     Ok(Program {
         files,
+        sources: request.files.len(),
+        digest,
         include_dirs,
         defines: request.defines.clone(),
-        options,
+        constants,
+        device_macros: request.device_macros.clone(),
+        options: request.options.clone(),
+        standards,
         types: types.finish(),
         kernels,
     })
+}
+
+/// Compiles the program as OpenCL C 1.2, or else as the newest version that takes it. Also returns
+/// all the newer versions that do.
+fn compile<'a>(
+    clang: &'a Clang,
+    request: &Request,
+    files: &Files,
+) -> Result<(Compilation, Unit<'a>, Vec<&'static str>)> {
+    let attempt = |compilation: Compilation| -> Result<_> {
+        let unit = compilation.compile(clang)?;
+        let mut errors = unit.diagnostics();
+        errors.retain(|diagnostic| diagnostic.is_error);
+        Ok((compilation, unit, errors))
+    };
+    let oldest = Compilation::new(clang, request, files)?;
+    let (mut compilation, mut unit, mut errors) = attempt(oldest.clone())?;
+    let mut standards = Vec::new();
+    let is_stated = (request.options.iter()).any(|option| option.starts_with(STANDARD));
+    if !errors.is_empty() && !is_stated {
+        // Pipes, C11's atomics and much else need a version that a device compiles only when asked.
+        for version in ["3.0", "2.0"] {
+            let newer = attempt(oldest.with_standard(version))?;
+            standards.extend(newer.2.is_empty().then_some(version));
+            if newer.2.len() < errors.len() {
+                (compilation, unit, errors) = newer;
+            }
+        }
+    }
+    match errors.is_empty() {
+        true => Ok((compilation, unit, standards)),
+        false => Err(compile_error(&errors, files)),
+    }
 }
 
 fn kernels(
@@ -110,43 +130,11 @@ fn is_word(letter: char) -> bool {
     letter.is_alphanumeric() || "_$".contains(letter)
 }
 
-fn checked_options(options: &[String]) -> Result<Vec<String>> {
-    let is_plain = |option: &&String| {
-        option.starts_with('-')
-            && option
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "-_=.".contains(c))
-            && !["-D", "-U", "-I"]
-                .iter()
-                .any(|flag| option.starts_with(flag))
-    };
-    match options.iter().find(|option| !is_plain(option)) {
-        Some(option) => Err(Error::new(format!(
-            "{option:?} is not one compiler option, such as `-cl-mad-enable`; defines and include \
-             folders have settings of their own"
-        ))),
-        None => Ok(options.to_vec()),
-    }
-}
-
-fn arguments(request: &Request, options: &[String]) -> Vec<String> {
-    // clang's own headers are not part of libclang, so `built_ins` stands in for them.
-    let fixed = "-x cl --target=spir64 -cl-std=CL1.2 -nostdinc -cl-no-stdinc -w -ferror-limit=20 \
-                 -fno-spell-checking -Xclang -fdeclare-opencl-builtins -include";
-    let mut arguments = Vec::from_iter(fixed.split(' ').chain([built_ins::PATH]).map(String::from));
-    let is_defining = |option: &&String| DEFINING.iter().any(|start| option.starts_with(start));
-    arguments.extend(options.iter().filter(is_defining).cloned());
-    for folder in &request.include_dirs {
-        arguments.extend(["-I".into(), folder.display().to_string()]);
-    }
-    arguments
-}
-
 /// The errors as clang prints them, each with its line of source.
 fn compile_error(errors: &[Diagnostic], files: &Files) -> Error {
     let mut text = String::from("the kernels do not compile:");
     for error in errors {
-        let _ = write!(text, "\n{}", error.printed);
+        let _ = write!(text, "\n{}", error.printed.trim_start_matches("./"));
         if let Some(line) = files.line(&error.file, error.line as usize) {
             let before = line
                 .get(..(error.column as usize).saturating_sub(1))

@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 
 use clang_sys::*;
 
-use super::built_ins;
 use crate::error::Result;
 use crate::input::MAX_DEPTH;
 use crate::ir::kernels::{Data, Definition, Field, Kind, Label, Number, Place, Record};
@@ -48,7 +47,7 @@ pub(super) fn label(cursor: Cursor<'_>) -> Label {
         name: name.unwrap_or_default(),
         comment: cursor.comment(),
         place: Place {
-            file: location.file_name,
+            file: location.file_name.trim_start_matches("./").into(),
             line: location.line,
         },
     }
@@ -58,7 +57,7 @@ pub(super) fn scalar_named(name: &str) -> Option<Number> {
     scalar_where(|(scalar, ..)| *scalar == name.trim_start_matches("signed "))
 }
 
-fn scalar(ty: Type<'_>) -> Option<Number> {
+pub(super) fn scalar(ty: Type<'_>) -> Option<Number> {
     scalar_where(|(.., kinds)| kinds.contains(&ty.canonical().kind()))
 }
 
@@ -168,7 +167,7 @@ impl<'a> Types<'a> {
             return;
         }
         let label = label(ty.declaration());
-        let is_built_in = ["", built_ins::PATH].contains(&label.place.file.as_str());
+        let is_built_in = label.place.file.is_empty() || ty.declaration().is_in_system_header();
         let is_same =
             matches!(data, Data::Defined(at) if self.definitions[*at].label.name == label.name);
         if !is_built_in && !is_same {

@@ -1,5 +1,6 @@
 //! The struct of `#[cl_kernels]`, and what it tells the runtime at load.
 
+mod constants;
 mod method;
 
 use proc_macro2::{Span, TokenStream};
@@ -7,8 +8,8 @@ use quote::{format_ident, quote};
 use syn::LitStr;
 use syn::ext::IdentExt;
 
+use super::local;
 use super::record::describe;
-use super::{check_format, local};
 use crate::parse::kernels::{Block, Options, Source};
 use crate::plan::kernels::{Kind, Plan, Step};
 
@@ -27,15 +28,16 @@ pub fn block(block: &Block, plans: &[Plan<'_>]) -> TokenStream {
     let this = quote!(#name<#(#types),*>);
     let constructors = constructors(&text, options, plans);
     let methods = (plans.iter().enumerate()).map(|(index, plan)| method::both(&text, index, plan));
-    // Only the generator writes `words`, in format 1.
-    let check = (options.words.as_ref()).map(|_| check_format(quote!(::opencl_rt::sys), "kernels"));
+    let (freshness, chosen) = (freshness(options), constants::definition(options));
+    let constants = constants::ty(options);
     quote! {
-        #check
+        #freshness
+        #chosen
         #docs
         #(#attrs)*
         #[allow(dead_code, non_camel_case_types)]
         #[derive(Clone, Debug)]
-        pub struct #this(::opencl_rt::__private::Loaded<Self>);
+        pub struct #this(::opencl_rt::__private::Loaded<Self, #constants>);
 
         #[allow(dead_code, non_camel_case_types, non_snake_case, unused_unsafe, clippy::all, clippy::pedantic, rustdoc::all)]
         impl #bounds #this {
@@ -45,8 +47,36 @@ pub fn block(block: &Block, plans: &[Plan<'_>]) -> TokenStream {
     }
 }
 
+/// An assertion that the files are those which the generator read.
+fn freshness(options: &Options) -> Option<TokenStream> {
+    let (Some(digest), Some(Source::Files(sources))) = (&options.digest, &options.source) else {
+        return None;
+    };
+    let files = sources.iter().chain(&options.includes);
+    // The generator runs these stages too, outside the compiler.
+    let path = proc_macro::is_available().then(|| digest.span().unwrap().file());
+    let path = path.unwrap_or_default();
+    let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
+    let command = options
+        .command
+        .as_ref()
+        .map_or("opencl-sys-gen kernels".into(), LitStr::value);
+    let message = format!(
+        "the kernel files have changed since {path} was generated. In its folder, run: {command} --out {name}"
+    );
+    Some(quote! {
+        #[allow(long_running_const_eval, clippy::all, clippy::pedantic)]
+        const _: () = ::core::assert!(
+            ::opencl_rt::sys::api::__private::shared::opencl_rt_core::digest(&[#(::core::include_bytes!(#files)),*]) == #digest,
+            "{}",
+            #message
+        );
+    })
+}
+
 fn constructors(name: &str, options: &Options, plans: &[Plan<'_>]) -> TokenStream {
-    let [context, configure, declared] = ["context", "configure", "declared"].map(local);
+    let [context, constants, configure, declared] =
+        ["context", "constants", "configure", "declared"].map(local);
     let has_safe = plans.iter().any(|plan| plan.function.safe.is_some());
     let unsafety = has_safe.then(|| {
         quote! {
@@ -59,6 +89,17 @@ fn constructors(name: &str, options: &Options, plans: &[Plan<'_>]) -> TokenStrea
     });
     let unsafety = unsafety.unwrap_or(quote!(pub));
     let (call, declarations) = (format!("{name}::new"), declarations(options, plans));
+    let (chosen, builder) = (constants::ty(options), quote!(::opencl_rt::ProgramBuilder));
+    let with_constants = (!options.constants.is_empty()).then(|| {
+        quote! {
+            /// As [`new`](Self::new), with other values than the constants' defaults. A value with
+            /// which the source does not compile gives `Error::Build`.
+            #unsafety fn with_constants(#context: &::opencl_rt::Context, #constants: #chosen) -> ::opencl_rt::Result<Self> {
+                // SAFETY: the caller vouches for the constants, if any kernel is safe.
+                unsafe { Self::opencl_rt_load(#context, #constants, ::core::convert::identity) }
+            }
+        }
+    });
     quote! {
         /// Builds the program, or loads it from the cache. If the device's compiler sees another
         /// signature or struct than Rust does, the error is `Error::DeclarationMismatch`.
@@ -67,15 +108,26 @@ fn constructors(name: &str, options: &Options, plans: &[Plan<'_>]) -> TokenStrea
             unsafe { Self::with_options(#context, ::core::convert::identity) }
         }
 
+        #with_constants
+
         /// As [`new`](Self::new), with the defines, options and includes that `configure` adds.
         #unsafety fn with_options(
             #context: &::opencl_rt::Context,
-            #configure: impl ::core::ops::FnOnce(::opencl_rt::ProgramBuilder) -> ::opencl_rt::ProgramBuilder,
+            #configure: impl ::core::ops::FnOnce(#builder) -> #builder,
+        ) -> ::opencl_rt::Result<Self> {
+            // SAFETY: the caller vouches for the settings, if any kernel is safe.
+            unsafe { Self::opencl_rt_load(#context, ::core::default::Default::default(), #configure) }
+        }
+
+        unsafe fn opencl_rt_load(
+            #context: &::opencl_rt::Context,
+            #constants: #chosen,
+            #configure: impl ::core::ops::FnOnce(#builder) -> #builder,
         ) -> ::opencl_rt::Result<Self> {
             use ::opencl_rt::__private as opencl_rt_private;
             #declarations
             // SAFETY: the methods are made from the same declarations.
-            unsafe { opencl_rt_private::Loaded::new(#call, #context, &#declared, #configure) }.map(Self)
+            unsafe { opencl_rt_private::Loaded::new(#call, #context, &#declared, #constants, #configure) }.map(Self)
         }
 
         /// The built program, for its log, or for a kernel's `work_group_info`.
@@ -89,7 +141,10 @@ fn constructors(name: &str, options: &Options, plans: &[Plan<'_>]) -> TokenStrea
 fn declarations(options: &Options, plans: &[Plan<'_>]) -> TokenStream {
     let file = |path: &LitStr| quote!((#path, &::core::include_bytes!(#path)[..]));
     let source = options.source.iter().map(|source| match source {
-        Source::File(path) => (quote!(), file(path)),
+        Source::Files(paths) => {
+            let files = paths.iter().map(file);
+            (quote!(), quote!(#(#files),*))
+        }
         Source::Text(text, path) => {
             let unnamed = LitStr::new("source", Span::call_site());
             let path = path.as_ref().unwrap_or(&unnamed);
@@ -105,6 +160,7 @@ fn declarations(options: &Options, plans: &[Plan<'_>]) -> TokenStream {
         include_dirs,
         defines,
         options: flags,
+        standards,
         ..
     } = options;
     let includes = options.includes.iter().map(file);
@@ -112,18 +168,25 @@ fn declarations(options: &Options, plans: &[Plan<'_>]) -> TokenStream {
         let text = name.unraw().to_string();
         quote!((#text, <#name as ::opencl_rt::Scalar>::NAME))
     });
-    let words = options.words.as_ref().map(|lines| {
-        let lines = lines.iter().map(|[kernel, text]| quote!((#kernel, #text)));
-        quote!(&[#(#lines),*][..])
+    let constants = options.constants.iter().map(|constant| {
+        let (name, field) = (
+            constant.name.unraw().to_string(),
+            constants::field(constant),
+        );
+        let values = local("constants");
+        quote!((#name, &#values.#field))
     });
-    let (words, kernels) = (optional(words), plans.iter().map(kernel));
+    let (is_generated, kernels) = (options.digest.is_some(), plans.iter().map(kernel));
     quote!(#(#text)* let #declared = opencl_rt_private::Declarations {
-        files: &[#(#source,)* #(#includes),*],
+        sources: &[#(#source)*],
+        includes: &[#(#includes),*],
         include_dirs: &[#(#include_dirs),*],
         defines: &[#(#defines),*],
         options: &[#(#flags),*],
         generics: &[#(#generics),*],
-        words: #words,
+        constants: &[#(#constants),*],
+        standards: &[#(#standards),*],
+        is_generated: #is_generated,
         kernels: &[#(#kernels),*],
     };)
 }

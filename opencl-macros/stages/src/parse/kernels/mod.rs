@@ -7,7 +7,7 @@ use syn::parse::Parse;
 use syn::{Error, Ident, LitStr};
 
 pub use self::formula::{Check, Formula, Measure, Term};
-pub use self::options::{Options, Source};
+pub use self::options::{Constant, Options, Source};
 use super::Vocabulary;
 use crate::report::Report;
 use crate::syntax::{Attribute, list};
