@@ -38,7 +38,16 @@ pub(crate) fn read(path: &Path) -> Result<String> {
 
 /// The text of UTF-8, or of UTF-16 with a byte order mark, as [`tidy`] leaves it.
 pub(crate) fn decode(bytes: &[u8]) -> String {
-    tidy(&encoding_rs::UTF_8.decode(bytes).0)
+    let (read_unit, bytes): (fn([u8; 2]) -> u16, _) = match bytes {
+        [0xFF, 0xFE, rest @ ..] => (u16::from_le_bytes, rest),
+        [0xFE, 0xFF, rest @ ..] => (u16::from_be_bytes, rest),
+        _ => return tidy(&String::from_utf8_lossy(bytes)),
+    };
+    // Half a unit at the end becomes U+FFFD, like any other damage.
+    let unit = |pair: &[u8]| pair.try_into().map_or(0xFFFD, read_unit);
+    tidy(&String::from_utf16_lossy(&Vec::from_iter(
+        bytes.chunks(2).map(unit),
+    )))
 }
 
 /// `text` with `\n` for every line end, and without what compilers stumble over at either end.
@@ -69,4 +78,16 @@ fn quoted(name: &str) -> String {
     let name = name.replace(|c: char| c == '"' || c.is_control(), "_");
     // Two question marks could start a trigraph.
     format!("\"{}\"", name.replace("??", "?_"))
+}
+
+#[test]
+fn each_encoding_gives_the_same_text() {
+    let units = || "\u{FEFF}é\r\n𝄞".encode_utf16();
+    let little = Vec::from_iter(units().flat_map(u16::to_le_bytes));
+    let big = Vec::from_iter(units().flat_map(u16::to_be_bytes));
+    for bytes in [&little, &big, "\u{FEFF}é\r\n𝄞".as_bytes()] {
+        assert_eq!(decode(bytes), "é\n𝄞");
+    }
+    assert_eq!(decode(&little[..5]), "é\u{FFFD}");
+    assert_eq!(decode(b"Latin-1 \xE9"), "Latin-1 \u{FFFD}");
 }
