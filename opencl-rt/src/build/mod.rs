@@ -25,7 +25,7 @@ use signature::Signature;
 pub(crate) use unit::{Frame, Unit};
 use unit::{Job, Purpose, Step};
 
-use crate::device::on_large_stack;
+use crate::device::{on_large_stack, workers_have_large_stacks};
 use crate::driver::Driver;
 use crate::error::{Error, Result};
 use crate::sys::api;
@@ -43,8 +43,8 @@ pub(crate) struct Built {
     kernels: OnceLock<Vec<(String, Option<Signature>)>>,
     /// `None` if the program came from the cache.
     pub(crate) cache_miss: Option<String>,
-    /// False if the source shows that no kernel has much private memory, for the workers' stacks.
-    pub(crate) may_have_large_arrays: bool,
+    /// False if the source shows that no kernel has much private memory.
+    may_have_large_arrays: bool,
 }
 
 /// Runs `work`, which calls the driver's compiler and so needs a large stack.
@@ -80,7 +80,7 @@ pub(crate) fn link(compiler: Compiler<'_>, objects: &[&Object], options: &str) -
         let output = recipe.build(Frame::default())?;
         let signatures = recipe.describe(&output.raw).ok();
         let miss = "linked programs are not cached".into();
-        Ok(Built::new(output, signatures, Some(miss)))
+        Ok(Built::new(output, signatures, true, Some(miss)))
     })
 }
 
@@ -88,6 +88,7 @@ impl Built {
     pub(crate) fn new(
         Output { raw, log }: Output,
         signatures: Option<Signatures>,
+        may_have_large_arrays: bool,
         cache_miss: Option<String>,
     ) -> Self {
         let kernels = OnceLock::new();
@@ -100,14 +101,19 @@ impl Built {
             log,
             kernels,
             cache_miss,
-            may_have_large_arrays: true,
+            may_have_large_arrays,
         }
     }
 
     /// Wraps a program that other code has built.
     pub(crate) fn adopt(driver: &Driver, raw: api::Program) -> api::Result<Self> {
         let miss = "other code built it".into();
-        Ok(Self::new(Output::of(driver, raw)?, None, Some(miss)))
+        Ok(Self::new(Output::of(driver, raw)?, None, true, Some(miss)))
+    }
+
+    /// Whether the private memory of a large work-group could overflow the stack of a driver's worker.
+    pub(crate) fn may_overflow_stacks(&self) -> bool {
+        self.may_have_large_arrays || !workers_have_large_stacks()
     }
 
     /// The kernels' names in order, each with its signature if that is known already.

@@ -30,6 +30,7 @@ pub(crate) struct Unit {
     needs_files: OnceLock<String>,
     /// Why the result depends on more than the flat text, even if the compiler reads no include.
     unsure: Option<String>,
+    may_have_variables: OnceLock<bool>,
 }
 
 enum Code {
@@ -92,6 +93,7 @@ impl Unit {
             options,
             needs_files: needs_files.map_or_else(OnceLock::new, OnceLock::from),
             unsure,
+            may_have_variables: OnceLock::new(),
         })
     }
 
@@ -126,11 +128,18 @@ impl Unit {
     /// Whether the program may have a variable that outlives a launch, which OpenCL C 1 forbids.
     pub(crate) fn may_have_variables(&self) -> bool {
         let allows_them = |word: &String| word.starts_with("-cl-std=") && !word.contains("CL1.");
-        self.options.words.iter().any(allows_them) && self.may_have(survey::may_have_variables)
+        *self.may_have_variables.get_or_init(|| {
+            self.options.words.iter().any(allows_them) && self.may_have(survey::may_have_variables)
+        })
+    }
+
+    /// Whether a kernel may have much private memory. Only a driver that minds has the source read.
+    pub(crate) fn may_have_large_arrays(&self, compiler: Compiler<'_>) -> bool {
+        !compiler.driver.policy.limits_work_groups || self.may_have(survey::may_have_large_arrays)
     }
 
     /// What `survey` says of the code, or true if that is not all known.
-    pub(crate) fn may_have(&self, survey: fn(&str) -> bool) -> bool {
+    fn may_have(&self, survey: fn(&str) -> bool) -> bool {
         match &self.code {
             Code::Source(_, flat) if self.needs_files.get().is_none() => {
                 survey(&format!("{}{}", self.options.defines, flat.code))

@@ -1,7 +1,7 @@
 //! The format of a cache entry.
 //!
-//! An entry is `MAGIC`, the checksum of the rest, the key, the log, the signatures, the binaries
-//! and the frame. A number is a little-endian `u64`; bytes and lists have their length in front.
+//! An entry is `MAGIC`, the checksum of the rest, the key, and the fields of [`Entry`] in order.
+//! A number is a little-endian `u64`; bytes and lists have their length in front.
 
 use std::hash::{DefaultHasher, Hasher};
 
@@ -11,7 +11,7 @@ use crate::sys::api;
 
 /// The last byte is the format. An entry of another format is a miss, so change that byte whenever
 /// an entry is laid out differently, or its key would now give another program or other signatures.
-const MAGIC: &[u8; 8] = b"CLRTPRG\x05";
+const MAGIC: &[u8; 8] = b"CLRTPRG\x06";
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Entry {
@@ -23,6 +23,8 @@ pub(super) struct Entry {
     pub(super) binaries: Vec<Vec<u8>>,
     /// What stood around the source in the first build. The driver's cache needs the same text.
     pub(super) frame: Frame,
+    /// Stored so that a hit need not survey the source.
+    pub(super) may_have_large_arrays: bool,
 }
 
 /// Finds damage and names files. A collision does no harm: an entry holds its whole key, and only its
@@ -132,6 +134,7 @@ impl Entry {
         out.list(&self.binaries, |out, binary| out.bytes(binary));
         out.text(&self.frame.before);
         out.text(&self.frame.after);
+        out.number(self.may_have_large_arrays.into());
         [&MAGIC[..], &checksum(&out.0).to_le_bytes(), &out.0].concat()
     }
 
@@ -150,6 +153,7 @@ impl Entry {
                 before: reader.text()?,
                 after: reader.text()?,
             },
+            may_have_large_arrays: reader.number::<u64>()? != 0,
         })
     }
 }
@@ -177,6 +181,7 @@ mod tests {
             signatures: vec![("k".into(), vec![Some(parameter), None])],
             binaries: vec![b"binary".to_vec()],
             frame: Frame { before, after },
+            may_have_large_arrays: true,
         };
         let file = entry.encode(b"key");
         assert_eq!(Entry::decode(&file, b"key"), Some(entry));

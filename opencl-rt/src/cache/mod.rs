@@ -12,9 +12,7 @@ use crate::build::run_compiler;
 use crate::build::{
     Built, Compiler, Frame, Output, Parts, Recipe, Request, Signatures, Unit, query_binaries,
 };
-use crate::device::workers_have_large_stacks;
 use crate::error::Result;
-use crate::source::survey::may_have_large_arrays;
 use crate::timeline::exit;
 
 /// Builds a program and describes its kernels. If only the describing fails, so will the call that
@@ -48,20 +46,20 @@ pub(crate) fn load_or_make(
     let unit = &unit;
     let mut recipe = Recipe::new(compiler, Parts::Unit(unit));
     let slot = Slot::new(compiler, cache, unit, make_key);
-    let mut built = match slot.as_ref().ok().and_then(|slot| slot.load(&mut recipe)) {
+    let built = match slot.as_ref().ok().and_then(|slot| slot.load(&mut recipe)) {
         Some(built) => built,
         None => run_compiler(compiler.driver, || -> Result<_> {
             let (output, signatures) = make(&mut recipe)?;
             let signatures = signatures.map_err(|error| error.to_string());
-            let stored =
-                slot.and_then(|slot| slot.store(recipe.frame, &output, signatures.clone()?));
+            let has_arrays = unit.may_have_large_arrays(compiler);
+            let stored = slot.and_then(|slot| {
+                slot.store(recipe.frame, &output, signatures.clone()?, has_arrays)
+            });
             let miss = (stored.err())
                 .unwrap_or("it was not in the cache yet, and has now been stored".into());
-            Ok(Built::new(output, signatures.ok(), Some(miss)))
+            Ok(Built::new(output, signatures.ok(), has_arrays, Some(miss)))
         })?,
     };
-    built.may_have_large_arrays = compiler.driver.policy.limits_work_groups
-        && (!workers_have_large_stacks() || unit.may_have(may_have_large_arrays));
     if let Some(mut span) = span {
         span.label.value("cached", &built.cache_miss.is_none());
         if let Some(reason) = &built.cache_miss {
@@ -100,6 +98,7 @@ impl<'a> Slot<'a> {
             signatures,
             binaries,
             frame,
+            may_have_large_arrays,
         } = Entry::decode(&self.cache.load(&self.key)?, &self.key)?;
         let raw = if binaries.is_empty() {
             run_compiler(self.compiler.driver, || recipe.build(frame))
@@ -113,10 +112,21 @@ impl<'a> Slot<'a> {
             let build = || unsafe { self.compiler.build_binaries(&binaries, &options) };
             exit::cover_build(self.compiler.driver, build).ok()?
         };
-        Some(Built::new(Output { raw, log }, Some(signatures), None))
+        Some(Built::new(
+            Output { raw, log },
+            Some(signatures),
+            may_have_large_arrays,
+            None,
+        ))
     }
 
-    fn store(&self, frame: Frame, output: &Output, signatures: Signatures) -> Result<(), String> {
+    fn store(
+        &self,
+        frame: Frame,
+        output: &Output,
+        signatures: Signatures,
+        may_have_large_arrays: bool,
+    ) -> Result<(), String> {
         // The build may have shown that the compiler reads a file.
         self.unit.whole_source()?;
         self.cache.prepare()?;
@@ -133,6 +143,7 @@ impl<'a> Slot<'a> {
             signatures,
             binaries,
             frame,
+            may_have_large_arrays,
         };
         self.cache.store(&self.key, &entry.encode(&self.key))
     }

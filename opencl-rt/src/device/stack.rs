@@ -55,6 +55,9 @@ fn run_on_thread(work: &mut (dyn FnMut() + Send)) {
 
 /// Runs `start`, in which drivers start their workers. Threads that choose no stack size meanwhile
 /// get a large one. Only glibc has such a setting.
+///
+/// The setting is the whole process's, so the caller must hold a lock: of two calls that overlap, the
+/// first to end would take the large size from the other.
 pub(super) fn with_large_default<T>(start: impl FnOnce() -> T) -> T {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     let _restored = glibc::DefaultSize::raise();

@@ -58,7 +58,7 @@ impl Program {
         };
         let (name, signature) = kernels[index].clone();
         let mut launcher = Launcher::new(CALL, self.context.driver(), raw, name, signature)?;
-        launcher.wants_small_groups &= self.built.may_have_large_arrays;
+        launcher.wants_small_groups &= self.built.may_overflow_stacks();
         Ok(Kernel::new(&self.context, launcher))
     }
 

@@ -20,24 +20,40 @@ pub(crate) struct Files {
     pub(crate) written: Vec<(String, String)>,
 }
 
+/// A text that has been split into lines, with its includes looked up.
+struct Scanned {
+    place: Place,
+    pieces: Vec<Piece>,
+    /// Whether the text is a file on disk that the compiler would read as we do, includes and all.
+    can_stay_in_place: bool,
+}
+
+enum Piece {
+    Code(String),
+    /// What an include leads to, and its line as written.
+    Include(Place, String),
+}
+
 impl Source {
     /// The files last as long as `scratch`.
     pub(crate) fn write_files(&self, scratch: &mut Scratch) -> Result<Files> {
         let search = &self.search;
-        let headers =
-            (search.headers.iter()).map(|(name, text)| (Place::Header(name.clone()), text));
-        let carried =
-            (search.carried.iter()).map(|(path, text)| (Place::Carried(path.clone()), text));
-        let mut texts = Vec::from_iter(headers.chain(carried));
-        let mut on_disk = self.included_files(&texts);
-        if (on_disk.iter()).all(|(path, text)| self.can_be_read_in_place(path, text)) {
+        let main = self.scan(self.place.clone(), &self.text);
+        let mut texts = Vec::new();
+        for (name, text) in &search.headers {
+            texts.push(self.scan(Place::Header(name.clone()), text));
+        }
+        for (path, text) in &search.carried {
+            texts.push(self.scan(Place::Carried(path.clone()), text));
+        }
+        let mut on_disk = self.included_files(&main, &texts);
+        if on_disk.iter().all(|file| file.can_stay_in_place) {
             on_disk.clear();
         }
-        texts.extend((on_disk.iter()).map(|(path, text)| (Place::Disk(path.clone()), text)));
         let names =
             (search.headers.keys().chain(search.carried.keys())).chain(&search.carried_dirs);
         let folder = Folder {
-            root: match texts.is_empty() {
+            root: match texts.is_empty() && on_disk.is_empty() {
                 true => PathBuf::new(),
                 false => scratch.new_path()?,
             },
@@ -48,11 +64,9 @@ impl Source {
             copies_files: !on_disk.is_empty(),
         };
         let mut written = Vec::new();
-        for (place, text) in texts {
-            let (path, text) = (
-                folder.path(&place),
-                self.with_full_paths(&folder, &place, &place.name(), text),
-            );
+        for file in texts.iter().chain(&on_disk) {
+            let path = folder.path(&file.place);
+            let text = file.with_full_paths(&folder, &file.place.name());
             create_dir(Path::new(&path).parent().unwrap_or(&folder.root))?;
             fs::write(&path, &text).map_err(Error::io(Path::new(&path)))?;
             written.push((path, text));
@@ -65,20 +79,20 @@ impl Source {
         }
         include_dirs.extend_from_slice(&search.dirs);
         // A macro in a copy may name a neighbour of the original.
-        for dir in on_disk.iter().filter_map(|(path, _)| path.parent()) {
-            if !include_dirs.iter().any(|known| known == dir) {
+        for file in &on_disk {
+            if let Place::Disk(path) = &file.place
+                && let Some(dir) = path.parent()
+                && !include_dirs.iter().any(|known| known == dir)
+            {
                 include_dirs.push(dir.into());
             }
         }
-        let text = match &self.place {
-            // As a file, the text has its neighbours first, also for a name that a macro gives.
-            Place::Carried(_) => format!("#include \"{}\"\n", folder.path(&self.place)),
-            Place::Disk(path)
-                if on_disk.is_empty() && self.can_be_read_in_place(path, &self.text) =>
-            {
-                format!("#include \"{}\"\n", folder.path(&self.place))
-            }
-            _ => self.with_full_paths(&folder, &self.place, &self.name, &self.text),
+        // As a file, the text has its neighbours first, also for a name that a macro gives.
+        let is_file =
+            matches!(main.place, Place::Carried(_)) || main.can_stay_in_place && on_disk.is_empty();
+        let text = match is_file {
+            true => format!("#include \"{}\"\n", folder.path(&main.place)),
+            false => main.with_full_paths(&folder, &self.name),
         };
         Ok(Files {
             text,
@@ -87,69 +101,96 @@ impl Source {
         })
     }
 
-    /// The path and the text of each file on disk that written-out includes lead to, from the main
-    /// text or from `texts`.
-    fn included_files(&self, texts: &[(Place, &String)]) -> Vec<(PathBuf, String)> {
-        let mut pending = Vec::from_iter(
-            texts
-                .iter()
-                .map(|(place, text)| (place.clone(), (*text).clone())),
-        );
-        pending.push((self.place.clone(), self.text.clone()));
-        let (mut files, mut seen) = (Vec::new(), HashSet::new());
-        while let Some((includer, text)) = pending.pop() {
-            for line in lex::lines(&text) {
-                if let Resolved::Include(place) = self.search.resolve(&line, &includer)
-                    && let Place::Disk(path) = &place
-                    && seen.insert(place.identity())
-                    && let Ok(text) = read(path)
-                {
-                    files.push((path.clone(), text.clone()));
-                    pending.push((place, text));
+    fn scan(&self, place: Place, text: &str) -> Scanned {
+        let (mut pieces, mut can_stay_in_place) = (Vec::new(), is_readable_as(&place, text));
+        for line in lex::lines(text) {
+            pieces.push(match self.search.resolve(&line, &place) {
+                Resolved::Replaced(code) => Piece::Code(line.replaced_by(&code)),
+                Resolved::Include(included) => {
+                    can_stay_in_place &= !may_be_found_elsewhere(&line, &place, &included);
+                    Piece::Include(included, line.written.into())
                 }
+                _ => Piece::Code(line.written.into()),
+            });
+        }
+        Scanned {
+            place,
+            pieces,
+            can_stay_in_place,
+        }
+    }
+
+    /// Each file on disk that written-out includes lead to, from `main` or from `texts`.
+    fn included_files(&self, main: &Scanned, texts: &[Scanned]) -> Vec<Scanned> {
+        let mut pending = Vec::new();
+        for text in texts.iter().chain([main]) {
+            text.push_includes(&mut pending);
+        }
+        let (mut files, mut seen) = (Vec::new(), HashSet::new());
+        while let Some(place) = pending.pop() {
+            if let Place::Disk(path) = &place
+                && seen.insert(place.identity())
+                && let Ok(text) = read(path)
+            {
+                let file = self.scan(place, &text);
+                file.push_includes(&mut pending);
+                files.push(file);
             }
         }
         files
     }
+}
 
-    /// Whether the compiler would read `text` from the file, and find each of its includes where
-    /// we do.
-    fn can_be_read_in_place(&self, path: &Path, text: &str) -> bool {
-        let is_found_elsewhere = |line: &lex::Line<'_>| {
-            let Resolved::Include(place) = self.search.resolve(line, &Place::Disk(path.into()))
-            else {
-                return false;
-            };
-            lex::file_name(line.directive().1).is_some_and(|(file, _)| {
-                let beside = path.with_file_name(file.name);
-                let is_beside = file.is_quoted
-                    && absolute(&beside).is_ok_and(|beside| place == Place::Disk(beside));
-                !is_beside && (Path::new(file.name).exists() || beside.exists())
-            })
-        };
-        fs::read(path).is_ok_and(|bytes| tidy(&String::from_utf8_lossy(&bytes)) == text)
-            && path
-                .to_str()
-                .is_some_and(|path| !path.contains(['"', '\n']))
-            && !lex::lines(text).iter().any(is_found_elsewhere)
-    }
-
-    fn with_full_paths(&self, folder: &Folder, place: &Place, name: &str, text: &str) -> String {
-        let mut rewritten = line_directive(1, name);
-        for line in lex::lines(text) {
-            let code = match self.search.resolve(&line, place) {
-                Resolved::Replaced(code) => Some(code),
-                Resolved::Include(included) => {
-                    let path = folder.path(&included);
-                    let can_be_spelled = quoted(&path) == format!("\"{path}\"");
-                    can_be_spelled.then(|| format!("#include \"{path}\""))
-                }
-                _ => None,
-            };
-            rewritten += &code.map_or(line.written.into(), |code| line.replaced_by(&code));
+impl Scanned {
+    /// The first include goes on top, so that files are visited in the compiler's order.
+    fn push_includes(&self, stack: &mut Vec<Place>) {
+        for piece in self.pieces.iter().rev() {
+            if let Piece::Include(place, _) = piece {
+                stack.push(place.clone());
+            }
         }
-        rewritten + "\n\n"
     }
+
+    fn with_full_paths(&self, folder: &Folder, name: &str) -> String {
+        let mut text = line_directive(1, name);
+        for piece in &self.pieces {
+            match piece {
+                Piece::Code(code) => text += code,
+                Piece::Include(place, written) => {
+                    let path = folder.path(place);
+                    let can_be_spelled = quoted(&path) == format!("\"{path}\"");
+                    if can_be_spelled {
+                        text += &format!("#include \"{path}\"");
+                        text.extend(written.matches('\n'));
+                    } else {
+                        text += written;
+                    }
+                }
+            }
+        }
+        text + "\n\n"
+    }
+}
+
+/// Whether `place` is a file that an include can name, and from which the compiler would read `text`.
+fn is_readable_as(place: &Place, text: &str) -> bool {
+    let Place::Disk(path) = place else {
+        return false;
+    };
+    (path.to_str()).is_some_and(|path| !path.contains(['"', '\n']))
+        && fs::read(path).is_ok_and(|bytes| tidy(&String::from_utf8_lossy(&bytes)) == text)
+}
+
+/// Whether the compiler may take another file than `included` for this line of a file on disk.
+fn may_be_found_elsewhere(line: &lex::Line<'_>, includer: &Place, included: &Place) -> bool {
+    let (Place::Disk(path), Some((file, _))) = (includer, lex::file_name(line.directive().1))
+    else {
+        return false;
+    };
+    let beside = path.with_file_name(file.name);
+    let is_beside =
+        file.is_quoted && absolute(&beside).is_ok_and(|beside| *included == Place::Disk(beside));
+    !is_beside && (Path::new(file.name).exists() || beside.exists())
 }
 
 struct Folder {
