@@ -1,4 +1,4 @@
-//! One snapshot of the expansion per pattern. Misuse is tested from outside, with `trybuild`.
+//! One snapshot of the expansion per pattern. Misuse is tested in `opencl-rt/tests/misuse.rs`.
 
 use quote::quote;
 

@@ -1,4 +1,4 @@
-//! Mistakes that must not compile.
+//! Mistakes that must not compile, each with its own message on the right span.
 
 #[path = "../../tests/src/skip.rs"]
 mod skip;
@@ -10,6 +10,8 @@ fn mistakes_do_not_compile() {
         return;
     }
     let cases = trybuild::TestCases::new();
+    // With `#[cl_api]` and its output.
+    cases.compile_fail("tests/misuse/*.rs");
     cases.compile_fail("tests/ui/*.rs");
     cases.compile_fail("tests/ui/typed/*.rs");
 }

@@ -1,4 +1,5 @@
-//! The Rust code of the README and the manual, as doctests. `tests/tests/manual` runs the guide.
+//! The Rust code of the README, the manual and the macros' pages, as doctests. `tests/tests/manual`
+//! runs the guide.
 
 macro_rules! pages {
     ($($name:ident: $path:literal,)*) => {$(
@@ -22,4 +23,6 @@ pages! {
     Regenerating: "docs/regenerating.md",
     Safety: "docs/safety.md",
     Settings: "docs/settings.md",
+    ClKernels: "opencl-macros/src/cl_kernels.md",
+    ClType: "opencl-macros/src/cl_type.md",
 }

@@ -70,10 +70,11 @@ pub fn with_libclang(mut cargo: Command) -> Command {
 
 /// Builds an example of the runtime and the generator's program, and returns their target folder.
 ///
-/// The packages and features are those of `cargo xtask test`, and an example brings in those of the
-/// dev-dependencies. Any other choice would build the dependencies again.
+/// The profile, packages and features are those of `cargo xtask test`, and an example brings in the
+/// features of the dev-dependencies. Any other choice would build the dependencies again.
 pub fn built_in_workspace(example: &str) -> PathBuf {
-    let args = "build --workspace --all-features --locked --bin opencl-sys-gen --example";
+    let args =
+        "build --profile test --workspace --all-features --locked --bin opencl-sys-gen --example";
     let mut cargo = Command::new(env!("CARGO"));
     succeed(cargo.current_dir(root()).args(args.split(' ')).arg(example));
     profile_folder()

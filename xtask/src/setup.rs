@@ -4,21 +4,21 @@ use std::fs;
 
 use opencl_rt_headers::RELEASES;
 
-use crate::packages::{CLBLAST, CLINFO, GCC, GIT, HEADERS, LIBCLANG, LOADER, Need, OCLGRIND, POCL};
+use crate::packages::{CLBLAST, CLINFO, GCC, GIT, HEADERS, LIBCLANG, LOADER, OCLGRIND, POCL};
 use crate::shell::{capture, cargo, is_debian_12, on_path, say, scratch_beside};
 use crate::{Result, drivers, headers, packages, tools};
 
-/// The Debian packages of `cargo xtask test` and `more`, and the locked crates.
-pub fn from_debian(more: &[Need]) -> Result {
-    let common = [LIBCLANG, GCC, GIT, HEADERS, LOADER, POCL, OCLGRIND, CLINFO];
-    packages::ensure(&[&common, more].concat())?;
+/// The Debian packages of `cargo xtask test`, and the locked crates.
+pub fn from_debian() -> Result {
+    packages::ensure(&[LIBCLANG, GCC, GIT, HEADERS, LOADER, POCL, OCLGRIND, CLINFO])?;
     // The projects that tests build are offline.
     capture(&mut cargo("fetch --locked"))?;
     drivers::register_pocl_and_oclgrind()
 }
 
 pub fn everything() -> Result {
-    from_debian(&[CLBLAST])?;
+    from_debian()?;
+    packages::ensure(&[CLBLAST])?;
     for release in RELEASES {
         if release.name() == headers::DEBIAN_12 && !is_debian_12() {
             say("left out: the oldest headers, which only Debian 12 has");

@@ -34,7 +34,7 @@ pub fn quick_tests() -> Result {
     let start = Instant::now();
     let step = |name| say(format!("[{:>4} s] {name}", start.elapsed().as_secs()));
     step("set-up");
-    setup::from_debian(&[])?;
+    setup::from_debian()?;
     step("building the tests, and the generator with them");
     run(&mut cargo(&format!("test {ALL} --no-run")))?;
     step("generated files");

@@ -11,12 +11,11 @@ const BENCH: &str = "--manifest-path tests/bench/Cargo.toml";
 const CLBLAST_EXAMPLE: &str = "--manifest-path opencl-rt/examples/clblast/Cargo.toml";
 
 pub fn run() -> Result {
-    shell::run(&mut cargo("check --workspace --locked"))?;
     if !is_ci_rust() {
         say(format!(
             "left out: rustfmt, clippy and rustdoc, which are judged only on CI's Rust {CI_RUST}"
         ));
-        return Ok(());
+        return shell::run(&mut cargo(&format!("check {ALL} --all-targets")));
     }
     for args in [
         "fmt --all --check".into(),

@@ -12,10 +12,11 @@ use std::time::Instant;
 use std::{env, thread};
 
 use clap::ValueEnum;
+use opencl_rt_headers::PINNED;
 
 pub use self::isolated::Isolated;
 use crate::drivers::{self, Driver};
-use crate::packages::{MESA_LIBRARIES, NAMESPACES, WINE};
+use crate::packages::{self, MESA_LIBRARIES, NAMESPACES, WINE};
 use crate::shell::{command, is_debian_12, run, say, target_folder};
 use crate::test::workspace_tests;
 use crate::{Result, generate, headers, setup, skips};
@@ -25,6 +26,9 @@ use crate::{Result, generate, headers, setup, skips};
 const SAME_COMPILER: &str = "--skip algorithms::keys_of_ --skip algorithms::sums_and_scans_";
 /// Leaves out a slow test that tells nothing about a driver. `cargo xtask test` runs it.
 const ANY_DRIVER: &str = "--skip includes::a_source_that_would_grow_";
+/// Leaves out slow tests of what the compiler is given and says, which no fast path changes.
+const ANY_PATH: &str = "--skip includes:: --skip headers:: --skip typed::loads:: \
+     --skip lifetimes::the_process_can_exit_just_after_a_first_launch";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Part {
@@ -51,7 +55,7 @@ pub enum Part {
     Packages,
     /// The compiler's message for each misuse of the macros and the runtime
     Messages,
-    /// rustfmt, clippy, `cargo check` and rustdoc
+    /// rustfmt, clippy and rustdoc
     Lints,
     /// `cargo xtask update`, in a copy of the tree
     Update,
@@ -59,7 +63,7 @@ pub enum Part {
     Wine,
     /// `cargo check` of all crates and their tests with the oldest Rust that they support
     OldestRust,
-    /// `cargo check` for Windows, macOS, Android and 32-bit Linux
+    /// `cargo check` for Windows, macOS and 32-bit Android
     Targets,
 }
 
@@ -67,11 +71,12 @@ use Part::*;
 
 /// The lanes run side by side, and the parts of a lane in turn. Each lane comes with its niceness.
 /// The device tests go first, since they often leave a core idle for the builds to fill. The parts
-/// of the second lane share one target folder, so they would only wait for each other.
+/// of the second lane share one target folder, so they would only wait for each other. `Pocl7` and
+/// `Targets` start their lanes, since they can work while the others' packages are installed.
 const LANES: [(u8, &[Part]); 3] = [
-    (0, &[Intel, NoFastPaths, Oclgrind, Rusticl, Pocl7, Remote]),
-    (5, &[Headers, Released, Projects, Packages, Messages]),
-    (5, &[Targets, Wine, Update, Lints, OldestRust]),
+    (0, &[Pocl7, Intel, NoFastPaths, Oclgrind, Rusticl, Remote]),
+    (4, &[Headers, Released, Projects, Packages]),
+    (5, &[Targets, Wine, Update, Messages, Lints, OldestRust]),
 ];
 
 impl Part {
@@ -82,22 +87,30 @@ impl Part {
 
     /// Installs what several parts may need.
     fn set_up(self) -> Result {
-        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        static COMMON: Mutex<()> = Mutex::new(());
+        static FURTHER: Mutex<()> = Mutex::new(());
         let is_in_matrix = [Rusticl, Pocl7, Remote, Wine, OldestRust, Targets].contains(&self);
         if is_in_matrix && !(cfg!(target_arch = "x86_64") && is_debian_12()) {
             return Err(format!("`{}` needs Debian 12 for x86-64", self.name()).into());
         }
-        if [Lints, OldestRust, Targets].contains(&self) {
+        if [OldestRust, Targets].contains(&self) {
             return Ok(());
         }
-        let _turn = ONE_AT_A_TIME.lock();
-        match self {
-            Rusticl => setup::from_debian(&[MESA_LIBRARIES]),
-            Remote => setup::from_debian(&[NAMESPACES]),
-            Wine => setup::from_debian(&[NAMESPACES, WINE]),
-            Intel | Headers | Released | Projects | Packages | Update => setup::everything(),
-            _ => setup::from_debian(&[]),
-        }
+        // Two locks, so that a part that needs only the common packages waits for no others.
+        let turn = COMMON.lock();
+        setup::from_debian()?;
+        drop(turn);
+        let install: fn() -> Result = match self {
+            Rusticl => || packages::ensure(&[MESA_LIBRARIES]),
+            Remote => || packages::ensure(&[NAMESPACES]),
+            Wine => || packages::ensure(&[NAMESPACES, WINE]),
+            // The benchmark's C includes the headers.
+            Lints => || headers::fetch(PINNED).map(drop),
+            Intel | Headers | Released | Projects | Packages | Update => setup::everything,
+            _ => return Ok(()),
+        };
+        let _turn = FURTHER.lock();
+        install()
     }
 
     pub fn run(self) -> Result {
@@ -106,7 +119,7 @@ impl Part {
                 let pocl = Driver::registered("portable")?.with("OPENCL_RT_FAST_PATHS", "-all");
                 some_tests(
                     pocl,
-                    &format!("--test devices -- {SAME_COMPILER} {ANY_DRIVER}"),
+                    &format!("--test devices -- {SAME_COMPILER} {ANY_PATH}"),
                 )
             }
             Intel => device_tests(Driver::registered("intel")?),
@@ -119,7 +132,7 @@ impl Part {
             Remote => remote::run(),
             Headers => {
                 ignored_tests("--test generator --test cli")?;
-                generate::files(Some(&headers::fetch(opencl_rt_headers::PINNED)?), true)
+                generate::files(Some(&headers::fetch(PINNED)?), true)
             }
             Released => ignored_tests("--test released"),
             Projects => ignored_tests("--test kernels --test extend"),

@@ -111,6 +111,8 @@ fn start_daemon(port: u16) -> Result<Child> {
     let mut pocld = Command::new(env::var("POCLD")?);
     pocld.args(["-a", "127.0.0.1", "-p", &port.to_string()]);
     pocld.stdout(Stdio::null()).stderr(Stdio::null());
+    // Else the daemon compiles a kernel again for each work-group size, which no client can tell.
+    pocld.env("POCL_WORK_GROUP_SPECIALIZATION", "0");
     let mut daemon = start(pocld.env("POCL_DEVICES", "cpu"))?;
     // A client connects to two ports, and this one opens last. The kernel is asked for its state,
     // 0A being LISTEN, since the daemon would take a trial connection for a client.

@@ -11,8 +11,7 @@ use crate::{Result, tools};
 const CROSS_VERSION: &str = "1.93.1";
 const WINDOWS: &str = "x86_64-pc-windows-msvc";
 const MACOS: &str = "aarch64-apple-darwin";
-const ANDROID: &str = "aarch64-linux-android";
-const ARM_32_BIT: &str = "armv7-unknown-linux-gnueabihf";
+const ANDROID_32_BIT: &str = "armv7-linux-androideabi";
 
 /// A Rust from conda-forge.
 pub struct Toolchain {
@@ -46,13 +45,6 @@ impl Toolchain {
             .env("CARGO_INCREMENTAL", "0");
         cargo
     }
-
-    /// A Cargo that builds the standard library too, for a target for which conda-forge has none.
-    pub fn cargo_with_std(&self, args: &str) -> Command {
-        let mut cargo = self.cargo(args);
-        cargo.arg("-Zbuild-std").env("RUSTC_BOOTSTRAP", "1");
-        cargo
-    }
 }
 
 pub fn check_with_oldest() -> Result {
@@ -60,11 +52,10 @@ pub fn check_with_oldest() -> Result {
 }
 
 pub fn check_other_targets() -> Result {
-    let libraries = [WINDOWS, MACOS, ANDROID].map(|target| format!("rust-std-{target}"));
+    let libraries = [WINDOWS, MACOS, ANDROID_32_BIT].map(|target| format!("rust-std-{target}"));
     let toolchain = Toolchain::install("cross-rust", CROSS_VERSION, &libraries)?;
     let check = "check --locked --all-features -p opencl-rt -p opencl-rt-sys --target";
     // The generator has no code for one system, so one that is no Unix is enough for it.
     run(&mut toolchain.cargo(&format!("{check} {WINDOWS} -p opencl-sys-gen")))?;
-    run(&mut toolchain.cargo(&format!("{check} {MACOS} --target {ANDROID}")))?;
-    run(&mut Toolchain::oldest()?.cargo_with_std(&format!("{check} {ARM_32_BIT}")))
+    run(&mut toolchain.cargo(&format!("{check} {MACOS} --target {ANDROID_32_BIT}")))
 }

@@ -33,9 +33,12 @@ pub fn run() -> Result {
     for object in ["rsbegin.o", "rsend.o"] {
         capture(gcc("-c -xc /dev/null -o").arg(libraries.join(object)))?;
     }
-    let mut tests = toolchain.cargo_with_std(&format!(
-        "test --locked --all-features --package opencl-rt --lib --test devices --target {TARGET}"
+    // conda-forge has no standard library for the target, so Cargo builds one.
+    let mut tests = toolchain.cargo(&format!(
+        "test -Zbuild-std --target {TARGET} --profile dev --locked --all-features \
+         --package opencl-rt --lib --test devices"
     ));
+    tests.env("RUSTC_BOOTSTRAP", "1");
     tests.args(["--no-fail-fast", &isolated::runner("")?, "--"]);
     tests.args(SAME_COMPILER.split(' ').chain(ANY_DRIVER.split(' ')));
     let driver = Driver::alone("wine", "portable", &packages::pocl()?)?;
@@ -51,8 +54,8 @@ pub fn run_program(program: &Path, args: &[String]) -> Result {
     let wine = |program: &Path| {
         let mut wine = Command::new(WINE);
         wine.env("WINEPREFIX", &windows).env("WINEDEBUG", "-all");
-        // A cached log would name the temporary folder of an earlier run.
-        wine.env("POCL_CACHE_DIR", home.path().join("kernel-cache"));
+        // PoCL's usual cache has most of these kernels from `cargo xtask test`.
+        wine.env_remove("POCL_CACHE_DIR");
         // Else Wine would offer to install .NET and a browser, and wait in a debugger on a crash.
         wine.env("WINEDLLOVERRIDES", "mscoree,mshtml,winedbg.exe=");
         wine.arg(program);
