@@ -60,7 +60,7 @@ pub enum Error {
         /// The names that exist.
         available: Vec<String>,
     },
-    /// The device's compiler sees a kernel, a struct or words otherwise than the
+    /// The device's compiler sees a kernel or a struct otherwise than the
     /// [declarations](crate::cl_kernels) in Rust do.
     #[non_exhaustive]
     DeclarationMismatch {

@@ -14,6 +14,7 @@ pub const IR: &str = "headers/ir.json";
 pub const CRATE: &str = "opencl-rt/sys";
 
 const TYPED: &str = "opencl-rt/tests/devices/typed";
+const STENCIL: &str = "opencl-rt/examples/stencil";
 const ACME: &str = "tests/fixtures/acme";
 
 /// `cargo xtask generate`.
@@ -50,6 +51,11 @@ pub fn files(pinned: Option<&Path>, check: bool) -> Result {
     let mut shapes = kernels(&format!("{TYPED}/shapes"))?;
     shapes.arg(format!("-I{TYPED}/include"));
     shapes.args(["-DTILE=4", "-DSCALE(x)=(x * 10)"]);
+    let mut constants = kernels(&format!("{TYPED}/constants"))?;
+    constants.args(["--const=TILE=2", "--const=SCALE=0.5f", "--const=OFFSET=-1l"]);
+    let stencil = generator(&format!(
+        "kernels {STENCIL}/sum.cl {STENCIL}/mean.cl --const TILE=4u --out {STENCIL}/gpu.rs"
+    ))?;
     let mut vendor = generator(&format!(
         "extend {ACME}/cl_acme_scan.h --overlay {ACME}/scan.toml --overlay {ACME}/scan_guards.rs \
          --out {ACME}/scan.rs"
@@ -64,6 +70,8 @@ pub fn files(pinned: Option<&Path>, check: bool) -> Result {
         kernels(&format!("{TYPED}/newer"))?,
         kernels(&format!("{TYPED}/words"))?,
         shapes,
+        constants,
+        stencil,
         vendor,
     ] {
         run(command.args(check.then_some("--check"))).map_err(|error| match check {

@@ -6,6 +6,9 @@ use crate::sys::api::info;
 use crate::sys::{self, api};
 use crate::timeline::Timeline;
 
+/// Ends the message about a work-group that does not divide the range.
+pub(super) const ROUND_UP: &str = "; see `NdRange::round_up`";
+
 impl Launcher {
     /// The error for a refused launch.
     #[cold]
@@ -67,7 +70,7 @@ impl Launcher {
                 None => "the work-group".into(),
             };
             Some(format!(
-                "{group} must divide the range, and {part} does not divide {all}; see `NdRange::round_up`"
+                "{group} must divide the range, and {part} does not divide {all}{ROUND_UP}"
             ))
         }
     }

@@ -4,9 +4,10 @@
 #![allow(missing_docs, missing_debug_implementations)]
 
 use std::any::type_name;
-use std::ops::{Add, Div, Mul, Range, Rem, Sub};
+use std::ops::{Add, Div, Mul, Range, Rem, Shl, Shr, Sub};
 use std::ptr;
 
+use super::sizes::ROUND_UP;
 use super::{Extent, NdRange};
 use crate::alloc::Storage;
 use crate::error::{Error, Result};
@@ -39,8 +40,24 @@ impl Whole {
     }
 
     #[inline]
-    pub fn get(self, call: &'static str, formula: &str) -> Result<usize> {
-        self.0.ok_or_else(|| no_value(call, formula))
+    pub fn min(self, other: Self) -> Self {
+        self.combine(other, |a, b| Some(a.min(b)))
+    }
+
+    #[inline]
+    pub fn max(self, other: Self) -> Self {
+        self.combine(other, |a, b| Some(a.max(b)))
+    }
+
+    /// `values` ends the message, with the value of each name in the formula.
+    #[inline]
+    pub fn get(
+        self,
+        call: &'static str,
+        formula: &str,
+        values: impl FnOnce() -> String,
+    ) -> Result<usize> {
+        self.0.ok_or_else(|| no_value(call, formula, values()))
     }
 
     #[inline]
@@ -50,24 +67,32 @@ impl Whole {
 }
 
 macro_rules! operators {
-    ($($trait:ident $method:ident $checked:ident,)*) => {$(
+    ($($trait:ident $method:ident $checked:expr,)*) => {$(
         impl $trait for Whole {
             type Output = Self;
 
             #[inline]
             fn $method(self, other: Self) -> Self {
-                self.combine(other, usize::$checked)
+                self.combine(other, $checked)
             }
         }
     )*};
 }
-operators!(Add add checked_add, Sub sub checked_sub, Mul mul checked_mul, Div div checked_div, Rem rem checked_rem,);
+operators!(
+    Add add usize::checked_add,
+    Sub sub usize::checked_sub,
+    Mul mul usize::checked_mul,
+    Div div usize::checked_div,
+    Rem rem usize::checked_rem,
+    Shl shl |a, bits| a.checked_mul(2usize.checked_pow(bits.try_into().ok()?)?),
+    Shr shr |a, bits| a.checked_shr(bits.try_into().ok()?),
+);
 
 #[cold]
-fn no_value(call: &'static str, formula: &str) -> Error {
+fn no_value(call: &'static str, formula: &str, values: String) -> Error {
     Error::invalid(
         call,
-        format!("a part of `{formula}` is negative, overflows or divides by zero"),
+        format!("a part of `{formula}` is negative, overflows or divides by zero{values}"),
     )
 }
 
@@ -99,17 +124,18 @@ pub fn check(
     text: &str,
     [left, right]: [usize; 2],
     holds: impl Fn(usize, usize) -> bool,
+    values: impl FnOnce() -> String,
 ) -> Result<()> {
     #[cold]
-    fn refuse(call: &'static str, text: &str, left: usize, right: usize) -> Error {
+    fn refuse(call: &'static str, text: &str, left: usize, right: usize, values: String) -> Error {
         Error::invalid(
             call,
-            format!("the kernel needs `{text}`, but the sides are {left} and {right}"),
+            format!("the kernel needs `{text}`, but the sides are {left} and {right}{values}"),
         )
     }
     holds(left, right)
         .then_some(())
-        .ok_or_else(|| refuse(call, text, left, right))
+        .ok_or_else(|| refuse(call, text, left, right, values()))
 }
 
 /// OpenCL 2.0 would run a last work-group that is smaller than the words state, so that is refused.
@@ -134,6 +160,15 @@ where
         return Err(Error::invalid(call, reason));
     }
     Ok(NdRange::new(global).local(group))
+}
+
+/// A launch's error, for a method whose caller gives no `NdRange` and so cannot round one up.
+#[cold]
+pub fn for_stated_range(mut error: Error) -> Error {
+    if let Error::WorkSize { reason, .. } = &mut error {
+        *reason = reason.replace(ROUND_UP, "; the `range` word can round up with `div_ceil`");
+    }
+    error
 }
 
 /// Memory that a safe kernel is given.

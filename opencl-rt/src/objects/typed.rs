@@ -10,11 +10,14 @@ use bytemuck::Pod;
 
 use super::{
     Arg, Args, Context, Event, Image, Local, Pipe, Pixel, Program, ProgramBuilder, Queue, Sampler,
+    Scalar,
 };
 use crate::device::Capability;
 use crate::error::Result;
 use crate::launch::NdRange;
-pub use crate::launch::words::{Operand, Whole, check, check_overlaps, count, range};
+pub use crate::launch::words::{
+    Operand, Whole, check, check_overlaps, count, for_stated_range, range,
+};
 use crate::typed;
 pub use crate::typed::declarations::{Declarations, Field, Kernel, Layout, Param, Takes, Type};
 use crate::util::{TryLock, lock};
@@ -191,6 +194,10 @@ impl<'a> Operand<'a> {
             is_written,
         }
     }
+}
+
+pub fn literal(value: impl Scalar) -> String {
+    value.literal()
 }
 
 #[inline]

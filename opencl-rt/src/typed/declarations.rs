@@ -5,7 +5,6 @@
 
 use std::any::TypeId;
 
-use super::literal::Literal;
 use crate::build::signature::{NamedType, Number, TypeKind};
 use crate::source::carried_name;
 
@@ -20,8 +19,8 @@ pub struct Declarations<'a> {
     pub options: &'a [&'a str],
     /// Each type parameter, with the name of its scalar in OpenCL C.
     pub generics: &'a [(&'a str, &'a str)],
-    /// Each macro that is chosen at load, with its value.
-    pub constants: &'a [(&'a str, &'a dyn Literal)],
+    /// Each macro that is chosen at load, with its value as OpenCL C.
+    pub constants: &'a [(&'a str, String)],
     /// The versions of OpenCL C to choose from, such as `3.0`, newest first.
     pub standards: &'a [&'a str],
     /// Whether the generator wrote the declarations, and so has stated each type's C name.

@@ -4,7 +4,6 @@
 mod compare;
 pub(crate) mod declarations;
 mod facts;
-mod literal;
 
 use compare::{Comparison, find_kernel};
 use declarations::{Declarations, Kernel};
@@ -135,7 +134,7 @@ fn request(
             let reason = format!("`{name}` is a constant, which only `with_constants` can choose");
             return Err(Error::invalid(call, reason));
         }
-        defines.push((String::from(*name), value.to_c()));
+        defines.push((String::from(*name), value.clone()));
     }
     defines.append(&mut added.defines);
     let include_dirs = owned(declarations.include_dirs);

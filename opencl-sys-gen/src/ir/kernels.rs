@@ -1,5 +1,6 @@
 //! What a program of kernels declares, as the device sees it. Never stored, so without a version.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -30,6 +31,10 @@ pub(crate) struct Program {
     pub include_dirs: Vec<String>,
     pub defines: Vec<(String, String)>,
     pub constants: Vec<Constant>,
+    /// The macros, enumerators and `constant` scalars that are one number on every device.
+    pub named_values: Vec<NamedValue>,
+    /// The body of each macro that a `--const` keeps from being such a number.
+    pub formulas: HashMap<String, String>,
     pub device_macros: Vec<String>,
     pub options: Vec<String>,
     /// The versions of OpenCL C that the source compiles as, such as `3.0`, newest first. Empty if
@@ -54,6 +59,12 @@ pub(crate) struct Constant {
     /// The default, as the user wrote it.
     pub literal: String,
     /// The literal's type.
+    pub number: Number,
+    pub value: Value,
+}
+
+pub(crate) struct NamedValue {
+    pub label: Label,
     pub number: Number,
     pub value: Value,
 }
@@ -130,6 +141,8 @@ pub(crate) struct Kernel {
     pub params: Vec<Param>,
     /// What follows `// rust:` in each such line before it.
     pub words: Vec<(String, Place)>,
+    /// Its `reqd_work_group_size`, with the constants' defaults.
+    pub required_group: Option<[u64; 3]>,
 }
 
 pub(crate) struct Param {

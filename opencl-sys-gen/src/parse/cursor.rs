@@ -9,6 +9,7 @@
 
 use std::ffi::CStr;
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use clang_sys::*;
 
@@ -158,6 +159,15 @@ impl<'a> Cursor<'a> {
         comment -> String = |raw| string(clang_Cursor_getRawCommentText(raw));
         /// The children, and those of the enumerations among them.
         children -> Vec<Self> = |raw| collect(|list| clang_visitChildren(raw, visit_child, list));
+        /// The calls in a function, at any depth.
+        calls -> Vec<Self> = |raw| collect(|list| clang_visitChildren(raw, visit_call, list));
+        /// The definition of what a call or a name refers to.
+        definition -> Self = |raw| cursor(clang_getCursorDefinition(raw));
+        /// The offsets in its file at which a declaration starts and ends.
+        offsets -> Range<usize> = |raw| {
+            let extent = clang_getCursorExtent(raw);
+            place(clang_getRangeStart(extent)).2..place(clang_getRangeEnd(extent)).2
+        };
         is_invalid -> bool = |raw| clang_isInvalidDeclaration(raw) != 0;
         is_in_system_header -> bool = |raw| clang_Location_isInSystemHeader(clang_getCursorLocation(raw)) != 0;
         is_external -> bool = |raw| clang_getCursorLinkage(raw) == CXLinkage_External;
@@ -229,7 +239,7 @@ impl<'a> Type<'a> {
     }
 }
 
-/// The cursors that `visit` reaches. `visit` gives its argument to one of the two visitors below.
+/// The cursors that `visit` reaches. `visit` gives its argument to one of the visitors below.
 fn collect<'a, R>(visit: impl FnOnce(CXClientData) -> R) -> Vec<Cursor<'a>> {
     let mut list: Vec<CXCursor> = Vec::new();
     visit((&raw mut list).cast());
@@ -240,6 +250,13 @@ extern "C" fn visit_field(field: CXCursor, list: CXClientData) -> CXVisitorResul
     // SAFETY: `list` is the vector of `collect`, which nothing else touches during the visit.
     unsafe { &mut *list.cast::<Vec<CXCursor>>() }.push(field);
     CXVisit_Continue
+}
+
+extern "C" fn visit_call(child: CXCursor, _: CXCursor, list: CXClientData) -> CXChildVisitResult {
+    if child.kind == CXCursor_CallExpr {
+        visit_field(child, list);
+    }
+    CXChildVisit_Recurse
 }
 
 extern "C" fn visit_child(child: CXCursor, _: CXCursor, list: CXClientData) -> CXChildVisitResult {

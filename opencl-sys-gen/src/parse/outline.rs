@@ -151,7 +151,7 @@ impl Outline {
 }
 
 /// Splits tokens into the preprocessor's lines, which a backslash continues.
-fn lines<'a>(text: &str, tokens: &'a [Token]) -> Vec<&'a [Token]> {
+pub(super) fn lines<'a>(text: &str, tokens: &'a [Token]) -> Vec<&'a [Token]> {
     let same_line = |a: &Token, b: &Token| {
         let between = text.get(a.offset + a.text.len()..b.offset).unwrap_or("");
         between.matches('\n').count() == between.matches('\\').count()

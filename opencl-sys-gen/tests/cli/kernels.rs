@@ -205,6 +205,8 @@ fn bad_input_names_its_file_and_line() {
         (&format!("typedef struct {{ char a[1 << 30]; }} S; {kernel}"), "larger than the limit"),
         ("kernel void k(queue_t queue) {}", "k.cl:1: `queue` has the type `queue_t`"),
         ("kernel void k(global __typeof__(1.0f) *a) {}", "k.cl:1: the type of `a` needs a name"),
+        ("int odd(int);\nint even(int n) { return odd(n); }\nint odd(int n) { return even(n); }\nkernel void k() { even(1); }", "k.cl:3: this call makes `even` recursive"),
+        ("kernel void k() {\n k(); }", "k.cl:2: this call makes `k` recursive"),
         ("kernel void k(int) {}", "k.cl:1"),
         ("kernel void a$b() {}", "k.cl:1: `a$b` cannot be a name in Rust"),
         ("kernel void aB() {}\nkernel void a_b() {}", "k.cl:2: `a_b` becomes `a_b` in Rust, and so does `aB` at k.cl:1"),
@@ -243,11 +245,110 @@ fn a_wrong_word_names_its_line() {
         ("/// rust: safe", "k.cl:2: words need a line of their own"),
         ("// Rust: range(count)", "k.cl:2: words need a line of their own"),
         ("/* rust: safe */", "k.cl:2: words need a line of their own"),
+        ("// rust: safe, range(1)\n// kernel void old(global float *x) {}", "k.cl:3: this comment stands between the words at k.cl:2"),
+        ("// rust: range(1)\n/** kernel void old() {} */", "k.cl:3: this comment stands between"),
+        ("// rust: range(1)\n//  check(count > 1)", "k.cl:3: this comment stands between"),
+        ("// rust: range(1),\n// kernel void old(int a)", "k.cl:3: `kernel void old(int a)` is no word"),
+        ("void helper() {\n// rust: range(1)\n}", "k.cl:3: words must stand directly"),
+        ("#define TWO kernel void a() {} kernel void b() {}\n// rust: range(1)\nTWO", "k.cl:3: words are for one kernel"),
+        ("// rust: range(count.x)", "k.cl:2: in `count.x`, `x` is no field or lane"),
+        ("#define HALF 0.5f\n// rust: range(HALF)", "k.cl:3: `HALF` is no integer"),
+        ("// rust: len(x) = 4", "k.cl:2: `x` is no local memory"),
+        ("#define N 4\n// rust: range(count), group(N << 2)\n__attribute__((reqd_work_group_size(8, 1, 1)))", "k.cl:3: `group(N << 2)` has 16 in dimension 0"),
+        ("// rust: range(count)\n__attribute__((reqd_work_group_size(8, 8, 1)))", "k.cl:2: `range(count)` has 1 in dimension 1"),
         ("// rust: safe\nvoid helper() {}", "k.cl:2: words must stand directly before a kernel"),
     ] {
         let source = format!("\n{words}\nkernel void k(uint count, float a, global float *x) {{}}");
         assert_mentions(&Folder::with(source).error(&[]), &[expected]);
     }
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_bad_constant_or_second_file_names_its_line() {
+    let used = "\nkernel void k(global int *x) { *x = TILE; }";
+    for (source, constant, expected) in [
+        ("#define TWICE (2 * TILE)\n#if TWICE > 8\n#endif", "TILE=4", "k.cl:2: an `#if` cannot depend on `TILE`"),
+        ("enum { N = TILE, M };\ntypedef struct { int a[M]; } S; kernel void s(S s) {}", "TILE=4", "k.cl:2: the layout of `S` cannot depend on `TILE`"),
+        ("struct s { int a; } __attribute__((aligned(TILE))); kernel void s(struct s s) {}", "TILE=4", "k.cl:1: the layout of `s`"),
+        ("kernel void s(local int (*rows)[TILE]) {}", "TILE=4", "k.cl:1: the type of `rows` cannot depend"),
+        ("#define TILE 8", "TILE=4", "k.cl:1: `TILE` is a `--const`"),
+        ("#define TILE 8", "TIEL=4", "k.cl:1: the source never uses the `--const` `TIEL`"),
+        ("", "TILE=2+2", "k.cl:2: the `--const` `TILE` is \"2+2\", which is no literal"),
+        ("", "TILE", "k.cl:2: the `--const` `TILE` is \"\", which is no literal"),
+        ("", "TILE=1.5u", "k.cl:2:37: error: invalid suffix"),
+    ] {
+        assert_mentions(&Folder::with(format!("{source}{used}")).error(&["--const", constant]), &[expected]);
+    }
+    let first = Folder::with(format!("#define N 1\nvoid f() {{}}\n{PLAIN}"));
+    assert_mentions(&first.error(&["./k.cl"]), &["k.cl: is given twice"]);
+    let both = first.and("macro.cl", "\n#define N 2").and("function.cl", "void f() {}");
+    assert_mentions(&both.error(&["macro.cl"]), &["macro.cl:2: `N` has another definition at k.cl:1"]);
+    assert_mentions(&both.error(&["function.cl"]), &["function.cl:1:6: error: redefinition of 'f'", "k.cl:2:6"]);
+}
+
+#[test]
+fn only_a_number_that_is_the_same_at_every_load_becomes_a_const() {
+    let source = r#"#ifndef __GUARD_H__
+        #define __GUARD_H__
+        #ifndef TILE
+        #define TILE 8
+        #endif
+        typedef struct { float row[TILE]; } Tile;
+        typedef struct { float3 place; } Body;
+        #define BODY_BYTES sizeof(Body)
+        #define TILE_BYTES sizeof(Tile)
+        #define JOIN(a, b) a##b
+        #define PASTED JOIN(TI, LE)
+        constant int area = TILE * TILE;
+        enum { BEFORE = 4, AT = area, AFTER };
+        #ifdef __NV_CL_C_VERSION
+        #define WARP 32
+        #else
+        #error "for NVIDIA only"
+        #endif
+        #define WARPS (64 / WARP)
+        #define STEP 1
+        #undef STEP
+        #define STEP 2
+        #define OPEN (
+        #define BLOCK { 1 }
+        #define LIST 1, 2
+        #define ID get_global_id(0)
+        #define TYPE float
+        #define TEXT "text"
+        #define OVERFLOW (INT_MAX + 1)
+        #define ROW (GIVEN + 'a')
+        #define KERNEL(name) kernel void name##_int() {}
+        // rust: range(ROW)
+        KERNEL(fill)
+        #endif"#;
+    let args = [
+        "--const",
+        "TILE=16",
+        "-DGIVEN=3u",
+        "--device-macro",
+        "__NV_CL_C_VERSION",
+    ];
+    let rust = succeed(&mut Folder::with(source).kernels(&args));
+    let constants = rust
+        .lines()
+        .filter_map(|line| line.strip_prefix("pub const "));
+    let expected = [
+        "GIVEN: u32 = 3;",
+        "BODY_BYTES: u64 = 16;",
+        "ROW: u32 = 100;",
+        "BEFORE: i32 = 4;",
+    ];
+    assert_eq!(Vec::from_iter(constants), expected);
+    assert_mentions(
+        &rust,
+        &[
+            "constants = [TILE: i32 = 16]",
+            "#[range(ROW)]\n    pub unsafe fn fill_int",
+        ],
+    );
+    assert!(!rust.contains("defines = [\"__NV"), "{rust}");
 }
 
 #[test]
@@ -288,6 +389,8 @@ fn every_built_in_of_khronos_is_known() {
             &[standard],
         );
     }
+    let vendors = Folder::with("kernel void k(global uint *x) { *x = amd_bitalign(*x, 1u, 2u); }");
+    succeed(&mut vendors.kernels(&["--device-macro", "cl_amd_media_ops"]));
     let message = fail(folder.kernels(&[]).env("LIBCLANG_PATH", "/absent"));
     assert_mentions(&message, &["needs libclang"]);
     let message = fail(folder.kernels(&[]).env("CLANG_PATH", "/absent"));

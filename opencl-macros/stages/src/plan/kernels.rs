@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
+use proc_macro2::TokenStream;
 use syn::Ident;
 
 use crate::names::{method_names, with_event};
-use crate::parse::kernels::{Block, Formula, Function, Measure, Param, Term};
+use crate::parse::kernels::{Block, Constant, Formula, Function, Measure, Param, Term};
 use crate::report::Report;
 use crate::syntax::Type;
 
@@ -14,12 +15,32 @@ pub struct Plan<'a> {
     pub name: Ident,
     pub name_with_event: Ident,
     pub steps: Vec<Step<'a>>,
+    /// The block's constants that are chosen at load.
+    pub constants: &'a [Constant],
 }
 
 impl Plan<'_> {
     pub fn kind_of(&self, param: &Ident) -> Option<&Kind> {
         let step = self.steps.iter().find(|step| step.param.name == *param);
         step.map(|step| &step.kind)
+    }
+
+    /// The constant of this name that is chosen at load, unless a parameter hides it.
+    pub fn constant(&self, name: &Ident) -> Option<&Constant> {
+        let constant = self
+            .constants
+            .iter()
+            .find(|constant| constant.name == *name);
+        constant.filter(|_| self.kind_of(name).is_none())
+    }
+
+    /// Whether the name is Rust's to look up. A name with small letters is more likely a misspelt
+    /// parameter, so a constant of such a name needs a path.
+    fn is_constant(&self, name: &Ident, suffix: &TokenStream) -> bool {
+        let is_capitals = !name.to_string().contains(char::is_lowercase);
+        suffix.to_string().starts_with("::")
+            || self.constant(name).is_some()
+            || is_capitals && self.kind_of(name).is_none()
     }
 }
 
@@ -67,8 +88,10 @@ pub fn block<'a>(block: &'a Block, report: &mut Report) -> Vec<Plan<'a>> {
             name: Ident::new(&name, span),
             name_with_event: Ident::new(&twin, span),
             steps,
+            constants: &block.options.constants,
         };
         check_words(&plan, report);
+        check_elements(&plan, report);
         if let Some(safe) = function.safe {
             super::check_vouched(safe, block.is_unsafe, report);
             check_safe(&plan, report);
@@ -117,7 +140,14 @@ fn formulas(function: &Function) -> impl Iterator<Item = &Formula> {
         .checks
         .iter()
         .flat_map(|check| [&check.left, &check.right]);
-    sizes.flat_map(|sizes| &sizes.sides).chain(sides)
+    let elements = function
+        .params
+        .iter()
+        .flat_map(|param| &param.word.elements);
+    sizes
+        .flat_map(|sizes| &sizes.sides)
+        .chain(sides)
+        .chain(elements)
 }
 
 /// Checks that each word names parameters that exist, and of the right kind.
@@ -152,7 +182,7 @@ fn check_words(plan: &Plan<'_>, report: &mut Report) {
     }
     for formula in formulas(function) {
         formula.walk(&mut |term| match term {
-            Term::Param(name) => expect(name, None),
+            Term::Name(name, suffix) if !plan.is_constant(name, suffix) => expect(name, None),
             Term::Measure(measure, name) => expect(name, Some(*measure)),
             _ => {}
         });
@@ -163,6 +193,40 @@ fn check_words(plan: &Plan<'_>, report: &mut Report) {
             report.at(
                 &group.attr,
                 "a `group` needs a `range` of as many dimensions",
+            );
+        }
+    }
+}
+
+/// The method works out the counts first, and then each length of local memory on its own.
+fn check_elements(plan: &Plan<'_>, report: &mut Report) {
+    let mut measured = Vec::new();
+    for Step { param, .. } in &plan.steps {
+        measured.extend(param.word.count.iter().flat_map(|count| &count.of));
+        if let Some(formula) = &param.word.elements {
+            formula.walk(&mut |term| {
+                if let Term::Measure(_, name) = term {
+                    measured.push(name);
+                }
+            });
+        }
+    }
+    for Step { param, kind, .. } in plan
+        .steps
+        .iter()
+        .filter(|step| step.param.word.elements.is_some())
+    {
+        let name = &param.name;
+        if !matches!(kind, Kind::Local(_)) {
+            report.at(
+                name,
+                format!("`{name}` is no local memory, so a word cannot give its length"),
+            );
+        } else if let Some(mention) = measured.iter().find(|other| **other == name) {
+            let rule = "so only `range`, `group` and `check` can use it";
+            report.at(
+                mention,
+                format!("a word gives the length of `{name}`, {rule}"),
             );
         }
     }
@@ -200,7 +264,8 @@ fn check_safe(plan: &Plan<'_>, report: &mut Report) {
     }
     for Step { param, kind, .. } in &plan.steps {
         let name = &param.name;
-        if matches!(kind, Kind::Array(_) | Kind::Local(_)) && !stated.contains(&name) {
+        let is_stated = stated.contains(&name) || param.word.elements.is_some();
+        if matches!(kind, Kind::Array(_) | Kind::Local(_)) && !is_stated {
             let advice = format!(
                 "`{ident}` is safe, so it must state the length of `{name}`: make a count its \
                  `len({name})`, or add `check(len({name}) >= ..)`"

@@ -1,9 +1,11 @@
 //! Typed kernels. `cargo xtask generate` writes each `NAME.rs` that has a `NAME.cl`.
 
 mod by_hand;
+mod constants;
 mod launches;
 mod loads;
 mod newer;
+mod projects;
 mod shapes;
 mod types;
 mod words;

@@ -4,6 +4,22 @@ opencl_rt::sys::api::__private::shared::opencl_rt_core::check_format!(kernels, 2
 
 #[rustfmt::skip]
 #[allow(dead_code, missing_docs, nonstandard_style, clippy::all, rustdoc::all)]
+pub const TILE: i32 = 4;
+
+#[rustfmt::skip]
+#[allow(dead_code, missing_docs, nonstandard_style, clippy::all, rustdoc::all)]
+pub const ADD: i32 = 0;
+
+#[rustfmt::skip]
+#[allow(dead_code, missing_docs, nonstandard_style, clippy::all, rustdoc::all)]
+pub const SUBTRACT: i32 = -1;
+
+#[rustfmt::skip]
+#[allow(dead_code, missing_docs, nonstandard_style, clippy::all, rustdoc::all)]
+pub const MULTIPLY: i32 = 7;
+
+#[rustfmt::skip]
+#[allow(dead_code, missing_docs, nonstandard_style, clippy::all, rustdoc::all)]
 pub type Real = f32;
 
 /// A point with a mass.

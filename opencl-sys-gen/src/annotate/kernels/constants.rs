@@ -1,16 +1,17 @@
 //! The Rust form of the numbers that a program names.
 
 use super::types::scalar;
-use crate::ir::kernels::{Number, Value};
+use crate::ir::kernels::{Label, Number, Value};
 
 pub(crate) struct RustConstant {
     pub name: String,
     pub ty: &'static str,
     pub value: String,
+    pub comment: String,
 }
 
 impl RustConstant {
-    pub(super) fn new(name: String, number: Number, value: Value) -> Self {
+    pub(super) fn new(name: String, label: &Label, number: Number, value: Value) -> Self {
         let ty = scalar(number);
         let value = match value {
             Value::Integer(integer) => integer.to_string(),
@@ -20,6 +21,12 @@ impl RustConstant {
             Value::Float(float) if ty == "f32" => format!("{:?}", float as f32),
             Value::Float(float) => format!("{float:?}"),
         };
-        Self { name, ty, value }
+        let comment = label.comment.clone();
+        Self {
+            name,
+            ty,
+            value,
+            comment,
+        }
     }
 }

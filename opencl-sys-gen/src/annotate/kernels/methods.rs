@@ -3,31 +3,42 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
+use super::formulas::{Globals, Scope};
 use super::names;
 use super::types::{RustType, Shape, rust_type};
 use super::words::{self, Words};
 use crate::error::Result;
-use crate::ir::kernels::{Data, Kernel, Param, Place, Takes};
+use crate::ir::kernels::{Data, Kernel, Param, Place, Program, Takes};
 
 /// A line of a declaration, and the line of words that it comes from.
 type Line<'a> = (String, Option<&'a Place>);
 
 /// The declaration of the kernel whose method is `name`, once the macro has accepted it.
-pub(super) fn declare(types: &[RustType], kernel: &Kernel, name: &str) -> Result<String> {
-    let params = names::of_params(kernel)?;
-    let words = words::read(kernel, &params)?;
-    let lines = lines(types, kernel, name, &params, &words);
+pub(super) fn declare(globals: &Globals<'_>, kernel: &Kernel, name: &str) -> Result<String> {
+    let params = &names::of_params(kernel, &globals.rust_names)?;
+    let scope = Scope {
+        globals,
+        kernel,
+        params,
+    };
+    let words = words::read(&scope)?;
+    let lines = lines(globals.types, kernel, name, params, &words);
     let text = String::from_iter(lines.iter().map(|(line, _)| format!("    {line}\n")));
-    judge(kernel, &text, &lines).map(|()| text)
+    judge(globals.program, kernel, &text, &lines)?;
+    words.check_required_group(&scope)?;
+    Ok(text)
 }
 
 /// Runs the macro's stages on one declaration, so that a wrong word is reported in the C source.
-fn judge(kernel: &Kernel, text: &str, lines: &[Line<'_>]) -> Result<()> {
+fn judge(program: &Program, kernel: &Kernel, text: &str, lines: &[Line<'_>]) -> Result<()> {
     let block = format!("unsafe extern \"C\" {{\n{text}}}")
         .parse()
         .map_err(syn::Error::from);
-    let result =
-        block.and_then(|block| opencl_macros_stages::cl_kernels(quote::quote!(file = ""), block));
+    // Only the constants' names matter here.
+    let constants =
+        (program.constants.iter()).map(|constant| quote::format_ident!("{}", constant.label.name));
+    let options = quote::quote!(file = "", constants = [#(#constants: i32 = 0),*]);
+    let result = block.and_then(|block| opencl_macros_stages::cl_kernels(options, block));
     result.map(drop).map_err(|error| {
         let line = (error.span().start().line.checked_sub(2)).and_then(|at| lines.get(at));
         let first = kernel.words.first().map(|(_, place)| place);

@@ -1,6 +1,7 @@
 //! The annotate stage for kernels: Rust's names, layouts and words.
 
 mod constants;
+mod formulas;
 mod methods;
 mod names;
 mod types;
@@ -9,8 +10,9 @@ mod words;
 pub(crate) use constants::RustConstant;
 pub(crate) use types::{RustRecord, RustType, Shape};
 
+use self::formulas::Globals;
 use crate::error::Result;
-use crate::ir::kernels::Program;
+use crate::ir::kernels::{Constant, NamedValue, Program};
 
 /// A program, with the Rust form of each of its types and kernels, in the same order.
 pub(crate) struct Annotated<'a> {
@@ -18,20 +20,44 @@ pub(crate) struct Annotated<'a> {
     pub types: Vec<RustType<'a>>,
     /// Each `--const`, under its C name.
     pub constants: Vec<RustConstant>,
+    /// Each `pub const`.
+    pub values: Vec<RustConstant>,
     pub declarations: Vec<String>,
 }
 
 pub(crate) fn annotate(program: &Program) -> Result<Annotated<'_>> {
     let types = types::rust_types(program)?;
     names::check_fields_of_constants(program)?;
-    let constants = program.constants.iter().map(|constant| {
-        RustConstant::new(constant.label.name.clone(), constant.number, constant.value)
-    });
+    let constant =
+        |Constant {
+             label,
+             number,
+             value,
+             ..
+         }: &Constant| { RustConstant::new(label.name.clone(), label, *number, *value) };
+    let value_names = names::of_values(program, &types);
+    let value = |(
+        NamedValue {
+            label,
+            number,
+            value,
+        },
+        name,
+    ): (&NamedValue, &Option<String>)| {
+        Some(RustConstant::new(name.clone()?, label, *number, *value))
+    };
+    let globals = Globals::new(program, &types, &value_names);
     let kernels = (program.kernels.iter()).zip(names::of_kernels(&program.kernels)?);
-    let declarations = kernels.map(|(kernel, name)| methods::declare(&types, kernel, &name));
+    let declarations = kernels.map(|(kernel, name)| methods::declare(&globals, kernel, &name));
     Ok(Annotated {
         program,
-        constants: constants.collect(),
+        constants: program.constants.iter().map(constant).collect(),
+        values: program
+            .named_values
+            .iter()
+            .zip(&value_names)
+            .filter_map(value)
+            .collect(),
         declarations: declarations.collect::<Result<_>>()?,
         types,
     })

@@ -5,14 +5,18 @@ use std::collections::{HashMap, HashSet};
 use heck::ToUpperCamelCase;
 use opencl_macros_stages::{method_names, snake_case};
 
+use super::types::{RustType, Shape};
 use crate::error::Result;
-use crate::ir::kernels::{Data, Definition, Kernel, Kind, Label, Program, Record};
+use crate::ir::kernels::{Data, Definition, Kernel, Kind, Label, NamedValue, Program, Record};
 
 /// The generated struct, and the names of Rust's prelude, which an `include!` would hide.
 const TAKEN_TYPES: &str = "Kernels Self AsMut AsRef Box Clone Copy Default DoubleEndedIterator Drop Eq \
     Err ExactSizeIterator Extend Fn FnMut FnOnce From FromIterator Future Into IntoFuture \
     IntoIterator Iterator None Ok Option Ord PartialEq PartialOrd Result Send Sized Some String Sync \
     ToOwned ToString TryFrom TryInto Unpin Vec";
+/// The values that generated code names. Beside a `const` of its name, a variable would be a pattern.
+const TAKEN_VALUES: &str = "Kernels None Some Ok Err size_of configure constants context declared f \
+    indirect other queue range state text value";
 /// A union's members are methods, which would hide those of its traits.
 const TAKEN_MEMBERS: [&str; 6] = ["clone", "default", "eq", "fmt", "into", "zeroed"];
 
@@ -102,6 +106,24 @@ pub(super) fn check_fields_of_constants(program: &Program) -> Result<()> {
     labels.try_for_each(|label| scope.claim(label, snake_case(&label.name)).map(drop))
 }
 
+/// The name of each `pub const`, or `None` where Rust cannot spell it.
+pub(super) fn of_values(program: &Program, types: &[RustType]) -> Vec<Option<String>> {
+    // An enum's struct is a value too.
+    let enums = types
+        .iter()
+        .filter(|ty| matches!(ty.shape, Shape::Enum(..)));
+    let mut taken = HashSet::<String>::from_iter(enums.filter_map(|ty| ty.name.clone()));
+    taken.extend(TAKEN_VALUES.split(' ').map(String::from));
+    let free = |value: &NamedValue| {
+        let mut name = escaped(&value.label.name);
+        while !taken.insert(name.clone()) {
+            name.push('_');
+        }
+        syn::parse_str::<syn::Ident>(&name).is_ok().then_some(name)
+    };
+    program.named_values.iter().map(free).collect()
+}
+
 pub(super) fn of_kernels(kernels: &[Kernel]) -> Result<Vec<String>> {
     let names = method_names(kernels.iter().map(|kernel| kernel.label.name.as_str()));
     let mut scope = Scope::default();
@@ -113,11 +135,12 @@ pub(super) fn of_kernels(kernels: &[Kernel]) -> Result<Vec<String>> {
 }
 
 /// Callers never write these names, so two that would be alike are told apart without an error.
-pub(super) fn of_params(kernel: &Kernel) -> Result<Vec<String>> {
+/// A parameter also cannot have the name of a constant.
+pub(super) fn of_params(kernel: &Kernel, constants: &HashSet<&str>) -> Result<Vec<String>> {
     let (mut scope, mut taken, mut names) = (Scope::default(), HashSet::new(), Vec::new());
     for label in kernel.params.iter().map(|param| &param.label) {
         let mut name = snake_case(&label.name);
-        while !taken.insert(name.clone()) {
+        while constants.contains(name.as_str()) || !taken.insert(name.clone()) {
             name.push('_');
         }
         names.push(scope.claim(label, name)?);

@@ -1,13 +1,15 @@
 //! Turns the `// rust:` lines of a kernel into the words of `#[cl_kernels]`.
 //!
-//! The words are only sorted, and the parameters get their Rust names. The macro's stages judge the
-//! result.
+//! The words are only sorted, and their names become Rust's. The macro's stages judge the result.
 
 use std::collections::HashMap;
 
-use crate::error::{Result, nearest};
+use syn::ExprCall;
+
+use super::formulas::{Scope, is_allowed, is_word};
+use crate::error::Result;
 use crate::input::MAX_DEPTH;
-use crate::ir::kernels::{Data, Kernel, Place, Takes};
+use crate::ir::kernels::Place;
 
 #[derive(Default)]
 pub(super) struct Words {
@@ -18,64 +20,98 @@ pub(super) struct Words {
     pub of_params: HashMap<usize, Vec<(String, Place)>>,
 }
 
-const KNOWN: &str =
-    "`safe`, `range(..)`, `group(..)`, `check(..)`, `indirect` or `COUNT = len(..)`";
+const KNOWN: &str = "`safe`, `range(..)`, `group(..)`, `check(..)`, `indirect`, `COUNT = len(..)` or \
+                     `len(LOCAL) = ..`";
 
-pub(super) fn read(kernel: &Kernel, rust_names: &[String]) -> Result<Words> {
-    let names = kernel.params.iter().map(|param| param.label.name.as_str());
-    let indices: HashMap<&str, usize> = names.clone().zip(0..).collect();
+pub(super) fn read(scope: &Scope<'_>) -> Result<Words> {
     let mut words = Words::default();
-    for (line, place) in &kernel.words {
-        let find = |name: &str| {
-            let index = indices.get(name).copied().ok_or_else(|| {
-                place.error(format!(
-                    "`{name}` is no parameter of `{}`{}",
-                    kernel.label.name,
-                    nearest(name, names.clone())
-                ))
-            })?;
-            match &kernel.params[index].takes {
-                Takes::Value(data) if !matches!(data, Data::Number(number) if number.is_integer()) => {
-                    Err(place.error(format!(
-                        "`{name}` is no integer, so a word cannot count with it"
-                    )))
-                }
-                _ => Ok(index),
-            }
-        };
-        let rename = |text| rename(text, &|name| Ok(rust_names[find(name)?].as_str()));
+    for (line, place) in &scope.kernel.words {
         for item in items(line).map_err(|cause| place.error(cause))? {
-            let (first, rest) = item.split_at(item.find(|c| !is_word(c)).unwrap_or(item.len()));
-            match (first, rest.trim_start()) {
-                ("safe", "") => words.is_safe = true,
-                ("indirect", "") => words.of_function.push((item.into(), place.clone())),
-                ("range" | "group" | "check", rest) if is_call(rest) => {
-                    words.of_function.push((rename(item)?, place.clone()));
-                }
-                (count, rest) => {
-                    let measure = rest.strip_prefix('=').map(str::trim);
-                    let measure = measure.filter(|text| {
-                        !text.starts_with("c_")
-                            && is_call(text.trim_start_matches(is_word).trim_start())
-                    });
-                    let measure = measure.ok_or_else(|| {
-                        place.error(format!("`{item}` is no word; expected {KNOWN}"))
-                    })?;
-                    let word = (rename(measure)?, place.clone());
-                    words.of_params.entry(find(count)?).or_default().push(word);
-                }
-            }
+            words
+                .add(scope, item, place)
+                .map_err(|cause| place.error(cause))?;
         }
     }
     Ok(words)
 }
 
-fn is_word(letter: char) -> bool {
-    letter.is_alphanumeric() || letter == '_'
+impl Words {
+    fn add(&mut self, scope: &Scope<'_>, item: &str, place: &Place) -> Result<(), String> {
+        let no_word = || format!("`{item}` is no word; expected {KNOWN}");
+        let (first, rest) = item.split_at(item.find(|c| !is_word(c)).unwrap_or(item.len()));
+        let (param, word) = match (first, rest.trim_start()) {
+            ("safe", "") => {
+                self.is_safe = true;
+                return Ok(());
+            }
+            ("indirect", "") => (None, item.into()),
+            ("range" | "group" | "check", rest) if is_call(rest) => (None, scope.rename(item, 0)?),
+            ("len", rest) if rest.starts_with('(') => {
+                let (local, formula) = rest[1..].split_once(')').ok_or_else(no_word)?;
+                let formula = formula.trim().strip_prefix('=').ok_or_else(no_word)?;
+                (
+                    Some(local.trim()),
+                    format!("elements({})", scope.rename(formula.trim(), 0)?),
+                )
+            }
+            (count, rest) => {
+                let measure = rest.strip_prefix('=').map(str::trim).filter(|text| {
+                    !text.starts_with("c_")
+                        && !text.starts_with("elements")
+                        && is_call(text.trim_start_matches(is_word).trim_start())
+                });
+                let measure = scope.rename(measure.ok_or_else(no_word)?, 0)?;
+                // Only an integer can count.
+                scope.rename(count, 0)?;
+                (Some(count), measure)
+            }
+        };
+        let list = match param {
+            Some(name) => self.of_params.entry(scope.param(name)?).or_default(),
+            None => &mut self.of_function,
+        };
+        list.push((word, place.clone()));
+        Ok(())
+    }
+
+    /// Refuses a `range` or a `group` that no launch could meet, given the kernel's
+    /// `reqd_work_group_size`. The macro has accepted the words.
+    pub fn check_required_group(&self, scope: &Scope<'_>) -> Result<()> {
+        let Some(required) = scope.kernel.required_group else {
+            return Ok(());
+        };
+        for (word, place) in &self.of_function {
+            let is_group = word.starts_with("group");
+            let sizes = syn::parse_str::<ExprCall>(word).ok();
+            let Some(sizes) = sizes.filter(|_| is_group || word.starts_with("range")) else {
+                continue;
+            };
+            for (axis, side) in required.into_iter().enumerate() {
+                let stated = sizes
+                    .args
+                    .get(axis)
+                    .map_or(Some(1), |size| scope.globals.value(size));
+                let is_wrong = |size: &u64| {
+                    if is_group {
+                        *size != side
+                    } else {
+                        size % side != 0
+                    }
+                };
+                if let Some(size) = stated.filter(is_wrong) {
+                    return Err(place.error(format!(
+                        "`{word}` has {size} in dimension {axis}, which does not fit the kernel's \
+                         `reqd_work_group_size` of {required:?}"
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Whether the text is one pair of parentheses, with anything balanced inside.
-fn is_call(text: &str) -> bool {
+pub(super) fn is_call(text: &str) -> bool {
     let inside = text
         .strip_prefix('(')
         .and_then(|text| text.strip_suffix(')'));
@@ -86,7 +122,10 @@ fn is_call(text: &str) -> bool {
 /// attribute, or start a comment or a string.
 fn items(line: &str) -> Result<Vec<&str>, String> {
     let (mut items, mut start, mut depth) = (Vec::new(), 0, 0usize);
-    let unbalanced = || "the parentheses do not match; each word must fit on its line".to_owned();
+    let unbalanced = || {
+        "the parentheses do not match; a word goes on in the next line only after a comma"
+            .to_owned()
+    };
     for (at, letter) in line.char_indices() {
         match letter {
             '(' if depth == MAX_DEPTH => {
@@ -101,25 +140,11 @@ fn items(line: &str) -> Result<Vec<&str>, String> {
             '/' if line[at + 1..].starts_with(['/', '*']) => {
                 return Err("a line of words cannot hold a comment".into());
             }
-            _ if is_word(letter) || " \t,+-*/%<>=!".contains(letter) => {}
+            _ if is_allowed(letter) => {}
             _ => return Err(format!("{letter:?} cannot stand in a word")),
         }
     }
     items.push(line[start..].trim());
     items.retain(|item| !item.is_empty());
     (depth == 0).then_some(items).ok_or_else(unbalanced)
-}
-
-/// Replaces each name that is neither a number nor called.
-fn rename<'a>(mut text: &str, new_name: &dyn Fn(&str) -> Result<&'a str>) -> Result<String> {
-    let mut renamed = String::new();
-    while let Some(start) = text.find(is_word) {
-        let (before, rest) = text.split_at(start);
-        let (name, after) = rest.split_at(rest.find(|c| !is_word(c)).unwrap_or(rest.len()));
-        let stays =
-            name.starts_with(|c: char| c.is_ascii_digit()) || after.trim_start().starts_with('(');
-        renamed.extend([before, if stays { name } else { new_name(name)? }]);
-        text = after;
-    }
-    Ok(renamed + text)
 }

@@ -37,7 +37,9 @@ fn options(annotated: &Annotated<'_>) -> String {
         several => format!("    file = [{}],\n", several.join(", ")),
     };
     let defines = (program.defines.iter()).map(|(name, value)| format!("{name}={value}"));
-    let constant = |RustConstant { name, ty, value }: &_| format!("{name}: {ty} = {value}");
+    let constant = |RustConstant {
+                        name, ty, value, ..
+                    }: &_| format!("{name}: {ty} = {value}");
     let lists = [
         ("includes", paths(includes)),
         ("include_dirs", quoted(&program.include_dirs)),

@@ -1,4 +1,4 @@
-//! The emit stage for kernels: one file of types and declarations.
+//! The emit stage for kernels: one file of constants, types and declarations.
 //!
 //! The file is written line by line, since no formatter knows the inside of `#[cl_kernels(..)]`.
 //! Each item tells rustfmt to leave it alone.
@@ -15,6 +15,7 @@ const FORMAT: u32 = 2;
 
 pub(crate) fn emit(annotated: &Annotated<'_>) -> String {
     let mut items = vec![file_start("opencl_rt::sys", "kernels", FORMAT)];
+    items.extend(annotated.values.iter().map(types::constant));
     items.extend(annotated.types.iter().flat_map(types::items));
     items.push(declarations::block(annotated));
     items.join("\n")

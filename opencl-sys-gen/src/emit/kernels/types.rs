@@ -1,14 +1,28 @@
-//! The structs, unions, enums and aliases that kernels share with the host.
+//! The constants, structs, unions, enums and aliases that kernels share with the host.
 
 use std::fmt::Write;
 
 use super::comments::doc;
-use crate::annotate::kernels::{RustRecord, RustType, Shape};
+use crate::annotate::kernels::{RustConstant, RustRecord, RustType, Shape};
 
 pub(super) const SKIP: &str = "#[rustfmt::skip]\n";
 /// The names and comments are C's, and a program need not use every type.
 const ALLOW: &str =
     "#[allow(dead_code, missing_docs, nonstandard_style, clippy::all, rustdoc::all)]\n";
+
+pub(super) fn constant(
+    RustConstant {
+        name,
+        ty,
+        value,
+        comment,
+    }: &RustConstant,
+) -> String {
+    format!(
+        "{}{SKIP}{ALLOW}pub const {name}: {ty} = {value};\n",
+        doc(comment, "")
+    )
+}
 
 pub(super) fn items(ty: &RustType) -> Vec<String> {
     let Some(name) = &ty.name else {

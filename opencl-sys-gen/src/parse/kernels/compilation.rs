@@ -84,6 +84,11 @@ impl Compilation {
         })
     }
 
+    /// The text of the defines.
+    pub fn defines(&self) -> &str {
+        &self.parts[1].1
+    }
+
     /// The same for another version of OpenCL C, such as `3.0`.
     pub fn with_standard(&self, version: &str) -> Self {
         let mut other = self.clone();

@@ -6,8 +6,11 @@
 
 mod compilation;
 mod constants;
+mod dependencies;
 mod files;
+mod names;
 mod params;
+mod recursion;
 mod types;
 mod words;
 
@@ -16,13 +19,15 @@ use std::path::Path;
 
 use clang_sys::{CXCursor_FunctionDecl, CXCursor_InclusionDirective};
 
-use self::compilation::{Compilation, STANDARD};
+use self::compilation::{Compilation, DEFINES, STANDARD};
 use self::files::Files;
+use self::names::Names;
 use self::types::{Types, label};
 use super::clang::{Clang, Diagnostic, Unit};
 use super::cursor::Cursor;
+use super::outline::Outline;
 use crate::error::{Error, Result};
-use crate::ir::kernels::{Kernel, Program, Request};
+use crate::ir::kernels::{Kernel, Label, NamedValue, Program, Request};
 
 pub(crate) fn parse(request: &Request, out_folder: &Path) -> Result<Program> {
     let clang = &Clang::load()?;
@@ -38,15 +43,40 @@ pub(crate) fn parse(request: &Request, out_folder: &Path) -> Result<Program> {
     {
         files.add_included(clang, &unit, *include)?;
     }
-    let mut types = Types::new(&top);
-    let kernels = kernels(&unit, &top, &files, &mut types)?;
-    if kernels.is_empty() {
+    let functions = Vec::from_iter(top.iter().copied().filter(is_kernel));
+    if functions.is_empty() {
         let start = files.place(0, 0);
         return Err(start.error("there is no kernel in this program, with these defines"));
     }
-    let names = Vec::from_iter(request.constants.iter().map(|(name, _)| name.as_str()));
-    let values = constants::evaluate(clang, &compilation, &names)?;
+    recursion::check(&functions)?;
+    let mut types = Types::new(&top);
+    let kernels = kernels(&unit, &functions, &files, &mut types)?;
+    let types = types.finish();
+
+    let defines = Outline::lex(clang, compilation.defines())?;
+    let defines = (Path::new(DEFINES), compilation.defines(), &defines);
+    let texts = Vec::from_iter(files.all().chain([defines]));
+    let names = Names::read(request, &texts, &unit, &top)?;
+    let params = functions.iter().flat_map(|function| function.params());
+    names.check_constants(
+        &types,
+        params.zip(kernels.iter().flat_map(|kernel| &kernel.params)),
+    )?;
+    let (fixed, formulas) = names.sort();
+    let asked = request.constants.iter().map(|(name, _)| name.as_str());
+    let asked = Vec::from_iter(asked.chain(fixed.iter().map(|label| label.name.as_str())));
+    let values = constants::evaluate(clang, &compilation, &asked)?;
     let constants = constants::chosen_at_load(request, &files, &kernels, &values)?;
+    let named_value = |label: &Label| {
+        let (&(number, value), label) = (values.get(&label.name)?, label.clone());
+        Some(NamedValue {
+            label,
+            number,
+            value,
+        })
+    };
+    let named_values = fixed.into_iter().filter_map(named_value).collect();
+
     let digest = files.digest()?;
     let (files, include_dirs) = files.finish();
     Ok(Program {
@@ -56,10 +86,12 @@ pub(crate) fn parse(request: &Request, out_folder: &Path) -> Result<Program> {
         include_dirs,
         defines: request.defines.clone(),
         constants,
+        named_values,
+        formulas,
         device_macros: request.device_macros.clone(),
         options: request.options.clone(),
         standards,
-        types: types.finish(),
+        types,
         kernels,
     })
 }
@@ -97,21 +129,31 @@ fn compile<'a>(
     }
 }
 
+/// libclang has no kind for the attribute. The words are keywords, so no name can be one.
+fn is_kernel(function: &Cursor<'_>) -> bool {
+    let is_keyword = |word| matches!(word, "kernel" | "__kernel");
+    function.kind() == CXCursor_FunctionDecl
+        && function.is_definition()
+        && function.printed().split(|c| !is_word(c)).any(is_keyword)
+}
+
+fn required_group(kernel: Cursor<'_>) -> Option<[u64; 3]> {
+    let printed = kernel.printed();
+    let (sides, _) = printed
+        .split_once("reqd_work_group_size(")?
+        .1
+        .split_once(')')?;
+    let sides: Option<Vec<u64>> = sides.split(", ").map(|side| side.parse().ok()).collect();
+    sides?.try_into().ok()
+}
+
 fn kernels(
     unit: &Unit<'_>,
-    top: &[Cursor<'_>],
+    functions: &[Cursor<'_>],
     files: &Files,
     types: &mut Types<'_>,
 ) -> Result<Vec<Kernel>> {
-    // libclang has no kind for the attribute. The words are keywords, so no name can be one.
-    let is_kernel = |function: &&Cursor<'_>| {
-        let is_keyword = |word| matches!(word, "kernel" | "__kernel");
-        function.kind() == CXCursor_FunctionDecl
-            && function.is_definition()
-            && function.printed().split(|c| !is_word(c)).any(is_keyword)
-    };
-    let functions = Vec::from_iter(top.iter().filter(is_kernel).copied());
-    let words = words::attach(unit, files, &functions)?;
+    let words = words::attach(unit, files, functions)?;
     let kernel = |(function, words): (&Cursor<'_>, _)| {
         let params = function
             .params()
@@ -121,6 +163,7 @@ fn kernels(
             label: label(*function),
             params: params.collect::<Result<_>>()?,
             words,
+            required_group: required_group(*function),
         })
     };
     functions.iter().zip(words).map(kernel).collect()

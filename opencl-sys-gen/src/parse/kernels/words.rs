@@ -1,12 +1,13 @@
 //! Finds the `// rust:` lines, and the kernel that each belongs to.
 //!
-//! The runtime finds them by the same rule, to notice an edit: a line belongs to the first kernel
-//! that is named before any `{` or `;`, by a macro call or between `void` and a `(`.
+//! A line belongs to the next kernel in its file. Anything between the two that may be another
+//! kernel, even in a comment, is an error.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::mem::take;
 
 use super::files::Files;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ir::kernels::Place;
 use crate::parse::clang::Unit;
 use crate::parse::cursor::Cursor;
@@ -16,94 +17,143 @@ const MARKER: &str = "rust:";
 /// The most lines of words before one kernel.
 const MAX_LINES: usize = 256;
 
+type Lines = Vec<(String, Place)>;
+
 /// The lines of each of `kernels`.
-pub(super) fn attach(
-    unit: &Unit<'_>,
-    files: &Files,
-    kernels: &[Cursor<'_>],
-) -> Result<Vec<Vec<(String, Place)>>> {
-    let by_name: HashMap<String, usize> = kernels
-        .iter()
-        .map(|kernel| kernel.name())
-        .zip(0..)
-        .collect();
+pub(super) fn attach(unit: &Unit<'_>, files: &Files, kernels: &[Cursor<'_>]) -> Result<Vec<Lines>> {
+    let locations = Vec::from_iter(kernels.iter().map(|kernel| kernel.location()));
     let mut attached = vec![Vec::new(); kernels.len()];
     for (path, text, outline) in files.all() {
-        let file = unit.file(path);
-        let Some(skipped) = unit.skipped_ranges(path) else {
+        let Some(mut skipped) = unit.skipped_ranges(path) else {
             continue;
         };
-        let (mut waiting, mut line, mut counted) = (Vec::<(String, Place)>::new(), 1, 0);
-        let mut is_after_void = false;
+        // One macro call can define several kernels, and so can a file that is included twice.
+        let (file, mut by_offset) = (unit.file(path), BTreeMap::<usize, Vec<usize>>::new());
+        for (index, at) in locations
+            .iter()
+            .enumerate()
+            .filter(|(_, at)| at.file == file)
+        {
+            by_offset.entry(at.offset).or_default().push(index);
+        }
+        skipped.retain(|range| by_offset.range(range.clone()).next().is_none());
+
+        let (mut waiting, mut place_of_words) = (Waiting::default(), None::<Place>);
+        let (mut line, mut counted) = (1, 0);
         for token in &outline.tokens {
-            if !is_comment(token) {
-                is_after_void = !waiting.is_empty() && (is_after_void || token.text == "void");
-                let rest = text
-                    .get(token.offset + token.text.len()..)
-                    .unwrap_or_default();
-                let is_called = || {
-                    rest.trim_start_matches(|c: char| c.is_whitespace() || c == ')')
-                        .starts_with('(')
-                };
-                let kernel = by_name
-                    .get(&token.text)
-                    .filter(|_| !waiting.is_empty() && (!is_after_void || is_called()));
-                let is_defined_here = |index: &&usize| {
-                    let at = kernels[**index].location();
-                    at.file == file && (counted..=token.offset).contains(&at.offset)
-                };
-                match (kernel.filter(is_defined_here), waiting.first()) {
-                    (Some(&index), _) => attached[index] = std::mem::take(&mut waiting),
-                    (None, Some((_, place))) if token.text == "{" || token.text == ";" => {
-                        return Err(stray(place));
+            if let Some(defined) = by_offset.get(&token.offset) {
+                match (&defined[..], place_of_words.take()) {
+                    ([only], _) => attached[*only] = take(&mut waiting).lines,
+                    (_, Some(place)) => {
+                        return Err(place
+                            .error("words are for one kernel, and what follows defines several"));
                     }
                     _ => {}
                 }
-                continue;
+            } else if ["{", "}", ";", "include"].contains(&token.text.as_str()) {
+                waiting.refuse_any()?;
+                place_of_words = None;
+            } else if is_comment(token) {
+                line += text[counted..token.offset].matches('\n').count();
+                counted = token.offset;
+                let file = path.display().to_string();
+                let place = Place { file, line };
+                if marked_words(&token.text).is_some() {
+                    place_of_words = Some(place.clone());
+                }
+                if !skipped.iter().any(|range| range.contains(&token.offset)) {
+                    let before = text[..token.offset].trim_end_matches([' ', '\t']);
+                    waiting.read(
+                        &token.text,
+                        before.is_empty() || before.ends_with('\n'),
+                        place,
+                    )?;
+                }
             }
-            let content = token.text.trim_start_matches(['/', '*', '!']).trim_start();
-            let Some((marker, words)) = content.split_at_checked(MARKER.len()) else {
-                continue;
-            };
-            // With a capital it is prose, unless it goes on as words do.
-            let looks_like_words = ["range(", "check(", "len("]
-                .iter()
-                .any(|call| words.contains(call));
-            if marker != MARKER && !(marker.eq_ignore_ascii_case(MARKER) && looks_like_words) {
-                continue;
-            }
-            if skipped.iter().any(|range| range.contains(&token.offset)) {
-                continue;
-            }
-            line += text[counted..token.offset].matches('\n').count();
-            counted = token.offset;
-            let place = Place {
-                file: path.display().to_string(),
-                line,
-            };
-            let before = text[..token.offset].rsplit('\n').next().unwrap_or_default();
-            let is_plain = token
-                .text
-                .strip_prefix("//")
-                .is_some_and(|rest| rest.trim_start() == content);
-            if !is_plain || marker != MARKER || !before.trim().is_empty() {
-                return Err(
-                    place.error("words need a line of their own that starts with `// rust:`")
-                );
-            } else if waiting.len() == MAX_LINES {
-                return Err(place.error(format!("a kernel may have {MAX_LINES} lines of words")));
-            }
-            waiting.push((words.trim().into(), place));
         }
-        if let Some((_, place)) = waiting.first() {
-            return Err(stray(place));
-        }
+        waiting.refuse_any()?;
     }
     Ok(attached)
 }
 
-fn stray(place: &Place) -> Error {
-    place.error(
-        "words must stand directly before a kernel's definition, in which its name is written out",
-    )
+/// The words that have not met their kernel yet.
+#[derive(Default)]
+struct Waiting {
+    lines: Lines,
+    /// The number of the line that may go on with the words, since the last one ended in a comma.
+    continued_at: Option<usize>,
+    count: usize,
+}
+
+impl Waiting {
+    fn read(&mut self, comment: &str, starts_line: bool, place: Place) -> Result<()> {
+        let is_doc = ["///", "//!", "/**", "/*!"]
+            .iter()
+            .any(|start| comment.starts_with(start));
+        let plain = comment
+            .strip_prefix("//")
+            .filter(|_| starts_line && !is_doc)
+            .map(str::trim);
+        let words = match (plain, marked_words(comment)) {
+            (Some(text), Some(words)) if text.starts_with(MARKER) => words,
+            (_, Some(_)) => {
+                return Err(
+                    place.error("words need a line of their own that starts with `// rust:`")
+                );
+            }
+            (Some(text), None) if self.continued_at == Some(place.line) => text,
+            _ if self.lines.is_empty() => return Ok(()),
+            _ if (is_doc || !starts_line)
+                && !comment
+                    .split_once("void ")
+                    .is_some_and(|(_, rest)| rest.contains('(')) =>
+            {
+                return Ok(());
+            }
+            _ => {
+                return Err(place.error(format!(
+                    "this comment stands between the words at {} and a kernel. Comment the words out \
+                     together with their kernel, end them in a comma if this line goes on with them, \
+                     or move the comment above them",
+                    self.lines[0].1
+                )));
+            }
+        };
+        self.count += 1;
+        if self.count > MAX_LINES {
+            return Err(place.error(format!("a kernel may have {MAX_LINES} lines of words")));
+        }
+        let is_continued = self.continued_at == Some(place.line);
+        self.continued_at = words.ends_with(',').then_some(place.line + 1);
+        match self.lines.last_mut() {
+            Some((last, _))
+                if is_continued && last.matches('(').count() > last.matches(')').count() =>
+            {
+                last.extend([" ", words])
+            }
+            _ => self.lines.push((words.into(), place)),
+        }
+        Ok(())
+    }
+
+    fn refuse_any(&self) -> Result<()> {
+        match self.lines.first() {
+            Some((_, place)) => {
+                Err(place.error("words must stand directly before a kernel's definition"))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// What follows the marker, if the comment seems meant as words.
+fn marked_words(comment: &str) -> Option<&str> {
+    let content = comment.trim_start_matches(['/', '*', '!']).trim_start();
+    let (marker, words) = content.split_at_checked(MARKER.len())?;
+    // With a capital it is prose, unless it goes on as words do.
+    let looks_like_words = ["range(", "check(", "len("]
+        .iter()
+        .any(|call| words.contains(call));
+    (marker == MARKER || marker.eq_ignore_ascii_case(MARKER) && looks_like_words)
+        .then_some(words.trim())
 }

@@ -18,6 +18,7 @@ pub fn both(owner: &str, index: usize, plan: &Plan<'_>) -> TokenStream {
         name,
         name_with_event,
         steps,
+        ..
     } = plan;
     let (words, vis) = (&function.words, &function.vis);
     let (queue, range, indirect) = (local("queue"), local("range"), local("indirect"));
@@ -36,6 +37,8 @@ pub fn both(owner: &str, index: usize, plan: &Plan<'_>) -> TokenStream {
         quote!((#(#arguments,)*))
     };
     let checks = checks(&format!("{owner}::{name}"), plan);
+    let advice =
+        (words.range.as_ref()).map(|_| quote!(.map_err(opencl_rt_private::for_stated_range)));
     let unsafety = function.safe.is_none().then(|| quote!(unsafe));
     let method = |name: &Ident, output: TokenStream, launch: TokenStream| {
         quote! {
@@ -45,7 +48,7 @@ pub fn both(owner: &str, index: usize, plan: &Plan<'_>) -> TokenStream {
                 #checks
                 // SAFETY: the load compared the types. The caller, or the author of a safe kernel,
                 // vouches for the rest.
-                unsafe { self.0.#launch(#index, #queue, ::core::convert::Into::into(#range), #arguments) }
+                unsafe { self.0.#launch(#index, #queue, ::core::convert::Into::into(#range), #arguments) #advice }
             }
         }
     };
@@ -90,6 +93,12 @@ fn docs(Plan { function, .. }: &Plan<'_>) -> Vec<String> {
                 param.name
             ));
         }
+        if let Some(elements) = &param.word.elements {
+            lines.push(format!(
+                " - The local memory `{}` has `{elements}` elements.",
+                param.name
+            ));
+        }
     }
     let sizes = [("range", &words.range), ("work-group", &words.group)];
     for (what, sizes) in sizes {
@@ -127,7 +136,7 @@ fn input(
         Kind::Image(Some(image)) => quote!(&#mutability #image<impl ::opencl_rt::Pixel>),
         _ => quote!(#ty),
     };
-    param.word.count.is_none().then(|| quote!(#name: #ty))
+    (param.word.count.is_none() && param.word.elements.is_none()).then(|| quote!(#name: #ty))
 }
 
 /// Each kind goes through a function of its own, so that a user's type of the same name cannot pass
@@ -164,13 +173,21 @@ fn checks(call: &str, plan: &Plan<'_>) -> TokenStream {
     }
     let value = |side: &Formula| {
         let (text, value) = (side.to_string(), formula(side, plan));
-        quote!((#value).get(#call, #text)?)
+        let values = values(&[side], plan);
+        quote!((#value).get(#call, #text, #values)?)
     };
+    for Step { param, .. } in &plan.steps {
+        if let Some(elements) = param.word.elements.as_ref().map(value) {
+            let (name, ty) = (&param.name, &param.ty);
+            code.extend(quote!(let #name: #ty = ::opencl_rt::Local::new(#elements);));
+        }
+    }
     for check in &words.checks {
         let (text, left, right) = (check.to_string(), value(&check.left), value(&check.right));
+        let values = values(&[&check.left, &check.right], plan);
         let comparison: TokenStream = check.comparison.parse().unwrap_or_default();
         code.extend(quote!(
-            opencl_rt_private::check(#call, #text, [#left, #right], |opencl_rt_a, opencl_rt_b| opencl_rt_a #comparison opencl_rt_b)?;
+            opencl_rt_private::check(#call, #text, [#left, #right], |opencl_rt_a, opencl_rt_b| opencl_rt_a #comparison opencl_rt_b, #values)?;
         ));
     }
     if let Some(sizes) = &words.range {
@@ -204,6 +221,39 @@ fn measure(measure: Measure, name: &Ident, plan: &Plan<'_>) -> TokenStream {
     }
 }
 
+/// The integer that a name or a measure stands for.
+fn integer(term: &Term, plan: &Plan<'_>) -> Option<TokenStream> {
+    match term {
+        Term::Name(name, suffix) => Some(match plan.constant(name).map(super::constants::field) {
+            Some(field) => quote!(self.0.constants().#field),
+            None => quote!(#name #suffix),
+        }),
+        Term::Measure(kind, name) => Some(measure(*kind, name, plan)),
+        _ => None,
+    }
+}
+
+/// A closure that makes the end of a message: the value of each name and measure in the formulas.
+fn values(formulas: &[&Formula], plan: &Plan<'_>) -> TokenStream {
+    let (mut parts, mut integers) = (Vec::new(), Vec::new());
+    for formula in formulas {
+        formula.walk(&mut |term| {
+            let part = format!("`{term}` is {{:?}}");
+            if let Some(integer) = integer(term, plan).filter(|_| !parts.contains(&part)) {
+                parts.push(part);
+                integers.push(integer);
+            }
+        });
+    }
+    let text = format!(
+        "{}{}",
+        if parts.is_empty() { "" } else { "; " },
+        parts.join(", ")
+    );
+    // The braces copy a field out of a packed struct.
+    quote!(|| ::std::format!(#text #(, { #integers })*))
+}
+
 /// An expression of the runtime's `Whole`, whose operators note an overflow.
 fn formula(Formula { first, rest }: &Formula, plan: &Plan<'_>) -> TokenStream {
     let term = |term: &Term| match term {
@@ -211,18 +261,17 @@ fn formula(Formula { first, rest }: &Formula, plan: &Plan<'_>) -> TokenStream {
             let number = Literal::u64_suffixed(*number);
             quote!(opencl_rt_private::Whole::of(#number))
         }
-        Term::Param(name) => quote!(opencl_rt_private::Whole::of(#name)),
-        Term::Measure(kind, name) => {
-            let size = measure(*kind, name, plan);
-            quote!(opencl_rt_private::Whole::of(#size))
+        Term::Name(..) | Term::Measure(..) => {
+            let integer = integer(term, plan);
+            quote!(opencl_rt_private::Whole::of(#integer))
         }
         Term::Parentheses(inner) => {
             let inner = formula(inner, plan);
             quote!((#inner))
         }
-        Term::DivCeil(pair) => {
-            let (dividend, divisor) = (formula(&pair[0], plan), formula(&pair[1], plan));
-            quote!(opencl_rt_private::Whole::div_ceil(#dividend, #divisor))
+        Term::Call(function, pair) => {
+            let (first, second) = (formula(&pair[0], plan), formula(&pair[1], plan));
+            quote!(opencl_rt_private::Whole::#function(#first, #second))
         }
     };
     let mut code = term(first);

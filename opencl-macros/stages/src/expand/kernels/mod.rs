@@ -174,7 +174,7 @@ fn declarations(options: &Options, plans: &[Plan<'_>]) -> TokenStream {
             constants::field(constant),
         );
         let values = local("constants");
-        quote!((#name, &#values.#field))
+        quote!((#name, opencl_rt_private::literal(#values.#field)))
     });
     let (is_generated, kernels) = (options.digest.is_some(), plans.iter().map(kernel));
     quote!(#(#text)* let #declared = opencl_rt_private::Declarations {

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
-use proc_macro2::Punct;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
-use syn::{Error, Ident, LitInt, Token, parenthesized};
+use syn::{Error, Ident, LitInt, Token, bracketed, parenthesized};
 
 /// The most terms and parentheses in one formula. Both this parser and rustc recurse on them.
 const MAX_TERMS: usize = 64;
@@ -35,18 +37,21 @@ impl Measure {
     }
 }
 
-/// Terms with `+`, `-`, `*`, `/` or `%` between them. Rust's precedence applies where they land.
+/// Terms with `+`, `-`, `*`, `/`, `%`, `<<` or `>>` between them. Rust's precedence applies where
+/// they land.
 pub struct Formula {
     pub first: Term,
-    pub rest: Vec<(Punct, Term)>,
+    pub rest: Vec<(TokenStream, Term)>,
 }
 
 pub enum Term {
     Number(u64),
-    Param(Ident),
+    /// A parameter or a constant, and what follows the name: `.field`, `[lane]` or `::NAME`.
+    Name(Ident, TokenStream),
     Measure(Measure, Ident),
     Parentheses(Box<Formula>),
-    DivCeil(Box<[Formula; 2]>),
+    /// `div_ceil`, `min` or `max`.
+    Call(Ident, Box<[Formula; 2]>),
 }
 
 pub struct Check {
@@ -65,7 +70,7 @@ impl Formula {
             visit(term);
             match term {
                 Term::Parentheses(inner) => inner.walk(visit),
-                Term::DivCeil(pair) => pair.iter().for_each(|part| part.walk(visit)),
+                Term::Call(_, pair) => pair.iter().for_each(|part| part.walk(visit)),
                 _ => {}
             }
         }
@@ -81,8 +86,16 @@ impl Formula {
 
     fn read(input: ParseStream<'_>, terms: &mut usize) -> syn::Result<Self> {
         let (first, mut rest) = (Term::read(input, terms)?, Vec::new());
-        while (input.cursor().punct()).is_some_and(|(next, _)| "+-*/%".contains(next.as_char())) {
-            rest.push((input.parse()?, Term::read(input, terms)?));
+        while let Some((next, _)) = input.cursor().punct() {
+            let operator = match next.as_char() {
+                '+' | '-' | '*' | '/' | '%' => {
+                    input.parse::<proc_macro2::Punct>()?.into_token_stream()
+                }
+                _ if input.peek(Token![<<]) => input.parse::<Token![<<]>()?.into_token_stream(),
+                _ if input.peek(Token![>>]) => input.parse::<Token![>>]>()?.into_token_stream(),
+                _ => break,
+            };
+            rest.push((operator, Term::read(input, terms)?));
         }
         Ok(Self { first, rest })
     }
@@ -106,26 +119,50 @@ impl Term {
         } else if input.peek(syn::token::Paren) {
             parenthesized!(inside in input);
             return Ok(Self::Parentheses(Formula::read(&inside, terms)?.into()));
-        } else if !input.peek(Ident) {
-            return Err(input.error("expected a whole number, a parameter or `len(PARAMETER)`"));
+        } else if !input.peek(Ident) && !input.peek2(Token![::]) {
+            return Err(
+                input.error("expected a whole number, a parameter, a constant or `len(PARAMETER)`")
+            );
         }
-        let name: Ident = input.parse()?;
+        let name = Ident::parse_any(input)?;
         if !input.peek(syn::token::Paren) {
-            return Ok(Self::Param(name));
+            return Ok(Self::Name(name, suffix(input)?));
         }
         parenthesized!(inside in input);
         if let Some(measure) = Measure::named(&name.to_string()) {
             return Ok(Self::Measure(measure, inside.parse()?));
-        } else if name != "div_ceil" {
-            let known = "`len`, `width`, `height`, `depth` or `div_ceil`";
+        } else if !["div_ceil", "min", "max"].iter().any(|known| name == known) {
+            let known = "`len`, `width`, `height`, `depth`, `div_ceil`, `min` or `max`";
             let message = format!("unknown function `{name}`; expected {known}");
             return Err(Error::new(name.span(), message));
         }
-        let dividend = Formula::read(&inside, terms)?;
+        let first = Formula::read(&inside, terms)?;
         inside.parse::<Token![,]>()?;
-        Ok(Self::DivCeil(
-            [dividend, Formula::read(&inside, terms)?].into(),
+        Ok(Self::Call(
+            name,
+            [first, Formula::read(&inside, terms)?].into(),
         ))
+    }
+}
+
+/// The fields, lanes or parts of a path after a name.
+fn suffix(input: ParseStream<'_>) -> syn::Result<TokenStream> {
+    let mut suffix = TokenStream::new();
+    loop {
+        if input.peek(syn::token::Bracket) {
+            let inside;
+            bracketed!(inside in input);
+            let lane: LitInt = inside.parse()?;
+            suffix.extend(quote!([#lane]));
+            continue;
+        } else if input.peek(Token![::]) {
+            input.parse::<Token![::]>()?.to_tokens(&mut suffix);
+        } else if input.peek(Token![.]) {
+            input.parse::<Token![.]>()?.to_tokens(&mut suffix);
+        } else {
+            return Ok(suffix);
+        }
+        Ident::parse_any(input)?.to_tokens(&mut suffix);
     }
 }
 
@@ -160,10 +197,10 @@ impl fmt::Display for Term {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Number(number) => write!(f, "{number}"),
-            Self::Param(name) => write!(f, "{name}"),
+            Self::Name(name, suffix) => write!(f, "{name}{}", suffix.to_string().replace(' ', "")),
             Self::Measure(measure, name) => write!(f, "{}({name})", measure.name()),
             Self::Parentheses(inner) => write!(f, "({inner})"),
-            Self::DivCeil(pair) => write!(f, "div_ceil({}, {})", pair[0], pair[1]),
+            Self::Call(name, pair) => write!(f, "{name}({}, {})", pair[0], pair[1]),
         }
     }
 }

@@ -40,6 +40,8 @@ pub struct ParamWords {
     pub c_name: Option<LitStr>,
     pub c_type: Option<LitStr>,
     pub count: Option<Count>,
+    /// The length of local memory that the method provides.
+    pub elements: Option<Formula>,
 }
 
 /// `len(x, y)` and its kin: the parameter is this measure of each of those.
@@ -91,6 +93,8 @@ impl Vocabulary for Kernels {
             match (word.as_str(), Measure::named(&word)) {
                 ("c_name", _) => attr.set_text(&mut words.c_name)?,
                 ("c_type", _) => attr.set_text(&mut words.c_type)?,
+                ("elements", _) if words.elements.is_some() => return Err(attr.repeated()),
+                ("elements", _) => words.elements = Some(attr.parse_arguments(Parse::parse)?),
                 (_, Some(measure)) => {
                     let of = attr.parse_arguments(|input| list(input, Parse::parse))?;
                     if of.is_empty() {
@@ -103,7 +107,8 @@ impl Vocabulary for Kernels {
                     }
                 }
                 _ => {
-                    let known = "`len`, `width`, `height`, `depth`, `c_name` or `c_type`";
+                    let known =
+                        "`len`, `width`, `height`, `depth`, `elements`, `c_name` or `c_type`";
                     let message = format!("unknown word; expected {known}");
                     return Err(Error::new_spanned(attr, message));
                 }
