@@ -48,7 +48,7 @@ pub fn conda_once(name: &str, packages: &str) -> Result<PathBuf> {
 }
 
 /// Puts packages of conda-forge into the new folder `prefix`. `packages` has spaces between them,
-/// and may begin with `--no-deps`.
+/// and may begin with options such as `--no-deps`.
 pub fn conda(packages: &str, prefix: &Path) -> Result {
     if !on_path("micromamba") {
         return Err("install micromamba, so that it can fetch packages from conda-forge".into());

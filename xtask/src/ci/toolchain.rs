@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::shell::{cargo_at, run, target_folder};
+use crate::shell::{cargo_at, command, run, target_folder};
 use crate::test::ALL;
 use crate::{Result, tools};
 
@@ -52,8 +52,14 @@ pub fn check_with_oldest() -> Result {
 }
 
 pub fn check_other_targets() -> Result {
-    let libraries = [WINDOWS, MACOS, ANDROID_32_BIT].map(|target| format!("rust-std-{target}"));
+    let libraries = [WINDOWS, MACOS].map(|target| format!("rust-std-{target}"));
     let toolchain = Toolchain::install("cross-rust", CROSS_VERSION, &libraries)?;
+    // This one is packaged for Windows only, but a target's library is the same on every host.
+    let package = format!("--no-deps --platform win-64 rust-std-{ANDROID_32_BIT}={CROSS_VERSION}");
+    let android = tools::conda_once("android-std", &package)?.join("Library/lib/rustlib");
+    let place = toolchain.prefix.join("lib/rustlib");
+    run(command("ln --symbolic --force").args([android.join(ANDROID_32_BIT), place]))?;
+
     let check = "check --locked --all-features -p opencl-rt -p opencl-rt-sys --target";
     // The generator has no code for one system, so one that is no Unix is enough for it.
     run(&mut toolchain.cargo(&format!("{check} {WINDOWS} -p opencl-sys-gen")))?;
