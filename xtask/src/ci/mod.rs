@@ -72,11 +72,14 @@ use Part::*;
 /// The lanes run side by side, and the parts of a lane in turn. Each lane comes with its niceness.
 /// The device tests go first, since they often leave a core idle for the builds to fill. The parts
 /// of the second lane share one target folder, so they would only wait for each other. `Pocl7` and
-/// `Targets` start their lanes, since they can work while the others' packages are installed.
+/// `Messages` start their lanes, since they can work while the others' packages are installed.
 const LANES: [(u8, &[Part]); 3] = [
     (0, &[Pocl7, Intel, NoFastPaths, Oclgrind, Rusticl, Remote]),
-    (4, &[Headers, Released, Projects, Packages]),
-    (5, &[Targets, Wine, Update, Messages, Lints, OldestRust]),
+    (3, &[Headers, Released, Projects]),
+    (
+        5,
+        &[Messages, Wine, Update, Packages, Lints, Targets, OldestRust],
+    ),
 ];
 
 impl Part {
