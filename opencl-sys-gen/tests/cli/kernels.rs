@@ -206,6 +206,7 @@ fn bad_input_names_its_file_and_line() {
         ("kernel void k(queue_t queue) {}", "k.cl:1: `queue` has the type `queue_t`"),
         ("kernel void k(global __typeof__(1.0f) *a) {}", "k.cl:1: the type of `a` needs a name"),
         ("int odd(int);\nint even(int n) { return odd(n); }\nint odd(int n) { return even(n); }\nkernel void k() { even(1); }", "k.cl:3: this call makes `even` recursive"),
+        ("int unused(int n) {\n return unused(n); } kernel void k() {}", "k.cl:2: this call makes `unused` recursive"),
         ("kernel void k() {\n k(); }", "k.cl:2: this call makes `k` recursive"),
         ("kernel void k(int) {}", "k.cl:1"),
         ("kernel void a$b() {}", "k.cl:1: `a$b` cannot be a name in Rust"),
@@ -247,10 +248,14 @@ fn a_wrong_word_names_its_line() {
         ("/* rust: safe */", "k.cl:2: words need a line of their own"),
         ("// rust: safe, range(1)\n// kernel void old(global float *x) {}", "k.cl:3: this comment stands between the words at k.cl:2"),
         ("// rust: range(1)\n/** kernel void old() {} */", "k.cl:3: this comment stands between"),
+        ("// rust: safe, range(1)\n/// kernel void\n/// old() {}", "k.cl:3: this comment stands between"),
+        ("// rust: range(1),\n/// group(1)", "k.cl:3: the words above end in a comma"),
+        ("// rust : range(1)", "k.cl:2: words need a line of their own"),
         ("// rust: range(1)\n//  check(count > 1)", "k.cl:3: this comment stands between"),
         ("// rust: range(1),\n// kernel void old(int a)", "k.cl:3: `kernel void old(int a)` is no word"),
         ("void helper() {\n// rust: range(1)\n}", "k.cl:3: words must stand directly"),
         ("#define TWO kernel void a() {} kernel void b() {}\n// rust: range(1)\nTWO", "k.cl:3: words are for one kernel"),
+        ("#define MAKE(name) kernel void name() {}\n// rust: range(1)\n#if 0\nMAKE(old)\n#endif", "k.cl:3: words must stand directly"),
         ("// rust: range(count.x)", "k.cl:2: in `count.x`, `x` is no field or lane"),
         ("#define HALF 0.5f\n// rust: range(HALF)", "k.cl:3: `HALF` is no integer"),
         ("// rust: len(x) = 4", "k.cl:2: `x` is no local memory"),
@@ -272,6 +277,8 @@ fn a_bad_constant_or_second_file_names_its_line() {
         ("enum { N = TILE, M };\ntypedef struct { int a[M]; } S; kernel void s(S s) {}", "TILE=4", "k.cl:2: the layout of `S` cannot depend on `TILE`"),
         ("struct s { int a; } __attribute__((aligned(TILE))); kernel void s(struct s s) {}", "TILE=4", "k.cl:1: the layout of `s`"),
         ("kernel void s(local int (*rows)[TILE]) {}", "TILE=4", "k.cl:1: the type of `rows` cannot depend"),
+        ("#define JOIN(a, b) a##b\n#define OF(n) JOIN(float, n)\nkernel void s(global OF(TILE) *x) {}", "TILE=4", "k.cl:3: the type of `x` cannot depend"),
+        ("#define ROW ((uint)TILE)\n// rust: range(ROW)", "TILE=4", "k.cl:2: in the macro `ROW`, `uint` is no"),
         ("#define TILE 8", "TILE=4", "k.cl:1: `TILE` is a `--const`"),
         ("#define TILE 8", "TIEL=4", "k.cl:1: the source never uses the `--const` `TIEL`"),
         ("", "TILE=2+2", "k.cl:2: the `--const` `TILE` is \"2+2\", which is no literal"),
@@ -280,6 +287,11 @@ fn a_bad_constant_or_second_file_names_its_line() {
     ] {
         assert_mentions(&Folder::with(format!("{source}{used}")).error(&["--const", constant]), &[expected]);
     }
+    let pointers = "#define MAKE(name) kernel void name(global int *x) { *x = TILE; }
+        MAKE(made) kernel void k(global int x[TILE]) {}";
+    succeed(&mut Folder::with(pointers).kernels(&["--const", "TILE=4"]));
+    let broken = Folder::with("int 3;").and("last.cl", PLAIN).error(&["last.cl"]);
+    assert!(broken.contains("k.cl:1:5") && !broken.contains("built-in"), "{broken}");
     let first = Folder::with(format!("#define N 1\nvoid f() {{}}\n{PLAIN}"));
     assert_mentions(&first.error(&["./k.cl"]), &["k.cl: is given twice"]);
     let both = first.and("macro.cl", "\n#define N 2").and("function.cl", "void f() {}");
@@ -353,7 +365,7 @@ fn only_a_number_that_is_the_same_at_every_load_becomes_a_const() {
 
 #[test]
 fn words_count_only_in_the_branch_that_is_taken() {
-    let source = "#ifdef FAST\n// rust: range(1)\n#else\n// rust: range(2)\n#endif\n__attribute__((vec_type_hint(int))) kernel void k() {}";
+    let source = "#ifdef FAST\n// rust: range(1)\n#else\n// rust: range(2)\n#endif\n/// Tries to avoid (most) stalls.\n__attribute__((vec_type_hint(int))) kernel void k() {}";
     let folder = Folder::with(source);
     assert_mentions(&folder.rust(), &["#[range(2)]"]);
     assert_mentions(&succeed(&mut folder.kernels(&["-DFAST"])), &["#[range(1)]"]);
@@ -389,8 +401,21 @@ fn every_built_in_of_khronos_is_known() {
             &[standard],
         );
     }
-    let vendors = Folder::with("kernel void k(global uint *x) { *x = amd_bitalign(*x, 1u, 2u); }");
-    succeed(&mut vendors.kernels(&["--device-macro", "cl_amd_media_ops"]));
+    for (body, name) in [
+        ("*x = amd_bitalign(*x, 1u, 2u);", "cl_amd_media_ops"),
+        ("asm(\"mov.u32 %0, 1;\" : \"=r\"(*x));", "__NV_CL_C_VERSION"),
+        ("*x = sub_group_rotate(*x, 1);", "cl_khr_subgroup_rotate"),
+        (
+            "atomic_fetch_add((global atomic_half *)x, (half)1);",
+            "cl_khr_fp16",
+        ),
+    ] {
+        let pragma = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable";
+        let folder = Folder::with(format!(
+            "{pragma}\nkernel void k(global uint *x) {{ {body} }}"
+        ));
+        succeed(&mut folder.kernels(&["--device-macro", name]));
+    }
     let message = fail(folder.kernels(&[]).env("LIBCLANG_PATH", "/absent"));
     assert_mentions(&message, &["needs libclang"]);
     let message = fail(folder.kernels(&[]).env("CLANG_PATH", "/absent"));

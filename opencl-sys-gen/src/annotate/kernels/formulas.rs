@@ -122,7 +122,7 @@ impl Scope<'_> {
                 known.sort_unstable();
                 let constant = match name.contains(char::is_lowercase) {
                     true => "",
-                    false => ", nor a number that is the same on every device",
+                    false => ", nor a number that is known when generating",
                 };
                 let (kernel, nearest) =
                     (&self.kernel.label.name, nearest(name, names.chain(known)));
@@ -179,8 +179,17 @@ impl Scope<'_> {
             (.., Some(body)) if !body.chars().all(is_allowed) => {
                 return Err(format!("`{path}` is `{body}`, which is no formula"));
             }
-            (.., Some(body)) if is_call(body) => return self.rename(body, depth + 1),
-            (.., Some(body)) => return Ok(format!("({})", self.rename(body, depth + 1)?)),
+            (.., Some(body)) => {
+                let formula = self.rename(body, depth + 1).map_err(|cause| match depth {
+                    0 => format!("in the macro `{path}`, {cause}"),
+                    _ => cause,
+                })?;
+                return Ok(if is_call(body) {
+                    formula
+                } else {
+                    format!("({formula})")
+                });
+            }
             (Err(unknown), ..) => return Err(unknown),
         };
         let mut rust = self.params[index].clone();

@@ -95,7 +95,7 @@ impl Words {
                     if is_group {
                         *size != side
                     } else {
-                        size % side != 0
+                        !size.is_multiple_of(side)
                     }
                 };
                 if let Some(size) = stated.filter(is_wrong) {

@@ -48,12 +48,21 @@ impl Compilation {
                 options.push(option.replace("CL3.1", "CL3.0"));
             }
         }
+        if !request.device_macros.is_empty() {
+            // Vendors' compilers have the keyword `asm`. Elsewhere it may be a name.
+            options.push("-fasm".into());
+        }
         for folder in &request.include_dirs {
             options.extend(["-I".into(), folder.display().to_string()]);
         }
 
         let device_macros = (request.device_macros.iter()).map(|name| (name.clone(), "1".into()));
+        let names_atomic_half = files.all().any(|(_, text, _)| text.contains("atomic_half"));
         let mut prelude = include_str!("prelude.h")
+            .replace(
+                "NAMES_ATOMIC_HALF",
+                if names_atomic_half { "1" } else { "0" },
+            )
             .replace("CLANG_HEADERS", &headers.to_string_lossy())
             .replace(
                 "DEVICE_MACROS",

@@ -148,7 +148,7 @@ impl<'a> Dependencies<'a> {
 
 /// The tokens of a declaration. They go on to the end of its declarator, since clang's range leaves
 /// out an attribute and a macro's arguments.
-pub(super) fn tokens_of(outline: &Outline, offsets: Range<usize>) -> impl Iterator<Item = &str> {
+pub(super) fn tokens_of(outline: &Outline, offsets: Range<usize>) -> impl Iterator<Item = &Token> {
     let first = outline
         .tokens
         .partition_point(|token| token.offset < offsets.start);
@@ -162,8 +162,5 @@ pub(super) fn tokens_of(outline: &Outline, offsets: Range<usize>) -> impl Iterat
         let is_end = depth < 0 || depth == 0 && [";", ",", "{", "}"].contains(&token.text.as_str());
         token.offset < offsets.end || !is_end
     };
-    outline.tokens[first..]
-        .iter()
-        .take_while(is_inside)
-        .map(|token| token.text.as_str())
+    outline.tokens[first..].iter().take_while(is_inside)
 }

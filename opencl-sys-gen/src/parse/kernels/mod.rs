@@ -48,7 +48,7 @@ pub(crate) fn parse(request: &Request, out_folder: &Path) -> Result<Program> {
         let start = files.place(0, 0);
         return Err(start.error("there is no kernel in this program, with these defines"));
     }
-    recursion::check(&functions)?;
+    recursion::check(&top)?;
     let mut types = Types::new(&top);
     let kernels = kernels(&unit, &functions, &files, &mut types)?;
     let types = types.finish();
@@ -185,7 +185,9 @@ fn compile_error(errors: &[Diagnostic], files: &Files) -> Error {
             let indent = String::from_iter(before.chars().map(|c| if c == '\t' { c } else { ' ' }));
             let _ = write!(text, "\n{line}\n{indent}^");
         }
-        text.extend(error.printed_notes.iter().flat_map(|note| ["\n", note]));
+        // All sources but the last are included by an argument, which the user never sees.
+        let notes = (error.printed_notes.iter()).filter(|note| !note.contains("<built-in>"));
+        text.extend(notes.flat_map(|note| ["\n", note]));
         if error.message.contains("nested too deeply") {
             text += "\nnote: these includes are circular; give each file an include guard";
             break;

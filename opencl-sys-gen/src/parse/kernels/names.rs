@@ -134,8 +134,9 @@ impl<'a> Names<'a> {
                 .into_iter()
                 .map(Cursor::name),
         );
-        let parts =
-            tokens_of(self.texts[file].2, offsets.clone()).filter(|token| !fields.contains(*token));
+        let parts = tokens_of(self.texts[file].2, offsets.clone())
+            .map(|token| token.text.as_str())
+            .filter(|token| !fields.contains(*token));
         let parts = parts.chain(counts_on.then_some(previous_name.as_str()));
         self.dependencies
             .add(file, offsets.end, &label.name, parts, Link::Declaration);
@@ -184,11 +185,14 @@ impl<'a> Names<'a> {
                 takes,
                 Takes::Array(Data::Array(..)) | Takes::Local(Data::Array(..))
             );
-            let file = self.file_of(cursor).filter(|_| has_rows);
-            let mut tokens = file
-                .into_iter()
-                .flat_map(|file| tokens_of(self.texts[file].2, cursor.offsets()));
-            if let Some(constant) = tokens.find_map(|token| chosen.get(token)) {
+            let Some(file) = self.file_of(cursor) else {
+                continue;
+            };
+            // After the name, only a row's length counts: `int x[TILE]` is a pointer.
+            let name = cursor.location().offset;
+            let tokens = tokens_of(self.texts[file].2, cursor.offsets());
+            let mut of_type = tokens.filter(|token| has_rows || token.offset < name);
+            if let Some(constant) = of_type.find_map(|token| chosen.get(token.text.as_str())) {
                 return refuse(
                     &label.place,
                     &format!("the type of `{}`", label.name),

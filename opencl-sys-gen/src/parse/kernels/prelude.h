@@ -13,9 +13,10 @@
 #undef cl_intel_device_side_avc_motion_estimation
 
 DEVICE_MACROS
-// Only the full header, which is slow to read, has those vendors' functions.
+// Only the full header, which is slow to read, has those vendors' functions, and in clang 14 the
+// atomics of `half`.
 #if defined(cl_amd_media_ops) || defined(cl_amd_media_ops2) || defined(cl_intel_subgroups) \
-    || defined(cl_intel_device_side_avc_motion_estimation)
+    || defined(cl_intel_device_side_avc_motion_estimation) || NAMES_ATOMIC_HALF
 #include "CLANG_HEADERS/opencl-c.h"
 #else
 #include "CLANG_HEADERS/opencl-c-base.h"
@@ -70,7 +71,7 @@ OPENCL_RT_GROUP(half, mul) OPENCL_RT_GROUP(float, mul) OPENCL_RT_GROUP(double, m
 OPENCL_RT_GROUP(int, logical_and) OPENCL_RT_GROUP(int, logical_or) OPENCL_RT_GROUP(int, logical_xor)
 
 // cl_khr_subgroup_rotate, which clang has from version 15 on.
-#ifndef cl_khr_subgroup_rotate
+#if __clang_major__ < 15
 #define OPENCL_RT_ROTATE(T) \
     T OPENCL_RT_OVERLOADED sub_group_rotate(T, int); \
     T OPENCL_RT_OVERLOADED sub_group_clustered_rotate(T, int, uint);

@@ -8,13 +8,17 @@ use super::types::label;
 use crate::error::Result;
 use crate::parse::cursor::Cursor;
 
-/// Follows the calls of each kernel, depth first.
-pub(super) fn check(kernels: &[Cursor<'_>]) -> Result<()> {
+/// Follows the calls of each function in `top`, depth first. PoCL 7 refuses recursion even where no
+/// kernel calls it.
+pub(super) fn check(top: &[Cursor<'_>]) -> Result<()> {
     let (mut seen, mut open) = (HashSet::new(), HashSet::new());
-    for kernel in kernels {
+    for function in top {
+        if function.kind() != CXCursor_FunctionDecl || !seen.insert(function.id()) {
+            continue;
+        }
         // Each function that is being followed, with the calls that it has left.
-        let mut path = vec![(*kernel, kernel.calls())];
-        open.insert(kernel.id());
+        let mut path = vec![(*function, function.calls())];
+        open.insert(function.id());
         while let Some((caller, calls)) = path.last_mut() {
             let Some(call) = calls.pop() else {
                 open.remove(&caller.id());

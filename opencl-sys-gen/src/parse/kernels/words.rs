@@ -3,7 +3,7 @@
 //! A line belongs to the next kernel in its file. Anything between the two that may be another
 //! kernel, even in a comment, is an error.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::mem::take;
 
 use super::files::Files;
@@ -22,6 +22,13 @@ type Lines = Vec<(String, Place)>;
 /// The lines of each of `kernels`.
 pub(super) fn attach(unit: &Unit<'_>, files: &Files, kernels: &[Cursor<'_>]) -> Result<Vec<Lines>> {
     let locations = Vec::from_iter(kernels.iter().map(|kernel| kernel.location()));
+    // Each of these ends what words could be meant for. A macro with a body may hide a kernel.
+    let mut ends = HashSet::from(["{", "}", ";", "include"]);
+    for (.., outline) in files.all() {
+        let with_body =
+            (outline.defines.values()).filter(|define| define.body.contains(&"{".into()));
+        ends.extend(with_body.map(|define| define.name.as_str()));
+    }
     let mut attached = vec![Vec::new(); kernels.len()];
     for (path, text, outline) in files.all() {
         let Some(mut skipped) = unit.skipped_ranges(path) else {
@@ -50,7 +57,7 @@ pub(super) fn attach(unit: &Unit<'_>, files: &Files, kernels: &[Cursor<'_>]) -> 
                     }
                     _ => {}
                 }
-            } else if ["{", "}", ";", "include"].contains(&token.text.as_str()) {
+            } else if ends.contains(token.text.as_str()) {
                 waiting.refuse_any()?;
                 place_of_words = None;
             } else if is_comment(token) {
@@ -94,6 +101,7 @@ impl Waiting {
             .strip_prefix("//")
             .filter(|_| starts_line && !is_doc)
             .map(str::trim);
+        let is_continued = self.continued_at == Some(place.line);
         let words = match (plain, marked_words(comment)) {
             (Some(text), Some(words)) if text.starts_with(MARKER) => words,
             (_, Some(_)) => {
@@ -101,15 +109,14 @@ impl Waiting {
                     place.error("words need a line of their own that starts with `// rust:`")
                 );
             }
-            (Some(text), None) if self.continued_at == Some(place.line) => text,
+            (Some(text), None) if is_continued => text,
             _ if self.lines.is_empty() => return Ok(()),
-            _ if (is_doc || !starts_line)
-                && !comment
-                    .split_once("void ")
-                    .is_some_and(|(_, rest)| rest.contains('(')) =>
-            {
-                return Ok(());
+            _ if is_continued => {
+                return Err(place.error(
+                    "the words above end in a comma, so this line must go on with them after `//`",
+                ));
             }
+            _ if (is_doc || !starts_line) && !may_be_kernel(comment) => return Ok(()),
             _ => {
                 return Err(place.error(format!(
                     "this comment stands between the words at {} and a kernel. Comment the words out \
@@ -123,7 +130,6 @@ impl Waiting {
         if self.count > MAX_LINES {
             return Err(place.error(format!("a kernel may have {MAX_LINES} lines of words")));
         }
-        let is_continued = self.continued_at == Some(place.line);
         self.continued_at = words.ends_with(',').then_some(place.line + 1);
         match self.lines.last_mut() {
             Some((last, _))
@@ -146,14 +152,23 @@ impl Waiting {
     }
 }
 
+/// Whether a comment has what starts a function's signature, which may go on in the next line.
+fn may_be_kernel(comment: &str) -> bool {
+    comment.match_indices("void").any(|(at, void)| {
+        let rest = comment[at + void.len()..].trim();
+        !comment[..at].ends_with(super::is_word) && (rest.contains('(') || !rest.contains(' '))
+    })
+}
+
 /// What follows the marker, if the comment seems meant as words.
 fn marked_words(comment: &str) -> Option<&str> {
     let content = comment.trim_start_matches(['/', '*', '!']).trim_start();
-    let (marker, words) = content.split_at_checked(MARKER.len())?;
+    let (marker, words) = content.split_once(':')?;
+    let marker = marker.trim_end();
     // With a capital it is prose, unless it goes on as words do.
     let looks_like_words = ["range(", "check(", "len("]
         .iter()
         .any(|call| words.contains(call));
-    (marker == MARKER || marker.eq_ignore_ascii_case(MARKER) && looks_like_words)
+    (marker == "rust" || marker.eq_ignore_ascii_case("rust") && looks_like_words)
         .then_some(words.trim())
 }
