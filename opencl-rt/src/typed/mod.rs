@@ -54,17 +54,20 @@ pub(crate) fn build(
     Ok((built, names))
 }
 
-/// The versions of OpenCL C to try: first those that every device lists.
+/// The versions of OpenCL C to try: first those that every device lists. None means the default.
 fn standards<'a>(
     compiler: Compiler<'_>,
     declarations: &Declarations<'a>,
     request: &Request,
 ) -> Vec<&'a str> {
-    if request
-        .options
-        .iter()
-        .any(|option| option.contains(STANDARD))
-    {
+    // Oclgrind, a device of OpenCL 1.2, lists 3.0, which it cannot compile, and runs 2.0 wrongly.
+    let has_only_1_2 = |device: &api::Device| {
+        api::get_device_info(device, info::DEVICE_VERSION)
+            .is_ok_and(|version| version.starts_with("OpenCL 1."))
+    };
+    let devices = compiler.driver.raw_devices();
+    let is_stated = (request.options.iter()).any(|option| option.contains(STANDARD));
+    if declarations.standards.is_empty() || is_stated || devices.iter().any(has_only_1_2) {
         return Vec::new();
     }
     let lists = |device: &api::Device, standard: &str| {
@@ -77,10 +80,7 @@ fn standards<'a>(
             .any(|listed| listed.version.to_string().starts_with(standard))
             || newest.starts_with(&format!("OpenCL C {standard}"))
     };
-    let (devices, mut standards) = (
-        compiler.driver.raw_devices(),
-        declarations.standards.to_vec(),
-    );
+    let mut standards = declarations.standards.to_vec();
     standards.sort_by_key(|standard| !devices.iter().all(|device| lists(device, standard)));
     standards
 }

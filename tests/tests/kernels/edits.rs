@@ -124,12 +124,18 @@ fn a_build_script_generates_again_when_an_include_changes() {
         folder.join("build.rs"),
         r#"fn main() -> opencl_sys_gen::Result<()> {
             let kernels = opencl_sys_gen::KernelGenerator::new("kernels/weigh.cl");
-            kernels.include_dir("shared files").define("EXTRA", 0).build_script()
+            let kernels = kernels.file("kernels/second.cl").device_macro("VENDOR");
+            kernels.include_dir("shared files").constant("EXTRA", 4000).build_script()
         }"#,
+    );
+    write(
+        folder.join("kernels/second.cl"),
+        "#if !defined(VENDOR) && !defined(POCL_DEVICE_ADDRESS_BITS)\n#error\n#endif\n\
+         kernel void clear(global Body *body) { body->mass = 0; }",
     );
     let build = || with_libclang(project.cargo("build"));
     succeed(&mut build());
-    assert_eq!(succeed(&mut on_driver(&project, NAME, "portable")), "321");
+    assert_eq!(succeed(&mut on_driver(&project, NAME, "portable")), "4321");
 
     edit(
         folder.join("shared files/body.h"),
@@ -137,7 +143,7 @@ fn a_build_script_generates_again_when_an_include_changes() {
         "float charge; double mass",
     );
     succeed(&mut build());
-    assert_eq!(succeed(&mut on_driver(&project, NAME, "portable")), "321");
+    assert_eq!(succeed(&mut on_driver(&project, NAME, "portable")), "4321");
 
     edit(folder.join("kernels/named.h"), "#define", "int 3;\n#define");
     assert_mentions(

@@ -3,7 +3,7 @@
 use opencl_rt::{Result, cl_kernels, info};
 
 use super::constants::{self as gpu, Constants, Job, Kernels};
-use crate::support::{CONTEXT, DEVICE, Outcome, queue, refused, skip};
+use crate::support::{CONTEXT, DEVICE, Outcome, queue, refused};
 
 fn with(constants: Constants) -> Result<Kernels> {
     // SAFETY: the kernels keep to their words with any constants.
@@ -97,7 +97,7 @@ fn the_version_of_opencl_c_is_one_that_the_device_has() -> Outcome {
         safe fn count(#[c_type("atomic_int")] sum: &mut [i32]);
     }
     if DEVICE.info(info::DEVICE_VERSION)?.starts_with("OpenCL 1.") {
-        skip("the device has only OpenCL C 1.2");
+        refused!(Newer::new(&CONTEXT), Build, "atomic_int");
         return Ok(());
     }
     let kernels = Newer::new(&CONTEXT)?;
