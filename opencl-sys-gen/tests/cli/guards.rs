@@ -24,13 +24,13 @@ fn the_spelling_of_a_parameter_or_a_local_changes_nothing_else() {
     let edits = [
         (
             "types/handles.rs",
-            "fn retain_device(device: cl_device_id) -> cl_int {\n",
-            "fn retain_device(cl_device: cl_device_id) -> cl_int {\n    let device = cl_device;\n",
+            "fn release_queue(queue: cl_command_queue) -> cl_int {\n",
+            "fn release_queue(cl_queue: cl_command_queue) -> cl_int {\n    let queue = cl_queue;\n",
         ),
         (
             "checks/flags.rs",
-            "    if bits & !allowed == 0 {\n",
-            "    let cl_allows = bits & !allowed == 0;\n\n    if cl_allows {\n",
+            "    let others = wrap(bits & !allowed);\n",
+            "    let cl_others = bits & !allowed;\n\n    let others = wrap(cl_others);\n",
         ),
     ];
     let folder = copy_of_annotations();
@@ -114,8 +114,8 @@ fn a_mistake_in_the_rust_names_its_file() {
         ),
         (
             HANDLES,
-            "\"clRetainDevice\"))]\nunsafe",
-            "\"clRetainDevise\"))]\nunsafe",
+            "\"clRetainDevice\"))]\nmacro_rules",
+            "\"clRetainDevise\"))]\nmacro_rules",
             &["`clRetainDevise`; the nearest", "`clRetainDevice`"],
         ),
         (

@@ -4,6 +4,7 @@ use std::ffi::c_char;
 use std::ptr;
 
 use super::convert::Plain;
+use super::require;
 use crate::error::INVALID_VALUE;
 use crate::{Error, Result};
 
@@ -24,18 +25,9 @@ fn too_long(name: &str, len: usize) -> Error {
 /// Checks an array, unless it was left out, against the one that gives their shared count.
 #[inline]
 pub fn same_len(first: (&str, usize), name: &str, len: Option<usize>) -> Result<()> {
-    match len {
-        Some(len) if len != first.1 => Err(lengths_differ(first, name, len)),
-        _ => Ok(()),
-    }
-}
-
-#[cold]
-fn lengths_differ((first, expected): (&str, usize), name: &str, len: usize) -> Error {
-    Error::new(
-        INVALID_VALUE,
-        format!("`{name}` has {len} elements, but `{first}` has {expected}"),
-    )
+    let ((first, expected), len) = (first, len.unwrap_or(first.1));
+    let detail = || format!("`{name}` has {len} elements, but `{first}` has {expected}");
+    require(len == expected, INVALID_VALUE, detail)
 }
 
 /// The size in bytes of host memory that is not borrowed.
@@ -109,6 +101,7 @@ fn refuse_nul(name: &str, text: &str) -> Result<()> {
 }
 
 /// An array of pointers to strings or blocks of bytes, with their sizes.
+#[derive(Default)]
 pub struct Pointers {
     starts: Vec<*const u8>,
     sizes: Vec<usize>,
@@ -144,19 +137,13 @@ impl Pointers {
 
     fn to_each<'a>(blocks: impl Iterator<Item = &'a [u8]>) -> Self {
         // A size of 0 tells the driver to read up to a NUL, so an empty block must point at one.
-        let address = |block: &[u8]| {
-            if block.is_empty() {
-                c"".as_ptr().cast()
-            } else {
-                block.as_ptr()
-            }
-        };
-        let (starts, sizes) = blocks.map(|block| (address(block), block.len())).unzip();
-        Self {
-            starts,
-            sizes,
-            _copies: Vec::new(),
+        let mut pointers = Self::default();
+        for block in blocks {
+            let start = if block.is_empty() { &[0] } else { block };
+            pointers.starts.push(start.as_ptr());
+            pointers.sizes.push(block.len());
         }
+        pointers
     }
 
     /// The array of pointers.

@@ -95,15 +95,10 @@ impl<Kind, T> Copy for Key<Kind, T> {}
 
 impl<Kind, T> fmt::Debug for Key<Kind, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&label(self.name, self.label))
-    }
-}
-
-fn label(name: u32, label: &str) -> String {
-    if label.is_empty() {
-        format!("{name:#06x}")
-    } else {
-        label.to_owned()
+        match self.label {
+            "" => write!(f, "{:#06x}", self.name),
+            label => f.write_str(label),
+        }
     }
 }
 
@@ -113,15 +108,10 @@ fn label(name: u32, label: &str) -> String {
 /// `ask` must be the info function of `Kind`, on a live object of `owner`.
 #[inline]
 pub unsafe fn query<Kind, T>(key: Key<Kind, T>, owner: Owner, ask: Ask<'_>) -> Result<T> {
+    let name = key.name;
     // SAFETY: the key's maker vouched for the reader, and the caller for the function.
-    unsafe {
-        (key.read)(Query {
-            name: key.name,
-            owner,
-            ask,
-        })
-    }
-    .map_err(|error| error.with_detail(format!("asked for {key:?}")))
+    unsafe { (key.read)(Query { name, owner, ask }) }
+        .map_err(|error| error.with_detail(format!("asked for {key:?}")))
 }
 
 /// Declares keys, as `NAME = C_CONSTANT: Kind<Value>`, with `=> reader` for an irregular reply.

@@ -77,6 +77,16 @@ pub fn status(code: i32) -> Result<()> {
     }
 }
 
+/// A guard's verdict: unless `holds`, an error with this status code and explanation.
+#[inline]
+pub fn require<S: Into<String>>(holds: bool, code: i32, detail: impl FnOnce() -> S) -> Result<()> {
+    if holds {
+        Ok(())
+    } else {
+        Err(Error::new(code, detail()))
+    }
+}
+
 /// An entry of an extension's table, before it is given its type.
 pub type Address = Option<unsafe extern "system" fn()>;
 

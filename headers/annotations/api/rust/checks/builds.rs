@@ -1,6 +1,6 @@
 //! Keeps a build apart from the calls that read a program, since it frees what the last build made.
 
-use opencl_rt_core::marshal::claim::Claim;
+use opencl_rt_core::marshal::{claim::Claim, require};
 
 use super::devices::devices_among;
 use super::links::mark_binary_queried;
@@ -8,7 +8,7 @@ use super::objects::distinct;
 use super::options::check_header_name;
 use crate::api::{BuildStatus, Device, Error, Program, Result, create_kernel};
 use crate::guards::probe::builds::{
-    build_info, build_statuses, has_binary, has_source, program_devices, with_log,
+    binary_types, build_statuses, has_binary, has_source, program_devices, with_log,
 };
 use crate::guards::probe::query::Object;
 use crate::guards::probe::support::has_fault;
@@ -16,7 +16,7 @@ use crate::guards::quirks::faults::Fault;
 use crate::guards::quirks::kernel_names::{names_fit_files, names_fit_list};
 use crate::{
     CL_INVALID_OPERATION, CL_INVALID_PROGRAM_EXECUTABLE, CL_INVALID_VALUE, CL_PROGRAM_BINARIES,
-    CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BINARY_TYPE, CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
+    CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
     CL_PROGRAM_BINARY_TYPE_LIBRARY, CL_PROGRAM_BUILD_STATUS, CL_PROGRAM_KERNEL_NAMES,
     CL_PROGRAM_NUM_KERNELS, CL_PROGRAM_REFERENCE_COUNT, CL_PROGRAM_SOURCE, cl_int, cl_uint,
 };
@@ -25,10 +25,13 @@ fn invalid_operation(detail: impl Into<String>) -> Error {
     Error::new(CL_INVALID_OPERATION, detail)
 }
 
-const UNLINKED: [cl_uint; 2] = [
-    CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
-    CL_PROGRAM_BINARY_TYPE_LIBRARY,
-];
+fn is_unlinked(binary_type: &cl_uint) -> bool {
+    [
+        CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
+        CL_PROGRAM_BINARY_TYPE_LIBRARY,
+    ]
+    .contains(binary_type)
+}
 
 const BUSY: &str = "the program is being built, or used during a build";
 
@@ -37,11 +40,8 @@ const BUSY: &str = "the program is being built, or used during a build";
 fn claim(program: &Program, exclusive: bool) -> Result<Claim> {
     let claim =
         Claim::new(program.as_raw().addr(), exclusive).ok_or_else(|| invalid_operation(BUSY))?;
-    if build_statuses(program, &[])?.contains(&BuildStatus::IN_PROGRESS) {
-        Err(invalid_operation(BUSY))
-    } else {
-        Ok(claim)
-    }
+    let is_busy = build_statuses(program, &[])?.contains(&BuildStatus::IN_PROGRESS);
+    require(!is_busy, CL_INVALID_OPERATION, || BUSY).map(|()| claim)
 }
 
 /// Keeps other calls away during a build. Some drivers rebuild a program that has kernels, and free
@@ -90,14 +90,9 @@ pub(crate) fn claim_for_query(program: &Program, name: cl_uint) -> Result<Option
 /// not linked, and Oclgrind hands out a kernel that it could not make.
 pub(crate) fn claim_for_kernels(program: &Program) -> Result<Option<Claim>> {
     let claim = claim_for_query(program, CL_PROGRAM_KERNEL_NAMES)?;
-    // SAFETY: the query returns a number.
-    let kinds: Vec<cl_uint> = unsafe { build_info(program, &[], CL_PROGRAM_BINARY_TYPE) }?;
-    if kinds.iter().any(|kind| UNLINKED.contains(kind)) {
-        return Err(Error::new(
-            CL_INVALID_PROGRAM_EXECUTABLE,
-            "the program is compiled, but not linked",
-        ));
-    }
+    let is_unlinked = binary_types(program, &[])?.iter().any(is_unlinked);
+    let detail = || "the program is compiled, but not linked";
+    require(!is_unlinked, CL_INVALID_PROGRAM_EXECUTABLE, detail)?;
     if has_fault(program, Fault::ListsBrokenKernels)? {
         // SAFETY: the query returns text.
         let names: String = unsafe { program.ask(CL_PROGRAM_KERNEL_NAMES) }?;
@@ -124,14 +119,9 @@ pub(crate) fn claim_for_link(programs: &[Program], devices: &[Device]) -> Result
             return Err(invalid_operation(format!("input {index} is not compiled")));
         }
         if has_fault(program, Fault::AbortsOnLinkOfExecutable)? {
-            // SAFETY: the query returns a number.
-            let kinds: Vec<cl_uint> =
-                unsafe { build_info(program, devices, CL_PROGRAM_BINARY_TYPE) }?;
-            if !kinds.iter().all(|kind| UNLINKED.contains(kind)) {
-                return Err(invalid_operation(format!(
-                    "input {index} is linked already"
-                )));
-            }
+            let is_input = binary_types(program, devices)?.iter().all(is_unlinked);
+            let detail = || format!("input {index} is linked already");
+            require(is_input, CL_INVALID_OPERATION, detail)?;
         }
     }
     Ok(claims)
@@ -141,21 +131,15 @@ pub(crate) fn claim_for_link(programs: &[Program], devices: &[Device]) -> Result
 pub(crate) fn includable(headers: &[Program], names: &[&str]) -> Result<()> {
     for (header, name) in headers.iter().zip(names) {
         check_header_name(name)?;
-        if !has_source(header)? {
-            let detail = format!("the header {name:?} is a program without source");
-            return Err(Error::new(CL_INVALID_VALUE, detail));
-        }
+        let detail = || format!("the header {name:?} is a program without source");
+        require(has_source(header)?, CL_INVALID_VALUE, detail)?;
     }
     Ok(())
 }
 
 /// Some drivers report success when a build with a callback has already failed.
 pub(crate) fn not_failed(program: &Program, devices: &[Device], code: cl_int) -> Result<()> {
-    if build_statuses(program, devices)?.contains(&BuildStatus::ERROR) {
-        return Err(with_log(
-            Error::new(code, "the build failed"),
-            Some(program),
-        ));
-    }
-    Ok(())
+    let has_failed = build_statuses(program, devices)?.contains(&BuildStatus::ERROR);
+    require(!has_failed, code, || "the build failed")
+        .map_err(|error| with_log(error, Some(program)))
 }

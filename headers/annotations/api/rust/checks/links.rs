@@ -8,14 +8,13 @@ use std::hash::{BuildHasherDefault, DefaultHasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use opencl_rt_core::marshal::require;
+
 use crate::api::{BuildStatus, Error, Program, Result};
-use crate::guards::probe::builds::{build_info, build_statuses, has_source, program_in_callback};
+use crate::guards::probe::builds::{binary_types, build_statuses, has_source, program_in_callback};
 use crate::guards::probe::support::has_fault;
 use crate::guards::quirks::faults::Fault;
-use crate::{
-    CL_INVALID_OPERATION, CL_PROGRAM_BINARY_TYPE, CL_PROGRAM_BINARY_TYPE_EXECUTABLE, cl_program,
-    cl_uint,
-};
+use crate::{CL_INVALID_OPERATION, CL_PROGRAM_BINARY_TYPE_EXECUTABLE, cl_program};
 
 #[derive(Default)]
 struct Linked {
@@ -70,11 +69,8 @@ fn is_linked(program: &Program) -> Result<bool> {
 }
 
 pub(crate) fn not_linked(program: &Program) -> Result<()> {
-    if is_linked(program)? {
-        let detail = "the program came from a link, so it has no source to compile";
-        return Err(Error::new(CL_INVALID_OPERATION, detail));
-    }
-    Ok(())
+    let detail = || "the program came from a link, so it has no source to compile";
+    require(!is_linked(program)?, CL_INVALID_OPERATION, detail)
 }
 
 /// Whether a link has already made all that a build of this program would. Programs that build such
@@ -88,9 +84,7 @@ pub(crate) fn built_by_link(program: &Program) -> Result<bool> {
         let detail = "the program came from a link, and that link or a later build failed";
         return Err(Error::new(CL_INVALID_OPERATION, detail));
     }
-    // SAFETY: the query returns a number.
-    let kinds: Vec<cl_uint> = unsafe { build_info(program, &[], CL_PROGRAM_BINARY_TYPE) }?;
-    if kinds.contains(&CL_PROGRAM_BINARY_TYPE_EXECUTABLE) {
+    if binary_types(program, &[])?.contains(&CL_PROGRAM_BINARY_TYPE_EXECUTABLE) {
         return Ok(true);
     }
     let queried = linked()

@@ -3,9 +3,9 @@
 
 use std::ffi::c_void;
 
-use opencl_rt_core::marshal::{self, turn::Turn};
+use opencl_rt_core::marshal::{self, require, turn::Turn};
 
-use crate::api::{Context, Error, Platform, Result};
+use crate::api::{Context, Platform, Result};
 use crate::guards::probe::platform::OnPlatform;
 use crate::guards::probe::query::InContext;
 use crate::guards::quirks::turns::take_turn;
@@ -21,14 +21,10 @@ pub fn same_platform<'a, T: OnPlatform + 'a>(
 ) -> Result<()> {
     let mut expected = first.platform()?;
     for other in others {
-        let Some(platform) = other.platform()? else {
-            continue;
-        };
-        if *expected.get_or_insert(platform) != platform {
-            return Err(Error::new(
-                CL_INVALID_DEVICE,
-                "the arguments belong to different platforms",
-            ));
+        if let Some(platform) = other.platform()? {
+            let is_same = *expected.get_or_insert(platform) == platform;
+            let detail = || "the arguments belong to different platforms";
+            require(is_same, CL_INVALID_DEVICE, detail)?;
         }
     }
     Ok(())
@@ -37,13 +33,10 @@ pub fn same_platform<'a, T: OnPlatform + 'a>(
 /// Checks that an extension's table is that of the object's platform, and takes the turn if its driver
 /// needs that. The generator makes this guard the first check of every method of a table.
 pub fn own_table(platform: &Platform, object: &impl OnPlatform) -> Result<Option<Turn>> {
-    if object.platform()?.is_none_or(|found| found == *platform) {
-        return take_turn(platform);
-    }
-    Err(Error::new(
-        CL_INVALID_PLATFORM,
-        "this table was loaded for another platform",
-    ))
+    let is_own = object.platform()?.is_none_or(|found| found == *platform);
+    let detail = || "this table was loaded for another platform";
+    require(is_own, CL_INVALID_PLATFORM, detail)?;
+    take_turn(platform)
 }
 
 /// Checks that `others` all belong to `context`.
@@ -71,22 +64,15 @@ pub fn same_context<'a, T: InContext + 'a>(
 }
 
 fn is_context(context: *mut c_void, object: &impl InContext) -> Result<()> {
-    if object.context()?.as_ptr() == context {
-        return Ok(());
-    }
-    Err(Error::new(
-        CL_INVALID_CONTEXT,
-        "the arguments belong to different contexts",
-    ))
+    let is_same = object.context()?.as_ptr() == context;
+    let detail = || "the arguments belong to different contexts";
+    require(is_same, CL_INVALID_CONTEXT, detail)
 }
 
 /// Checks that a list has something in it. A loader finds the driver through its first element.
 pub fn not_empty<T>(name: &str, list: &[T]) -> Result<()> {
-    if list.is_empty() {
-        Err(Error::new(CL_INVALID_VALUE, format!("`{name}` is empty")))
-    } else {
-        Ok(())
-    }
+    let detail = || format!("`{name}` is empty");
+    require(!list.is_empty(), CL_INVALID_VALUE, detail)
 }
 
 /// Loaders differ in whether no platform is an error.
@@ -100,12 +86,9 @@ pub(crate) fn some_platform(platforms: &[Platform]) -> Result<()> {
 
 /// Checks that nothing is in a list twice.
 pub fn distinct<T: PartialEq>(name: &str, list: &[T]) -> Result<()> {
-    (1..list.len())
-        .find(|&index| list[..index].contains(&list[index]))
-        .map_or(Ok(()), |index| {
-            Err(Error::new(
-                CL_INVALID_VALUE,
-                format!("element {index} of `{name}` is a repeat"),
-            ))
-        })
+    (1..list.len()).try_for_each(|index| {
+        let is_new = !list[..index].contains(&list[index]);
+        let detail = || format!("element {index} of `{name}` is a repeat");
+        require(is_new, CL_INVALID_VALUE, detail)
+    })
 }

@@ -1,5 +1,7 @@
 //! The rules for build options and header names. The runtime uses them too.
 
+use opencl_rt_core::marshal::require;
+
 use crate::api::{Error, Program, Result};
 use crate::guards::probe::support::has_fault;
 use crate::guards::quirks::faults::Fault;
@@ -120,12 +122,8 @@ pub fn check_header_name(name: &str) -> Result<()> {
     let mut parts = name.split(['/', '\\']);
     let names_a_file = parts.clone().next_back() != Some(".");
     let stays_inside = parts.all(|part| !matches!(part, "" | ".."));
-    if names_a_file && stays_inside && name.len() <= 255 && !name.contains([':', '\0']) {
-        return Ok(());
-    }
+    let fits = names_a_file && stays_inside && name.len() <= 255 && !name.contains([':', '\0']);
     let rule = "is not a relative path of at most 255 bytes without `..`";
-    Err(Error::new(
-        CL_INVALID_VALUE,
-        format!("the header name {name:?} {rule}"),
-    ))
+    let detail = || format!("the header name {name:?} {rule}");
+    require(fits, CL_INVALID_VALUE, detail)
 }

@@ -1,5 +1,7 @@
 //! Guards around waiting. Behind a failed event, drivers hang, or report success and do nothing.
 
+use opencl_rt_core::marshal::require;
+
 use super::objects::same_context;
 use crate::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 use crate::api::{CommandQueue, Error, Event, Result, Status, finish};
@@ -20,16 +22,16 @@ pub fn waitable(queue: &CommandQueue, events: &[Event]) -> Result<Option<Recorde
 pub(crate) fn none_failed(events: &[Event]) -> Result<()> {
     for (index, event) in events.iter().enumerate() {
         let status = execution_status(event)?;
-        if status < 0 {
-            let detail = format!(
-                "event {index} of the list failed with {:?}",
-                Status::from_raw(status)
-            );
-            return Err(Error::new(
-                CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
-                detail,
-            ));
-        }
+        require(
+            status >= 0,
+            CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST,
+            || {
+                format!(
+                    "event {index} of the list failed with {:?}",
+                    Status::from_raw(status)
+                )
+            },
+        )?;
     }
     Ok(())
 }

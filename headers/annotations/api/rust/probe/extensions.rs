@@ -4,11 +4,13 @@ use std::ffi::{CStr, CString, c_void};
 use std::mem::{offset_of, transmute};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use opencl_rt_core::library::extension_function;
 use opencl_rt_core::marshal::convert::{FromRaw, Owner};
 use opencl_rt_core::marshal::{Address, StatusText, call, entry};
 
 use super::platform::OnPlatform;
 use super::query::{Object, all_devices};
+use super::support::has_slot;
 use crate::api::{
     Device, DeviceType, Error, NameVersion, Platform, Result, STATUS_MEANINGS, Status, Version,
     get_device_ids, get_device_info, get_platform_info, info,
@@ -119,35 +121,16 @@ unsafe fn lists_extension(
     Err(Error::new(CL_INVALID_OPERATION, detail))
 }
 
-#[cfg(not(lacks = "clGetExtensionFunctionAddressForPlatform"))]
-#[allow(
-    deprecated,
-    reason = "a platform from before OpenCL 1.2 has only that function"
-)]
 pub(crate) fn extension_address(platform: &Platform, name: &CStr) -> Result<Address> {
     let slot =
         offset_of!(cl_icd_dispatch, clGetExtensionFunctionAddressForPlatform) / size_of::<usize>();
-    // SAFETY: the platform has the function that is called, and an address is null or a function.
-    unsafe {
-        Ok(transmute::<*mut c_void, Address>(
-            match super::support::has_slot(platform, slot)? {
-                true => crate::clGetExtensionFunctionAddressForPlatform(
-                    platform.as_raw(),
-                    name.as_ptr(),
-                ),
-                false => crate::clGetExtensionFunctionAddress(name.as_ptr()),
-            },
-        ))
-    }
-}
-
-// Before OpenCL 1.2, the loader finds the platform by the suffix of the name.
-#[cfg(lacks = "clGetExtensionFunctionAddressForPlatform")]
-pub(crate) fn extension_address(_: &Platform, name: &CStr) -> Result<Address> {
-    // SAFETY: the name is a C string, and an address is null or a function.
-    Ok(unsafe {
-        transmute::<*mut c_void, Address>(crate::clGetExtensionFunctionAddress(name.as_ptr()))
-    })
+    // Without a platform, the loader finds it by the suffix of the name.
+    let platform = match has_slot(platform, slot)? {
+        true => platform.as_raw().cast(),
+        false => std::ptr::null_mut(),
+    };
+    // SAFETY: the platform is null or has OpenCL 1.2, and an address is null or a function.
+    Ok(unsafe { transmute::<*mut c_void, Address>(extension_function(platform, name)) })
 }
 
 /// Calls an extension's retain or release function on one of `platform`'s objects.

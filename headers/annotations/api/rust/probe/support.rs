@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use opencl_rt_core::marshal::require;
 use opencl_rt_core::marshal::turn::{DRIVER, Turn};
 
 use super::drivers::{Driver, driver_of, needs_no_check};
@@ -69,15 +70,8 @@ pub(crate) fn has_fault(object: &impl OnPlatform, fault: Fault) -> Result<bool> 
     Ok(faults_of(object)?.has(fault))
 }
 
-/// Fails with `code` and `detail` if the driver of an object has a fault.
-pub(crate) fn refuse_with_fault(
-    object: &impl OnPlatform,
-    fault: Fault,
-    code: i32,
-    detail: &'static str,
-) -> Result<()> {
-    match has_fault(object, fault)? {
-        true => Err(Error::new(code, detail)),
-        false => Ok(()),
-    }
+/// Fails with `CL_INVALID_OPERATION` and `detail` if the driver of an object has a fault.
+pub(crate) fn refuse_with_fault(object: &dyn OnPlatform, fault: Fault, detail: &str) -> Result<()> {
+    let is_sound = !faults_of(object)?.has(fault);
+    require(is_sound, CL_INVALID_OPERATION, || detail)
 }

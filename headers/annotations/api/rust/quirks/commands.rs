@@ -23,11 +23,8 @@ pub(crate) fn wait_with_barrier(queue: &CommandQueue, events: &[Event]) -> Resul
 
 #[cfg(lacks = "clEnqueueBarrierWithWaitList")]
 pub(crate) fn wait_with_barrier(queue: &CommandQueue, _: &[Event]) -> Result<bool> {
-    if has_fault(queue, Fault::AbortsOnWaitForEvents)? {
-        let detail =
-            "PoCL does not implement it, and these bindings have no barrier with a wait list";
-        return Err(crate::api::Error::new(crate::CL_INVALID_OPERATION, detail));
-    }
+    let detail = "PoCL does not implement it, and these bindings have no barrier with a wait list";
+    crate::guards::probe::support::refuse_with_fault(queue, Fault::AbortsOnWaitForEvents, detail)?;
     Ok(false)
 }
 

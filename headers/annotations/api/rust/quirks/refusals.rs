@@ -1,27 +1,26 @@
 //! Refuses valid calls that a driver would answer with a wrong result, or with damage. Each
 //! function is named for what the driver must get right.
 
+use opencl_rt_core::marshal::require;
+
 use super::faults::Fault;
 use crate::api::{Context, Event, ImageDesc, Mem, Program, Result};
 use crate::guards::checks::bounds::{Triple, mem_type};
-use crate::guards::probe::support::refuse_with_fault;
+use crate::guards::probe::support::{has_fault, refuse_with_fault};
 use crate::{
-    CL_INVALID_OPERATION, CL_MEM_OBJECT_IMAGE1D_ARRAY, CL_MEM_OBJECT_IMAGE1D_BUFFER,
-    CL_MEM_OBJECT_IMAGE2D_ARRAY, CL_PROFILING_INFO_NOT_AVAILABLE, cl_mem_object_type,
+    CL_MEM_OBJECT_IMAGE1D_ARRAY, CL_MEM_OBJECT_IMAGE1D_BUFFER, CL_MEM_OBJECT_IMAGE2D_ARRAY,
+    CL_PROFILING_INFO_NOT_AVAILABLE, cl_mem_object_type,
 };
 
 pub(crate) fn has_real_times(event: &Event) -> Result<()> {
-    let (fault, code) = (
-        Fault::MakesUpProfilingTimes,
-        CL_PROFILING_INFO_NOT_AVAILABLE,
-    );
-    refuse_with_fault(event, fault, code, "this driver does not time commands")
+    let is_real = !has_fault(event, Fault::MakesUpProfilingTimes)?;
+    let detail = || "this driver does not time commands";
+    require(is_real, CL_PROFILING_INFO_NOT_AVAILABLE, detail)
 }
 
 pub(crate) fn specializes(program: &Program) -> Result<()> {
     let detail = "this driver ignores specialization constants; put the value into the module";
-    let fault = Fault::IgnoresSpecializationConstants;
-    refuse_with_fault(program, fault, CL_INVALID_OPERATION, detail)
+    refuse_with_fault(program, Fault::IgnoresSpecializationConstants, detail)
 }
 
 /// Without its headers, the compiler would fail, or take other files of the same names.
@@ -30,12 +29,7 @@ pub(crate) fn passes_headers_on(headers: &[Program]) -> Result<()> {
         return Ok(());
     };
     let detail = "this driver compiles on another machine, without the headers; put their text into the source";
-    refuse_with_fault(
-        header,
-        Fault::CompilesElsewhere,
-        CL_INVALID_OPERATION,
-        detail,
-    )
+    refuse_with_fault(header, Fault::CompilesElsewhere, detail)
 }
 
 pub(crate) fn counts_pixels(image: &Mem, kind: cl_mem_object_type) -> Result<()> {
@@ -43,8 +37,7 @@ pub(crate) fn counts_pixels(image: &Mem, kind: cl_mem_object_type) -> Result<()>
         return Ok(());
     }
     let detail = "this driver misplaces the pixels of an image over a buffer; use the buffer";
-    let fault = Fault::MisreadsImageOfBuffer;
-    refuse_with_fault(image, fault, CL_INVALID_OPERATION, detail)
+    refuse_with_fault(image, Fault::MisreadsImageOfBuffer, detail)
 }
 
 pub(crate) fn copies_between_types(images: [&Mem; 2]) -> Result<()> {
@@ -53,8 +46,7 @@ pub(crate) fn copies_between_types(images: [&Mem; 2]) -> Result<()> {
         return Ok(());
     }
     let detail = "this driver cannot copy between an array of 1D images and an image of another type; copy through a buffer";
-    let fault = Fault::CorruptsHeapOnImageArrayCopy;
-    refuse_with_fault(images[0], fault, CL_INVALID_OPERATION, detail)
+    refuse_with_fault(images[0], Fault::CorruptsHeapOnImageArrayCopy, detail)
 }
 
 pub(crate) fn fills_all_layers(context: &Context, desc: &ImageDesc<'_>) -> Result<()> {
@@ -67,8 +59,7 @@ pub(crate) fn fills_all_layers(context: &Context, desc: &ImageDesc<'_>) -> Resul
         return Ok(());
     }
     let detail = "this driver gives a new array of images only its first layer; create it without data, and write it";
-    let fault = Fault::FillsOnlyFirstLayer;
-    refuse_with_fault(context, fault, CL_INVALID_OPERATION, detail)
+    refuse_with_fault(context, Fault::FillsOnlyFirstLayer, detail)
 }
 
 /// Checks the host side of a transfer of this many bytes, rows and slices.
@@ -85,6 +76,5 @@ pub(crate) fn keeps_host_pitches(
         return Ok(());
     }
     let detail = "this driver takes host memory as tightly packed, whatever its pitches";
-    let fault = Fault::IgnoresHostPitches;
-    refuse_with_fault(memory, fault, CL_INVALID_OPERATION, detail)
+    refuse_with_fault(memory, Fault::IgnoresHostPitches, detail)
 }

@@ -11,6 +11,7 @@ use opencl_rt_core::marshal::convert::{Element, FromRaw, Owner, ToRaw};
 use crate::api::Result;
 use crate::guards::probe::extensions::count_by_name;
 use crate::guards::probe::query::borrow_handle;
+use crate::guards::probe::support::has_slot;
 use crate::guards::quirks::device_queues::lock_to_release_queue;
 use crate::guards::quirks::turns::take_turn_for_handle;
 use crate::guards::quirks::user_events::{note_event, poll_before_release};
@@ -88,59 +89,39 @@ marshal::handle::handle! {
     unsafe { retain_device, release_device }
 }
 
+/// Wraps the retain or release function of devices. A driver that lacks it has only root devices, which
+/// are not counted.
 #[cfg(not(lacks = "clRetainDevice"))]
-unsafe fn retain_device(device: cl_device_id) -> cl_int {
-    // SAFETY: the caller's device is live.
-    unsafe {
-        count_device(
-            device,
-            offset_of!(cl_icd_dispatch, clRetainDevice),
-            crate::clRetainDevice,
-        )
-    }
-}
-
-#[cfg(not(lacks = "clReleaseDevice"))]
-unsafe fn release_device(device: cl_device_id) -> cl_int {
-    // SAFETY: the caller's device is live, and the caller owns a reference.
-    unsafe {
-        count_device(
-            device,
-            offset_of!(cl_icd_dispatch, clReleaseDevice),
-            crate::clReleaseDevice,
-        )
-    }
+macro_rules! count_device {
+    ($name:ident = $function:ident) => {
+        unsafe fn $name(device: cl_device_id) -> cl_int {
+            let slot = offset_of!(cl_icd_dispatch, $function) / size_of::<usize>();
+            // SAFETY: the caller's device is live, a caller that releases owns a reference, and the
+            // function is called only if the platform has it.
+            unsafe {
+                let _turn = take_turn_for_handle(device.cast());
+                match has_slot(borrow_handle::<Device, _>(&device), slot) {
+                    Ok(true) => crate::$function(device),
+                    Ok(false) => CL_SUCCESS,
+                    Err(error) => error.code(),
+                }
+            }
+        }
+    };
 }
 
 // Bindings from before OpenCL 1.2 have no sub-devices, and root devices are not counted.
 #[cfg(lacks = "clRetainDevice")]
-unsafe fn retain_device(_: cl_device_id) -> cl_int {
-    CL_SUCCESS
-}
-
-#[cfg(lacks = "clReleaseDevice")]
-unsafe fn release_device(_: cl_device_id) -> cl_int {
-    CL_SUCCESS
-}
-
-/// A driver that lacks the function has only root devices, which are not counted.
-#[cfg(not(lacks = "clRetainDevice"))]
-unsafe fn count_device(
-    device: cl_device_id,
-    offset: usize,
-    count: unsafe extern "system" fn(cl_device_id) -> cl_int,
-) -> cl_int {
-    // SAFETY: the caller's device is live, and `count` is called only if its platform has it.
-    unsafe {
-        let _turn = take_turn_for_handle(device.cast());
-        let handle = borrow_handle::<Device, _>(&device);
-        match crate::guards::probe::support::has_slot(handle, offset / size_of::<usize>()) {
-            Ok(true) => count(device),
-            Ok(false) => CL_SUCCESS,
-            Err(error) => error.code(),
+macro_rules! count_device {
+    ($name:ident = $function:ident) => {
+        unsafe fn $name(_: cl_device_id) -> cl_int {
+            CL_SUCCESS
         }
-    }
+    };
 }
+
+count_device!(retain_device = clRetainDevice);
+count_device!(release_device = clReleaseDevice);
 
 marshal::handle::handle! {
     /// A set of devices, and the home of the objects that they share.

@@ -2,7 +2,7 @@
 #![cfg_attr(rustfmt, rustfmt_skip)]
 //! Guards that keep a command inside its memory objects and its host slice.
 
-use opencl_rt_core::marshal;
+use opencl_rt_core::marshal::{self, require};
 
 use crate::api::{Error, Mem, MemObjectType, Result};
 use crate::guards::probe::query::Object;
@@ -28,11 +28,9 @@ pub(crate) fn wrong_type(found: cl_mem_object_type, expected: &str) -> Error {
 }
 
 pub(crate) fn is_pipe(mem: &Mem) -> Result<()> {
-    let found = mem_type(mem)?;
-    if found == CL_MEM_OBJECT_PIPE {
-        Ok(())
-    } else {
-        Err(wrong_type(found, "a pipe"))
+    match mem_type(mem)? {
+        CL_MEM_OBJECT_PIPE => Ok(()),
+        found => Err(wrong_type(found, "a pipe")),
     }
 }
 
@@ -80,33 +78,27 @@ pub fn rect_in_host<T>(
 /// Checks that a fill is a whole number of patterns, of a size that OpenCL allows.
 pub fn whole_patterns(pattern_size: usize, offset: usize, size: usize) -> Result<()> {
     let allowed = pattern_size.is_power_of_two() && pattern_size <= 128;
-    if allowed && offset.is_multiple_of(pattern_size) && size.is_multiple_of(pattern_size) {
-        return Ok(());
-    }
+    let fits = allowed && offset.is_multiple_of(pattern_size) && size.is_multiple_of(pattern_size);
     let rule = "must be a power of two up to 128 that divides";
-    let detail = format!(
-        "the pattern's size, {pattern_size}, {rule} the offset, {offset}, and the size, {size}"
-    );
-    Err(Error::new(CL_INVALID_VALUE, detail))
+    require(fits, CL_INVALID_VALUE, || {
+        format!(
+            "the pattern's size, {pattern_size}, {rule} the offset, {offset}, and the size, {size}"
+        )
+    })
 }
 
 /// Checks that a size is one that memory can have. Drivers round sizes up, and that can wrap.
 pub fn allocatable(factors: &[usize]) -> Result<()> {
-    match marshal::bounds::product(factors) {
-        size if size > 0 && isize::try_from(size).is_ok() => Ok(()),
-        _ => Err(Error::new(
-            CL_INVALID_BUFFER_SIZE,
-            format!("no memory has the size {factors:?}"),
-        )),
-    }
+    let fits = (1..=isize::MAX as usize).contains(&marshal::bounds::product(factors));
+    let detail = || format!("no memory has the size {factors:?}");
+    require(fits, CL_INVALID_BUFFER_SIZE, detail)
 }
 
 /// Drivers compute a pipe's size in 32 bits.
 pub(crate) fn pipe_fits(packet_size: cl_uint, packets: cl_uint) -> Result<()> {
     let size = u64::from(packet_size) * (u64::from(packets) + 1);
-    if packet_size > 0 && packets > 0 && size <= 1 << 30 {
-        return Ok(());
-    }
-    let detail = format!("{packets} packets of {packet_size} bytes are none, or more than 1 GiB");
-    Err(Error::new(CL_INVALID_PIPE_SIZE, detail))
+    let fits = packet_size > 0 && packets > 0 && size <= 1 << 30;
+    let detail =
+        || format!("{packets} packets of {packet_size} bytes are none, or more than 1 GiB");
+    require(fits, CL_INVALID_PIPE_SIZE, detail)
 }

@@ -2,6 +2,8 @@
 #![cfg_attr(rustfmt, rustfmt_skip)]
 //! Checks lists of devices, and what a call asks of them.
 
+use opencl_rt_core::marshal::require;
+
 use super::objects::distinct;
 use crate::api::{Context, Device, Error, Result, get_device_info, info};
 use crate::guards::probe::query::{Object, parent};
@@ -64,11 +66,8 @@ pub(crate) fn divides(device: &Device, properties: &[isize]) -> Result<()> {
         // Another key came through `with_raw`, whose caller vouches for the list.
         _ => true,
     };
-    if valid {
-        return Ok(());
-    }
-    let detail = format!("{properties:?} is not one way to divide {units} compute units");
-    Err(Error::new(CL_INVALID_VALUE, detail))
+    let detail = || format!("{properties:?} is not one way to divide {units} compute units");
+    require(valid, CL_INVALID_VALUE, detail)
 }
 
 /// Intel's runtime crashes on the name of a built-in kernel that it does not have.
@@ -78,11 +77,8 @@ pub(crate) fn built_in(devices: &[Device], names: &str) -> Result<()> {
         let list = get_device_info(device, info::DEVICE_BUILT_IN_KERNELS)?;
         known.extend(list.split_terminator(';').map(str::to_owned));
     }
-    names
-        .split(';')
-        .find(|name| known.iter().all(|known| known != name))
-        .map_or(Ok(()), |name| {
-            let detail = format!("no device has the built-in kernel {name:?}; they have {known:?}");
-            Err(Error::new(CL_INVALID_VALUE, detail))
-        })
+    names.split(';').try_for_each(|name| {
+        let detail = || format!("no device has the built-in kernel {name:?}; they have {known:?}");
+        require(known.contains(&name.to_owned()), CL_INVALID_VALUE, detail)
+    })
 }

@@ -4,8 +4,10 @@
 
 use std::fmt::Debug;
 
+use opencl_rt_core::marshal::require;
+
 use crate::api::{
-    CommandQueueProperties, Device, Error, MemFlags, Result, SvmMemFlags, get_device_info, info,
+    CommandQueueProperties, Device, MemFlags, Result, SvmMemFlags, get_device_info, info,
 };
 use crate::{
     CL_INVALID_QUEUE_PROPERTIES, CL_INVALID_VALUE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_COPY_HOST_PTR,
@@ -59,23 +61,15 @@ pub(crate) fn queue_flags(device: &Device, properties: &[cl_ulong]) -> Result<()
         };
         host_queue_flags(CommandQueueProperties::from_raw(flags & !ON_DEVICE))?;
         let on_device = flags & ON_DEVICE != 0 || pair[0] == CL_QUEUE_SIZE.into();
-        if on_device && get_device_info(device, info::DEVICE_MAX_ON_DEVICE_QUEUES)? == 0 {
-            return Err(Error::new(
-                CL_INVALID_QUEUE_PROPERTIES,
-                "the device has no queues of its own",
-            ));
-        }
+        let can = !on_device || get_device_info(device, info::DEVICE_MAX_ON_DEVICE_QUEUES)? > 0;
+        let detail = || "the device has no queues of its own";
+        require(can, CL_INVALID_QUEUE_PROPERTIES, detail)?;
     }
     Ok(())
 }
 
 pub(crate) fn only_flags<F: Debug>(bits: u64, allowed: u64, wrap: fn(u64) -> F) -> Result<()> {
-    if bits & !allowed == 0 {
-        return Ok(());
-    }
-    let detail = format!(
-        "this safe function does not pass the flags {:?}",
-        wrap(bits & !allowed)
-    );
-    Err(Error::new(CL_INVALID_VALUE, detail))
+    let others = wrap(bits & !allowed);
+    let detail = || format!("this safe function does not pass the flags {others:?}");
+    require(bits & !allowed == 0, CL_INVALID_VALUE, detail)
 }

@@ -2,7 +2,8 @@
 #![cfg_attr(rustfmt, rustfmt_skip)]
 //! Keeps a command inside its images, and a new image inside its host data.
 
-use opencl_rt_core::marshal;
+use opencl_rt_core::marshal::bounds::product;
+use opencl_rt_core::marshal::{self, require};
 
 use super::bounds::{HOST, Triple, in_buffer, mem_type, rect_in_host, wrong_type};
 use super::objects::of_context;
@@ -113,11 +114,7 @@ pub(crate) fn image_and_buffer(
     buffer: &Mem,
     offset: usize,
 ) -> Result<()> {
-    in_buffer(
-        buffer,
-        offset,
-        marshal::bounds::product(&in_image(image, origin, region)?),
-    )
+    in_buffer(buffer, offset, product(&in_image(image, origin, region)?))
 }
 
 pub(crate) fn image_and_image(
@@ -131,13 +128,9 @@ pub(crate) fn image_and_image(
         unsafe { images[index].ask_with::<ImageFormat>(clGetImageInfo, CL_IMAGE_FORMAT) }
     };
     let (source, target) = (format(0)?, format(1)?);
-    if source == target {
-        return copies_between_types(images);
-    }
-    Err(Error::new(
-        CL_IMAGE_FORMAT_MISMATCH,
-        format!("{source:?} is not {target:?}"),
-    ))
+    let detail = || format!("{source:?} is not {target:?}");
+    require(source == target, CL_IMAGE_FORMAT_MISMATCH, detail)?;
+    copies_between_types(images)
 }
 
 /// The bytes, rows and slices of a whole image. `sizes` are its width, height, depth and array size.
@@ -176,8 +169,7 @@ pub(crate) fn fills_image<T>(
     let region @ [bytes, rows, slices] = host_layout(format, kind, sizes)?;
     let extent = image_extent(kind, sizes)?;
     let layered = kind != CL_MEM_OBJECT_IMAGE2D && image_extent(kind, [2; 4])? != [2, 1, 1];
-    let stray_size = marshal::bounds::product(&sizes.map(|size| size.max(1)))
-        != marshal::bounds::product(&extent);
+    let stray_size = product(&sizes.map(|size| size.max(1))) != product(&extent);
     if stray_size || pitches[1] != 0 && !layered {
         let kind = MemObjectType::from_raw(kind);
         let detail =
@@ -185,13 +177,8 @@ pub(crate) fn fills_image<T>(
         return Err(Error::new(CL_INVALID_IMAGE_SIZE, detail));
     }
     rect_in_host(host, [0; 3], region, pitches)?;
-    let slice = pitches[1].max(marshal::bounds::product(&[pitches[0].max(bytes), rows]));
-    marshal::bounds::range(
-        HOST,
-        size_of_val(host),
-        0,
-        marshal::bounds::product(&[slice, slices]),
-    )
+    let slice = pitches[1].max(product(&[pitches[0].max(bytes), rows]));
+    marshal::bounds::range(HOST, size_of_val(host), 0, product(&[slice, slices]))
 }
 
 pub(crate) fn fills_described_image<T>(
@@ -200,17 +187,9 @@ pub(crate) fn fills_described_image<T>(
     desc: &ImageDesc<'_>,
 ) -> Result<()> {
     let (sizes, desc) = (sizes_of(desc), desc.as_raw());
-    if !desc.buffer.is_null() || desc.image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER {
-        return Err(Error::new(
-            CL_INVALID_IMAGE_DESCRIPTOR,
-            "an image over a buffer takes no data",
-        ));
-    }
-    fills_image(
-        host,
-        format,
-        desc.image_type,
-        sizes,
-        [desc.image_row_pitch, desc.image_slice_pitch],
-    )
+    let is_view = !desc.buffer.is_null() || desc.image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER;
+    let detail = || "an image over a buffer takes no data";
+    require(!is_view, CL_INVALID_IMAGE_DESCRIPTOR, detail)?;
+    let pitches = [desc.image_row_pitch, desc.image_slice_pitch];
+    fills_image(host, format, desc.image_type, sizes, pitches)
 }

@@ -10,8 +10,8 @@ use super::query::{Object, borrow_handle};
 use crate::api::{BuildStatus, Device, Error, Program, Result, get_program_info, info};
 use crate::{
     CL_INVALID_DEVICE, CL_INVALID_PROGRAM, CL_INVALID_VALUE, CL_PROGRAM_BINARY_SIZES,
-    CL_PROGRAM_BUILD_LOG, CL_PROGRAM_BUILD_STATUS, CL_PROGRAM_DEVICES, cl_device_id, cl_program,
-    cl_uint, clGetProgramBuildInfo,
+    CL_PROGRAM_BINARY_TYPE, CL_PROGRAM_BUILD_LOG, CL_PROGRAM_BUILD_STATUS, CL_PROGRAM_DEVICES,
+    cl_device_id, cl_program, cl_uint, clGetProgramBuildInfo,
 };
 
 /// A program's devices, as raw handles. A driver can refuse to retain a sub-device once all its
@@ -63,6 +63,11 @@ pub(crate) unsafe fn build_info<T: InfoValue>(
 pub(crate) fn build_statuses(program: &Program, devices: &[Device]) -> Result<Vec<BuildStatus>> {
     // SAFETY: the query returns a status.
     unsafe { build_info(program, devices, CL_PROGRAM_BUILD_STATUS) }
+}
+
+pub(crate) fn binary_types(program: &Program, devices: &[Device]) -> Result<Vec<cl_uint>> {
+    // SAFETY: the query returns a number.
+    unsafe { build_info(program, devices, CL_PROGRAM_BINARY_TYPE) }
 }
 
 pub(crate) fn has_source(program: &Program) -> Result<bool> {

@@ -72,10 +72,15 @@ impl OnPlatform for Context {
     }
 }
 
-fn devices_of_context(object: &impl InContext) -> Result<Vec<Device>> {
+/// Asks an object's context.
+fn of_context<T>(object: &impl InContext, ask: fn(&Context) -> Result<T>) -> Result<T> {
     let context: cl_context = object.context()?.as_ptr().cast();
     // SAFETY: an object keeps its context alive, or else `keep_context` has.
-    unsafe { borrow_handle::<Context, _>(&context) }.devices()
+    ask(unsafe { borrow_handle(&context) })
+}
+
+fn devices_of_context(object: &impl InContext) -> Result<Vec<Device>> {
+    of_context(object, Context::devices)
 }
 
 fn device_of_queue(queue: &CommandQueue) -> Result<Vec<Device>> {
@@ -88,12 +93,8 @@ macro_rules! through_context {
         impl OnPlatform for $type {
             fn platform(&self) -> Result<Option<Platform>> {
                 // SAFETY: the object is live.
-                if let Some(platform) = unsafe { dispatched_to(self.as_raw().cast()) } {
-                    return Ok(Some(platform));
-                }
-                let context: cl_context = self.context()?.as_ptr().cast();
-                // SAFETY: an object keeps its context alive, or else `keep_context` has.
-                unsafe { borrow_handle::<Context, _>(&context) }.platform()
+                let dispatched = unsafe { dispatched_to(self.as_raw().cast()) };
+                dispatched.map_or_else(|| of_context(self, Context::platform), |found| Ok(Some(found)))
             }
 
             fn devices(&self) -> Result<Vec<Device>> {

@@ -5,183 +5,209 @@
 use std::cell::Cell;
 use std::fmt::{self, Debug};
 
+use self::Versions::{Before, Since};
 use crate::api::{Platform, Result, Version};
 use crate::guards::probe::query::device_texts;
 use crate::{CL_DEVICE_VERSION, CL_DRIVER_VERSION};
 
-/// Something that a driver gets wrong, and that the slice form or the runtime works around.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Fault {
-    /// The process ends if memory runs out when a buffer is first used. With
-    /// `CL_MEM_ALLOC_HOST_PTR` the driver allocates at once and reports failure, so the runtime
-    /// passes that flag.
-    AbortsWhenAllocationFails,
-    /// Building a library ends the process if its binary has been asked for. We refuse that build.
-    AbortsOnBuildOfQueriedLibrary,
-    /// Any command on an image ends the process if its queue is on a sub-device. We run the command
-    /// on the root device, in the queue's order.
-    AbortsOnImageOfSubDevice,
-    /// A link ends the process if an input is an executable. We refuse such an input.
-    AbortsOnLinkOfExecutable,
-    /// Making a binary ends the process if a kernel's name is too long for a file name. We refuse
-    /// to ask for that binary.
-    AbortsOnLongKernelName,
-    /// Options are split at every double quote, and a word of one byte ends the process. We join
-    /// such an operand to its option, and refuse quotes except around an include folder.
-    AbortsOnShortOrQuotedOperand,
-    /// `clEnqueueWaitForEvents` ends the process. We enqueue a barrier instead.
-    AbortsOnWaitForEvents,
-    /// With `-cl-kernel-arg-info`, a program that has a kernel without parameters fails to build.
-    /// The runtime builds such a program without the option.
-    ArgInfoBreaksKernelWithoutParameters,
-    /// While a blocking transfer waits for the commands before it, the launches of other queues wait
-    /// too. The runtime finishes the queue first.
-    BlockingTransferStallsOtherQueues,
-    /// The compiler runs on another machine, and gets neither a program's headers nor the files
-    /// that it includes. We refuse headers, and the runtime never leaves an include to it.
-    CompilesElsewhere,
-    /// A copy between an array of 1D images and an image of another type mixes up rows and layers,
-    /// and leaves the images. We refuse that copy.
-    CorruptsHeapOnImageArrayCopy,
-    /// Listing a kernel whose name has more than 255 bytes damages the heap. We refuse to list it.
-    CorruptsHeapOnLongKernelName,
-    /// A command's times count the ticks of the host's clock. We turn them into nanoseconds.
-    CountsTimeInTicks,
-    /// The process crashes if it exits while a driver thread still compiles a launched kernel. The
-    /// runtime lets that work end first.
-    CrashesAtExitWhileCompiling,
-    /// The process crashes if it exits while a command runs. The runtime lets commands end first.
-    CrashesAtExitWhileRunning,
-    /// Building a library makes no executable of it, and asking for its binary then crashes. We
-    /// skip that build.
-    CrashesOnBinaryOfBuiltLibrary,
-    /// A launch ends the process if it has 2^32 work-groups, or if a work-group's private memory does
-    /// not fit a worker's stack. The runtime refuses the first, and chooses small work-groups.
-    CrashesOnLargeLaunch,
-    /// A build crashes on a word that is neither an option nor its operand. We refuse such options.
-    CrashesOnStrayOption,
-    /// Freeing a sub-buffer crashes if a newer one overlaps it, and both have been used. The runtime
-    /// keeps them, and releases the newest first.
-    CrashesOnSubBufferRelease,
-    /// A rect or image copy crashes on a sub-buffer, or goes beyond it. We copy in its parent.
-    CrashesOnSubBufferCopy,
-    /// Two threads that enqueue on one queue or flush it can damage the sub-buffers in use, which
-    /// crashes later. Once a context has made one, the runtime has threads take turns on each queue.
-    DamagesSubBuffersOnSharedQueue,
-    /// The log of a build that succeeds has no warnings. The runtime gets them from a second build,
-    /// which it makes fail at the end of the source.
-    DropsWarnings,
-    /// A new array of images gets only the first layer of its data. We refuse to create one with data.
-    FillsOnlyFirstLayer,
-    /// `clFinish` and blocking commands do not wait for what has been flushed already, by any
-    /// thread. We wait for a marker afterwards.
-    FinishSkipsFlushedCommands,
-    /// Events and samplers use their context without retaining it. We never free such a context.
-    FreesContextInUse,
-    /// For a command on a buffer, the driver makes sub-buffers of its own in the gaps between ours.
-    /// If that command outlives the buffer, it uses them after they are freed. On a CPU, the runtime
-    /// first makes one that covers the buffer, which leaves no gap.
-    FreesHiddenSubBuffersInUse,
-    /// Contexts, queues and sub-devices use a sub-device without retaining it. We never free one
-    /// that has been used.
-    FreesSubDeviceInUse,
-    /// Asking for a binary generates the code of every kernel, used or not. The runtime caches no
-    /// binary of a program with many kernels, and leaves that to the driver's own cache.
-    GeneratesAllKernelsForBinary,
-    /// Releasing an out-of-order queue can leave a worker thread to free it, which then waits for
-    /// itself, and later commands never run. Finishing first only makes that rarer, so we never
-    /// free such a queue.
-    HangsFreeingOutOfOrderQueue,
-    /// The commands of a device that is lost never end, and neither does a wait for them. The
-    /// runtime's waits watch the device, and its blocking transfers use a copy of the host memory.
-    HangsWhenDeviceIsLost,
-    /// A kernel's `reqd_work_group_size` is reported as zeros. The runtime reads it from the kernel's
-    /// attributes, which only a build from source has, so it caches no binary.
-    HidesRequiredWorkGroupSize,
-    /// A rect or image transfer takes host memory as tightly packed, and a read overwrites the gaps.
-    /// We refuse host memory with gaps, and the runtime packs it.
-    IgnoresHostPitches,
-    /// A kernel that is given a sub-buffer gets the start of its parent. We refuse one that starts
-    /// elsewhere, and the runtime passes a copy.
-    IgnoresOffsetOfArgument,
-    /// A new image takes its data as tightly packed, whatever the pitches say. We pack it first.
-    IgnoresPitchesOfNewImage,
-    /// A specialization constant keeps its default value. We refuse to set one.
-    IgnoresSpecializationConstants,
-    /// The optimiser turns code such as a rotation into functions that the device cannot run. The
-    /// runtime builds such a program again without optimisation.
-    LacksIntrinsicsOfItsOptimiser,
-    /// A command that has run stays `CL_SUBMITTED` for a while, even after a wait for a later one.
-    /// We wait for such a command when its status is asked for.
-    LeavesEndedCommandsSubmitted,
-    /// A link forgets `-cl-kernel-arg-info` from the compile. The runtime repeats it among the link
-    /// options, where other drivers refuse it.
-    LinkForgetsArgInfo,
-    /// A failed link shows its program, and with it the log, only to a callback. The runtime links
-    /// once more to read it.
-    LinkReportsOnlyToCallback,
-    /// `clCreateKernelsInProgram` returns a broken kernel for one that it could not create. We
-    /// create each by name first, which reports the error.
-    ListsBrokenKernels,
-    /// Contexts and programs list a sub-device as its root device. We accept a device if one of
-    /// its ancestors is listed.
-    ListsSubDeviceAsRoot,
-    /// A build log counts the source's lines as they are, whatever `#line` says. The runtime
-    /// corrects the log.
-    LogIgnoresLineDirectives,
-    /// A command that waits for an event of another kind of device may never run. In such a
-    /// context the runtime waits on the host.
-    LosesCommandsAcrossDeviceKinds,
-    /// Every command's times are 0, 1, 2 and 3. We answer that they are not available.
-    MakesUpProfilingTimes,
-    /// Commands on a 1D image over a buffer count bytes instead of pixels. We refuse them.
-    MisreadsImageOfBuffer,
-    /// A sampler whose parameter's type is a typedef gives a crash or wrong pixels. The runtime
-    /// refuses that launch.
-    MisreadsSamplerTypedef,
-    /// A copy between a buffer and an array of 1D images goes wrong. The runtime copies through
-    /// host memory.
-    NoCopyBetweenBufferAndImageArray,
-    /// A quoted folder after `-I` is not found. The runtime gives the folder a name that needs no
-    /// quotes.
-    NoQuotesInOptions,
-    /// Calls from several threads at once crash. We make them take turns. This is decided
-    /// for all threads, so [`with_fault`] does not change it in the slice form.
-    NotThreadSafe,
-    /// A report takes its line number from `#line`, and quotes the line that stands at that position
-    /// in the source. The runtime starts the source with the user's lines, as comments.
-    QuotesSourceByLineNumber,
-    /// A command on a buffer goes through the list of its sub-buffers without a lock, and uses one
-    /// that another thread is making or freeing. That thread can be the driver's own, at the end of
-    /// a command. The runtime keeps them, and releases each between commands, once none holds it.
-    RacesOnSubBufferList,
-    /// Once a kernel's argument has been an SVM pointer, every launch with a buffer there fails. The
-    /// runtime takes a new kernel object.
-    RefusesBufferAfterSvm,
-    /// A build fails with `-cl-denorms-are-zero`. The runtime leaves that option out, since it only
-    /// allows something.
-    RefusesDenormsOption,
-    /// A native kernel gets its buffers' addresses in an order of the driver's own, without repeats,
-    /// and from PoCL 7 on crashes where there are sub-buffers. The runtime maps the buffers instead.
-    ReordersNativeKernelBuffers,
-    /// Commands run inside a flush, a finish or a wait, on the calling thread. The runtime treats a
-    /// flush as a blocking call.
-    RunsCommandsInFlush,
-    /// A kernel gets the host pointer of `CL_MEM_USE_HOST_PTR` however it is aligned, and crashes on
-    /// a vector. The runtime passes a copy.
-    RunsOnUnalignedHostPointer,
-    /// Programs with the same source and options share their program-scope variables. The runtime
-    /// gives each an option of its own.
-    SharesVariablesOfEqualPrograms,
-    /// Asking for a program's binary before its first launch leaves its variables without their
-    /// initial values. The runtime's cache keeps no binary of a program that may have variables.
-    BinaryQuerySkipsInitialValues,
-    /// Another machine's CPU looks like the host's. The runtime takes no device for the host's CPU.
-    ShowsRemoteCpuAsLocal,
-    /// A buffer's commands get slower with each unaligned place at which a sub-buffer has ended. The
-    /// runtime passes a small slice with such an end as a copy.
-    SlowsWithUnalignedSubBufferEnds,
+/// Declares the enum and `TABLE`. A fault's drivers follow its name, each perhaps with its versions.
+macro_rules! faults {
+    ($(#[$attr:meta])* pub enum Fault {
+        $($(#[$doc:meta])* $fault:ident: $($driver:ident $(if $versions:expr)?),+;)*
+    }) => {
+        $(#[$attr])*
+        pub enum Fault { $($(#[$doc])* $fault,)* }
+
+        const TABLE: &[(Fault, &[(&str, &[Versions])])] =
+            &[$((Fault::$fault, &[$(($driver, &[$($versions)?])),+])),*];
+    };
+}
+
+faults! {
+    /// Something that a driver gets wrong, and that the slice form or the runtime works around.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    #[non_exhaustive]
+    pub enum Fault {
+        /// The process ends if memory runs out when a buffer is first used. With
+        /// `CL_MEM_ALLOC_HOST_PTR` the driver allocates at once and reports failure, so the runtime
+        /// passes that flag.
+        AbortsWhenAllocationFails: POCL;
+        /// Building a library ends the process if its binary has been asked for. We refuse that
+        /// build.
+        AbortsOnBuildOfQueriedLibrary: POCL;
+        /// Any command on an image ends the process if its queue is on a sub-device. We run the
+        /// command on the root device, in the queue's order.
+        AbortsOnImageOfSubDevice: POCL;
+        /// A link ends the process if an input is an executable. We refuse such an input.
+        AbortsOnLinkOfExecutable: NVIDIA;
+        /// Making a binary ends the process if a kernel's name is too long for a file name. We refuse
+        /// to ask for that binary.
+        AbortsOnLongKernelName: POCL;
+        /// Options are split at every double quote, and a word of one byte ends the process. We join
+        /// such an operand to its option, and refuse quotes except around an include folder.
+        AbortsOnShortOrQuotedOperand: RUSTICL;
+        /// `clEnqueueWaitForEvents` ends the process. We enqueue a barrier instead.
+        AbortsOnWaitForEvents: POCL;
+        /// With `-cl-kernel-arg-info`, a program that has a kernel without parameters fails to build.
+        /// The runtime builds such a program without the option.
+        ArgInfoBreaksKernelWithoutParameters: NVIDIA;
+        /// While a blocking transfer waits for the commands before it, the launches of other queues
+        /// wait too. The runtime finishes the queue first.
+        BlockingTransferStallsOtherQueues: NVIDIA;
+        /// The compiler runs on another machine, and gets neither a program's headers nor the files
+        /// that it includes. We refuse headers, and the runtime never leaves an include to it.
+        CompilesElsewhere: POCL_REMOTE;
+        /// A copy between an array of 1D images and an image of another type mixes up rows and
+        /// layers, and leaves the images. We refuse that copy.
+        CorruptsHeapOnImageArrayCopy: RUSTICL;
+        /// Listing a kernel whose name has more than 255 bytes damages the heap. We refuse to list
+        /// it.
+        CorruptsHeapOnLongKernelName: NVIDIA;
+        /// A command's times count the ticks of the host's clock. We turn them into nanoseconds.
+        CountsTimeInTicks: APPLE;
+        /// The process crashes if it exits while a driver thread still compiles a launched kernel.
+        /// The runtime lets that work end first.
+        CrashesAtExitWhileCompiling: POCL;
+        /// The process crashes if it exits while a command runs. The runtime lets commands end first.
+        CrashesAtExitWhileRunning: INTEL_CPU;
+        /// Building a library makes no executable of it, and asking for its binary then crashes. We
+        /// skip that build.
+        CrashesOnBinaryOfBuiltLibrary: INTEL_CPU;
+        /// A launch ends the process if it has 2^32 work-groups, or if a work-group's private memory
+        /// does not fit a worker's stack. The runtime refuses the first, and chooses small
+        /// work-groups.
+        CrashesOnLargeLaunch: POCL;
+        /// A build crashes on a word that is neither an option nor its operand. We refuse such
+        /// options.
+        CrashesOnStrayOption: OCLGRIND, RUSTICL;
+        /// Freeing a sub-buffer crashes if a newer one overlaps it, and both have been used. The
+        /// runtime keeps them, and releases the newest first.
+        CrashesOnSubBufferRelease: NVIDIA;
+        /// A rect or image copy crashes on a sub-buffer, or goes beyond it. We copy in its parent.
+        CrashesOnSubBufferCopy: POCL if Before(POCL_7), RUSTICL;
+        /// Two threads that enqueue on one queue or flush it can damage the sub-buffers in use, which
+        /// crashes later. Once a context has made one, the runtime has threads take turns on each
+        /// queue.
+        DamagesSubBuffersOnSharedQueue: NVIDIA;
+        /// The log of a build that succeeds has no warnings. The runtime gets them from a second
+        /// build, which it makes fail at the end of the source.
+        DropsWarnings: RUSTICL;
+        /// A new array of images gets only the first layer of its data. We refuse to create one with
+        /// data.
+        FillsOnlyFirstLayer: POCL_REMOTE;
+        /// `clFinish` and blocking commands do not wait for what has been flushed already, by any
+        /// thread. We wait for a marker afterwards.
+        FinishSkipsFlushedCommands: RUSTICL if Before(MESA_25);
+        /// Events and samplers use their context without retaining it. We never free such a context.
+        FreesContextInUse: OCLGRIND;
+        /// For a command on a buffer, the driver makes sub-buffers of its own in the gaps between
+        /// ours. If that command outlives the buffer, it uses them after they are freed. On a CPU,
+        /// the runtime first makes one that covers the buffer, which leaves no gap.
+        FreesHiddenSubBuffersInUse: POCL if Since(POCL_7);
+        /// Contexts, queues and sub-devices use a sub-device without retaining it. We never free one
+        /// that has been used.
+        FreesSubDeviceInUse: POCL;
+        /// Asking for a binary generates the code of every kernel, used or not. The runtime caches no
+        /// binary of a program with many kernels, and leaves that to the driver's own cache.
+        GeneratesAllKernelsForBinary: POCL;
+        /// Releasing an out-of-order queue can leave a worker thread to free it, which then waits for
+        /// itself, and later commands never run. Finishing first only makes that rarer, so we never
+        /// free such a queue.
+        HangsFreeingOutOfOrderQueue: INTEL_CPU;
+        /// The commands of a device that is lost never end, and neither does a wait for them. The
+        /// runtime's waits watch the device, and its blocking transfers use a copy of the host
+        /// memory.
+        HangsWhenDeviceIsLost: POCL_REMOTE;
+        /// A kernel's `reqd_work_group_size` is reported as zeros. The runtime reads it from the
+        /// kernel's attributes, which only a build from source has, so it caches no binary.
+        HidesRequiredWorkGroupSize: POCL_REMOTE;
+        /// A rect or image transfer takes host memory as tightly packed, and a read overwrites the
+        /// gaps. We refuse host memory with gaps, and the runtime packs it.
+        IgnoresHostPitches: POCL_REMOTE;
+        /// A kernel that is given a sub-buffer gets the start of its parent. We refuse one that
+        /// starts elsewhere, and the runtime passes a copy.
+        IgnoresOffsetOfArgument: POCL_REMOTE;
+        /// A new image takes its data as tightly packed, whatever the pitches say. We pack it first.
+        IgnoresPitchesOfNewImage: OCLGRIND, POCL_REMOTE;
+        /// A specialization constant keeps its default value. We refuse to set one.
+        IgnoresSpecializationConstants: POCL_REMOTE;
+        /// The optimiser turns code such as a rotation into functions that the device cannot run. The
+        /// runtime builds such a program again without optimisation.
+        LacksIntrinsicsOfItsOptimiser: OCLGRIND;
+        /// A command that has run stays `CL_SUBMITTED` for a while, even after a wait for a later
+        /// one. We wait for such a command when its status is asked for.
+        LeavesEndedCommandsSubmitted: RUSTICL if Before(MESA_23);
+        /// A link forgets `-cl-kernel-arg-info` from the compile. The runtime repeats it among the
+        /// link options, where other drivers refuse it.
+        LinkForgetsArgInfo: POCL;
+        /// A failed link shows its program, and with it the log, only to a callback. The runtime
+        /// links once more to read it.
+        LinkReportsOnlyToCallback: POCL;
+        /// `clCreateKernelsInProgram` returns a broken kernel for one that it could not create. We
+        /// create each by name first, which reports the error.
+        ListsBrokenKernels: OCLGRIND;
+        /// Contexts and programs list a sub-device as its root device. We accept a device if one of
+        /// its ancestors is listed.
+        ListsSubDeviceAsRoot: POCL;
+        /// A build log counts the source's lines as they are, whatever `#line` says. The runtime
+        /// corrects the log.
+        LogIgnoresLineDirectives: NVIDIA, OCLGRIND;
+        /// A command that waits for an event of another kind of device may never run. In such a
+        /// context the runtime waits on the host.
+        LosesCommandsAcrossDeviceKinds: POCL;
+        /// Every command's times are 0, 1, 2 and 3. We answer that they are not available.
+        MakesUpProfilingTimes: RUSTICL if Before(MESA_25);
+        /// Commands on a 1D image over a buffer count bytes instead of pixels. We refuse them.
+        MisreadsImageOfBuffer: RUSTICL if Before(MESA_25);
+        /// A sampler whose parameter's type is a typedef gives a crash or wrong pixels. The runtime
+        /// refuses that launch.
+        MisreadsSamplerTypedef: OCLGRIND, POCL;
+        /// A copy between a buffer and an array of 1D images goes wrong. The runtime copies through
+        /// host memory.
+        NoCopyBetweenBufferAndImageArray: NVIDIA;
+        /// A quoted folder after `-I` is not found. The runtime gives the folder a name that needs no
+        /// quotes.
+        NoQuotesInOptions: POCL;
+        /// Calls from several threads at once crash. We make them take turns. This is decided
+        /// for all threads, so [`with_fault`] does not change it in the slice form.
+        NotThreadSafe: OCLGRIND;
+        /// A report takes its line number from `#line`, and quotes the line that stands at that
+        /// position in the source. The runtime starts the source with the user's lines, as comments.
+        QuotesSourceByLineNumber: OCLGRIND;
+        /// A command on a buffer goes through the list of its sub-buffers without a lock, and uses
+        /// one that another thread is making or freeing. That thread can be the driver's own, at the
+        /// end of a command. The runtime keeps them, and releases each between commands, once none
+        /// holds it.
+        RacesOnSubBufferList: POCL if Since(POCL_7);
+        /// Once a kernel's argument has been an SVM pointer, every launch with a buffer there fails.
+        /// The runtime takes a new kernel object.
+        RefusesBufferAfterSvm: NVIDIA;
+        /// A build fails with `-cl-denorms-are-zero`. The runtime leaves that option out, since it
+        /// only allows something.
+        RefusesDenormsOption: POCL_REMOTE;
+        /// A native kernel gets its buffers' addresses in an order of the driver's own, without
+        /// repeats, and from PoCL 7 on crashes where there are sub-buffers. The runtime maps the
+        /// buffers instead.
+        ReordersNativeKernelBuffers: POCL;
+        /// Commands run inside a flush, a finish or a wait, on the calling thread. The runtime treats
+        /// a flush as a blocking call.
+        RunsCommandsInFlush: OCLGRIND;
+        /// A kernel gets the host pointer of `CL_MEM_USE_HOST_PTR` however it is aligned, and crashes
+        /// on a vector. The runtime passes a copy.
+        RunsOnUnalignedHostPointer: POCL;
+        /// Programs with the same source and options share their program-scope variables. The runtime
+        /// gives each an option of its own.
+        SharesVariablesOfEqualPrograms: POCL if Before(POCL_6);
+        /// Asking for a program's binary before its first launch leaves its variables without their
+        /// initial values. The runtime's cache keeps no binary of a program that may have variables.
+        BinaryQuerySkipsInitialValues: POCL;
+        /// Another machine's CPU looks like the host's. The runtime takes no device for the host's
+        /// CPU.
+        ShowsRemoteCpuAsLocal: POCL_REMOTE;
+        /// A buffer's commands get slower with each unaligned place at which a sub-buffer has ended.
+        /// The runtime passes a small slice with such an end as a copy.
+        SlowsWithUnalignedSubBufferEnds: POCL if Since(POCL_7);
+    }
 }
 
 const APPLE: &str = "Apple";
@@ -222,84 +248,12 @@ const POCL_6: Version = Version::new(6, 0, 0);
 /// The release in which sub-buffers were written anew.
 const POCL_7: Version = Version::new(7, 0, 0);
 
-/// The versions of a driver that get a guard. It is `All`, unless some are known not to have the
-/// fault, or the guard could harm a later version.
-#[derive(Clone, Copy)]
+/// The versions of a driver that get a guard. All do, unless some are known not to have the fault,
+/// or the guard could harm a later version.
 enum Versions {
-    All,
     Before(Version),
     Since(Version),
 }
-
-/// The driver's usual name, its own versions, and the fault.
-#[rustfmt::skip]
-const TABLE: &[(&str, Versions, Fault)] = &[
-    (APPLE, Versions::All, Fault::CountsTimeInTicks),
-    (INTEL_CPU, Versions::All, Fault::CrashesAtExitWhileRunning),
-    (INTEL_CPU, Versions::All, Fault::CrashesOnBinaryOfBuiltLibrary),
-    (INTEL_CPU, Versions::All, Fault::HangsFreeingOutOfOrderQueue),
-    (NVIDIA, Versions::All, Fault::AbortsOnLinkOfExecutable),
-    (NVIDIA, Versions::All, Fault::ArgInfoBreaksKernelWithoutParameters),
-    (NVIDIA, Versions::All, Fault::BlockingTransferStallsOtherQueues),
-    (NVIDIA, Versions::All, Fault::CorruptsHeapOnLongKernelName),
-    (NVIDIA, Versions::All, Fault::CrashesOnSubBufferRelease),
-    (NVIDIA, Versions::All, Fault::DamagesSubBuffersOnSharedQueue),
-    (NVIDIA, Versions::All, Fault::LogIgnoresLineDirectives),
-    (NVIDIA, Versions::All, Fault::NoCopyBetweenBufferAndImageArray),
-    (NVIDIA, Versions::All, Fault::RefusesBufferAfterSvm),
-    (OCLGRIND, Versions::All, Fault::CrashesOnStrayOption),
-    (OCLGRIND, Versions::All, Fault::FreesContextInUse),
-    (OCLGRIND, Versions::All, Fault::IgnoresPitchesOfNewImage),
-    (OCLGRIND, Versions::All, Fault::LacksIntrinsicsOfItsOptimiser),
-    (OCLGRIND, Versions::All, Fault::ListsBrokenKernels),
-    (OCLGRIND, Versions::All, Fault::LogIgnoresLineDirectives),
-    (OCLGRIND, Versions::All, Fault::MisreadsSamplerTypedef),
-    (OCLGRIND, Versions::All, Fault::NotThreadSafe),
-    (OCLGRIND, Versions::All, Fault::QuotesSourceByLineNumber),
-    (OCLGRIND, Versions::All, Fault::RunsCommandsInFlush),
-    (POCL, Versions::All, Fault::AbortsOnBuildOfQueriedLibrary),
-    (POCL, Versions::All, Fault::AbortsOnImageOfSubDevice),
-    (POCL, Versions::All, Fault::AbortsOnLongKernelName),
-    (POCL, Versions::All, Fault::AbortsOnWaitForEvents),
-    (POCL, Versions::All, Fault::AbortsWhenAllocationFails),
-    (POCL, Versions::All, Fault::CrashesAtExitWhileCompiling),
-    (POCL, Versions::All, Fault::CrashesOnLargeLaunch),
-    (POCL, Versions::Before(POCL_7), Fault::CrashesOnSubBufferCopy),
-    (POCL, Versions::Since(POCL_7), Fault::FreesHiddenSubBuffersInUse),
-    (POCL, Versions::All, Fault::FreesSubDeviceInUse),
-    (POCL, Versions::All, Fault::GeneratesAllKernelsForBinary),
-    (POCL, Versions::All, Fault::LinkForgetsArgInfo),
-    (POCL, Versions::All, Fault::LinkReportsOnlyToCallback),
-    (POCL, Versions::All, Fault::ListsSubDeviceAsRoot),
-    (POCL, Versions::All, Fault::LosesCommandsAcrossDeviceKinds),
-    (POCL, Versions::All, Fault::MisreadsSamplerTypedef),
-    (POCL, Versions::All, Fault::NoQuotesInOptions),
-    (POCL, Versions::Since(POCL_7), Fault::RacesOnSubBufferList),
-    (POCL, Versions::All, Fault::ReordersNativeKernelBuffers),
-    (POCL, Versions::All, Fault::RunsOnUnalignedHostPointer),
-    (POCL, Versions::Before(POCL_6), Fault::SharesVariablesOfEqualPrograms),
-    (POCL, Versions::All, Fault::BinaryQuerySkipsInitialValues),
-    (POCL, Versions::Since(POCL_7), Fault::SlowsWithUnalignedSubBufferEnds),
-    (POCL_REMOTE, Versions::All, Fault::CompilesElsewhere),
-    (POCL_REMOTE, Versions::All, Fault::FillsOnlyFirstLayer),
-    (POCL_REMOTE, Versions::All, Fault::HangsWhenDeviceIsLost),
-    (POCL_REMOTE, Versions::All, Fault::HidesRequiredWorkGroupSize),
-    (POCL_REMOTE, Versions::All, Fault::IgnoresHostPitches),
-    (POCL_REMOTE, Versions::All, Fault::IgnoresOffsetOfArgument),
-    (POCL_REMOTE, Versions::All, Fault::IgnoresPitchesOfNewImage),
-    (POCL_REMOTE, Versions::All, Fault::IgnoresSpecializationConstants),
-    (POCL_REMOTE, Versions::All, Fault::RefusesDenormsOption),
-    (POCL_REMOTE, Versions::All, Fault::ShowsRemoteCpuAsLocal),
-    (RUSTICL, Versions::All, Fault::AbortsOnShortOrQuotedOperand),
-    (RUSTICL, Versions::All, Fault::CorruptsHeapOnImageArrayCopy),
-    (RUSTICL, Versions::All, Fault::CrashesOnStrayOption),
-    (RUSTICL, Versions::All, Fault::CrashesOnSubBufferCopy),
-    (RUSTICL, Versions::All, Fault::DropsWarnings),
-    (RUSTICL, Versions::Before(MESA_25), Fault::FinishSkipsFlushedCommands),
-    (RUSTICL, Versions::Before(MESA_23), Fault::LeavesEndedCommandsSubmitted),
-    (RUSTICL, Versions::Before(MESA_25), Fault::MakesUpProfilingTimes),
-    (RUSTICL, Versions::Before(MESA_25), Fault::MisreadsImageOfBuffer),
-];
 
 thread_local! {
     static FORCED: Cell<Faults> = const { Cell::new(Faults(0)) };
@@ -351,22 +305,25 @@ impl Faults {
 
     /// Looks a driver up in the table. One whose version is unknown has every fault of its name.
     pub(crate) fn listed(name: &str, version: Option<Version>) -> Self {
-        let applies = |versions| match versions {
-            Versions::All => true,
-            Versions::Before(fixed) => version.is_none_or(|version| version < fixed),
-            Versions::Since(first) => version.is_none_or(|version| version >= first),
+        let applies = |versions: &Versions| match *versions {
+            Before(fixed) => version.is_none_or(|version| version < fixed),
+            Since(first) => version.is_none_or(|version| version >= first),
         };
-        TABLE
+        let is_it =
+            |(driver, versions): &(&str, &[_])| *driver == name && versions.iter().all(applies);
+        let rows = TABLE
             .iter()
-            .filter(|&&(driver, versions, _)| driver == name && applies(versions))
-            .fold(Self::default(), |faults, &(.., fault)| faults.with(fault))
+            .filter(|(_, drivers)| drivers.iter().any(is_it));
+        rows.fold(Self::default(), |faults, &(fault, _)| faults.with(fault))
     }
 }
 
 impl Debug for Faults {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let listed = (0..u128::BITS).filter_map(|bit| TABLE.iter().find(|row| row.2 as u32 == bit));
-        let faults = listed.map(|row| row.2).filter(|&fault| self.has(fault));
+        let faults = TABLE
+            .iter()
+            .map(|row| row.0)
+            .filter(|&fault| self.has(fault));
         f.debug_set().entries(faults).finish()
     }
 }

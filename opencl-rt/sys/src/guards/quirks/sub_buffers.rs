@@ -4,10 +4,12 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use opencl_rt_core::marshal::require;
+
 use super::faults::Fault;
 use crate::api::{Mem, Result};
 use crate::guards::probe::query::Object;
-use crate::guards::probe::support::{has_fault, refuse_with_fault};
+use crate::guards::probe::support::has_fault;
 use crate::{CL_INVALID_ARG_VALUE, CL_MEM_OFFSET};
 
 const FAULT: Fault = Fault::IgnoresOffsetOfArgument;
@@ -38,5 +40,5 @@ fn refuse_offset(memory: &Mem) -> Result<()> {
         return Ok(());
     }
     let detail = "this driver gives a kernel the start of a sub-buffer's parent; pass the parent and an offset";
-    refuse_with_fault(memory, FAULT, CL_INVALID_ARG_VALUE, detail)
+    require(!has_fault(memory, FAULT)?, CL_INVALID_ARG_VALUE, || detail)
 }
