@@ -13,7 +13,7 @@ use super::{Event, Pinned, Queue};
 use crate::alloc::Region;
 use crate::command::Direction;
 use crate::error::{Error, Result};
-use crate::transfer::abandon;
+use crate::transfer::{Route, abandon};
 
 pub trait Sealed: Send + 'static {
     /// The elements' number and bytes. Moving the owner keeps the pointer valid.
@@ -85,8 +85,9 @@ impl<H: HostMemory> Transfer<H> {
             Direction::ToDevice => Error::same_len(call, len, region.len())?,
             Direction::ToHost => Error::same_len(call, region.len(), len)?,
         }
-        // SAFETY: the lengths are equal, and `self` keeps the elements until the command has ended.
-        let event = queue.event(unsafe { queue.transfers(call).start(direction, region, bytes)? });
+        let route = Route::new(direction, region, bytes);
+        // SAFETY: `self` keeps the elements until the command has ended.
+        let event = queue.event(unsafe { queue.transfers(call).start(&route)? });
         Ok(Self {
             event,
             data: Some(data),

@@ -1,7 +1,7 @@
 //! Transfers that borrow host memory, and return once they are done with it.
 
 use super::Transfers;
-use super::plan::{self, HostRegion};
+use super::plan::Route;
 use crate::alloc::{Grid, Region, zeroed_vec};
 use crate::command::{Command, Direction, Transfer};
 use crate::driver::FastPath;
@@ -14,51 +14,24 @@ impl Transfers<'_> {
     /// `data` has as many bytes as the region's elements.
     #[inline]
     pub(crate) fn write(self, region: Region<'_>, data: &[u8]) -> Result<()> {
-        assert_eq!(data.len(), region.grid.byte_len());
-        let (access, host) = (Access::to_region(region, true), HostRegion::packed(data));
-        // SAFETY: the lengths are equal, and the memory is borrowed for the call and only read.
-        unsafe { self.run(Direction::ToDevice, access, region, host) }
+        // SAFETY: the memory is borrowed for the call and only read.
+        unsafe { self.run(&Route::new(Direction::ToDevice, region, data)) }
     }
 
     /// `data` has as many bytes as the region's elements.
     #[inline]
     pub(crate) fn read(self, region: Region<'_>, data: &mut [u8]) -> Result<()> {
-        self.read_as(Access::to_region(region, false), region, data)
-    }
-
-    #[inline]
-    pub(super) fn read_as(
-        self,
-        access: Access<'_>,
-        region: Region<'_>,
-        data: &mut [u8],
-    ) -> Result<()> {
-        assert_eq!(data.len(), region.grid.byte_len());
-        // SAFETY: the lengths are equal, and the memory is borrowed exclusively for the call.
-        unsafe {
-            self.run(
-                Direction::ToHost,
-                access,
-                region,
-                HostRegion::packed(&raw mut *data),
-            )
-        }
+        // SAFETY: the memory is borrowed exclusively for the call.
+        unsafe { self.run(&Route::new(Direction::ToHost, region, &raw mut *data)) }
     }
 
     /// Writes the box `grid` of `data`.
     pub(crate) fn write_box(self, region: Region<'_>, data: &[u8], grid: Grid) -> Result<()> {
         Error::same_len(self.call, grid.len(), region.len())?;
-        if grid.is_contiguous() {
-            return self.write(region, &data[grid.span()]);
-        }
-        if let Some((region, grid)) = self.rect_sides(region, grid) {
-            let host = HostRegion {
-                grid: Some(grid),
-                ..HostRegion::packed(&data[grid.span()])
-            };
-            let access = Access::to_region(region, true);
-            // SAFETY: the boxes agree, and the memory is borrowed for the call and only read.
-            return unsafe { self.run(Direction::ToDevice, access, region, host) };
+        let route = Route::to_box(Direction::ToDevice, region, &data[grid.span()], grid);
+        if let Some(route) = route.filter(|route| self.can_take(route)) {
+            // SAFETY: the memory is borrowed for the call and only read.
+            return unsafe { self.run(&route) };
         }
         let mut packed = zeroed_vec(self.call, grid.byte_len())?;
         for (row, packed) in (grid.rows()).zip(packed.chunks_mut(grid.size[0] * grid.element)) {
@@ -70,17 +43,10 @@ impl Transfers<'_> {
     /// Reads into the box `grid` of `data`.
     pub(crate) fn read_box(self, region: Region<'_>, data: &mut [u8], grid: Grid) -> Result<()> {
         Error::same_len(self.call, region.len(), grid.len())?;
-        if grid.is_contiguous() {
-            return self.read(region, &mut data[grid.span()]);
-        }
-        if let Some((region, grid)) = self.rect_sides(region, grid) {
-            let host = HostRegion {
-                grid: Some(grid),
-                bytes: &mut data[grid.span()],
-            };
-            let access = Access::to_region(region, false);
-            // SAFETY: the boxes agree, and the memory is borrowed exclusively for the call.
-            return unsafe { self.run(Direction::ToHost, access, region, host) };
+        let route = Route::to_box(Direction::ToHost, region, &raw mut data[grid.span()], grid);
+        if let Some(route) = route.filter(|route| self.can_take(route)) {
+            // SAFETY: the memory is borrowed exclusively for the call.
+            return unsafe { self.run(&route) };
         }
         let mut packed = zeroed_vec(self.call, grid.byte_len())?;
         self.read(region, &mut packed)?;
@@ -90,30 +56,20 @@ impl Transfers<'_> {
         Ok(())
     }
 
-    /// The two sides of a rect transfer, if the driver can make one with the gaps of `host`.
-    fn rect_sides<'r>(self, region: Region<'r>, host: Grid) -> Option<(Region<'r>, Grid)> {
-        plan::same_sides(region, host).filter(|_| !self.timeline.driver.policy.packs_host_memory)
+    /// False if the host memory has gaps that the driver would ignore.
+    fn can_take(self, route: &Route<'_>) -> bool {
+        route.host.grid.is_none() || !self.timeline.driver.policy.packs_host_memory
     }
 
     /// # Safety
     ///
-    /// `access` is to `region`. `host` has as many elements, and a grid only if the region is in a
-    /// buffer. It is valid during the call, and for `ToHost` nothing else refers to it.
+    /// The host memory is valid during the call, and for `ToHost` nothing else refers to it.
     #[inline]
-    pub(super) unsafe fn run(
-        self,
-        direction: Direction,
-        access: Access<'_>,
-        region: Region<'_>,
-        host: HostRegion,
-    ) -> Result<()> {
-        let plain = plan::plain_transfer(direction, region, host);
+    pub(super) unsafe fn run(self, route: &Route<'_>) -> Result<()> {
         // SAFETY: the caller's promise is the same.
         unsafe {
-            match self.try_repeat(&access, plain) {
-                Some(result) => result,
-                None => self.run_scheduled(direction, access, region, host),
-            }
+            self.try_repeat(route)
+                .unwrap_or_else(|| self.run_scheduled(route))
         }
     }
 
@@ -124,13 +80,9 @@ impl Transfers<'_> {
     ///
     /// As for [`Self::run`].
     #[inline]
-    unsafe fn try_repeat(
-        self,
-        access: &Access<'_>,
-        plain: Option<Transfer<'_>>,
-    ) -> Option<Result<()>> {
-        let small = 1..self.allocator.chunks.threshold;
-        match plain {
+    unsafe fn try_repeat(self, route: &Route<'_>) -> Option<Result<()>> {
+        let (access, small) = (&route.access(), 1..self.allocator.chunks.threshold);
+        match route.plain() {
             Some(transfer)
                 if small.contains(&transfer.host.len())
                     && self.timeline.driver.uses(FastPath::Launch)
@@ -147,18 +99,12 @@ impl Transfers<'_> {
     /// # Safety
     ///
     /// As for [`Self::run`].
-    unsafe fn run_scheduled(
-        self,
-        direction: Direction,
-        access: Access<'_>,
-        region: Region<'_>,
-        host: HostRegion,
-    ) -> Result<()> {
-        if self.is_empty(region)? {
+    unsafe fn run_scheduled(self, route: &Route<'_>) -> Result<()> {
+        if self.is_empty(route.region)? {
             return Ok(());
         }
         let Self { call, timeline, .. } = self;
-        let stages = self.should_stage(region, host);
+        let (access, stages) = (route.access(), self.should_stage(route));
         let accesses = &mut [access.clone()];
         let mut submission = Submission::order(call, timeline, accesses)?;
         if stages && submission.allows_host_work() {
@@ -167,13 +113,13 @@ impl Transfers<'_> {
             let _wait = timeline.driver.trace_wait(call);
             timeline.flush().during(call, &"a queue")?;
             // SAFETY: the caller's promise is the same.
-            exit::cover_long_call(|| unsafe { self.stage(&marker, direction, region, host) })?;
+            exit::cover_long_call(|| unsafe { self.stage(&marker, route) })?;
             drop(work);
             timeline.set_idle();
             return timeline.check(call);
         }
         // Only an event would wait for the transfers that are staged in the background.
-        if let Some(transfer) = plan::plain_transfer(direction, region, host)
+        if let Some(transfer) = route.plain()
             && self.prefers_blocking_call()
             && !timeline.needs_check()
             && submission.allows_host_work()
@@ -181,20 +127,19 @@ impl Transfers<'_> {
             // SAFETY: the caller's promise is the same.
             return unsafe { self.run_on_host(submission.into_host_work(None), &access, transfer) };
         }
-        let send = |host| {
+        let send = |route: &Route<'_>| {
             // SAFETY: the command uses just this region, and its memory is kept until it has ended.
-            let sent =
-                unsafe { submission.send_with_event(plan::transfer(direction, region, host)) };
+            let sent = unsafe { submission.send_with_event(route.command()) };
             drop(submission);
-            sent.during(call, region.storage)
+            sent.during(call, route.region.storage)
         };
         if self.needs_copy() {
             // SAFETY: the caller's promise is the same.
-            unsafe { self.on_copy(direction, host, Some(timeline), send)? };
+            unsafe { self.on_copy(route, Some(timeline), send)? };
             timeline.set_idle();
             return timeline.check(call);
         }
-        self.wait(&send(host)?)
+        self.wait(&send(route)?)
     }
 
     /// Whether to use the driver's blocking call, rather than enqueue and then wait for an event.

@@ -8,7 +8,7 @@ use std::alloc::Layout;
 use std::cell::Cell;
 use std::sync::Arc;
 
-use super::{Transfers, abandon};
+use super::{Route, Transfers, abandon};
 use crate::alloc::{Allocator, Backing, DriverMapping, HostBlock, Region};
 use crate::command::{Command, Direction};
 use crate::device::SvmKind;
@@ -81,7 +81,7 @@ impl<'a> Mapping<'a> {
             layout.map_err(|_| Error::too_large(this.call, bytes, 1))?,
         )?;
         // SAFETY: the block is initialised, and nothing else refers to it.
-        transfers.read_as(this.access(), this.region, unsafe { &mut *copy.bytes() })?;
+        unsafe { transfers.run(&this.route(Direction::ToHost, &copy))? };
         this.start = copy.bytes().cast();
         this.copy = Some(copy);
         Ok(this)
@@ -119,6 +119,12 @@ impl<'a> Mapping<'a> {
 
     fn access(&self) -> Access<'a> {
         Access::to_region(self.region, self.writes).by_borrower()
+    }
+
+    fn route(&self, direction: Direction, copy: &HostBlock) -> Route<'a> {
+        let mut route = Route::new(direction, self.region, copy.bytes());
+        route.is_by_borrower = true;
+        route
     }
 
     /// Keeps conflicting commands off the bytes. Returns true if nothing else is borrowed.
@@ -210,9 +216,8 @@ impl<'a> Mapping<'a> {
     /// Like an unmap, this does not wait for the queue.
     fn write_back(&self, copy: HostBlock) -> Result<()> {
         let (transfers, bytes) = (self.transfers(), copy.bytes());
-        // SAFETY: the block has the region's bytes, and is kept until the command has ended.
-        let written =
-            unsafe { transfers.start_as(self.access(), Direction::ToDevice, self.region, bytes)? };
+        // SAFETY: the block is kept until the command has ended.
+        let written = unsafe { transfers.start(&self.route(Direction::ToDevice, &copy))? };
         abandon(&self.timeline, &written, Box::new(copy), bytes.len());
         Ok(())
     }

@@ -13,7 +13,8 @@ use std::sync::Arc;
 
 pub(crate) use gl::lend_to_gl;
 pub(crate) use map::Mapping;
-use plan::{CopyPlan, FillPlan, HostRegion};
+pub(crate) use plan::Route;
+use plan::{CopyPlan, FillPlan};
 pub(crate) use staging::DEFAULT_THRESHOLD as DEFAULT_STAGING_THRESHOLD;
 
 use crate::alloc::{Allocator, Grid, MemObject, Region, byte_len, zeroed_vec};
@@ -113,8 +114,8 @@ impl Transfers<'_> {
         let part = |first, len| region.with(Grid::line(size, start + first * size, len));
         let mut value = value.to_vec();
         let host = std::ptr::slice_from_raw_parts_mut(value.as_mut_ptr(), size);
-        // SAFETY: the lengths are equal, and the context keeps the vector until the command ends.
-        let written = unsafe { self.start(Direction::ToDevice, part(0, 1), host)? };
+        // SAFETY: the context keeps the vector until the command ends.
+        let written = unsafe { self.start(&Route::new(Direction::ToDevice, part(0, 1), host))? };
         abandon(self.timeline, &written, Box::new(value), size);
         let mut done = 1;
         while done < region.len() {
@@ -136,43 +137,18 @@ impl Transfers<'_> {
     ///
     /// # Safety
     ///
-    /// `host` has as many bytes as the region's elements. On success it is left to the command, until
-    /// that has ended.
-    pub(crate) unsafe fn start(
-        self,
-        direction: Direction,
-        region: Region<'_>,
-        host: *mut [u8],
-    ) -> Result<Completion> {
-        let access = Access::to_region(region, direction == Direction::ToDevice);
-        // SAFETY: the caller's promise is the same.
-        unsafe { self.start_as(access, direction, region, host) }
-    }
-
-    /// # Safety
-    ///
-    /// As for [`Self::start`], and `access` is to `region`.
-    unsafe fn start_as(
-        self,
-        access: Access<'_>,
-        direction: Direction,
-        region: Region<'_>,
-        host: *mut [u8],
-    ) -> Result<Completion> {
+    /// On success the host memory is left to the command, until that has ended.
+    pub(crate) unsafe fn start(self, route: &Route<'_>) -> Result<Completion> {
         let Self { call, timeline, .. } = self;
-        let host = HostRegion::packed(host);
         // SAFETY: the transfer uses just this region, and the caller keeps the host memory.
         let completion = unsafe {
-            if self.is_empty(region)? {
+            if self.is_empty(route.region)? {
                 timeline.admit(call)?;
                 timeline.marker().during(call, &"a queue")?
-            } else if let Some(staged) =
-                self.stage_in_background(access.clone(), direction, region, host)?
-            {
+            } else if let Some(staged) = self.stage_in_background(route)? {
                 staged
             } else {
-                let command = plan::transfer(direction, region, host);
-                submit_with_event(call, timeline, &mut [access], command)?
+                submit_with_event(call, timeline, &mut [route.access()], route.command())?
             }
         };
         // An error must not escape now that the transfer has the memory. A wait flushes again.

@@ -3,7 +3,7 @@
 
 use std::ptr;
 
-use super::plan::HostRegion;
+use super::plan::Route;
 use super::{Transfers, abandon};
 use crate::alloc::zeroed_vec;
 use crate::command::Direction;
@@ -17,21 +17,20 @@ impl Transfers<'_> {
         self.timeline.driver.connection.is_some()
     }
 
-    /// Has `send` enqueue a transfer with a copy of `host`, and waits for it. `timeline` is as for
+    /// Has `send` enqueue a transfer with a copy of the host memory, and waits for it. `timeline` is as for
     /// [`Completion::wait`].
     ///
     /// # Safety
     ///
-    /// `host` is valid during the call, and for `ToHost` nothing else refers to it. If `send` fails,
-    /// it has enqueued nothing.
+    /// As for [`Self::run`]. If `send` fails, it has enqueued nothing.
     #[cold]
     pub(super) unsafe fn on_copy(
         self,
-        direction: Direction,
-        host: HostRegion,
+        route: &Route<'_>,
         timeline: Option<&Timeline>,
-        send: impl FnOnce(HostRegion) -> Result<Completion>,
+        send: impl FnOnce(&Route<'_>) -> Result<Completion>,
     ) -> Result<()> {
+        let (mut route, direction, host) = (*route, route.direction, route.host);
         let (original, len) = (host.bytes.cast::<u8>(), host.bytes.len());
         let mut copy = zeroed_vec::<u8>(self.call, len)?;
         // A read into a box leaves the gaps between its rows as they are.
@@ -39,8 +38,8 @@ impl Transfers<'_> {
             // SAFETY: both have `len` bytes.
             unsafe { original.copy_to_nonoverlapping(copy.as_mut_ptr(), len) };
         }
-        let bytes = ptr::slice_from_raw_parts_mut(copy.as_mut_ptr(), len);
-        let sent = send(HostRegion { bytes, ..host })?;
+        route.host.bytes = ptr::slice_from_raw_parts_mut(copy.as_mut_ptr(), len);
+        let sent = send(&route)?;
         if let Err(error) = sent.wait(self.call, timeline) {
             abandon(self.timeline, &sent, Box::new(copy), len);
             return Err(error);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::alloc::{Grid, ImageLayout, Region};
 use crate::command::{Command, Direction, Transfer};
+use crate::submit::Access;
 use crate::util::overlap;
 
 /// Elements in host memory.
@@ -16,68 +17,104 @@ pub(crate) struct HostRegion {
     pub(super) grid: Option<Grid>,
 }
 
-impl HostRegion {
+/// The two sides of a transfer, which have as many elements.
+#[derive(Clone, Copy)]
+pub(crate) struct Route<'a> {
+    pub(super) direction: Direction,
+    pub(super) region: Region<'a>,
+    /// It has a grid only if the region is in a buffer.
+    pub(super) host: HostRegion,
+    /// Whether a map that has borrowed the region makes the transfer.
+    pub(super) is_by_borrower: bool,
+}
+
+impl<'a> Route<'a> {
+    /// `host` has the region's elements, packed.
     #[inline]
-    pub(super) fn packed(bytes: *const [u8]) -> Self {
+    pub(crate) fn new(direction: Direction, region: Region<'a>, host: *const [u8]) -> Self {
+        assert_eq!(host.len(), region.grid.byte_len());
+        let (bytes, grid) = (host.cast_mut(), None);
         Self {
-            bytes: bytes.cast_mut(),
-            grid: None,
+            direction,
+            region,
+            host: HostRegion { bytes, grid },
+            is_by_borrower: false,
         }
     }
-}
 
-/// The common kind of transfer, in a buffer and with no gaps on either side. Only this kind is
-/// made with a blocking call.
-#[inline]
-pub(super) fn plain_transfer(
-    direction: Direction,
-    region: Region<'_>,
-    host: HostRegion,
-) -> Option<Transfer<'_>> {
-    let span = region.as_span().filter(|_| host.grid.is_none())?;
-    Some(Transfer {
-        direction,
-        buffer: span.buffer,
-        offset: span.offset,
-        host: host.bytes,
-    })
-}
-
-/// The non-blocking command for a region that is not empty. `host` has a grid only if the region is
-/// in a buffer.
-pub(super) fn transfer(direction: Direction, region: Region<'_>, host: HostRegion) -> Command<'_> {
-    if let Some(transfer) = plain_transfer(direction, region, host) {
-        Command::Transfer(transfer)
-    } else if let Some((buffer, grid)) = region.in_buffer() {
-        let packed = Grid::whole(grid.element, 0, grid.size);
-        Command::TransferRect {
-            direction,
-            buffer,
-            rect: grid.to_rect(),
-            host: host.bytes,
-            host_rect: host.grid.unwrap_or(packed).to_rect(),
+    /// The route to the box `grid`, if one command can take it. `span` is the box with its gaps.
+    pub(super) fn to_box(
+        direction: Direction,
+        region: Region<'a>,
+        span: *const [u8],
+        grid: Grid,
+    ) -> Option<Self> {
+        if grid.is_contiguous() {
+            return Some(Self::new(direction, region, span));
         }
-    } else if let Some(pixels) = region.as_pixels() {
-        Command::TransferImage {
+        let (device, grid) = region.grid.with_same_sides(grid)?;
+        region.in_buffer().map(|_| Self {
             direction,
-            pixels,
-            host: host.bytes,
-        }
-    } else {
-        let svm = region.as_svm().expect("nothing else has elements");
-        let (from, to) = match direction {
-            Direction::ToDevice => (host.bytes, svm),
-            Direction::ToHost => (svm, host.bytes),
-        };
-        let to = to.cast();
-        Command::CopySvm { from, to }
+            region: region.with(device),
+            host: HostRegion {
+                bytes: span.cast_mut(),
+                grid: Some(grid),
+            },
+            is_by_borrower: false,
+        })
     }
-}
 
-/// The two sides as one rect transfer takes them, if it can.
-pub(super) fn same_sides(region: Region<'_>, host: Grid) -> Option<(Region<'_>, Grid)> {
-    let (device, host) = region.grid.with_same_sides(host)?;
-    region.in_buffer().map(|_| (region.with(device), host))
+    #[inline]
+    pub(super) fn access(&self) -> Access<'a> {
+        let access = Access::to_region(self.region, self.direction == Direction::ToDevice);
+        match self.is_by_borrower {
+            true => access.by_borrower(),
+            false => access,
+        }
+    }
+
+    /// The common kind of transfer, in a buffer and with no gaps on either side. Only this kind is
+    /// made with a blocking call.
+    #[inline]
+    pub(super) fn plain(&self) -> Option<Transfer<'a>> {
+        let span = self.region.as_span().filter(|_| self.host.grid.is_none())?;
+        Some(Transfer {
+            direction: self.direction,
+            buffer: span.buffer,
+            offset: span.offset,
+            host: self.host.bytes,
+        })
+    }
+
+    /// The non-blocking command, for a region that is not empty.
+    pub(super) fn command(&self) -> Command<'a> {
+        let (direction, region, host) = (self.direction, self.region, self.host.bytes);
+        if let Some(transfer) = self.plain() {
+            Command::Transfer(transfer)
+        } else if let Some((buffer, grid)) = region.in_buffer() {
+            let packed = Grid::whole(grid.element, 0, grid.size);
+            Command::TransferRect {
+                direction,
+                buffer,
+                rect: grid.to_rect(),
+                host,
+                host_rect: self.host.grid.unwrap_or(packed).to_rect(),
+            }
+        } else if let Some(pixels) = region.as_pixels() {
+            Command::TransferImage {
+                direction,
+                pixels,
+                host,
+            }
+        } else {
+            let svm = region.as_svm().expect("nothing else has elements");
+            let (from, to) = match direction {
+                Direction::ToDevice => (host, svm.cast()),
+                Direction::ToHost => (svm, host.cast()),
+            };
+            Command::CopySvm { from, to }
+        }
+    }
 }
 
 /// How a copy is made.

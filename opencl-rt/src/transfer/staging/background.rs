@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{HostRegion, Transfers};
+use super::{HostRegion, Route, Transfers};
 use crate::alloc::{Allocator, Grid, Region, Storage, SubBuffer};
 use crate::command::Direction;
 use crate::error::{During, Error, Result};
 use crate::schedule::Use;
-use crate::submit::{Access, Submission, end_background_work};
+use crate::submit::{Submission, end_background_work};
 use crate::timeline::{Completion, Dependency, Timeline};
 
 /// All that the thread needs, owned, since the caller may drop its objects meanwhile.
@@ -33,18 +33,16 @@ impl Transfers<'_> {
     ///
     /// # Safety
     ///
-    /// As for [`Self::start`], and `access` is to `region`.
+    /// As for [`Self::start`].
     pub(crate) unsafe fn stage_in_background(
         self,
-        access: Access<'_>,
-        direction: Direction,
-        region: Region<'_>,
-        host: HostRegion,
+        route: &Route<'_>,
     ) -> Result<Option<Completion>> {
+        let (access, region) = (route.access(), route.region);
         let Self { call, timeline, .. } = self;
         // Whoever has the handle could reach the memory in the queue's order, unknown to its record.
         let is_hidden = timeline.allows_background_staging() && !region.storage.is_shown_to_c();
-        if !is_hidden || !self.should_stage(region, host) {
+        if !is_hidden || !self.should_stage(route) {
             return Ok(None);
         }
         timeline.limit_staging(call);
@@ -60,11 +58,11 @@ impl Transfers<'_> {
             call: self.call,
             timeline: self.timeline.clone(),
             allocator: self.allocator.clone(),
-            direction,
+            direction: route.direction,
             storage: region.storage.clone(),
             sub_buffer: region.sub_buffer.cloned(),
             grid: region.grid,
-            host,
+            host: route.host,
             marker,
             work: submission.into_background_work(&completion),
             staging,
@@ -104,7 +102,9 @@ impl Job {
             sub_buffer: self.sub_buffer.as_ref(),
             grid: self.grid,
         };
+        // A transfer that starts in the background has no gaps on the host.
+        let route = Route::new(self.direction, region, self.host.bytes);
         // SAFETY: the job is host work, and the caller of `stage_in_background` vouched for the rest.
-        unsafe { transfers.stage(&self.marker, self.direction, region, self.host) }
+        unsafe { transfers.stage(&self.marker, &route) }
     }
 }

@@ -18,7 +18,7 @@ use std::ptr;
 use std::time::Instant;
 
 use super::Transfers;
-use super::plan::{self, HostRegion};
+use super::plan::{HostRegion, Route};
 use crate::alloc::{CHUNK, Chunk, Grid, Region, is_pinned};
 use crate::command::Direction;
 use crate::error::{During, Error, Result};
@@ -35,11 +35,11 @@ const SHARE: usize = 128 << 10;
 
 impl Transfers<'_> {
     /// Whether to stage a transfer that is not empty.
-    pub(super) fn should_stage(self, region: Region<'_>, host: HostRegion) -> bool {
+    pub(super) fn should_stage(self, Route { region, host, .. }: &Route<'_>) -> bool {
         let (chunks, bytes) = (&self.allocator.chunks, region.grid.byte_len());
         bytes >= chunks.threshold
             && self.timeline.limits().stages_transfers
-            && grid_to_cut(region).element <= CHUNK
+            && grid_to_cut(*region).element <= CHUNK
             && !is_pinned(host.bytes.addr())
             && chunks.pay_off(bytes)
     }
@@ -50,33 +50,20 @@ impl Transfers<'_> {
     ///
     /// As for [`Self::run`]. The transfer is host work, and `marker` follows what it has to wait for.
     /// The queue has been flushed since.
-    pub(super) unsafe fn stage(
-        self,
-        marker: &Completion,
-        direction: Direction,
-        region: Region<'_>,
-        host: HostRegion,
-    ) -> Result<()> {
+    pub(super) unsafe fn stage(self, marker: &Completion, route: &Route<'_>) -> Result<()> {
         let Self { call, timeline, .. } = self;
         let outcome = marker.wait(call, None).and_then(|()| {
-            let start = Instant::now();
+            let (start, bytes, transfers) = (Instant::now(), route.region.grid.byte_len(), self);
             let outcome =
                 (self.allocator).with_staging_queue(call, timeline.device, &mut |queue| {
-                    let staging = Staging {
-                        transfers: self,
+                    Staging {
+                        transfers,
                         queue,
-                        direction,
-                        region,
-                        host,
-                    };
-                    staging.run()
+                        route,
+                    }
+                    .run()
                 });
-            timeline.trace_transfer(
-                direction,
-                region.grid.byte_len(),
-                start,
-                outcome.as_ref().err(),
-            );
+            timeline.trace_transfer(route.direction, bytes, start, outcome.as_ref().err());
             outcome
         });
         if let Err(Error::CommandFailed { reason, .. }) = &outcome {
@@ -98,9 +85,7 @@ fn grid_to_cut(region: Region<'_>) -> Grid {
 struct Staging<'a> {
     transfers: Transfers<'a>,
     queue: &'a api::CommandQueue,
-    direction: Direction,
-    region: Region<'a>,
-    host: HostRegion,
+    route: &'a Route<'a>,
 }
 
 struct Piece<'a> {
@@ -121,10 +106,10 @@ struct Step {
 
 impl<'a> Staging<'a> {
     fn run(&self) -> Result<()> {
-        let (whole, allocator) = (grid_to_cut(self.region), self.transfers.allocator);
+        let (whole, allocator) = (grid_to_cut(self.route.region), self.transfers.allocator);
         let (bytes, mut position) = (whole.byte_len(), 0);
         let piece_bytes = (bytes / MIN_PIECES).next_multiple_of(64).clamp(64, CHUNK);
-        let copies_first = self.direction == Direction::ToDevice;
+        let copies_first = self.route.direction == Direction::ToDevice;
         // The pieces in their first step, and those in their second. Oldest first.
         let (mut first, mut second) = (VecDeque::new(), VecDeque::new());
         loop {
@@ -153,7 +138,7 @@ impl<'a> Staging<'a> {
                 self.end(&mut piece.step)?;
             } else if position < bytes {
                 // No memory can be pinned, so the driver does it all, from the start.
-                return self.end(&mut self.send(self.region, self.host)?);
+                return self.end(&mut self.send(self.route)?);
             } else {
                 return Ok(());
             }
@@ -165,8 +150,8 @@ impl<'a> Staging<'a> {
         let chunk = ptr::slice_from_raw_parts_mut(piece.chunk.start(), piece.grid.byte_len());
         if copies {
             let copy = ChunkCopy {
-                direction: self.direction,
-                host: self.host,
+                direction: self.route.direction,
+                host: self.route.host,
                 position: piece.position,
                 chunk,
                 share: SHARE,
@@ -175,30 +160,30 @@ impl<'a> Staging<'a> {
             // step waits for the copy.
             piece.step.copy = Some(unsafe { copy.start(self.transfers.allocator.driver.cores) });
         } else {
-            piece.step = self.send(self.region.with(piece.grid), HostRegion::packed(chunk))?;
+            let part = self.route.region.with(piece.grid);
+            piece.step = self.send(&Route::new(self.route.direction, part, chunk))?;
         }
         Ok(piece)
     }
 
-    /// `host` is the transfer's own or an idle chunk, and has as many bytes as this part of it.
-    fn send(&self, part: Region<'_>, host: HostRegion) -> Result<Step> {
-        let (call, object) = (self.transfers.call, self.region.storage);
-        let enqueue = |host| {
-            let command = plan::transfer(self.direction, part, host);
+    /// The host memory of `part` is the transfer's own, or an idle chunk.
+    fn send(&self, part: &Route<'_>) -> Result<Step> {
+        let (call, object) = (self.transfers.call, part.region.storage);
+        let enqueue = |part: &Route<'_>| {
             // SAFETY: the host work keeps conflicting commands away, and the command is waited for.
-            let event = unsafe { command.send_with_event(self.queue) };
+            let event = unsafe { part.command().send_with_event(self.queue) };
             event.map(Completion::foreign).during(call, object)
         };
         if self.transfers.needs_copy() {
             // A flush fails only if the device is lost, which the wait reports.
-            let send = |copy| enqueue(copy).inspect(|_| _ = api::flush(self.queue));
-            // SAFETY: nothing else uses `host` at present.
-            unsafe { self.transfers.on_copy(self.direction, host, None, send)? };
+            let send = |copy: &Route<'_>| enqueue(copy).inspect(|_| _ = api::flush(self.queue));
+            // SAFETY: nothing else uses the host memory at present.
+            unsafe { self.transfers.on_copy(part, None, send)? };
             return Ok(Step::default());
         }
         let step = Step {
             copy: None,
-            command: Some(enqueue(host)?),
+            command: Some(enqueue(part)?),
         };
         api::flush(self.queue).during(call, object)?;
         Ok(step)
