@@ -2,7 +2,6 @@
 
 use std::alloc::{self, Layout};
 use std::cell::Cell;
-use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
 use std::sync::Mutex;
@@ -13,12 +12,18 @@ use crate::sys::api::{self, MapFlags, MemFlags};
 use crate::util::lock;
 
 /// The start and end address of each pinned block. A slice of one arrives in `Queue::write` like any
-/// other, and staging it would only add a copy.
-static PINNED: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
+/// other, and staging it would only add a copy. The list is sorted. A B-tree would gain little beside
+/// the time of pinning, and take every user's build longer.
+static PINNED: Mutex<Vec<[usize; 2]>> = Mutex::new(Vec::new());
+
+/// The index of the block that holds `address`, or else where such a block belongs.
+fn position(blocks: &[[usize; 2]], address: usize) -> usize {
+    blocks.partition_point(|&[_, end]| end <= address)
+}
 
 pub(crate) fn is_pinned(address: usize) -> bool {
     let blocks = lock(&PINNED);
-    (blocks.range(..=address).next_back()).is_some_and(|(_, &end)| address < end)
+    (blocks.get(position(&blocks, address))).is_some_and(|&[start, _]| start <= address)
 }
 
 /// A block starts zeroed, and does not keep its `Context` alive.
@@ -81,7 +86,9 @@ impl HostBlock {
         let start = unsafe { mapped.cast::<u8>().add(padding) };
         // SAFETY: these bytes are mapped for writing.
         unsafe { start.write_bytes(0, layout.size()) };
-        lock(&PINNED).insert(start.addr().get(), start.addr().get() + layout.size());
+        let (mut blocks, address) = (lock(&PINNED), start.addr().get());
+        let index = position(&blocks, address);
+        blocks.insert(index, [address, address + layout.size()]);
         Ok(Self {
             start,
             layout,
@@ -97,7 +104,10 @@ impl HostBlock {
 impl Drop for HostBlock {
     fn drop(&mut self) {
         if let Some((queue, buffer, mapped)) = &self.mapping {
-            lock(&PINNED).remove(&self.start.addr().get());
+            let mut blocks = lock(&PINNED);
+            let index = position(&blocks, self.start.addr().get());
+            blocks.remove(index);
+            drop(blocks);
             // SAFETY: this is the address that the map returned, and nothing borrows the bytes.
             let _ = unsafe { Command::Unmap(Some(buffer), mapped.as_ptr()).send(queue, None) };
             let _ = api::finish(queue);

@@ -99,12 +99,7 @@ impl<T: Pod> Buffer<T> {
         shape: [usize; N],
         ranges: [Range<usize>; N],
     ) -> Result<View<'_, T>> {
-        let all = self.region();
-        Ok(View::new(all.with(all.grid.rect(
-            "Buffer::rect",
-            &shape,
-            &ranges,
-        )?)))
+        self.crop("Buffer::rect", &shape, &ranges).map(View::new)
     }
 
     /// As [`rect`](Self::rect), for a queue to write.
@@ -114,12 +109,18 @@ impl<T: Pod> Buffer<T> {
         shape: [usize; N],
         ranges: [Range<usize>; N],
     ) -> Result<ViewMut<'_, T>> {
+        self.crop("Buffer::rect_mut", &shape, &ranges)
+            .map(ViewMut::new)
+    }
+
+    fn crop(
+        &self,
+        call: &'static str,
+        shape: &[usize],
+        ranges: &[Range<usize>],
+    ) -> Result<Region<'_>> {
         let all = self.region();
-        Ok(ViewMut::new(all.with(all.grid.rect(
-            "Buffer::rect_mut",
-            &shape,
-            &ranges,
-        )?)))
+        Ok(all.with(all.grid.rect(call, shape, ranges)?))
     }
 
     /// The elements before `mid`, and those from it on.

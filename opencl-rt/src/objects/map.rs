@@ -1,8 +1,6 @@
 //! Device memory as a host slice.
 
-use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
 
@@ -15,8 +13,58 @@ pub struct Map<'a, T>(pub(super) Mapping<'a>, pub(super) PhantomData<&'a [T]>);
 /// The guard of [`Queue::map_mut`](crate::Queue::map_mut). It derefs to a mutable slice.
 pub struct MapMut<'a, T>(pub(super) Mapping<'a>, pub(super) PhantomData<&'a mut [T]>);
 
-macro_rules! guard {
-    ($name:ident) => {
+/// Makes a type stand for a slice of `T`, which with `mut` can be written too. The invoker promises
+/// that the start and the length are those of aligned elements that the value has borrowed or owns.
+macro_rules! host_slice {
+    (unsafe impl for $type:ty, |$this:ident| ($start:expr, $len:expr)) => {
+        impl<T: Pod> std::ops::Deref for $type {
+            type Target = [T];
+
+            fn deref(&self) -> &[T] {
+                let $this = self;
+                // SAFETY: the invoker vouches for the elements, and any bytes are a valid `T`.
+                unsafe { std::slice::from_raw_parts($start.cast(), $len) }
+            }
+        }
+
+        impl<T: Pod> AsRef<[T]> for $type {
+            fn as_ref(&self) -> &[T] {
+                self
+            }
+        }
+
+        impl<T: Pod + std::fmt::Debug> std::fmt::Debug for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                (**self).fmt(f)
+            }
+        }
+    };
+    (unsafe impl mut for $type:ty, |$this:ident| ($start:expr, $len:expr)) => {
+        host_slice!(unsafe impl for $type, |$this| ($start, $len));
+
+        impl<T: Pod> std::ops::DerefMut for $type {
+            fn deref_mut(&mut self) -> &mut [T] {
+                let $this = self;
+                // SAFETY: as in `deref`, and the borrow is exclusive.
+                unsafe { std::slice::from_raw_parts_mut($start.cast(), $len) }
+            }
+        }
+
+        impl<T: Pod> AsMut<[T]> for $type {
+            fn as_mut(&mut self) -> &mut [T] {
+                self
+            }
+        }
+    };
+}
+pub(super) use host_slice;
+
+// A mapping's borrow keeps writers away, and with `MapMut` readers too.
+host_slice!(unsafe impl for Map<'_, T>, |map| (map.0.start, map.0.region.len()));
+host_slice!(unsafe impl mut for MapMut<'_, T>, |map| (map.0.start, map.0.region.len()));
+
+macro_rules! guards {
+    ($($name:ident),*) => {$(
         impl<T: Pod> $name<'_, T> {
             /// Ends the map as dropping does, but reports an error. After a drop that fails, the
             /// queue fails instead.
@@ -25,42 +73,6 @@ macro_rules! guard {
                 self.0.end()
             }
         }
-
-        impl<T: Pod> Deref for $name<'_, T> {
-            type Target = [T];
-
-            fn deref(&self) -> &[T] {
-                // SAFETY: the mapping has this many aligned elements, and its borrow keeps writers away.
-                unsafe { std::slice::from_raw_parts(self.0.start.cast(), self.0.region.len()) }
-            }
-        }
-
-        impl<T: Pod> AsRef<[T]> for $name<'_, T> {
-            fn as_ref(&self) -> &[T] {
-                self
-            }
-        }
-
-        impl<T: Pod + fmt::Debug> fmt::Debug for $name<'_, T> {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                (**self).fmt(f)
-            }
-        }
-    };
+    )*};
 }
-
-guard!(Map);
-guard!(MapMut);
-
-impl<T: Pod> DerefMut for MapMut<'_, T> {
-    fn deref_mut(&mut self) -> &mut [T] {
-        // SAFETY: as in `deref`, and the borrow keeps readers away too.
-        unsafe { std::slice::from_raw_parts_mut(self.0.start.cast(), self.0.region.len()) }
-    }
-}
-
-impl<T: Pod> AsMut<[T]> for MapMut<'_, T> {
-    fn as_mut(&mut self) -> &mut [T] {
-        self
-    }
-}
+guards!(Map, MapMut);

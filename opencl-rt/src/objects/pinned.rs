@@ -1,13 +1,12 @@
 //! Host memory that the device can reach directly.
 
 use std::alloc::Layout;
-use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
 
 use super::Context;
+use super::map::host_slice;
 use crate::alloc::HostBlock;
 use crate::driver::FastPath;
 use crate::error::{Error, Result};
@@ -58,36 +57,4 @@ impl<T: Pod> Pinned<T> {
     }
 }
 
-impl<T: Pod> Deref for Pinned<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        // SAFETY: the block holds `len` aligned elements, and any bytes are a valid `T`.
-        unsafe { std::slice::from_raw_parts(self.block.bytes().cast(), self.len) }
-    }
-}
-
-impl<T: Pod> DerefMut for Pinned<T> {
-    fn deref_mut(&mut self) -> &mut [T] {
-        // SAFETY: as in `deref`, and the borrow is exclusive.
-        unsafe { std::slice::from_raw_parts_mut(self.block.bytes().cast(), self.len) }
-    }
-}
-
-impl<T: Pod> AsRef<[T]> for Pinned<T> {
-    fn as_ref(&self) -> &[T] {
-        self
-    }
-}
-
-impl<T: Pod> AsMut<[T]> for Pinned<T> {
-    fn as_mut(&mut self) -> &mut [T] {
-        self
-    }
-}
-
-impl<T: Pod + fmt::Debug> fmt::Debug for Pinned<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (**self).fmt(f)
-    }
-}
+host_slice!(unsafe impl mut for Pinned<T>, |pinned| (pinned.block.bytes(), pinned.len));
