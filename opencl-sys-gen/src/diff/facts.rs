@@ -5,6 +5,8 @@ use crate::ir::{
     TypeKind, Types, Value,
 };
 
+use crate::rust::spell_integer;
+
 /// Labels and values. A value that is a list has one member a line.
 pub(super) type Facts = Vec<(&'static str, String)>;
 
@@ -14,8 +16,10 @@ pub(super) trait Compared: Item {
     /// What the item declares.
     fn facts(&self, ir: &Ir) -> Facts;
 
-    /// Whether what it declares now breaks a program written against `old`.
-    fn declaration_breaks(&self, old: &Self, releases: [&Ir; 2]) -> bool;
+    /// Whether what it declares now breaks a program written against `old`. By default any change does.
+    fn declaration_breaks(&self, old: &Self, [before, after]: [&Ir; 2]) -> bool {
+        self.facts(after) != old.facts(before)
+    }
 
     /// What it declares, and where it exists.
     fn all_facts(&self, ir: &Ir) -> Facts {
@@ -89,13 +93,7 @@ impl Compared for Constant {
     const KIND: &'static str = "constant";
 
     fn facts(&self, _: &Ir) -> Facts {
-        let number = |value: &i128| {
-            if *value > 255 {
-                format!("{value:#X}")
-            } else {
-                value.to_string()
-            }
-        };
+        let number = |value: &i128| spell_integer(*value);
         let value = match &self.value {
             Value::Int(value) => number(value),
             Value::ByWidth { bits32, bits64 } => {
@@ -128,43 +126,34 @@ impl Compared for Macro {
             ("body", self.body.clone()),
         ]
     }
-
-    fn declaration_breaks(&self, old: &Self, _: [&Ir; 2]) -> bool {
-        self.params != old.params || self.body != old.body
-    }
 }
 
 impl Compared for TypeDef {
     const KIND: &'static str = "type";
 
     fn facts(&self, _: &Ir) -> Facts {
-        let (definition, fields) = match &self.kind {
-            TypeKind::Alias(ty) => (ty.to_string(), String::new()),
-            TypeKind::Opaque => ("opaque struct".into(), String::new()),
-            TypeKind::Table => ("dispatch table".into(), String::new()),
+        let aligned = |align: &u64| format!(" aligned to {align}");
+        let mut listed = &[][..];
+        let definition = match &self.kind {
+            TypeKind::Alias(ty) => ty.to_string(),
+            TypeKind::Opaque => "opaque struct".into(),
+            TypeKind::Table => "dispatch table".into(),
             TypeKind::Vector {
                 element,
                 lanes,
                 align,
-            } => (
-                format!("[{element}; {lanes}] aligned to {align}"),
-                String::new(),
-            ),
+            } => format!("[{element}; {lanes}]{}", aligned(align)),
             TypeKind::Record {
                 union,
                 align,
                 fields,
             } => {
-                let aligned = align
-                    .map(|align| format!(" aligned to {align}"))
-                    .unwrap_or_default();
-                (
-                    format!("{}{aligned}", if *union { "union" } else { "struct" }),
-                    members(fields),
-                )
+                listed = fields;
+                let keyword = if *union { "union" } else { "struct" };
+                format!("{keyword}{}", String::from_iter(align.iter().map(aligned)))
             }
         };
-        vec![("definition", definition), ("fields", fields)]
+        vec![("definition", definition), ("fields", members(listed))]
     }
 
     /// An alias may take another way to the same type. A new field breaks a struct's literals.
@@ -190,10 +179,6 @@ impl Compared for Slot {
             ("position", or_none(position)),
             ("signature", types_only(&self.signature)),
         ]
-    }
-
-    fn declaration_breaks(&self, old: &Self, [before, after]: [&Ir; 2]) -> bool {
-        self.facts(after) != old.facts(before)
     }
 
     fn all_facts(&self, ir: &Ir) -> Facts {

@@ -8,7 +8,7 @@ use super::emitter::{Emitter, c_string};
 use crate::ir::{
     Constant, Field, Group, Macro, Primitive, Type, TypeDef, TypeKind, Value, Version,
 };
-use crate::rust::{ident, rust_type};
+use crate::rust::{ident, rust_type, spell_integer};
 
 impl Emitter<'_> {
     pub(super) fn type_def(&self, definition: &TypeDef) -> TokenStream {
@@ -200,14 +200,8 @@ fn field(field: &Field) -> TokenStream {
     quote!(#docs pub #name: #ty)
 }
 
-/// Keys and bits are in hex, as in the headers and the specification.
 fn integer(value: i128) -> TokenStream {
-    let text = if value > 255 {
-        format!("{value:#X}")
-    } else {
-        value.to_string()
-    };
-    text.parse().expect("a number is a token")
+    spell_integer(value).parse().expect("a number is a token")
 }
 
 fn float(text: &str, primitive: Option<Primitive>) -> TokenStream {

@@ -133,49 +133,35 @@ impl Signature {
 }
 
 impl Primitive {
+    /// Each with its name in Rust, and then any other that it has in `core::ffi`.
+    const NAMES: [(Self, &[&str]); 16] = [
+        (Self::Char, &["c_char"]),
+        (Self::I8, &["i8", "c_schar"]),
+        (Self::U8, &["u8", "c_uchar"]),
+        (Self::I16, &["i16", "c_short"]),
+        (Self::U16, &["u16", "c_ushort"]),
+        (Self::I32, &["i32", "c_int"]),
+        (Self::U32, &["u32", "c_uint"]),
+        (Self::I64, &["i64", "c_longlong"]),
+        (Self::U64, &["u64", "c_ulonglong"]),
+        (Self::Long, &["c_long"]),
+        (Self::Ulong, &["c_ulong"]),
+        (Self::Isize, &["isize"]),
+        (Self::Usize, &["usize"]),
+        (Self::F32, &["f32"]),
+        (Self::F64, &["f64"]),
+        (Self::Bool, &["bool"]),
+    ];
+
     /// The one that has this name in Rust or in `core::ffi`.
     pub fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "c_char" => Self::Char,
-            "i8" | "c_schar" => Self::I8,
-            "u8" | "c_uchar" => Self::U8,
-            "i16" | "c_short" => Self::I16,
-            "u16" | "c_ushort" => Self::U16,
-            "i32" | "c_int" => Self::I32,
-            "u32" | "c_uint" => Self::U32,
-            "i64" | "c_longlong" => Self::I64,
-            "u64" | "c_ulonglong" => Self::U64,
-            "c_long" => Self::Long,
-            "c_ulong" => Self::Ulong,
-            "isize" => Self::Isize,
-            "usize" => Self::Usize,
-            "f32" => Self::F32,
-            "f64" => Self::F64,
-            "bool" => Self::Bool,
-            _ => return None,
-        })
+        Some(Self::NAMES.iter().find(|row| row.1.contains(&name))?.0)
     }
 
     /// The name in Rust. Those that start with `c_` are in `core::ffi`.
     pub fn rust_name(self) -> &'static str {
-        match self {
-            Self::Char => "c_char",
-            Self::I8 => "i8",
-            Self::U8 => "u8",
-            Self::I16 => "i16",
-            Self::U16 => "u16",
-            Self::I32 => "i32",
-            Self::U32 => "u32",
-            Self::I64 => "i64",
-            Self::U64 => "u64",
-            Self::Long => "c_long",
-            Self::Ulong => "c_ulong",
-            Self::Isize => "isize",
-            Self::Usize => "usize",
-            Self::F32 => "f32",
-            Self::F64 => "f64",
-            Self::Bool => "bool",
-        }
+        let row = Self::NAMES.iter().find(|row| row.0 == self);
+        row.expect("each has a row").1[0]
     }
 
     /// The size in bytes, on a Unix whose pointers have `pointer` bytes.

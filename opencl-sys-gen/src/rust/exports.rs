@@ -41,7 +41,7 @@ pub(crate) enum Definition<'a> {
 }
 
 impl Module {
-    fn new(source: Source, items: &[syn::Item], path: &[String]) -> Self {
+    fn new(source: Source, items: &[syn::Item]) -> Self {
         let mut module = Self::default();
         for item in items {
             match item {
@@ -70,7 +70,7 @@ impl Module {
                     module.imports.push(Leaf { path, name });
                 }
                 syn::Item::Impl(block) => module.impls.extend(source.implementation(block)),
-                _ => module.items.extend(source.public_items(item, path)),
+                _ => module.items.extend(source.public_items(item)),
             }
         }
         module
@@ -86,7 +86,7 @@ impl Exports {
         };
         let read = modules(root, &open)?.into_iter().map(|module| {
             let source = Source(&files[&module.file]);
-            let exports = Module::new(source, &module.syntax.items, &module.path);
+            let exports = Module::new(source, &module.syntax.items);
             (module.path, exports)
         });
         Ok(Self(read.collect()))
@@ -179,12 +179,13 @@ impl Exports {
 
     /// The `impl` blocks of a type: those beside it, and those in modules with no type of that name.
     pub fn impls_of<'a>(&'a self, item: &'a PublicItem) -> impl Iterator<Item = &'a Impl> {
-        let in_scope = self.0.iter().filter(|(path, module)| {
+        let in_scope = self.0.values().filter(|module| {
+            let mut namesakes = module.items.iter().filter(|other| other.name == item.name);
             module.impls.iter().any(|block| block.of == item.name)
-                && (**path == item.module
-                    || module.items.iter().all(|other| other.name != item.name))
+                && (namesakes.clone().next().is_none()
+                    || namesakes.any(|other| std::ptr::eq(other, item)))
         });
-        in_scope.flat_map(|(_, module)| {
+        in_scope.flat_map(|module| {
             let blocks = module.impls.iter().filter(|block| block.of == item.name);
             blocks.filter(|block| block.is_for_users(&module.imports))
         })

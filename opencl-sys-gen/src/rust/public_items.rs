@@ -5,7 +5,7 @@ use std::ops::Range;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::parse::{ParseStream, Parser};
 use syn::spanned::Spanned;
-use syn::{Attribute, Fields, ImplItem, Item, Visibility};
+use syn::{Attribute, ImplItem, Item, Visibility};
 
 use super::items::Leaf;
 use super::tokens::identifiers;
@@ -17,8 +17,6 @@ const MARSHAL: &str = "marshal";
 
 pub(crate) struct PublicItem {
     pub name: String,
-    /// The module that defines it.
-    pub module: Vec<String>,
     pub declaration: String,
     pub cfgs: Vec<String>,
     /// The search aliases.
@@ -102,53 +100,45 @@ impl Source<'_> {
         found
     }
 
-    /// The public items that `item` defines in `module`.
-    pub fn public_items(self, item: &Item, module: &[String]) -> Vec<PublicItem> {
-        let one = |attrs, vis: &Visibility, name: &syn::Ident, declaration: &dyn Fn() -> String| {
-            let attributes = self.attributes(attrs);
-            let shown = is_shown(vis, &attributes);
-            Vec::from_iter(shown.then(|| public_item(name.to_string(), attributes, declaration())))
-        };
-        let mut items = match item {
-            Item::Const(i) => one(&i.attrs, &i.vis, &i.ident, &|| self.quote(&i.vis, &i.expr)),
-            Item::Static(i) => one(&i.attrs, &i.vis, &i.ident, &|| self.quote(&i.vis, &i.ty)),
-            Item::Type(i) => one(&i.attrs, &i.vis, &i.ident, &|| self.quote(&i.vis, &i.ty)),
-            Item::Fn(i) => one(&i.attrs, &i.vis, &i.sig.ident, &|| {
-                self.quote(&i.vis, &i.sig)
-            }),
-            Item::Enum(i) => one(&i.attrs, &i.vis, &i.ident, &|| self.quote(&i.vis, i)),
-            Item::Trait(i) => one(&i.attrs, &i.vis, &i.ident, &|| self.quote(&i.vis, &i.ident)),
+    /// The public items that `item` defines.
+    pub fn public_items(self, item: &Item) -> Vec<PublicItem> {
+        // The declaration goes from the visibility to `last`.
+        let (attributes, visibility, name, last) = match item {
+            Item::Const(i) => (&i.attrs, &i.vis, &i.ident, i.expr.span()),
+            Item::Static(i) => (&i.attrs, &i.vis, &i.ident, i.ty.span()),
+            Item::Type(i) => (&i.attrs, &i.vis, &i.ident, i.ty.span()),
+            Item::Fn(i) => (&i.attrs, &i.vis, &i.sig.ident, i.sig.span()),
+            Item::Enum(i) => (&i.attrs, &i.vis, &i.ident, i.span()),
+            Item::Trait(i) => (&i.attrs, &i.vis, &i.ident, i.ident.span()),
+            Item::Union(i) => (&i.attrs, &i.vis, &i.ident, i.ident.span()),
             Item::Struct(i) => {
-                let head = || match i.generics.gt_token {
-                    Some(end) => self.quote(&i.vis, &end),
-                    None => self.quote(&i.vis, &i.ident),
-                };
-                self.with_fields(one(&i.attrs, &i.vis, &i.ident, &head), &i.fields)
+                let last = i.generics.gt_token.map_or(i.ident.span(), |end| end.span());
+                (&i.attrs, &i.vis, &i.ident, last)
             }
-            Item::Union(i) => self.with_fields(
-                one(&i.attrs, &i.vis, &i.ident, &|| self.quote(&i.vis, &i.ident)),
-                &Fields::Named(i.fields.clone()),
-            ),
-            Item::Macro(i) => self.of_macro(i),
-            Item::ForeignMod(block) => self.of_slice_form(block),
+            Item::Macro(i) => return self.of_macro(i),
+            Item::ForeignMod(block) => return self.of_slice_form(block),
+            _ => return Vec::new(),
+        };
+        let attributes = self.attributes(attributes);
+        if !is_shown(visibility, &attributes) {
+            return Vec::new();
+        }
+        let mut public = public_item(name.to_string(), attributes, self.quote(visibility, &last));
+        let fields = match item {
+            Item::Struct(i) => Vec::from_iter(&i.fields),
+            Item::Union(i) => Vec::from_iter(&i.fields.named),
             _ => Vec::new(),
         };
-        items
-            .iter_mut()
-            .for_each(|item| item.module = module.to_vec());
-        items
-    }
-
-    fn with_fields(self, mut items: Vec<PublicItem>, fields: &Fields) -> Vec<PublicItem> {
-        for item in &mut items {
-            let members = fields.iter().zip(0..).filter_map(|(field, index)| {
-                let name = field.ident.as_ref().map(ToString::to_string);
-                let name = name.unwrap_or(format!("{index}"));
-                self.member(name, &field.attrs, &field.vis, &field.ty)
-            });
-            item.members.extend(members);
+        for (index, field) in fields.into_iter().enumerate() {
+            let name = field
+                .ident
+                .as_ref()
+                .map_or(index.to_string(), ToString::to_string);
+            public
+                .members
+                .extend(self.member(name, &field.attrs, &field.vis, &field.ty));
         }
-        items
+        vec![public]
     }
 
     /// A member, if it is public. Its declaration ends with `last`.
@@ -160,7 +150,9 @@ impl Source<'_> {
         last: &impl Spanned,
     ) -> Option<(String, String)> {
         let attributes = self.attributes(attributes);
-        let declaration = || attributes.before(&self.quote(visibility, last));
+        let Attributes { cfgs, promises, .. } = &attributes;
+        let cfgs: String = cfgs.iter().map(|cfg| format!("{cfg} ")).collect();
+        let declaration = || format!("{cfgs}{promises}{}", self.quote(visibility, last));
         is_shown(visibility, &attributes).then(|| (name, declaration()))
     }
 
@@ -168,25 +160,22 @@ impl Source<'_> {
         let syn::Type::Path(of) = &*block.self_ty else {
             return None;
         };
-        let mut found = Impl {
-            of: of.path.segments.last()?.ident.to_string(),
-            implemented: Vec::new(),
-            members: Vec::new(),
-        };
+        let mut members = Vec::from_iter(block.items.iter().filter_map(|member| match member {
+            ImplItem::Const(c) => self.member(c.ident.to_string(), &c.attrs, &c.vis, &c.ty),
+            ImplItem::Fn(f) => self.member(f.sig.ident.to_string(), &f.attrs, &f.vis, &f.sig),
+            _ => None,
+        }));
+        let mut implemented = Vec::new();
         if let Some((path, _)) = &block.trait_ {
-            let parts = path.segments.iter();
-            found.implemented = parts.map(|part| part.ident.to_string()).collect();
-            let head = self.quote(&block.impl_token, &block.self_ty);
-            found.members.push((String::new(), head));
+            implemented.extend(path.segments.iter().map(|part| part.ident.to_string()));
+            members.push((String::new(), self.quote(&block.impl_token, &block.self_ty)));
         }
-        found
-            .members
-            .extend(block.items.iter().filter_map(|member| match member {
-                ImplItem::Const(c) => self.member(c.ident.to_string(), &c.attrs, &c.vis, &c.ty),
-                ImplItem::Fn(f) => self.member(f.sig.ident.to_string(), &f.attrs, &f.vis, &f.sig),
-                _ => None,
-            }));
-        Some(found)
+        let of = of.path.segments.last()?.ident.to_string();
+        Some(Impl {
+            of,
+            implemented,
+            members,
+        })
     }
 
     /// The functions of a `#[cl_api]` block, or its table with them as methods.
@@ -251,19 +240,20 @@ impl Source<'_> {
                 .position(|w| format!("{}{}", w[0], w[1]) == "=>");
             rest.truncate(arrow.unwrap_or(rest.len()));
             let words = Vec::from_iter(rest.iter().take(3).map(ToString::to_string));
-            Some(match Vec::from_iter(words.iter().map(String::as_str))[..] {
-                ["pub", "struct", name] => {
-                    let declaration = format!("{helper}! pub struct {name}");
-                    (true, public_item(name.to_owned(), attributes, declaration))
+            let (is_struct, name, declaration) = match &words[..] {
+                [public, keyword, name] if public == "pub" && keyword == "struct" => {
+                    (true, name, format!("{helper}! pub struct {name}"))
                 }
-                _ => {
-                    let declaration = self.quote(rest.first()?, rest.last()?);
-                    (
-                        false,
-                        public_item(words[0].clone(), attributes, declaration),
-                    )
-                }
-            })
+                _ => (
+                    false,
+                    words.first()?,
+                    self.quote(rest.first()?, rest.last()?),
+                ),
+            };
+            Some((
+                is_struct,
+                public_item(name.clone(), attributes, declaration),
+            ))
         });
         let mut items: Vec<PublicItem> = Vec::new();
         for (is_struct, mut entry) in entries {
@@ -294,18 +284,9 @@ impl Source<'_> {
     }
 }
 
-impl Attributes {
-    /// A member's line: its `cfg`s and promises, then `declaration`.
-    fn before(&self, declaration: &str) -> String {
-        let cfgs: String = self.cfgs.iter().map(|cfg| format!("{cfg} ")).collect();
-        format!("{cfgs}{}{declaration}", self.promises)
-    }
-}
-
 fn public_item(name: String, attributes: Attributes, declaration: String) -> PublicItem {
     PublicItem {
         name,
-        module: Vec::new(),
         declaration: attributes.promises + &declaration,
         cfgs: attributes.cfgs,
         aliases: attributes.aliases,

@@ -32,6 +32,14 @@ pub(crate) fn ident(name: &str) -> Ident {
     }
 }
 
+/// Keys and bits are in hex, as in the headers and the specification.
+pub(crate) fn spell_integer(value: i128) -> String {
+    match value {
+        256.. => format!("{value:#X}"),
+        _ => value.to_string(),
+    }
+}
+
 /// The path that goes before the name of a type. For a function pointer that name is `Option`.
 pub(crate) type Prefix<'a> = &'a dyn Fn(&Type) -> &'static str;
 

@@ -1,5 +1,6 @@
 //! Decides what each parameter is for, and where the status and the result come from.
 
+use proc_macro2::Span;
 use syn::Ident;
 
 use crate::names::snake_case;
@@ -37,21 +38,12 @@ pub enum Role<'a> {
         first: &'a Param,
         others: Vec<&'a Param>,
     },
-    /// Provided by what the word of `owner` prepared.
-    Part { owner: &'a Ident, part: Part },
+    /// Provided by this method of what the word of `owner` prepared.
+    Part { owner: &'a Ident, method: Ident },
     /// Set anew for each call of a list or a query.
     PerCall,
     /// The key of a query.
     Key(&'a Type),
-}
-
-#[derive(Clone, Copy)]
-pub enum Part {
-    Sizes,
-    Data,
-    Block,
-    BlockSize,
-    Locations,
 }
 
 pub enum Shape<'a> {
@@ -88,24 +80,19 @@ pub fn block<'a>(block: &'a Block, report: &mut Report) -> Vec<Plan<'a>> {
 }
 
 fn function<'a>(function: &'a Function, vouched: bool, report: &mut Report) -> Plan<'a> {
-    let mut steps: Vec<_> = function
-        .params
-        .iter()
-        .map(|param| step_of(param, report))
-        .collect();
-    for param in &function.params {
-        for (target, role) in claims(param) {
-            assign(&mut steps, target, role, report);
-        }
+    let params = &function.params;
+    let mut steps = Vec::from_iter(params.iter().map(|param| step_of(param, report)));
+    for (target, role) in params.iter().flat_map(claims) {
+        assign(&mut steps, target, role, report);
     }
-    steps
-        .iter()
-        .for_each(|step| check_links(step, function, report));
+    for step in &steps {
+        check_links(step, function, report);
+    }
     if let Some(safe) = function.safe {
         super::check_vouched(safe, vouched, report);
-        steps
-            .iter()
-            .for_each(|step| check_safe(step, function, report));
+        for step in &steps {
+            check_safe(step, function, report);
+        }
     }
     let name = function
         .words
@@ -191,15 +178,15 @@ fn claims(param: &Param) -> Vec<(&Ident, Role<'_>)> {
         first: param,
         others: Vec::new(),
     };
-    let part = |part| Role::Part {
+    let part = |method| Role::Part {
         owner: &param.name,
-        part,
+        method: Ident::new(method, Span::call_site()),
     };
     match &param.word {
         Some(Word::Array { len, .. } | Word::Host { len: Some(len), .. }) => vec![(len, count())],
         Some(Word::Strings { len, sizes, .. }) => sizes
             .iter()
-            .map(|sizes| (sizes, part(Part::Sizes)))
+            .map(|sizes| (sizes, part("sizes")))
             .chain([(len, count())])
             .collect(),
         Some(Word::List {
@@ -219,16 +206,16 @@ fn claims(param: &Param) -> Vec<(&Ident, Role<'_>)> {
                 (size_ret, Role::PerCall),
             ]
         }
-        Some(Word::Callback { data, .. }) => vec![(data, part(Part::Data))],
+        Some(Word::Callback { data, .. }) => vec![(data, part("data"))],
         Some(Word::Native {
             block,
             size,
             locations,
             ..
         }) => vec![
-            (block, part(Part::Block)),
-            (size, part(Part::BlockSize)),
-            (locations, part(Part::Locations)),
+            (block, part("block")),
+            (size, part("size")),
+            (locations, part("locations")),
         ],
         _ => Vec::new(),
     }

@@ -6,8 +6,8 @@ use syn::Ident;
 use syn::spanned::Spanned;
 
 use super::{Scope, local};
-use crate::parse::api::{Closure, Param, Strings, Word};
-use crate::plan::api::{Part, Role, Step};
+use crate::parse::api::{Closure, Param, Word};
+use crate::plan::api::{Role, Step};
 use crate::syntax::{FunctionType, Type};
 
 /// The parts of a function, each in the order of the C parameters.
@@ -70,15 +70,9 @@ impl Pieces {
                     });
                 }
             }
-            Role::Part { owner, part } => {
+            Role::Part { owner, method } => {
                 let held = holder(owner);
-                return match part {
-                    Part::Sizes => quote!(#held.sizes()),
-                    Part::Data => quote!(#held.data()),
-                    Part::Block => quote!(#held.block()),
-                    Part::BlockSize => quote!(#held.size()),
-                    Part::Locations => quote!(#held.locations()),
-                };
+                return quote!(#held.#method());
             }
             Role::Callback {
                 closure,
@@ -170,11 +164,11 @@ impl Pieces {
                     .push(quote!(let #held = #helpers::args::Text::new(#label, #name)?;));
                 quote!(#held.as_ptr() #constness)
             }
-            Word::Strings { kind, sizes, .. } => {
-                let (element, make) = match kind {
-                    Strings::Texts if sizes.is_none() => (quote!(str), quote!(to_terminated)),
-                    Strings::Texts => (quote!(str), quote!(to_text)),
-                    Strings::Bytes => (quote!([u8]), quote!(to_bytes)),
+            Word::Strings { is_text, sizes, .. } => {
+                let (element, make) = match is_text {
+                    true if sizes.is_none() => (quote!(str), quote!(to_terminated)),
+                    true => (quote!(str), quote!(to_text)),
+                    false => (quote!([u8]), quote!(to_bytes)),
                 };
                 self.inputs.push(quote!(#name: &[&#element]));
                 self.prepare

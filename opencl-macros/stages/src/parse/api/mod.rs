@@ -7,7 +7,7 @@ use proc_macro2::TokenStream;
 use syn::Ident;
 
 pub use self::options::{Options, Table};
-pub use self::word::{Closure, Strings, Word};
+pub use self::word::{Closure, Word};
 use super::Vocabulary;
 use crate::report::Report;
 use crate::syntax::{Attribute, Type};

@@ -32,7 +32,7 @@ pub enum Word {
     },
     Text,
     Strings {
-        kind: Strings,
+        is_text: bool,
         len: Ident,
         sizes: Option<Ident>,
     },
@@ -63,12 +63,6 @@ pub enum Word {
         objects: Ident,
         locations: Ident,
     },
-}
-
-#[derive(Clone, Copy)]
-pub enum Strings {
-    Texts,
-    Bytes,
 }
 
 pub struct Closure {
@@ -128,12 +122,16 @@ pub fn parse(attr: &Attribute) -> syn::Result<(Word, Vec<Ident>)> {
         "text" => rest.read().map(|()| Word::Text)?,
         "texts" | "blobs" => {
             rest.read()?;
-            let len = rest.required("len")?;
-            let (kind, sizes) = match name.as_str() {
-                "blobs" => (Strings::Bytes, Some(rest.required("sizes")?)),
-                _ => (Strings::Texts, rest.param("sizes")),
+            let (is_text, len) = (name == "texts", rest.required("len")?);
+            let sizes = match is_text {
+                true => rest.param("sizes"),
+                false => Some(rest.required("sizes")?),
             };
-            Word::Strings { kind, len, sizes }
+            Word::Strings {
+                is_text,
+                len,
+                sizes,
+            }
         }
         "out" => Word::Out {
             ty: rest.read_typed()?,
