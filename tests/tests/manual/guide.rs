@@ -70,7 +70,9 @@ impl Reader {
             .env_remove("OPENCL_RT_FAST_PATHS");
         let output = shell.output().unwrap();
         let printed = String::from_utf8_lossy(&output.stdout);
-        let should_fail = shown.lines().any(|line| line.starts_with("Error: "));
+        // A program's error, or the compiler's.
+        let is_error = |line: &str| line.starts_with("Error: ") || line.starts_with("error...");
+        let should_fail = shown.lines().any(is_error);
         assert!(
             agrees(shown, &printed) && output.status.success() != should_fail,
             "$ {line}\n{}\nthe guide shows:\n{shown}\nbut it printed:\n{printed}",

@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use syn::{BinOp, Expr};
 
 use super::types::{RustType, Shape};
-use super::words::is_call;
 use crate::error::nearest;
 use crate::input::MAX_DEPTH;
 use crate::ir::kernels::{Data, Kernel, Kind, Number, Program, Takes, Value};
@@ -258,6 +257,45 @@ pub(super) fn is_word(letter: char) -> bool {
 }
 
 /// Whether a word may have this letter. None can end an attribute, or start a string.
-pub(super) fn is_allowed(letter: char) -> bool {
+fn is_allowed(letter: char) -> bool {
     is_word(letter) || " \t,.()+-*/%<>=!".contains(letter)
+}
+
+/// Whether the text is one pair of parentheses, with anything balanced inside.
+pub(super) fn is_call(text: &str) -> bool {
+    let inside = text
+        .strip_prefix('(')
+        .and_then(|text| text.strip_suffix(')'));
+    inside.is_some_and(|text| items(text).is_ok())
+}
+
+/// Splits a line at the commas outside parentheses. Nothing passes that could end an
+/// attribute, or start a comment or a string.
+pub(super) fn items(line: &str) -> Result<Vec<&str>, String> {
+    let (mut items, mut start, mut depth) = (Vec::new(), 0, 0usize);
+    let unbalanced = || {
+        "the parentheses do not match; a word goes on in the next line only after a comma"
+            .to_owned()
+    };
+    for (at, letter) in line.char_indices() {
+        match letter {
+            '(' if depth == MAX_DEPTH => {
+                return Err(format!("words may nest {MAX_DEPTH} parentheses"));
+            }
+            '(' => depth += 1,
+            ')' => depth = depth.checked_sub(1).ok_or_else(unbalanced)?,
+            ',' if depth == 0 => {
+                items.push(line[start..at].trim());
+                start = at + 1;
+            }
+            '/' if line[at + 1..].starts_with(['/', '*']) => {
+                return Err("a line of words cannot hold a comment".into());
+            }
+            _ if is_allowed(letter) => {}
+            _ => return Err(format!("{letter:?} cannot stand in a word")),
+        }
+    }
+    items.push(line[start..].trim());
+    items.retain(|item| !item.is_empty());
+    (depth == 0).then_some(items).ok_or_else(unbalanced)
 }

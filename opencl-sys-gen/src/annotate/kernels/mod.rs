@@ -35,7 +35,8 @@ pub(crate) fn annotate(program: &Program) -> Result<Annotated<'_>> {
              value,
              ..
          }: &Constant| { RustConstant::new(label.name.clone(), label, *number, *value) };
-    let value_names = names::of_values(program, &types);
+    let enums = (types.iter()).filter(|ty| matches!(ty.shape, Shape::Enum(..)));
+    let value_names = names::of_values(program, enums.filter_map(|ty| ty.name.clone()));
     let value = |(
         NamedValue {
             label,

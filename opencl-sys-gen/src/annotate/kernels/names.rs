@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use heck::ToUpperCamelCase;
 use opencl_macros_stages::{method_names, snake_case};
 
-use super::types::{RustType, Shape};
 use crate::error::Result;
 use crate::ir::kernels::{Data, Definition, Kernel, Kind, Label, NamedValue, Program, Record};
 
@@ -106,13 +105,13 @@ pub(super) fn check_fields_of_constants(program: &Program) -> Result<()> {
     labels.try_for_each(|label| scope.claim(label, snake_case(&label.name)).map(drop))
 }
 
-/// The name of each `pub const`, or `None` where Rust cannot spell it.
-pub(super) fn of_values(program: &Program, types: &[RustType]) -> Vec<Option<String>> {
-    // An enum's struct is a value too.
-    let enums = types
-        .iter()
-        .filter(|ty| matches!(ty.shape, Shape::Enum(..)));
-    let mut taken = HashSet::<String>::from_iter(enums.filter_map(|ty| ty.name.clone()));
+/// The name of each `pub const`, or `None` where Rust cannot spell it. `enums` has the names of
+/// the enums' structs, which are values too.
+pub(super) fn of_values(
+    program: &Program,
+    enums: impl Iterator<Item = String>,
+) -> Vec<Option<String>> {
+    let mut taken = HashSet::<String>::from_iter(enums);
     taken.extend(TAKEN_VALUES.split(' ').map(String::from));
     let free = |value: &NamedValue| {
         let mut name = escaped(&value.label.name);

@@ -6,9 +6,8 @@ use std::collections::HashMap;
 
 use syn::ExprCall;
 
-use super::formulas::{Scope, is_allowed, is_word};
+use super::formulas::{Scope, is_call, is_word, items};
 use crate::error::Result;
-use crate::input::MAX_DEPTH;
 use crate::ir::kernels::Place;
 
 #[derive(Default)]
@@ -108,43 +107,4 @@ impl Words {
         }
         Ok(())
     }
-}
-
-/// Whether the text is one pair of parentheses, with anything balanced inside.
-pub(super) fn is_call(text: &str) -> bool {
-    let inside = text
-        .strip_prefix('(')
-        .and_then(|text| text.strip_suffix(')'));
-    inside.is_some_and(|text| items(text).is_ok())
-}
-
-/// Splits a line at the commas outside parentheses. Nothing passes that could end an
-/// attribute, or start a comment or a string.
-fn items(line: &str) -> Result<Vec<&str>, String> {
-    let (mut items, mut start, mut depth) = (Vec::new(), 0, 0usize);
-    let unbalanced = || {
-        "the parentheses do not match; a word goes on in the next line only after a comma"
-            .to_owned()
-    };
-    for (at, letter) in line.char_indices() {
-        match letter {
-            '(' if depth == MAX_DEPTH => {
-                return Err(format!("words may nest {MAX_DEPTH} parentheses"));
-            }
-            '(' => depth += 1,
-            ')' => depth = depth.checked_sub(1).ok_or_else(unbalanced)?,
-            ',' if depth == 0 => {
-                items.push(line[start..at].trim());
-                start = at + 1;
-            }
-            '/' if line[at + 1..].starts_with(['/', '*']) => {
-                return Err("a line of words cannot hold a comment".into());
-            }
-            _ if is_allowed(letter) => {}
-            _ => return Err(format!("{letter:?} cannot stand in a word")),
-        }
-    }
-    items.push(line[start..].trim());
-    items.retain(|item| !item.is_empty());
-    (depth == 0).then_some(items).ok_or_else(unbalanced)
 }

@@ -6,7 +6,8 @@ use std::fmt::Write;
 use super::compilation::Compilation;
 use super::files::Files;
 use super::types::scalar;
-use crate::error::Result;
+use super::words::is_word;
+use crate::error::{Error, Result};
 use crate::ir::is_identifier;
 use crate::ir::kernels::{Constant, Kernel, Label, Number, Place, Request, Value};
 use crate::parse::clang::Clang;
@@ -49,7 +50,7 @@ pub(super) fn check_literals(request: &Request, files: &Files) -> Result<()> {
     Ok(())
 }
 
-fn no_literal(place: &Place, name: &str, literal: &str) -> crate::Error {
+fn no_literal(place: &Place, name: &str, literal: &str) -> Error {
     place.error(format!(
         "the `--const` `{name}` is {literal:?}, which is no literal such as `16`, `16u` or `0.5f`"
     ))
@@ -123,7 +124,7 @@ pub(super) fn chosen_at_load(
 ) -> Result<Vec<Constant>> {
     let constant = |(name, literal): &(String, String)| {
         let has_name = |text: &str| {
-            text.split(|letter| !super::is_word(letter))
+            text.split(|letter| !is_word(letter))
                 .any(|word| word == name)
         };
         let mut words = kernels.iter().flat_map(|kernel| &kernel.words);

@@ -23,6 +23,7 @@ use self::compilation::{Compilation, DEFINES, STANDARD};
 use self::files::Files;
 use self::names::Names;
 use self::types::{Types, label};
+use self::words::is_word;
 use super::clang::{Clang, Diagnostic, Unit};
 use super::cursor::Cursor;
 use super::outline::Outline;
@@ -167,10 +168,6 @@ fn kernels(
         })
     };
     functions.iter().zip(words).map(kernel).collect()
-}
-
-fn is_word(letter: char) -> bool {
-    letter.is_alphanumeric() || "_$".contains(letter)
 }
 
 /// The errors as clang prints them, each with its line of source.

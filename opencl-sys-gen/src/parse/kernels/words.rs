@@ -156,7 +156,7 @@ impl Waiting {
 fn may_be_kernel(comment: &str) -> bool {
     comment.match_indices("void").any(|(at, void)| {
         let rest = comment[at + void.len()..].trim();
-        !comment[..at].ends_with(super::is_word) && (rest.contains('(') || !rest.contains(' '))
+        !comment[..at].ends_with(is_word) && (rest.contains('(') || !rest.contains(' '))
     })
 }
 
@@ -171,4 +171,9 @@ fn marked_words(comment: &str) -> Option<&str> {
         .any(|call| words.contains(call));
     (marker == "rust" || marker.eq_ignore_ascii_case("rust") && looks_like_words)
         .then_some(words.trim())
+}
+
+/// Whether a name in C may have this letter.
+pub(super) fn is_word(letter: char) -> bool {
+    letter.is_alphanumeric() || "_$".contains(letter)
 }
