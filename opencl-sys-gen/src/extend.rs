@@ -1,5 +1,6 @@
 //! The generator's third input: a vendor's or a library's header.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -18,7 +19,8 @@ const SYSTEM: [&str; 3] = [
 ];
 
 /// Writes one file with what a vendor's or a library's header adds to `opencl-rt-sys`, and shares that
-/// crate's handles, errors and guards. It needs libclang and the Khronos headers.
+/// crate's handles, errors and guards. It reads the header as C is read on this machine, so it needs
+/// libclang, `clang` or `cc`, and the Khronos headers.
 ///
 /// In a `build.rs`:
 ///
@@ -35,7 +37,7 @@ const SYSTEM: [&str; 3] = [
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct HeaderGenerator {
-    headers: Vec<PathBuf>,
+    input: parse::added::Request,
     khronos: Option<PathBuf>,
     overlays: Vec<PathBuf>,
     library: Option<String>,
@@ -46,17 +48,30 @@ impl HeaderGenerator {
     /// Starts with the system's Khronos headers, and with `opencl_rt_sys` as the base crate.
     pub fn new(header: impl Into<PathBuf>) -> Self {
         Self {
-            headers: vec![header.into()],
+            input: parse::added::Request::default(),
             khronos: None,
             overlays: Vec::new(),
             library: None,
             sys: "opencl_rt_sys".into(),
         }
+        .header(header)
     }
 
     /// Adds a header, which is compiled after the earlier ones.
     pub fn header(mut self, header: impl Into<PathBuf>) -> Self {
-        self.headers.push(header.into());
+        self.input.headers.push(header.into());
+        self
+    }
+
+    /// Adds a folder to search for includes, as `-I` does.
+    pub fn include_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.input.include_dirs.push(folder.into());
+        self
+    }
+
+    /// Defines a macro, as `-D` does.
+    pub fn define(mut self, name: &str, value: impl Display) -> Self {
+        self.input.defines.push(format!("{name}={value}"));
         self
     }
 
@@ -74,7 +89,7 @@ impl HeaderGenerator {
     }
 
     /// Makes the functions those of a library, and not of a driver's extensions. It is opened at run
-    /// time as `libNAME.so`, `libNAME.so.1`, `libNAME.dylib` or `NAME.dll`. A name with a dot is that
+    /// time as `libNAME.so`, `libNAME.so.N`, `libNAME.dylib` or `NAME.dll`. A name with a dot is that
     /// of a file.
     pub fn library(mut self, name: impl Into<String>) -> Self {
         self.library = Some(name.into());
@@ -126,7 +141,8 @@ impl HeaderGenerator {
         for line in warnings.iter().flat_map(|warning| warning.lines()) {
             println!("cargo:warning={line}");
         }
-        output::for_build_script(&self.headers[0], inputs.iter().chain(&self.overlays), text)
+        let inputs = inputs.iter().chain(&self.overlays);
+        output::for_build_script(&self.input.headers[0], inputs, text)
     }
 
     /// As [`Generator::coverage`](crate::Generator::coverage), for what the headers add.
@@ -161,7 +177,7 @@ impl HeaderGenerator {
     fn parse(&self) -> Result<(Ir, Request, Vec<PathBuf>)> {
         let base = annotate::newest(&Ir::pinned()?);
         let (khronos, is_library) = (self.khronos_folder()?, self.library.is_some());
-        let (ir, inputs) = parse::added::parse(base, khronos, &self.headers, is_library)?;
+        let (ir, inputs) = parse::added::parse(base, khronos, &self.input, is_library)?;
         let request = Request {
             overlays: self.overlays.clone(),
             binds: if is_library {

@@ -8,6 +8,7 @@ use crate::diff::Diff;
 use crate::emit::{self, Dependencies};
 use crate::error::Result;
 use crate::output::{self, Changes, Files};
+use crate::record::{self, Record};
 use crate::rust;
 use crate::source::Source;
 
@@ -29,6 +30,27 @@ impl Generator {
             name: "opencl-rt-sys".into(),
             request: Request::default(),
         }
+    }
+
+    /// The generator that wrote the crate in `folder`, from that crate's record, and where the crate
+    /// finds its dependencies.
+    ///
+    /// # Errors
+    /// If the record is missing or damaged, or is from a newer generator.
+    pub fn recorded(folder: impl AsRef<Path>) -> Result<(Self, Dependencies)> {
+        let (record, ir) = Record::read(folder.as_ref())?;
+        let recorded_name = record.release;
+        let generator = Self {
+            source: Source { ir, recorded_name },
+            name: record.name,
+            request: record.options,
+        };
+        Ok((generator, record.dependencies))
+    }
+
+    /// Moves to another release, with the same choices.
+    pub fn source(self, source: Source) -> Self {
+        Self { source, ..self }
     }
 
     /// Leaves out what is newer than `version`, such as `"1.2"`.
@@ -63,8 +85,8 @@ impl Generator {
         self
     }
 
-    /// Writes the crate into `out`, and tells what that changed. Files that are already right
-    /// are not touched, so Cargo does not rebuild them.
+    /// Writes the crate into `out`, with its [record](Self::recorded), and tells what that changed.
+    /// Files that are already right are not touched, so Cargo does not rebuild them.
     ///
     /// # Errors
     /// For an unknown version or extension, a bad annotation, or a folder with someone's own
@@ -86,7 +108,7 @@ impl Generator {
 
     /// The text of each file of the crate, by its path inside it, such as `src/lib.rs`. Nothing is
     /// written. The texts are the same on every machine, since this manifest names its dependencies
-    /// by version alone.
+    /// by version alone, and the record is left out.
     ///
     /// # Errors
     /// For an unknown version or extension, or a bad annotation.
@@ -113,18 +135,33 @@ impl Generator {
         rust::on_large_stack(|| annotate::coverage(&self.source.ir, &self.request))
     }
 
-    /// Tells what changed from this generator's source to `new`, at all versions and extensions.
+    /// Tells what changed from this generator's source to `new`, within the chosen version and
+    /// extensions.
     ///
     /// # Errors
-    /// For a bad annotation.
+    /// For a version or an extension that neither source has, or a bad annotation.
     pub fn diff(&self, new: &Source) -> Result<Diff> {
-        let typed =
-            |source: &Source| rust::on_large_stack(|| annotate::typed(&source.ir, &self.request));
-        Ok(Diff::new(&typed(&self.source)?, &typed(new)?))
+        let compared = |release: &Source, other: &Source| {
+            rust::on_large_stack(|| annotate::compared(&release.ir, &other.ir, &self.request))
+        };
+        Ok(Diff::new(
+            &compared(&self.source, new)?,
+            &compared(new, &self.source)?,
+        ))
     }
 
     fn compare(&self, out: &Path, dependencies: &Dependencies) -> Result<(Files, Changes)> {
-        let (files, warnings) = self.package(Some((dependencies, out)))?;
+        let (mut files, warnings) = self.package(Some((dependencies, out)))?;
+        if !dependencies.has_own_crate_in(out)? {
+            let record = Record {
+                format: record::FORMAT,
+                release: self.source.name()?,
+                name: self.name.clone(),
+                options: self.request.clone(),
+                dependencies: dependencies.clone(),
+            };
+            files.extend(record.files(&self.source.ir, out)?);
+        }
         let mut changes = output::compare(out, &files)?;
         changes.warnings = warnings;
         Ok((files, changes))

@@ -33,6 +33,7 @@ mod kernels;
 mod migrate;
 mod output;
 mod parse;
+mod record;
 mod rust;
 mod source;
 

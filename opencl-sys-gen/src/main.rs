@@ -12,11 +12,12 @@ use opencl_sys_gen::{
 };
 
 const AFTER_HELP: &str = "\
-SRC is a folder of OpenCL headers (the CL folder or its parent), which needs libclang, or an IR
-file, which does not. Without --headers the built-in IR of the pinned release is used.
+SRC is a folder of OpenCL headers (the CL folder or its parent), an IR file or a generated crate.
+Only headers need libclang. Without --headers the built-in IR of the pinned release is used.
 
 Examples:
   opencl-sys-gen generate --out cl12 --name cl12 --cl-version 1.2 --extensions none --deps-path ../opencl-rt
+  opencl-sys-gen regenerate cl12 --headers OpenCL-Headers
   opencl-sys-gen kernels src/nbody.cl --const TILE=64 --out src/nbody.rs
   opencl-sys-gen extend /usr/include/clblast_c.h --library clblast --out src/clblast.rs
   opencl-sys-gen ir --headers /usr/include/CL > system.json
@@ -44,6 +45,8 @@ enum Cli {
         #[arg(long)]
         check: bool,
     },
+    /// Write a generated crate again from its record, or move it to another release
+    Regenerate(Regenerate),
     /// Write the Rust structs and declarations of files of kernels
     Kernels(Kernels),
     /// Write the bindings of a vendor's or a library's header, as one file beside opencl-rt-sys
@@ -55,10 +58,12 @@ enum Cli {
     },
     /// Print what changed between two releases: what breaks Rust users, only adds, or is provisional
     Diff {
-        /// A folder of headers or an IR file
+        /// A folder of headers, an IR file, or a generated crate, whose selection then applies
         old: PathBuf,
-        /// A folder of headers or an IR file
-        new: PathBuf,
+        /// A folder of headers or an IR file [default: the pinned release, built in]
+        new: Option<PathBuf>,
+        #[command(flatten)]
+        scope: Scope,
         /// How to print it
         #[arg(long, default_value = "text")]
         format: Format,
@@ -72,9 +77,8 @@ enum Cli {
         /// Report on what `extend` makes of these headers
         #[arg(value_name = "HEADER", conflicts_with_all = ["cl_version", "extensions", "annotations"])]
         added: Vec<PathBuf>,
-        /// As for `extend`
-        #[arg(long, value_name = "NAME", requires = "added")]
-        library: Option<String>,
+        #[command(flatten)]
+        options: HeaderOptions,
         #[command(flatten)]
         selection: Selection,
     },
@@ -129,14 +133,26 @@ struct Extend {
     /// A .toml or .rs file of your own annotations, added to the built-in ones; can be repeated
     #[arg(long, value_name = "FILE")]
     overlay: Vec<PathBuf>,
-    /// The functions are a library's: `clblast` for libclblast.so or clblast.dll, or a file's name
-    #[arg(long, value_name = "NAME")]
-    library: Option<String>,
+    #[command(flatten)]
+    options: HeaderOptions,
     /// The Rust path of the base crate, such as opencl_rt::sys
     #[arg(long, value_name = "PATH", default_value = "opencl_rt_sys")]
     sys: String,
     #[command(flatten)]
     output: Output,
+}
+
+#[derive(Args)]
+struct HeaderOptions {
+    /// The functions are a library's: `clblast` for libclblast.so or clblast.dll, or a file's name
+    #[arg(long, value_name = "NAME", requires = "added")]
+    library: Option<String>,
+    /// Define a macro for the headers; can be repeated
+    #[arg(short = 'D', value_name = "NAME[=VALUE]", requires = "added")]
+    define: Vec<String>,
+    /// Search this folder for the headers' includes; can be repeated
+    #[arg(short = 'I', value_name = "DIR", requires = "added")]
+    include_dir: Vec<PathBuf>,
 }
 
 #[derive(Args)]
@@ -157,15 +173,39 @@ struct Input {
 }
 
 #[derive(Args)]
+struct Regenerate {
+    /// The crate's folder
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// Move to this release, and print what that changes [default: the recorded release]
+    #[arg(long, value_name = "SRC")]
+    headers: Option<PathBuf>,
+    /// Move to the release that is built into this generator
+    #[arg(long, conflicts_with = "headers")]
+    pinned: bool,
+    #[command(flatten)]
+    scope: Scope,
+    /// Write nothing, and fail if the folder is out of date
+    #[arg(long)]
+    check: bool,
+}
+
+#[derive(Args)]
+struct Scope {
+    /// The OpenCL version, such as 1.2 [default: as recorded, or the newest that the headers know]
+    #[arg(long, value_name = "VERSION")]
+    cl_version: Option<String>,
+    /// The extensions; named ones bring along those that they depend on [default: as recorded, or all]
+    #[arg(long, value_name = "all|none|NAME,NAME", value_parser = extensions)]
+    extensions: Option<Extensions>,
+}
+
+#[derive(Args)]
 struct Selection {
     #[command(flatten)]
     input: Input,
-    /// The OpenCL version, such as 1.2 [default: the newest that the headers know]
-    #[arg(long, value_name = "VERSION")]
-    cl_version: Option<String>,
-    /// The extensions; named ones bring along those that they depend on
-    #[arg(long, value_name = "all|none|NAME,NAME", default_value = "all", value_parser = extensions)]
-    extensions: Extensions,
+    #[command(flatten)]
+    scope: Scope,
     /// A .toml or .rs file of your own annotations, added to the built-in ones; can be repeated
     #[arg(long, value_name = "FILE")]
     overlay: Vec<PathBuf>,
@@ -256,7 +296,7 @@ impl Kernels {
 
 impl Extend {
     fn run(self) -> Result<String, Box<dyn Error>> {
-        let generator = header_generator(self.added, self.headers, self.overlay, self.library);
+        let generator = (self.options).generator(self.added, self.headers, self.overlay);
         let generator = generator.sys(self.sys);
         match &self.output.out {
             None => Ok(generator.rust()?),
@@ -266,24 +306,25 @@ impl Extend {
     }
 }
 
-/// `added` is not empty.
-fn header_generator(
-    added: Vec<PathBuf>,
-    khronos: Option<PathBuf>,
-    overlays: Vec<PathBuf>,
-    library: Option<String>,
-) -> HeaderGenerator {
-    let generator =
-        (added[1..].iter()).fold(HeaderGenerator::new(&added[0]), HeaderGenerator::header);
-    let generator = khronos
-        .into_iter()
-        .fold(generator, HeaderGenerator::khronos_headers);
-    let generator = overlays
-        .into_iter()
-        .fold(generator, HeaderGenerator::overlay);
-    library
-        .into_iter()
-        .fold(generator, HeaderGenerator::library)
+impl HeaderOptions {
+    /// `added` is not empty.
+    fn generator(
+        self,
+        added: Vec<PathBuf>,
+        khronos: Option<PathBuf>,
+        overlays: Vec<PathBuf>,
+    ) -> HeaderGenerator {
+        type G = HeaderGenerator;
+        let mut generator = added[1..].iter().fold(G::new(&added[0]), G::header);
+        for define in &self.define {
+            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+            generator = generator.define(name, value);
+        }
+        generator = self.include_dir.into_iter().fold(generator, G::include_dir);
+        generator = khronos.into_iter().fold(generator, G::khronos_headers);
+        generator = overlays.into_iter().fold(generator, G::overlay);
+        self.library.into_iter().fold(generator, G::library)
+    }
 }
 
 impl Output {
@@ -303,12 +344,29 @@ fn warn(changes: &Changes) {
     }
 }
 
+impl Scope {
+    fn apply(self, generator: Generator) -> Generator {
+        let generator = (self.cl_version.into_iter()).fold(generator, Generator::cl_version);
+        (self.extensions.into_iter()).fold(generator, Generator::extensions)
+    }
+}
+
+impl Regenerate {
+    fn run(self) -> Result<String, Box<dyn Error>> {
+        let (generator, dependencies) = Generator::recorded(&self.folder)?;
+        let mut generator = self.scope.apply(generator);
+        if self.pinned || self.headers.is_some() {
+            let release = self.headers.map_or_else(Source::pinned, Source::open)?;
+            print(&generator.diff(&release)?.to_string())?;
+            generator = generator.source(release);
+        }
+        write_crate(&generator, &self.folder, &dependencies, self.check)
+    }
+}
+
 impl Selection {
     fn generator(self) -> opencl_sys_gen::Result<Generator> {
-        let mut generator = Generator::new(self.input.source()?).extensions(self.extensions);
-        if let Some(version) = self.cl_version {
-            generator = generator.cl_version(version);
-        }
+        let mut generator = self.scope.apply(Generator::new(self.input.source()?));
         if let Some(folder) = self.annotations {
             generator = generator.annotations(folder);
         }
@@ -320,14 +378,20 @@ fn run(cli: Cli) -> Result<(), Box<dyn Error>> {
     let text = match cli {
         Cli::Kernels(kernels) => kernels.run()?,
         Cli::Extend(extend) => extend.run()?,
+        Cli::Regenerate(regenerate) => regenerate.run()?,
         Cli::Ir { input } => input.source()?.to_json(),
         Cli::Diff {
             old,
             new,
+            scope,
             format,
             deny_breaking,
         } => {
-            let diff = Generator::new(Source::open(old)?).diff(&Source::open(new)?)?;
+            // A damaged record gives the same error when it is opened as a source.
+            let recorded = Generator::recorded(&old).map(|(generator, _)| generator);
+            let generator = recorded.or_else(|_| Source::open(old).map(Generator::new))?;
+            let new = new.map_or_else(Source::pinned, Source::open)?;
+            let diff = scope.apply(generator).diff(&new)?;
             let report = match format {
                 Format::Text => diff.to_string(),
                 Format::Markdown => diff.to_markdown(),
@@ -344,11 +408,10 @@ fn run(cli: Cli) -> Result<(), Box<dyn Error>> {
         } if added.is_empty() => selection.generator()?.coverage()?.to_string(),
         Cli::Coverage {
             added,
-            library,
+            options,
             selection,
         } => {
-            let generator =
-                header_generator(added, selection.input.headers, selection.overlay, library);
+            let generator = options.generator(added, selection.input.headers, selection.overlay);
             generator.coverage()?.to_string()
         }
         Cli::Surface { selection, .. } => selection.generator()?.surface()?,
@@ -362,35 +425,44 @@ fn run(cli: Cli) -> Result<(), Box<dyn Error>> {
             let generator = selection.generator()?.name(name);
             let git = Dependencies::Git(dependencies.deps_git.unwrap_or_default());
             let dependencies = dependencies.deps_path.map_or(git, Dependencies::Path);
-            let changes = if check {
-                generator.check(&out, &dependencies)?
-            } else {
-                generator.generate(&out, &dependencies)?
-            };
-            warn(&changes);
-            for path in changes.kept() {
-                _ = writeln!(
-                    io::stderr(),
-                    "note: {} is not a generated file, and is left alone",
-                    out.join(path).display()
-                );
-            }
-            let (written, removed) = (changes.written(), changes.removed());
-            match written.iter().chain(removed).next() {
-                None => format!("{} is up to date\n", out.display()),
-                Some(path) if check => {
-                    return Err(format!("{} is out of date", out.join(path).display()).into());
-                }
-                Some(_) => format!(
-                    "{}: {} files written, {} removed\n",
-                    out.display(),
-                    written.len(),
-                    removed.len()
-                ),
-            }
+            write_crate(&generator, &out, &dependencies, check)?
         }
     };
     print(&text)
+}
+
+fn write_crate(
+    generator: &Generator,
+    out: &Path,
+    dependencies: &Dependencies,
+    check: bool,
+) -> Result<String, Box<dyn Error>> {
+    let changes = if check {
+        generator.check(out, dependencies)?
+    } else {
+        generator.generate(out, dependencies)?
+    };
+    warn(&changes);
+    for path in changes.kept() {
+        _ = writeln!(
+            io::stderr(),
+            "note: {} is not a generated file, and is left alone",
+            out.join(path).display()
+        );
+    }
+    let (written, removed) = (changes.written(), changes.removed());
+    Ok(match written.iter().chain(removed).next() {
+        None => format!("{} is up to date\n", out.display()),
+        Some(path) if check => {
+            return Err(format!("{} is out of date", out.join(path).display()).into());
+        }
+        Some(_) => format!(
+            "{}: {} files written, {} removed\n",
+            out.display(),
+            written.len(),
+            removed.len()
+        ),
+    })
 }
 
 fn print(text: &str) -> Result<(), Box<dyn Error>> {

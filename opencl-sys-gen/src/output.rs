@@ -233,6 +233,22 @@ pub(crate) fn relative(from: &Path, to: &Path) -> PathBuf {
     }
 }
 
+/// A `path` that starts at the folder `from`, as text that starts at `to`. An absolute path stays
+/// as it is, and a link to a file keeps its name.
+pub(crate) fn rebase(path: &Path, from: &Path, to: &Path) -> Result<String> {
+    let whole = from.join(path);
+    let rebased = match whole.file_name().filter(|_| whole.is_file()) {
+        _ if path.is_absolute() => whole,
+        Some(name) => relative(&resolve(to)?, &resolve(folder_of(&whole))?).join(name),
+        None => relative(&resolve(to)?, &resolve(&whole)?),
+    };
+    match rebased.to_str() {
+        Some("") => Ok(".".into()),
+        Some(text) => Ok(text.replace(std::path::MAIN_SEPARATOR, "/")),
+        None => Err(Error::at(path, "is not UTF-8, which a crate's files are")),
+    }
+}
+
 fn stage(path: &Path, text: &str, created: &mut Vec<PathBuf>) -> io::Result<TempPath> {
     let folder = path.parent().unwrap_or(Path::new("."));
     let missing = folder.ancestors().take_while(|folder| !folder.exists());

@@ -5,12 +5,15 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 use crate::ir::Ir;
+use crate::record::{self, Record};
 use crate::{input, parse};
 
 /// A release of the OpenCL headers, read and ready to generate from.
 #[derive(Clone, PartialEq)]
 pub struct Source {
     pub(crate) ir: Ir,
+    /// The name of the release in the record of a crate, if this was read from one.
+    pub(crate) recorded_name: Option<String>,
 }
 
 impl Source {
@@ -19,17 +22,25 @@ impl Source {
     /// # Errors
     /// Only in a build whose own IR file is damaged.
     pub fn pinned() -> Result<Self> {
-        Ok(Self { ir: Ir::pinned()? })
+        Ok(Self {
+            ir: Ir::pinned()?,
+            recorded_name: None,
+        })
     }
 
-    /// Reads a folder of headers (the `CL` folder or its parent), which needs libclang, or an IR
-    /// file, which does not.
+    /// Reads a folder of headers (the `CL` folder or its parent), an IR file, or the release that a
+    /// generated crate has recorded. Only headers need libclang.
     ///
     /// # Errors
     /// If the input is missing, damaged or beyond the limits, or libclang cannot be loaded.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let ir = if path.is_dir() {
+        let mut recorded_name = None;
+        let ir = if path.join(record::OPTIONS).is_file() {
+            let (record, ir) = Record::read(path)?;
+            recorded_name = record.release;
+            ir
+        } else if path.is_dir() {
             parse::parse(path)?
         } else if !path.exists() {
             return Err(Error::at(
@@ -44,7 +55,15 @@ impl Source {
         } else {
             Ir::from_json(&input::read(path)?, path)?
         };
-        Ok(Self { ir })
+        Ok(Self { ir, recorded_name })
+    }
+
+    /// The release's date, if it is built in now or was when a crate recorded it.
+    pub(crate) fn name(&self) -> Result<Option<String>> {
+        Ok(match self.ir == Ir::pinned()? {
+            true => Some(opencl_rt_headers::PINNED.name().to_owned()),
+            false => self.recorded_name.clone(),
+        })
     }
 
     /// The IR as JSON, which [`Source::open`] reads back. It is the same on every host.

@@ -35,6 +35,21 @@ pub fn debian_headers() -> Option<PathBuf> {
     None
 }
 
+/// Writes the system's headers into `parent`, edited to be like a release whose newest version is
+/// `newest`, such as `2_2`. No package has a real one from before OpenCL 3.0.
+pub fn old_headers(parent: &Path, newest: &str) -> PathBuf {
+    let folder = parent.join("CL");
+    copy_tree(&system_headers(), &folder);
+    let versions = fs::read_to_string(folder.join("cl_version.h")).unwrap();
+    let is_later = |line: &str| {
+        let version = line.strip_prefix("#define CL_VERSION_");
+        version.is_some_and(|version| &version[..3] > newest)
+    };
+    let kept = Vec::from_iter(versions.lines().filter(|line| !is_later(line)));
+    write(folder.join("cl_version.h"), kept.join("\n"));
+    folder
+}
+
 /// Writes the pinned release into `parent`, edited as a later one might be: with an OpenCL 9.0, a
 /// core function with a slot, and the extensions of `cl_future.h`.
 pub fn future_headers(parent: &Path) -> PathBuf {

@@ -16,7 +16,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub use files::{copy_tree, edit, read_tree, write};
-pub use headers::{debian_headers, future_headers, headers, pinned_headers, system_headers};
+pub use headers::{
+    debian_headers, future_headers, headers, old_headers, pinned_headers, system_headers,
+};
 pub use imports::Imports;
 pub use project::{
     Project, assert_no_lints, built_in_workspace, cargo, nested_target, seed, with_libclang,

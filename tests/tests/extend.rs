@@ -10,13 +10,13 @@ use opencl_rt_tests::{
 };
 use opencl_sys_gen::{Dependencies, Extensions, Generator, HeaderGenerator, Source};
 
-/// Builds the made-up library as `file`.
-fn build_library(file: &Path) {
+/// Builds a made-up library as `file`.
+fn build_library(source: &str, file: &Path) {
     fs::create_dir_all(file.parent().unwrap()).unwrap();
     let mut gcc = Command::new("gcc");
     gcc.args(["-shared", "-fPIC", "-DCL_TARGET_OPENCL_VERSION=300", "-I"]);
     gcc.arg(pinned_headers().parent().unwrap())
-        .arg(fixture("acme/acme_blas.c"));
+        .arg(fixture(source));
     succeed(gcc.args(["-l:libOpenCL.so.1", "-o"]).arg(file));
 }
 
@@ -24,6 +24,7 @@ fn build_library(file: &Path) {
 #[ignore = "`cargo xtask ci projects` runs it"]
 fn a_library_is_found_by_its_usual_names_and_speaks_in_its_own() {
     const NAME: &str = "acme_user";
+    const BLAS: &str = "acme/acme_blas.c";
     let project = Project::new();
     let sys = format!(
         "opencl-rt-sys = {{ path = {:?}, features = [\"api\"] }}",
@@ -51,8 +52,8 @@ fn a_library_is_found_by_its_usual_names_and_speaks_in_its_own() {
             .args(["--check", "--edition=2024"])
             .arg(&file),
     );
-    build_library(&project.path().join("plain/libacme.so"));
-    build_library(&project.path().join("versioned/libacme.so.1"));
+    build_library(BLAS, &project.path().join("plain/libacme.so"));
+    build_library(BLAS, &project.path().join("versioned/libacme.so.1"));
     let output = succeed(&mut run("plain"));
     insta::assert_snapshot!("library", output);
     assert_eq!(succeed(&mut run("versioned")), output);
@@ -67,7 +68,7 @@ fn a_library_is_found_by_its_usual_names_and_speaks_in_its_own() {
     );
 
     let path = project.path().join("a \"folder\" \\ é/other.so.7");
-    build_library(&path);
+    build_library(BLAS, &path);
     build(path.to_str().unwrap());
     assert_mentions(&succeed(&mut run("nowhere")), &["[3.0, 3.0, 0.0]"]);
 }
@@ -95,13 +96,37 @@ fn awkward_c_compiles_and_a_missing_function_never_reports_success() {
         .unwrap();
     write(
         source.join("vendor.h"),
-        "#define cl_zz_top 1\ncl_int clLoad(cl_device_id d);\ncl_int clPlatform(cl_device_id d);\n",
+        "#define cl_zz_low 1\n#define cl_zz_top 1\ncl_int clLoad(cl_device_id d);\ncl_int clPlatform(cl_device_id d);\n",
     );
     HeaderGenerator::new(source.join("vendor.h"))
         .khronos_headers(pinned_headers())
         .generate(source.join("vendor.rs"))
         .unwrap();
     succeed(&mut project.cargo("run"));
+}
+
+#[test]
+#[ignore = "`cargo xtask ci projects` runs it"]
+fn handles_free_themselves_and_queues_are_known_by_their_place() {
+    const NAME: &str = "shapes_user";
+    let project = Project::new();
+    let sys = format!(
+        "opencl-rt-sys = {{ path = {:?}, features = [\"api\"] }}",
+        root().join("opencl-rt/sys")
+    );
+    project.program(
+        NAME,
+        &sys,
+        fs::read(fixture("acme/shapes_user.rs")).unwrap(),
+    );
+    HeaderGenerator::new(fixture("acme/shapes.h"))
+        .overlay(fixture("acme/shapes.toml"))
+        .library("shapes")
+        .generate(project.member(NAME).join("src/shapes.rs"))
+        .unwrap();
+    build_library("acme/shapes.c", &project.path().join("libshapes.so.2"));
+    succeed(&mut project.cargo("build"));
+    succeed(project.built(NAME).env("LD_LIBRARY_PATH", project.path()));
 }
 
 #[test]
@@ -121,7 +146,7 @@ fn a_build_script_passes_its_warnings_to_cargo() {
                 .env("IS_BUILD_SCRIPT", "1")
                 .env("OUT_DIR", out.path()),
         ),
-        &["cargo:warning=`acme_log` is variadic"],
+        &["cargo:warning=`acme_log` is left out: it is variadic"],
     );
 }
 
@@ -132,12 +157,16 @@ fn declaration_of(name: &str, rust: &str) -> String {
     rust[start..=end + rust[end..].find(';').unwrap()].to_owned()
 }
 
-#[test]
-#[ignore = "`cargo xtask ci projects` runs it"]
-fn the_example_multiplies_matrices_through_clblast() {
-    let (project, example) = (Project::new(), root().join("opencl-rt/examples/clblast"));
-    let copy = project.member("clblast");
-    for file in ["Cargo.toml", "build.rs", "clblast.toml", "src/main.rs"] {
+/// A project with a copy of the example `name`.
+fn example(name: &str) -> Project {
+    let (project, example) = (Project::new(), root().join("opencl-rt/examples").join(name));
+    let copy = project.member(name);
+    for file in [
+        "Cargo.toml",
+        "build.rs",
+        &format!("{name}.toml"),
+        "src/main.rs",
+    ] {
         write(copy.join(file), fs::read(example.join(file)).unwrap());
     }
     edit(copy.join("Cargo.toml"), "[workspace]", "");
@@ -151,6 +180,28 @@ fn the_example_multiplies_matrices_through_clblast() {
             &format!("{:?}", root().join(folder)),
         );
     }
+    project
+}
+
+#[test]
+#[ignore = "`cargo xtask ci projects` runs it"]
+fn the_example_finds_a_frequency_through_clfft() {
+    let project = example("clfft");
+    let cargo = |args| with_libclang(project.cargo(args));
+    if !skips_on_this_rust() {
+        succeed(&mut cargo("clippy -- -D warnings"));
+    }
+    assert_eq!(
+        succeed(cargo("run --quiet").env("OPENCL_RT_DEVICE", "portable")),
+        "frequency 5 has the strength 64.0\nthe plan is gone: true\n"
+    );
+}
+
+#[test]
+#[ignore = "`cargo xtask ci projects` runs it"]
+fn the_example_multiplies_matrices_through_clblast() {
+    let project = example("clblast");
+    let copy = project.member("clblast");
     let cargo = |args| with_libclang(project.cargo(args));
     let run = || succeed(cargo("run --quiet").env("OPENCL_RT_DEVICE", "portable"));
     if !skips_on_this_rust() {
@@ -166,7 +217,7 @@ fn the_example_multiplies_matrices_through_clblast() {
 
     let generator = HeaderGenerator::new("/usr/include/clblast_c.h").library("clblast");
     let rust = generator
-        .overlay(example.join("clblast.toml"))
+        .overlay(root().join("opencl-rt/examples/clblast/clblast.toml"))
         .rust()
         .unwrap();
     insta::assert_snapshot!("clblast_sgemm", declaration_of("CLBlastSgemm", &rust));

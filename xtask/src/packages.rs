@@ -34,6 +34,7 @@ pub const OCLGRIND: Need = Need(Program("oclgrind"), "oclgrind");
 pub const CLINFO: Need = Need(Program("clinfo"), "clinfo");
 pub const HEADERS: Need = Need(Header("CL/cl.h"), "opencl-c-headers");
 pub const CLBLAST: Need = Need(Header("clblast_c.h"), "libclblast-dev");
+pub const CLFFT: Need = Need(Header("clFFT.h"), "libclfft-dev");
 pub const GCC: Need = Need(Program("gcc"), "gcc");
 pub const CXX: Need = Need(Program("c++"), "g++");
 pub const BOOST: Need = Need(Header("boost/compute.hpp"), "libboost-dev");

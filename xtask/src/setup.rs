@@ -4,7 +4,9 @@ use std::fs;
 
 use opencl_rt_headers::RELEASES;
 
-use crate::packages::{CLBLAST, CLINFO, GCC, GIT, HEADERS, LIBCLANG, LOADER, OCLGRIND, POCL};
+use crate::packages::{
+    CLBLAST, CLFFT, CLINFO, GCC, GIT, HEADERS, LIBCLANG, LOADER, OCLGRIND, POCL,
+};
 use crate::shell::{capture, cargo, is_debian_12, on_path, say, scratch_beside};
 use crate::{Result, drivers, headers, packages, tools};
 
@@ -18,7 +20,7 @@ pub fn from_debian() -> Result {
 
 pub fn everything() -> Result {
     from_debian()?;
-    packages::ensure(&[CLBLAST])?;
+    packages::ensure(&[CLBLAST, CLFFT])?;
     for release in RELEASES {
         if release.name() == headers::DEBIAN_12 && !is_debian_12() {
             say("left out: the oldest headers, which only Debian 12 has");
@@ -26,20 +28,22 @@ pub fn everything() -> Result {
             headers::fetch(*release)?;
         }
     }
-    fetch_darktable()?;
+    unpack("darktable", "usr/share/darktable/kernels", "darktable")?;
+    unpack("libxrt-dev", "usr/include/xrt/CL", "xilinx")?;
     drivers::register_intel()
 }
 
-/// Unpacks the kernels of Debian's darktable. The kernels are under the GPL, so they stay in `target`.
-fn fetch_darktable() -> Result {
-    let home = tools::folder()?.join("darktable");
+/// Unpacks one folder of a Debian package as the tool `name`, without what the package depends on.
+/// The files are other people's, so they stay in `target`.
+fn unpack(package: &str, folder: &str, name: &str) -> Result {
+    let home = tools::folder()?.join(name);
     if !on_path("apt-get") {
-        say("left out: darktable's kernels, which come from Debian");
+        say(format!("left out: {folder}, which comes from Debian"));
     } else if !home.exists() {
-        say("fetching darktable's kernels from Debian");
+        say(format!("fetching {folder} from Debian"));
         let scratch = scratch_beside(&home)?;
-        let tree = packages::unpack("darktable", scratch.path())?;
-        fs::rename(tree.join("usr/share/darktable/kernels"), home)?;
+        let tree = packages::unpack(package, scratch.path())?;
+        fs::rename(tree.join(folder), home)?;
     }
     Ok(())
 }

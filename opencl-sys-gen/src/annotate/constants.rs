@@ -19,7 +19,8 @@ pub(super) fn give_types(annotations: &Annotations, ir: &mut Ir, pinned: Option<
         let heading = constant.heading.as_deref().unwrap_or("");
         let has_type = best_match(&annotations.types, &constant.name).is_some()
             || type_in(heading).is_some_and(|ty| types.primitive(&ty).is_some());
-        let group = group.or((!has_type && looks_like_error(constant)).then_some(Group::Error));
+        let is_guessed_error = group.is_none() && !has_type && looks_like_error(constant);
+        let group = group.or(is_guessed_error.then_some(Group::Error));
         let candidates = [
             group.map(|_| Type::named("cl_int")),
             best_match(&annotations.types, &constant.name).map(|name| spelled(name)),
@@ -35,7 +36,8 @@ pub(super) fn give_types(annotations: &Annotations, ir: &mut Ir, pinned: Option<
             && matches!(constant.value, Value::Int(_) | Value::ByWidth { .. });
         let is_inherited_guess =
             known.is_some_and(|known| known.is_guessed && stated.as_ref() == Some(&known.ty));
-        constant.is_guessed = stated.is_none() && is_literal || is_inherited_guess;
+        constant.is_guessed =
+            stated.is_none() && is_literal || is_inherited_guess || is_guessed_error;
         if let Some(ty) = stated.or_else(|| opencl_name(&constant.ty).filter(fits)) {
             constant.group = group.filter(|_| ty.name() == Some("cl_int"));
             constant.ty = ty;

@@ -36,7 +36,7 @@ impl Coverage {
         let added = input.binds.extends().then(|| input.ir.added());
         let ir = added.as_ref().unwrap_or(&input.ir);
         let line = |(function, outcome): &(&Function, Outcome)| {
-            let (class, rest) = match outcome {
+            let (class, mut rest) = match outcome {
                 Outcome::RawOnly(reason) => (CLASSES[2], format!(" ({reason})")),
                 Outcome::Counts(handle) => {
                     (CLASSES[0], format!(", through Clone and Drop of {handle}"))
@@ -51,6 +51,14 @@ impl Coverage {
                     (first.0, format!("{}{others}", first.1))
                 }
             };
+            let forms = outcome.forms().first();
+            let mut guesses = forms.map_or(Vec::new(), |form| form.guesses.clone());
+            let tables = Vec::from_iter(function.tables());
+            guesses
+                .extend((tables.len() > 1).then(|| format!("it is in {}", tables.join(" and "))));
+            if !guesses.is_empty() {
+                rest += &format!("; guessed: {}", guesses.join(", "));
+            }
             (function.name.clone(), class, rest)
         };
         Self {
@@ -64,6 +72,7 @@ impl Coverage {
 fn guess(constant: &Constant) -> String {
     let Constant { name, ty, .. } = constant;
     match &constant.heading {
+        _ if constant.group.is_some() => format!("{name}: guessed a status code"),
         Some(heading) => {
             format!("{name}: guessed {ty} (its heading {heading:?} names no type that fits)")
         }

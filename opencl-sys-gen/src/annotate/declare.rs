@@ -13,6 +13,7 @@ use super::availability::ItemDeps;
 use super::fit::Fit;
 use super::forms::{Form, Outcome, SYMBOLS};
 use super::guards::Guards;
+use super::handles;
 use super::input::Input;
 use super::names::Names;
 use super::raw_form::StatusIn;
@@ -54,12 +55,13 @@ struct Source<'a> {
 }
 
 /// The words of a function's parameters.
-struct Covered<'a> {
+struct Covered {
     words: BTreeMap<String, Word>,
     /// The rules that apply.
-    rules: Vec<&'a Located<Rule>>,
+    rules: Vec<Located<Rule>>,
     /// Why the words are not enough for a form.
     gap: Option<String>,
+    guesses: Vec<String>,
 }
 
 impl<'a> Source<'a> {
@@ -110,6 +112,8 @@ impl<'a> Declarer<'a> {
             return Ok(Outcome::RawOnly(reason.clone()));
         } else if !function.root && function.origin.extension.is_none() {
             return Ok(Outcome::RawOnly(NO_EXTENSION.into()));
+        } else if !function.root && signature.ms_abi {
+            return Ok(Outcome::RawOnly("a table cannot call with `ms_abi`".into()));
         } else if let Some(handle) = &base.counts {
             return Ok(Outcome::Counts(handle.clone()));
         } else if suffixes.len() < base.forms.len() {
@@ -135,14 +139,18 @@ impl<'a> Declarer<'a> {
         source: &Source,
     ) -> Result<Result<Form, String>> {
         let (file, base, entry) = (source.file, source.base, source.entry);
-        let Covered { words, rules, gap } = self.cover(function, signature, source)?;
+        let Covered {
+            words,
+            rules,
+            gap,
+            mut guesses,
+        } = self.cover(function, signature, source)?;
         if let Some(gap) = gap {
             return Ok(Err(gap));
         }
         let (added, result) = (function.origin.added, &signature.returns);
-        let handle = result
-            .name()
-            .and_then(|name| self.annotations.handles.get(name));
+        let handle = handles::of_type(self.annotations, result, &self.types);
+        let handle = handle.filter(|_| !matches!(result, Type::ConstPointer(_)));
         let mut returns = (entry.returns.as_ref().or(base.returns.as_ref()))
             .map(|text| (file, text.clone()))
             .or(handle.map(|handle| (handle.file.as_str(), handle.to_string())));
@@ -157,6 +165,16 @@ impl<'a> Declarer<'a> {
                 )));
             };
             returns = Some((file, default));
+        }
+        match &returns {
+            _ if !added || entry.returns.is_some() || base.returns.is_some() => {}
+            Some((_, name)) if self.annotations.handles.values().any(|h| **h == *name) => {
+                guesses.push(format!("the caller owns the returned `{name}`"));
+            }
+            None if has_status && result.name() != Some("cl_int") => {
+                guesses.push(format!("`{result}` is a status"))
+            }
+            _ => {}
         }
         let returned = (has_status && returns.is_none()).then_some(result);
         let status = errcode.and_then(|param| param.ty.pointee()).or(returned);
@@ -235,6 +253,7 @@ impl<'a> Declarer<'a> {
             words,
             status,
             checked,
+            guesses,
             attributes,
         };
         // The project's tests compile the built-in forms.
@@ -265,46 +284,67 @@ impl<'a> Declarer<'a> {
         function: &Function,
         signature: &Signature,
         source: &Source,
-    ) -> Result<Covered<'a>> {
-        let (mut words, mut rules) = (BTreeMap::new(), Vec::new());
+    ) -> Result<Covered> {
+        let (mut words, mut rules, mut guesses) = (BTreeMap::new(), Vec::new(), Vec::new());
         for (name, text) in source.base.params.iter().chain(&source.entry.params) {
             words.insert(name.clone(), Word::parse(source.file, text)?);
         }
-        for rule in &self.annotations.rules {
-            let applies = rule.matches(signature) && (function.origin.added || !rule.extend);
-            if applies && !rule.params.keys().any(|name| words.contains_key(name)) {
-                for (name, text) in &rule.params {
-                    words.insert(name.clone(), Word::parse(&rule.file, text)?);
-                }
-                rules.push(rule);
+        let usable = (self.annotations.rules.iter()).filter(|r| function.origin.added || !r.extend);
+        for (rule, by_order) in usable.filter_map(|rule| rule.apply(signature, &self.types)) {
+            // What the user has said of one parameter may change the meaning of its neighbours.
+            let is_users = |name: &&str| {
+                let word = words.get(*name).filter(|_| !rule.in_overlay);
+                word.is_some_and(|word: &Word| self.input.is_overlay(&word.file))
+            };
+            if by_order.iter().any(is_users)
+                || rule.params.keys().any(|name| words.contains_key(name))
+            {
+                continue;
             }
+            for (name, text) in &rule.params {
+                words.insert(name.clone(), Word::parse(&rule.file, text)?);
+                guesses.extend((rule.extend && !rule.in_overlay).then(|| guess(name, text)));
+            }
+            rules.push(rule);
         }
         let linked: BTreeSet<String> = words.values().flat_map(|word| word.links.clone()).collect();
         let stray = (words.keys().chain(&linked)).find(|name| signature.param(name).is_none());
-        let mut gap = stray.map(|name| {
+        let gap = stray.map(|name| {
             let hint = nearest(name, signature.params.iter().map(|p| p.name.as_str()));
             format!("there is no parameter `{name}`{hint}")
         });
-        for param in &signature.params {
-            if !linked.contains(&param.name) && !words.contains_key(&param.name) {
-                match (self.word_for_type(&param.ty)).or_else(|| self.default_word(function, param))
-                {
-                    Some((file, text)) => {
-                        _ = words.insert(param.name.clone(), Word::parse(file, &text)?)
-                    }
-                    None => _ = gap.get_or_insert(format!("no annotation covers `{param}`")),
+        let mut uncovered = Vec::new();
+        for param @ Param { name, ty } in &signature.params {
+            if linked.contains(name) || words.contains_key(name) {
+                continue;
+            }
+            match (self.word_for_type(ty)).or_else(|| self.default_word(function, param)) {
+                Some((file, text)) => {
+                    let word = Word::parse(file, &text)?;
+                    let is_guess = matches!(word.meaning, Some(Meaning::Text | Meaning::Errcode));
+                    guesses.extend((is_guess && function.origin.added).then(|| guess(name, &text)));
+                    words.insert(name.clone(), word);
                 }
+                None => uncovered.push(format!("`{param}`")),
             }
         }
-        Ok(Covered { words, rules, gap })
+        let uncovered = Some(uncovered.join(", ")).filter(|list| !list.is_empty());
+        let gap = gap.or(uncovered.map(|list| format!("no annotation covers {list}")));
+        Ok(Covered {
+            words,
+            rules,
+            gap,
+            guesses,
+        })
     }
 
     /// The word, after the file that gives it.
     fn word_for_type(&self, ty: &Type) -> Option<(&'a str, String)> {
+        let handle = handles::of_type(self.annotations, ty, &self.types);
         let (annotations, ty) = (self.annotations, &ty.to_string());
         if let Some(word) = annotations.by_type.get(ty) {
             Some((&word.file, word.to_string()))
-        } else if let Some(handle) = annotations.handles.get(ty) {
+        } else if let Some(handle) = handle {
             Some((&handle.file, format!("from(&{})", **handle)))
         } else if let Some(newtype) = annotations.newtype(ty) {
             Some((&newtype.file, format!("from({})", self.names.of_type(ty))))
@@ -340,13 +380,13 @@ impl<'a> Declarer<'a> {
     /// What an added function's result becomes, if it is no status. A plain `int` could be either,
     /// unless the status is written elsewhere.
     fn default_result(&self, returns: &Type, has_errcode: bool) -> Option<String> {
-        let mut names = self.types.chain(returns).filter_map(Type::name);
-        let named = names.find_map(|name| {
-            let handle = self.annotations.handles.get(name).map(|h| h.to_string());
-            handle.or(self
-                .annotations
-                .newtype(name)
-                .map(|_| self.names.of_type(name)))
+        let named = self.types.chain(returns).find_map(|ty| {
+            let handle = handles::of_type(self.annotations, ty, &self.types);
+            let handle = handle.filter(|_| !matches!(ty, Type::ConstPointer(_)));
+            let newtype = ty
+                .name()
+                .filter(|name| self.annotations.newtype(name).is_some());
+            (handle.map(|name| name.to_string())).or(newtype.map(|name| self.names.of_type(name)))
         });
         named.or(match self.types.primitive(returns)? {
             Primitive::Bool => None,
@@ -446,7 +486,10 @@ impl<'a> Declarer<'a> {
             let mut checks = vec![quote!(own_table(self.platform(), &#handle))];
             // A user's copy of earlier annotations lacks this guard, and its hazard says so.
             if self.guards.definitions.contains_key("devices_have") {
-                checks.push(quote!(devices_have(&#handle, #extension)));
+                checks.push(match function.origin.also_in.is_empty() {
+                    true => quote!(devices_have(&#handle, #extension)),
+                    false => quote!(devices_have(&#handle, Self::EXTENSION)),
+                });
             }
             return checks;
         }
@@ -486,6 +529,10 @@ impl<'a> Declarer<'a> {
         };
         keys.into_iter().map(hazard).collect()
     }
+}
+
+fn guess(param: &str, word: &str) -> String {
+    format!("`{param}` is `{word}`")
 }
 
 fn errcode<'a>(signature: &'a Signature, words: &BTreeMap<String, Word>) -> Option<&'a Param> {

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::schema::{Annotations, Located, Newtype};
-use crate::ir::{Constant, Ir, Type, Types, Value};
+use crate::error::{Result, nearest};
+use crate::ir::{Constant, Ir, Item, Type, Types, Value};
 
 /// Makes each added C enum an enumeration, and finds the types that are status codes.
 pub(super) fn add(annotations: &mut Annotations, ir: &Ir) {
@@ -31,6 +32,23 @@ pub(super) fn add(annotations: &mut Annotations, ir: &Ir) {
             entry.or_insert(Located::implied(header, newtype));
         }
     }
+}
+
+/// Moves each function whose entry has an `extension`.
+pub(super) fn move_functions(annotations: &Annotations, ir: &mut Ir) -> Result<()> {
+    for function in &mut ir.functions {
+        let entry = annotations.functions.get(&function.name);
+        let Some((entry, name)) = entry.and_then(|e| Some((e, e.extension.as_ref()?))) else {
+            continue;
+        };
+        let known = || ir.extensions.iter().map(Item::name);
+        if function.root || known().all(|known| known != name) {
+            let (function, hint) = (&function.name, nearest(name, known()));
+            return Err(entry.error(format!("no extension `{name}` can have `{function}`{hint}")));
+        }
+        (function.origin.extension, function.origin.also_in) = (Some(name.clone()), Vec::new());
+    }
+    Ok(())
 }
 
 fn is_success(constant: &Constant) -> bool {

@@ -12,11 +12,11 @@ use quote::{ToTokens, quote};
 
 use super::forms::Form;
 use super::guards::Guards;
-use super::handles::is_retain;
+use super::handles::{is_retain, raw_type};
 use super::input::Input;
 use super::names::Names;
 use crate::error::nearest;
-use crate::ir::{Param, Primitive, Type, TypeKind, Types};
+use crate::ir::{Param, Primitive, Type, TypeDef, TypeKind, Types};
 
 type Check<T = ()> = Result<T, String>;
 
@@ -138,6 +138,12 @@ impl<'a> Fit<'a> {
                 self.argument(&parsed(ty)?, if *by_pointer { pointee } else { &param.ty })
             }
             Meaning::Out { ty, .. } => self.result(&parsed(ty)?, pointee),
+            Meaning::InOut(ty) => match self.crossing(&parsed(ty)?)? {
+                Some((_, Kind::Bool | Kind::Handle)) => {
+                    Err("it is for a number or a struct".into())
+                }
+                crossing => crossing.map_or(Ok(()), |(raw, _)| self.expect(&raw, pointee)),
+            },
             Meaning::Array {
                 element,
                 len,
@@ -212,6 +218,9 @@ impl<'a> Fit<'a> {
             Meaning::Errcode if form.status.is_none() => {
                 self.expect(&Type::Primitive(Primitive::I32), pointee)
             }
+            Meaning::Callback { .. } if matches!(&param.ty, Type::Function(f) if f.ms_abi) => {
+                Err("a closure cannot be called with `ms_abi`".into())
+            }
             Meaning::Callback { data, .. } => expect(data, &Type::Void.pointer()),
             Meaning::Native { size, .. } => is_count(size).map(drop),
             Meaning::Errcode | Meaning::Fixed(_) => Ok(()),
@@ -228,7 +237,8 @@ impl<'a> Fit<'a> {
             true => Ok(()),
             false => Err(format!(
                 "it is for a pointer to `void` or to bytes, as other memory may not be aligned or valid \
-                 as a `{pointee}`; use `array` or `out` with that type"
+                 as a `{pointee}`. Numbers and structs have `array` and `out`, and an `unsafe` function \
+                 can `pass` any pointer"
             )),
         }
     }
@@ -264,6 +274,18 @@ impl<'a> Fit<'a> {
             (Kind::Struct, Type::ConstPointer(to)) => self.expect(&raw, to),
             (Kind::Handle, Type::ConstPointer(to)) if **to == Type::Void && self.is_bare(&raw) => {
                 Ok(())
+            }
+            (Kind::Handle, Type::ConstPointer(to))
+                if raw.pointee().is_some_and(|object| self.is_same(object, to)) =>
+            {
+                Ok(())
+            }
+            (Kind::Struct | Kind::Plain, Type::MutPointer(to)) if self.is_same(to, &raw) => {
+                Err(format!(
+                    "C takes a pointer to it. Write `inout({0})` if C changes it, and else \
+                     `from({0}, by_pointer)`",
+                    quote!(#inner)
+                ))
             }
             (_, pointer) if pointer.pointee().is_some_and(|to| self.is_same(to, &raw)) => {
                 Err("C takes a pointer to it; add `by_pointer`".into())
@@ -307,7 +329,7 @@ impl<'a> Fit<'a> {
             ));
         }
         match (self.named.get(&name), Primitive::named(&name)) {
-            (Some((c_type, true)), _) => return known(Type::named(c_type), Kind::Handle),
+            (Some((c_type, true)), _) => return known(raw_type(c_type, &self.types), Kind::Handle),
             (Some((c_type, false)), _) => return known(Type::named(c_type), Kind::Plain),
             (_, Some(Primitive::Bool)) => {
                 return known(Type::Primitive(Primitive::U32), Kind::Bool);
@@ -358,8 +380,8 @@ impl<'a> Fit<'a> {
 
     /// Whether a handle is only a pointer. An extension's or a library's is more.
     fn is_bare(&self, ty: &Type) -> bool {
-        let definition = ty.name().and_then(|name| self.types.get(name));
-        definition.is_none_or(|ty| !ty.origin.added && ty.origin.extension.is_none())
+        let is_core = |ty: &TypeDef| !ty.origin.added && ty.origin.extension.is_none();
+        (ty.name()).is_some_and(|name| self.types.get(name).is_none_or(is_core))
     }
 
     fn expect(&self, given: &Type, wanted: &Type) -> Check {

@@ -38,6 +38,8 @@ pub(crate) struct Form {
     pub(super) status: Option<Type>,
     /// The names in the annotations' checks.
     pub(super) checked: BTreeSet<String>,
+    /// What was taken for granted, since only the header speaks of the function.
+    pub(super) guesses: Vec<String>,
     /// The words on the function itself.
     pub(super) attributes: Vec<TokenStream>,
     pub(super) deps: ItemDeps,

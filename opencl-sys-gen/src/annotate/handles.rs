@@ -1,12 +1,14 @@
 //! The handles that an overlay names and no Rust defines. Entries with `counts` say how they count.
 
 use super::input::Input;
-use super::schema::Located;
+use super::schema::{Annotations, Located};
 use crate::error::Result;
 use crate::ir::{Function, Type, Types, is_identifier};
 use crate::rust::is_reserved;
 
 pub(crate) struct Handle {
+    /// What C passes around.
+    pub raw: Type,
     pub release: Counter,
     pub retain: Option<Counter>,
 }
@@ -17,6 +19,8 @@ pub(crate) struct Counter {
     /// The function is an extension's, and is found through the handle's platform.
     pub in_table: bool,
     pub has_status: bool,
+    /// The function takes the handle's address.
+    pub by_pointer: bool,
     /// The function is a library's, and so may be missing.
     pub in_library: bool,
 }
@@ -26,19 +30,44 @@ pub(super) fn is_retain(function: &str) -> bool {
     function.to_lowercase().contains("retain")
 }
 
+/// What C passes for the handle `c_name`: that type, or for a struct, a pointer to it.
+pub(super) fn raw_type(c_name: &str, types: &Types) -> Type {
+    let named = Type::named(c_name);
+    let resolved = types.resolve(&named).name();
+    match resolved.and_then(|name| types.get(name)) {
+        Some(_) => named.pointer(),
+        None => named,
+    }
+}
+
+/// The name of the handle that a C value of this type is.
+pub(super) fn of_type<'a>(
+    annotations: &'a Annotations,
+    ty: &Type,
+    types: &Types,
+) -> Option<&'a Located<String>> {
+    let is_it = |c_name: &str| match (raw_type(c_name, types), ty.pointee()) {
+        (Type::MutPointer(object), Some(to)) => types.resolve(&object) == types.resolve(to),
+        (raw, _) => raw == *ty,
+    };
+    let found = annotations.handles.iter().find(|(c_name, _)| is_it(c_name));
+    found.map(|(_, name)| name)
+}
+
 /// The handle `name` for the C type `c_name`.
 pub(super) fn declare(c_name: &str, name: &Located<String>, input: &Input) -> Result<Handle> {
     let (annotations, types) = (&input.annotations, Types::new(&input.ir.types));
-    let c_type = Type::named(c_name);
+    let raw = raw_type(c_name, &types);
+    let is_pointer = matches!(types.resolve(&raw), Type::MutPointer(_));
     let refuse = |cause: String| Err(name.error(format!("the handle `{}` {cause}", **name)));
     if !is_identifier(name) || is_reserved(name) {
         return refuse("needs a name that a Rust type can have".into());
-    } else if !matches!(types.resolve(&c_type), Type::MutPointer(_)) {
+    } else if !types.is_integer(&raw) && types.resolve(&raw).pointee().is_none() {
         return refuse(format!(
-            "is for `{c_name}`, which is no pointer to an object"
+            "is for `{c_name}`, which is no pointer, struct or integer"
         ));
     }
-    let (mut retains, mut releases) = (Vec::new(), Vec::new());
+    let (handle, mut retains, mut releases) = (name, Vec::new(), Vec::new());
     for function in &input.ir.functions {
         let entry = annotations.functions.get(&function.name);
         let Some(entry) = entry.filter(|entry| entry.counts.as_ref() == Some(name)) else {
@@ -46,16 +75,26 @@ pub(super) fn declare(c_name: &str, name: &Located<String>, input: &Input) -> Re
         };
         let Function { name, root, .. } = function;
         let (params, returns) = (&function.signature.params, &function.signature.returns);
-        let takes_it =
-            matches!(&params[..], [only] if types.resolve(&only.ty) == types.resolve(&c_type));
+        let is_it = |ty: &Type| {
+            let mut names = (types.chain(ty)).filter_map(|ty| of_type(annotations, ty, &types));
+            types.resolve(ty) == types.resolve(&raw) || names.any(|other| **other == **handle)
+        };
+        let only = params.first().filter(|_| params.len() == 1);
+        let pointee = only.and_then(|only| types.resolve(&only.ty).pointee());
+        let by_pointer = pointee.is_some_and(is_it);
+        // A table's function is called as one that takes a pointer, in the usual way.
+        let is_callable = *root || (by_pointer || is_pointer) && !function.signature.ms_abi;
+        let takes_it = is_callable && (by_pointer || only.is_some_and(|only| is_it(&only.ty)));
         if !takes_it || !(types.is_32_bits(returns) || *root && *returns == Type::Void) {
             return refuse(format!(
-                "cannot use `{name}`, which must take only a `{c_name}` and return a status"
+                "cannot use `{name}`, which must take only a `{raw}` or its address, and return a \
+                 status. An extension's function cannot take an integer"
             ));
         }
         let counter = Counter {
             name: name.clone(),
             in_table: !root,
+            by_pointer,
             in_library: *root && function.origin.added,
             has_status: *returns != Type::Void && entry.returns.is_none(),
         };
@@ -73,6 +112,7 @@ pub(super) fn declare(c_name: &str, name: &Located<String>, input: &Input) -> Re
     }
     match releases.pop() {
         Some(release) if releases.is_empty() && retains.len() < 2 => Ok(Handle {
+            raw,
             release,
             retain: retains.pop(),
         }),

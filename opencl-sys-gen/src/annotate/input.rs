@@ -11,14 +11,17 @@ use crate::folder::{self, AnnotationFile};
 use crate::ir::Ir;
 use crate::migrate;
 
-/// The user's choices.
-#[derive(Clone, Debug, Default)]
+/// The user's choices. A crate's record stores them under these names.
+#[derive(Clone, Debug, Default, serde::Deserialize, serde::Serialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Request {
     pub version: Option<String>,
     pub extensions: Extensions,
     /// Annotations in place of the built-in ones.
+    #[serde(rename = "annotations")]
     pub folder: Option<PathBuf>,
     pub overlays: Vec<PathBuf>,
+    #[serde(skip)]
     pub binds: Binds,
 }
 
@@ -86,6 +89,7 @@ impl Input {
         let mut ir = select(&source, version, extensions, &annotations)?;
         ir.warnings.extend(warning);
         raw_form::choose_traits(&mut ir);
+        defaults::move_functions(&annotations, &mut ir)?;
         defaults::add(&mut annotations, &ir);
         Ok(Self {
             ir,
@@ -103,10 +107,29 @@ impl Input {
     }
 }
 
-/// The whole of `source`, with the types that its constants get.
-pub(crate) fn typed(source: &Ir, request: &Request) -> Result<Ir> {
+/// What `diff` compares of `release`, with the types that its constants get. A chosen version or
+/// extension that only the `other` release has is no error here: it is a difference.
+pub(crate) fn compared(release: &Ir, other: &Ir, request: &Request) -> Result<Ir> {
     let (_, in_folder, overlays) = read(request)?;
-    Ok(with_types(source, &in_folder.with(&overlays))?.0)
+    let annotations = in_folder.with(&overlays);
+    let (whole, ..) = with_types(release, &annotations)?;
+    let (mut version, mut extensions) = (request.version.as_deref(), request.extensions.clone());
+    if version.is_none() && extensions == Extensions::All {
+        return Ok(whole);
+    }
+    let knows = |ir: &Ir, text: &str| ir.versions.iter().any(|v| v.to_string() == text);
+    version = version.filter(|text| knows(release, text) || !knows(other, text));
+    if let Extensions::Named(names) = &mut extensions {
+        names.retain(|name| release.extension(name).is_some() || other.extension(name).is_none());
+    }
+    let mut selected = select(&whole, version, &extensions, &annotations)?;
+    // What a later version does to an item does not show in the crate.
+    let chosen = selected.version();
+    for origin in selected.items_mut().map(|item| item.origin_mut()) {
+        origin.until = None;
+        origin.deprecated.take_if(|since| *since > chosen);
+    }
+    Ok(selected)
 }
 
 /// All files, the TOML of the folder, and that of each overlay.

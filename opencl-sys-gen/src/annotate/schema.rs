@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::error::{Error, Result};
 use crate::folder::{AnnotationFile, FORMAT_FILE};
-use crate::ir::{Group, Signature, Type, Types, Version};
+use crate::ir::{Group, Param, Signature, Type, Types, Version};
 
 /// The `format` that each TOML file states.
 const FORMAT: i64 = 1;
@@ -237,8 +237,12 @@ impl Annotations {
 #[serde(deny_unknown_fields)]
 pub(super) struct Rule {
     /// Parameter names with their types.
-    #[serde(rename = "match")]
+    #[serde(default, rename = "match")]
     pub pattern: BTreeMap<String, String>,
+    /// Runs of neighbouring parameters, by their types alone, with `|` between choices. The rest of
+    /// the rule calls those parameters `$1`, `$2` and so on.
+    #[serde(default)]
+    pub in_order: Vec<Vec<String>>,
     #[serde(default)]
     pub params: BTreeMap<String, String>,
     #[serde(default)]
@@ -261,7 +265,53 @@ impl Rule {
     }
 
     fn replaces(&self, other: &Self) -> bool {
-        self.pattern == other.pattern && self.params.keys().eq(other.params.keys())
+        (&self.pattern, &self.in_order) == (&other.pattern, &other.in_order)
+            && self.params.keys().eq(other.params.keys())
+    }
+}
+
+impl Located<Rule> {
+    /// If the rule applies: the rule with names for its `$N`, and those names.
+    pub fn apply<'s>(
+        &self,
+        signature: &'s Signature,
+        types: &Types,
+    ) -> Option<(Self, Vec<&'s str>)> {
+        let fits = |(param, choices): (&Param, &String)| {
+            let ty = without_added_names(&param.ty, types);
+            choices.split('|').any(|choice| choice.trim() == ty)
+        };
+        let (mut rest, mut names) = (&signature.params[..], Vec::new());
+        for run in self.in_order.iter().filter(|run| !run.is_empty()) {
+            let mut places = rest.windows(run.len());
+            let start = places.position(|params| params.iter().zip(run).all(fits))?;
+            names.extend(rest[start..][..run.len()].iter().map(|param| &*param.name));
+            rest = &rest[start + run.len()..];
+        }
+        let fill = |text: &String| {
+            let numbered = names.iter().enumerate().rev();
+            numbered.fold(text.clone(), |text, (at, name)| {
+                text.replace(&format!("${}", at + 1), name)
+            })
+        };
+        let mut rule = self.matches(signature).then(|| self.clone())?;
+        let fill_both = |(name, word)| (fill(name), fill(word));
+        rule.value.params = self.params.iter().map(fill_both).collect();
+        rule.value.checks = self.checks.iter().map(fill).collect();
+        rule.value.after = self.after.iter().map(fill).collect();
+        Some((rule, names))
+    }
+}
+
+/// Spells a type without a header's own names for OpenCL's. A number's name says what it means.
+fn without_added_names(ty: &Type, types: &Types) -> String {
+    match (ty, types.aliased(ty)) {
+        (Type::ConstPointer(to), _) => format!("*const {}", without_added_names(to, types)),
+        (Type::MutPointer(to), _) => format!("*mut {}", without_added_names(to, types)),
+        (Type::Named(name), Some(meant)) if types.is_added(name) && !types.is_integer(ty) => {
+            without_added_names(meant, types)
+        }
+        _ => ty.to_string(),
     }
 }
 
@@ -341,6 +391,8 @@ pub(super) struct Entry {
     pub forms: Vec<Entry>,
     /// Why the function gets no slice form.
     pub raw_only: Option<String>,
+    /// The extension whose table has a function that `extend` adds.
+    pub extension: Option<String>,
     /// The handle whose `Clone` or `Drop` this function is.
     pub counts: Option<String>,
     /// Only newer headers than the pinned ones have the function.

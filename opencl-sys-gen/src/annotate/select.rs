@@ -7,7 +7,8 @@ use crate::error::{Error, Result, nearest};
 use crate::ir::{Ir, Item, Origin, Signature, Type, Types, Version, keep};
 
 /// Which extensions a generated crate has.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Deserialize, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Extensions {
     /// All that the headers have at the chosen version.
@@ -36,7 +37,19 @@ pub(super) fn select(
         let extension = origin.extension.as_deref();
         extension.is_none_or(|name| extensions.contains(name))
     };
-    Ok(narrow(ir, version, chosen))
+    let mut selected = narrow(ir, version, chosen);
+    let named = ir.extensions.iter().filter(|extension| match wanted {
+        Extensions::Named(names) => names.contains(&extension.name),
+        _ => false,
+    });
+    for extension in named.filter(|extension| extension.origin.provisional) {
+        selected.warnings.push(format!(
+            "`{}` is provisional in these headers, so the crate has it only with the feature \
+             `provisional`",
+            extension.name
+        ));
+    }
+    Ok(selected)
 }
 
 /// All that the newest version has.

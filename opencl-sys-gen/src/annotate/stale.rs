@@ -200,7 +200,7 @@ fn check_added(annotations: &Annotations, ir: &Ir) -> Result<()> {
     }
     let types = Types::new(&ir.types);
     let returned = functions().flat_map(|function| {
-        let Signature { params, returns } = &function.signature;
+        let (params, returns) = (&function.signature.params, &function.signature.returns);
         let written = params.iter().filter_map(|param| param.ty.pointee());
         written.chain([returns])
     });
@@ -254,7 +254,7 @@ pub(super) fn check_uses(overlay: &Annotations, merged: &Annotations, ir: &Ir) -
             )));
         }
     }
-    for rule in &overlay.rules {
+    for rule in overlay.rules.iter().filter(|rule| rule.in_order.is_empty()) {
         let mut named: Vec<String> = rule.params.keys().cloned().collect();
         for text in rule.params.values() {
             named.extend(Word::parse(&rule.file, text)?.links);

@@ -23,7 +23,7 @@ pub(crate) struct StatusTable {
 }
 
 pub(super) fn of_extensions(input: &Input, forms: &[(Function, Form)]) -> Result<Vec<Table>> {
-    let used = HashSet::<&str>::from_iter(forms.iter().filter_map(|(f, _)| f.table()));
+    let used = HashSet::<&str>::from_iter(forms.iter().flat_map(|(f, _)| f.tables()));
     let extensions = input.ir.extensions.iter();
     let tables = extensions
         .filter(|e| used.contains(&*e.name))

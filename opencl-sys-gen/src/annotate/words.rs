@@ -18,6 +18,7 @@ const BUILT_IN: &[&str] = &[
     "returned",
     "info",
     "std",
+    "core",
     "bytemuck",
     "opencl_rt_core",
     "raw",

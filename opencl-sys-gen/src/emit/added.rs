@@ -5,14 +5,14 @@
 
 use std::fmt::Write;
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Literal, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 
 use super::docs::doc;
-use super::emitter::{Emitter, FFI, SYS, c_string, file_start, indent, render};
+use super::emitter::{Emitter, SYS, c_string, file_start, indent, render};
 use crate::annotate::{Bindings, Binds, SYMBOLS, StatusTable};
 use crate::error::{Error, Result};
-use crate::ir::{Constant, Function};
+use crate::ir::{Constant, Function, TypeDef, TypeKind};
 use crate::rust::{Edit, apply, ident, tokens};
 
 const ALLOW: &str = "\
@@ -56,14 +56,14 @@ impl<'a> Base<'a> {
 
 pub(crate) fn added(bindings: &Bindings, base: &Base) -> Result<String> {
     let (emitter, added) = (Emitter::new(bindings), bindings.ir.added());
-    let (sys, ffi) = (ident(SYS), FFI.map(ident));
+    let sys = ident(SYS);
     let mut items = quote! {
         use super::#sys::{self, *};
         use super::#sys::api::__private::shared::{bytemuck, opencl_rt_core};
-        use core::ffi::{#(#ffi),*};
+        use core::ffi::*;
     };
     let types = added.types.iter().filter(|ty| ty.origin.added);
-    items.extend(types.map(|ty| emitter.type_def(ty)));
+    items.extend(types.flat_map(|ty| [emitter.type_def(ty), assert_layout(ty)]));
     items.extend((added.constants.iter()).map(|c| emitter.constant(c, added.version())));
     items.extend(added.macros.iter().map(|item| emitter.const_fn(item)));
     items.extend((added.functions.iter()).filter_map(|function| emitter.pointer_type(function)));
@@ -103,7 +103,8 @@ impl Emitter<'_> {
     fn library(&self, name: &str, functions: &[Function]) -> TokenStream {
         let (module, load_error) = (ident(SYMBOLS), doc(LOAD_ERROR));
         let symbols = functions.iter().map(|function| {
-            let (name, text) = (ident(&function.name), c_string(&function.name));
+            let symbol = function.symbol.as_ref().unwrap_or(&function.name);
+            let (name, text) = (ident(&function.name), c_string(symbol));
             quote!(pub static #name: Symbol = Symbol::new(&__LIBRARY, #text);)
         });
         let mut reporter = "load_error".to_owned();
@@ -175,6 +176,24 @@ impl Emitter<'_> {
             );
         }
         Ok(text)
+    }
+}
+
+/// Stops the build on a target where a record differs from the one that the C compiler laid out.
+fn assert_layout(definition: &TypeDef) -> TokenStream {
+    let (Some(layout), TypeKind::Record { fields, .. }) = (&definition.measured, &definition.kind)
+    else {
+        return quote!();
+    };
+    let name = ident(&definition.name);
+    let fields = fields.iter().map(|field| ident(&field.name));
+    let numbers = [&[layout.size, layout.align], &layout.offsets[..]].concat();
+    let c = numbers.into_iter().map(Literal::u64_unsuffixed);
+    let of_type = [quote!(size_of::<#name>()), quote!(align_of::<#name>())];
+    let rust = (of_type.into_iter()).chain(fields.map(|field| quote!(offset_of!(#name, #field))));
+    quote! {
+        #[doc = " The layout in C. For another kind of machine, run `opencl-sys-gen extend` there."]
+        const _: () = { #(let _: [(); #c] = [(); core::mem::#rust];)* };
     }
 }
 

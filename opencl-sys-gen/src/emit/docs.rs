@@ -52,7 +52,9 @@ pub(super) fn deprecation(origin: &Origin, version: Version) -> Option<String> {
 /// The same facts as sentences, for places that take no attributes.
 pub(super) fn provenance(origin: &Origin) -> String {
     let (header, since) = (printable(&origin.header), origin.since);
-    if origin.foreign {
+    if origin.foreign && origin.added {
+        return "From the system's headers. Cast your own bindings' type to it.".into();
+    } else if origin.foreign {
         return format!(
             "Stands in for the type of `<{header}>`. Cast your own bindings' type to it."
         );

@@ -44,7 +44,7 @@ impl Emitter<'_> {
             quote!(, versions = (#oldest, #newest))
         });
         let summary = doc(&format!("The functions of `{c_name}` on one platform."));
-        let functions = self.forms(|function, _| function.table() == Some(c_name));
+        let functions = self.forms(|function, _| function.tables().any(|table| table == c_name));
         quote! {
             #[cl_api(sys = #sys, table = #name, extension = #c_name #versions)]
             #summary

@@ -16,10 +16,10 @@ const LIBRARY_SAFETY: &str =
 impl Emitter<'_> {
     /// The ABI of a function and of its `_fn` type. A library's missing function panics if it cannot
     /// report a status, which would abort the process under `extern "C"`.
-    fn declared_abi(&self, function: &Function) -> &'static str {
+    fn declared_abi(&self, function: &Function) -> String {
         let status = self.bindings.statuses.get(&function.name);
         let panics = is_librarys(function) && !matches!(status, Some(StatusIn::Result));
-        if panics { "C-unwind" } else { abi(function) }
+        format!("{}{}", abi(function), if panics { "-unwind" } else { "" })
     }
 
     /// A C function with this body, deprecated if it is at `version`.
@@ -123,7 +123,7 @@ impl Emitter<'_> {
         let all = self.ir.functions.iter();
         let ours = Vec::from_iter(all.filter(|function| function.origin.added == self.extends));
         let modules = self.ir.extensions.iter().filter_map(|extension| {
-            let in_table = ours.iter().filter(|f| f.table() == Some(&extension.name));
+            let in_table = (ours.iter()).filter(|f| f.tables().any(|t| t == extension.name));
             let functions = Vec::from_iter(in_table.copied());
             let is_ours = extension.origin.added == self.extends || !functions.is_empty();
             is_ours.then(|| self.extension_module(extension, &functions))
@@ -217,7 +217,11 @@ fn is_librarys(function: &Function) -> bool {
 }
 
 fn abi(function: &Function) -> &'static str {
-    if is_librarys(function) { "C" } else { "system" }
+    match function {
+        _ if function.signature.ms_abi => "win64",
+        _ if is_librarys(function) => "C",
+        _ => "system",
+    }
 }
 
 /// The function's pointer type, with its parts left to inference.

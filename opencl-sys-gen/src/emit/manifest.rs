@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::ir::Version;
-use crate::output::{relative, resolve};
+use crate::output::{rebase, resolve};
 use crate::rust::is_reserved;
 
 /// Where a generated crate finds `opencl-rt-core` and `opencl-macros`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Deserialize, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Dependencies {
     /// A checkout of opencl-rt. A relative path starts at the current folder, and the manifest
@@ -19,6 +20,14 @@ pub enum Dependencies {
 }
 
 impl Dependencies {
+    /// Whether `out` is the checkout's own crate. A record there would only repeat `headers/ir.json`.
+    pub(crate) fn has_own_crate_in(&self, out: &Path) -> Result<bool> {
+        let Self::Path(checkout) = self else {
+            return Ok(false);
+        };
+        Ok(resolve(&checkout.join("opencl-rt/sys"))? == resolve(out)?)
+    }
+
     /// The manifest's `path = ".."` or `git = ".."` for the crate in the checkout's `folder`.
     fn locate(&self, folder: &str, out: &Path) -> Result<String> {
         let (key, value) = match self {
@@ -37,15 +46,7 @@ impl Dependencies {
                         format!("is no checkout of opencl-rt: it lacks {folder}/Cargo.toml"),
                     ));
                 }
-                let path = if target.is_absolute() {
-                    target
-                } else {
-                    relative(&resolve(out)?, &resolve(&target)?)
-                };
-                let text = path
-                    .to_str()
-                    .ok_or_else(|| Error::at(&path, "is not UTF-8, which a manifest must be"))?;
-                ("path", text.replace(std::path::MAIN_SEPARATOR, "/"))
+                ("path", rebase(&target, ".".as_ref(), out)?)
             }
         };
         Ok(format!("{key} = {}", toml::Value::String(value)))

@@ -47,8 +47,17 @@ impl Emitter<'_> {
         let (mut topics, mut extensions) = (Vec::new(), Vec::new());
         let mut sources = Vec::new();
         for (path, items) in self.modules() {
-            match path.strip_prefix("extensions/") {
-                Some(name) => extensions.extend(self.ir.extension(name)),
+            let mut file = path.clone();
+            let name = path.strip_prefix("extensions/");
+            match name.and_then(|name| self.ir.extension(name)).cloned() {
+                Some(mut module) => {
+                    // NVIDIA has a type with the name of its extension, which the module would hide.
+                    if self.types.get(&module.name).is_some() {
+                        module.name.push('_');
+                        file.push('_');
+                    }
+                    extensions.push(module);
+                }
                 None => topics.push(ident(&path)),
             }
             let library = (path == "functions").then(|| {
@@ -60,11 +69,11 @@ impl Emitter<'_> {
             if path == "dispatch" {
                 text += &self.for_each_slot(crate_name);
             }
-            sources.push((format!("{path}.rs"), text));
+            sources.push((format!("{file}.rs"), text));
         }
         if !extensions.is_empty() {
             topics.push(ident("extensions"));
-            let lines = extensions.into_iter().map(declare_module);
+            let lines = extensions.iter().map(declare_module);
             sources.push((
                 "extensions/mod.rs".into(),
                 render(quote!(#![allow(unused_imports)] #(#lines)*))?,

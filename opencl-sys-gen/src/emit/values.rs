@@ -114,16 +114,32 @@ fn gated(value: &Value, line_break: &str, item: String) -> String {
 }
 
 /// `root` is the path of the C names.
-fn handle(value: &Value, Handle { release, retain }: &Handle, root: &str) -> Vec<String> {
+fn handle(value: &Value, handle: &Handle, root: &str) -> Vec<String> {
+    let (raw, release, retain) = (&handle.raw, &handle.release, &handle.retain);
     let Value { name, c_name, .. } = value;
-    let raw = format!("{root}::{}", ident(c_name));
+    let object = format!("{root}::{}", ident(c_name));
+    // A struct is passed by its address, often as `const`.
+    let as_const = raw.pointee().map(|_| {
+        format!(
+            "impl marshal::convert::ToRaw<*const {object}> for {name} {{\n    fn to_raw(&self) -> *const {object} {{ self.as_raw() }}\n}}"
+        )
+    });
+    let raw = format!("{}{object}", raw.pointee().map_or("", |_| "*mut "));
     let call = |counter: &Counter| {
         let (function, owner) = (&counter.name, "owner: marshal::convert::Owner");
-        let direct = format!("{root}::{}(raw)", ident(function));
+        let argument = if counter.by_pointer {
+            "&mut { raw }"
+        } else {
+            "raw"
+        };
+        let direct = format!("{root}::{}({argument})", ident(function));
         match (counter.in_table, counter.has_status) {
-            (true, _) => {
-                format!("|{owner}, raw: {raw}| count_by_name(owner, c\"{function}\", raw.cast())")
-            }
+            (true, _) if counter.by_pointer => format!(
+                "|{owner}, mut raw: {raw}| count_by_name(owner, c\"{function}\", (&raw mut raw).cast())"
+            ),
+            (true, _) => format!(
+                "|{owner}, raw: {raw}| count_by_name(owner, c\"{function}\", raw as *mut _)"
+            ),
             // The raw function would panic in a drop, so the object leaks instead.
             (false, false) if counter.in_library && counter.name == release.name => format!(
                 "|_, raw| {{ if !{root}::{SYMBOLS}::{}.address().is_null() {{ {direct}; }} 0 }}",
@@ -133,8 +149,9 @@ fn handle(value: &Value, Handle { release, retain }: &Handle, root: &str) -> Vec
             (false, true) => format!("|_, raw| __private::Statuses::code({direct})"),
         }
     };
+    let is_plain = |counter: &Counter| counter.in_table && !counter.by_pointer;
     let (kind, fields, calls) = match retain {
-        Some(retain) if retain.in_table && release.in_table => (
+        Some(retain) if is_plain(retain) && is_plain(release) => (
             "extension_handle",
             format!("{raw}, Platform"),
             format!("count_by_name(c\"{}\", c\"{}\")", retain.name, release.name),
@@ -163,5 +180,5 @@ fn handle(value: &Value, Handle { release, retain }: &Handle, root: &str) -> Vec
     }}
 }}"
     );
-    vec![declaration, on_platform]
+    Vec::from_iter([declaration, on_platform].into_iter().chain(as_const))
 }

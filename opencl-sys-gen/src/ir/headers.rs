@@ -131,10 +131,13 @@ pub(crate) struct Origin {
     pub deprecated: Option<Version>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub extension: Option<String>,
+    /// An added header announces these extensions together with `extension`, so any may have the item.
+    #[serde(skip)]
+    pub also_in: Vec<String>,
     /// C sees the item only with `CL_ENABLE_BETA_EXTENSIONS`.
     #[serde(default, skip_serializing_if = "is_false")]
     pub provisional: bool,
-    /// The item belongs to Windows or VA-API, and comes from a stand-in header.
+    /// The item comes from a system header, or from the stand-in for one.
     #[serde(default, skip_serializing_if = "is_false")]
     pub foreign: bool,
     /// The item is among those that `extend` writes, and not in the base crate.
@@ -188,10 +191,25 @@ pub(crate) struct TypeDef {
     /// The name behind `struct`, where it differs from the typedef's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tag: Option<String>,
+    /// For a record that `extend` has read.
+    #[serde(skip)]
+    pub measured: Option<Measured>,
     /// Set by the annotate stage.
     #[serde(skip)]
     pub traits: Traits,
     pub origin: Origin,
+}
+
+/// A record's layout, as the C compiler gives it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Measured {
+    pub size: u64,
+    pub align: u64,
+    /// Of each field, or of none.
+    pub offsets: Vec<u64>,
+    /// Rust passes the record by value as C does. Fields that only pad, or an alignment from a
+    /// typedef, can change the registers or the place on the stack.
+    pub passes: bool,
 }
 
 /// What a struct can implement in Rust, beyond `Copy` and `Zeroable`.
@@ -312,6 +330,9 @@ pub(crate) struct Function {
     /// The loader or a library exports it, so it is at the crate root and not in an extension's table.
     #[serde(default, skip_serializing_if = "is_false")]
     pub root: bool,
+    /// The name that a library exports, which `__asm__` can change.
+    #[serde(skip)]
+    pub symbol: Option<String>,
     /// The index in [`Ir::slots`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub slot: Option<usize>,
@@ -325,6 +346,12 @@ impl Function {
     /// The extension whose table has the function.
     pub fn table(&self) -> Option<&str> {
         self.origin.extension.as_deref().filter(|_| !self.root)
+    }
+
+    /// That extension, and the others whose tables have the function.
+    pub fn tables(&self) -> impl Iterator<Item = &str> {
+        let others = self.origin.also_in.iter().filter(|_| !self.root);
+        self.table().into_iter().chain(others.map(String::as_str))
     }
 }
 

@@ -48,6 +48,9 @@ pub(crate) enum Primitive {
 pub(crate) struct Signature {
     pub params: Vec<Param>,
     pub returns: Type,
+    /// The function has `__attribute__((ms_abi))`, the calling convention of 64-bit Windows.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ms_abi: bool,
 }
 
 /// A parameter. One that the header leaves unnamed is `arg1`, `arg2` and so on.
@@ -125,6 +128,7 @@ impl Signature {
     /// Whether the two differ at most in the names of parameters.
     pub fn is_like(&self, other: &Self) -> bool {
         self.params.len() == other.params.len()
+            && self.ms_abi == other.ms_abi
             && self.parts().zip(other.parts()).all(|pair| match pair {
                 (Type::Function(a), Type::Function(b)) => a.is_like(b),
                 (a, b) => a == b,

@@ -32,14 +32,14 @@ impl Ir {
         require(ascending, || {
             "the versions are missing or out of order".into()
         })?;
+        let types = Types::new(&self.types);
         let checker = Checker {
             ir: self,
-            types: Types::new(&self.types),
             extensions: self.extensions.iter().map(Item::name).collect(),
         };
         check_nesting(&self.types)?;
         for name in ["cl_int", "cl_uint", "cl_platform_id"] {
-            checker.value_type(&Type::named(name))?;
+            types.value_type(&Type::named(name))?;
         }
         let tables = self.types.iter().filter(|t| t.kind == TypeKind::Table);
         let has_table = tables.count() == 1 && !self.slots.is_empty();
@@ -53,21 +53,21 @@ impl Ir {
             let is_same = extension.origin.extension.as_ref() == Some(&extension.name);
             require(is_same, || "its origin names another extension".into())
         })?;
-        checker.each(&self.types, |definition| checker.definition(definition))?;
+        checker.each(&self.types, |definition| types.check_definition(definition))?;
         checker.each(&self.constants, |constant| {
-            let holds = checker.types.holds(&constant.ty, &constant.value);
+            let holds = types.holds(&constant.ty, &constant.value);
             require(holds, || format!("its value is no `{}`", constant.ty))
         })?;
         let constants = self.constants.iter().map(Item::name).collect();
         checker.each(&self.macros, |item| item.check(&constants))?;
-        checker.each(&self.slots, |slot| checker.signature(&slot.signature))?;
+        checker.each(&self.slots, |slot| types.check_signature(&slot.signature))?;
         checker.each(&self.functions, |function| {
             let slot = function
                 .slot
                 .map(|index| self.slots.get(index).map(Item::name));
             let in_place = slot.is_none_or(|name| name == Some(&function.name));
             require(in_place, || "its slot holds another function".into())?;
-            checker.signature(&function.signature)
+            types.check_signature(&function.signature)
         })
     }
 }
@@ -99,7 +99,6 @@ impl Macro {
 
 struct Checker<'a> {
     ir: &'a Ir,
-    types: Types<'a>,
     extensions: HashSet<&'a str>,
 }
 
@@ -138,14 +137,16 @@ impl Checker<'_> {
             _ => Ok(()),
         }
     }
+}
 
-    fn definition(&self, definition: &TypeDef) -> Check {
+impl Types<'_> {
+    pub fn check_definition(&self, definition: &TypeDef) -> Check {
         distinct(definition.tag.as_deref().into_iter())?;
         let align = match &definition.kind {
             TypeKind::Alias(ty) => return self.spelled(ty),
             TypeKind::Opaque | TypeKind::Table => return Ok(()),
             TypeKind::Vector { element, align, .. } => {
-                let number = self.types.primitive(element).is_some();
+                let number = self.primitive(element).is_some();
                 require(number, || "its element is no number".into())?;
                 *align
             }
@@ -160,8 +161,17 @@ impl Checker<'_> {
         self.value_type(&Type::named(&definition.name))
     }
 
-    fn signature(&self, signature: &Signature) -> Check {
+    pub fn check_signature(&self, signature: &Signature) -> Check {
         self.members(&signature.params)?;
+        let is_odd = |ty: &Type| {
+            let measured = ty.name().and_then(|name| self.get(name)?.measured.as_ref());
+            measured.is_some_and(|layout| !layout.passes)
+        };
+        if let Some(ty) = signature.parts().find(|ty| self.contains(ty, &is_odd)) {
+            return Err(format!(
+                "Rust may not pass the aligned `{ty}` by value as C does"
+            ));
+        }
         match &signature.returns {
             Type::Void => Ok(()),
             returns => self.value_type(returns),
@@ -178,7 +188,7 @@ impl Checker<'_> {
     /// A type that a field or parameter can have.
     fn value_type(&self, ty: &Type) -> Check {
         self.spelled(ty)?;
-        let sized = self.types.layout(ty, Target::X86_64).is_some();
+        let sized = self.layout(ty, Target::X86_64).is_some();
         require(sized, || {
             format!("`{ty}` has no size, or one above the limit of 1 GiB")
         })
@@ -187,11 +197,11 @@ impl Checker<'_> {
     fn spelled(&self, ty: &Type) -> Check {
         match ty {
             Type::Void | Type::Primitive(_) => Ok(()),
-            Type::Named(name) => require(self.types.get(name).is_some(), || {
-                format!("unknown type `{name}`")
+            Type::Named(name) => require(self.get(name).is_some(), || {
+                format!("it needs the missing type `{name}`")
             }),
             Type::ConstPointer(to) | Type::MutPointer(to) | Type::Array(to, _) => self.spelled(to),
-            Type::Function(signature) => self.signature(signature),
+            Type::Function(signature) => self.check_signature(signature),
         }
     }
 }

@@ -7,6 +7,7 @@ use super::declarations::Declarations;
 use super::outline::{Define, Outline};
 use super::survey::Entry;
 use super::tree::Tree;
+use super::types::NESTED;
 use crate::ir::{Constant, Extension, Macro, Origin, Primitive, Type, Types, Value, Version};
 
 pub(super) fn constants(
@@ -27,14 +28,22 @@ pub(super) fn constants(
         let flag = first.filter(|_| define.body.iter().any(|token| token == "|"));
         flag.map_or(&define.heading, |flag| &flag.heading).clone()
     };
+    // A macro hides the enumerator of its name, unless it only repeats that.
+    let repeats = |entry: &Entry| match (&entry.value, declared.enumerators.get(&entry.name)) {
+        (Some(Evaluated::Int { value, .. }), Some((_, other))) => value == other,
+        _ => false,
+    };
+    let hiding = entries.iter().filter(|e| e.value.is_some() && !repeats(e));
+    let hiding: HashSet<&String> = hiding.map(|entry| &entry.name).collect();
     let constant = |entry: &Entry| {
         let (ty, value) = match entry.kind {
             // The macros of this header only tell the other headers what to declare.
             _ if entry.origin.header == "cl_version.h" => return None,
-            Kind::Macro => typed_value(entry, types)?,
-            Kind::Enumerator => {
+            Kind::Macro if !repeats(entry) => typed_value(entry, types)?,
+            Kind::Enumerator if !hiding.contains(&entry.name) => {
                 let (ty, value) = declared.enumerators.get(&entry.name)?;
-                let has_name = ty.name().is_some_and(|name| types.get(name).is_some());
+                let name = ty.name().filter(|name| !name.contains(NESTED));
+                let has_name = name.is_some_and(|name| types.get(name).is_some());
                 let value = Value::Int(*value);
                 let mut numbers = [
                     Primitive::I32,
@@ -68,6 +77,9 @@ pub(super) fn constants(
 }
 
 fn typed_value(entry: &Entry, types: &Types) -> Option<(Type, Value)> {
+    let body = entry.define.map_or(&[][..], |define| &define.body);
+    // Added headers are not compiled for 32 bits, so the spelling must tell.
+    let is_pointer_wide = entry.origin.added && body.iter().any(|token| is_size(token, types));
     let (primitive, value) = match entry.value.clone()? {
         Evaluated::Text(text) => {
             return Some((
@@ -86,6 +98,8 @@ fn typed_value(entry: &Entry, types: &Types) -> Option<(Type, Value)> {
         } => {
             let (bits32, size32) = match entry.value32 {
                 Some(Evaluated::Int { value, size, .. }) => (value, size),
+                _ if is_pointer_wide && size == 8 && signed => ((value as i32).into(), 4),
+                _ if is_pointer_wide && size == 8 => ((value as u32).into(), 4),
                 _ => (value, size),
             };
             let choices = match size {
@@ -107,13 +121,17 @@ fn typed_value(entry: &Entry, types: &Types) -> Option<(Type, Value)> {
         }
     };
     // Whether an expression keeps the typedef of its cast depends on clang's version.
-    let mut spelled = entry
-        .define
-        .iter()
-        .flat_map(|define| &define.body)
-        .map(|token| Type::named(token));
+    let mut spelled = body.iter().map(|token| Type::named(token));
     let cast = spelled.find(|ty| types.primitive(ty) == Some(primitive));
     Some((cast.unwrap_or(Type::Primitive(primitive)), value))
+}
+
+/// Whether a token of a macro makes its value as wide as a pointer.
+fn is_size(token: &str, types: &Types) -> bool {
+    let number = types.primitive(&Type::named(token));
+    matches!(number, Some(Primitive::Usize | Primitive::Isize))
+        || matches!(token, "size_t" | "sizeof" | "offsetof" | "SIZE_MAX")
+        || matches!(token, "intptr_t" | "uintptr_t" | "ptrdiff_t" | "ssize_t")
 }
 
 /// The function-like macros that are plain arithmetic.

@@ -28,6 +28,8 @@ pub(super) enum Kind {
     Enumerator,
     Type,
     Function,
+    /// A function that only the including file has, such as a `static inline` one.
+    Static,
     Variable,
 }
 
@@ -99,9 +101,32 @@ impl<'a> Cursor<'a> {
                 Kind::Type
             }
             CXCursor_FunctionDecl if self.is_external() => Kind::Function,
+            CXCursor_FunctionDecl => Kind::Static,
             CXCursor_VarDecl => Kind::Variable,
             _ => return None,
         })
+    }
+
+    /// The children, and the types and enumerators inside the records among them. In C, those are in
+    /// the scope of the record itself.
+    pub fn declarations(self) -> Vec<Self> {
+        let with_inner = |child: Self| match child.kind() {
+            CXCursor_StructDecl | CXCursor_UnionDecl => {
+                [vec![child], child.declarations()].concat()
+            }
+            _ => vec![child],
+        };
+        self.children().into_iter().flat_map(with_inner).collect()
+    }
+
+    /// The keyword in front of the name, if this declares a tag.
+    pub fn keyword(self) -> Option<&'static str> {
+        match self.kind() {
+            CXCursor_StructDecl => Some("struct"),
+            CXCursor_UnionDecl => Some("union"),
+            CXCursor_EnumDecl => Some("enum"),
+            _ => None,
+        }
     }
 
     /// The value of a variable's initialiser, if that is a constant.
@@ -156,6 +181,8 @@ impl<'a> Cursor<'a> {
 
     calls! {
         name -> String = |raw| string(clang_getCursorSpelling(raw));
+        /// The name for the linker.
+        symbol -> String = |raw| string(clang_Cursor_getMangling(raw));
         comment -> String = |raw| string(clang_Cursor_getRawCommentText(raw));
         /// The children, and those of the enumerations among them.
         children -> Vec<Self> = |raw| collect(|list| clang_visitChildren(raw, visit_child, list));

@@ -1,6 +1,6 @@
 //! Runs bindgen, and reads the types and signatures out of its Rust code.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::env;
 use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
@@ -10,9 +10,11 @@ use quote::ToTokens;
 
 use super::tree::{Config, Tree};
 use crate::error::{Error, Result};
-use crate::ir::{Param, Primitive, Signature, Type, TypeKind};
+use crate::ir::{Measured, Param, Primitive, Signature, Type, TypeKind};
 
 const EXTRA_ARGS: &str = "BINDGEN_EXTRA_CLANG_ARGS";
+/// How bindgen begins the name of a field that only takes up room.
+pub(super) const PADDING: &str = "__bindgen_padding";
 /// bindgen's type of a flexible array member.
 const FLEXIBLE: &str = "__IncompleteArrayField";
 
@@ -22,8 +24,11 @@ pub(super) struct Declarations {
     pub types: HashMap<String, TypeKind>,
     pub functions: HashMap<String, Signature>,
     pub enumerators: HashMap<String, (Type, i128)>,
-    /// The functions with `...` among added headers. Among Khronos's, one is an error.
-    pub variadic: Vec<String>,
+    /// Why each of these names cannot be bound. Without added headers, one is an error.
+    pub flaws: BTreeMap<String, String>,
+    /// For added headers, what the C compiler says of each record, and each function's symbol.
+    pub layouts: HashMap<String, Measured>,
+    pub symbols: HashMap<String, String>,
 }
 
 type Read<T> = Result<T, String>;
@@ -76,6 +81,7 @@ impl Declarations {
             .layout_tests(false)
             .generate_comments(false)
             .prepend_enum_name(false)
+            .disable_nested_struct_naming()
             .parse_callbacks(Box::new(Callbacks))
             .formatter(bindgen::Formatter::None)
             .use_core();
@@ -96,12 +102,19 @@ impl Declarations {
         let file = file
             .map_err(|e| Error::at(&tree.subject, format!("bindgen wrote no valid Rust: {e}")))?;
         let mut found = Self::default();
-        for item in &file.items {
-            found
-                .add(item, tree.has_added())
-                .map_err(|cause| Error::at(&tree.subject, cause))?;
+        file.items.iter().for_each(|item| found.add(item));
+        match found.flaws.first_key_value().filter(|_| !tree.has_added()) {
+            Some((name, cause)) => Err(Error::at(
+                &tree.subject,
+                format!("`{name}` cannot be translated: {cause}"),
+            )),
+            None => Ok(found),
         }
-        Ok(found)
+    }
+
+    pub fn leave_out_type(&mut self, name: &str, cause: String) {
+        self.types.remove(name);
+        self.flaws.insert(name.to_owned(), cause);
     }
 
     /// An enum that is a `long` here has 64 bits also where a `long` has 32.
@@ -121,11 +134,7 @@ impl Declarations {
         }
     }
 
-    fn add(&mut self, item: &syn::Item, skips_variadic: bool) -> Read<()> {
-        let within = |name: &syn::Ident| {
-            let name = name.to_string();
-            move |cause| format!("`{name}` cannot be translated: {cause}")
-        };
+    fn add(&mut self, item: &syn::Item) {
         let (name, kind) = match item {
             syn::Item::Type(alias) => (&alias.ident, ty(&alias.ty).map(TypeKind::Alias)),
             syn::Item::Struct(item) if item.generics.params.is_empty() => {
@@ -138,10 +147,10 @@ impl Declarations {
             // `typedef enum tag name;`
             syn::Item::Use(item) => {
                 let syn::UseTree::Path(path) = &item.tree else {
-                    return Ok(());
+                    return;
                 };
                 let syn::UseTree::Rename(rename) = &*path.tree else {
-                    return Ok(());
+                    return;
                 };
                 (
                     &rename.rename,
@@ -152,27 +161,31 @@ impl Declarations {
                 if let (Ok(ty), Ok(value)) = (ty(&item.ty), number(&item.expr)) {
                     self.enumerators.insert(item.ident.to_string(), (ty, value));
                 }
-                return Ok(());
+                return;
             }
             syn::Item::ForeignMod(block) => {
                 for item in &block.items {
                     if let syn::ForeignItem::Fn(function) = item {
-                        let name = &function.sig.ident;
-                        if skips_variadic && function.sig.variadic.is_some() {
-                            self.variadic.push(name.to_string());
-                            continue;
+                        let name = function.sig.ident.to_string();
+                        match prototype(&function.sig, &block.abi) {
+                            Ok(signature) => _ = self.functions.insert(name, signature),
+                            Err(cause) => _ = self.flaws.insert(name, cause),
                         }
-                        let signature = prototype(&function.sig).map_err(within(name))?;
-                        self.functions.insert(name.to_string(), signature);
                     }
                 }
-                return Ok(());
+                return;
             }
-            _ => return Ok(()),
+            _ => return,
         };
-        self.types
-            .insert(name.to_string(), kind.map_err(within(name))?);
-        Ok(())
+        let name = name.to_string();
+        let is_taken = self.flaws.contains_key(&name) || self.types.contains_key(&name);
+        match kind {
+            Err(cause) => self.leave_out_type(&name, cause),
+            Ok(kind) if is_taken && self.types.get(&name) != Some(&kind) => {
+                self.leave_out_type(&name, "its name has two meanings".into());
+            }
+            Ok(kind) => _ = self.types.insert(name, kind),
+        }
     }
 }
 
@@ -199,8 +212,15 @@ fn record<'a>(
             .map(ToString::to_string)
             .unwrap_or_default();
         match name.as_str() {
-            "_unused" => return Ok(TypeKind::Opaque),
+            "_unused" if matches!(ty(&field.ty), Ok(Type::Array(_, 0))) => {
+                return Ok(TypeKind::Opaque);
+            }
             _ if name.starts_with("_bitfield") => return Err("it has bit-fields".into()),
+            // An added header's record gets new padding. In any other, `void` is an error later.
+            _ if name.starts_with(PADDING) => {
+                let ty = ty(&field.ty).unwrap_or(Type::Void);
+                members.push(Param { name, ty });
+            }
             _ => members.push(Param {
                 name,
                 ty: ty(&field.ty)?,
@@ -214,22 +234,30 @@ fn record<'a>(
     })
 }
 
-fn prototype(signature: &syn::Signature) -> Read<Signature> {
+fn prototype(signature: &syn::Signature, abi: &syn::Abi) -> Read<Signature> {
     let params = signature.inputs.iter().filter_map(|input| match input {
         syn::FnArg::Typed(typed) => Some((typed.pat.to_token_stream().to_string(), &*typed.ty)),
         syn::FnArg::Receiver(_) => None,
     });
-    self::signature(params, signature.variadic.is_some(), &signature.output)
+    let is_variadic = signature.variadic.is_some();
+    self::signature(params, Some(abi), is_variadic, &signature.output)
 }
 
 fn signature<'a>(
     params: impl Iterator<Item = (String, &'a syn::Type)>,
+    abi: Option<&syn::Abi>,
     variadic: bool,
     output: &syn::ReturnType,
 ) -> Read<Signature> {
     if variadic {
         return Err("it is variadic".into());
     }
+    let convention = abi.and_then(|abi| Some(abi.name.as_ref()?.value()));
+    let ms_abi = match convention.as_deref() {
+        Some("C") | None => false,
+        Some("win64") => true,
+        Some(other) => return Err(format!("it has the calling convention `{other}`")),
+    };
     let params = params.map(|(name, spelled)| {
         Ok(Param {
             name,
@@ -243,12 +271,14 @@ fn signature<'a>(
     Ok(Signature {
         params: params.collect::<Read<_>>()?,
         returns,
+        ms_abi,
     })
 }
 
 fn ty(spelled: &syn::Type) -> Read<Type> {
     let unknown = || format!("it uses the type `{}`", spelled.to_token_stream());
     Ok(match spelled {
+        syn::Type::Never(_) => Type::Void,
         syn::Type::Ptr(pointer) => match pointer.mutability {
             syn::PointerMutability::Const(_) => Type::ConstPointer(Box::new(ty(&pointer.elem)?)),
             syn::PointerMutability::Mut(_) => Type::MutPointer(Box::new(ty(&pointer.elem)?)),
@@ -267,6 +297,7 @@ fn ty(spelled: &syn::Type) -> Read<Type> {
             });
             Type::Function(Box::new(signature(
                 params,
+                function.abi.as_ref(),
                 function.variadic.is_some(),
                 &function.output,
             )?))
@@ -274,6 +305,9 @@ fn ty(spelled: &syn::Type) -> Read<Type> {
         syn::Type::Path(path) => {
             let last = path.path.segments.last().ok_or_else(unknown)?;
             match &last.arguments {
+                _ if last.ident == "u128" || last.ident == "i128" => {
+                    return Err("it has a number of more than 64 bits".into());
+                }
                 syn::PathArguments::None => by_name(&last.ident.to_string()),
                 syn::PathArguments::AngleBracketed(list) => match list.args.first() {
                     Some(syn::GenericArgument::Type(inner)) if last.ident == "Option" => ty(inner)?,

@@ -7,7 +7,7 @@ use super::declarations::Declarations;
 use super::survey::Entry;
 use crate::ir::{Function, Origin, Signature, Slot, Type, TypeDef, TypeKind, Types};
 
-const TABLE: &str = "cl_icd_dispatch";
+pub(super) const TABLE: &str = "cl_icd_dispatch";
 
 pub(super) fn functions(
     entries: &[Entry],
@@ -25,7 +25,7 @@ pub(super) fn functions(
     for entry in entries {
         let origin = &entry.origin;
         let (name, signature) = match (entry.kind, entry.name.strip_suffix("_fn")) {
-            (Kind::Function, _) if declared.variadic.contains(&entry.name) => continue,
+            (Kind::Function, _) if declared.flaws.contains_key(&entry.name) => continue,
             (Kind::Function, _) if at_home(origin) => {
                 let missing = || {
                     format!(
@@ -65,6 +65,7 @@ pub(super) fn functions(
             name: name.to_owned(),
             signature,
             root,
+            symbol: declared.symbols.get(name).cloned(),
             slot: None,
             summary: None,
             origin: origin.clone(),
@@ -108,6 +109,7 @@ pub(super) fn slots(
                 Signature {
                     params: Vec::new(),
                     returns: Type::Void,
+                    ms_abi: false,
                 },
                 origin,
             ),

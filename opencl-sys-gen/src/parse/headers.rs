@@ -12,7 +12,7 @@ use super::declarations::Declarations;
 use super::outline::Outline;
 use super::survey::{Entry, Survey};
 use super::tree::{Config, Tree};
-use super::{constants, functions, limits, names, types};
+use super::{abi, constants, functions, gaps, left_out, limits, names, types};
 use crate::error::{Error, Result};
 use crate::input::MAX_DEPTH;
 use crate::ir::{FORMAT, Ir, Types, Version};
@@ -21,6 +21,13 @@ pub(crate) fn parse(folder: &Path) -> Result<Ir> {
     let tree = Tree::read(folder)?;
     let mut ir = items(&Clang::load()?, &tree)?;
     let invalid = |cause| Error::at(&tree.folder, cause);
+    let lacks = |name: &str| tree.headers.iter().all(|header| header.name != name);
+    if lacks("cl_version.h") {
+        gaps::add_versions(&mut ir, &Ir::pinned()?);
+    }
+    if lacks("cl_icd.h") {
+        gaps::add_dispatch_table(&mut ir, &Ir::pinned()?);
+    }
     ir.slots = functions::slots(&mut ir.types, &mut ir.functions).map_err(invalid)?;
     types::prune(&mut ir);
     ir.validate().map_err(invalid)?;
@@ -60,6 +67,7 @@ pub(super) fn items(clang: &Clang, tree: &Tree) -> Result<Ir> {
         versions: &versions,
     }
     .run(newest)?;
+    names::rename_tags(tree, outlines, &entries)?;
     let mut declared = declarations(tree, &entries, newest)?;
     names::match_bindgen(&mut entries, &mut declared);
     for entry in entries
@@ -70,7 +78,13 @@ pub(super) fn items(clang: &Clang, tree: &Tree) -> Result<Ir> {
     }
 
     let invalid = |cause| Error::at(&tree.subject, cause);
-    let types = types::collect(&entries, &mut declared).map_err(invalid)?;
+    if tree.has_added() {
+        abi::follow(clang, tree, newest, &mut declared)?;
+    }
+    let mut types = types::collect(&entries, &mut declared).map_err(invalid)?;
+    if tree.has_added() {
+        left_out::remove(&entries, &mut types, &mut declared);
+    }
     let by_name = Types::new(&types);
     let functions = functions::functions(&entries, &declared, &by_name).map_err(invalid)?;
     let mut constants = constants::constants(&entries, &declared, &by_name);
@@ -81,9 +95,7 @@ pub(super) fn items(clang: &Clang, tree: &Tree) -> Result<Ir> {
         macros: constants::macros(&entries, &constants),
         functions,
         slots: Vec::new(),
-        warnings: (declared.variadic.iter())
-            .map(|name| format!("`{name}` is variadic, and is left out"))
-            .collect(),
+        warnings: left_out::warnings(tree, outlines, &entries, &declared),
         versions,
         types,
         constants,
@@ -115,7 +127,7 @@ fn declarations(tree: &Tree, entries: &[Entry], newest: Config) -> Result<Declar
             Kind::Type => all.types.contains_key(&entry.name),
             Kind::Function => all.functions.contains_key(&entry.name),
             Kind::Enumerator => all.enumerators.contains_key(&entry.name),
-            Kind::Macro | Kind::Variable => true,
+            Kind::Macro | Kind::Static | Kind::Variable => true,
         };
         if let Some(version) = entry
             .origin

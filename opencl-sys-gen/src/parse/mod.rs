@@ -1,13 +1,16 @@
 //! The parse stage: from C to the IR. No other stage calls clang.
 
+mod abi;
 pub(crate) mod added;
 mod clang;
 mod constants;
 mod cursor;
 mod declarations;
 mod functions;
+mod gaps;
 mod headers;
 pub(crate) mod kernels;
+mod left_out;
 mod limits;
 mod names;
 mod outline;

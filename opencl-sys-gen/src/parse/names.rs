@@ -1,11 +1,35 @@
 //! The C names that mean something else in Rust, or in a generated file. They get a trailing `_`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+use super::clang::Token;
 use super::cursor::Kind;
 use super::declarations::Declarations;
+use super::outline::{Outline, is_comment};
 use super::survey::Entry;
+use super::tree::Tree;
+use crate::error::Result;
 use crate::ir::{Constant, Function, Type, TypeDef};
+use crate::rust::apply;
+
+/// Gives tags their new names in the added headers' copies. bindgen takes a tag and a typedef of one
+/// name for one type.
+pub(super) fn rename_tags(tree: &Tree, outlines: &[Outline], entries: &[Entry]) -> Result<()> {
+    let renamed = (entries.iter()).filter_map(|entry| Some((entry.tag.as_ref()?, &entry.name)));
+    let tags: HashMap<&String, &String> = renamed.collect();
+    let headers = tree.headers.iter().zip(outlines);
+    for (header, outline) in headers.filter(|(header, _)| header.is_added) {
+        let (mut edits, mut is_tag) = (Vec::new(), false);
+        for Token { text, offset } in outline.tokens.iter().filter(|token| !is_comment(token)) {
+            if let Some(new) = tags.get(text).filter(|_| is_tag) {
+                edits.push((*offset..offset + text.len(), new.to_string()));
+            }
+            is_tag = ["struct", "union", "enum"].contains(&text.as_str());
+        }
+        tree.write_added(header, &apply(&header.text, edits))?;
+    }
+    Ok(())
+}
 
 /// Types and enumerators take the `_` that bindgen gave them. A function keeps its symbol's name.
 pub(super) fn match_bindgen(entries: &mut [Entry], declared: &mut Declarations) {
@@ -20,12 +44,8 @@ pub(super) fn match_bindgen(entries: &mut [Entry], declared: &mut Declarations) 
                 if let Some(signature) = declared.functions.remove(&renamed) {
                     declared.functions.insert(entry.name.clone(), signature);
                 }
-                for name in declared
-                    .variadic
-                    .iter_mut()
-                    .filter(|name| **name == renamed)
-                {
-                    name.clone_from(&entry.name);
+                if let Some(cause) = declared.flaws.remove(&renamed) {
+                    declared.flaws.insert(entry.name.clone(), cause);
                 }
             }
             _ => {}

@@ -35,8 +35,8 @@ pub(super) struct Outline {
     pub defines: BTreeMap<usize, Define>,
     /// The extensions that the header names, in order.
     pub extensions: Vec<String>,
-    /// The offset at which each extension's items begin.
-    sections: BTreeMap<usize, String>,
+    /// The offset at which each extension's items begin, with those that it is announced with.
+    sections: BTreeMap<usize, Vec<String>>,
 }
 
 impl Outline {
@@ -80,8 +80,9 @@ impl Outline {
     pub fn includes(&self, text: &str) -> Vec<(usize, String, bool)> {
         let include = |tokens: &[&Token]| {
             let pair = [tokens[0].text.as_str(), &tokens[1].text];
-            let start = matches!(pair, ["#", "include"] | ["__has_include", "("])
-                .then_some(tokens[2].offset)?;
+            let is_include = matches!(pair, ["#", "include" | "include_next"]);
+            let start =
+                (is_include || pair == ["__has_include", "("]).then_some(tokens[2].offset)?;
             let (open, rest) = text[start..]
                 .split_at_checked(1)
                 .filter(|(open, _)| "<\"".contains(open))?;
@@ -101,6 +102,8 @@ impl Outline {
             markers.map(|(at, d)| (*at, d.name.clone())).collect();
         let known: HashSet<&str> = markers.values().map(String::as_str).collect();
         let (mut heading, mut current) = (None, Vec::new());
+        // The extensions whose `#define` lines stand right above.
+        let mut above = Vec::new();
         for line in lines {
             let name_at = line.get(2).map_or(usize::MAX, |token| token.offset);
             let named = match (line, markers.get(&name_at)) {
@@ -112,7 +115,9 @@ impl Outline {
             if let Some(first) = named.first() {
                 // One banner can name several extensions, whose items all go to the first.
                 if !current.contains(first) {
-                    self.sections.insert(line[0].offset, first.clone());
+                    above.retain(|_| markers.contains_key(&name_at));
+                    let section = [&named[..], &above].concat();
+                    self.sections.insert(line[0].offset, section);
                     self.extensions.extend(named.iter().cloned());
                     (heading, current) = (None, named);
                 }
@@ -125,15 +130,19 @@ impl Outline {
             } else if line.iter().any(|token| token.text == ";") {
                 heading = None;
             }
+            match markers.get(&name_at) {
+                Some(marker) => above.push(marker.clone()),
+                None if is_comment(&line[0]) || line.len() <= 3 && line[0].text == "#" => {}
+                None => above.clear(),
+            }
         }
     }
 
-    /// The extension of the item at `offset`. Older headers have items above their first banner.
-    pub fn extension_at(&self, offset: usize) -> Option<&String> {
+    /// The extension of the item at `offset`, then the others that may have it. Older headers have
+    /// items above their first banner.
+    pub fn extensions_at(&self, offset: usize) -> &[String] {
         let before = self.sections.range(..=offset).next_back();
-        before
-            .or(self.sections.first_key_value())
-            .map(|(_, name)| name)
+        (before.or(self.sections.first_key_value())).map_or(&[], |(_, names)| names)
     }
 
     /// The last version in which the declaration whose name is at `offset` was not deprecated.

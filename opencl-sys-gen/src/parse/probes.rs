@@ -20,6 +20,9 @@ const UNDEFINED: [&str; 4] = [
 ];
 const DIVISION: &str = "division by zero";
 
+/// Said of a macro that is an expression of another kind, such as a pointer.
+pub(super) const NO_NUMBER: &str = "it is no constant number or string";
+
 /// The macros that may be constants.
 #[derive(Default)]
 pub(super) struct Probes<'a>(Vec<&'a Define>);
@@ -140,6 +143,9 @@ fn exact_value(
             let literal = variable.and_then(Cursor::string_literal);
             check_string(&literal.unwrap_or_default())?;
         }
+    }
+    if value.is_none() && variable.is_some() {
+        return Err(NO_NUMBER.into());
     }
     Ok(value)
 }

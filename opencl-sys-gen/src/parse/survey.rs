@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::clang::Clang;
 use super::cursor::{Cursor, Evaluated, Kind};
 use super::outline::{Define, Outline};
-use super::probes::{Probes, undefined_in_declaration};
+use super::probes::{NO_NUMBER, Probes, undefined_in_declaration};
 use super::tree::{Config, Place, Tree};
 use crate::error::Result;
 use crate::ir::{Origin, Version, is_identifier};
@@ -20,6 +20,10 @@ pub(super) struct Entry<'a> {
     /// The value on a 32-bit target.
     pub value32: Option<Evaluated>,
     pub is_function_type: bool,
+    /// Why a macro of an added header has no value in Rust.
+    pub flaw: Option<String>,
+    /// The name of a tag that was renamed, since a typedef has that name for another type.
+    pub tag: Option<String>,
     /// The header's index and the offset in it.
     position: (usize, usize),
 }
@@ -60,6 +64,11 @@ impl<'a> Survey<'a> {
                 entries[at].origin.since = version;
             }
         }
+        entries.sort_by(|a, b| (a.position, &a.origin.header).cmp(&(b.position, &b.origin.header)));
+        // The file of `extend` is for this machine, and has no feature `provisional`.
+        if self.tree.has_added() {
+            return Ok(entries);
+        }
         let stable = self.look(
             Config {
                 provisional: false,
@@ -83,7 +92,6 @@ impl<'a> Survey<'a> {
             entry.origin.provisional = !stable.contains(&entry.key());
             entry.value32 = narrow.get(&entry.key()).cloned().flatten();
         }
-        entries.sort_by(|a, b| (a.position, &a.origin.header).cmp(&(b.position, &b.origin.header)));
         Ok(entries)
     }
 
@@ -107,53 +115,66 @@ impl<'a> Survey<'a> {
         if let Some(error) = in_headers.iter().find_map(undefined_in_declaration) {
             return Err(self.tree.error(&error));
         }
-        let top = Cursor::root(&unit).children().into_iter();
+        let top = Cursor::root(&unit).declarations().into_iter();
         let declarations = Vec::from_iter(top.filter_map(|c| Some((c.declares()?, c.name(), c))));
         let values = probes.values(&declarations, &in_probes);
 
+        let typedefs = declarations
+            .iter()
+            .filter(|(kind, _, cursor)| *kind == Kind::Type && cursor.keyword().is_none());
+        let typedefs: HashMap<String, usize> = typedefs
+            .map(|(_, name, cursor)| (name.clone(), cursor.ty().canonical().declaration().id()))
+            .collect();
+
         let (mut entries, mut places) = (Vec::new(), HashMap::new());
         for (kind, name, cursor) in declarations {
-            if kind == Kind::Variable || !is_identifier(&name) {
+            if !is_identifier(&name) {
                 continue;
             }
             let location = cursor.location();
             let (place, offset) = (places.entry(location.file_name), location.offset);
             let (header, index) = match &*place.or_insert_with_key(|file| self.tree.place(file)) {
                 Place::Header(index) => (&self.tree.headers[*index].name, *index),
-                Place::StandIn(name) if kind == Kind::Type => (name, usize::MAX),
+                Place::System(name) if kind == Kind::Type => (name, usize::MAX),
                 _ => continue,
             };
             let outline = self.outlines.get(index);
             let after = outline
                 .filter(|_| kind == Kind::Function)
                 .and_then(|o| o.deprecated_after(offset));
+            let added = outline.is_some_and(|outline| outline.is_added);
+            let extensions = outline.map_or(&[][..], |outline| outline.extensions_at(offset));
             let origin = Origin {
                 header: header.clone(),
                 since: config.version,
                 deprecated: after
                     .and_then(|last| self.versions.iter().copied().find(|v| *v > last)),
-                extension: outline
-                    .and_then(|outline| outline.extension_at(offset))
-                    .cloned(),
+                extension: extensions.first().cloned(),
+                also_in: Vec::from(extensions.get(1..).filter(|_| added).unwrap_or_default()),
                 foreign: outline.is_none(),
-                added: outline.is_some_and(|outline| outline.is_added),
+                added,
                 ..Origin::default()
             };
-            let value = values.get(name.as_str());
-            let value = value.filter(|_| kind == Kind::Macro).cloned().transpose();
-            let value = value.map_err(|cause| {
-                let target = if config.bits32 {
-                    " on a 32-bit target"
-                } else {
-                    ""
-                };
-                let cause = format!("`{name}` cannot be translated{target}: {cause}");
-                self.tree.error_at(index, offset, cause)
-            })?;
+            let value = values.get(name.as_str()).filter(|_| kind == Kind::Macro);
+            let (value, flaw) = match value.cloned().transpose() {
+                Ok(value) => (value, None),
+                Err(cause) if self.tree.has_added() || cause == NO_NUMBER => (None, Some(cause)),
+                Err(cause) => {
+                    let target = config.bits32.then_some(" on a 32-bit target");
+                    let target = target.unwrap_or_default();
+                    let cause = format!("`{name}` cannot be translated{target}: {cause}");
+                    return Err(self.tree.error_at(index, offset, cause));
+                }
+            };
+            let is_other = |meant: &usize| *meant != cursor.ty().declaration().id();
+            let keyword =
+                (cursor.keyword()).filter(|_| added && typedefs.get(&name).is_some_and(is_other));
             entries.push(Entry {
                 kind,
-                name,
+                tag: keyword.map(|_| name.clone()),
+                name: keyword.map_or(name.clone(), |keyword| format!("{keyword}_{name}")),
                 origin,
+                flaw,
                 define: outline.and_then(|outline| outline.defines.get(&offset)),
                 value,
                 value32: None,

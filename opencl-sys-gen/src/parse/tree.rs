@@ -13,11 +13,17 @@ use crate::error::{Error, Result};
 use crate::input::{self, MAX_FILES, Reader};
 use crate::ir::{Version, is_identifier};
 
-/// The headers that every release has and that the others build on, in that order.
+/// The headers that the others build on, in that order. Old releases lack the first.
 const BASE: [&str; 3] = ["cl_version.h", "cl_platform.h", "cl.h"];
 
 /// Headers that mention extensions in comments, yet declare none.
 const CORE: [&str; 4] = ["cl.h", "cl_platform.h", "cl_icd.h", "cl_function_types.h"];
+
+/// The folder in the copy that has the added headers. C searches it before Khronos's.
+const FIRST: &str = "first";
+
+/// With these macros, Khronos's vectors have members that exist on x86 only.
+const X86: [&str; 3] = ["__SSE__", "__SSE2__", "__MMX__"];
 
 pub(super) struct Header {
     /// The file's name, which goes into documentation.
@@ -56,6 +62,8 @@ pub(super) struct Tree {
     pub headers: Vec<Header>,
     /// How many added headers the user has named. They include the others.
     named: usize,
+    /// The compiler's options for the added headers.
+    options: Vec<String>,
     is_library: bool,
     copy: TempDir,
 }
@@ -72,7 +80,8 @@ pub(super) struct Config {
 pub(super) enum Place {
     /// An index into [`Tree::headers`].
     Header(usize),
-    StandIn(String),
+    /// A system header. Only a stand-in has a name, as the real ones differ between machines.
+    System(String),
     Other,
 }
 
@@ -82,7 +91,7 @@ impl Tree {
         let inner = source.join("CL");
         let is_parent = inner.is_dir() && !source.join("cl.h").exists();
         let folder = if is_parent { inner } else { source.to_owned() };
-        for name in BASE.iter().rev().chain(&["cl_icd.h"]) {
+        for name in BASE[1..].iter().rev() {
             if !folder.join(name).is_file() {
                 let cause =
                     "is missing; a folder of OpenCL headers (`CL` or its parent) must have it";
@@ -126,24 +135,46 @@ impl Tree {
             folder,
             headers,
             named: 0,
+            options: Vec::new(),
             is_library: false,
             copy,
         };
-        // A later release may include a system header that has no stand-in, for a type that has.
-        tree.write_all(&tree.headers, "#include <stdint.h>\n#include <wtypes.h>\n")?;
+        // For `cl_layer.h` in a folder without `cl_icd.h`. The folder's own takes its place.
+        let table = "#include <CL/cl.h>\ntypedef struct _cl_icd_dispatch cl_icd_dispatch;\n";
+        tree.write("CL/cl_icd.h", table)?;
+        for header in &tree.headers {
+            tree.write(&header.copy, &header.text)?;
+            // A later release may include a system header that has no stand-in, for a type that has.
+            for stem in system_includes(&header.text) {
+                let fallback = "#include <stdint.h>\n#include <wtypes.h>\n";
+                tree.write(&format!("stand-ins/{stem}.h"), fallback)?;
+            }
+        }
+        for (name, text) in opencl_rt_headers::STAND_INS {
+            tree.write(&format!("stand-ins/{name}"), text)?;
+        }
         Ok(tree)
     }
 
     /// Adds the headers of `extend`, of which the first `named` are compiled after `cl.h`.
-    pub fn add(&mut self, headers: Vec<Header>, named: usize, is_library: bool) -> Result<()> {
-        self.write_all(&headers, "#include <stddef.h>\n#include <stdint.h>\n")?;
-        // A vendor's own `cl_ext.h` takes the place of Khronos's.
+    pub fn add(
+        &mut self,
+        headers: Vec<Header>,
+        named: usize,
+        options: Vec<String>,
+        is_library: bool,
+    ) -> Result<()> {
+        for header in &headers {
+            self.write_added(header, &header.text)?;
+        }
+        // A vendor's own `cl_ext.h` takes the place of Khronos's, but for `#include_next`.
         for Header { name, copy, .. } in &headers[..named] {
-            self.write(&format!("CL/{name}"), &format!("#include <{copy}>\n"))?;
+            let path = format!("{FIRST}/CL/{name}");
+            self.write(&path, &format!("#include <{copy}>\n"))?;
         }
         self.subject = headers[0].path.clone();
         self.headers.extend(headers);
-        (self.named, self.is_library) = (named, is_library);
+        (self.named, self.options, self.is_library) = (named, options, is_library);
         Ok(())
     }
 
@@ -155,18 +186,9 @@ impl Tree {
         !(CORE.contains(&header.name.as_str()) || header.is_added && self.is_library)
     }
 
-    /// `fallback` stands in for each system header that they include and that has no stand-in.
-    fn write_all(&self, headers: &[Header], fallback: &str) -> Result<()> {
-        for header in headers {
-            self.write(&header.copy, &header.text)?;
-            for stem in system_includes(&header.text) {
-                self.write(&format!("stand-ins/{stem}.h"), fallback)?;
-            }
-        }
-        for (name, text) in opencl_rt_headers::STAND_INS {
-            self.write(&format!("stand-ins/{name}"), text)?;
-        }
-        Ok(())
+    /// Sets the text that C reads for an added header.
+    pub fn write_added(&self, header: &Header, text: &str) -> Result<PathBuf> {
+        self.write(&format!("{FIRST}/{}", header.copy), text)
     }
 
     pub fn write(&self, name: &str, text: &str) -> Result<PathBuf> {
@@ -184,9 +206,12 @@ impl Tree {
     pub fn place(&self, path: &str) -> Place {
         let below = |folder| Path::new(path).strip_prefix(self.path(folder)).ok();
         if let Some(name) = below("stand-ins") {
-            return Place::StandIn(name.to_string_lossy().replace('\\', "/"));
+            return Place::System(name.to_string_lossy().replace('\\', "/"));
         }
-        let is_it = |header: &Header| below("") == Some(Path::new(&header.copy));
+        let Some(inner) = below(FIRST).or(below("")) else {
+            return Place::System(String::new());
+        };
+        let is_it = |header: &Header| inner == Path::new(&header.copy);
         self.headers
             .iter()
             .position(is_it)
@@ -203,6 +228,8 @@ impl Tree {
         } = diagnostic;
         let hint = if message.contains("unterminated") {
             "; the file may be cut off"
+        } else if self.has_added() && message.ends_with("file not found") {
+            "; give its folder with `-I DIR`"
         } else {
             ""
         };
@@ -210,6 +237,9 @@ impl Tree {
             Place::Header(index) => {
                 let path = &self.headers[index].path;
                 Error::new(format!("{}:{line}: {message}{hint}", path.display()))
+            }
+            Place::System(_) if self.has_added() => {
+                Error::at(&self.subject, format!("{file}:{line}: {message}{hint}"))
             }
             _ => Error::at(&self.subject, format!("{message}; a header may be cut off")),
         }
@@ -225,51 +255,45 @@ impl Tree {
     /// A file that includes every header of Khronos, or else `cl.h` and the named ones.
     pub fn main(&self, config: Config) -> String {
         let mut text = format!(
-            "#define CL_TARGET_OPENCL_VERSION {}\n",
+            "#ifndef CL_TARGET_OPENCL_VERSION\n#define CL_TARGET_OPENCL_VERSION {}\n#endif\n",
             config.version.target()
         );
-        if !self.has_added() {
-            // `_WIN32` gives the Direct3D slots their types.
-            text += "#define _WIN32 1\n";
-        }
         // The last shows `clSetCommandQueueProperty`.
         text += "#define __stdcall\n#define CL_USE_DEPRECATED_OPENCL_1_0_APIS\n";
-        // Vectors then have no members that exist on x86 only.
-        text += "#undef __SSE__\n#undef __SSE2__\n#undef __MMX__\n";
         if config.provisional {
             text += "#define CL_ENABLE_BETA_EXTENSIONS\n";
         }
-        let copies = match self.has_added() {
-            true => Vec::from_iter(
-                ["CL/cl.h".into()]
-                    .into_iter()
-                    .chain((0..self.named).map(Header::copy_of_added)),
-            ),
-            false => Vec::from_iter(self.headers.iter().map(|header| header.copy.clone())),
-        };
-        for copy in copies {
-            text += &format!("#include <{copy}>\n");
+        text.extend(X86.map(|name| format!("#pragma push_macro({name:?})\n#undef {name}\n")));
+        let include = |copy: &str| format!("#include <{copy}>\n");
+        if self.has_added() {
+            text += &include("CL/cl.h");
+            text.extend(X86.map(|name| format!("#pragma pop_macro({name:?})\n")));
+            text.extend((0..self.named).map(|index| include(&Header::copy_of_added(index))));
+        } else {
+            // `_WIN32` gives the Direct3D slots their types.
+            text += "#define _WIN32 1\n";
+            text.extend(self.headers.iter().map(|header| include(&header.copy)));
         }
         text
     }
 
-    /// The target is Linux on every host: for Windows, bindgen drops parameter names.
+    /// Added headers are compiled for this machine. For Khronos's alone, the target is Linux on every
+    /// host, and the system's headers are stand-ins.
     pub fn args(&self, config: Config) -> Vec<String> {
-        let triple = if config.bits32 {
-            "i686-unknown-linux-gnu"
+        let include = |folder: &str| format!("-I{}", self.path(folder).display());
+        let mut args = vec![include(FIRST), include("")];
+        if self.has_added() {
+            args.extend_from_slice(&self.options);
         } else {
-            "x86_64-unknown-linux-gnu"
-        };
-        let include = |folder: &Path| format!("-I{}", folder.display());
-        let mut args = vec![
-            format!("--target={triple}"),
-            include(self.copy.path()),
-            include(&self.path("stand-ins")),
-        ];
-
+            let cpu = if config.bits32 { "i686" } else { "x86_64" };
+            args.push(format!("--target={cpu}-unknown-linux-gnu"));
+            args.extend([
+                include("stand-ins"),
+                "-std=gnu11".into(),
+                "-nostdinc".into(),
+            ]);
+        }
         let fixed = [
-            "-std=gnu11",
-            "-nostdinc",
             // The notes of this warning tell what is undefined in a constant expression.
             "-Wgnu-folding-constant",
             "-ferror-limit=0",

@@ -13,30 +13,44 @@ use crate::ir::{
 /// How bindgen begins the name of a field that has none in C.
 const ANONYMOUS: &str = "__bindgen_anon";
 /// What bindgen puts into the name of a type that has none in C.
-const NESTED: &str = "bindgen_ty";
+pub(super) const NESTED: &str = "bindgen_ty";
 
 /// The type definitions in header order. `declared`'s functions get the same new spellings.
 pub(super) fn collect(
     entries: &[Entry],
     declared: &mut Declarations,
 ) -> Result<Vec<TypeDef>, String> {
+    let functions = entries.iter().filter(|entry| entry.kind == Kind::Function);
     let entries: Vec<&Entry> = entries
         .iter()
         .filter(|entry| entry.kind == Kind::Type)
         .collect();
     let mut types = Vec::new();
-    let named: HashSet<&str> = entries.iter().map(|entry| entry.name.as_str()).collect();
+    let mut named: HashSet<String> = entries.iter().map(|entry| entry.name.clone()).collect();
     let hidden = restore_pointer_names(declared, &named);
     for entry in &entries {
         if let Some(tag) = hidden.get(&entry.name).and_then(Type::name) {
-            push(tag, &entry.origin, declared, &named, &mut types);
+            push(tag, &entry.origin, declared, &mut named, &mut types);
         }
-        push(&entry.name, &entry.origin, declared, &named, &mut types);
+        push(&entry.name, &entry.origin, declared, &mut named, &mut types);
+    }
+    // A prototype can declare a tag, and that of `va_list` is the compiler's own.
+    for entry in functions {
+        let signature = declared.functions.get(&entry.name);
+        for name in signature.into_iter().flat_map(Signature::mentions) {
+            if named.insert(name.to_owned()) {
+                push(name, &entry.origin, declared, &mut named, &mut types);
+            }
+        }
     }
     check_nesting(&types)?;
 
     let by_name = Types::new(&types);
-    let simple: Vec<TypeKind> = types.iter().map(|t| simplify(&t.kind, &by_name)).collect();
+    // An added header's record stays as it is: which members it has decides how C passes it.
+    let simple = Vec::from_iter(types.iter().map(|definition| match definition.measured {
+        Some(_) => definition.kind.clone(),
+        None => simplify(&definition.kind, &by_name),
+    }));
     let mut spellings = HashMap::new();
     for entry in entries.iter().filter(|entry| entry.is_function_type) {
         spellings.insert(
@@ -64,6 +78,9 @@ pub(super) fn collect(
     for definition in &mut types {
         definition.tag = tags.get(&definition.name).cloned();
         definition.kind = kinds[definition.tag.as_ref().unwrap_or(&definition.name)].clone();
+        if let Some(tag) = &definition.tag {
+            definition.measured = declared.layouts.get(tag).cloned();
+        }
         respell_kind(&mut definition.kind, &spellings);
     }
     for signature in declared.functions.values_mut() {
@@ -76,10 +93,10 @@ pub(super) fn collect(
 /// struct `struct_x`. Returns the new spellings.
 fn restore_pointer_names(
     declared: &mut Declarations,
-    named: &HashSet<&str>,
+    named: &HashSet<String>,
 ) -> HashMap<String, Type> {
     let mut spellings = HashMap::new();
-    for &name in named {
+    for name in named {
         let pointer = format!("{name}_ptr");
         if declared.types.contains_key(&pointer) && !named.contains(pointer.as_str()) {
             spellings.insert(name.to_owned(), Type::Named(format!("struct_{name}")));
@@ -97,28 +114,27 @@ fn restore_pointer_names(
     spellings
 }
 
-/// Adds a type, after the types without a C name that it uses.
+/// Adds a type, after those that it uses and that are not yet `named`.
 fn push(
     name: &str,
     origin: &Origin,
     declared: &Declarations,
-    named: &HashSet<&str>,
+    named: &mut HashSet<String>,
     types: &mut Vec<TypeDef>,
 ) {
     let Some(kind) = declared.types.get(name) else {
         return;
     };
-    for inner in kind
-        .mentions()
-        .into_iter()
-        .filter(|inner| inner.contains(NESTED) && !named.contains(inner))
-    {
-        push(inner, origin, declared, named, types);
+    for inner in kind.mentions() {
+        if named.insert(inner.to_owned()) {
+            push(inner, origin, declared, named, types);
+        }
     }
     types.push(TypeDef {
         name: name.to_owned(),
         kind: kind.clone(),
         tag: None,
+        measured: declared.layouts.get(name).cloned(),
         traits: Default::default(),
         origin: origin.clone(),
     });
@@ -213,11 +229,12 @@ fn respell_signature(signature: &mut Signature, spellings: &HashMap<String, Type
         .for_each(|ty| respell(ty, spellings));
 }
 
-/// Drops the stand-ins' types and the anonymous ones, unless something uses them.
+/// Drops the system's types and the anonymous ones, unless something uses them.
 pub(super) fn prune(ir: &mut Ir) {
     let is_wanted = |t: &&TypeDef| !t.origin.foreign && !t.name.contains(NESTED);
     let mut pending = Vec::from_iter(ir.signatures().flat_map(Signature::mentions));
     pending.extend(ir.types.iter().filter(is_wanted).map(|t| t.name.as_str()));
+    pending.extend(ir.constants.iter().flat_map(|constant| constant.ty.name()));
     let used = Types::new(&ir.types).closure(pending);
     ir.types
         .retain(|definition| used.contains(&definition.name));

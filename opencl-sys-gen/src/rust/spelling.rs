@@ -64,7 +64,8 @@ pub(crate) fn spell(ty: &Type, prefix: Prefix) -> String {
         Type::Array(of, len) => format!("[{}; {len}]", spell(of, prefix)),
         Type::Function(function) => {
             let signature = spell_signature(function, prefix);
-            format!("{path}Option<unsafe extern \"system\" fn{signature}>")
+            let abi = if function.ms_abi { "win64" } else { "system" };
+            format!("{path}Option<unsafe extern \"{abi}\" fn{signature}>")
         }
     }
 }

@@ -127,7 +127,7 @@ fn a_damaged_or_newer_ir() {
         ),
         (
             edited(bool_type, &bool_type.replace("cl_uint", "cl_absent")),
-            "unknown type `cl_absent`",
+            "missing type `cl_absent`",
         ),
         (
             edited(bool_type, &bool_type.replace("cl_uint", "cl_bool")),

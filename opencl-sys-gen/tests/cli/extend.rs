@@ -82,7 +82,7 @@ fn out_writes_once_check_notices_an_edit_and_other_files_are_safe() {
             &String::from_utf8_lossy(&output.stderr),
             &[
                 "warning: no slice form for `acme_dump`",
-                "warning: `acme_log` is variadic",
+                "warning: `acme_log` is left out: it is variadic",
             ],
         );
     }
@@ -193,6 +193,10 @@ fn a_bad_header_or_option_is_named_and_nothing_is_written() {
         ("broken.h", "#include <CL/cl.h>\n\ncl_innt f(void);\n"),
         ("lost.h", "#include \"absent.h\"\n"),
         ("loop.h", "#include \"loop.h\"\n"),
+        (
+            "far.h",
+            "#include <mylib/version.h>\n#if MYLIB_API >= 2\nint a;\n#endif\n",
+        ),
         ("empty.h", ""),
         ("bits.h", "struct bits { int a : 3; };\n"),
     ]);
@@ -201,7 +205,11 @@ fn a_bad_header_or_option_is_named_and_nothing_is_written() {
         ("lost.h", &["lost.h:1: ", "absent.h"]),
         ("loop.h", &["loop.h:1: ", "nested too deeply"]),
         ("empty.h", &["empty.h: declares nothing"]),
-        ("bits.h", &["bits.h: `bits`", "bit-fields"]),
+        ("far.h", &["far.h:1: ", "mylib/version.h", "`-I DIR`"]),
+        (
+            "bits.h",
+            &["bits.h: nothing is bound", "`bits`", "bit-fields"],
+        ),
         ("absent.h", &["absent.h: cannot be read"]),
         (".", &["is a folder"]),
         (
@@ -270,7 +278,10 @@ fn each_entry_of_an_overlay_must_match_and_must_fit() {
             "handles.cl_scanner_acme = 'Scanner'",
             "needs `counts = \"Scanner\"`",
         ),
-        ("handles.cl_scan_flags_acme = 'Flags'", "no pointer"),
+        (
+            "functions.clGetLanesACME.extension = 'cl_acme_scam'",
+            "`cl_acme_scan`",
+        ),
         ("statuses.CL_INVALID_LANE = 'no'", "`CL_INVALID_LANE_ACME`"),
         (
             "types.cl_long = ['CL_CHAR_MAX']",
@@ -480,6 +491,86 @@ fn a_callbacks_only_untyped_pointer_is_its_data() {
     assert_mentions(
         &fail(&mut with("int, void *, void *").1),
         &["a parameter named `d`"],
+    );
+}
+
+#[test]
+fn what_cannot_be_bound_is_left_out_by_name_and_the_rest_stays() {
+    let folder = folder(&[(
+        "some.h",
+        "struct bits { int a : 3; };\nvoid user(struct bits *b);\nextern int variable;\n\
+         inline void plain(void) {}\nstatic inline void own(void) {}\n\
+         struct padded { long a; long b __attribute__((aligned(64))); };\nvoid kept(struct padded *p);\n",
+    )]);
+    let output = run(&folder, "extend some.h --library some").output();
+    let output = output.unwrap();
+    assert_mentions(&String::from_utf8_lossy(&output.stdout), &["fn kept("]);
+    assert_mentions(
+        &String::from_utf8_lossy(&output.stderr),
+        &[
+            "`bits` is left out: it has bit-fields",
+            "`user` is left out: it needs the missing type `bits`",
+            "`variable` is left out: it is a variable",
+            "`plain` is left out: it is inline",
+            "`own` is left out: it is static",
+        ],
+    );
+}
+
+#[test]
+fn includes_are_searched_as_c_does() {
+    let folder = folder(&[
+        (
+            "top.h",
+            "#include <my/api.h>\n#include <CL/cl_ext.h>\n#define ALL (FIRST + NEXT + GIVEN)\n",
+        ),
+        ("a/my/api.h", "#define FIRST 1\n#include_next <my/api.h>\n"),
+        ("b/my/api.h", "#define NEXT 20\n"),
+        (
+            "b/CL/cl_ext.h",
+            "#include_next <CL/cl_ext.h>\n#define CL_MINE CL_DEVICE_HALF_FP_CONFIG\n",
+        ),
+        // The system's comes first.
+        ("stdint.h", "#error\n"),
+    ]);
+    assert_mentions(
+        &succeed(&mut run(&folder, "extend top.h -I a -I b -D GIVEN=300")),
+        &[
+            "ALL: cl_int = 0x141;",
+            "NEXT: cl_int = 20;",
+            "CL_MINE: cl_int = 0x1033;",
+        ],
+    );
+}
+
+#[test]
+fn functions_below_two_extensions_are_in_both_until_an_overlay_moves_them() {
+    let folder = folder(&[
+        (
+            "two.h",
+            "#define cl_acme_a 1\n#define cl_acme_b 1\ncl_int clOneACME(cl_mem m);\n\
+             cl_int clTwoACME(cl_mem m, void *p, float *q);\n#define cl_acme_c 1\ncl_int clThreeACME(cl_mem m);\n",
+        ),
+        (
+            "two.toml",
+            "format = 1\nfunctions.clOneACME.extension = 'cl_acme_a'",
+        ),
+    ]);
+    let rust = succeed(&mut run(&folder, "extend two.h --overlay two.toml"));
+    let tables = Vec::from_iter(rust.split("pub mod cl_acme_").skip(1).map(|module| {
+        ["One", "Two", "Three"].map(|name| module.contains(&format!("pub cl{name}ACME:")))
+    }));
+    assert_eq!(
+        tables,
+        [
+            [true, true, false],
+            [false, true, false],
+            [false, false, true]
+        ]
+    );
+    assert_mentions(
+        &succeed(&mut run(&folder, "coverage two.h")),
+        &["covers `p: *mut c_void`, `q: *mut f32`); guessed: it is in cl_acme_b and cl_acme_a"],
     );
 }
 

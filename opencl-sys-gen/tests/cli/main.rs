@@ -9,6 +9,7 @@ mod kernels;
 mod output_folder;
 mod overlays;
 mod pinned;
+mod record;
 mod reference;
 mod releases;
 mod same_bytes;
@@ -46,7 +47,14 @@ fn generate_into(out: &Path) -> Command {
 fn generated(args: &[&dyn AsRef<OsStr>]) -> Tree {
     let out = tempfile::tempdir().unwrap();
     succeed(generate_into(out.path()).args(args));
-    read_tree(out.path())
+    without_options(out.path())
+}
+
+/// The files of a crate, but for the record of its options, which names the paths of its input.
+fn without_options(folder: &Path) -> Tree {
+    let mut files = read_tree(folder);
+    files.remove(Path::new("opencl-sys-gen.toml")).unwrap();
+    files
 }
 
 /// Asserts that these further arguments give a message with all of `parts`, and no output.

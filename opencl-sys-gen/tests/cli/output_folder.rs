@@ -4,7 +4,7 @@ use std::fs;
 
 use opencl_rt_tests::{assert_mentions, fail, read_tree, succeed, write};
 
-use crate::{generate_into, generated, generator, text};
+use crate::{generate_into, generated, generator, text, without_options};
 
 #[test]
 fn a_folder_with_someones_own_files_is_refused() {
@@ -45,7 +45,7 @@ fn regenerating_removes_stale_files_and_keeps_added_ones() {
     assert!(read_tree(out.path()) == before);
 
     succeed(generate_into(out.path()).args(narrow));
-    assert!(read_tree(out.path()) == expected);
+    assert!(without_options(out.path()) == expected);
     assert!(!out.path().join("src/extensions").exists());
 }
 

@@ -41,7 +41,7 @@ fn headers_as_windows_saves_them_give_the_built_in_crate() {
         "BINDGEN_EXTRA_CLANG_ARGS",
         "--no-such-flag -include absent.h",
     ));
-    assert!(read_tree(&out) == generated(&[]));
+    assert!(crate::without_options(&out) == generated(&[]));
 }
 
 #[test]
@@ -115,7 +115,8 @@ fn the_committed_crate_is_what_the_command_writes() {
             .env("LIBCLANG_PATH", Path::new("/absent")),
     );
     assert_eq!(output, "opencl-rt/sys is up to date\n");
-    // The command leaves added files alone, and the committed crate must have none.
-    let committed = read_tree(&root().join("opencl-rt/sys"));
-    assert!(committed.keys().eq(generated(&[]).keys()));
+    // The command leaves added files alone, and the committed crate must have none, and no record.
+    let (committed, mut expected) = (read_tree(&root().join("opencl-rt/sys")), generated(&[]));
+    expected.retain(|name, _| !name.ends_with("opencl-sys-gen.ir"));
+    assert!(committed.keys().eq(expected.keys()));
 }

@@ -14,7 +14,7 @@ fn each_stage_of_the_generator_imports_only_those_before_it() {
     let imports = Imports::read(&root().join("opencl-sys-gen/src"), "crate");
     let helpers = ["error", "input", "output", "ir", "rust", "folder"];
     let stages = ["parse", "migrate", "annotate", "emit", "diff"];
-    let entries = ["source", "generator", "extend", "kernels"];
+    let entries = ["record", "source", "generator", "extend", "kernels"];
     imports.assert_layers(&[&helpers[..], &stages, &entries].concat());
     imports.assert_no_circle();
 }

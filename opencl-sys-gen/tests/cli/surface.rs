@@ -116,7 +116,8 @@ fn a_versions_module_has_what_a_crate_for_that_version_has() {
 #[test]
 fn the_files_in_memory_are_those_on_disk_without_a_path() {
     let files = Generator::new(Source::pinned().unwrap()).files().unwrap();
-    let on_disk = generated(&[]);
+    let mut on_disk = generated(&[]);
+    on_disk.retain(|name, _| !name.ends_with("opencl-sys-gen.ir"));
     assert_eq!(files.len(), on_disk.len());
     for (name, contents) in &files {
         assert!(!contents.contains(root().to_str().unwrap()), "{name}");

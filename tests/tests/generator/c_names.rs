@@ -169,7 +169,7 @@ impl Names {
 }
 
 /// The outermost fields of `struct { name type; .. }`.
-fn fields(definition: &str) -> Vec<String> {
+pub fn fields(definition: &str) -> Vec<String> {
     let (mut fields, mut depth, mut expects_name) = (Vec::new(), 0, false);
     for word in definition
         .split(' ')

@@ -7,8 +7,9 @@ use crate::test::ALL;
 
 /// A package outside the workspace, since it depends on the crates that it is compared with.
 const BENCH: &str = "--manifest-path tests/bench/Cargo.toml";
-/// Another, since it needs CLBlast to build. The test that builds it runs clippy on it.
+/// Two more, since each needs its library to build. The tests that build them run clippy on them.
 const CLBLAST_EXAMPLE: &str = "--manifest-path opencl-rt/examples/clblast/Cargo.toml";
+const CLFFT_EXAMPLE: &str = "--manifest-path opencl-rt/examples/clfft/Cargo.toml";
 
 pub fn run() -> Result {
     if !is_ci_rust() {
@@ -20,6 +21,7 @@ pub fn run() -> Result {
     for args in [
         "fmt --all --check".into(),
         format!("fmt {CLBLAST_EXAMPLE} --check"),
+        format!("fmt {CLFFT_EXAMPLE} --check"),
         format!("fmt {BENCH} --check"),
         format!("clippy {ALL} --all-targets -- -D warnings"),
         format!("clippy {BENCH} --target-dir target --all-targets -- -D warnings"),

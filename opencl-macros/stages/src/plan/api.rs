@@ -143,7 +143,11 @@ fn needs_pointer(word: &Word) -> Option<bool> {
         Word::From {
             by_pointer: true, ..
         } => Some(false),
-        Word::Out { .. } | Word::List { .. } | Word::Info { .. } | Word::Errcode => Some(true),
+        Word::Out { .. }
+        | Word::InOut(_)
+        | Word::List { .. }
+        | Word::Info { .. }
+        | Word::Errcode => Some(true),
         Word::From { .. } | Word::Fixed(_) | Word::Callback { .. } | Word::Native { .. } => None,
     }
 }

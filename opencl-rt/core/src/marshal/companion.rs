@@ -16,6 +16,9 @@ const USUAL: &[(&str, &str)] = if cfg!(windows) {
     &[("lib", ".so"), ("lib", ".so.1")]
 };
 
+/// Without its development files, a library has only a name with its major version, up to this one.
+const LAST_VERSION: u32 = 99;
+
 /// A library, opened on the first call of one of its functions.
 pub struct Library {
     name: &'static str,
@@ -49,16 +52,21 @@ impl Library {
 
     fn open(&self) -> Result<libloading::Library, String> {
         let name = self.name;
-        let usual = if name.contains('.') {
-            &[("", "")]
-        } else {
-            USUAL
-        };
+        let is_file = name.contains('.');
+        let usual = if is_file { &[("", "")] } else { USUAL }.iter();
+        let files = Vec::from_iter(usual.map(|(start, end)| format!("{start}{name}{end}")));
+        let versions = (0..=LAST_VERSION).filter(|_| !is_file && !cfg!(windows));
+        let versioned = (versions.rev()).map(|version| match cfg!(target_vendor = "apple") {
+            true => format!("lib{name}.{version}.dylib"),
+            false => format!("lib{name}.so.{version}"),
+        });
         let mut causes = Vec::new();
-        for (start, end) in usual {
-            match open_file(OsStr::new(&format!("{start}{name}{end}"))) {
+        for file in files.iter().cloned().chain(versioned) {
+            match open_file(OsStr::new(&file)) {
                 Ok(library) => return Ok(library),
-                Err(cause) => causes.push(cause),
+                // A version that is there but lacks a dependency names that, and not itself.
+                Err(cause) if files.contains(&file) || !cause.contains(&file) => causes.push(cause),
+                Err(_) => {}
             }
         }
         Err(format!(

@@ -33,20 +33,40 @@ fn remove_debt(object: usize) -> bool {
     found.is_some()
 }
 
-/// What every handle has, given the field `raw`. The second form also declares a struct that holds
+/// What C names an object by: a pointer, or an integer.
+pub trait RawHandle: Copy {
+    /// Whether this names no object. Any integer may name one.
+    #[inline]
+    fn is_none(self) -> bool {
+        false
+    }
+}
+
+impl<T> RawHandle for *mut T {
+    #[inline]
+    fn is_none(self) -> bool {
+        self.is_null()
+    }
+}
+
+impl<T> RawHandle for *const T {
+    #[inline]
+    fn is_none(self) -> bool {
+        self.is_null()
+    }
+}
+
+macro_rules! integers {
+    ($($type:ty),*) => { $(impl RawHandle for $type {})* };
+}
+integers!(u8, i8, u16, i16, u32, i32, u64, i64, usize, isize);
+
+/// What every handle has, given the method `as_raw`. The second form also declares a struct that holds
 /// its platform.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __pointer {
     ($name:ident($raw:ty)) => {
-        impl $name {
-            /// The C handle, valid while `self` lives.
-            #[inline]
-            pub fn as_raw(&self) -> $raw {
-                self.raw.as_ptr().cast()
-            }
-        }
-
         impl $crate::marshal::convert::ToRaw<$raw> for $name {
             #[inline]
             fn to_raw(&self) -> $raw {
@@ -57,7 +77,7 @@ macro_rules! __pointer {
         impl $crate::marshal::convert::Nullable for $name {
             #[inline]
             fn is_null(raw: $raw) -> bool {
-                raw.is_null()
+                $crate::marshal::handle::RawHandle::is_none(raw)
             }
         }
     };
@@ -65,13 +85,19 @@ macro_rules! __pointer {
         $(#[$attr])*
         #[derive(Debug, PartialEq, Eq, Hash)]
         pub struct $name {
-            raw: ::std::ptr::NonNull<::std::ffi::c_void>,
+            raw: $raw,
             owner: $crate::marshal::convert::Owner,
         }
 
         $crate::__pointer!($name($raw));
 
         impl $name {
+            /// The C handle, valid while `self` lives.
+            #[inline]
+            pub fn as_raw(&self) -> $raw {
+                self.raw
+            }
+
             #[inline]
             pub(crate) fn owner(&self) -> $crate::marshal::convert::Owner {
                 self.owner
@@ -190,6 +216,12 @@ macro_rules! __handle {
                 Self { raw: unsafe { ::std::ptr::NonNull::new_unchecked(raw.cast()) } }
             }
 
+            /// The C handle, valid while `self` lives.
+            #[inline]
+            pub fn as_raw(&self) -> $raw {
+                self.raw.as_ptr().cast()
+            }
+
             /// Retains a C handle, so that the caller keeps its own reference. Null is an error.
             ///
             /// # Safety
@@ -262,26 +294,24 @@ macro_rules! __extension_handle {
             /// must own the reference.
             #[inline]
             pub unsafe fn from_raw(raw: $raw, platform: &$platform) -> Self {
-                // SAFETY: the caller promises that it is not null.
-                let raw = unsafe { ::std::ptr::NonNull::new_unchecked(raw.cast()) };
-                Self::wrap(raw, platform.as_raw().cast())
+                Self { raw, owner: platform.as_raw().cast() }
             }
 
             #[inline]
             fn wrap(raw: ::std::ptr::NonNull<::std::ffi::c_void>, owner: $crate::marshal::convert::Owner) -> Self {
-                Self { raw, owner }
+                Self { raw: raw.as_ptr().cast(), owner }
             }
 
             #[inline]
             unsafe fn retain(&self) -> i32 {
                 // SAFETY: the object is live, on that platform.
-                unsafe { $count(self.owner, $retain, self.raw.as_ptr()) }
+                unsafe { $count(self.owner, $retain, self.raw.cast()) }
             }
 
             #[inline]
             unsafe fn release(&self) -> i32 {
                 // SAFETY: the object is live, on that platform, and the caller owns a reference.
-                unsafe { $count(self.owner, $release, self.raw.as_ptr()) }
+                unsafe { $count(self.owner, $release, self.raw.cast()) }
             }
         }
 
@@ -325,14 +355,16 @@ macro_rules! __owned_handle {
             }
         })?
 
-        // SAFETY: any bits are a raw pointer.
+        // SAFETY: any bits are a raw pointer, or an integer.
         unsafe impl $crate::marshal::convert::FromRaw for $name {
             type Raw = $raw;
 
             #[inline]
             unsafe fn adopt(raw: $raw, owner: $crate::marshal::convert::Owner) -> $crate::Result<Self> {
-                let raw = ::std::ptr::NonNull::new(raw).ok_or_else($crate::marshal::convert::null_reply)?;
-                Ok(Self { raw: raw.cast(), owner })
+                match $crate::marshal::handle::RawHandle::is_none(raw) {
+                    true => Err($crate::marshal::convert::null_reply()),
+                    false => Ok(Self { raw, owner }),
+                }
             }
 
             #[inline]

@@ -10,18 +10,23 @@ use super::tree::Tree;
 use crate::error::{Error, Result};
 use crate::ir::{Function, Ir, Item, Origin, Type, TypeDef, TypeKind, Types, keep};
 
+pub(crate) use files::Request;
+
 /// Also returns the files that were read. `base` has each name once. With `is_library`, the functions
 /// are a library's, and else they belong to extensions.
 pub(crate) fn parse(
     base: Ir,
     khronos: &Path,
-    headers: &[PathBuf],
+    request: &Request,
     is_library: bool,
 ) -> Result<(Ir, Vec<PathBuf>)> {
     let mut tree = Tree::read(khronos)?;
     let clang = &Clang::load()?;
-    let (added, named) = files::read(clang, headers)?;
-    tree.add(added, named, is_library)?;
+    let search = files::Search::new(clang, request)?;
+    let (added, named) = search.read(clang)?;
+    let defines = request.defines.iter().map(|define| format!("-D{define}"));
+    let options = search.options().chain(defines).collect();
+    tree.add(added, named, options, is_library)?;
     let mut parsed = super::headers::items(clang, &tree)?;
 
     parsed.functions.retain(|function| function.origin.added);
@@ -170,7 +175,10 @@ fn check_callable(added: &Ir) -> Result<(), String> {
         && added.extensions.is_empty()
         && added.types.iter().all(|ty| !ty.origin.added);
     match is_empty {
-        true => Err("declares nothing that the base crate lacks".into()),
+        true if added.warnings.is_empty() => {
+            Err("declares nothing that the base crate lacks".into())
+        }
+        true => Err(format!("nothing is bound: {}", added.warnings.join("; "))),
         false => Ok(()),
     }
 }

@@ -122,7 +122,7 @@ impl Compilation {
 }
 
 /// The `clang` program, and the folder of its headers. Those fit only a libclang of their version.
-fn find_program(clang: &Clang) -> Result<(PathBuf, PathBuf)> {
+pub fn find_program(clang: &Clang) -> Result<(PathBuf, PathBuf)> {
     let (library, major) = clang.installation();
     let folder = library.parent().unwrap_or(Path::new(""));
     let candidates = match env::var_os("CLANG_PATH") {

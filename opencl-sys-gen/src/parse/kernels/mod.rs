@@ -4,7 +4,7 @@
     reason = "libclang's constants appear in patterns"
 )]
 
-mod compilation;
+pub(super) mod compilation;
 mod constants;
 mod dependencies;
 mod files;

@@ -102,7 +102,7 @@ marshal::properties::properties! {
     pub struct CommandPropertiesKhr(crate::cl_command_properties_khr);
 }
 
-#[cfg(not(lacks = "cl_semaphore_properties_khr"))]
+#[cfg(not(any(lacks = "cl_semaphore_properties_khr", lacks = "cl_semaphore_type_khr")))]
 marshal::properties::properties! {
     /// The properties of a new semaphore.
     #[doc(alias = "cl_semaphore_properties_khr")]

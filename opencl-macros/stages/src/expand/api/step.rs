@@ -189,6 +189,10 @@ impl Pieces {
                     .push(quote!(if let Some(#name) = #name { *#name = #value.ok(); }));
                 quote!(if #name.is_some() { &raw mut #held } else { ::std::ptr::null_mut() })
             }
+            Word::InOut(ty) => {
+                self.inputs.push(quote!(#name: &mut #ty));
+                quote!(#helpers::args::start_out(::std::slice::from_mut(#name)))
+            }
             Word::Errcode => {
                 self.prepare.push(quote!(let mut #held = 0;));
                 quote!(&raw mut #held)

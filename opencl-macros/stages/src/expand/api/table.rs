@@ -56,6 +56,9 @@ pub fn expand(table: &Table, attrs: &[Attribute], plans: &[Plan<'_>], scope: Sco
 
         #(#cfgs)*
         impl #name {
+            #[allow(dead_code)]
+            const EXTENSION: &'static str = #extension;
+
             /// Looks up the functions of one platform.
             ///
             /// # Errors

@@ -7,8 +7,8 @@ use syn::{Error, Ident, Token, parenthesized};
 
 use crate::syntax::{Attribute, Type, list};
 
-const WORDS: &str = "`from`, `fixed`, `array`, `host`, `text`, `texts`, `blobs`, `out`, `list`, \
-                     `info`, `errcode`, `callback` or `native`";
+const WORDS: &str = "`from`, `fixed`, `array`, `host`, `text`, `texts`, `blobs`, `out`, `inout`, \
+                     `list`, `info`, `errcode`, `callback` or `native`";
 
 pub enum Word {
     From {
@@ -40,6 +40,7 @@ pub enum Word {
         ty: Type,
         optional: bool,
     },
+    InOut(Type),
     List {
         element: Type,
         capacity: Ident,
@@ -81,6 +82,7 @@ impl Word {
             Self::Fixed(value) => value.clone(),
             Self::Array { element: ty, .. }
             | Self::Out { ty, .. }
+            | Self::InOut(ty)
             | Self::List { element: ty, .. }
             | Self::Info { kind: ty, .. } => quote!(#ty),
             Self::Callback { closure, .. } => {
@@ -137,6 +139,7 @@ pub fn parse(attr: &Attribute) -> syn::Result<(Word, Vec<Ident>)> {
             ty: rest.read_typed()?,
             optional: rest.flag("optional"),
         },
+        "inout" => Word::InOut(rest.read_typed()?),
         "list" => Word::List {
             element: rest.read_typed()?,
             capacity: rest.required("capacity")?,
