@@ -19,7 +19,8 @@ pub struct Diff {
 pub(super) struct Entry {
     pub impact: Impact,
     pub extension: Option<String>,
-    pub change: Change,
+    /// `added`, `removed` or `changed`.
+    pub change: &'static str,
     pub kind: &'static str,
     pub name: String,
     /// What follows the name of an item that comes or goes, such as its parameters.
@@ -37,14 +38,6 @@ pub(super) enum Impact {
     Additive,
     /// Only programs with the feature `provisional` see it, and they were promised nothing.
     Provisional,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Change {
-    Added,
-    Removed,
-    Changed,
 }
 
 impl Diff {
@@ -67,8 +60,8 @@ impl Diff {
         let mut diff = Self::default();
         let releases @ [old, new] = [&distinct(old), &distinct(new)];
         for (change, impact, from, other) in [
-            (Change::Added, Impact::Additive, new, old),
-            (Change::Removed, Impact::Breaking, old, new),
+            ("added", Impact::Additive, new, old),
+            ("removed", Impact::Breaking, old, new),
         ] {
             let versions = from.versions.iter();
             let only = versions.filter(|version| !other.versions.contains(version));
@@ -115,7 +108,7 @@ impl Diff {
         for item in list(new) {
             let Some(before) = unmatched.remove(item.name()) else {
                 self.entries
-                    .push(whole(new, item, Change::Added, Impact::Additive));
+                    .push(whole(new, item, "added", Impact::Additive));
                 continue;
             };
             let details = facts::differences(&before.all_facts(old), &item.all_facts(new));
@@ -131,13 +124,13 @@ impl Diff {
             };
             self.entries.push(Entry {
                 details,
-                ..entry(item, Change::Changed, impact)
+                ..entry(item, "changed", impact)
             });
         }
         let removed = list(old).iter();
         let removed = removed.filter(|item| unmatched.contains_key(item.name()));
         self.entries
-            .extend(removed.map(|item| whole(old, item, Change::Removed, Impact::Breaking)));
+            .extend(removed.map(|item| whole(old, item, "removed", Impact::Breaking)));
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use serde::Serialize;
 
-use super::compare::{Change, Diff, Entry, Impact};
+use super::compare::{Diff, Entry, Impact};
 
 /// The version of the JSON form.
 const FORMAT: u32 = 1;
@@ -14,16 +14,6 @@ const SECTIONS: [(Impact, &str); 3] = [
     (Impact::Additive, "Only adds"),
     (Impact::Provisional, "Provisional"),
 ];
-
-impl Change {
-    fn verb(self) -> &'static str {
-        match self {
-            Self::Added => "added",
-            Self::Removed => "removed",
-            Self::Changed => "changed",
-        }
-    }
-}
 
 impl Entry {
     fn group(&self) -> &str {
@@ -41,7 +31,7 @@ impl Diff {
                 _ = writeln!(text, "- {}", code_span(group[0].group()));
                 for entry in group {
                     let item = code_span(&format!("{}{}", entry.name, entry.declaration));
-                    _ = writeln!(text, "  - {} {} {item}", entry.change.verb(), entry.kind);
+                    _ = writeln!(text, "  - {} {} {item}", entry.change, entry.kind);
                     for detail in &entry.details {
                         _ = writeln!(text, "    - {}", code_span(detail));
                     }
@@ -100,7 +90,7 @@ impl fmt::Display for Diff {
             for group in groups {
                 writeln!(f, "{}", group[0].group())?;
                 for entry in group {
-                    let (verb, kind, name) = (entry.change.verb(), entry.kind, &entry.name);
+                    let (verb, kind, name) = (entry.change, entry.kind, &entry.name);
                     writeln!(f, "  {verb:7} {kind} {name}{}", entry.declaration)?;
                     for detail in &entry.details {
                         writeln!(f, "            {detail}")?;

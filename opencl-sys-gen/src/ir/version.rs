@@ -1,7 +1,6 @@
 //! An OpenCL version.
 
 use std::fmt;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,18 +21,7 @@ impl Version {
 
     /// Reads `1_2`, as it stands in the headers' macro names.
     pub fn from_macro_part(text: &str) -> Option<Self> {
-        text.replacen('_', ".", 1).parse().ok()
-    }
-}
-
-impl FromStr for Version {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let parts = text.split_once('.');
-        let numbers = parts.and_then(|(a, b)| Some((a.parse().ok()?, b.parse().ok()?)));
-        let (major, minor) = numbers.ok_or_else(|| format!("`{text}` is no version like 1.2"))?;
-        Ok(Self { major, minor })
+        text.replacen('_', ".", 1).try_into().ok()
     }
 }
 
@@ -41,7 +29,10 @@ impl TryFrom<String> for Version {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
+        let parts = text.split_once('.');
+        let numbers = parts.and_then(|(a, b)| Some((a.parse().ok()?, b.parse().ok()?)));
+        let (major, minor) = numbers.ok_or_else(|| format!("`{text}` is no version like 1.2"))?;
+        Ok(Self { major, minor })
     }
 }
 

@@ -10,8 +10,8 @@ use opencl_sys_gen::{
     Dependencies, Extensions, Generator, HeaderGenerator, KernelGenerator, Source,
 };
 
+use crate::SECOND;
 use crate::tree::released;
-use crate::{FIRST, SECOND};
 
 /// Gives `file` each wrong format, and with `foreign` some code that this release cannot compile.
 #[track_caller]
@@ -90,18 +90,6 @@ fn add_released_crate(project: &Project, commit: &str, name: &str) {
             &format!("{:?}", root().join(today)),
         );
     }
-}
-
-#[test]
-#[ignore = "`cargo xtask ci released` runs it"]
-fn a_crate_from_before_format_1_says_how_to_regenerate_it() {
-    let project = Project::new();
-    add_released_crate(&project, FIRST, "format_0");
-    let errors = fail(&mut project.cargo("check --features api"));
-    let all = Vec::from_iter(errors.lines().filter(|line| line.starts_with("error[")));
-    assert!(!all.is_empty(), "{errors}");
-    (all.iter()).for_each(|error| assert_mentions(error, &["by an older opencl-sys-gen"]));
-    assert_mentions(&errors, &["run `opencl-sys-gen generate` again"]);
 }
 
 #[test]

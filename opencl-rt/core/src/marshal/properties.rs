@@ -1,22 +1,11 @@
 //! Zero-terminated property lists.
 
-/// Keys and values with their terminator, or nothing at all.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Words<W>(Vec<W>);
-
-impl<W: Copy + Default> Words<W> {
-    /// Adds a key and the words of its value.
-    pub fn push(&mut self, key: W, value: &[W]) {
-        self.0.pop();
-        self.0.push(key);
-        self.0.extend_from_slice(value);
-        self.0.push(W::default());
-    }
-
-    /// The words, with the terminator unless there are none.
-    pub fn as_slice(&self) -> &[W] {
-        &self.0
-    }
+/// Adds a key and the words of its value to a list, which has its terminator unless it is empty.
+pub fn push<W: Copy + Default>(list: &mut Vec<W>, key: W, value: &[W]) {
+    list.pop();
+    list.push(key);
+    list.extend_from_slice(value);
+    list.push(W::default());
 }
 
 /// Declares a property list whose safe methods each add one known key:
@@ -31,7 +20,7 @@ macro_rules! __properties {
         $(#[$attr])*
         #[derive(Clone, Debug, Default, PartialEq, Eq)]
         #[must_use]
-        pub struct $name($crate::marshal::properties::Words<$word>);
+        pub struct $name(::std::vec::Vec<$word>);
 
         impl $name {
             /// An empty list, which is passed as null.
@@ -48,7 +37,7 @@ macro_rules! __properties {
             /// new object must not break a promise of the safe functions that are called on it.
             #[inline]
             pub unsafe fn with_raw(mut self, key: $word, value: &[$word]) -> Self {
-                self.0.push(key, value);
+                $crate::marshal::properties::push(&mut self.0, key, value);
                 self
             }
 
@@ -63,7 +52,7 @@ macro_rules! __properties {
                 $(#[$key_attr])*
                 #[inline]
                 pub fn $method(mut self, $argument: $type) -> Self {
-                    self.0.push($key as _, &$value);
+                    $crate::marshal::properties::push(&mut self.0, $key as _, &$value);
                     self
                 }
             )*
