@@ -21,9 +21,11 @@ use crate::shell::{command, is_debian_12, run, say, target_folder};
 use crate::test::workspace_tests;
 use crate::{Result, generate, headers, setup, skips};
 
-/// Leaves out the tests that build the algorithms' kernels for every type. They are slow, and tell
-/// only about a driver's compiler, so the parts that bring no new compiler do without them.
-const SAME_COMPILER: &str = "--skip algorithms::keys_of_ --skip algorithms::sums_and_scans_";
+/// Leaves out the tests that build the algorithms' kernels for every type, and typed kernels after
+/// every edit. They are slow, and tell only about a driver's compiler, so the parts that bring no new
+/// compiler do without them.
+const SAME_COMPILER: &str =
+    "--skip algorithms::keys_of_ --skip algorithms::sums_and_scans_ --skip loads::an_edited_";
 /// Leaves out a slow test that tells nothing about a driver. `cargo xtask test` runs it.
 const ANY_DRIVER: &str = "--skip includes::a_source_that_would_grow_";
 /// Leaves out slow tests of what the compiler is given and says, which no fast path changes.
