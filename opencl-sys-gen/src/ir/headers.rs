@@ -207,8 +207,8 @@ pub(crate) struct Measured {
     pub align: u64,
     /// Of each field, or of none.
     pub offsets: Vec<u64>,
-    /// Rust passes the record by value as C does. Fields that only pad, or an alignment from a
-    /// typedef, can change the registers or the place on the stack.
+    /// Rust passes the record by value as C does. Fields that only pad, an empty array, or an
+    /// alignment from a typedef can change the registers or the place on the stack.
     pub passes: bool,
 }
 

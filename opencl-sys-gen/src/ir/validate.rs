@@ -168,9 +168,7 @@ impl Types<'_> {
             measured.is_some_and(|layout| !layout.passes)
         };
         if let Some(ty) = signature.parts().find(|ty| self.contains(ty, &is_odd)) {
-            return Err(format!(
-                "Rust may not pass the aligned `{ty}` by value as C does"
-            ));
+            return Err(format!("Rust may not pass `{ty}` by value as C does"));
         }
         match &signature.returns {
             Type::Void => Ok(()),

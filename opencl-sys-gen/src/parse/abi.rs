@@ -135,6 +135,10 @@ impl Follower<'_> {
         let mut passes = c_type.align() == natural_align(c_type);
         for (Field { name, ty }, member) in read.into_iter().zip(members) {
             let align = natural_align(member.ty());
+            let atomic = innermost(member.ty()).value_type();
+            if atomic.size().is_some() && atomic.align() != align {
+                return Err("an `_Atomic` field changes its layout");
+            }
             let offset = member.offset().filter(|offset| offset % align == 0);
             let offset = offset.ok_or("it is packed")?;
             if offset > u64::next_multiple_of(end, align) {
@@ -146,8 +150,9 @@ impl Follower<'_> {
             self.nested(&ty, member.ty());
             fields.push(field(&name, unalign(&ty, &self.unaligned)));
             offsets.push(offset);
-            passes &= align == member.ty().align();
-            end = offset + member.ty().size().unwrap_or(0);
+            let size = member.ty().size().unwrap_or(0);
+            passes &= align == member.ty().align() && size > 0;
+            end = offset + size;
             least_align = least_align.max(align);
         }
         let layout = measure(c_type, least_align, offsets, passes)?;
@@ -191,10 +196,15 @@ fn unalign(ty: &Type, unaligned: &HashMap<String, Type>) -> Type {
     found.unwrap_or(ty).clone()
 }
 
-/// The alignment without that of any typedef. bindgen makes an array of a vector.
+/// The alignment without that of any typedef.
 fn natural_align(c_type: cursor::Type) -> u64 {
+    innermost(c_type).align()
+}
+
+/// The type without typedefs and arrays. bindgen makes an array of a vector.
+fn innermost(c_type: cursor::Type) -> cursor::Type {
     match c_type.canonical().element() {
-        none if none.kind() == clang_sys::CXType_Invalid => c_type.canonical().align(),
-        element => natural_align(element),
+        none if none.kind() == clang_sys::CXType_Invalid => c_type.canonical(),
+        element => innermost(element),
     }
 }

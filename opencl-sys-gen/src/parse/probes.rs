@@ -144,7 +144,10 @@ fn exact_value(
             check_string(&literal.unwrap_or_default())?;
         }
     }
-    if value.is_none() && variable.is_some() {
+    // Of a list such as `4, 8`, clang keeps the first value and rejects the rest of the line.
+    let variable_line = (PREAMBLE.lines().count() as u32 + 2) % LINES_PER_PROBE;
+    let is_cut = |d: &&Diagnostic| d.is_error && d.line % LINES_PER_PROBE == variable_line;
+    if variable.is_some() && (value.is_none() || diagnostics.iter().any(is_cut)) {
         return Err(NO_NUMBER.into());
     }
     Ok(value)

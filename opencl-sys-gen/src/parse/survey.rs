@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::clang::Clang;
+use super::clang::{Clang, Diagnostic};
 use super::cursor::{Cursor, Evaluated, Kind};
 use super::outline::{Define, Outline};
 use super::probes::{NO_NUMBER, Probes, undefined_in_declaration};
@@ -109,7 +109,9 @@ impl<'a> Survey<'a> {
         // An extension may use a newer type without a guard. C cannot use that declaration at the
         // older version, and the rest of the release is no worse for it.
         let must_compile = Some(&config.version) == self.versions.last() && config.provisional;
-        if let Some(error) = in_headers.iter().find(|d| must_compile && d.is_error) {
+        // clang skips gcc's attribute for the byte order of fields, and their values would be wrong.
+        let is_fatal = |d: &&Diagnostic| d.is_error || d.message.contains("scalar_storage_order");
+        if let Some(error) = in_headers.iter().find(|d| must_compile && is_fatal(d)) {
             return Err(self.tree.error(error));
         }
         if let Some(error) = in_headers.iter().find_map(undefined_in_declaration) {

@@ -500,7 +500,9 @@ fn what_cannot_be_bound_is_left_out_by_name_and_the_rest_stays() {
         "some.h",
         "struct bits { int a : 3; };\nvoid user(struct bits *b);\nextern int variable;\n\
          inline void plain(void) {}\nstatic inline void own(void) {}\n\
-         struct padded { long a; long b __attribute__((aligned(64))); };\nvoid kept(struct padded *p);\n",
+         struct padded { long a; long b __attribute__((aligned(64))); };\nvoid kept(struct padded *p);\n\
+         struct tail { float a; int rest[0]; };\nvoid by_value(struct tail t);\n\
+         struct shared { _Atomic struct { char bytes[3]; } a; };\n#define SIZES 4, 8\n",
     )]);
     let output = run(&folder, "extend some.h --library some").output();
     let output = output.unwrap();
@@ -513,8 +515,19 @@ fn what_cannot_be_bound_is_left_out_by_name_and_the_rest_stays() {
             "`variable` is left out: it is a variable",
             "`plain` is left out: it is inline",
             "`own` is left out: it is static",
+            "`by_value` is left out: Rust may not pass `tail` by value",
+            "`shared` is left out: an `_Atomic` field",
+            "`SIZES` is left out: it is no constant",
         ],
     );
+}
+
+#[test]
+fn a_byte_order_that_only_gcc_follows_is_refused() {
+    let header = "struct __attribute__((scalar_storage_order(\"big-endian\"))) be { int a; };\n";
+    let folder = folder(&[("be.h", header)]);
+    let error = fail(&mut run(&folder, "extend be.h --library be"));
+    assert_mentions(&error, &["be.h:1", "scalar_storage_order"]);
 }
 
 #[test]
