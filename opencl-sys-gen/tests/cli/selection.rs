@@ -71,3 +71,11 @@ fn unknown_choices_come_with_the_nearest_ones() {
         assert_refused(&[&"--name", &name], &["cannot be the crate's name"]);
     }
 }
+
+#[test]
+fn opencl_1_2_has_the_extension_that_stands_in_for_the_queues_of_2_0() {
+    let name = "cl_khr_create_command_queue";
+    let tree = generated(&[&"--cl-version", &"1.2", &"--extensions", &name]);
+    let table = text(&tree, &format!("src/api/ext/{name}.rs"));
+    assert!(table.contains("safe fn clCreateCommandQueueWithPropertiesKHR"));
+}

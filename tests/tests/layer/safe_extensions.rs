@@ -109,7 +109,8 @@ fn a_device_without_the_extension_is_refused_before_the_driver_is_called() {
     let hints = QcomPerfHint::load(&rig.platform).unwrap();
     let migration = ExtMigrateMemobject::load(&rig.platform).unwrap();
     let key = info::IMAGE_ROW_ALIGNMENT_QCOM;
-    let ask = |device| images.get_device_image_info_qcom(device, 1, 1, &RGBA8, key);
+    // SAFETY: the format and the size are valid.
+    let ask = |device| unsafe { images.get_device_image_info_qcom(device, 1, 1, &RGBA8, key) };
     assert_eq!(ask(&custom).unwrap_err().code(), CL_OUT_OF_RESOURCES);
 
     let (buffer, flags) = ([rig.buffer(&[0u8])], MemMigrationFlagsExt::empty());
@@ -167,8 +168,10 @@ fn vendors_functions_get_their_arguments_and_their_guards() {
     let view = ImageDesc::new(kind, [1; 3]).buffer(&foreign);
     let requirements = ExtImageRequirementsInfo::load(platform).unwrap();
     let (none, key) = (MemProperties::new(), info::IMAGE_REQUIREMENTS_SIZE_EXT);
-    let size =
-        requirements.get_image_requirements_info_ext(context, &none, flags, None, Some(&view), key);
+    // SAFETY: the function that stands for the driver's reads no argument.
+    let size = unsafe {
+        requirements.get_image_requirements_info_ext(context, &none, flags, None, Some(&view), key)
+    };
     let buffers = IntelCreateBufferWithProperties::load(platform).unwrap();
     let borrowing = buffers.create_buffer_with_properties_intel(
         context,

@@ -4,16 +4,15 @@ use std::fmt::Debug;
 
 use opencl_rt_core::marshal::require;
 
-use crate::api::{
-    CommandQueueProperties, Device, MemFlags, Result, SvmMemFlags, get_device_info, info,
-};
+use crate::api::{CommandQueueProperties, Device, MemFlags, Result, SvmMemFlags};
+use crate::guards::probe::query::Object;
 use crate::{
-    CL_INVALID_QUEUE_PROPERTIES, CL_INVALID_VALUE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_COPY_HOST_PTR,
-    CL_MEM_HOST_NO_ACCESS, CL_MEM_HOST_READ_ONLY, CL_MEM_HOST_WRITE_ONLY, CL_MEM_READ_ONLY,
-    CL_MEM_READ_WRITE, CL_MEM_SVM_ATOMICS, CL_MEM_SVM_FINE_GRAIN_BUFFER, CL_MEM_WRITE_ONLY,
-    CL_QUEUE_ON_DEVICE, CL_QUEUE_ON_DEVICE_DEFAULT, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
-    CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE, cl_bitfield, cl_mem_flags,
-    cl_ulong,
+    CL_DEVICE_MAX_ON_DEVICE_QUEUES, CL_INVALID_QUEUE_PROPERTIES, CL_INVALID_VALUE,
+    CL_MEM_ALLOC_HOST_PTR, CL_MEM_COPY_HOST_PTR, CL_MEM_HOST_NO_ACCESS, CL_MEM_HOST_READ_ONLY,
+    CL_MEM_HOST_WRITE_ONLY, CL_MEM_READ_ONLY, CL_MEM_READ_WRITE, CL_MEM_SVM_ATOMICS,
+    CL_MEM_SVM_FINE_GRAIN_BUFFER, CL_MEM_WRITE_ONLY, CL_QUEUE_ON_DEVICE,
+    CL_QUEUE_ON_DEVICE_DEFAULT, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE,
+    CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE, cl_bitfield, cl_mem_flags, cl_ulong,
 };
 
 /// Checks that `flags` are only those that involve no host pointer.
@@ -49,7 +48,6 @@ pub(crate) fn host_queue_flags(flags: CommandQueueProperties) -> Result<()> {
 
 /// Checks the flags in a list of queue properties. PoCL ends the process when it is asked for a
 /// device queue, which it does not have.
-#[cfg(not(lacks = "CL_DEVICE_MAX_ON_DEVICE_QUEUES"))]
 pub(crate) fn queue_flags(device: &Device, properties: &[cl_ulong]) -> Result<()> {
     const ON_DEVICE: cl_bitfield = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT;
     for pair in properties.chunks_exact(2) {
@@ -60,7 +58,8 @@ pub(crate) fn queue_flags(device: &Device, properties: &[cl_ulong]) -> Result<()
         };
         host_queue_flags(CommandQueueProperties::from_raw(flags & !ON_DEVICE))?;
         let on_device = flags & ON_DEVICE != 0 || pair[0] == CL_QUEUE_SIZE.into();
-        let can = !on_device || get_device_info(device, info::DEVICE_MAX_ON_DEVICE_QUEUES)? > 0;
+        // SAFETY: the query returns a count. Bindings for OpenCL 1.2 have no key for it.
+        let can = !on_device || unsafe { device.ask::<u32>(CL_DEVICE_MAX_ON_DEVICE_QUEUES) }? > 0;
         let detail = || "the device has no queues of its own";
         require(can, CL_INVALID_QUEUE_PROPERTIES, detail)?;
     }

@@ -14,11 +14,17 @@ unsafe extern "system" {
     ///
     /// From the extension `cl_ext_image_requirements_info`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_ext_image_requirements_info)
     #[doc(alias = "clGetImageRequirementsInfoEXT")]
+    ///
+    /// # Safety
+    ///
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(get_image_requirements_info_ext)]
     #[check(own_table(self.platform(), &context))]
     #[check(devices_have(&context, "cl_ext_image_requirements_info"))]
     #[check(view_in_context(context, image_desc))]
-    pub safe fn clGetImageRequirementsInfoEXT(
+    pub unsafe fn clGetImageRequirementsInfoEXT(
         #[from(&Context)]
         context: cl_context,
         #[from(&MemProperties)]

@@ -93,10 +93,18 @@ unsafe extern "system" {
     ///
     /// From the extension `cl_khr_semaphore`. [Specification](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khr_semaphore)
     #[doc(alias = "clGetSemaphoreInfoKHR")]
+    ///
+    /// # Safety
+    ///
+    /// The semaphore's context and its devices must still be alive.
+    ///
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(get_semaphore_info_khr)]
     #[check(own_table(self.platform(), &sema_object))]
     #[check(devices_have(&sema_object, "cl_khr_semaphore"))]
-    pub safe fn clGetSemaphoreInfoKHR(
+    pub unsafe fn clGetSemaphoreInfoKHR(
         #[from(&SemaphoreKhr)]
         sema_object: cl_semaphore_khr,
         param_name: cl_semaphore_info_khr,

@@ -10,10 +10,16 @@ unsafe extern "system" {
     ///
     /// From the extension `cl_qcom_ext_host_ptr`. [Specification](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr.txt)
     #[doc(alias = "clGetDeviceImageInfoQCOM")]
+    ///
+    /// # Safety
+    ///
+    /// All objects must belong to one context, and the arguments must be valid as the extension's
+    /// specification demands. The call checks that the devices of its first object have the
+    /// extension, unless that object is an extension's handle; then you must know that they do.
     #[name(get_device_image_info_qcom)]
     #[check(own_table(self.platform(), &device))]
     #[check(devices_have(&device, "cl_qcom_ext_host_ptr"))]
-    pub safe fn clGetDeviceImageInfoQCOM(
+    pub unsafe fn clGetDeviceImageInfoQCOM(
         #[from(&Device)]
         device: cl_device_id,
         image_width: usize,
