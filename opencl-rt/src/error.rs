@@ -3,7 +3,9 @@
 use std::fmt;
 use std::io;
 use std::ops::Range;
+use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::sys::{self, api};
 
@@ -109,6 +111,25 @@ pub enum Error {
         /// The length that it must lie within.
         len: usize,
     },
+    /// A checked kernel has tried an access outside its memory, a misaligned one, or a write to what
+    /// is `const`. The access was skipped, and the launch counts as a failed command.
+    #[non_exhaustive]
+    OutOfBounds {
+        /// The kernel's name.
+        kernel: &'static str,
+        /// The name of the file that has the access.
+        file: &'static str,
+        /// Its line there.
+        line: u32,
+        /// The name of the argument or the variable.
+        name: &'static str,
+        /// The index, in that one's own elements, or the coordinate in an image.
+        index: i64,
+        /// How many it has.
+        len: u64,
+        /// What the kernel did.
+        reason: String,
+    },
     /// The two sides of a transfer differ in length.
     #[non_exhaustive]
     LengthMismatch {
@@ -181,6 +202,53 @@ pub enum Error {
     },
 }
 
+/// Why a command failed after it was enqueued: a `CommandFailed` or an `OutOfBounds`, which every later
+/// call that depends on the command gets a copy of.
+#[derive(Clone)]
+pub(crate) struct Failure(Arc<AssertUnwindSafe<Error>>);
+
+impl Failure {
+    pub(crate) fn new(reason: String) -> Self {
+        Error::CommandFailed { call: "", reason }.into()
+    }
+
+    /// The error for `call`. `prefix` comes before the reason of a `CommandFailed`.
+    #[cold]
+    pub(crate) fn to_error(&self, call: &'static str, prefix: &str) -> Error {
+        let reason = match &**self.0 {
+            &Error::OutOfBounds {
+                kernel,
+                file,
+                line,
+                name,
+                index,
+                len,
+                ref reason,
+            } => {
+                let reason = reason.clone();
+                return Error::OutOfBounds {
+                    kernel,
+                    file,
+                    line,
+                    name,
+                    index,
+                    len,
+                    reason,
+                };
+            }
+            Error::CommandFailed { reason, .. } => format!("{prefix}{reason}"),
+            other => format!("{prefix}{other}"),
+        };
+        Error::CommandFailed { call, reason }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self(Arc::new(AssertUnwindSafe(error)))
+    }
+}
+
 impl Error {
     /// The OpenCL status behind this error, to compare with [`sys::CL_OUT_OF_RESOURCES`] and its
     /// kin. `None` if the runtime found the fault itself.
@@ -212,14 +280,6 @@ impl Error {
                 object,
                 cause,
             },
-        }
-    }
-
-    #[cold]
-    pub(crate) fn into_reason(self) -> String {
-        match self {
-            Self::CommandFailed { reason, .. } => reason,
-            other => other.to_string(),
         }
     }
 
@@ -330,6 +390,13 @@ impl fmt::Display for Error {
                     "{call}: the range {range:?} does not lie within the length {len}"
                 )
             }
+            Self::OutOfBounds {
+                kernel,
+                file,
+                line,
+                reason,
+                ..
+            } => write!(f, "{file}:{line}: `{kernel}` {reason}"),
             Self::LengthMismatch {
                 call,
                 source,

@@ -1,12 +1,18 @@
 //! The generator's second input: files of kernels.
 
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use crate::annotate::kernels::{Annotated, Verdict, annotate};
+use crate::emit::checked::Checked;
 use crate::error::Result;
-use crate::ir::kernels::{Program, Request};
+use crate::ir::code::Obstacle;
+use crate::ir::kernels::{Kernel, Request};
 use crate::output::{self, Changes};
-use crate::{annotate, emit, parse};
+use crate::parse::kernels::Compiler;
+use crate::rust::on_large_stack;
+use crate::{emit, parse};
 
 /// Writes the Rust structs and `#[cl_kernels]` declarations of a program in OpenCL C. It needs
 /// libclang, and the `clang` program of the same version.
@@ -75,13 +81,28 @@ impl KernelGenerator {
         self
     }
 
+    /// Adds no checks. Every method is then `unsafe`, and runs the source as written.
+    pub fn unchecked(mut self) -> Self {
+        self.0.is_unchecked = true;
+        self
+    }
+
+    /// A line for each kernel: its name, one of `proved`, `checked` and `unsafe`, and for the last
+    /// two the place and the reason.
+    ///
+    /// # Errors
+    /// As for [`rust`](Self::rust).
+    pub fn report(&self) -> Result<String> {
+        Ok(self.run(Path::new("."))?.report)
+    }
+
     /// The Rust, for a file in the working folder.
     ///
     /// # Errors
     /// If the source does not compile, has no kernel, or has a type, name or word that Rust cannot
     /// take. The message gives the file and the line.
     pub fn rust(&self) -> Result<String> {
-        Ok(self.run(Path::new("."))?.1)
+        Ok(self.run(Path::new("."))?.rust)
     }
 
     /// Writes the file `out`, and tells whether that changed it. Its paths are relative to it.
@@ -90,7 +111,7 @@ impl KernelGenerator {
     /// As for [`rust`](Self::rust), and if `out` is someone's own file. Nothing is written then.
     pub fn generate(&self, out: impl AsRef<Path>) -> Result<Changes> {
         let out = out.as_ref();
-        output::update_file(out, self.run(output::folder_of(out))?.1, false)
+        output::update_file(out, self.run(output::folder_of(out))?.rust, false)
     }
 
     /// Tells what [`generate`](Self::generate) would change, and writes nothing.
@@ -99,7 +120,7 @@ impl KernelGenerator {
     /// As for `generate`.
     pub fn check(&self, out: impl AsRef<Path>) -> Result<Changes> {
         let out = out.as_ref();
-        output::update_file(out, self.run(output::folder_of(out))?.1, true)
+        output::update_file(out, self.run(output::folder_of(out))?.rust, true)
     }
 
     /// Writes `NAME.rs` in Cargo's `OUT_DIR`, where `NAME.cl` is the first file, and has Cargo run the
@@ -108,14 +129,59 @@ impl KernelGenerator {
     /// # Errors
     /// As for [`generate`](Self::generate), and outside a build script.
     pub fn build_script(&self) -> Result<()> {
-        let (program, text) = self.run(&output::out_dir()?)?;
-        let inputs = program.files.iter().map(|file| &file.path);
-        output::for_build_script(&self.0.files[0], inputs, text)
+        let Generated { rust, inputs, .. } = self.run(&output::out_dir()?)?;
+        output::for_build_script(&self.0.files[0], inputs.iter(), rust)
     }
 
-    fn run(&self, out_folder: &Path) -> Result<(Program, String)> {
-        let program = parse::kernels::parse(&self.0, out_folder)?;
-        let text = emit::kernels::emit(&annotate::kernels::annotate(&program)?);
-        Ok((program, text))
+    fn run(&self, out_folder: &Path) -> Result<Generated> {
+        on_large_stack(|| {
+            let (program, compiler) = parse::kernels::parse(&self.0, out_folder)?;
+            let mut annotated = annotate(&program, &HashMap::new())?;
+            let mut checked = checked_source(&annotated);
+            if checked
+                .as_ref()
+                .is_some_and(|checked| compiler.error_in(&checked.text).is_some())
+            {
+                annotated = annotate(&program, &misprinted(&annotated, &compiler))?;
+                checked = checked_source(&annotated);
+            }
+            Ok(Generated {
+                rust: emit::kernels::emit(&annotated, checked.as_ref()),
+                report: emit::kernels::report(&annotated),
+                inputs: program.files.iter().map(|file| file.path.clone()).collect(),
+            })
+        })
     }
+}
+
+struct Generated {
+    rust: String,
+    report: String,
+    inputs: Vec<PathBuf>,
+}
+
+/// `None` if no kernel is checked.
+fn checked_source(annotated: &Annotated<'_>) -> Option<Checked> {
+    let code = annotated.program.code.as_ref()?.as_ref().ok()?;
+    let mut plans = annotated.verdicts.iter().flatten().peekable();
+    plans
+        .peek()
+        .is_some()
+        .then(|| emit::checked::print(code, plans))
+}
+
+/// The kernels whose checked form does not compile, as when a variable has a built-in function's name.
+fn misprinted(annotated: &Annotated<'_>, compiler: &Compiler) -> HashMap<String, Obstacle> {
+    let kernels = annotated.program.kernels.iter().zip(&annotated.verdicts);
+    let obstacle = |(kernel, verdict): (&Kernel, &Verdict)| {
+        let code = annotated.program.code.as_ref()?.as_ref().ok()?;
+        let error =
+            compiler.error_in(&emit::checked::print(code, [verdict.as_ref().ok()?]).text)?;
+        let (place, reason) = (
+            kernel.label.place.clone(),
+            format!("the kernel does not compile with checks: {error}"),
+        );
+        Some((kernel.label.name.clone(), Obstacle { place, reason }))
+    };
+    kernels.filter_map(obstacle).collect()
 }

@@ -21,6 +21,7 @@
 //! ```
 
 mod annotate;
+mod bounds;
 mod diff;
 mod emit;
 mod error;

@@ -118,6 +118,12 @@ struct Kernels {
     /// An option for the device's compiler, such as -cl-std=CL3.0; can be repeated
     #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
     option: Vec<String>,
+    /// Add no checks: every method is unsafe, and runs the source as written
+    #[arg(long)]
+    unchecked: bool,
+    /// Print for each kernel whether it is proved, checked or unsafe, and why, in place of the Rust
+    #[arg(long, conflicts_with = "out")]
+    report: bool,
     #[command(flatten)]
     output: Output,
 }
@@ -286,7 +292,11 @@ impl Kernels {
             .option
             .into_iter()
             .fold(generator, KernelGenerator::option);
+        if self.unchecked {
+            generator = generator.unchecked();
+        }
         match &self.output.out {
+            None if self.report => Ok(generator.report()?),
             None => Ok(generator.rust()?),
             Some(out) if self.output.check => self.output.report(out, &generator.check(out)?),
             Some(out) => self.output.report(out, &generator.generate(out)?),

@@ -12,6 +12,7 @@ pages! {
     Readme: "README.md",
     Algorithms: "docs/algorithms.md",
     CApi: "docs/c-api.md",
+    Checks: "docs/checks.md",
     Debugging: "docs/debugging.md",
     Devices: "docs/devices.md",
     Extending: "docs/extending.md",

@@ -29,6 +29,17 @@ pub fn everything() -> Result {
         }
     }
     unpack("darktable", "usr/share/darktable/kernels", "darktable")?;
+    let python = "usr/lib/python3/dist-packages";
+    unpack(
+        "python3-silx",
+        &format!("{python}/silx/resources/opencl"),
+        "silx",
+    )?;
+    unpack(
+        "python3-pyfai",
+        &format!("{python}/pyFAI/resources/openCL"),
+        "pyfai",
+    )?;
     unpack("libxrt-dev", "usr/include/xrt/CL", "xilinx")?;
     drivers::register_intel()
 }

@@ -17,7 +17,10 @@ macro_rules! check_format {
     (kernels, 1) => {
         $crate::check_format!(@refuse kernels, "an older");
     };
-    (kernels, 2) => {};
+    (kernels, 2) => {
+        $crate::check_format!(@refuse kernels, "an older");
+    };
+    (kernels, 3) => {};
     ($command:ident, 1) => {};
     ($command:ident, $($later:tt)*) => {
         $crate::check_format!(@refuse $command, "a newer");

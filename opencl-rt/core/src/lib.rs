@@ -16,7 +16,17 @@ pub mod library;
 #[cfg(feature = "api")]
 #[doc(hidden)]
 pub mod marshal;
+#[doc(hidden)]
+pub mod proof;
 mod system;
+
+/// The OpenCL C that every checked source starts with.
+#[doc(hidden)]
+pub const CHECKS: &str = include_str!("checks.h");
+
+/// The size of a queue's record. It has room for an element that is read in place of an empty buffer's.
+#[doc(hidden)]
+pub const RECORD_BYTES: usize = 256;
 
 pub use digest::digest;
 #[cfg(feature = "api")]

@@ -1,7 +1,7 @@
 #include "body.h"
 
 /// Moves each body on by the time `dt`. `softening` bounds the force between close ones.
-// rust: safe, range(count), count = len(before, after)
+// rust: range(count), count = len(before, after)
 kernel void advance(uint count, global const Body *before, global Body *after, float dt, float softening) {
     Body body = before[get_global_id(0)];
     float3 pull = 0;

@@ -10,7 +10,7 @@ fn main() -> Result<()> {
 
     let x = queue.upload(&[1.0; 1024])?;
     let mut y = queue.upload(&[2.0; 1024])?;
-    kernels.saxpy(&queue, 3.0, &x, &mut y)?;
+    kernels.saxpy(&queue, x.len(), 3.0, &x, &mut y)?;
 
     assert_eq!(queue.download(&y)?, [5.0; 1024]);
     println!("saxpy gave the right numbers on {}", queue.device().name()?);

@@ -21,8 +21,7 @@ fn main() -> Result<()> {
     let context = Context::new(&device)?;
     let queue = context.queue()?;
     let tile = choose_tile(&device)?;
-    // SAFETY: the kernels keep to their words with any tile.
-    let kernels = unsafe { Kernels::with_constants(&context, Constants { tile })? };
+    let kernels = Kernels::with_constants(&context, Constants { tile })?;
 
     let grid = Grid {
         width: 100,

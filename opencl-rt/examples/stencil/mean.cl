@@ -1,7 +1,7 @@
 #include "grid.h"
 
 /// Turns each window's sum into its mean.
-// rust: safe, range(grid.width, grid.height), check(len(sums) == grid.width * grid.height)
+// rust: range(grid.width, grid.height), check(len(sums) == grid.width * grid.height)
 kernel void divide(Grid grid, global float *sums) {
     sums[get_global_id(1) * grid.width + get_global_id(0)] /= WINDOW * WINDOW;
 }

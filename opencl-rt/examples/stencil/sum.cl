@@ -4,7 +4,7 @@
 #define SIDE (TILE + 2 * RADIUS)
 
 /// Adds up the window around each cell. Cells outside the grid count as 0.
-// rust: safe, range(div_ceil(grid.width, TILE) * TILE, div_ceil(grid.height, TILE) * TILE),
+// rust: range(div_ceil(grid.width, TILE) * TILE, div_ceil(grid.height, TILE) * TILE),
 //       group(TILE, TILE), len(tile) = SIDE * SIDE,
 //       check(len(cells) == grid.width * grid.height, len(sums) == len(cells))
 kernel void sum_windows(Grid grid, global const float *cells, global float *sums, local float *tile) {

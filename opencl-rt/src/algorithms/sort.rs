@@ -67,8 +67,8 @@ pub fn sort_by_key<K: Number, V: Number>(
     check_overlaps(
         CALL,
         [
-            Operand::new("keys", &args.0, true),
-            Operand::new("values", &args.1, true),
+            Operand::new("keys", &args.0, true, false),
+            Operand::new("values", &args.1, true, false),
         ],
     )?;
     let keys = view_mut(CALL, queue, keys.__region())?;

@@ -13,12 +13,15 @@ use crate::util::lock;
 pub(crate) const CHUNK: usize = 4 << 20;
 /// Three are being copied while three are on the bus. With fewer, each side waits for the other.
 const MAX_CHUNKS: usize = 6;
-/// Pinning the chunks takes as long as staging saves on this many of its smallest transfers.
-const BREAK_EVEN: usize = 8;
+/// Below this, waking the threads takes most of the gain.
+const DEFAULT_THRESHOLD: usize = 4 << 20;
+/// Pinning the chunks takes about as long as staging saves on this many bytes.
+const BREAK_EVEN: usize = 128 << 20;
 
 pub(crate) struct Chunks {
     /// The size from which transfers are staged.
     pub(crate) threshold: usize,
+    break_even: usize,
     /// The bytes of such transfers since the last trim, until they reach the break-even point.
     demand: AtomicUsize,
     state: Mutex<State>,
@@ -43,9 +46,11 @@ pub(crate) struct Chunk<'a> {
 }
 
 impl Chunks {
-    pub(super) fn new(threshold: usize) -> Self {
+    /// With a `threshold` of the user's own, staging begins after eight such transfers.
+    pub(super) fn new(threshold: Option<usize>) -> Self {
         Self {
-            threshold,
+            threshold: threshold.unwrap_or(DEFAULT_THRESHOLD),
+            break_even: threshold.map_or(BREAK_EVEN, |bytes| bytes.saturating_mul(8)),
             demand: AtomicUsize::new(0),
             state: Mutex::default(),
             returned: Condvar::new(),
@@ -55,7 +60,7 @@ impl Chunks {
     /// Counts a transfer that could be staged, and returns whether it should be. A program that
     /// moves little never earns back the time of pinning, so its transfers stay plain.
     pub(crate) fn pay_off(&self, bytes: usize) -> bool {
-        let enough = self.threshold.saturating_mul(BREAK_EVEN);
+        let enough = self.break_even;
         let add = |sum: usize| (sum < enough).then(|| sum.saturating_add(bytes));
         let _ = self.demand.fetch_update(Relaxed, Relaxed, add);
         self.demand.load(Relaxed) >= enough

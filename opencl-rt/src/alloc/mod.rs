@@ -43,7 +43,11 @@ pub(crate) struct Allocator {
 }
 
 impl Allocator {
-    pub(crate) fn new(driver: Driver, pool_limit: Option<usize>, staging_threshold: usize) -> Self {
+    pub(crate) fn new(
+        driver: Driver,
+        pool_limit: Option<usize>,
+        staging_threshold: Option<usize>,
+    ) -> Self {
         Self {
             pool: Pool::new(&driver, pool_limit),
             chunks: Chunks::new(staging_threshold),
@@ -180,7 +184,7 @@ impl Allocator {
         let parent = api::get_mem_object_info(&mem, info::MEM_ASSOCIATED_MEMOBJECT);
         let is_sub_buffer = !matches!(parent, Ok(None));
         let mut storage = Storage::new(self.clone(), Backing::Buffer(mem), bytes);
-        storage.is_sub_buffer = is_sub_buffer;
+        (storage.is_sub_buffer, storage.is_misaligned) = (is_sub_buffer, !is_aligned);
         let policy = &self.driver.policy;
         if policy.copies_unaligned_host_memory && !is_aligned
             || policy.passes_slices_as_copies && is_sub_buffer

@@ -27,7 +27,7 @@ pub(crate) struct Storage {
     /// What C code gets in place of such an object, since it can ask a handle for its size.
     exact: OnceLock<SubBuffer>,
     /// Unlike an address, never used again.
-    pub(super) id: u64,
+    pub(crate) id: u64,
     pub(crate) usage: Mutex<Usage>,
     /// Signalled, with the lock on `usage`, when host work ends.
     pub(crate) host_work_ended: Condvar,
@@ -37,6 +37,8 @@ pub(crate) struct Storage {
     pub(crate) mapping: Mutex<Option<DriverMapping>>,
     pub(crate) sub_buffers: SubBuffers,
     pub(crate) copied_for_kernels: Copied,
+    /// Whether C code has put it in host memory that is not aligned as a driver's own is.
+    pub(crate) is_misaligned: bool,
     /// Whether C code made this as a sub-buffer, which can have none of its own.
     pub(super) is_sub_buffer: bool,
     is_poolable: bool,
@@ -105,6 +107,7 @@ impl Storage {
             waiting_for_host: AtomicUsize::new(0),
             mapping: Mutex::default(),
             sub_buffers: SubBuffers::default(),
+            is_misaligned: false,
             is_sub_buffer: false,
             copied_for_kernels: match allocator.driver.policy.passes_slices_as_copies {
                 true => Copied::PartsWithOffset,

@@ -45,6 +45,8 @@ pub(crate) struct Built {
     pub(crate) cache_miss: Option<String>,
     /// False if the source shows that no kernel has much private memory.
     may_have_large_arrays: bool,
+    /// True if the source shows that no kernel can tell its work-group.
+    pub(crate) ignores_groups: bool,
 }
 
 /// Runs `work`, which calls the driver's compiler and so needs a large stack.
@@ -102,6 +104,7 @@ impl Built {
             kernels,
             cache_miss,
             may_have_large_arrays,
+            ignores_groups: false,
         }
     }
 

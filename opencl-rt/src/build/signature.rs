@@ -23,6 +23,19 @@ pub(crate) struct Parameter {
 /// `None` stands for a parameter that the driver says nothing about.
 pub(crate) type Signature = Vec<Option<Parameter>>;
 
+/// How many of a kernel's parameters the user has written. Those that the checks add come last.
+pub(crate) fn own_parameters(signature: &[Option<Parameter>]) -> usize {
+    let is_added = |parameter: &Option<Parameter>| {
+        parameter
+            .as_ref()
+            .is_some_and(|parameter| parameter.name == "clrt_given_0")
+    };
+    signature
+        .iter()
+        .position(is_added)
+        .unwrap_or(signature.len())
+}
+
 /// The type behind a name: a value's own, or the one that a pointer points to.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct NamedType {

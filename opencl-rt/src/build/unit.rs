@@ -138,6 +138,12 @@ impl Unit {
         !compiler.driver.policy.limits_work_groups || self.may_have(survey::may_have_large_arrays)
     }
 
+    /// Whether a kernel may notice how its range is divided into work-groups, or into launches.
+    pub(crate) fn may_tell_groups(&self) -> bool {
+        self.may_have(survey::may_tell_groups)
+            || survey::may_tell_groups(&self.options.words.join(" ").replace("-D", " "))
+    }
+
     /// What `survey` says of the code, or true if that is not all known.
     fn may_have(&self, survey: fn(&str) -> bool) -> bool {
         match &self.code {

@@ -46,7 +46,7 @@ pub(crate) fn load_or_make(
     let unit = &unit;
     let mut recipe = Recipe::new(compiler, Parts::Unit(unit));
     let slot = Slot::new(compiler, cache, unit, make_key);
-    let built = match slot.as_ref().ok().and_then(|slot| slot.load(&mut recipe)) {
+    let mut built = match slot.as_ref().ok().and_then(|slot| slot.load(&mut recipe)) {
         Some(built) => built,
         None => run_compiler(compiler.driver, || -> Result<_> {
             let (output, signatures) = make(&mut recipe)?;
@@ -60,6 +60,7 @@ pub(crate) fn load_or_make(
             Ok(Built::new(output, signatures.ok(), has_arrays, Some(miss)))
         })?,
     };
+    built.ignores_groups = !unit.may_tell_groups();
     if let Some(mut span) = span {
         span.label.value("cached", &built.cache_miss.is_none());
         if let Some(reason) = &built.cache_miss {

@@ -85,6 +85,8 @@ pub(crate) struct Launch<'a> {
     pub(crate) offset: Option<&'a [usize]>,
     pub(crate) global: &'a [usize],
     pub(crate) local: Option<&'a [usize]>,
+    /// Whether the kernel may write a bad access to the queue's record.
+    pub(crate) may_report: bool,
 }
 
 /// A native kernel, which gets the address of each of its buffers.

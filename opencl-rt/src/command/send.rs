@@ -35,6 +35,7 @@ impl Command<'_> {
                     offset,
                     global,
                     local,
+                    ..
                 }) => {
                     api::enqueue_nd_range_kernel(queue, kernel, offset, global, local, &[], event)
                 }

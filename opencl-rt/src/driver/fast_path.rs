@@ -27,14 +27,24 @@ pub enum FastPath {
     Pool,
     /// `cache`: built programs are kept on disk.
     Cache,
+    /// `proofs`: a checked kernel runs without the checks that its launch has proved needless.
+    Proofs,
+    /// `split`: a range that no good work-group divides is launched in two parts, if the kernel cannot
+    /// tell.
+    Split,
+    /// `offsets`: a checked kernel gets a slice as its buffer and an offset.
+    Offsets,
 }
 
-const NAMES: [(&str, FastPath); 5] = [
+const NAMES: [(&str, FastPath); 8] = [
     ("launch", FastPath::Launch),
     ("pinned", FastPath::Pinned),
     ("staging", FastPath::Staging),
     ("pool", FastPath::Pool),
     ("cache", FastPath::Cache),
+    ("proofs", FastPath::Proofs),
+    ("split", FastPath::Split),
+    ("offsets", FastPath::Offsets),
 ];
 
 /// What has been said about each fast path, if anything.

@@ -23,7 +23,7 @@ pub(super) fn accepts(parameter: &Parameter, value: &Value<'_>) -> bool {
                 Number::parse(name).is_none() && !is_tagged
             }
         },
-        (Class::Pointer, Kind::Buffer(_) | Kind::Svm(_) | Kind::SvmFrom(..))
+        (Class::Pointer, Kind::Buffer(_) | Kind::Svm(_) | Kind::SvmFrom(..) | Kind::Slice(_))
         | (Class::Local, Kind::Local(_)) => by_pointer(parameter, ty),
         (Class::Pipe, Kind::Pipe(_)) => by_value(parameter, ty),
         (Class::Image, Kind::Image(object)) => object

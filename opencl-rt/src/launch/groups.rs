@@ -1,6 +1,8 @@
-//! Choosing the work-group, for a driver whose own choice can end the process.
+//! Work-groups for a launch that states none: where a driver would find no good one, and where its own
+//! choice can end the process.
 
 use super::{CALL, Launcher, NdRange};
+use crate::driver::FastPath;
 use crate::error::{During, Result};
 use crate::sys::api::{self, info};
 use crate::timeline::Timeline;
@@ -10,15 +12,70 @@ pub(super) const MAX_GROUPS: usize = u32::MAX as usize;
 /// Enough work-items to fill a CPU's vectors. Each may have this share of its worker's stack.
 const SMALL_GROUP: usize = 64;
 
+/// The main part of a split launch is a multiple of this, which suits every device.
+const WHOLE_GROUP: usize = 256;
+/// With fewer work-items in a group, most of a GPU's lanes or a CPU's vectors would be idle.
+const GOOD_GROUP: usize = 64;
+/// Fewer work-items take less time in the worst of groups than a second launch does.
+const MIN_SPLIT: usize = 8192;
+/// From here on a second launch costs less than a group that is merely good.
+const ALWAYS_SPLIT: usize = 1 << 22;
+const VECTOR: usize = 8;
+
 impl Launcher {
-    /// `range`, which has this many `items`, with a work-group that the driver survives.
+    /// False if [`split`](Self::split) is sure to leave `range`, which has this many `items`, whole.
+    #[inline]
+    pub(super) fn may_split(&self, range: &NdRange, items: usize) -> bool {
+        self.ignores_groups
+            && items >= MIN_SPLIT
+            && range.local.is_none()
+            && !range.global.get()[0].is_multiple_of(GOOD_GROUP)
+    }
+
+    /// `range` as a part that large work-groups divide, and the rest. A driver's group must divide the
+    /// range, so for a prime length it has one work-item.
+    pub(super) fn split(
+        &self,
+        timeline: &Timeline,
+        range: NdRange,
+        items: usize,
+    ) -> (NdRange, Option<NdRange>) {
+        let sides = range.global.get();
+        let may_split = self.may_split(&range, items)
+            && self.required_size.is_none()
+            && self.driver.uses(FastPath::Split);
+        let Some(axis) = sides
+            .iter()
+            .position(|side| may_split && *side > WHOLE_GROUP)
+        else {
+            return (range, None);
+        };
+        // A CPU's driver takes only a group that is made of whole vectors.
+        let step = if timeline.limits().is_host_cpu {
+            VECTOR
+        } else {
+            1
+        };
+        let least = GOOD_GROUP
+            .div_ceil(sides[..axis].iter().product())
+            .next_multiple_of(step);
+        let has_good_group = (least..=WHOLE_GROUP)
+            .step_by(step)
+            .any(|part| sides[axis].is_multiple_of(part));
+        match sides[axis].is_multiple_of(GOOD_GROUP) || has_good_group && items < ALWAYS_SPLIT {
+            true => (range, None),
+            false => range.split_at(axis, sides[axis] / WHOLE_GROUP * WHOLE_GROUP),
+        }
+    }
+
+    /// `range`, which has been checked, with a work-group that the driver survives.
     #[inline(never)]
     pub(super) fn with_safe_groups(
         &self,
         timeline: &Timeline,
         mut range: NdRange,
-        items: usize,
     ) -> Result<NdRange> {
+        let items: usize = range.global.get().iter().product();
         let may_overflow = items > MAX_GROUPS;
         if !self.driver.policy.limits_work_groups
             || !may_overflow && !self.wants_small_groups

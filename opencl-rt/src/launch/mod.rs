@@ -3,8 +3,10 @@
 //! Once an argument's type has been checked, a launch neither allocates nor asks the driver anything.
 
 mod accepts;
+mod checked;
 mod groups;
 pub(crate) mod native;
+mod proof;
 mod range;
 mod repeat;
 mod sizes;
@@ -18,16 +20,19 @@ use std::{fmt, ptr};
 
 use smallvec::SmallVec;
 
+use checked::Checks;
+pub(crate) use checked::Versions;
 pub use range::{Extent, NdRange};
 use slices::StandIn;
 pub(crate) use value::{Kind, List, Value};
 
 use crate::alloc::{Backing, MemObject};
 use crate::build::signature::{self, Parameter, Signature};
+use crate::command::Command;
 use crate::device::SvmKind;
 use crate::driver::{Driver, FastPath};
 use crate::error::{During, Error, Result};
-use crate::submit::{Access, INLINE_ACCESSES, Submission};
+use crate::submit::{INLINE_ACCESSES, Submission};
 use crate::sys::api::info;
 use crate::sys::{self, api};
 use crate::timeline::{Completion, Timeline, exit};
@@ -39,6 +44,13 @@ const CALL: &str = "Kernel::launch";
 pub(crate) struct Launcher {
     pub(crate) raw: api::Kernel,
     slots: Vec<Slot>,
+    checks: Option<Box<Checks>>,
+    /// Whether the kernel has checks on the device.
+    may_report: bool,
+    /// Whether the kernel cannot tell its work-group, so that a launch may be split.
+    pub(crate) ignores_groups: bool,
+    /// The last launch's range, unless that was split.
+    last_range: Option<NdRange>,
     /// The device on which the arguments that the driver holds have passed every check together.
     checked_on: Option<usize>,
     /// The [`Needs::required_size`] on the device `checked_on`.
@@ -79,6 +91,8 @@ struct Slot {
     /// The [`Value::identity`] of the accepted argument that the driver holds.
     bound: Option<u128>,
     parameter: Option<Box<Parameter>>,
+    /// If the kernel takes an offset in bytes here: the power of two that it must be a multiple of.
+    offset_align: Option<u8>,
     /// Whether the driver's kernel has ever had an SVM pointer here.
     had_svm: bool,
 }
@@ -114,6 +128,7 @@ impl Launcher {
             });
         }
         let slot = |parameter: Option<Parameter>| Slot {
+            offset_align: None,
             writes: parameter.as_ref().is_none_or(Parameter::writes),
             is_constant: parameter.as_ref().is_some_and(Parameter::is_constant),
             accepted: None,
@@ -124,6 +139,10 @@ impl Launcher {
         Ok(Self {
             raw,
             slots: signature.into_iter().map(slot).collect(),
+            checks: None,
+            may_report: false,
+            ignores_groups: false,
+            last_range: None,
             checked_on: None,
             required_size: None,
             wants_small_groups: driver.policy.limits_work_groups,
@@ -159,7 +178,16 @@ impl Launcher {
     /// Another kernel of the same function, with no arguments set.
     pub(crate) fn duplicate(&self, call: &'static str) -> Result<Self> {
         let program = api::get_kernel_info(&self.raw, info::KERNEL_PROGRAM);
-        let raw = program.and_then(|program| api::create_kernel(&program, &self.name));
+        let mut other = self.in_program(call, &program.during(call, &"a kernel")?)?;
+        if let Some(checks) = &self.checks {
+            other.add_checks(checks.proof, checks.versions.clone());
+        }
+        Ok(other)
+    }
+
+    /// The kernel of this one's name and signature in `program`.
+    fn in_program(&self, call: &'static str, program: &api::Program) -> Result<Self> {
+        let raw = api::create_kernel(program, &self.name);
         let raw = raw.during(call, &format_args!("kernel `{}`", self.name))?;
         let signature = self
             .slots
@@ -169,6 +197,7 @@ impl Launcher {
         Ok(Self {
             wants_small_groups: self.wants_small_groups,
             may_copy_buffers: self.may_copy_buffers,
+            ignores_groups: self.ignores_groups,
             ..Self::new(call, &self.driver, raw, name, signature)?
         })
     }
@@ -203,16 +232,28 @@ impl Launcher {
         values: &[Value<'_>],
         wants_event: bool,
     ) -> Result<Option<Completion>> {
+        self.checked_on = None;
+        if let Some(fallback) = self.fallback(range, values)? {
+            // SAFETY: the caller's promise is the same.
+            return unsafe { fallback.launch(timeline, range, values, wants_event) };
+        }
+        let needs_stand_in = |(index, value)| {
+            self.as_slice(value).is_some()
+                && !self
+                    .slots
+                    .get(index)
+                    .is_some_and(|slot: &Slot| slot.takes_in_place(value))
+        };
         // SAFETY: the caller's promise is the same.
         unsafe {
-            match values.iter().any(|value| self.as_slice(value).is_some()) {
+            match values.iter().enumerate().any(needs_stand_in) {
                 true => self.launch_with_slices(timeline, range, values, wants_event),
                 false => self.launch_objects(timeline, range, values, &[], wants_event),
             }
         }
     }
 
-    /// Launches with no slice among the values. The `copies` are filled before the kernel and
+    /// Launches with no slice that needs a stand-in. The `copies` are filled before the kernel and
     /// copied back after it, all in one submission, so that no other thread's command comes
     /// between.
     ///
@@ -227,7 +268,6 @@ impl Launcher {
         copies: &[&StandIn<'_>],
         wants_event: bool,
     ) -> Result<Option<Completion>> {
-        self.checked_on = None;
         let context = self.driver.raw.as_raw();
         timeline
             .driver
@@ -249,9 +289,20 @@ impl Launcher {
         self.check_local_memory(device, values)?;
         // SAFETY: the caller vouches for what the checks cannot know.
         unsafe { self.bind_changed(values)? };
+        if let Some(checks) = &mut self.checks {
+            checks.is_bound &= *self.trusts_slots.get_mut();
+            // SAFETY: the values have just been accepted.
+            unsafe { checks.bind(&self.raw, timeline, &range, values) }
+                .during(CALL, &format_args!("kernel `{}`", self.name))?;
+        }
         self.check_constant_memory(device, values)?;
         self.required_size = self.needs[device].required_size;
-        let range = &self.with_safe_groups(timeline, range, items)?;
+        let (whole, rest) = self.split(timeline, range, items);
+        self.last_range = rest.is_none().then_some(range);
+        let rest = rest
+            .map(|rest| self.with_safe_groups(timeline, rest))
+            .transpose()?;
+        let range = &self.with_safe_groups(timeline, whole)?;
         let checks_group =
             self.required_size.is_some() && self.driver.policy.enforces_required_group;
         if checks_group {
@@ -263,28 +314,37 @@ impl Launcher {
         }
         exit::cover_this_thread();
         let accesses = values.iter().enumerate().filter_map(|(index, value)| {
-            let object = value.object().filter(|object| object.storage.bytes > 0)?;
-            Some(Access::to_object(
-                object,
-                self.slots.get(index).is_none_or(|slot| slot.writes),
-            ))
+            let access = value.access(self.slots.get(index).is_none_or(|slot| slot.writes));
+            access.filter(|access| access.storage.bytes > 0)
         });
         let accesses = accesses.chain(copies.iter().flat_map(|copy| copy.accesses()));
         let mut accesses = SmallVec::<[_; INLINE_ACCESSES]>::from_iter(accesses);
         let mut submission = Submission::order(CALL, timeline, &mut accesses)?;
         let mut commands = (copies.iter().map(|copy| copy.copy_in()))
-            .chain([range.command(&self.raw, &self.required_size)])
+            .chain(
+                [range]
+                    .into_iter()
+                    .chain(&rest)
+                    .map(|part| part.command(&self.raw, &self.required_size, self.may_report)),
+            )
             .chain(copies.iter().filter_map(|copy| copy.copy_back()))
             .peekable();
-        let mut result = Ok(None);
+        let (mut result, mut start) = (Ok(None), None);
         while let (Ok(_), Some(command)) = (&result, commands.next()) {
             // SAFETY: every argument is set and still borrowed, and the caller vouches for the code.
             result = unsafe {
-                match wants_event && commands.peek().is_none() {
+                match wants_event
+                    && (matches!(command, Command::Launch(_)) || commands.peek().is_none())
+                {
                     true => submission.send_with_event(command).map(Some),
                     false => submission.send(command).map(|()| None),
                 }
             };
+            // The launch's event is that of its last command, with the start of its first kernel.
+            if let Ok(Some(completion)) = &mut result {
+                completion.start = start.clone();
+                start.get_or_insert_with(|| completion.event.clone());
+            }
         }
         drop(submission);
         result.map_err(|cause| self.explain(timeline, range, cause))
@@ -397,7 +457,10 @@ impl Launcher {
                 }
                 Kind::Sampler(sampler, _) => api::set_kernel_arg_sampler(raw, position, sampler),
                 Kind::Local(bytes) => api::set_kernel_arg_local(raw, position, bytes),
-                Kind::Indirect(_) | Kind::Slice(_) => return Err(mismatch()),
+                Kind::Slice(slice) => {
+                    api::set_kernel_arg_mem(raw, position, slice.region().storage.mem())
+                }
+                Kind::Indirect(_) => return Err(mismatch()),
             }
         };
         result.map_err(|cause| match cause.code() {

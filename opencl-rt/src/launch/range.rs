@@ -145,6 +145,21 @@ impl NdRange {
         Ok((range, range.check()?))
     }
 
+    /// The first `len` work-items along `axis`, and the others.
+    pub(super) fn split_at(mut self, axis: usize, len: usize) -> (Self, Option<Self>) {
+        let (mut rest, zeros) = (
+            self,
+            Sizes {
+                values: [0; 3],
+                ..self.global
+            },
+        );
+        self.global.values[axis] = len;
+        rest.global.values[axis] -= len;
+        rest.offset.get_or_insert(zeros).values[axis] += len;
+        (self, Some(rest))
+    }
+
     /// Without a local size, drivers refuse or ignore the kernel's `required` one, so it is filled in.
     #[inline]
     pub(super) fn work_group<'a>(
@@ -194,12 +209,14 @@ impl NdRange {
         &'a self,
         kernel: &'a api::Kernel,
         required: &'a Option<[usize; 3]>,
+        may_report: bool,
     ) -> Command<'a> {
         Command::Launch(Launch {
             kernel,
             offset: self.offset.as_ref().map(Sizes::get),
             global: self.global.get(),
             local: self.work_group(required),
+            may_report,
         })
     }
 

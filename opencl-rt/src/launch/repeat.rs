@@ -12,7 +12,7 @@ use super::slices::needs_copy;
 use super::{Kind, Launcher, List, NdRange, Slot, Value};
 use crate::alloc::Usage;
 use crate::error::Result;
-use crate::submit::{Access, try_lock_repeat};
+use crate::submit::try_lock_repeat;
 use crate::sys::api;
 use crate::timeline::Timeline;
 use crate::util::take_slow_path;
@@ -39,8 +39,12 @@ impl Launcher {
         else {
             return take_slow_path();
         };
+        if self.may_split(&range, items) && self.last_range != Some(range) {
+            return take_slow_path();
+        }
+        let asked = range;
         if self.wants_small_groups {
-            range = self.with_safe_groups(timeline, range, items).ok()?;
+            range = self.with_safe_groups(timeline, range).ok()?;
         }
         let locks = args.try_each(
             #[inline(always)]
@@ -61,8 +65,17 @@ impl Launcher {
         if timeline.needs_check() || timeline.is_window_full() {
             return take_slow_path();
         }
+        if let Some(checks) = &mut self.checks {
+            let values = args.values();
+            if !checks.is_proved(&asked, &self.required_size, values.as_ref()) {
+                return take_slow_path();
+            }
+            // SAFETY: the kernel has accepted arguments of these types.
+            unsafe { checks.bind(&self.raw, timeline, &asked, values.as_ref()) }.ok()?;
+        }
+        let command = range.command(&self.raw, &self.required_size, self.may_report);
         // SAFETY: every argument is set and still borrowed, and the caller vouches for the code.
-        let result = unsafe { timeline.send(range.command(&self.raw, &self.required_size)) };
+        let result = unsafe { timeline.send(command) };
         drop(locks);
         Some(result.map_err(|cause| self.explain(timeline, &range, cause)))
     }
@@ -83,11 +96,11 @@ unsafe fn rebind<'a>(
     may_copy: bool,
     lock: &mut Option<MutexGuard<'a, Usage>>,
 ) -> Option<()> {
-    if slot.accepted != value.class() {
+    let is_slice = matches!(value.kind, Kind::Slice(_));
+    if slot.accepted != value.class() || is_slice && !slot.takes_in_place(&value) {
         return take_slow_path();
     }
-    if let Some(object) = value.object() {
-        let access = Access::to_object(object, slot.writes);
+    if let Some(access) = value.access(slot.writes) {
         *lock = Some(try_lock_repeat(timeline, &access)?);
     }
     let identity = value.identity();
@@ -105,6 +118,9 @@ unsafe fn rebind<'a>(
                         .mem()
                         .map_or(0, |mem| mem.as_raw().expose_provenance());
                     api::set_kernel_arg(kernel, index as u32, &handle.to_ne_bytes())
+                }
+                Kind::Slice(slice) => {
+                    api::set_kernel_arg_mem(kernel, index as u32, slice.region().storage.mem())
                 }
                 _ => return take_slow_path(),
             }

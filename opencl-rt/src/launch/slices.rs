@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Argument, CALL, Kind, Launcher, NdRange, Value};
+use super::{Argument, CALL, Kind, Launcher, NdRange, Slot, Value};
 use crate::alloc::{Backing, Copied, MemObject, Region, Storage};
 use crate::command::Command;
 use crate::device::SvmKind;
@@ -19,6 +19,29 @@ pub(super) struct StandIn<'a> {
     /// The object is a temporary, and not the slice's own memory.
     is_copy: bool,
     is_written: bool,
+}
+
+impl Slot {
+    #[inline(always)]
+    fn takes_offset(&self, slice: Region<'_>) -> bool {
+        self.offset_align
+            .is_some_and(|align| slice.bytes().start & (usize::from(align) - 1) == 0)
+    }
+
+    /// Whether the kernel can take a slice as its whole buffer and an offset. OpenCL does not define
+    /// the use of a buffer beside its sub-buffer, so the buffer must have none.
+    #[inline(always)]
+    pub(super) fn takes_in_place(&self, value: &Value<'_>) -> bool {
+        let Kind::Slice(slice) = value.kind else {
+            return false;
+        };
+        let slice = slice.region();
+        self.takes_offset(slice)
+            && slice.as_span().is_some_and(|span| span.size > 0)
+            && slice.sub_buffer.is_none()
+            && slice.storage.copied_for_kernels != Copied::All
+            && !slice.storage.sub_buffers.any_has_owner()
+    }
 }
 
 impl Launcher {
@@ -47,6 +70,11 @@ impl Launcher {
         wants_event: bool,
     ) -> Result<Option<Completion>> {
         let (mut stand_ins, mut positions) = (Vec::<StandIn<'_>>::new(), Vec::new());
+        // Two parameters may share one stand-in.
+        let takes_offsets = (self.slots.iter().zip(values)).all(|(slot, value)| {
+            self.as_slice(value)
+                .is_none_or(|slice| slot.takes_offset(slice))
+        });
         for (index, value) in values.iter().enumerate() {
             let Some(slice) = self.as_slice(value) else {
                 continue;
@@ -63,7 +91,7 @@ impl Launcher {
                 .iter()
                 .position(|stand_in| stand_in.slice.is_same(slice));
             if position.is_none() {
-                stand_ins.push(StandIn::new(timeline, slice)?);
+                stand_ins.push(StandIn::new(timeline, slice, takes_offsets)?);
             }
             let position = position.unwrap_or(stand_ins.len() - 1);
             stand_ins[position].is_written |= self.slots.get(index).is_none_or(|slot| slot.writes);
@@ -80,9 +108,12 @@ impl Launcher {
 }
 
 impl<'a> StandIn<'a> {
-    fn new(timeline: &Arc<Timeline>, slice: Region<'a>) -> Result<Self> {
+    fn new(timeline: &Arc<Timeline>, slice: Region<'a>, takes_offset: bool) -> Result<Self> {
         let (allocator, bytes) = (&slice.storage.allocator, slice.bytes().len());
-        let is_copy = !slice.suits_sub_buffer() || needs_copy(slice.storage, slice.bytes());
+        // A pointer into SVM is an offset already.
+        let is_in_place = takes_offset && slice.as_svm().is_some();
+        let is_copy =
+            !is_in_place && (!slice.suits_sub_buffer() || needs_copy(slice.storage, slice.bytes()));
         let object = match &slice.storage.backing {
             Backing::Svm(..) if is_copy => allocator.svm(CALL, timeline, SvmKind::Coarse, bytes)?,
             Backing::Svm(..) if bytes > 0 => MemObject::whole(slice.storage.clone()),

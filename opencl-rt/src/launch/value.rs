@@ -6,6 +6,7 @@ use std::{fmt, ptr};
 
 use crate::alloc::{AsRegion, MemObject, Storage};
 use crate::driver::Driver;
+use crate::submit::Access;
 use crate::sys::{self, api};
 
 /// The arguments of one launch.
@@ -47,7 +48,7 @@ pub(crate) enum Kind<'a> {
     Plain(&'a [u8]),
     Buffer(&'a MemObject),
     Svm(&'a MemObject),
-    /// A view. The launch turns it into a `Buffer` or an `SvmFrom`.
+    /// A view. The launch turns it into a `Buffer` or an `SvmFrom`, unless the kernel takes an offset.
     Slice(&'a dyn AsRegion),
     /// The bytes of an SVM array from the first number up to the second.
     SvmFrom(&'a MemObject, usize, usize),
@@ -97,11 +98,29 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// The size of the argument's memory.
+    #[inline]
+    pub(super) fn bytes(&self) -> usize {
+        match self.kind {
+            Kind::Local(bytes) => bytes,
+            _ => self.memory().map_or(0, |(_, bytes)| bytes.len()),
+        }
+    }
+
+    /// What a kernel that `writes` the argument, or only reads it, does to its memory.
+    #[inline(always)]
+    pub(super) fn access(&self, writes: bool) -> Option<Access<'a>> {
+        match self.kind {
+            Kind::Slice(slice) => Some(Access::to_region(slice.region(), writes)),
+            _ => Some(Access::to_object(self.object()?, writes)),
+        }
+    }
+
     /// The context that the argument belongs to, if any.
     pub(super) fn context(&self) -> Option<sys::cl_context> {
         match self.kind {
             Kind::Sampler(_, driver) => Some(driver.raw.as_raw()),
-            _ => self.object().map(|object| object.storage.context()),
+            _ => self.memory().map(|(storage, _)| storage.context()),
         }
     }
 
@@ -145,6 +164,8 @@ impl<'a> Value<'a> {
             }
             Kind::Local(bytes) => Some(bytes as u128),
             Kind::SvmFrom(object, start, _) => Some((start as u128) << 64 | u128::from(object.id)),
+            // The driver gets the whole buffer.
+            Kind::Slice(slice) => Some(slice.region().storage.id.into()),
             _ => self.object().map(|object| object.id.into()),
         }
     }

@@ -176,6 +176,8 @@ pub struct Operand<'a> {
     pub(crate) name: &'static str,
     pub(crate) memory: Option<(&'a Storage, Range<usize>)>,
     pub(crate) is_written: bool,
+    /// Whether the kernel is safe if another such operand is the very same memory.
+    pub(crate) may_be_shared: bool,
 }
 
 /// A cast or a sub-buffer is a second owner of the same memory, so the borrow checker cannot do this.
@@ -201,6 +203,7 @@ pub fn check_overlaps<const N: usize>(
                 && !a.1.is_empty()
                 && !b.1.is_empty()
                 && overlap(&a.1, &b.1)
+                && !(first.may_be_shared && second.may_be_shared && a.1 == b.1)
             {
                 return Err(refuse(call, first.name, second.name));
             }

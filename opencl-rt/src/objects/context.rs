@@ -13,7 +13,6 @@ use crate::driver::{Driver, FastPath, Origin, Switches};
 use crate::error::{During, Result, non_null};
 use crate::sys::api::info;
 use crate::sys::{self, api};
-use crate::transfer::DEFAULT_STAGING_THRESHOLD;
 
 /// The owner of queues, memory and programs for one or more devices. Clones refer to the same
 /// context, and it lives as long as anything made from it.
@@ -49,7 +48,7 @@ impl Context {
             properties: Vec::new(),
             switches: Switches::default(),
             pool_limit: None,
-            staging_threshold: DEFAULT_STAGING_THRESHOLD,
+            staging_threshold: None,
             cache_dir: None,
             cache_limit: CacheDir::DEFAULT_LIMIT,
         }
@@ -223,7 +222,7 @@ pub struct ContextBuilder {
     properties: Vec<[sys::cl_context_properties; 2]>,
     switches: Switches,
     pool_limit: Option<usize>,
-    staging_threshold: usize,
+    staging_threshold: Option<usize>,
     cache_dir: Option<PathBuf>,
     cache_limit: u64,
 }
@@ -243,9 +242,9 @@ impl ContextBuilder {
     }
 
     /// The size from which transfers are staged, where [`FastPath::Staging`] is on. The default is
-    /// 16 MiB. Staging begins once such transfers add up to eight times this size.
+    /// 4 MiB. Staging begins once such transfers add up to eight times this size, or by default to 128 MiB.
     pub fn staging_threshold(mut self, bytes: usize) -> Self {
-        self.staging_threshold = bytes;
+        self.staging_threshold = Some(bytes);
         self
     }
 

@@ -112,17 +112,21 @@ impl Event {
             return Err(Error::invalid(CALL, NO_TIMES));
         }
         let has_clock = self.context.driver().policy.has_clock;
-        let time = |key| match api::get_event_profiling_info(&self.completion.event, key) {
+        let Completion {
+            event: last, start, ..
+        } = &self.completion;
+        let first = start.as_ref().unwrap_or(last);
+        let time = |event, key| match api::get_event_profiling_info(event, key) {
             Err(cause) if cause.code() == sys::CL_PROFILING_INFO_NOT_AVAILABLE && has_clock => {
                 Err(Error::invalid(CALL, NO_TIMES))
             }
             other => other.map(Duration::from_nanos).during(CALL, &"an event"),
         };
         Ok(Profile {
-            queued: time(info::PROFILING_COMMAND_QUEUED)?,
-            submitted: time(info::PROFILING_COMMAND_SUBMIT)?,
-            started: time(info::PROFILING_COMMAND_START)?,
-            ended: time(info::PROFILING_COMMAND_END)?,
+            queued: time(first, info::PROFILING_COMMAND_QUEUED)?,
+            submitted: time(first, info::PROFILING_COMMAND_SUBMIT)?,
+            started: time(first, info::PROFILING_COMMAND_START)?,
+            ended: time(last, info::PROFILING_COMMAND_END)?,
         })
     }
 

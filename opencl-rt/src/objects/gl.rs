@@ -132,7 +132,7 @@ impl GlGuard {
 impl Drop for GlGuard {
     fn drop(&mut self) {
         if let Err(error) = self.end() {
-            self.queue.timeline.fail(error.to_string());
+            self.queue.timeline.fail(error.into());
         }
     }
 }

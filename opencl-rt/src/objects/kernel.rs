@@ -129,8 +129,8 @@ impl Kernel {
     pub fn work_group_info(&self, device: &Device) -> Result<WorkGroupInfo> {
         const CALL: &str = "Kernel::work_group_info";
         self.context.driver().position(CALL, device)?;
-        let (raw, handle, device) = (&self.launcher.raw, &device.0, Some(&device.0));
         let ask = || -> api::Result<_> {
+            let (raw, handle, device) = (&self.launcher.raw, &device.0, Some(&device.0));
             Ok(WorkGroupInfo {
                 max_size: api::get_kernel_work_group_info(
                     raw,
@@ -155,7 +155,14 @@ impl Kernel {
                 )?,
             })
         };
-        ask().during(CALL, &format_args!("kernel `{}`", self.name()))
+        let mut info = ask().during(CALL, &format_args!("kernel `{}`", self.name()))?;
+        // A launch of a checked kernel runs one of two versions, so the limits must hold for both.
+        if let Some(launcher) = self.launcher.with_all_checks(CALL)? {
+            let other = Self::new(&self.context, launcher).work_group_info(device)?;
+            info.max_size = info.max_size.min(other.max_size);
+            info.private_memory = info.private_memory.max(other.private_memory);
+        }
+        Ok(info)
     }
 
     /// The context that this belongs to.

@@ -7,6 +7,7 @@ pub mod __private;
 mod args;
 mod array;
 mod buffer;
+mod checked;
 mod cl_type;
 mod context;
 mod event;

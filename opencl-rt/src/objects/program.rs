@@ -3,8 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::checked::Checks;
 use super::{Context, Kernel};
 use crate::build::run_compiler;
+use crate::build::signature::own_parameters;
 use crate::build::{Built, Object, Output, query_binaries};
 use crate::error::{During, Error, Result, non_null};
 use crate::launch::Launcher;
@@ -17,6 +19,7 @@ use crate::sys::{self, api};
 #[derive(Clone)]
 pub struct Program {
     built: Arc<Built>,
+    pub(super) checks: Option<Arc<Checks>>,
     context: Context,
 }
 
@@ -32,6 +35,7 @@ impl Program {
     pub(super) fn new(context: &Context, built: Built) -> Self {
         Self {
             built: Arc::new(built),
+            checks: None,
             context: context.clone(),
         }
     }
@@ -42,6 +46,9 @@ impl Program {
         const CALL: &str = "Program::kernel";
         let kernels = self.built.kernels().during(CALL, &"a program")?;
         let Ok(index) = kernels.binary_search_by_key(&name, |(name, _)| name) else {
+            if let Some(unchecked) = self.unchecked() {
+                return unchecked.kernel(name);
+            }
             return Err(Error::UnknownKernel {
                 name: name.into(),
                 available: self.kernel_names()?,
@@ -56,15 +63,27 @@ impl Program {
             }
             other => other.during(CALL, &format_args!("kernel `{name}`"))?,
         };
-        let (name, signature) = kernels[index].clone();
+        let (name, mut signature) = kernels[index].clone();
+        if let (Some(signature), Some(_)) = (&mut signature, &self.checks) {
+            signature.truncate(own_parameters(signature));
+        }
         let mut launcher = Launcher::new(CALL, self.context.driver(), raw, name, signature)?;
         launcher.wants_small_groups &= self.built.may_overflow_stacks();
+        launcher.ignores_groups = self.built.ignores_groups;
+        self.checks
+            .iter()
+            .for_each(|checks| checks.inform(&mut launcher));
         Ok(Kernel::new(&self.context, launcher))
+    }
+
+    /// Beside checked kernels, the source as written, which has all the others.
+    fn unchecked(&self) -> Option<&Self> {
+        self.checks.as_ref()?.unchecked.as_ref()
     }
 
     /// The names of the program's kernels, sorted.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
-        let kernels = self
+        let kernels = (self.unchecked().unwrap_or(self))
             .built
             .kernels()
             .during("Program::kernel_names", &"a program")?;

@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Buffer, Context, Event, GlGuard, HostMemory, Map, MapMut, Memory, MemoryMut};
 use super::{LendArgs, NativeArgs, QueueBuilder, Transfer, lend, native};
-use crate::alloc::{Grid, MemObject, zeroed_vec};
+use crate::alloc::{Grid, MemObject};
 use crate::command::Direction;
 use crate::device::Device;
 use crate::error::{During, Error, Result, non_null};
@@ -99,10 +99,8 @@ impl Queue {
     /// As [`read`](Self::read), into a new vector.
     pub fn download<M: Memory>(&self, memory: &M) -> Result<Vec<M::Element>> {
         const CALL: &str = "Queue::download";
-        let mut data = zeroed_vec(CALL, memory.region().len())?;
         self.transfers(CALL)
-            .read_into_new(memory.region(), bytes_mut(&mut data))?;
-        Ok(data)
+            .read_into_new(memory.region(), memory.region().len())
     }
 
     /// Waits for earlier commands, and returns the element at `index`.
@@ -419,7 +417,7 @@ impl Queue {
     #[doc(alias = "clFinish")]
     pub fn finish(&self) -> Result<()> {
         self.timeline.finish("Queue::finish")?;
-        self.timeline.check("Queue::finish")
+        self.timeline.check_after_wait("Queue::finish")
     }
 
     /// An event that completes when all commands so far have.

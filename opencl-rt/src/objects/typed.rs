@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
 
+use super::checked::{Checks, versions};
 use super::{
     Arg, Args, Context, Event, Image, Local, Pipe, Pixel, Program, ProgramBuilder, Queue, Sampler,
     Scalar,
@@ -18,8 +19,10 @@ use crate::launch::NdRange;
 pub use crate::launch::words::{
     Operand, Whole, check, check_overlaps, count, for_stated_range, range,
 };
-use crate::typed;
+pub use crate::sys::api::__private::shared::opencl_rt_core::proof::{Input, Operation, Step};
+pub use crate::timeline::{Checked, Proof};
 pub use crate::typed::declarations::{Declarations, Field, Kernel, Layout, Param, Takes, Type};
+use crate::typed::{self, Parts};
 use crate::util::{TryLock, lock};
 
 /// A program that agrees with the declarations of the struct `K`. Code beside that struct can reach
@@ -45,15 +48,23 @@ impl<K, C> Loaded<K, C> {
     /// # Safety
     ///
     /// The methods of `K` are made from these declarations, which have the values of `constants`.
-    /// With those and what `configure` adds, each safe kernel keeps to its words.
+    /// With those and what `configure` adds, each safe kernel that is not in `checked` stays within
+    /// its memory.
     pub unsafe fn new(
         call: &'static str,
         context: &Context,
         declarations: &Declarations<'_>,
         constants: C,
+        checked: Option<&'static Checked>,
         configure: impl FnOnce(ProgramBuilder) -> ProgramBuilder,
     ) -> Result<Self> {
-        let (program, kernels) = load(call, context, declarations, configure(context.program("")))?;
+        let (program, kernels) = load(
+            call,
+            context,
+            declarations,
+            checked,
+            configure(context.program("")),
+        )?;
         Ok(Self {
             kernels,
             program,
@@ -120,6 +131,7 @@ fn load(
     call: &'static str,
     context: &Context,
     declarations: &Declarations<'_>,
+    checked: Option<&'static Checked>,
     added: ProgramBuilder,
 ) -> Result<(Program, Arc<[SharedKernel]>)> {
     if declarations
@@ -129,21 +141,46 @@ fn load(
     {
         context.driver().require(call, Capability::Double)?;
     }
-    let (built, names) = typed::build(
-        context.compiler(call),
-        context.cache(),
-        declarations,
-        added.request,
-    )?;
-    let share = |name| SharedKernel {
-        first: TryLock::new(None),
-        spare: Mutex::default(),
-        name,
+    let (compiler, cache) = (context.compiler(call), context.cache());
+    let program = match checked {
+        Some(source) => {
+            let Parts {
+                checked,
+                with_all_checks,
+                unchecked,
+            } = typed::build_checked(compiler, cache, declarations, source, added.request)?;
+            let constants = declarations
+                .constants
+                .iter()
+                .map(|(_, (_, integer))| *integer)
+                .collect();
+            let mut program = Program::new(context, checked);
+            program.checks = Some(Arc::new(Checks {
+                source,
+                versions: with_all_checks.map(|request| versions(context, constants, request)),
+                unchecked: unchecked.map(|built| Program::new(context, built)),
+            }));
+            program
+        }
+        None => Program::new(
+            context,
+            typed::build(compiler, cache, declarations, added.request)?.0,
+        ),
     };
-    Ok((
-        Program::new(context, built),
-        names.into_iter().map(share).collect(),
-    ))
+    let names = program.kernel_names()?;
+    let share = |kernel: &Kernel<'_>| {
+        let renamed = names.iter().find(|name| typed::is_named(name, kernel.name));
+        let is_as_declared = names.iter().any(|name| name == kernel.name);
+        SharedKernel {
+            first: TryLock::new(None),
+            spare: Mutex::default(),
+            name: renamed
+                .filter(|_| !is_as_declared)
+                .map_or(kernel.name.into(), String::clone),
+        }
+    };
+    let kernels = declarations.kernels.iter().map(share).collect();
+    Ok((program, kernels))
 }
 
 impl SharedKernel {
@@ -187,17 +224,24 @@ impl<K, C> fmt::Debug for Loaded<K, C> {
 
 impl<'a> Operand<'a> {
     #[inline]
-    pub fn new(name: &'static str, arg: &'a impl Arg, is_written: bool) -> Self {
+    pub fn new(
+        name: &'static str,
+        arg: &'a impl Arg,
+        is_written: bool,
+        may_be_shared: bool,
+    ) -> Self {
         Self {
             name,
             memory: arg.value().memory(),
             is_written,
+            may_be_shared,
         }
     }
 }
 
-pub fn literal(value: impl Scalar) -> String {
-    value.literal()
+/// A constant as OpenCL C, and as a number if it is an integer.
+pub fn literal(value: impl Scalar) -> (String, Option<i128>) {
+    (value.literal(), format!("{value:?}").parse().ok())
 }
 
 #[inline]

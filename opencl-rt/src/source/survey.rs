@@ -61,7 +61,7 @@ pub(crate) fn may_have_large_arrays(code: &str) -> bool {
             .position(|token| *token == "(")
             .unwrap_or(tokens.len());
         let declares_large = |at: usize| match &tokens[at..] {
-            ["return" | "else" | "do", ..] => false,
+            ["return" | "else" | "do" | "sizeof", ..] => false,
             [before, name, "[", rest @ ..] if name.starts_with(is_word) => {
                 let is_declared = before.starts_with(is_word)
                     || *before == "," && at < end && starts_with_type(&tokens);
@@ -75,6 +75,36 @@ pub(crate) fn may_have_large_arrays(code: &str) -> bool {
         };
         (0..tokens.len()).any(declares_large) && !tokens[..end].iter().any(is_shared)
     })
+}
+
+/// Whether `code` may have local memory, or call a work-item or work-group function other than
+/// `get_global_id`.
+pub(crate) fn may_tell_groups(code: &str) -> bool {
+    const STARTS: &str = "get_local get_global_size get_global_offset get_global_linear get_group get_num \
+                          get_enqueued get_work get_default_queue enqueue amd_ intel_ arm_ qcom_ _cl_ _Z";
+    const HARMLESS: &str = "kernel global constant private const restrict read_only write_only read_write \
+                            attribute inline typeof";
+    let tells = |word: &str| match word.strip_prefix("__") {
+        // A compiler's own functions, and assembly, can read any id.
+        Some(reserved) => {
+            !HARMLESS
+                .split(' ')
+                .any(|known| known == reserved.trim_end_matches('_'))
+                && reserved.contains(char::is_lowercase)
+        }
+        None => {
+            matches!(word, "local" | "asm" | "barrier" | "to_local")
+                || ["work_group", "sub_group", "group_events"]
+                    .iter()
+                    .any(|part| word.contains(part))
+                || STARTS.split(' ').any(|start| word.starts_with(start))
+        }
+    };
+    // Pasting can make any name, and has three spellings.
+    ["##", "%:%:", "??"]
+        .iter()
+        .any(|paste| code.contains(paste))
+        || words(code).any(tells)
 }
 
 /// Whether a statement starts as a declaration does, and not as the values in an initialiser.

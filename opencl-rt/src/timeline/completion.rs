@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::dependency::Outcome;
 use super::{Dependency, Timeline};
-use crate::error::{Error, Result};
+use crate::error::{Error, Failure, Result};
 use crate::sys::api;
 use crate::wait;
 
@@ -13,6 +13,8 @@ use crate::wait;
 #[derive(Clone)]
 pub(crate) struct Completion {
     pub(crate) event: api::Event,
+    /// The event of the first part, if the command has two.
+    pub(crate) start: Option<api::Event>,
     pub(super) dependencies: Vec<Arc<Dependency>>,
 }
 
@@ -21,6 +23,7 @@ impl Completion {
     pub(crate) fn foreign(event: api::Event) -> Self {
         Self {
             event,
+            start: None,
             dependencies: Vec::new(),
         }
     }
@@ -37,9 +40,9 @@ impl Completion {
         timeline.inspect(|timeline| timeline.prepare_wait());
         let ended = wait::until_ended(call, &self.event);
         if let (Err(Error::CommandFailed { reason, .. }), Some(timeline)) = (&ended, timeline) {
-            timeline.fail(reason.clone());
+            timeline.fail(Failure::new(reason.clone()));
         }
         ended?;
-        Outcome::from_iter(outcomes).map_err(|reason| Error::CommandFailed { call, reason })
+        Outcome::from_iter(outcomes).map_err(|failure| failure.to_error(call, ""))
     }
 }

@@ -7,15 +7,16 @@
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Wake, Waker};
 
+use super::bad_access::Report;
 use crate::driver::Driver;
-use crate::error::Error;
+use crate::error::Failure;
 use crate::sys::api::info;
 use crate::sys::{self, api};
 use crate::util::lock;
 use crate::wait::{self, Pause, Watch};
 
 /// Success, or the reason for the failure.
-pub(super) type Outcome = Result<(), String>;
+pub(super) type Outcome = Result<(), Failure>;
 
 /// Something that commands wait for, and that may yet fail without the driver failing them.
 pub(crate) struct Dependency {
@@ -31,6 +32,8 @@ enum Kind {
     /// With the message if the closure panicked, which the event does not show.
     NativeKernel(Arc<OnceLock<String>>),
     ForeignCommand,
+    /// A read of a queue's record, which follows this many checked launches.
+    Record(Arc<Report>, api::Mem, u64),
     UserEvent {
         stand_in: api::Event,
     },
@@ -45,6 +48,30 @@ impl Dependency {
     /// A dependency on a native kernel, which reports its failure in `panic`.
     pub(crate) fn on_native_kernel(event: api::Event, panic: Arc<OnceLock<String>>) -> Arc<Self> {
         Self::new(event, Kind::NativeKernel(panic))
+    }
+
+    pub(super) fn on_record(
+        read: api::Event,
+        report: Arc<Report>,
+        record: api::Mem,
+        launches: u64,
+    ) -> Arc<Self> {
+        Self::new(read, Kind::Record(report, record, launches))
+    }
+
+    /// The record that this is a read of, and how many launches it follows.
+    pub(super) fn record(&self) -> Option<(&api::Mem, u64)> {
+        match &self.kind {
+            Kind::Record(_, record, launches) => Some((record, *launches)),
+            _ => None,
+        }
+    }
+
+    /// Whether this tells all that `other` would. A record keeps its report, so a later read does.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        let reads = self.record().zip(other.record());
+        std::ptr::eq(self, other)
+            || reads.is_some_and(|(ours, theirs)| ours.0 == theirs.0 && ours.1 >= theirs.1)
     }
 
     /// A dependency on a transfer that is staged after `marker`, and that calls [`Self::end_staging`].
@@ -100,7 +127,7 @@ impl Dependency {
 
     /// Whether its end may depend on something that the caller does later.
     pub(super) fn may_wait_for_caller(&self) -> bool {
-        !matches!(self.kind, Kind::Staged { .. })
+        !matches!(self.kind, Kind::Staged { .. } | Kind::Record(..))
     }
 
     /// Whether this is a staged transfer that has not ended.
@@ -134,14 +161,18 @@ impl Dependency {
         if self.is_staging() || self.outcome.get().is_some() {
             return self.outcome.wait().clone();
         }
-        let ended = wait::until_ended("Queue::wait_for", &self.event).map_err(Error::into_reason);
+        let ended = wait::until_ended("Queue::wait_for", &self.event).map_err(Failure::from);
         let decide = || match &self.kind {
             Kind::UserEvent { stand_in } => {
-                set_user_event(stand_in, sys::CL_COMPLETE).map_err(|error| error.to_string())?;
+                set_user_event(stand_in, sys::CL_COMPLETE)
+                    .map_err(|error| Failure::new(error.to_string()))?;
                 *lock(&self.pause) = None;
                 ended
             }
-            Kind::NativeKernel(panic) => panic.get().map_or(ended, |text| Err(text.clone())),
+            Kind::NativeKernel(panic) => panic
+                .get()
+                .map_or(ended, |text| Err(Failure::new(text.clone()))),
+            Kind::Record(report, ..) => ended.and_then(|()| report.failure().map_or(Ok(()), Err)),
             _ => ended,
         };
         self.outcome.get_or_init(decide).clone()

@@ -1,6 +1,7 @@
 //! A driver's queue, with what the runtime knows of its progress: whether it has failed, what it
 //! depends on, and how far the host has run ahead of it.
 
+mod bad_access;
 mod completion;
 mod dependency;
 pub(crate) mod exit;
@@ -12,16 +13,18 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use bad_access::Record;
+pub use bad_access::{Checked, Proof};
 pub(crate) use completion::Completion;
 pub(crate) use dependency::{Dependency, set_user_event};
 use exit::Work;
 use staged::Restrictions;
 use turns::Turns;
 
-use crate::command::{Command, Direction};
+use crate::command::{Command, Direction, Launch};
 use crate::device::Device;
 use crate::driver::{Driver, Limits};
-use crate::error::{During, Error, Result};
+use crate::error::{During, Error, Failure, Result};
 use crate::sys::api;
 use crate::trace::Track;
 use crate::util::lock;
@@ -52,6 +55,7 @@ pub(crate) struct Timeline {
     /// How many commands could not take a short path. `Queue`'s `Debug` form shows it.
     pub(crate) scheduled: AtomicUsize,
     restrictions: Restrictions,
+    record: Record,
     state: Mutex<State>,
     turns: Turns,
     waits_in_drop: bool,
@@ -61,7 +65,7 @@ pub(crate) struct Timeline {
 struct State {
     /// What later commands wait for, and is not yet known to have succeeded.
     dependencies: Vec<Arc<Dependency>>,
-    failure: Option<String>,
+    failure: Option<Failure>,
     /// A marker at the end of the previous window.
     window_end: Option<Completion>,
 }
@@ -85,6 +89,7 @@ impl Timeline {
             driver: driver.clone(),
             scheduled: AtomicUsize::new(0),
             restrictions: Restrictions::default(),
+            record: Record::default(),
             state: Mutex::default(),
             turns: Turns::default(),
             waits_in_drop: true,
@@ -111,14 +116,25 @@ impl Timeline {
     pub(crate) unsafe fn send(&self, command: Command<'_>) -> api::Result<()> {
         self.count(1);
         let blocks = matches!(command, Command::BlockingTransfer(_));
+        let may_report = matches!(
+            command,
+            Command::Launch(Launch {
+                may_report: true,
+                ..
+            })
+        );
         let _turn = self.take_turn().filter(|_| !blocks);
         // SAFETY: the caller's promise is the same.
-        unsafe {
+        let sent = unsafe {
             match &self.track {
                 None => command.send(&self.raw, None),
                 Some(track) => command.send_observed(&self.raw, track).map(drop),
             }
+        };
+        if may_report {
+            self.count_checked_launch();
         }
+        sent
     }
 
     /// # Safety
@@ -126,14 +142,29 @@ impl Timeline {
     /// As for [`Command::send`].
     pub(crate) unsafe fn send_with_event(&self, command: Command<'_>) -> api::Result<Completion> {
         self.count(1);
-        let _turn = self.take_turn();
+        // A checked launch's event depends on a read that follows it. No barrier may come between.
+        let record = match command {
+            Command::Launch(Launch {
+                may_report: true, ..
+            }) => Some(self.lock_record()),
+            _ => self.cover_launches().map(|()| None)?,
+        };
+        let turn = self.take_turn();
         // SAFETY: the caller's promise is the same.
-        Ok(self.completion(unsafe {
+        let event = unsafe {
             match &self.track {
                 None => command.send_with_event(&self.raw)?,
                 Some(track) => command.send_observed(&self.raw, track)?,
             }
-        }))
+        };
+        drop(turn);
+        if let Some(record) = record {
+            self.count_checked_launch();
+            // The launch runs, but nothing could tell whether it has failed.
+            let fail = |cause: &api::Error| self.fail(Failure::new(cause.to_string()));
+            self.read_record(&record).inspect_err(fail)?;
+        }
+        Ok(self.completion(event))
     }
 
     /// Shows a transfer that the host has carried out from `start` until now as one command of this
@@ -154,6 +185,7 @@ impl Timeline {
     pub(crate) fn completion(&self, event: api::Event) -> Completion {
         Completion {
             event,
+            start: None,
             dependencies: self.dependencies(),
         }
     }
@@ -164,6 +196,7 @@ impl Timeline {
     }
 
     fn barrier(&self, event: &api::Event) -> api::Result<()> {
+        let _record = self.lock_record();
         // SAFETY: a barrier uses no memory.
         unsafe { self.send(Command::Barrier(event)) }
     }
@@ -278,9 +311,8 @@ impl Timeline {
                 Err(reason) => _ = state.failure.get_or_insert(reason),
             }
         }
-        if let Some(reason) = &state.failure {
-            let reason = format!("the queue failed: {reason}");
-            return Err(Error::CommandFailed { call, reason });
+        if let Some(failure) = &state.failure {
+            return Err(failure.to_error(call, "the queue failed: "));
         }
         let needs_check = !state.dependencies.is_empty() || exit::has_begun();
         self.needs_check.store(needs_check, Ordering::Release);
@@ -288,7 +320,7 @@ impl Timeline {
     }
 
     /// Makes every later check fail.
-    pub(crate) fn fail(&self, reason: String) {
+    pub(crate) fn fail(&self, reason: Failure) {
         let mut state = lock(&self.state);
         state.failure.get_or_insert(reason);
         self.needs_check.store(true, Ordering::Release);
@@ -304,7 +336,10 @@ impl Timeline {
 
     pub(crate) fn depend_on(&self, dependency: &Arc<Dependency>) {
         let mut state = lock(&self.state);
-        if !(state.dependencies.iter()).any(|listed| Arc::ptr_eq(listed, dependency)) {
+        if !(state.dependencies.iter()).any(|listed| listed.covers(dependency)) {
+            state
+                .dependencies
+                .retain(|listed| !dependency.covers(listed));
             state.dependencies.push(dependency.clone());
             self.needs_check.store(true, Ordering::Release);
         }

@@ -178,6 +178,6 @@ impl Transfers<'_> {
             .during(self.call, access.storage)?;
         drop(work);
         self.timeline.set_idle();
-        self.timeline.check(self.call)
+        self.timeline.check_after_wait(self.call)
     }
 }

@@ -238,7 +238,7 @@ impl<'a> Mapping<'a> {
 impl Drop for Mapping<'_> {
     fn drop(&mut self) {
         if let Err(error) = self.end() {
-            self.timeline.fail(error.to_string());
+            self.timeline.fail(error.into());
         }
     }
 }

@@ -15,9 +15,8 @@ pub(crate) use gl::lend_to_gl;
 pub(crate) use map::Mapping;
 pub(crate) use plan::Route;
 use plan::{CopyPlan, FillPlan};
-pub(crate) use staging::DEFAULT_THRESHOLD as DEFAULT_STAGING_THRESHOLD;
 
-use crate::alloc::{Allocator, Grid, MemObject, Region, byte_len, zeroed_vec};
+use crate::alloc::{Allocator, Grid, MemObject, Region, byte_len};
 use crate::command::{Command, Direction};
 use crate::error::{During, Result};
 use crate::submit::{Access, submit, submit_with_event};
@@ -77,8 +76,7 @@ impl Transfers<'_> {
             }
             CopyPlan::ThroughBuffer => self.through_buffer(&|between| self.copy(from, between), to),
             CopyPlan::ThroughHost => {
-                let mut between = zeroed_vec(self.call, from.grid.byte_len())?;
-                self.read_into_new(from, &mut between)?;
+                let between = self.read_into_new(from, from.grid.byte_len())?;
                 self.write(to, &between)
             }
         }

@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 use super::declarations::{Declarations, Kernel, Param, Takes, Type};
 use super::facts::{Facts, has_address};
-use crate::build::signature::{Class, Number, Parameter};
+use crate::build::signature::{Class, Number, Parameter, own_parameters};
 use crate::build::{Frame, Output, Recipe, Signatures};
 use crate::error::{Error, Result};
 use crate::source::{decode, lex};
@@ -140,8 +140,13 @@ impl Comparison<'_> {
     }
 }
 
+/// Whether the driver's `name` may be that of the kernel that the source calls `declared`.
+pub(crate) fn is_named(name: &str, declared: &str) -> bool {
+    name == declared || name.strip_prefix(RENAMED) == Some(declared)
+}
+
 /// The position of a declared kernel among a program's, which are sorted.
-pub(super) fn find_kernel<T>(kernels: &[(String, T)], name: &str) -> Option<usize> {
+fn find_kernel<T>(kernels: &[(String, T)], name: &str) -> Option<usize> {
     let find = |name: &str| kernels.binary_search_by_key(&name, |(name, _)| name).ok();
     find(name).or_else(|| find(&format!("{RENAMED}{name}")))
 }
@@ -176,7 +181,9 @@ fn declared_name(param: &Param) -> String {
 /// Compares all but the types, and returns the name of each parameter's.
 fn type_names(kernel: &Kernel<'_>, built: &Signatures) -> Result<Vec<String>, String> {
     let Kernel { name, params, .. } = kernel;
-    let Some(signature) = find_kernel(built, name).map(|at| &built[at].1) else {
+    let Some(signature) =
+        find_kernel(built, name).map(|at| &built[at].1[..own_parameters(&built[at].1)])
+    else {
         let names = Vec::from_iter(built.iter().map(|(name, _)| format!("`{name}`")));
         let others = if names.is_empty() {
             "none".into()

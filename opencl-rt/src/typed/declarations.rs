@@ -8,6 +8,7 @@ use std::any::TypeId;
 use crate::build::signature::{NamedType, Number, TypeKind};
 use crate::source::carried_name;
 
+#[derive(Clone, Copy)]
 pub struct Declarations<'a> {
     /// The path and the bytes of each source. They are one program, in this order.
     pub sources: &'a [(&'a str, &'a [u8])],
@@ -19,8 +20,8 @@ pub struct Declarations<'a> {
     pub options: &'a [&'a str],
     /// Each type parameter, with the name of its scalar in OpenCL C.
     pub generics: &'a [(&'a str, &'a str)],
-    /// Each macro that is chosen at load, with its value as OpenCL C.
-    pub constants: &'a [(&'a str, String)],
+    /// Each macro that is chosen at load, with its value as OpenCL C and, if it is one, as an integer.
+    pub constants: &'a [(&'a str, (String, Option<i128>))],
     /// The versions of OpenCL C to choose from, such as `3.0`, newest first.
     pub standards: &'a [&'a str],
     /// Whether the generator wrote the declarations, and so has stated each type's C name.
@@ -28,9 +29,13 @@ pub struct Declarations<'a> {
     pub kernels: &'a [Kernel<'a>],
 }
 
+#[derive(Clone, Copy)]
 pub struct Kernel<'a> {
     pub name: &'static str,
+    /// Whether a person has vouched for it.
     pub is_safe: bool,
+    /// Whether the checked source has it.
+    pub is_checked: bool,
     pub params: &'a [Param],
 }
 

@@ -5,26 +5,113 @@ mod compare;
 pub(crate) mod declarations;
 mod facts;
 
-use compare::{Comparison, find_kernel};
-use declarations::{Declarations, Kernel};
+use compare::Comparison;
+pub(crate) use compare::is_named;
+use declarations::Declarations;
 
 use crate::build::options::macro_name;
 use crate::build::{Built, Compiler, Input, Request};
 use crate::cache::{CacheDir, load_or_make};
-use crate::error::{During, Error, Result};
+use crate::driver::FastPath;
+use crate::error::{Error, Result};
 use crate::source::decode;
+use crate::sys::api::__private::shared::opencl_rt_core::CHECKS;
 use crate::sys::api::{self, info};
+use crate::timeline::Checked;
 
 const STANDARD: &str = "-cl-std=";
 
+/// The programs of one block that has checked kernels.
+pub(crate) struct Parts {
+    pub(crate) checked: Built,
+    /// How to build that with every check, if it lacks those that launches can prove.
+    pub(crate) with_all_checks: Option<Request>,
+    /// The source as written, if some kernel is not checked.
+    pub(crate) unchecked: Option<Built>,
+}
+
+pub(crate) fn build_checked(
+    compiler: Compiler<'_>,
+    cache: Option<&CacheDir>,
+    declarations: &Declarations<'_>,
+    checked: &'static Checked,
+    added: Request,
+) -> Result<Parts> {
+    checked.register();
+    let (safe, others): (Vec<_>, Vec<_>) = declarations
+        .kernels
+        .iter()
+        .partition(|kernel| kernel.is_checked);
+    let as_written = |kernels| {
+        build(
+            compiler,
+            cache,
+            &Declarations {
+                kernels,
+                ..*declarations
+            },
+            added.clone(),
+        )
+    };
+    let text = format!(
+        "#define clrt_program {:#x}ul\n{CHECKS}{}",
+        checked.id, checked.source
+    );
+
+    // The proofs take `size_t` for 64 bits.
+    let is_wide = |device| {
+        api::get_device_info(device, info::DEVICE_ADDRESS_BITS).is_ok_and(|bits| bits == 64)
+    };
+    let has_proofs =
+        compiler.driver.uses(FastPath::Proofs) && compiler.driver.raw_devices().iter().all(is_wide);
+    let name = format!("checked {}", declarations.name());
+    // A compiler that takes every float for finite may drop the check of an index made from one.
+    // `-w` would let an array of no elements pass.
+    let options = declarations
+        .options
+        .iter()
+        .filter_map(|option| match *option {
+            "-cl-finite-math-only" | "-w" => None,
+            "-cl-fast-relaxed-math" => Some("-cl-unsafe-math-optimizations"),
+            other => Some(other),
+        });
+    let with_checks = Declarations {
+        sources: &[(&name, text.as_bytes())],
+        includes: &[],
+        defines: &[if has_proofs {
+            "clrt_proved=1"
+        } else {
+            "clrt_proved=0"
+        }],
+        options: &Vec::from_iter(options),
+        kernels: &safe,
+        ..*declarations
+    };
+    match build(compiler, cache, &with_checks, added.clone()) {
+        Ok((checked, mut request)) => {
+            request.defines[0].1 = "0".into();
+            Ok(Parts {
+                checked,
+                with_all_checks: has_proofs.then_some(request),
+                unchecked: (!others.is_empty())
+                    .then(|| as_written(&others))
+                    .transpose()?
+                    .map(|(built, _)| built),
+            })
+        }
+        // If the source as written fails too, its log has the user's own files and lines.
+        Err(error) => as_written(declarations.kernels).and(Err(error)),
+    }
+}
+
 /// Builds the files that `declarations` carry, with the settings that were `added` at load, and fails
-/// unless the two agree. Also returns the driver's name for each declared kernel.
+/// unless the two agree. Also returns what was built.
 pub(crate) fn build(
     compiler: Compiler<'_>,
     cache: Option<&CacheDir>,
     declarations: &Declarations<'_>,
     added: Request,
-) -> Result<(Built, Vec<String>)> {
+) -> Result<(Built, Request)> {
     let comparison = Comparison { declarations };
     let (key, request) = (
         comparison.key(),
@@ -33,25 +120,20 @@ pub(crate) fn build(
     let build_as = |standard: Option<&str>| {
         let mut request = request.clone();
         (request.options).extend(standard.map(|version| format!("{STANDARD}CL{version}")));
-        load_or_make(compiler, cache, request, &key, &|recipe| {
+        let built = load_or_make(compiler, cache, request.clone(), &key, &|recipe| {
             let (output, signatures) = comparison.build(recipe)?;
             Ok((output, Ok(signatures)))
-        })
+        });
+        Ok((built?, request))
     };
     let mut standards = standards(compiler, declarations, &request).into_iter();
-    let built = match build_as(standards.next()) {
+    match build_as(standards.next()) {
         // OpenCL C 3.0 made parts of 2.0 optional, which some drivers have only as an unlisted 2.0.
         Err(error @ Error::Build { .. }) => {
-            (standards.find_map(|other| build_as(Some(other)).ok())).ok_or(error)?
+            (standards.find_map(|other| build_as(Some(other)).ok())).ok_or(error)
         }
-        other => other?,
-    };
-    let kernels = built.kernels().during(compiler.call, &"a program")?;
-    let name = |kernel: &Kernel<'_>| {
-        find_kernel(kernels, kernel.name).map_or(kernel.name.into(), |at| kernels[at].0.clone())
-    };
-    let names = declarations.kernels.iter().map(name).collect();
-    Ok((built, names))
+        other => other,
+    }
 }
 
 /// The versions of OpenCL C to try: first those that every device lists. None means the default.
@@ -128,7 +210,7 @@ fn request(
         }
     }
     defines.extend((declarations.generics.iter()).map(|&(name, ty)| (name.into(), ty.into())));
-    for (name, value) in declarations.constants {
+    for (name, (value, _)) in declarations.constants {
         // The methods' words would go on with the constant's value.
         if added.defines.iter().any(|(other, _)| other == name) {
             let reason = format!("`{name}` is a constant, which only `with_constants` can choose");

@@ -45,7 +45,8 @@ fn more_work_groups_than_the_driver_counts_are_refused() -> Outcome {
         skip("the driver can count that many, and would run them");
         return Ok(());
     }
-    let source = "kernel void idle(int unused) {}";
+    // The kernel can tell its group, so a prime length is not launched in parts.
+    let source = "kernel void idle(int unused) { get_local_id(0); }";
     let (queue, mut idle) = (queue(), CONTEXT.program(source).build()?.kernel("idle")?);
     let prime = (1 << 32) + 15;
     for range in [

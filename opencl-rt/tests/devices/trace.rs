@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::{fs, thread};
 
 use opencl_rt::sys::api;
-use opencl_rt::{Buffer, Context, Kernel, NdRange, Queue, UserEvent};
+use opencl_rt::{Buffer, Context, FastPath, Kernel, NdRange, Queue, UserEvent};
 use serde_json::{Value, json};
 
 use crate::support::*;
+use crate::typed::checks::Kernels;
 
 const VARIABLE: &str = "OPENCL_RT_TRACE";
 
@@ -365,5 +366,33 @@ fn a_staged_transfer_is_one_command() -> Outcome {
     assert!(read.args["bytes"] == 9000 && write.end <= read.start);
     let wait = trace.one("wait in Queue::upload");
     assert!(wait.start <= write.start && write.end <= wait.end);
+    Ok(())
+}
+
+#[test]
+fn a_prime_length_is_split_and_only_a_failed_proof_builds_again() -> Outcome {
+    let Some(path) = traced() else { return Ok(()) };
+    let context = builder()
+        .fast_path(FastPath::Split, true)
+        .fast_path(FastPath::Proofs, true)
+        .build()?;
+    let (kernels, queue) = (Kernels::new(&context)?, context.queue()?);
+    let (x, mut y) = (queue.zeros(8209)?, queue.zeros(8209)?);
+    kernels.add(&queue, 8209, &x, &mut y)?;
+    queue.finish()?;
+    kernels.add(&queue, 2, &x.slice(..1)?, &mut y)?;
+    refused!(queue.finish(), OutOfBounds);
+    drop((x, y, kernels, queue, context));
+
+    let trace = Trace::read(&path);
+    let ranges = Vec::from_iter(trace.all("add").iter().map(|span| &span.args["global"]));
+    assert_eq!(ranges, [&json!([8192]), &json!([17]), &json!([2])]);
+    let first_wait = trace.all("wait in Queue::finish")[0].end;
+    let builds = trace
+        .spans
+        .iter()
+        .filter(|span| span.name.starts_with("build checked"));
+    let is_late = Vec::from_iter(builds.map(|span| span.start >= first_wait));
+    assert_eq!(is_late, [false, true]);
     Ok(())
 }

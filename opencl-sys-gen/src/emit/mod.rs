@@ -1,6 +1,7 @@
 //! The emit stage: prints what the annotate stage has decided.
 
 mod added;
+pub(crate) mod checked;
 mod dispatch;
 mod docs;
 mod emitter;

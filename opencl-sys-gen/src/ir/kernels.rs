@@ -1,10 +1,10 @@
 //! What a program of kernels declares, as the device sees it. Never stored, so without a version.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::path::PathBuf;
 
-use crate::error::Error;
+use super::code::{Code, Obstacle};
+pub(crate) use super::source::{Number, Place};
 
 /// What the user asks to have compiled.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +18,7 @@ pub(crate) struct Request {
     pub device_macros: Vec<String>,
     pub include_dirs: Vec<PathBuf>,
     pub options: Vec<String>,
+    pub is_unchecked: bool,
 }
 
 pub(crate) struct Program {
@@ -43,6 +44,8 @@ pub(crate) struct Program {
     /// The types that the kernels use, each after those that it is made of.
     pub types: Vec<Definition>,
     pub kernels: Vec<Kernel>,
+    /// `None` if the request asks for no checks.
+    pub code: Option<Result<Code, Obstacle>>,
 }
 
 pub(crate) struct File {
@@ -75,12 +78,6 @@ pub(crate) enum Value {
     Float(f64),
 }
 
-#[derive(Clone)]
-pub(crate) struct Place {
-    pub file: String,
-    pub line: usize,
-}
-
 /// What all declarations have.
 #[derive(Clone)]
 pub(crate) struct Label {
@@ -99,15 +96,6 @@ pub(crate) enum Data {
     Array(Box<Data>, u64),
     /// An index into [`Program::types`].
     Defined(usize),
-}
-
-/// A built-in scalar or vector.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Number {
-    /// Such as `uint`.
-    pub scalar: &'static str,
-    pub scalar_size: u64,
-    pub lanes: u64,
 }
 
 pub(crate) struct Definition {
@@ -162,36 +150,4 @@ pub(crate) enum Takes {
     Pipe(Data),
     Image,
     Sampler,
-}
-
-impl Place {
-    pub fn error(&self, cause: impl fmt::Display) -> Error {
-        Error::new(format!("{self}: {cause}"))
-    }
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file, self.line)
-    }
-}
-
-impl Number {
-    pub fn is_integer(self) -> bool {
-        self.lanes == 1 && !matches!(self.scalar, "half" | "float" | "double")
-    }
-
-    /// A vector of three takes the room of four.
-    pub fn size(self) -> u64 {
-        self.scalar_size * self.lanes.next_power_of_two()
-    }
-}
-
-impl fmt::Display for Number {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.lanes {
-            1 => f.write_str(self.scalar),
-            lanes => write!(f, "{}{lanes}", self.scalar),
-        }
-    }
 }

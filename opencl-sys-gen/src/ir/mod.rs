@@ -1,9 +1,11 @@
 //! The intermediate representation: what headers and kernels declare, as plain data.
 
+pub(crate) mod code;
 mod headers;
 mod json;
 pub(crate) mod kernels;
 mod layout;
+mod source;
 mod types;
 mod validate;
 mod version;

@@ -7,7 +7,7 @@
     reason = "libclang's constants appear in patterns"
 )]
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -188,6 +188,13 @@ impl<'a> Cursor<'a> {
         children -> Vec<Self> = |raw| collect(|list| clang_visitChildren(raw, visit_child, list));
         /// The calls in a function, at any depth.
         calls -> Vec<Self> = |raw| collect(|list| clang_visitChildren(raw, visit_call, list));
+        /// All that is inside, at any depth.
+        descendants -> Vec<Self> = |raw| collect(|list| clang_visitChildren(raw, visit_descendant, list));
+        /// The declaration that a call or a name refers to.
+        referenced -> Self = |raw| cursor(clang_getCursorReferenced(raw));
+        is_expression -> bool = |raw| clang_isExpression(raw.kind) != 0;
+        is_declaration -> bool = |raw| clang_isDeclaration(raw.kind) != 0;
+        result_type -> Type<'a> = |raw| ty(clang_getCursorResultType(raw));
         /// The definition of what a call or a name refers to.
         definition -> Self = |raw| cursor(clang_getCursorDefinition(raw));
         /// The offsets in its file at which a declaration starts and ends.
@@ -243,6 +250,14 @@ impl<'a> Type<'a> {
         )
     }
 
+    /// The offset in bytes of a record's member, also of one inside a member without a name.
+    pub fn offset_of(self, member: &str) -> Option<u64> {
+        let member = CString::new(member).ok()?;
+        // SAFETY: the unit is live, and so is the name during the call.
+        let bits = unsafe { clang_Type_getOffsetOf(self.0, member.as_ptr()) };
+        u64::try_from(bits).ok().map(|bits| bits / 8)
+    }
+
     calls! {
         spelling -> String = |raw| string(clang_getTypeSpelling(raw));
         /// Without typedefs.
@@ -257,6 +272,7 @@ impl<'a> Type<'a> {
         /// What an atomic type holds.
         value_type -> Self = |raw| ty(clang_Type_getValueType(raw));
         is_const -> bool = |raw| clang_isConstQualifiedType(raw) != 0;
+        is_volatile -> bool = |raw| clang_isVolatileQualifiedType(raw) != 0;
         /// `None` for an incomplete type.
         size -> Option<u64> = |raw| u64::try_from(clang_Type_getSizeOf(raw)).ok();
         align -> u64 = |raw| u64::try_from(clang_Type_getAlignOf(raw)).unwrap_or(1);
@@ -283,6 +299,15 @@ extern "C" fn visit_call(child: CXCursor, _: CXCursor, list: CXClientData) -> CX
     if child.kind == CXCursor_CallExpr {
         visit_field(child, list);
     }
+    CXChildVisit_Recurse
+}
+
+extern "C" fn visit_descendant(
+    child: CXCursor,
+    _: CXCursor,
+    list: CXClientData,
+) -> CXChildVisitResult {
+    visit_field(child, list);
     CXChildVisit_Recurse
 }
 

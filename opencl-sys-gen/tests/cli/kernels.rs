@@ -12,10 +12,10 @@ const PLAIN: &str =
     "/// Doubles.\n// rust: safe, range(len(v))\nkernel void twice(global int *v) {}\n";
 
 /// A working folder with `k.cl`.
-struct Folder(TempDir);
+pub struct Folder(TempDir);
 
 impl Folder {
-    fn with(source: impl AsRef<[u8]>) -> Self {
+    pub fn with(source: impl AsRef<[u8]>) -> Self {
         Self(tempfile::tempdir().unwrap()).and("k.cl", source)
     }
 
@@ -24,7 +24,7 @@ impl Folder {
         self
     }
 
-    fn kernels(&self, args: &[&str]) -> Command {
+    pub fn kernels(&self, args: &[&str]) -> Command {
         let mut command = generator();
         command
             .current_dir(&self.0)
@@ -33,13 +33,13 @@ impl Folder {
         command
     }
 
-    fn rust(&self) -> String {
+    pub fn rust(&self) -> String {
         succeed(&mut self.kernels(&[]))
     }
 
     /// The message, after which the folder must be as it was.
     #[track_caller]
-    fn error(&self, args: &[&str]) -> String {
+    pub fn error(&self, args: &[&str]) -> String {
         let before = read_tree(self.0.path());
         let message = fail(self.kernels(args).args(["--out", "new/k.rs"]));
         assert!(read_tree(self.0.path()) == before && !self.0.path().join("new").exists());
@@ -237,8 +237,7 @@ fn a_wrong_word_names_its_line() {
         ("// rust: range(count)\n// rust: count = width(x)", "k.cl:3: `x` is no image"),
         ("// rust: range(count)\n// rust: check(count)", "k.cl:3: unexpected end of input, a check compares"),
         ("// rust: count = size(x)", "k.cl:2: unknown word"),
-        ("// rust: safe, count = len(x)", "k.cl:2: `k` is safe, so it must state its `range`"),
-        ("// rust: safe, range(count)", "k.cl:2: `k` is safe, so it must state the length of `x`"),
+        ("// rust: safe, unchecked", "k.cl:3: `k` is marked `safe`, but cannot be checked: the word `unchecked`"),
         ("// rust: fast", "k.cl:2: `fast` is no word"),
         ("// rust: range(count", "k.cl:2: the parentheses do not match"),
         ("// rust: range(1)] fn other(", "k.cl:2: ']' cannot stand in a word"),
@@ -357,7 +356,7 @@ fn only_a_number_that_is_the_same_at_every_load_becomes_a_const() {
         &rust,
         &[
             "constants = [TILE: i32 = 16]",
-            "#[range(ROW)]\n    pub unsafe fn fill_int",
+            "#[range(ROW)]\n    pub safe fn fill_int",
         ],
     );
     assert!(!rust.contains("defines = [\"__NV"), "{rust}");

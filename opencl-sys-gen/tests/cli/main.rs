@@ -1,6 +1,7 @@
 //! The `opencl-sys-gen` command, as a user runs it.
 
 mod bad_input;
+mod checks;
 mod constants;
 mod diffs;
 mod extend;

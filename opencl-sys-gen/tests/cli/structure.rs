@@ -13,7 +13,7 @@ fn the_guards_import_each_other_one_way() {
 fn each_stage_of_the_generator_imports_only_those_before_it() {
     let imports = Imports::read(&root().join("opencl-sys-gen/src"), "crate");
     let helpers = ["error", "input", "output", "ir", "rust", "folder"];
-    let stages = ["parse", "migrate", "annotate", "emit", "diff"];
+    let stages = ["parse", "migrate", "bounds", "annotate", "emit", "diff"];
     let entries = ["record", "source", "generator", "extend", "kernels"];
     imports.assert_layers(&[&helpers[..], &stages, &entries].concat());
     imports.assert_no_circle();

@@ -15,7 +15,10 @@ use lexopt::prelude::*;
 
 use report::Report;
 use rig::Rig;
-use work::{algorithms, compile, generator, growth, launch, program, temporary, transfer, ways};
+use work::{
+    algorithms, checks, compile, generator, growth, launch, lengths, program, temporary, transfer,
+    ways,
+};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -23,6 +26,8 @@ const HELP: &str = "\
 Usage: cargo xtask bench [WORK...] [--powers FROM..TO] [--plot FILE]
 
   launch     a kernel with six arguments
+  checks     ten common kernels as written, as they run by default, and with every check
+  lengths    odd lengths, unaligned slices and rows, beside round sizes and whole buffers
   transfer   ordinary slices from 4 KiB to 1 GiB, both ways
   pinned     256 MiB of pinned memory, both ways
   ways       256 MiB asynchronously, in SVM, in an image, on threads and into a new vector
@@ -34,12 +39,14 @@ Usage: cargo xtask bench [WORK...] [--powers FROM..TO] [--plot FILE]
   generator  writing the whole crate, from the IR and from headers; runs only when named
 
   --powers FROM..TO  the sizes of `transfer`, as powers of two; the default is 12..30
-  --plot FILE        write the rates of `transfer` as SVG
+  --plot FILE        write the rates of `transfer`, or else the times of `lengths`, as SVG
 
 OPENCL_RT_DEVICE chooses the device. A wrong result is an error; a missed target is not.";
 
-const ON_DEVICE: [&str; 8] = [
+const ON_DEVICE: [&str; 10] = [
     "launch",
+    "checks",
+    "lengths",
     "transfer",
     "pinned",
     "ways",
@@ -62,6 +69,7 @@ fn run() -> Result {
             Long("powers") => powers = parser.value()?.parse_with(parse_powers)?,
             Long("plot") => plot = Some(PathBuf::from(parser.value()?)),
             Long(program::CHILD) => return program::child(parser.value()?.parse()?),
+            Long(checks::CHILD) => return checks::child(parser.value()? == "1"),
             Long("help") | Short('h') => {
                 println!("{HELP}");
                 return Ok(());
@@ -72,18 +80,33 @@ fn run() -> Result {
     if works.is_empty() {
         works.extend(ON_DEVICE.map(String::from));
     }
-    if plot.is_some() && !works.iter().any(|work| work == "transfer") {
-        return Err("--plot needs the work `transfer`".into());
+    let plotted = ["transfer", "lengths"]
+        .into_iter()
+        .find(|name| works.iter().any(|work| work == name));
+    if plot.is_some() && plotted.is_none() {
+        return Err("--plot needs the work `transfer` or `lengths`".into());
     }
 
     let rig = Rig::new()?;
     let hardware = rig.describe()?;
     println!("{hardware}");
     let mut report = Report::default();
+    let save = |work: &str, svg: String| -> Result {
+        let Some(path) = plot.as_ref().filter(|_| plotted == Some(work)) else {
+            return Ok(());
+        };
+        std::fs::write(path, svg)
+            .map_err(|error| format!("cannot write {}: {error}", path.display()).into())
+    };
     let outcome = works.iter().try_for_each(|work| {
         eprintln!("measuring: {work}");
         match work.as_str() {
             "launch" => launch::run(&rig, &mut report),
+            "checks" => checks::run(&rig, &mut report),
+            "lengths" => save(
+                work,
+                plot::lengths(&hardware, &lengths::run(&rig, &mut report)?)?,
+            ),
             "pinned" => transfer::pinned(&rig, &mut report),
             "ways" => ways::run(&rig, &mut report),
             "temporary" => temporary::run(&rig, &mut report),
@@ -94,9 +117,7 @@ fn run() -> Result {
             "generator" => generator::run(&mut report),
             _ => {
                 let curves = transfer::ordinary(&rig, &powers, &mut report)?;
-                let Some(path) = &plot else { return Ok(()) };
-                std::fs::write(path, plot::svg(&hardware, &curves)?)
-                    .map_err(|error| format!("cannot write {}: {error}", path.display()).into())
+                save(work, plot::svg(&hardware, &curves)?)
             }
         }
     });

@@ -1,4 +1,4 @@
-//! Transfer rate against size, as SVG.
+//! Transfer rate against size, and a kernel's time against its length, as SVG.
 
 use std::fmt::{self, Write};
 
@@ -23,9 +23,10 @@ const STYLES: [(&str, f64, &str); NAMES.len()] = [
     ("#0072b2", 2.5, "none"),
 ];
 
-pub fn svg(title: &str, curves: &[Curve]) -> Result<String, fmt::Error> {
+const GRID: (&str, f64, &str) = ("#e8e8e8", 1.0, "none");
+
+fn start(title: &str, width: f64) -> Result<String, fmt::Error> {
     let mut out = String::new();
-    let width = PANEL * curves.len() as f64;
     writeln!(
         out,
         "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {width} 390' width='{width}' \
@@ -33,6 +34,71 @@ pub fn svg(title: &str, curves: &[Curve]) -> Result<String, fmt::Error> {
          <rect width='{width}' height='390' fill='white'/>"
     )?;
     text(&mut out, (width / 2.0, 22.0), "middle", title)?;
+    Ok(out)
+}
+
+/// Each point is a length, with the seconds that the driver alone takes and those that the runtime does.
+/// Both axes are logarithmic.
+pub fn lengths(title: &str, points: &[(usize, [f64; 2])]) -> Result<String, fmt::Error> {
+    let mut out = start(title, 2.0 * PANEL)?;
+    let times = || points.iter().flat_map(|(_, times)| times.map(f64::log10));
+    let (low, high) = (
+        times().fold(0.0, f64::min).floor(),
+        times().fold(-9.0, f64::max).ceil(),
+    );
+    let (first, last) = (points[0].0.ilog2(), points[points.len() - 1].0.ilog2() + 1);
+    let x = |power: f64| {
+        2.0 * LEFT + 2.0 * WIDTH * (power - f64::from(first)) / f64::from(last - first)
+    };
+    let y = |power: f64| BOTTOM - (BOTTOM - TOP) * (power - low) / (high - low);
+    text(
+        &mut out,
+        (2.0 * LEFT, TOP - 10.0),
+        "start",
+        "saxpy on powers of two, and on the primes between them",
+    )?;
+    for power in (low as i32..=high as i32).map(f64::from) {
+        line(
+            &mut out,
+            GRID,
+            &[(x(first.into()), y(power)), (x(last.into()), y(power))],
+        )?;
+        text(
+            &mut out,
+            (2.0 * LEFT - 6.0, y(power) + 4.0),
+            "end",
+            &format!("{} ms", 10_f32.powi(power as i32 + 3)),
+        )?;
+    }
+    for power in (first..=last).step_by(2) {
+        text(
+            &mut out,
+            (x(power.into()), BOTTOM + 18.0),
+            "middle",
+            &format!("2^{power}"),
+        )?;
+    }
+    for (index, (name, style)) in [
+        ("the driver's own work-groups", STYLES[1]),
+        ("the runtime", STYLES[5]),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let curve = points
+            .iter()
+            .map(|(len, times)| (x((*len as f64).log2()), y(times[index].log10())));
+        line(&mut out, style, &Vec::from_iter(curve))?;
+        let left = PANEL - 220.0 + 280.0 * index as f64;
+        line(&mut out, style, &[(left, 370.0), (left + 34.0, 370.0)])?;
+        text(&mut out, (left + 40.0, 374.0), "start", name)?;
+    }
+    Ok(out + "</svg>\n")
+}
+
+pub fn svg(title: &str, curves: &[Curve]) -> Result<String, fmt::Error> {
+    let width = PANEL * curves.len() as f64;
+    let mut out = start(title, width)?;
     let points = curves.iter().flat_map(|curve| &curve.points);
     let rates =
         points.flat_map(|(bytes, row)| row.0.each_ref().map(|timing| rate(*bytes, timing.median)));
@@ -58,7 +124,6 @@ pub fn svg(title: &str, curves: &[Curve]) -> Result<String, fmt::Error> {
 }
 
 fn panel(out: &mut String, left: f64, curve: &Curve, step: f64, steps: f64) -> fmt::Result {
-    const GRID: (&str, f64, &str) = ("#e8e8e8", 1.0, "none");
     let x = |index: usize| left + WIDTH * index as f64 / (curve.points.len().max(2) - 1) as f64;
     let y = |rate: f64| BOTTOM - (BOTTOM - TOP) * rate / (step * steps);
     let heading = format!("{:?} of an ordinary slice, GB/s", curve.direction);

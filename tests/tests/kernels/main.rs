@@ -1,13 +1,27 @@
 //! From a `.cl` file through the generator and rustc to a driver, in projects outside the checkout.
 
-mod darktable;
 mod edits;
+mod public;
+mod random_kernel;
+mod random_launches;
 mod random_structs;
 
 use std::fs;
 use std::process::Command;
 
 use opencl_rt_tests::{Project, root, succeed};
+
+struct Random(u64);
+
+impl Random {
+    fn below(&mut self, bound: usize) -> usize {
+        self.0 = self
+            .0
+            .wrapping_mul(6364136223846793005)
+            .wrapping_add(1442695040888963407);
+        (self.0 >> 33) as usize % bound
+    }
+}
 
 /// The manifest's line for a crate of the checkout.
 fn dependency(name: &str) -> String {

@@ -5,25 +5,13 @@ use std::fmt::Write;
 use opencl_rt_tests::{Project, succeed, write};
 use opencl_sys_gen::KernelGenerator;
 
-use crate::{build_cleanly, dependency, drivers, on_driver};
+use crate::{Random, build_cleanly, dependency, drivers, on_driver};
 
 const NAME: &str = "random_structs";
 const STRUCTS: usize = 60;
 const SCALARS: [&str; 10] = [
     "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double",
 ];
-
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, bound: usize) -> usize {
-        self.0 = self
-            .0
-            .wrapping_mul(6364136223846793005)
-            .wrapping_add(1442695040888963407);
-        (self.0 >> 33) as usize % bound
-    }
-}
 
 /// The way to one number in a value: as C writes it, and as steps that Rust takes by copying.
 #[derive(Clone, Default)]
@@ -114,7 +102,7 @@ fn rust_reads_each_field_where_the_device_wrote_it() {
         let _ = writeln!(source, "kernel void fill{index}(global S{index} *out) {{");
         let _ = writeln!(
             checks,
-            "    let mut out = queue.zeros(2)?;\n    unsafe {{ kernels.fill{index}(&queue, 1, &mut out)? }};"
+            "    let mut out = queue.zeros(2)?;\n    kernels.fill{index}(&queue, 1, &mut out)?;"
         );
         let _ = writeln!(checks, "    let second = queue.download(&out)?[1];");
         for (Leaf { c, rust }, value) in leaves.iter().zip(1..) {

@@ -17,6 +17,8 @@ pub struct Plan<'a> {
     pub steps: Vec<Step<'a>>,
     /// The block's constants that are chosen at load.
     pub constants: &'a [Constant],
+    /// Whether it is safe because the generator has added checks.
+    pub is_checked: bool,
 }
 
 impl Plan<'_> {
@@ -89,12 +91,15 @@ pub fn block<'a>(block: &'a Block, report: &mut Report) -> Vec<Plan<'a>> {
             name_with_event: Ident::new(&twin, span),
             steps,
             constants: &block.options.constants,
+            is_checked: function.safe.is_some() && block.options.checked.is_some(),
         };
         check_words(&plan, report);
         check_elements(&plan, report);
         if let Some(safe) = function.safe {
             super::check_vouched(safe, block.is_unsafe, report);
-            check_safe(&plan, report);
+            if !plan.is_checked {
+                check_safe(&plan, report);
+            }
         }
         plans.push(plan);
     }

@@ -42,3 +42,27 @@ fn large_private_arrays_are_seen() {
         if (v[0]) v[1] = max(a[i], v[i]); else v[i] = 2 * v[j]; *p = (Point){2 * x, v[0]}; return v[i]; }";
     assert!(!may_have_large_arrays(without));
 }
+
+#[test]
+fn only_a_kernel_that_has_just_its_global_id_cannot_tell_its_group() {
+    let kernel = |body: &str| {
+        format!("__kernel void k(__global int *v) {{ v[get_global_id(0)] = get_pixel(); {body} }}")
+    };
+    assert!(!may_tell_groups(&kernel("int group = __LINE__, locally;")));
+    for body in [
+        "get_local_id(0);",
+        "get_global_size(0);",
+        "get_global_offset(0);",
+        "get_num_groups(0);",
+        "get_sub_group_size();",
+        "barrier(0);",
+        "work_group_all(1);",
+        "local int a;",
+        "__local int a;",
+        "get_ ## local_id(0);",
+        "__nvvm_read_ptx_sreg_tid_x();",
+        "asm(\"\");",
+    ] {
+        assert!(may_tell_groups(&kernel(body)), "{body}");
+    }
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{HostRegion, Route, Transfers};
 use crate::alloc::{Allocator, Grid, Region, Storage, SubBuffer};
 use crate::command::Direction;
-use crate::error::{During, Error, Result};
+use crate::error::{During, Failure, Result};
 use crate::schedule::Use;
 use crate::submit::{Submission, end_background_work};
 use crate::timeline::{Completion, Dependency, Timeline};
@@ -76,7 +76,7 @@ impl Transfers<'_> {
 
 impl Job {
     fn run(self) {
-        let outcome = self.stage().map_err(Error::into_reason);
+        let outcome = self.stage().map_err(Failure::from);
         // A command that waits for the work must find the queue failed.
         if let Err(reason) = &outcome {
             self.timeline.fail(reason.clone());

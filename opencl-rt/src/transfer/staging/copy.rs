@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::HostRegion;
 use super::for_device::copy_for_device;
@@ -18,6 +18,8 @@ use crate::util::lock;
 /// Eight nearly fill a PCIe 5 bus on an idle host. Where memory is slower, fifteen gain a third.
 const MAX_THREADS: usize = 15;
 const IDLE_TIME: Duration = Duration::from_secs(1);
+/// How long a thread looks for the next piece before it sleeps. Waking it takes longer than a small piece does.
+const SPIN_TIME: Duration = Duration::from_micros(80);
 
 pub(super) struct ChunkCopy {
     pub(super) direction: Direction,
@@ -59,6 +61,8 @@ static CREW: Mutex<Crew> = Mutex::new(Crew {
     idle: 0,
 });
 static NEW_COPY: Condvar = Condvar::new();
+/// How many copies have been started.
+static STARTED: AtomicUsize = AtomicUsize::new(0);
 
 impl ChunkCopy {
     /// # Safety
@@ -83,6 +87,7 @@ impl ChunkCopy {
         }
         let is_any_idle = crew.idle > 0;
         drop(crew);
+        STARTED.fetch_add(1, Ordering::Relaxed);
         if is_any_idle {
             NEW_COPY.notify_all();
         }
@@ -138,7 +143,15 @@ impl Progress {
 impl Drop for Copying {
     fn drop(&mut self) {
         self.0.help();
+        spin_until(|| self.0.bytes_left.try_lock().is_ok_and(|left| *left == 0));
         drop((self.0.ended).wait_while(lock(&self.0.bytes_left), |left| *left > 0));
+    }
+}
+
+fn spin_until(is_done: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !is_done() && start.elapsed() < SPIN_TIME {
+        std::hint::spin_loop();
     }
 }
 
@@ -153,7 +166,9 @@ fn serve() {
             crew.threads -= 1;
             return;
         };
+        let (started, is_last) = (STARTED.load(Ordering::Relaxed), crew.copies.len() == 1);
         drop(crew);
         oldest.help();
+        spin_until(|| !is_last || STARTED.load(Ordering::Relaxed) != started);
     }
 }

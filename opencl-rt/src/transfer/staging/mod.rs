@@ -21,17 +21,17 @@ use super::Transfers;
 use super::plan::{HostRegion, Route};
 use crate::alloc::{CHUNK, Chunk, Grid, Region, is_pinned};
 use crate::command::Direction;
-use crate::error::{During, Error, Result};
+use crate::error::{During, Error, Failure, Result};
 use crate::sys::api;
 use crate::timeline::Completion;
 use copy::{ChunkCopy, Copying};
 
-/// Below this, waking the threads takes most of the gain.
-pub(crate) const DEFAULT_THRESHOLD: usize = 16 << 20;
 /// Even a small transfer has this many pieces, so that copying and the bus overlap.
 const MIN_PIECES: usize = 8;
 /// What a thread copies at a time. A small size, so that all threads work on the oldest piece.
 const SHARE: usize = 128 << 10;
+/// Even a small piece has work for every thread.
+const MIN_SHARES: usize = 16;
 
 impl Transfers<'_> {
     /// Whether to stage a transfer that is not empty.
@@ -67,7 +67,7 @@ impl Transfers<'_> {
             outcome
         });
         if let Err(Error::CommandFailed { reason, .. }) = &outcome {
-            timeline.fail(reason.clone());
+            timeline.fail(Failure::new(reason.clone()));
         }
         outcome
     }
@@ -154,7 +154,9 @@ impl<'a> Staging<'a> {
                 host: self.route.host,
                 position: piece.position,
                 chunk,
-                share: SHARE,
+                share: SHARE
+                    .min(chunk.len().div_ceil(MIN_SHARES))
+                    .next_multiple_of(64),
             };
             // SAFETY: these bytes of the host and the chunk are this piece's alone, and dropping the
             // step waits for the copy.

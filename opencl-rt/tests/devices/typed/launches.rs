@@ -34,8 +34,7 @@ fn counts_and_ranges_are_filled_in() -> Outcome {
     WORDS.local_ids(&queue, &mut ids)?;
     assert_eq!(queue.download(&ids)?, [0, 1, 2, 3, 0, 1, 2, 3]);
 
-    // SAFETY: each index is below 7, and `out` has an element for each.
-    unsafe { WORDS.gather(&queue, &queue.upload(&[6, 0])?, &matrix, &mut out)? };
+    WORDS.gather(&queue, &queue.upload(&[6, 0])?, &matrix, &mut out)?;
     assert_eq!(queue.download(&out)?[..3], [99, 1, 2]);
     Ok(())
 }
@@ -111,16 +110,6 @@ fn a_safe_kernel_refuses_memory_that_overlaps_what_it_writes() -> Outcome {
     let step = DEVICE.info(info::DEVICE_MEM_BASE_ADDR_ALIGN)? as usize / 8 / size_of::<f32>();
     let all = queue.upload(&vec![1.0f32; 3 * step])?;
     let words = "`x` and `y` share memory";
-    refused!(
-        WORDS.saxpy(&queue, 1.0, &all, &mut all.cast()?),
-        InvalidInput,
-        words
-    );
-    refused!(
-        WORDS.saxpy(&queue, 1.0, &all, &mut all.shared()),
-        InvalidInput,
-        words
-    );
     let (front, mut back) = (all.sub_buffer(..2 * step)?, all.sub_buffer(step..)?);
     refused!(
         WORDS.saxpy(&queue, 1.0, &front, &mut back),
@@ -141,15 +130,11 @@ fn a_safe_kernel_refuses_memory_that_overlaps_what_it_writes() -> Outcome {
 fn a_shared_buffer_goes_to_a_pointer_that_is_not_const() -> Outcome {
     let queue = queue();
     let (from, mut to) = (queue.upload(&[1, 2])?, queue.zeros(2)?);
-    // SAFETY: each work-item touches its own element, also when both pointers are the same.
-    unsafe {
-        SHAPES.twice(&queue, 2, &mut from.shared(), &mut to)?;
-        SHAPES.twice(&queue, 2, &mut to.shared(), &mut to.shared())?;
-    }
+    SHAPES.twice(&queue, 2, &mut from.shared(), &mut to)?;
+    SHAPES.twice(&queue, 2, &mut to.shared(), &mut to.shared())?;
     assert_eq!(queue.download(&to)?, [4, 8]);
     let _mapped = queue.map(&from)?;
-    // SAFETY: as above.
-    let behind_a_map = unsafe { SHAPES.twice(&queue, 2, &mut to, &mut from.shared()) };
+    let behind_a_map = SHAPES.twice(&queue, 2, &mut to, &mut from.shared());
     refused!(behind_a_map, InUse);
     Ok(())
 }

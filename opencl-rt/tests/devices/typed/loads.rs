@@ -226,21 +226,24 @@ fn a_typed_program_judges_typedefs_in_a_launch_by_name() -> Outcome {
 #[test]
 fn defines_given_at_load_replace_the_generated_ones() -> Outcome {
     let queue = queue();
-    let kernels = shapes::Kernels::with_options(&CONTEXT, |program| {
-        program.define("TILE", 2).option("-Werror")
-    })?;
+    // SAFETY: the launch below stays within its buffer.
+    let kernels = unsafe {
+        shapes::Kernels::with_options(&CONTEXT, |program| {
+            program.define("TILE", 2).option("-Werror")
+        })?
+    };
     let mut out = queue.zeros(4)?;
-    // SAFETY: the kernel writes one element per work-item.
-    unsafe { kernels.tile_size(&queue, 4, &mut out)? };
+    kernels.tile_size(&queue, 4, &mut out)?;
     assert_eq!(queue.download(&out)?, [20; 4]);
     Ok(())
 }
 
 #[test]
 fn a_compile_error_names_the_users_file_and_line() {
-    let log = |name, value| match shapes::Kernels::with_options(&CONTEXT, |program| {
-        program.define(name, value)
-    }) {
+    // SAFETY: nothing is launched.
+    let log = |name, value| match unsafe {
+        shapes::Kernels::with_options(&CONTEXT, |program| program.define(name, value))
+    } {
         Err(Error::Build { log, .. }) => log,
         other => panic!("{other:?}"),
     };

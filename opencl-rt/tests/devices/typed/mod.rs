@@ -1,6 +1,8 @@
 //! Typed kernels. `cargo xtask generate` writes each `NAME.rs` that has a `NAME.cl`.
 
 mod by_hand;
+mod checked;
+pub mod checks;
 mod constants;
 mod launches;
 mod loads;

@@ -6,8 +6,7 @@ use super::constants::{self as gpu, Constants, Job, Kernels};
 use crate::support::{CONTEXT, DEVICE, Outcome, queue, refused};
 
 fn with(constants: Constants) -> Result<Kernels> {
-    // SAFETY: the kernels keep to their words with any constants.
-    unsafe { Kernels::with_constants(&CONTEXT, constants) }
+    Kernels::with_constants(&CONTEXT, constants)
 }
 
 #[test]
@@ -63,8 +62,7 @@ fn a_refusal_gives_the_values_and_advice_that_a_method_can_take() -> Outcome {
         InvalidInput,
         "`job.packed.type_` is -6"
     );
-    // SAFETY: the kernel is empty.
-    let uneven = unsafe { kernels.in_fours(&queue, 6) };
+    let uneven = kernels.in_fours(&queue, 6);
     refused!(uneven, WorkSize, "4 does not divide 6; the `range` word");
     Ok(())
 }

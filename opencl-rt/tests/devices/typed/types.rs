@@ -26,8 +26,7 @@ fn structs_have_the_devices_layout() -> Outcome {
         ..Default::default()
     };
     let (bodies, mut scaled) = (queue.upload(&[body; 8])?, queue.zeros(8)?);
-    // SAFETY: the kernel touches `count` elements of each buffer.
-    unsafe { SHAPES.scale_mass(&queue, 8, &bodies, &mut scaled, 3.0, 8)? };
+    SHAPES.scale_mass(&queue, 8, &bodies, &mut scaled, 3.0, 8)?;
     assert_eq!(queue.download(&scaled)?, [Body { mass: 6.0, ..body }; 8]);
 
     let mut scene = Scene {
@@ -43,8 +42,7 @@ fn structs_have_the_devices_layout() -> Outcome {
     scene.bits.set_number(0.5);
     assert_eq!(scene.bits.word(), 0.5f32.to_bits());
     let (scene, mut out) = (queue.upload(&[scene])?, queue.zeros(10)?);
-    // SAFETY: the kernel reads one scene and writes ten numbers.
-    unsafe { SHAPES.read_scene(&queue, 1, &scene, &mut out)? };
+    SHAPES.read_scene(&queue, 1, &scene, &mut out)?;
     assert_eq!(
         queue.download(&out)?,
         [-4.0, 3.0, 2.0, 5.0, 6.0, 0.5, 7.0, 8.0, 9.0, 10.0]
@@ -65,8 +63,7 @@ fn packed_and_aligned_structs_and_unions_go_by_pointer_and_by_value() -> Outcome
     let (mut by, mut bits) = (Padded::default(), Bits::default());
     by.count = 3;
     bits.set_number(1.5);
-    // SAFETY: the kernel touches two elements.
-    unsafe { SHAPES.repack(&queue, 1, &mut wires, by, bits)? };
+    SHAPES.repack(&queue, 1, &mut wires, by, bits)?;
     let Wire {
         value, body, tail, ..
     } = queue.download(&wires)?[1];
@@ -87,16 +84,14 @@ fn enums_vectors_halves_arrays_and_bytes_are_arguments() -> Outcome {
         (OperationT::SUBTRACT, -1.0),
         (OperationT::MULTIPLY, 12.0),
     ] {
-        // SAFETY: the kernel writes one element.
-        unsafe { SHAPES.combine(&queue, 1, operation, a, b, &mut out)? };
+        SHAPES.combine(&queue, 1, operation, a, b, &mut out)?;
         assert_eq!(queue.download(&out)?[0][2], z);
     }
 
     let halves = queue.upload(&[0x3800, 0x3C00])?;
     let table = queue.upload(&[[0, 0, 0, 0, 0, 10], [0, 0, 0, 0, 0, 20]])?;
     let (raw, mut out) = (queue.upload(&[100i32, 200])?, queue.zeros(2)?);
-    // SAFETY: each buffer has two of what the kernel reads or writes.
-    unsafe { SHAPES.widen(&queue, 2, &halves, &table, &raw.cast()?, -1, 1000, &mut out)? };
+    SHAPES.widen(&queue, 2, &halves, &table, &raw.cast()?, -1, 1000, &mut out)?;
     assert_eq!(queue.download(&out)?, [1109.5, 1220.0]);
     Ok(())
 }
@@ -106,14 +101,11 @@ fn enums_vectors_halves_arrays_and_bytes_are_arguments() -> Outcome {
 fn names_from_macros_and_keywords_and_any_number_of_parameters_work() -> Outcome {
     let queue = queue();
     let (a, mut b) = (queue.upload(&[1, 2])?, queue.zeros(2)?);
-    // SAFETY: each kernel touches at most one element per work-item.
-    unsafe {
-        SHAPES.move_(&queue, 2, &a, &mut b)?;
+    SHAPES.move_(&queue, 2, &a, &mut b)?;
         SHAPES.add_to(&queue, 2, &a, &mut b)?;
         SHAPES.new_(&queue, 1)?;
         SHAPES.many(&queue, 1, 3, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
             0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 5, &mut b)?;
-    }
     assert_eq!(queue.download(&b)?, [503, 4]);
     Ok(())
 }
@@ -126,8 +118,7 @@ fn svm_is_an_argument_like_a_buffer() -> Outcome {
     let queue = queue();
     let from = Svm::upload(&queue, SvmKind::Coarse, &[1, 2])?;
     let mut to = Svm::zeros(&queue, SvmKind::Coarse, 2)?;
-    // SAFETY: the kernel touches one element per work-item.
-    unsafe { SHAPES.twice(&queue, 2, &mut from.shared(), &mut to)? };
+    SHAPES.twice(&queue, 2, &mut from.shared(), &mut to)?;
     assert_eq!(queue.download(&to)?, [2, 4]);
     Ok(())
 }

@@ -3,18 +3,26 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
+use super::checks::{self, Verdict};
 use super::formulas::{Globals, Scope};
 use super::names;
 use super::types::{RustType, Shape, rust_type};
 use super::words::{self, Words};
+use crate::bounds::Plan;
 use crate::error::Result;
+use crate::ir::code::Obstacle;
 use crate::ir::kernels::{Data, Kernel, Param, Place, Program, Takes};
 
 /// A line of a declaration, and the line of words that it comes from.
 type Line<'a> = (String, Option<&'a Place>);
 
 /// The declaration of the kernel whose method is `name`, once the macro has accepted it.
-pub(super) fn declare(globals: &Globals<'_>, kernel: &Kernel, name: &str) -> Result<String> {
+pub(super) fn declare(
+    globals: &Globals<'_>,
+    kernel: &Kernel,
+    name: &str,
+    known: Option<&Obstacle>,
+) -> Result<(String, Verdict)> {
     let params = &names::of_params(kernel, &globals.rust_names)?;
     let scope = Scope {
         globals,
@@ -22,11 +30,19 @@ pub(super) fn declare(globals: &Globals<'_>, kernel: &Kernel, name: &str) -> Res
         params,
     };
     let words = words::read(&scope)?;
-    let lines = lines(globals.types, kernel, name, params, &words);
+    let verdict = checks::decide(globals.program, kernel, &words, known)?;
+    let lines = lines(
+        globals.types,
+        kernel,
+        name,
+        params,
+        &words,
+        verdict.as_ref().ok(),
+    );
     let text = String::from_iter(lines.iter().map(|(line, _)| format!("    {line}\n")));
     judge(globals.program, kernel, &text, &lines)?;
     words.check_required_group(&scope)?;
-    Ok(text)
+    Ok((text, verdict))
 }
 
 /// Runs the macro's stages on one declaration, so that a wrong word is reported in the C source.
@@ -37,7 +53,7 @@ fn judge(program: &Program, kernel: &Kernel, text: &str, lines: &[Line<'_>]) -> 
     // Only the constants' names matter here.
     let constants =
         (program.constants.iter()).map(|constant| quote::format_ident!("{}", constant.label.name));
-    let options = quote::quote!(file = "", constants = [#(#constants: i32 = 0),*]);
+    let options = quote::quote!(file = "", checked = NONE, constants = [#(#constants: i32 = 0),*]);
     let result = block.and_then(|block| opencl_macros_stages::cl_kernels(options, block));
     result.map(drop).map_err(|error| {
         let line = (error.span().start().line.checked_sub(2)).and_then(|at| lines.get(at));
@@ -55,6 +71,7 @@ fn lines<'a>(
     name: &str,
     params: &[String],
     words: &'a Words,
+    plan: Option<&Plan>,
 ) -> Vec<Line<'a>> {
     let mut lines = Vec::from_iter(
         words
@@ -67,7 +84,7 @@ fn lines<'a>(
     }
     let start = format!(
         "pub {} fn {name}(",
-        if words.is_safe { "safe" } else { "unsafe" }
+        if plan.is_some() { "safe" } else { "unsafe" }
     );
     if params.is_empty() {
         lines.push((start + ");", None));
@@ -83,6 +100,9 @@ fn lines<'a>(
     for (index, (param, name)) in kernel.params.iter().zip(params).enumerate() {
         let counts = words.of_params.get(&index).map_or(&[][..], Vec::as_slice);
         let mut attrs = String::from_iter(counts.iter().map(|(word, _)| format!("#[{word}] ")));
+        if plan.is_some_and(|plan| plan.unaliased.contains(&index)) {
+            attrs += "#[unaliased] ";
+        }
         if alike[&letters(name)] > 1 {
             let _ = write!(attrs, "#[c_name({:?})] ", param.label.name);
         }

@@ -1,5 +1,6 @@
 //! The annotate stage for kernels: Rust's names, layouts and words.
 
+mod checks;
 mod constants;
 mod formulas;
 mod methods;
@@ -7,11 +8,15 @@ mod names;
 mod types;
 mod words;
 
+pub(crate) use checks::Verdict;
 pub(crate) use constants::RustConstant;
 pub(crate) use types::{RustRecord, RustType, Shape};
 
+use std::collections::HashMap;
+
 use self::formulas::Globals;
 use crate::error::Result;
+use crate::ir::code::Obstacle;
 use crate::ir::kernels::{Constant, NamedValue, Program};
 
 /// A program, with the Rust form of each of its types and kernels, in the same order.
@@ -23,9 +28,14 @@ pub(crate) struct Annotated<'a> {
     /// Each `pub const`.
     pub values: Vec<RustConstant>,
     pub declarations: Vec<String>,
+    pub verdicts: Vec<Verdict>,
 }
 
-pub(crate) fn annotate(program: &Program) -> Result<Annotated<'_>> {
+/// `known` has the obstacles that a later stage has found, by the kernels' names.
+pub(crate) fn annotate<'a>(
+    program: &'a Program,
+    known: &HashMap<String, Obstacle>,
+) -> Result<Annotated<'a>> {
     let types = types::rust_types(program)?;
     names::check_fields_of_constants(program)?;
     let constant =
@@ -49,7 +59,10 @@ pub(crate) fn annotate(program: &Program) -> Result<Annotated<'_>> {
     };
     let globals = Globals::new(program, &types, &value_names);
     let kernels = (program.kernels.iter()).zip(names::of_kernels(&program.kernels)?);
-    let declarations = kernels.map(|(kernel, name)| methods::declare(&globals, kernel, &name));
+    let declarations = kernels.map(|(kernel, name)| {
+        methods::declare(&globals, kernel, &name, known.get(&kernel.label.name))
+    });
+    let (declarations, verdicts) = declarations.collect::<Result<_>>()?;
     Ok(Annotated {
         program,
         constants: program.constants.iter().map(constant).collect(),
@@ -59,7 +72,8 @@ pub(crate) fn annotate(program: &Program) -> Result<Annotated<'_>> {
             .zip(&value_names)
             .filter_map(value)
             .collect(),
-        declarations: declarations.collect::<Result<_>>()?,
+        declarations,
+        verdicts,
         types,
     })
 }

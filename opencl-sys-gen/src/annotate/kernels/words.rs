@@ -13,13 +13,14 @@ use crate::ir::kernels::Place;
 #[derive(Default)]
 pub(super) struct Words {
     pub is_safe: bool,
+    pub is_unchecked: bool,
     /// Each word as it stands inside `#[..]`, with the line that it came from.
     pub of_function: Vec<(String, Place)>,
     /// The same, by the parameter's index.
     pub of_params: HashMap<usize, Vec<(String, Place)>>,
 }
 
-const KNOWN: &str = "`safe`, `range(..)`, `group(..)`, `check(..)`, `indirect`, `COUNT = len(..)` or \
+const KNOWN: &str = "`safe`, `unchecked`, `range(..)`, `group(..)`, `check(..)`, `indirect`, `COUNT = len(..)` or \
                      `len(LOCAL) = ..`";
 
 pub(super) fn read(scope: &Scope<'_>) -> Result<Words> {
@@ -41,6 +42,10 @@ impl Words {
         let (param, word) = match (first, rest.trim_start()) {
             ("safe", "") => {
                 self.is_safe = true;
+                return Ok(());
+            }
+            ("unchecked", "") => {
+                self.is_unchecked = true;
                 return Ok(());
             }
             ("indirect", "") => (None, item.into()),

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::checks;
 use super::comments::doc;
 use super::types::SKIP;
 use crate::annotate::kernels::{Annotated, RustConstant};
@@ -9,10 +10,15 @@ use crate::ir::kernels::{File, Program};
 
 pub(super) fn block(annotated: &Annotated<'_>) -> String {
     let program = annotated.program;
-    let declarations = program.kernels.iter().zip(&annotated.declarations);
-    let declarations = Vec::from_iter(
-        declarations.map(|(kernel, text)| doc(&kernel.label.comment, "    ") + text),
-    );
+    let declarations = program
+        .kernels
+        .iter()
+        .zip(&annotated.declarations)
+        .zip(&annotated.verdicts);
+    let declarations = Vec::from_iter(declarations.map(|((kernel, text), verdict)| {
+        let safety = verdict.as_ref().err().map(checks::safety);
+        doc(&kernel.label.comment, "    ") + &safety.unwrap_or_default() + text
+    }));
     let name = |file: &File| {
         format!(
             "`{}`",
@@ -62,6 +68,9 @@ fn options(annotated: &Annotated<'_>) -> String {
             ),
         };
     }
+    if annotated.verdicts.iter().any(Result::is_ok) {
+        _ = writeln!(text, "    checked = {},", checks::NAME);
+    }
     let (digest, command) = (program.digest, command(program));
     text + &format!("    digest = {digest:#018x},\n    command = {command:?},\n")
 }
@@ -106,5 +115,9 @@ fn command(program: &Program) -> String {
     ] {
         words.iter().for_each(|word| add(flag, word));
     }
-    line
+    line + if program.code.is_none() {
+        " --unchecked"
+    } else {
+        ""
+    }
 }

@@ -16,8 +16,8 @@ pub(super) const DEFINES: &str = "/opencl-sys-gen/defines.h";
 pub(super) const CONSTANTS: &str = "/opencl-sys-gen/constants.h";
 
 pub(super) const STANDARD: &str = "-cl-std=";
-/// The one other option that defines a macro, which clang must therefore see too.
-const FAST_MATH: &str = "-cl-fast-relaxed-math";
+/// The other options that clang must see too: one defines a macro, and one changes types.
+const MEANINGFUL: [&str; 2] = ["-cl-fast-relaxed-math", "-cl-single-precision-constant"];
 /// The prelude includes clang's header by its full path, so that no other can be found.
 const FIXED: &str = "-x cl --target=spir64 -nostdinc -cl-no-stdinc -Wno-everything \
                      -ferror-limit=20 -fno-spell-checking -Xclang -fdeclare-opencl-builtins";
@@ -25,7 +25,6 @@ const FIXED: &str = "-x cl --target=spir64 -nostdinc -cl-no-stdinc -Wno-everythi
 #[derive(Clone)]
 pub(super) struct Compilation {
     /// The `clang` program of libclang's version.
-    #[allow(dead_code, reason = "libclang does all the compiling")]
     pub program: PathBuf,
     /// The arguments that name no text.
     pub options: Vec<String>,
@@ -44,7 +43,7 @@ impl Compilation {
         options.push(format!("{STANDARD}CL1.2"));
         for option in &request.options {
             check_option(option)?;
-            if option.starts_with(STANDARD) || option == FAST_MATH {
+            if option.starts_with(STANDARD) || MEANINGFUL.contains(&option.as_str()) {
                 options.push(option.replace("CL3.1", "CL3.0"));
             }
         }

@@ -39,9 +39,20 @@ impl<'a> Dependencies<'a> {
     /// Starts with the conditions.
     pub fn new(texts: &[Text<'a>]) -> Self {
         let mut this = Self::default();
+        // The last text has the `-D`s, which settle a name that the source defines under `#ifndef`.
+        let given = texts
+            .last()
+            .into_iter()
+            .flat_map(|text| text.2.defines.values());
+        let given = HashSet::<&String>::from_iter(given.map(|define| &define.name));
         for (file, text) in texts.iter().enumerate() {
             this.add_conditions(file, *text);
-            for (offset, define) in &text.2.defines {
+            for (offset, define) in text
+                .2
+                .defines
+                .iter()
+                .filter(|(_, define)| !given.contains(&define.name))
+            {
                 this.add(file, *offset, &define.name, [], Link::Macro);
             }
         }
@@ -68,6 +79,8 @@ impl<'a> Dependencies<'a> {
                     .next()
                     .unwrap_or_default();
                 self.link(&branch, &format!("#{name}"), Link::Condition);
+            } else if let ("undef", [name, ..]) = (directive, operands) {
+                self.link(&branch, &name.text, Link::Condition);
             } else if directive.starts_with("if") {
                 let inner = format!("#{file}:{}", code[0].offset);
                 self.link(&branch, &inner, Link::Condition);
@@ -106,9 +119,12 @@ impl<'a> Dependencies<'a> {
         // A struct or an enum may have no name.
         if name.is_empty() {
             return;
-        } else if let Some((_, branch)) = self.branches[file].range(..=offset).next_back() {
-            self.link(&branch.clone(), name, Link::Condition);
         }
+        self.link(
+            &String::from(self.branch(file, offset)),
+            name,
+            Link::Condition,
+        );
         for part in HashSet::<&str>::from_iter(parts) {
             self.link(part, name, link);
         }
@@ -119,6 +135,18 @@ impl<'a> Dependencies<'a> {
             .entry(part.into())
             .or_default()
             .push((user.into(), link));
+    }
+
+    /// The name of the innermost `#if` around this offset of a file, or else that of the file.
+    pub fn branch(&self, file: usize, offset: usize) -> &str {
+        let last = self.branches[file].range(..=offset).next_back();
+        last.map_or("", |(_, branch)| branch)
+    }
+
+    /// Whether an `#if` asks about this token.
+    pub fn is_asked_about(&self, token: &str) -> bool {
+        let mut users = self.users.get(token).into_iter().flatten();
+        users.any(|(_, link)| *link == Link::Condition)
     }
 
     /// Every token that takes part in some name.

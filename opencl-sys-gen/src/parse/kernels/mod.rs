@@ -4,12 +4,15 @@
     reason = "libclang's constants appear in patterns"
 )]
 
+mod bodies;
 pub(super) mod compilation;
 mod constants;
 mod dependencies;
+mod device_macros;
 mod files;
 mod names;
 mod params;
+mod preprocess;
 mod recursion;
 mod types;
 mod words;
@@ -17,7 +20,7 @@ mod words;
 use std::fmt::Write;
 use std::path::Path;
 
-use clang_sys::{CXCursor_FunctionDecl, CXCursor_InclusionDirective};
+use clang_sys::{CXCursor_FunctionDecl, CXCursor_InclusionDirective, CXCursor_MacroDefinition};
 
 use self::compilation::{Compilation, DEFINES, STANDARD};
 use self::files::Files;
@@ -28,16 +31,21 @@ use super::clang::{Clang, Diagnostic, Unit};
 use super::cursor::Cursor;
 use super::outline::Outline;
 use crate::error::{Error, Result};
-use crate::ir::kernels::{Kernel, Label, NamedValue, Program, Request};
+use crate::ir::code::Obstacle;
+use crate::ir::kernels::{Constant, Kernel, Label, NamedValue, Program, Request, Value};
 
-pub(crate) fn parse(request: &Request, out_folder: &Path) -> Result<Program> {
-    let clang = &Clang::load()?;
+/// Compiles other texts as the program was compiled.
+pub(crate) struct Compiler(Clang, Compilation);
+
+pub(crate) fn parse(request: &Request, out_folder: &Path) -> Result<(Program, Compiler)> {
+    let loaded = Clang::load()?;
+    let clang = &loaded;
     let mut files = Files::read(clang, request, out_folder)?;
     constants::check_literals(request, &files)?;
     let (compilation, unit, standards) = compile(clang, request, &files)?;
 
-    let mut top = Cursor::root(&unit).children();
-    top.retain(|cursor| !cursor.is_in_system_header());
+    let (of_clang, top): (Vec<_>, Vec<_>) = (Cursor::root(&unit).children().into_iter())
+        .partition(|cursor| cursor.is_in_system_header());
     for include in top
         .iter()
         .filter(|cursor| cursor.kind() == CXCursor_InclusionDirective)
@@ -78,9 +86,29 @@ pub(crate) fn parse(request: &Request, out_folder: &Path) -> Result<Program> {
     };
     let named_values = fixed.into_iter().filter_map(named_value).collect();
 
+    let code = (!request.is_unchecked).then(|| {
+        let macros = of_clang
+            .iter()
+            .filter(|cursor| cursor.kind() == CXCursor_MacroDefinition);
+        let built_in = Vec::from_iter(macros.map(|cursor| cursor.name()));
+        let dependence = names.dependence(&unit, &built_in);
+        let default = |constant: &Constant| match constant.value {
+            Value::Integer(value) => (constant.label.name.clone(), value),
+            Value::Float(_) => (constant.label.name.clone(), 0),
+        };
+        let chosen = constants.iter().map(default).collect();
+        let source = preprocess::run(&compilation, &built_in, chosen);
+        let code = source.and_then(|source| bodies::read(clang, &compilation, source, &dependence));
+        code.map_err(|reason| Obstacle {
+            place: files.place(0, 0),
+            reason,
+        })
+    });
+
+    drop(unit);
     let digest = files.digest()?;
     let (files, include_dirs) = files.finish();
-    Ok(Program {
+    let program = Program {
         files,
         sources: request.files.len(),
         digest,
@@ -94,7 +122,23 @@ pub(crate) fn parse(request: &Request, out_folder: &Path) -> Result<Program> {
         standards,
         types,
         kernels,
-    })
+        code,
+    };
+    Ok((program, Compiler(loaded, compilation)))
+}
+
+impl Compiler {
+    /// The first error in a checked source, if it has one.
+    pub fn error_in(&self, text: &str) -> Option<String> {
+        let before = format!(
+            "#define clrt_program 0\n#define clrt_proved 0\n{}",
+            opencl_rt_core::CHECKS
+        );
+        self.1
+            .of_text(before, text)
+            .compile_without_error(&self.0)
+            .err()
+    }
 }
 
 /// Compiles the program as OpenCL C 1.2, or else as the newest version that takes it. Also returns

@@ -1,10 +1,11 @@
 //! The names that a program defines: which are one number everywhere, and which depend on a `--const`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use clang_sys::*;
 
 use super::dependencies::{Dependencies, Link, Text, tokens_of};
+use super::device_macros::Dependence;
 use super::types::label;
 use crate::error::Result;
 use crate::input::line_at;
@@ -15,6 +16,15 @@ use crate::parse::outline::Define;
 
 /// How the macros start whose values are the device's.
 const OF_DEVICES: [&str; 4] = ["__", "cl_", "FP_FAST_", "CLK_"];
+/// These start so too, but the source or an option decides them.
+const NOT_OF_DEVICES: [&str; 6] = [
+    "__cplusplus",
+    "__FILE__",
+    "__LINE__",
+    "__kernel_exec",
+    "__FAST_RELAXED_MATH__",
+    "__has_include",
+];
 /// Names that start so too, and are none.
 const KEYWORDS: &str = "__attribute__ __aligned__ __packed__ __typeof__ __const __constant __global \
                         __local __private __builtin_offsetof __VA_ARGS__";
@@ -201,6 +211,28 @@ impl<'a> Names<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The lines that depend on a device's macro. `built_in` are the macros that clang has.
+    pub fn dependence(&self, unit: &Unit<'_>, built_in: &[String]) -> Dependence {
+        let asked = self
+            .dependencies
+            .parts()
+            .filter(|name| self.dependencies.is_asked_about(name));
+        let reserved = asked
+            .chain(built_in.iter().map(String::as_str))
+            .filter(|name| {
+                // The checked source keeps the `CLK_` flags as names.
+                OF_DEVICES[..3].iter().any(|start| name.starts_with(start))
+                    && !NOT_OF_DEVICES.contains(name)
+            });
+        let named = self.request.device_macros.iter().map(String::as_str);
+        let macros = BTreeSet::from_iter(
+            reserved
+                .chain(named)
+                .filter(|name| !self.macros.contains_key(name)),
+        );
+        Dependence::find(macros.into_iter(), &self.dependencies, self.texts, unit)
     }
 
     /// The names that may be one number on every device, and the bodies of the macros that would

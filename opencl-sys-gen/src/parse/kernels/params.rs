@@ -72,7 +72,7 @@ pub(super) fn param(cursor: Cursor<'_>, types: &mut Types<'_>) -> Result<Param> 
 }
 
 /// What a pointer or an array parameter leads to, with as many of its typedefs as can be kept.
-fn target_of(mut ty: Type<'_>) -> Type<'_> {
+pub(super) fn target_of(mut ty: Type<'_>) -> Type<'_> {
     loop {
         ty = match ty.bare().kind() {
             CXType_Pointer => return ty.pointee(),
@@ -106,7 +106,7 @@ fn packet(mut cursor: Cursor<'_>, label: &Label, types: &mut Types<'_>) -> Resul
 }
 
 /// The type's name, as a driver reports it.
-fn name_of(ty: Type<'_>) -> String {
+pub(super) fn name_of(ty: Type<'_>) -> String {
     let spelling = ty.spelling();
     // The qualifiers of a stored pointer's target are part of its type.
     if let Some(end) = spelling.rfind('*') {

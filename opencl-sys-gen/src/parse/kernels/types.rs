@@ -14,7 +14,7 @@ use crate::parse::cursor::{Cursor, Type};
 const MAX_FIELDS: usize = 4096;
 const MAX_SIZE: u64 = 1 << 28;
 
-const SCALARS: [(&str, u64, &[CXTypeKind]); 11] = [
+pub(super) const SCALARS: [(&str, u64, &[CXTypeKind]); 11] = [
     ("char", 1, &[CXType_Char_S, CXType_SChar]),
     // A pointer to `void` takes bytes.
     ("uchar", 1, &[CXType_UChar, CXType_Void]),

@@ -177,3 +177,8 @@ fn marked_words(comment: &str) -> Option<&str> {
 pub(super) fn is_word(letter: char) -> bool {
     letter.is_alphanumeric() || "_$".contains(letter)
 }
+
+pub(super) fn words_of(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter| !is_word(letter))
+        .filter(|word| !word.is_empty())
+}

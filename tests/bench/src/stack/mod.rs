@@ -6,6 +6,7 @@ mod opencl3;
 mod raw;
 mod runtime;
 mod slices;
+mod weigh;
 
 use opencl_rt::sys::{self, api};
 
@@ -38,12 +39,7 @@ macro_rules! each_stack {
 pub(crate) use each_stack;
 
 /// The kernel that is launched. Each launch adds to the output, so a lost one shows in the result.
-pub const SOURCE: &str = "
-kernel void weigh(global const uint *a, global const uint *b, global uint *sum,
-                  uint x, uint y, uint z) {
-    size_t i = get_global_id(0);
-    sum[i] += a[i] * x + b[i] * y + z;
-}";
+pub const SOURCE: &str = include_str!("weigh.cl");
 const KERNEL: &str = "weigh";
 const C_KERNEL: &std::ffi::CStr = c"weigh";
 

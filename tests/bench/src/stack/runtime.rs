@@ -2,22 +2,15 @@
 
 use std::marker::PhantomData;
 
-use opencl_rt::{Buffer, Context, Kernel, Queue, cl_kernels};
+use opencl_rt::{Buffer, Context, Kernel, Queue};
 
+pub use super::weigh::Kernels as Typed;
 use super::{ITEMS, KERNEL, SOURCE, Stack, retained};
 use crate::Result;
 use crate::rig::{Rig, Shared};
 
 /// `K` is how it launches.
 pub struct Runtime<K = Kernel>(Queue, PhantomData<K>);
-
-// Safe, so that a launch has every check that a typed one can have.
-#[cl_kernels(source = SOURCE, name = Typed)]
-unsafe extern "C" {
-    #[range(len(sum))]
-    #[check(len(a) == len(sum), len(b) == len(sum))]
-    safe fn weigh(a: &[u32], b: &[u32], sum: &mut [u32], x: u32, y: u32, z: u32);
-}
 
 pub trait Launcher: Sized + 'static {
     fn build(context: &Context) -> opencl_rt::Result<Self>;

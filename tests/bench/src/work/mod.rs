@@ -1,10 +1,13 @@
 //! The kinds of work. Each checks every stack's result, and knows its targets.
 
 pub mod algorithms;
+pub mod checks;
+mod common;
 pub mod compile;
 pub mod generator;
 pub mod growth;
 pub mod launch;
+pub mod lengths;
 pub mod program;
 pub mod temporary;
 pub mod transfer;

@@ -137,6 +137,52 @@ pub fn run(rig: &Rig, report: &mut Report) -> Result {
     })?;
     drop(judge);
     table("256 MiB by | Time | Pinned", &lines);
+    frames(rig, report)
+}
+
+/// Transfers of the size of a video frame, and below.
+fn frames(rig: &Rig, report: &mut Report) -> Result {
+    let (queue, mut lines) = (rig.context.queue()?, Vec::new());
+    for mebibytes in [1, 2, 4, 8] {
+        let data = noise(mebibytes << 18, 2);
+        let (mut buffer, mut host) = (queue.upload(&data)?, data.clone());
+        let mut pinned = Pinned::zeros(&rig.context, data.len())?;
+        pinned.copy_from_slice(&data);
+        let times = race::<5>(Duration::from_secs(1), 4, |way| match way {
+            0 => write(&queue, &mut buffer, &pinned),
+            1 => write(&queue, &mut buffer, &data),
+            2 => time(|| Ok(queue.read(&buffer, &mut pinned)?)),
+            3 => time(|| Ok(queue.read(&buffer, &mut host)?)),
+            _ => time(|| Ok(queue.download(&buffer).map(drop)?)),
+        })?;
+        verify::<Queue>("a frame", &host, &data)?;
+        lines.push(format!(
+            "| {mebibytes} MiB | {} |",
+            times.each_ref().map(seconds).join(" | ")
+        ));
+        let [pinned_write, write, pinned_read, read, download] = &times;
+        let share = (rig.is_gpu && mebibytes == 8).then_some(Target::AtLeast(0.45));
+        report.ratio(
+            &format!("`write` of {mebibytes} MiB: speed ÷ pinned"),
+            pinned_write.over(write),
+            share,
+        );
+        report.ratio(
+            &format!("`read` of {mebibytes} MiB: speed ÷ pinned"),
+            pinned_read.over(read),
+            share,
+        );
+        let target = rig.is_gpu.then_some(Target::AtMost(1.5));
+        report.ratio(
+            &format!("`download` of {mebibytes} MiB: time ÷ `read`'s"),
+            download.over(read),
+            target,
+        );
+    }
+    table(
+        "Size | Pinned `write` | `write` | Pinned `read` | `read` | `download`",
+        &lines,
+    );
     Ok(())
 }
 

@@ -46,8 +46,8 @@ pub fn both(owner: &str, index: usize, plan: &Plan<'_>) -> TokenStream {
             #vis #unsafety fn #name(&self, #(#inputs),*) -> ::opencl_rt::Result<#output> {
                 use ::opencl_rt::__private as opencl_rt_private;
                 #checks
-                // SAFETY: the load compared the types. The caller, or the author of a safe kernel,
-                // vouches for the rest.
+                // SAFETY: the load compared the types. The kernel is checked, or else the caller or
+                // the author of a safe kernel vouches for the rest.
                 unsafe { self.0.#launch(#index, #queue, ::core::convert::Into::into(#range), #arguments) #advice }
             }
         }
@@ -59,12 +59,17 @@ pub fn both(owner: &str, index: usize, plan: &Plan<'_>) -> TokenStream {
         quote!(launch_with_event),
     );
     let safety = unsafety.as_ref().map(|_| {
+        let reason = words
+            .unchecked
+            .iter()
+            .map(|reason| format!("\n This kernel is not checked: {}.", reason.value()));
         quote! {
             ///
             /// # Safety
             ///
             /// With this range and these arguments, the kernel stays within its memory and has no
             /// data race. The other rules of [`opencl_rt::Kernel::launch`] hold too.
+            #(#[doc = #reason])*
         }
     });
     let (attrs, docs) = (&words.others, docs(plan));
@@ -203,8 +208,9 @@ fn checks(call: &str, plan: &Plan<'_>) -> TokenStream {
         let memory = plan.steps.iter().filter_map(|step| {
             let (text, argument, is_mut) =
                 (step.param.name.to_string(), argument(step), step.is_mut);
+            let may_overlap = plan.is_checked && matches!(step.kind, Kind::Array(_)) && !step.param.word.is_unaliased;
             matches!(step.kind, Kind::Array(_) | Kind::Image(_) | Kind::Pipe(_))
-                .then(|| quote!(opencl_rt_private::Operand::new(#text, &#argument, #is_mut)))
+                .then(|| quote!(opencl_rt_private::Operand::new(#text, &#argument, #is_mut, #may_overlap)))
         });
         code.extend(quote!(opencl_rt_private::check_overlaps(#call, [#(#memory),*])?;));
     }

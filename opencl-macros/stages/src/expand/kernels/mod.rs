@@ -75,28 +75,34 @@ fn freshness(options: &Options) -> Option<TokenStream> {
 }
 
 fn constructors(name: &str, options: &Options, plans: &[Plan<'_>]) -> TokenStream {
-    let [context, constants, configure, declared] =
-        ["context", "constants", "configure", "declared"].map(local);
+    let [context, constants, configure, declared, checked] =
+        ["context", "constants", "configure", "declared", "checked"].map(local);
     let has_safe = plans.iter().any(|plan| plan.function.safe.is_some());
     let unsafety = has_safe.then(|| {
         quote! {
             ///
             /// # Safety
             ///
-            /// With these settings, each safe kernel still keeps to what its words state.
+            /// With these settings, each safe method stays within its memory and has no data race.
             pub unsafe
         }
     });
     let unsafety = unsafety.unwrap_or(quote!(pub));
     let (call, declarations) = (format!("{name}::new"), declarations(options, plans));
     let (chosen, builder) = (constants::ty(options), quote!(::opencl_rt::ProgramBuilder));
+    let source = optional(options.checked.as_ref().map(|item| quote!(&#item)));
+    let of_constants = if options.checked.is_some() {
+        quote!(pub)
+    } else {
+        unsafety.clone()
+    };
     let with_constants = (!options.constants.is_empty()).then(|| {
         quote! {
             /// As [`new`](Self::new), with other values than the constants' defaults. A value with
             /// which the source does not compile gives `Error::Build`.
-            #unsafety fn with_constants(#context: &::opencl_rt::Context, #constants: #chosen) -> ::opencl_rt::Result<Self> {
-                // SAFETY: the caller vouches for the constants, if any kernel is safe.
-                unsafe { Self::opencl_rt_load(#context, #constants, ::core::convert::identity) }
+            #of_constants fn with_constants(#context: &::opencl_rt::Context, #constants: #chosen) -> ::opencl_rt::Result<Self> {
+                // SAFETY: the safe kernels are checked, or else the caller vouches for the constants.
+                unsafe { Self::opencl_rt_load(#context, #constants, #source, ::core::convert::identity) }
             }
         }
     });
@@ -105,29 +111,31 @@ fn constructors(name: &str, options: &Options, plans: &[Plan<'_>]) -> TokenStrea
         /// signature or struct than Rust does, the error is `Error::DeclarationMismatch`.
         pub fn new(#context: &::opencl_rt::Context) -> ::opencl_rt::Result<Self> {
             // SAFETY: nothing is added to what the author of the declarations vouched for.
-            unsafe { Self::with_options(#context, ::core::convert::identity) }
+            unsafe { Self::opencl_rt_load(#context, ::core::default::Default::default(), #source, ::core::convert::identity) }
         }
 
         #with_constants
 
         /// As [`new`](Self::new), with the defines, options and includes that `configure` adds.
+        /// The source runs as written, with no checks.
         #unsafety fn with_options(
             #context: &::opencl_rt::Context,
             #configure: impl ::core::ops::FnOnce(#builder) -> #builder,
         ) -> ::opencl_rt::Result<Self> {
             // SAFETY: the caller vouches for the settings, if any kernel is safe.
-            unsafe { Self::opencl_rt_load(#context, ::core::default::Default::default(), #configure) }
+            unsafe { Self::opencl_rt_load(#context, ::core::default::Default::default(), ::core::option::Option::None, #configure) }
         }
 
         unsafe fn opencl_rt_load(
             #context: &::opencl_rt::Context,
             #constants: #chosen,
+            #checked: ::core::option::Option<&'static ::opencl_rt::__private::Checked>,
             #configure: impl ::core::ops::FnOnce(#builder) -> #builder,
         ) -> ::opencl_rt::Result<Self> {
             use ::opencl_rt::__private as opencl_rt_private;
             #declarations
             // SAFETY: the methods are made from the same declarations.
-            unsafe { opencl_rt_private::Loaded::new(#call, #context, &#declared, #constants, #configure) }.map(Self)
+            unsafe { opencl_rt_private::Loaded::new(#call, #context, &#declared, #constants, #checked, #configure) }.map(Self)
         }
 
         /// The built program, for its log, or for a kernel's `work_group_info`.
@@ -193,13 +201,19 @@ fn declarations(options: &Options, plans: &[Plan<'_>]) -> TokenStream {
 
 fn kernel(
     Plan {
-        function, steps, ..
+        function,
+        steps,
+        is_checked,
+        ..
     }: &Plan<'_>,
 ) -> TokenStream {
     let c_name = function.words.c_name.as_ref();
     let name = c_name.map_or(function.ident.unraw().to_string(), LitStr::value);
-    let (is_safe, params) = (function.safe.is_some(), steps.iter().map(param));
-    quote!(opencl_rt_private::Kernel { name: #name, is_safe: #is_safe, params: &[#(#params),*] })
+    let (is_safe, params) = (
+        function.safe.is_some() && !is_checked,
+        steps.iter().map(param),
+    );
+    quote!(opencl_rt_private::Kernel { name: #name, is_safe: #is_safe, is_checked: #is_checked, params: &[#(#params),*] })
 }
 
 fn param(

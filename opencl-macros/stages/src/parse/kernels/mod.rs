@@ -23,6 +23,8 @@ pub struct FunctionWords {
     /// The attributes that are not ours.
     pub others: Vec<Attribute>,
     pub c_name: Option<LitStr>,
+    /// Why the generator has added no checks.
+    pub unchecked: Option<LitStr>,
     pub range: Option<Sizes>,
     pub group: Option<Sizes>,
     pub checks: Vec<Check>,
@@ -42,6 +44,8 @@ pub struct ParamWords {
     pub count: Option<Count>,
     /// The length of local memory that the method provides.
     pub elements: Option<Formula>,
+    /// Whether the checks rely on it that the launch cannot write this memory as another argument.
+    pub is_unaliased: bool,
 }
 
 /// `len(x, y)` and its kin: the parameter is this measure of each of those.
@@ -61,6 +65,7 @@ impl Vocabulary for Kernels {
     fn function_word(attr: Attribute, words: &mut FunctionWords) -> syn::Result<()> {
         match attr.word().as_str() {
             "c_name" => attr.set_text(&mut words.c_name)?,
+            "unchecked" => words.unchecked = Some(attr.parse_arguments(Parse::parse)?),
             "range" => set_sizes(attr, &mut words.range)?,
             "group" => set_sizes(attr, &mut words.group)?,
             "check" => {
@@ -93,6 +98,7 @@ impl Vocabulary for Kernels {
             match (word.as_str(), Measure::named(&word)) {
                 ("c_name", _) => attr.set_text(&mut words.c_name)?,
                 ("c_type", _) => attr.set_text(&mut words.c_type)?,
+                ("unaliased", _) => words.is_unaliased = true,
                 ("elements", _) if words.elements.is_some() => return Err(attr.repeated()),
                 ("elements", _) => words.elements = Some(attr.parse_arguments(Parse::parse)?),
                 (_, Some(measure)) => {

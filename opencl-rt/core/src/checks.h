@@ -1,0 +1,116 @@
+// What the checks are made of. A bad access is skipped and noted, and reported at the kernel's end.
+#pragma clang diagnostic ignored "-Weverything"
+// A constant that is chosen at load must not give an array the length 0.
+#pragma clang diagnostic error "-Wzero-length-array"
+#if __OPENCL_C_VERSION__ >= 120
+#define clrt_inline static inline
+#else
+#define clrt_inline
+#endif
+
+// The host defines `clrt_proved` as 1 for the launches whose ranges it has proved.
+#define clrt_takes_record , global clrt_fault *clrt_record
+#if clrt_proved
+#define clrt_takes_record_unless_proved
+#define clrt_record_unless_proved 0
+#define clrt_restrict restrict
+#define clrt_volatile
+typedef int clrt_int;
+typedef long clrt_long;
+#else
+#define clrt_takes_record_unless_proved clrt_takes_record
+#define clrt_record_unless_proved clrt_record
+#define clrt_restrict
+#define clrt_volatile volatile
+typedef uint clrt_int;
+typedef ulong clrt_long;
+#endif
+
+// A bad access. With a `unit`, `index` and `size` count bytes. The host reads the same fields.
+typedef struct { uint site, name, unit, kernel_name; long index; ulong size, program; } clrt_fault;
+// What a work-item knows: its first bad access, whether its group's loops must end, and its range.
+typedef struct { clrt_fault first; bool halts, reports_at_once; uint turns; global clrt_fault *record; ulong8 range; } clrt_state;
+#define clrt_begin(kernel_name, waits, record) \
+    clrt_state clrt_known = {{0, 0, 0, kernel_name}, false, waits, 0, record}, *const clrt = &clrt_known
+// A bit of a site, and two of a name.
+#define clrt_steers 0x80000000u
+#define clrt_const 0x80000000u
+#define clrt_misaligned 0x40000000u
+
+// Only the first work-item to report writes the record.
+clrt_inline void clrt_report(clrt_state *state) {
+    global clrt_fault *record = state->record;
+    if (state->first.site && !atomic_cmpxchg(&record->site, 0, state->first.site)) {
+        record->name = state->first.name;
+        record->unit = state->first.unit;
+        record->kernel_name = state->first.kernel_name;
+        record->index = state->first.index;
+        record->size = state->first.size;
+        record->program = clrt_program;
+    }
+}
+
+clrt_inline bool clrt_fail(clrt_state *state, uint site, long index, ulong size, uint unit, uint name) {
+    state->halts |= site >= clrt_steers;
+    if (!state->first.site) {
+        state->first.site = site & ~clrt_steers;
+        state->first.index = index;
+        state->first.size = size;
+        state->first.unit = unit;
+        state->first.name = name;
+        if (state->reports_at_once) clrt_report(state);
+    }
+    return false;
+}
+
+// Whether this work-item has failed or, asked now and then, any other.
+clrt_inline bool clrt_gives_up(clrt_state *state) {
+    return state->first.site || (!(++state->turns & 0xfff) && atomic_or(&state->record->site, 0));
+}
+
+// The range that the caller has asked for, which the host may have launched in two parts.
+clrt_inline size_t clrt_get_global_size(clrt_state *state, uint axis) {
+    return axis == 0 ? state->range.s0 : axis == 1 ? state->range.s1 : axis == 2 ? state->range.s2 : 1;
+}
+clrt_inline size_t clrt_get_global_offset(clrt_state *state, uint axis) {
+    return axis == 0 ? state->range.s4 : axis == 1 ? state->range.s5 : axis == 2 ? state->range.s6 : 0;
+}
+
+// What tests an index of the type `T`, which cannot reach more than `most` elements.
+#define clrt_index(T, most) \
+    clrt_inline u##T clrt_limit_##T(ulong length) { return length < most ? length : most; } \
+    clrt_inline bool clrt_has_##T(clrt_state *state, uint site, T index, ulong length) { \
+        bool fits = (u##T)index < clrt_limit_##T(length); \
+        return fits || clrt_fail(state, site, index, length, 0, 0); \
+    } \
+    /* Less the limit, a good index wraps around to a larger number than any bad one gives. */ \
+    typedef struct { bool any; u##T excess; } clrt_seen_##T; \
+    clrt_inline T clrt_clamp_##T(clrt_seen_##T *seen, u##T index, ulong length) { \
+        u##T limit = clrt_limit_##T(length), last = limit ? limit - 1 : 0, excess = index - limit; \
+        seen->any = true; \
+        seen->excess = excess < seen->excess ? excess : seen->excess; \
+        return index < last ? index : last; \
+    } \
+    clrt_inline T clrt_first_bad_##T(clrt_seen_##T seen, ulong length) { return seen.excess + clrt_limit_##T(length); }
+clrt_index(int, 0x80000000ul)
+clrt_index(long, 0x8000000000000000ul)
+
+// A pointer is its origin and an offset, since C's own arithmetic is undefined outside the origin.
+#define clrt_pointer(P, space) \
+    typedef struct { space char *base; ulong at, size; uint unit, name; } P; \
+    clrt_inline P P##_to(space char *base, ulong size, uint unit, uint name) { \
+        P pointer = { base, 0, size, unit, name }; \
+        return pointer; \
+    } \
+    clrt_inline P P##_add(P pointer, ulong bytes) { pointer.at += bytes; return pointer; } \
+    clrt_inline ulong P##_address(P pointer) { return (size_t)pointer.base + pointer.at; } \
+    clrt_inline bool P##_fits(clrt_state *state, uint site, P p, ulong size, uint align, bool writes) { \
+        uint name = writes ? p.name : p.name & ~clrt_const; \
+        if (align > 1 && P##_address(p) & (align - 1)) name |= clrt_misaligned; \
+        bool fits = p.at < (p.size < size ? 0 : p.size - size + 1) && name < clrt_misaligned; \
+        return fits || clrt_fail(state, site, p.at, p.size, p.unit, name); \
+    }
+clrt_pointer(clrt_global, global)
+clrt_pointer(clrt_constant, constant)
+clrt_pointer(clrt_local, local)
+clrt_pointer(clrt_private, )

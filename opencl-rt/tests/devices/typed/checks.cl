@@ -1,0 +1,102 @@
+// Kernels that make one access of each kind, wherever their arguments say.
+
+kernel void slope(global const float *x, global float *steps) {
+    size_t i = get_global_id(0);
+    steps[i] = x[i + 1] - x[i];
+}
+
+typedef struct { int key; int pair[2]; } Entry;
+constant int PRIMES[4] = {2, 3, 5, 7};
+#define AT(pointer, index) (*((pointer) + (index)))
+
+int element(global const int *row, long i) { return row[i]; }
+int without_return(int i) { if (i < 0) return 1; }
+
+/// Writes to `out[0]` what the access `kind` gives for the index `i`.
+kernel void access(int kind, long i, global const int *x, global int *y, constant int *table, local int *scratch,
+                   global const Entry *entries, global int *out) {
+    local int tile[2][2];
+    int own[3] = {10, 11, 12}, result = 0;
+    int4 lanes = (int4)(20, 21, 22, 23);
+    tile[0][0] = tile[0][1] = tile[1][0] = tile[1][1] = 30;
+    if (kind == 0) result = x[i];
+    if (kind == 1) result = y[i] = 5;
+    if (kind == 2) result = table[i];
+    if (kind == 3) result = scratch[i] = 6;
+    if (kind == 4) result = own[i];
+    if (kind == 5) result = lanes[i];
+    if (kind == 6) result = tile[0][i];
+    if (kind == 7) result = PRIMES[i];
+    if (kind == 8) result = element(x + 2, i - 2);
+    if (kind == 9) result = AT(i & 1 ? x : y, i);
+    if (kind == 10) result = (entries + i)->pair[1];
+    if (kind == 11) result = vload2(i, x).y;
+    if (kind == 12) { vstore3((int3)(7), 0, y + i); result = 7; }
+    if (kind == 13) result = atomic_add(&y[i], 1);
+    if (kind == 14) result = frexp(8.0f, own + i) + own[2];
+    if (kind == 15) result = ((global const int2 *)(x + i))->y;
+    if (kind == 16) ((global int *)x)[i] = 1;
+    if (kind == 17) result = vload_half(i, (global const half *)x) + 1;
+    out[0] = result;
+}
+
+/// Writes 1 at an index that C leaves undefined.
+kernel void undefined(int kind, int a, int b, float f, global int *y) {
+    int unset, index = 0;
+    if (kind == 0) index = unset;
+    if (kind == 1) index = a + b < a ? 1 : 2;
+    if (kind == 2) index = (int)f;
+    if (kind == 3) index = a / b;
+    if (kind == 4) index = a % b;
+    if (kind == 5) index = without_return(a);
+    if (kind == 6) { int j = a; y[j++] += 1; y[j++] += 1; index = j; }
+    y[index] = 1;
+}
+
+kernel void find(global const int *x, int key, global int *at) {
+    int i = 0;
+    while (x[i] != key) i++;
+    at[0] = i;
+}
+
+/// Reverses each group's elements, by way of local memory.
+kernel void reverse(global int *x, local int *tile) {
+    size_t size = get_local_size(0), first = get_group_id(0) * size;
+    event_t copied = async_work_group_copy(tile, x + first, size, 0);
+    wait_group_events(1, &copied);
+    x[get_global_id(0)] = tile[size - 1 - get_local_id(0)];
+}
+
+/// Counts up to `rounds[0]`, with a barrier in each round.
+kernel void in_rounds(global const int *rounds, global int *counts) {
+    for (int round = 0; round < rounds[get_group_id(0)]; round++) {
+        counts[get_global_id(0)]++;
+        barrier(CLK_GLOBAL_MEM_FENCE);
+    }
+}
+
+kernel void add(global const int *restrict x, global int *restrict y) {
+    y[get_global_id(0)] += x[get_global_id(0)];
+}
+
+kernel void add_pairs(global int *x) {
+    ((global int2 *)x)[get_global_id(0)] += (int2)(1, 2);
+}
+
+/// Tells each work-item's place in the range.
+kernel void number(global uint *places) {
+    size_t x = get_global_id(0) - get_global_offset(0), y = get_global_id(1) - get_global_offset(1);
+    places[y * get_global_size(0) + x] += 1 + get_global_id(0) + 100000 * get_global_id(1);
+}
+
+kernel void pixel(int kind, int x, int y, read_only image2d_t from, sampler_t sampler, write_only image2d_t to) {
+    if (kind == 0) write_imagef(to, (int2)(0), read_imagef(from, (int2)(x, y)));
+    if (kind == 1) write_imagef(to, (int2)(0), read_imagef(from, sampler, (float2)(x, y)));
+    if (kind == 2) write_imagef(to, (int2)(x, y), (float4)(9));
+}
+
+kernel void early_exit(int n, global int *x) {
+    if (get_global_id(0) >= n) return;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    x[get_global_id(0)] = 1;
+}

@@ -1,0 +1,162 @@
+//! Adds the calls of built-in functions to the graph.
+
+use super::built_ins::{self, BuiltIn};
+use super::flow::{Walked, Walker};
+use super::graph::{Barrier, NodeId, Op, Test, ValueType};
+use crate::ir::code::{Expression, Kind, Sampling, Shape};
+
+impl Walker<'_> {
+    pub(super) fn built_in(
+        &mut self,
+        call: &Expression,
+        name: &str,
+        arguments: &[Expression],
+    ) -> Walked<NodeId> {
+        let (ty, offset) = (ValueType::of(&call.ty), call.span.start);
+        let kind = built_ins::classify(name, arguments)
+            .map_err(|reason| self.code.obstacle(offset, reason))?;
+        let is_text = |argument: &&Expression| {
+            kind == BuiltIn::Print && matches!(argument.kind, Kind::String(_))
+        };
+        let arguments = Vec::from_iter(
+            arguments
+                .iter()
+                .filter(|argument| !is_text(argument))
+                .map(built_ins::without_generic),
+        );
+        let mut inputs = self.arguments(arguments.iter().copied())?;
+        let all = self.graph.join(inputs.clone());
+        for (index, argument) in arguments.iter().enumerate() {
+            let (Some((_, target)), (reads, writes)) = (argument.ty.pointer(), kind.touches(index))
+            else {
+                continue;
+            };
+            let (mut pointer, mut size, mut align) =
+                (inputs[index], self.size_of(target), target.align);
+            if let BuiltIn::Vector {
+                stride, is_aligned, ..
+            } = kind
+            {
+                size = self.count(stride * target.size);
+                pointer = self.graph.add_shared(
+                    Op::Offset("+"),
+                    ValueType::Pointer,
+                    vec![pointer, inputs[index - 1], size],
+                );
+                if is_aligned {
+                    (pointer, align) = (
+                        self.graph
+                            .add_shared(Op::Pun, ValueType::Pointer, vec![pointer]),
+                        stride * target.size,
+                    );
+                }
+            }
+            if reads || writes {
+                // Whether the function touches memory may depend on its other arguments.
+                self.site(argument, vec![all]);
+                inputs.extend(reads.then(|| self.access(argument, pointer, align, None)));
+                inputs.extend(writes.then(|| self.access(argument, pointer, align, Some(all))));
+                self.check(
+                    argument,
+                    match kind {
+                        BuiltIn::Copy => {
+                            Test::Always("an asynchronous copy is checked element by element")
+                        }
+                        _ => Test::Memory {
+                            pointer,
+                            size,
+                            align,
+                            writes,
+                        },
+                    },
+                );
+            }
+        }
+        if let BuiltIn::Image { .. } = kind {
+            self.check_coordinates(call, &arguments, &inputs);
+            inputs.push(self.site(call, vec![all]));
+        }
+        if let Some(agreed) = kind.must_agree_on(inputs.len()) {
+            self.graph.barriers.push(Barrier {
+                name: name.into(),
+                offset,
+                inputs: [&[self.state.path], &inputs[agreed]].concat(),
+            });
+        }
+        if let BuiltIn::WorkItem { .. } = kind {
+            self.graph.work_item_functions.insert(name.into());
+        }
+        Ok(match kind {
+            BuiltIn::Pure | BuiltIn::Unsettled | BuiltIn::Convert | BuiltIn::WorkItem { .. } => {
+                let sides = ["get_image_width", "get_image_height", "get_image_depth"];
+                let op = sides
+                    .iter()
+                    .position(|side| *side == name)
+                    .map_or(Op::Call(name.into()), |axis| Op::Side(axis as u8));
+                let node = self.graph.add_shared(op, ty, inputs);
+                if kind == BuiltIn::Unsettled {
+                    self.graph.signed.push((call.id, node, self.state.path));
+                } else if kind == (BuiltIn::WorkItem { varies: true }) {
+                    self.graph
+                        .varying
+                        .entry(node)
+                        .or_insert((format!("`{name}`"), offset));
+                }
+                node
+            }
+            // The group gets one result, whatever its work-items have passed.
+            BuiltIn::Together { varies: false } | BuiltIn::Broadcast { varies: false } => {
+                let result = self.graph.add(Op::Unknown, ty, Vec::new());
+                self.graph.group_results.push(result);
+                result
+            }
+            BuiltIn::Out | BuiltIn::Vector { .. } | BuiltIn::Copy => {
+                self.graph.add(Op::Unknown, ty, inputs)
+            }
+            _ => {
+                inputs.push(self.varying(format!("`{name}`"), offset));
+                self.graph.add(Op::Unknown, ty, inputs)
+            }
+        })
+    }
+
+    fn check_coordinates(
+        &mut self,
+        call: &Expression,
+        arguments: &[&Expression],
+        values: &[NodeId],
+    ) {
+        let has_sampler = arguments[1].ty.shape == Shape::Sampler;
+        let index = values[1 + usize::from(has_sampler)];
+        let is_float = self.graph.nodes[index].is_float();
+        let sampling = match self.graph.nodes[values[1]].op {
+            _ if !has_sampler => Sampling::UNCLAMPED,
+            Op::Whole(bits) => bits as u32,
+            _ => return self.check(call, Test::Clamps(values[1])),
+        };
+        let wraps = Sampling::REPEATS | Sampling::NORMALIZED;
+        if sampling & (Sampling::UNCLAMPED | Sampling::REPEATS) == 0
+            || is_float && sampling & wraps == wraps
+        {
+            return self.check(call, Test::Passes);
+        } else if is_float {
+            return self.check(
+                call,
+                Test::Always("the sampler does not clamp the coordinates"),
+            );
+        }
+        for lane in 0..built_ins::axes(&arguments[0].ty).len() as u64 {
+            let length =
+                self.graph
+                    .add_shared(Op::Side(lane as u8), super::sizes::SIZE, vec![values[0]]);
+            self.check(
+                call,
+                Test::Index {
+                    index,
+                    lane,
+                    length,
+                },
+            );
+        }
+    }
+}

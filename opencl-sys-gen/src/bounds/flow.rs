@@ -1,0 +1,423 @@
+//! Follows a kernel's statements and calls, and builds its graph.
+
+use std::collections::{BTreeMap, HashMap};
+use std::mem;
+
+use super::graph::{ALWAYS, Graph, Holder, NodeId, Op, Origin, Repetition, ValueType};
+use crate::ir::code::{
+    Code, Definition, Expression, FunctionId, Kind, Loop, Obstacle, Shape, Space, Statement,
+    StatementKind, Variable, VariableId,
+};
+
+/// Calls can multiply a kernel's size many times over.
+const MAX_NODES: usize = 1 << 21;
+
+pub(super) type Walked<T = ()> = Result<T, Obstacle>;
+
+/// What holds at one point of the code.
+#[derive(Clone, Default)]
+pub(super) struct State {
+    /// The variables that only their names reach.
+    pub values: BTreeMap<VariableId, NodeId>,
+    pub path: NodeId,
+    pub is_unreachable: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Jump {
+    Break,
+    Continue,
+    Return,
+}
+
+/// Stands among the variables for what a function returns, or a choice gives.
+pub(super) const RESULT: VariableId = usize::MAX;
+
+pub(super) struct Walker<'a> {
+    pub code: &'a Code,
+    pub graph: Graph,
+    pub state: State,
+    /// The index of the origin of each variable that is in memory.
+    pub origins: HashMap<VariableId, usize>,
+    /// How many blocks deep each variable is declared.
+    pub depths: HashMap<VariableId, usize>,
+    depth: usize,
+    /// The calls that have not returned, each with the depth of its caller.
+    calls: Vec<(FunctionId, usize)>,
+    /// The jumps whose targets have not been reached yet.
+    jumps: Vec<(Jump, State)>,
+}
+
+pub(super) fn walk(code: &Code, kernel: FunctionId) -> Walked<Graph> {
+    let mut walker = Walker {
+        code,
+        graph: Graph::new(),
+        state: State::default(),
+        origins: HashMap::new(),
+        depths: HashMap::new(),
+        depth: 0,
+        calls: Vec::new(),
+        jumps: Vec::new(),
+    };
+    let params = walker.definition(kernel)?.params.iter().enumerate();
+    let arguments = params
+        .map(|(index, param)| walker.argument(index, *param))
+        .collect::<Walked<_>>()?;
+    walker.call(kernel, arguments, 0)?;
+    Ok(walker.graph)
+}
+
+impl<'a> Walker<'a> {
+    fn definition(&self, function: FunctionId) -> Walked<&'a Definition> {
+        self.code.functions[function]
+            .definition
+            .as_ref()
+            .map_err(Obstacle::clone)
+    }
+
+    fn argument(&mut self, index: usize, param: VariableId) -> Walked<NodeId> {
+        let Variable { ty, span, name, .. } = &self.code.variables[param];
+        Ok(match ty.pointer() {
+            Some((_, target))
+                if target.align > target.size
+                    || self.code.text[span.clone()].contains("static ") =>
+            {
+                let reason = format!("the type of `{name}` promises an alignment or a length");
+                return Err(self.code.obstacle(span.start, reason));
+            }
+            Some((space, target)) => {
+                let origin = self.add_origin(param, space, target.has_holes, 0)?;
+                self.graph.origins[origin].argument = Some(index);
+                self.graph
+                    .add(Op::Start(origin), ValueType::Pointer, Vec::new())
+            }
+            None => self
+                .graph
+                .add(Op::Argument(index), ValueType::of(ty), Vec::new()),
+        })
+    }
+
+    pub fn add_origin(
+        &mut self,
+        variable: VariableId,
+        space: Space,
+        has_holes: bool,
+        depth: usize,
+    ) -> Walked<usize> {
+        let (node, size) = (self.graph.join(Vec::new()), self.size_in(variable, 0)?);
+        self.graph.origins.push(Origin {
+            variable,
+            node,
+            size,
+            space,
+            has_holes,
+            argument: None,
+            depth,
+        });
+        Ok(self.graph.origins.len() - 1)
+    }
+
+    pub fn call(
+        &mut self,
+        function: FunctionId,
+        arguments: Vec<NodeId>,
+        offset: usize,
+    ) -> Walked<NodeId> {
+        if self.calls.iter().any(|(caller, _)| *caller == function) {
+            return Err(self.code.obstacle(offset, "a function calls itself"));
+        } else if self.graph.nodes.len() > MAX_NODES {
+            let reason =
+                format!("with its calls, the kernel computes more than {MAX_NODES} values");
+            return Err(self.code.obstacle(offset, reason));
+        }
+        let definition = self.definition(function)?;
+        self.calls.push((function, self.depth));
+        self.depth += 1;
+        let (callers_values, start, earlier) = (
+            mem::take(&mut self.state.values),
+            self.state.path,
+            self.jumps.len(),
+        );
+        for (param, argument) in definition.params.iter().zip(arguments) {
+            self.declare(*param, argument)?;
+        }
+        self.statement(&definition.body)?;
+        // The checked source returns zeros where a `return` is missing.
+        let zero =
+            self.graph
+                .add_shared(Op::Whole(0), ValueType::of(&definition.result), Vec::new());
+        self.state.values = BTreeMap::from([(RESULT, zero)]);
+        self.land(Jump::Return, start, earlier);
+        let result = self.state.values[&RESULT];
+        self.state.values = callers_values;
+        self.depth -= 1;
+        self.calls.pop();
+        Ok(result)
+    }
+
+    fn declare(&mut self, id: VariableId, value: NodeId) -> Walked {
+        let variable = &self.code.variables[id];
+        self.depths.insert(id, self.depth);
+        if variable.is_in_memory {
+            let depth = if variable.space == Space::Private {
+                self.depth
+            } else {
+                0
+            };
+            let origin = self.add_origin(id, variable.space, variable.ty.has_holes, depth)?;
+            self.graph.nodes[self.graph.origins[origin].node]
+                .inputs
+                .push(value);
+            self.origins.insert(id, origin);
+        } else {
+            self.state.values.insert(id, value);
+        }
+        Ok(())
+    }
+
+    fn statement(&mut self, statement: &Statement) -> Walked {
+        let offset = statement.span.start;
+        match &statement.kind {
+            StatementKind::Block(statements) => self.in_block(|walker| {
+                statements
+                    .iter()
+                    .try_for_each(|inner| walker.statement(inner))
+            })?,
+            StatementKind::Expression(expression) => _ = self.value(expression)?,
+            StatementKind::Declaration(variables) => {
+                for (id, value) in variables {
+                    self.local_variable(*id, value.as_ref())?;
+                }
+            }
+            StatementKind::If(condition, then, otherwise) => {
+                let condition = self.value(condition)?;
+                self.branch(condition, |walker, holds| match (holds, otherwise) {
+                    (true, _) => walker.statement(then),
+                    (false, Some(otherwise)) => walker.statement(otherwise),
+                    (false, None) => Ok(()),
+                })?;
+            }
+            StatementKind::Loop(repeated) => {
+                self.in_block(|walker| walker.repeat(repeated, offset))?
+            }
+            StatementKind::Switch(selector, cases) => {
+                self.in_block(|walker| walker.switch(selector, cases))?
+            }
+            StatementKind::Break => self.jump(Jump::Break),
+            StatementKind::Continue => self.jump(Jump::Continue),
+            StatementKind::Return(value) => {
+                let pointer = value
+                    .as_ref()
+                    .map_or(Ok(ALWAYS), |value| self.value(value))?;
+                let depth = self.calls.last().map_or(0, |(_, depth)| *depth);
+                self.graph.holders.push(Holder {
+                    pointer,
+                    depth,
+                    offset,
+                });
+                self.graph.decisive.push(pointer);
+                let returned = State {
+                    values: BTreeMap::from([(RESULT, pointer)]),
+                    ..self.state
+                };
+                self.jumps.push((Jump::Return, returned));
+                self.state.is_unreachable = true;
+            }
+        }
+        Ok(())
+    }
+
+    fn in_block(&mut self, inside: impl FnOnce(&mut Self) -> Walked) -> Walked {
+        self.depth += 1;
+        inside(self)?;
+        self.depth -= 1;
+        self.state
+            .values
+            .retain(|id, _| self.depths.get(id).is_none_or(|depth| *depth <= self.depth));
+        Ok(())
+    }
+
+    fn local_variable(&mut self, id: VariableId, value: Option<&Expression>) -> Walked {
+        let variable = &self.code.variables[id];
+        if variable.space == Space::Local && self.calls.len() > 1 {
+            let reason = "a kernel with `local` variables is called by another";
+            return Err(self.code.obstacle(variable.span.start, reason));
+        }
+        self.origins.remove(&id);
+        let ty = ValueType::of(&variable.ty);
+        let value = match value {
+            Some(Expression {
+                kind: Kind::String(_),
+                ..
+            }) if variable.ty.is_array() => ALWAYS,
+            Some(value) => self.value(value)?,
+            None if variable.ty.shape == Shape::Sampler => {
+                return Err(self
+                    .code
+                    .obstacle(variable.span.start, "a sampler has no value"));
+            }
+            None if variable.space == Space::Private => {
+                self.graph.add_shared(Op::Whole(0), ty, Vec::new())
+            }
+            None => self.graph.add(
+                variable.value.map_or(Op::Unknown, Op::Whole),
+                ty,
+                Vec::new(),
+            ),
+        };
+        self.declare(id, value)
+    }
+
+    /// Walks `arm` once for a true condition and once for a false one, and joins the two.
+    pub fn branch(
+        &mut self,
+        condition: NodeId,
+        mut arm: impl FnMut(&mut Self, bool) -> Walked,
+    ) -> Walked {
+        let (before, earlier, mut ends) = (self.state.clone(), self.jumps.len(), Vec::new());
+        for holds in [true, false] {
+            self.state = before.clone();
+            self.state.path = self.graph.extend_path(before.path, condition, holds);
+            arm(self, holds)?;
+            ends.push(mem::take(&mut self.state));
+        }
+        self.merge(ends, before.path, earlier);
+        Ok(())
+    }
+
+    fn switch(&mut self, selector: &Expression, cases: &[(bool, Statement)]) -> Walked {
+        let selector = self.value(selector)?;
+        let (start, earlier) = (self.state.path, self.jumps.len());
+        let chosen = self.graph.join(vec![selector]);
+        self.state.path = self.graph.extend_path(start, chosen, true);
+        let at_label = self.state.clone();
+        // No label may fit.
+        self.jump(Jump::Break);
+        for (has_label, statement) in cases {
+            if *has_label {
+                let ways = vec![mem::take(&mut self.state), at_label.clone()];
+                self.merge(ways, start, earlier);
+            }
+            self.statement(statement)?;
+        }
+        self.land(Jump::Break, start, earlier);
+        Ok(())
+    }
+
+    fn repeat(&mut self, repeated: &Loop, offset: usize) -> Walked {
+        repeated
+            .start
+            .iter()
+            .try_for_each(|start| self.statement(start))?;
+        let (start, earlier) = (self.state.path, self.jumps.len());
+        let mut carried = Vec::new();
+        for id in &repeated.assigned {
+            if let Some(value) = self.state.values.get_mut(id) {
+                let ty = self.graph.nodes[*value].ty;
+                *value = self.graph.add(Op::Carried([start; 2]), ty, vec![*value]);
+                carried.push((*id, *value));
+            }
+        }
+        let goes_on = self.graph.join(Vec::new());
+        self.graph.loops.push(Repetition { offset, goes_on });
+        self.state.path = self.graph.extend_path(start, goes_on, true);
+        let top = self.state.path;
+
+        self.test(repeated.condition.as_ref().filter(|_| repeated.tests_first))?;
+        // After a bad access, the checked source may leave the loop here.
+        self.jumps.push((Jump::Break, self.state.clone()));
+        let (body, before_body) = (self.state.path, self.jumps.len());
+        self.statement(&repeated.body)?;
+        self.land(Jump::Continue, body, before_body);
+        repeated
+            .step
+            .iter()
+            .try_for_each(|step| self.value(step).map(drop))?;
+        self.test(
+            repeated
+                .condition
+                .as_ref()
+                .filter(|_| !repeated.tests_first),
+        )?;
+
+        self.graph.nodes[goes_on].inputs = self.graph.conditions(self.state.path, top);
+        for (id, node) in &carried {
+            let node = &mut self.graph.nodes[*node];
+            node.op = Op::Carried([start, self.state.path]);
+            node.inputs.push(self.state.values[id]);
+        }
+        self.state.is_unreachable = true;
+        self.land(Jump::Break, start, earlier);
+        // Work-items that leave after different turns take different values with them.
+        for (id, _) in carried {
+            let (value, path) = (self.state.values[&id], self.state.path);
+            let merged = self.graph.add(
+                Op::Merge(vec![path]),
+                self.graph.nodes[value].ty,
+                vec![value, goes_on],
+            );
+            self.state.values.insert(id, merged);
+        }
+        Ok(())
+    }
+
+    /// Leaves a loop unless its condition holds.
+    fn test(&mut self, condition: Option<&Expression>) -> Walked {
+        if let Some(condition) = condition {
+            let (condition, mut leaving) = (self.value(condition)?, self.state.clone());
+            leaving.path = self.graph.extend_path(leaving.path, condition, false);
+            self.jumps.push((Jump::Break, leaving));
+            self.state.path = self.graph.extend_path(self.state.path, condition, true);
+        }
+        Ok(())
+    }
+
+    fn jump(&mut self, jump: Jump) {
+        self.jumps.push((jump, self.state.clone()));
+        self.state.is_unreachable = true;
+    }
+
+    /// Joins the way that leads here with the jumps of one kind since the first `earlier`.
+    fn land(&mut self, jump: Jump, start: NodeId, earlier: usize) {
+        let landing = self.jumps.extract_if(earlier.., |(kind, _)| *kind == jump);
+        let mut ways = Vec::from_iter(landing.map(|(_, state)| state));
+        ways.push(mem::take(&mut self.state));
+        self.merge(ways, start, earlier);
+    }
+
+    /// Joins ways that parted after the path `start`, when there were `earlier` jumps.
+    fn merge(&mut self, mut ways: Vec<State>, start: NodeId, earlier: usize) {
+        if ways.iter().any(|way| !way.is_unreachable) {
+            ways.retain(|way| !way.is_unreachable);
+        }
+        let conditions = ways
+            .iter()
+            .flat_map(|way| self.graph.conditions(way.path, start))
+            .collect();
+        let choice = self.graph.join(conditions);
+        let mut merged = ways[0].clone();
+        merged.values.retain(|id, value| {
+            let Some(mut inputs) =
+                Option::<Vec<_>>::from_iter(ways.iter().map(|way| way.values.get(id).copied()))
+            else {
+                return false;
+            };
+            // A result may come from inside a loop, where one node stands for many values.
+            if *id == RESULT && ways.len() > 1 || inputs.iter().any(|input| input != value) {
+                let paths = ways.iter().map(|way| way.path).collect();
+                inputs.push(choice);
+                *value = self
+                    .graph
+                    .add(Op::Merge(paths), self.graph.nodes[*value].ty, inputs);
+            }
+            true
+        });
+        if self.jumps.len() == earlier {
+            merged.path = start;
+        } else if ways.len() > 1 {
+            // Some work-items have jumped further, so what follows still depends on the conditions.
+            merged.path = self.graph.extend_path(start, choice, true);
+        }
+        self.state = merged;
+    }
+}

@@ -1,0 +1,259 @@
+//! Decides whether a kernel can be checked, and what its checks must do.
+//!
+//! A check skips a bad access and goes on, so that every work-item still reaches each barrier. That is
+//! sound only if the compiler cannot undo it. So no barrier may depend on the work-item, no pointer may
+//! outlive its variable, and no undefined value may reach a decision.
+
+pub(crate) mod built_ins;
+mod calls;
+mod flow;
+mod graph;
+mod pointers;
+mod printf;
+mod proofs;
+mod sizes;
+mod values;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use self::graph::{Graph, NodeId};
+use self::pointers::{Targets, refuse_dangling, targets};
+use self::proofs::Proof;
+use crate::ir::code::{Code, FunctionId, Obstacle, Shape, Space, Type, VariableId};
+
+/// What the checked form of one kernel does. Accesses go by the ids of their expressions.
+#[derive(Default)]
+pub(crate) struct Plan {
+    pub kernel: FunctionId,
+    pub proof: Proof,
+    /// Whether the kernel cannot tell its work-group, so that a launch may be made of several.
+    pub ignores_groups: bool,
+    /// Whether it asks for the size or the offset of its range, which such a launch must then pass.
+    pub reads_range: bool,
+    /// The index of each pointer and sampler among the parameters, and whether it can take an offset.
+    pub spans: Vec<(usize, bool)>,
+    /// The accesses that a barrier depends on. A whole group makes each of them, or none of it.
+    pub steering: HashSet<usize>,
+    /// The accesses that a loop's end depends on.
+    ending: HashSet<usize>,
+    /// The reads that may see bytes which nothing has written, and whose values matter.
+    pub volatile: HashSet<usize>,
+    /// The accesses that may see memory as another type than it has.
+    pub punned: HashSet<usize>,
+    /// The variables that such accesses reach, with the alignment that those need.
+    pub alignments: HashMap<VariableId, u64>,
+    /// The variables in memory whose first contents matter.
+    pub zeroed: HashSet<VariableId>,
+    /// By the offset of each loop that a bad access could make endless.
+    pub exits: HashMap<usize, Exit>,
+    /// The indices of the parameters that must share no memory with one that is written.
+    pub unaliased: BTreeSet<usize>,
+}
+
+impl Plan {
+    /// Whether the test of a read can wait until the end of the loop around it, and gains by that.
+    pub fn may_wait(&self, site: usize) -> bool {
+        !self.steering.contains(&site)
+            && !self.ending.contains(&site)
+            && !self.proof.constant.contains(&site)
+    }
+}
+
+/// When a work-item leaves a loop early.
+#[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
+pub(crate) enum Exit {
+    /// After a bad access of its own.
+    Alone,
+    /// Also after another work-item's, since the loop may wait for what that one should have written.
+    WithLaunch,
+    /// After a bad access that steers barriers, and only then, so that the group leaves together.
+    WithGroup,
+}
+
+/// `group` is the kernel's `reqd_work_group_size`.
+pub(crate) fn analyse(
+    code: &Code,
+    kernel: FunctionId,
+    group: Option<[u64; 3]>,
+) -> Result<Plan, Obstacle> {
+    let mut graph = flow::walk(code, kernel)?;
+    let targets = targets(&graph);
+    refuse_dangling(code, &graph, &targets)?;
+    let proof = proofs::prove(code, &graph, &targets, group);
+    let shared = connect_memory(code, &mut graph, &targets);
+    let steers = steering(code, &graph)?;
+    let matters = graph.feeding(graph.decisive.iter().copied());
+
+    let (functions, of_range) = (
+        &graph.work_item_functions,
+        ["get_global_size", "get_global_offset"],
+    );
+    let is_global = |name: &String| {
+        of_range
+            .iter()
+            .chain(&["get_global_id", "get_work_dim"])
+            .any(|global| global == name)
+    };
+    let ignores_groups = functions.iter().all(is_global)
+        && group.is_none()
+        && graph.barriers.is_empty()
+        && graph
+            .origins
+            .iter()
+            .all(|origin| origin.space != Space::Local);
+    let reads_range = ignores_groups && of_range.iter().any(|name| functions.contains(*name));
+    let mut plan = Plan {
+        kernel,
+        proof,
+        ignores_groups,
+        reads_range,
+        ..Plan::default()
+    };
+    plan.steering.extend(
+        (graph.sites.iter())
+            .filter(|(_, node)| steers[**node])
+            .map(|(site, _)| site),
+    );
+    let ends_loop = graph.feeding(graph.loops.iter().map(|repetition| repetition.goes_on));
+    plan.ending.extend(
+        (graph.sites.iter())
+            .filter(|(_, node)| ends_loop[**node])
+            .map(|(site, _)| site),
+    );
+    for origin in &graph.origins {
+        plan.zeroed
+            .extend(matters[origin.node].then_some(origin.variable));
+        // A compiler may read `constant` memory twice for one value.
+        plan.unaliased.extend(
+            origin
+                .argument
+                .filter(|_| steers[origin.node] || origin.space == Space::Constant),
+        );
+    }
+    for access in &graph.accesses {
+        let Targets {
+            origins, is_punned, ..
+        } = &targets[access.pointer];
+        for origin in origins.iter().map(|index| &graph.origins[*index]) {
+            let may_see_holes = origin.has_holes && (*is_punned || access.is_through_union);
+            if (origin.space == Space::Local || may_see_holes) && matters[graph.sites[&access.site]]
+            {
+                plan.volatile.insert(access.site);
+            }
+            if *is_punned {
+                let align = plan.alignments.entry(origin.variable).or_default();
+                *align = access.align.max(*align);
+            }
+        }
+        plan.punned.extend(is_punned.then_some(access.site));
+    }
+    for (index, id) in code.functions[kernel]
+        .definition
+        .iter()
+        .flat_map(|definition| &definition.params)
+        .enumerate()
+    {
+        let ty = &code.variables[*id].ty;
+        // A slice at any offset is aligned for its own elements, and for nothing wider.
+        let suits_offset = |(space, target): (Space, &Type)| {
+            space == Space::Global
+                && plan
+                    .alignments
+                    .get(id)
+                    .is_none_or(|align| *align <= target.align)
+        };
+        plan.spans.extend(
+            (ty.is_pointer() || ty.shape == Shape::Sampler)
+                .then(|| (index, ty.pointer().is_some_and(suits_offset))),
+        );
+    }
+    let follows_memory = graph.fed_by(graph.sites.values().chain(&graph.group_results).copied());
+    let follows_others = graph.fed_by(shared);
+    for repetition in graph
+        .loops
+        .iter()
+        .filter(|repetition| follows_memory[repetition.goes_on])
+    {
+        let exit = match repetition.goes_on {
+            node if steers[node] => Exit::WithGroup,
+            node if follows_others[node] => Exit::WithLaunch,
+            _ => Exit::Alone,
+        };
+        let known = plan.exits.entry(repetition.offset).or_insert(exit);
+        *known = exit.max(*known);
+    }
+    // A loop that steers barriers on one way through the calls must not be left alone on another.
+    for repetition in graph
+        .loops
+        .iter()
+        .filter(|repetition| steers[repetition.goes_on])
+    {
+        plan.exits
+            .entry(repetition.offset)
+            .and_modify(|exit| *exit = Exit::WithGroup);
+    }
+    Ok(plan)
+}
+
+/// Makes each read depend on its origins, and each origin on its writes. Returns the nodes of the
+/// origins that one work-item may write and another read.
+fn connect_memory(code: &Code, graph: &mut Graph, targets: &[Targets]) -> Vec<NodeId> {
+    let mut shared = Vec::new();
+    for access in &graph.accesses {
+        let site = graph.sites[&access.site];
+        for origin in targets[access.pointer]
+            .origins
+            .iter()
+            .map(|index| &graph.origins[*index])
+        {
+            match access.stored {
+                Some(stored) => graph.nodes[origin.node].inputs.extend([site, stored]),
+                None => graph.nodes[site].inputs.push(origin.node),
+            }
+            if origin.space == Space::Local
+                || origin.space == Space::Global && access.stored.is_some()
+            {
+                let what = format!(
+                    "`{}`, which the launch may write",
+                    code.variables[origin.variable].name
+                );
+                graph
+                    .varying
+                    .entry(origin.node)
+                    .or_insert((what, access.offset));
+                shared.push(origin.node);
+            }
+        }
+    }
+    shared
+}
+
+/// For each node, whether a barrier depends on it. Fails if one of those may differ within a group.
+fn steering(code: &Code, graph: &Graph) -> Result<Vec<bool>, Obstacle> {
+    let varies = graph.fed_by(graph.varying.keys().copied());
+    let mut barriers = graph.barriers.iter();
+    if let Some(barrier) =
+        barriers.find(|barrier| barrier.inputs.iter().any(|input| varies[*input]))
+    {
+        let feeds = graph.feeding(barrier.inputs.iter().copied());
+        let causes = graph.varying.iter().filter(|(node, _)| feeds[**node]);
+        let cause = causes.map(|(_, (what, offset))| (offset, what)).min();
+        let cause = cause.map_or(String::new(), |(offset, what)| {
+            format!(
+                ", since it depends on {what} (line {})",
+                code.place(*offset).line
+            )
+        });
+        let reason = format!(
+            "some work-items of a group may miss this `{}`{cause}",
+            barrier.name
+        );
+        return Err(code.obstacle(barrier.offset, reason));
+    }
+    Ok(graph.feeding(
+        graph
+            .barriers
+            .iter()
+            .flat_map(|barrier| barrier.inputs.iter().copied()),
+    ))
+}

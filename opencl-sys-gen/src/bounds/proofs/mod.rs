@@ -1,0 +1,253 @@
+//! Finds the accesses whose indices have a range, and the formulas that a launch proves them with.
+//!
+//! A launch whose formulas all hold runs without the checks of those accesses. Any other launch has every
+//! check, so a loose formula costs time, and only a formula that is too tight would be a fault.
+
+mod conditions;
+mod formulas;
+mod loops;
+mod ranges;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use opencl_rt_core::proof::Operation::*;
+use opencl_rt_core::proof::{Input, Step};
+
+use self::formulas::{Formulas, StepId};
+use self::ranges::Ranges;
+use super::graph::{ALWAYS, Check, Graph, NodeId, Test};
+use super::pointers::Targets;
+use crate::ir::code::{Code, Obstacle, PREFIX, Space};
+
+/// The alignment of a buffer's start, which is that of the largest built-in type.
+const BUFFER_ALIGN: u64 = 128;
+
+const FROM_DATA: &str = "the index depends on data, or on a float";
+const NO_RANGE: &str = "the index has no range that fits, or may overflow";
+
+#[derive(Default)]
+pub(crate) struct Proof {
+    /// The expressions whose checks, or whose guards against overflow, the steps make needless.
+    pub sites: HashSet<usize>,
+    pub exact: HashSet<usize>,
+    /// Those of the `sites` that fit in every launch, which the device's compiler can often see too.
+    pub constant: HashSet<usize>,
+    pub steps: Vec<Step>,
+    /// Each access that keeps its check, with the reason.
+    pub remaining: Vec<Obstacle>,
+}
+
+struct Prover<'a> {
+    code: &'a Code,
+    targets: &'a [Targets],
+    ranges: Ranges<'a>,
+    /// For each node, whether it is made from something that has no range.
+    is_data: Vec<bool>,
+}
+
+/// `group` is the kernel's `reqd_work_group_size`.
+pub(super) fn prove(
+    code: &Code,
+    graph: &Graph,
+    targets: &[Targets],
+    group: Option<[u64; 3]>,
+) -> Proof {
+    let mut formulas = Formulas::default();
+    (formulas.constants, formulas.group) = (
+        code.constants.iter().map(|(_, default)| *default).collect(),
+        group,
+    );
+    let constants = code
+        .constants
+        .iter()
+        .map(|(name, _)| name.as_str())
+        .collect();
+    let ranges = Ranges {
+        graph,
+        formulas,
+        constants,
+        supposed: Vec::new(),
+        known: HashMap::new(),
+    };
+    let is_data = graph.fed_by(
+        graph
+            .sites
+            .values()
+            .copied()
+            .chain((0..graph.nodes.len()).filter(|id| graph.nodes[*id].is_float())),
+    );
+    let mut prover = Prover {
+        code,
+        targets,
+        ranges,
+        is_data,
+    };
+
+    // A helper's access is proved only if it is on every way through the calls.
+    let mut sites = BTreeMap::<_, Vec<&Check>>::new();
+    graph.checks.iter().for_each(|check| {
+        sites
+            .entry((check.offset, check.site))
+            .or_default()
+            .push(check)
+    });
+    let (mut proof, mut required, mut indices) = (Proof::default(), Vec::new(), Vec::new());
+    for ((offset, site), checks) in sites {
+        match checks
+            .iter()
+            .map(|check| prover.requirements(check))
+            .collect::<Result<Vec<_>, _>>()
+        {
+            Ok(steps) => {
+                proof.sites.insert(site);
+                proof.constant.extend(
+                    steps
+                        .concat()
+                        .iter()
+                        .all(|step| prover.ranges.formulas.is_fixed(*step))
+                        .then_some(site),
+                );
+                required.extend(steps.concat());
+                indices.extend(checks.iter().filter_map(|check| check.test.subject()));
+            }
+            Err(reason) => proof.remaining.push(code.obstacle(offset, reason)),
+        }
+    }
+
+    // A compiler vectorises a loop more readily if it knows that its indices do not wrap.
+    let (is_index, mut operations) = (graph.feeding(indices), BTreeMap::<_, Vec<_>>::new());
+    for (id, node, path) in &graph.signed {
+        operations.entry(*id).or_default().push((*node, *path));
+    }
+    for (id, uses) in operations
+        .into_iter()
+        .filter(|(_, uses)| uses.iter().any(|(node, _)| is_index[*node]))
+    {
+        if let Some(steps) = Option::<Vec<_>>::from_iter(
+            uses.into_iter()
+                .map(|(node, path)| prover.no_overflow(node, path)),
+        ) {
+            proof.exact.insert(id);
+            required.extend(steps);
+        }
+    }
+    if code.text.contains(&format!("{PREFIX}restrict")) {
+        required.push(prover.is_zero(Input::Overlaps));
+    }
+    proof.steps = prover.ranges.formulas.finish(&required);
+    proof
+}
+
+impl Prover<'_> {
+    /// The steps that a launch must pass in place of a check, or why there are none.
+    fn requirements(&mut self, check: &Check) -> Result<Vec<StepId>, &'static str> {
+        let (mut required, reach) = (Vec::new(), self.ranges.reach(check.path));
+        let (subject, room, size) = match check.test {
+            _ if self.ranges.formulas.is_empty(reach) => return Ok(required),
+            Test::Index {
+                index,
+                lane,
+                length,
+            } => (
+                (index, lane),
+                self.ranges.of((length, 0), ALWAYS),
+                self.ranges.formulas.fixed((1, 1)),
+            ),
+            Test::Memory {
+                pointer,
+                size,
+                align,
+                writes,
+            } => {
+                let room = self.room(pointer, align, writes, &mut required)?;
+                ((pointer, 0), room, self.ranges.of((size, 0), ALWAYS))
+            }
+            Test::Clamps(sampler) => {
+                let argument = self
+                    .ranges
+                    .part_of_argument(sampler)
+                    .ok_or("the sampler is not known")?;
+                return Ok(vec![self.is_zero(Input::Unclamped(argument.0))]);
+            }
+            Test::Passes => return Ok(required),
+            Test::Always(reason) => return Err(reason),
+        };
+        let range = self.ranges.of(subject, check.path);
+        // The distances from the start and to the end must both be 0 or more.
+        let (formulas, positive, is_data) = (
+            &mut self.ranges.formulas,
+            (0, u64::MAX.into()),
+            self.is_data[subject.0],
+        );
+        let end = formulas.apply(Add, range, size);
+        let left = formulas.apply(Sub, room, end);
+        let margins = formulas.apply(Either, range, left);
+        if !formulas.may_fit(margins, positive).unwrap_or(!is_data) {
+            return Err(if is_data { FROM_DATA } else { NO_RANGE });
+        }
+        let margins = formulas.apply(Add, margins, reach);
+        required.push(formulas.with(Require, margins, positive));
+        Ok(required)
+    }
+
+    /// The size in bytes of what `pointer` leads into.
+    fn room(
+        &mut self,
+        pointer: NodeId,
+        align: u64,
+        writes: bool,
+        required: &mut Vec<StepId>,
+    ) -> Result<StepId, &'static str> {
+        let (
+            graph,
+            Targets {
+                origins,
+                is_punned,
+                align: kept,
+            },
+        ) = (self.ranges.graph, &self.targets[pointer]);
+        let (Some(origin), 1) = (
+            origins.first().map(|index| &graph.origins[*index]),
+            origins.len(),
+        ) else {
+            return Err("the pointer may lead into several variables or arguments");
+        };
+        let variable = &self.code.variables[origin.variable];
+        // The checked source aligns each variable that it declares.
+        let declared = variable
+            .ty
+            .pointer()
+            .map_or(&variable.ty, |(_, target)| target);
+        let is_wider = *is_punned && variable.is_param && align > declared.align;
+        let argument = origin.argument.map(|index| index as u16);
+        if writes && variable.is_const {
+            return Err("the write is to what is `const`");
+        } else if *is_punned && (align > *kept || align > BUFFER_ALIGN)
+            || is_wider && matches!(origin.space, Space::Local | Space::Private)
+        {
+            return Err("the access may be misaligned");
+        } else if let (true, Some(argument)) = (is_wider, argument) {
+            required.push(self.is_zero(Input::Misaligned(argument)));
+        }
+        Ok(match argument {
+            Some(argument) => self.ranges.formulas.given(Input::Bytes(argument)),
+            None => self.ranges.of((origin.size, 0), ALWAYS),
+        })
+    }
+
+    fn no_overflow(&mut self, node: NodeId, path: NodeId) -> Option<StepId> {
+        let (exact, limits) = (
+            self.ranges.exact((node, 0), path)?,
+            self.ranges.graph.nodes[node].limits()?,
+        );
+        let formulas = &mut self.ranges.formulas;
+        formulas
+            .may_fit(exact, limits)?
+            .then(|| formulas.with(Require, exact, limits))
+    }
+
+    fn is_zero(&mut self, input: Input) -> StepId {
+        let given = self.ranges.formulas.given(input);
+        self.ranges.formulas.with(Require, given, (0, 0))
+    }
+}

@@ -1,0 +1,96 @@
+//! Loops: their early exits, and the reads whose tests wait until the loop has ended.
+//!
+//! A test that branches keeps a GPU from starting a loop's reads together. So a read that no loop or barrier
+//! depends on only clamps its index, and remembers the lowest that was bad.
+
+use std::fmt::Write;
+use std::mem;
+
+use super::printer::{About, Deferred, Edits, Printer, splice};
+use crate::bounds::Exit;
+use crate::ir::code::{Expression, Loop, Span, Statement, StatementKind};
+
+impl Printer<'_> {
+    pub(super) fn repeat(&mut self, repeated: &Loop, start: usize, edits: &mut Edits) {
+        repeated
+            .start
+            .iter()
+            .for_each(|first| self.statement(first, edits));
+        edits.extend(
+            (repeated.condition.iter()).map(|test| (test.span.clone(), self.condition(test))),
+        );
+        edits.extend(
+            repeated
+                .step
+                .iter()
+                .map(|step| (step.span.clone(), self.effect(step))),
+        );
+        let (body, mut inner) = (repeated.body.span.clone(), Vec::new());
+        self.statement(&repeated.body, &mut inner);
+        let text = splice(&self.code.text, body.clone(), inner);
+        let exit = self.plan.exits.get(&start).map(|exit| match exit {
+            Exit::Alone => "clrt->first.site",
+            // Where no check is left, no other work-item can have failed.
+            Exit::WithLaunch if self.plan.proof.remaining.is_empty() => {
+                "!clrt_proved && clrt_gives_up(clrt)"
+            }
+            Exit::WithLaunch => "clrt_gives_up(clrt)",
+            Exit::WithGroup => "clrt->halts",
+        });
+        edits.push((
+            body,
+            exit.map_or(text.clone(), |exit| {
+                format!("{{ if ({exit}) break; {text} }}")
+            }),
+        ));
+    }
+
+    /// A statement that stands in a block, where others can follow it.
+    pub(super) fn in_block(&mut self, statement: &Statement, edits: &mut Edits) {
+        let Span { start, end } = statement.span;
+        if !matches!(statement.kind, StatementKind::Loop(_))
+            || self.text(&statement.span).contains("return")
+        {
+            return self.statement(statement, edits);
+        }
+        let outer = self.deferred.replace(Deferred {
+            start,
+            tests: String::new(),
+        });
+        self.statement(statement, edits);
+        edits.extend(
+            mem::replace(&mut self.deferred, outer).map(|deferred| (end..end, deferred.tests)),
+        );
+    }
+
+    /// An index below `length`, or 0, in place of `index`. `kind` is `int` or `long`.
+    pub(super) fn clamped(
+        &mut self,
+        place: &Expression,
+        about: About<'_>,
+        kind: &str,
+        index: &str,
+        length: &str,
+    ) -> String {
+        self.temporaries += 1;
+        let seen = format!("clrt_{}", self.temporaries);
+        _ = write!(
+            self.declarations,
+            " clrt_seen_{kind} {seen} = {{false, -1}};"
+        );
+        let first_bad = format!("clrt_first_bad_{kind}({seen}, {length}), {length}");
+        let test = self.test(&format!("clrt_has_{kind}"), place, about, &first_bad);
+        (self.deferred.iter_mut()).for_each(|deferred| {
+            _ = write!(
+                deferred.tests,
+                " if ({seen}.any) {test}; {seen}.excess = -1; {seen}.any = false;"
+            )
+        });
+        let unless_proved = if self.plan.proof.sites.contains(&place.id) {
+            format!("clrt_proved ? {index} : ")
+        } else {
+            String::new()
+        };
+        format!("{unless_proved}clrt_clamp_{kind}(&{seen}, {index}, {length})")
+    }
+}

@@ -1,0 +1,560 @@
+//! Pointers, and the reads and writes of what they point to.
+
+use std::fmt::Write;
+
+use opencl_rt_core::RECORD_BYTES;
+
+use super::printer::{About, Printer};
+use crate::ir::code::{Expression, Kind, Shape, Space, Type, VariableId};
+
+/// Statements that come before a value. With any, the whole is a statement expression.
+#[derive(Default)]
+pub(super) struct Block(pub String);
+
+/// Something that can be read or assigned to, once its tests have passed.
+pub(super) struct Target {
+    /// The variable, the element or the member.
+    memory: String,
+    space: Space,
+    /// What picks lanes of that vector.
+    lanes: String,
+    tests: Vec<String>,
+    is_volatile: bool,
+    /// Whether it is a `bool` that may have been written as another type.
+    is_byte: bool,
+}
+
+/// The text of a variable, an element or a member, its address space, and its test.
+type Memory = (String, Space, Option<String>);
+
+impl Block {
+    pub fn giving(self, value: &str) -> String {
+        match self.0.is_empty() {
+            true => format!("({value})"),
+            false => format!("({{ {}{value}; }})", self.0),
+        }
+    }
+}
+
+pub(super) fn qualifier(space: Space) -> &'static str {
+    match space {
+        Space::Global => "global ",
+        Space::Constant => "constant ",
+        Space::Local => "local ",
+        Space::Private => "",
+    }
+}
+
+pub(super) fn pointer_type(space: Space) -> &'static str {
+    match space {
+        Space::Global => "clrt_global",
+        Space::Constant => "clrt_constant",
+        Space::Local => "clrt_local",
+        Space::Private => "clrt_private",
+    }
+}
+
+pub(super) fn pointer_name(name: &str) -> String {
+    format!("clrt_p_{name}")
+}
+
+pub(super) fn space_of(pointer: &Expression) -> Space {
+    pointer
+        .ty
+        .pointer()
+        .map_or(Space::Private, |(space, _)| space)
+}
+
+pub(super) fn zero(ty: &Type) -> String {
+    match &ty.shape {
+        Shape::Pointer(space, _) => format!("{}_to(0, 0, 1, 0)", pointer_type(*space)),
+        Shape::Record { .. } => format!("({}){{}}", ty.name),
+        _ => "0".into(),
+    }
+}
+
+/// Whether a type's name alone gives its layout on the device.
+fn has_usable_name(ty: &Type) -> bool {
+    !ty.is_array() && !ty.name.contains('(')
+}
+
+/// Pointers.
+impl Printer<'_> {
+    pub(super) fn type_name(&self, ty: &Type) -> String {
+        match ty.pointer() {
+            Some((space, _)) => pointer_type(space).into(),
+            // A device without `double` computes with `float` where the source has a literal such as `0.5`.
+            None if ty.name == "double" => "__typeof__(1.0)".into(),
+            None => ty.name.clone(),
+        }
+    }
+
+    pub(super) fn variable(&self, id: VariableId) -> String {
+        let variable = &self.code.variables[id];
+        match variable.ty.is_pointer() {
+            true => pointer_name(&variable.name),
+            false => variable.name.clone(),
+        }
+    }
+
+    /// Declares a temporary, and returns its name.
+    pub(super) fn keep(&mut self, block: &mut Block, ty: &str, value: &str) -> String {
+        self.temporaries += 1;
+        _ = write!(block.0, "{ty} clrt_{} = {value}; ", self.temporaries);
+        format!("clrt_{}", self.temporaries)
+    }
+
+    /// A pointer to the start of an argument or a variable.
+    pub(super) fn pointer_to(
+        &mut self,
+        space: Space,
+        id: VariableId,
+        start: &str,
+        size: &str,
+        unit: &str,
+    ) -> String {
+        let variable = &self.code.variables[id];
+        let (name, flag) = (
+            self.shared.name(&variable.name),
+            if variable.is_const {
+                " | clrt_const"
+            } else {
+                ""
+            },
+        );
+        format!(
+            "{}_to(({}char *){start}, {size}, {unit}, {name}{flag})",
+            pointer_type(space),
+            qualifier(space)
+        )
+    }
+
+    /// The address of a variable, an element or a member, and its address space.
+    pub(super) fn address(&mut self, part: &Expression) -> (String, Space) {
+        match &part.kind {
+            Kind::Deref(pointer) => (self.value(pointer), space_of(pointer)),
+            Kind::Member(whole, name, _) => {
+                let (pointer, space) = self.address(whole);
+                let offset = format!("__builtin_offsetof({}, {name})", self.type_of(whole));
+                (
+                    format!("{}_add({pointer}, {offset})", pointer_type(space)),
+                    space,
+                )
+            }
+            Kind::Variable(id) => {
+                let variable = &self.code.variables[*id];
+                let (name, mut unit, mut ty) =
+                    (&variable.name, variable.name.clone(), &variable.ty);
+                while let Shape::Array(element) = &ty.shape {
+                    (unit, ty) = (unit + "[0]", element);
+                }
+                let item = &self.code.items[self.code.functions[self.function].item];
+                if let Some(align) = self
+                    .plan
+                    .alignments
+                    .get(id)
+                    .filter(|_| !item.span.contains(&variable.span.start))
+                {
+                    let known = self.shared.alignments.entry(variable.span.end).or_default();
+                    *known = *align.max(known);
+                }
+                let (start, size, unit) = (
+                    format!("&{name}"),
+                    format!("sizeof {name}"),
+                    format!("sizeof {unit}"),
+                );
+                (
+                    self.pointer_to(variable.space, *id, &start, &size, &unit),
+                    variable.space,
+                )
+            }
+            _ => unreachable!("the analysis has refused any other address"),
+        }
+    }
+
+    /// `pointer`, whose text is `start`, moved by `count` of its elements.
+    pub(super) fn moved(
+        &self,
+        pointer: &Expression,
+        start: &str,
+        sign: &str,
+        count: &str,
+    ) -> String {
+        let sign = sign.trim_start_matches('+');
+        format!(
+            "{}_add({start}, {sign}(ulong){count} * {})",
+            pointer_type(space_of(pointer)),
+            self.stride(pointer)
+        )
+    }
+
+    pub(super) fn stride(&self, pointer: &Expression) -> String {
+        match pointer.ty.pointer() {
+            Some((_, target)) if has_usable_name(target) => self.stride_of(target),
+            _ => format!("sizeof({})", self.target_type(pointer)),
+        }
+    }
+
+    pub(super) fn stride_of(&self, ty: &Type) -> String {
+        if ty.shape == Shape::Void {
+            "1".into()
+        } else {
+            format!("sizeof({})", ty.name)
+        }
+    }
+
+    /// The type of an expression, in words that stay right whatever constants are chosen at load.
+    pub(super) fn type_of(&self, expression: &Expression) -> String {
+        match &expression.kind {
+            _ if expression.ty.is_pointer() => format!("{}char *", qualifier(space_of(expression))),
+            _ if has_usable_name(&expression.ty) => expression.ty.name.clone(),
+            Kind::Variable(id) => format!("__typeof__({})", self.variable(*id)),
+            Kind::Member(whole, name, _) => {
+                format!("__typeof__((({} *)0)->{name})", self.type_of(whole))
+            }
+            Kind::Deref(pointer) => self.target_type(pointer),
+            _ => format!("__typeof__({})", expression.ty.name),
+        }
+    }
+
+    fn target_type(&self, pointer: &Expression) -> String {
+        match &pointer.kind {
+            Kind::Decay(array) => format!("__typeof__(**({} *)0)", self.type_of(array)),
+            Kind::Address(inner) => self.type_of(inner),
+            Kind::Offset(inner, ..)
+            | Kind::Step(inner, ..)
+            | Kind::Assign(inner, ..)
+            | Kind::Choice(_, inner, _)
+            | Kind::Binary(_, _, inner) => self.target_type(inner),
+            _ => format!(
+                "__typeof__({})",
+                pointer.ty.pointer().map_or("", |(_, target)| &target.name)
+            ),
+        }
+    }
+
+    /// Whether `size` bytes can be read or written at `pointer`, a temporary. `place` has the site.
+    pub(super) fn fits(
+        &mut self,
+        place: &Expression,
+        (pointer, space): (&str, Space),
+        size: &str,
+        align: &str,
+        writes: bool,
+    ) -> String {
+        let about = About {
+            writes,
+            unit: "element",
+            name: None,
+        };
+        let check = format!("{}_fits", pointer_type(space));
+        self.test(
+            &check,
+            place,
+            about,
+            &format!("{pointer}, {size}, {align}, {writes}"),
+        )
+    }
+}
+
+/// Reads and writes.
+impl Printer<'_> {
+    pub(super) fn target(&mut self, block: &mut Block, part: &Expression, writes: bool) -> Target {
+        match &part.kind {
+            Kind::Lanes(vector, names) => {
+                let mut target = self.target(block, vector, writes);
+                _ = write!(target.lanes, ".{names}");
+                target
+            }
+            Kind::Lane(vector, index) => {
+                let mut target = self.target(block, vector, writes);
+                let (index, test) = self.lane(block, part, vector, index, writes);
+                _ = write!(target.lanes, "[{index}]");
+                target.tests.push(test);
+                target
+            }
+            _ => {
+                let named = self.named(block, part, part, writes);
+                let (memory, space, test) =
+                    named.unwrap_or_else(|| self.through_pointer(block, part, writes));
+                let is_register = matches!(part.kind, Kind::Variable(id) if !self.code.variables[id].is_in_memory);
+                Target {
+                    memory,
+                    space,
+                    lanes: String::new(),
+                    tests: Vec::from_iter(test),
+                    is_volatile: self.plan.volatile.contains(&part.id),
+                    is_byte: part.ty.shape == Shape::Bool && !is_register,
+                }
+            }
+        }
+    }
+
+    /// A lane's index in a temporary, and its test.
+    pub(super) fn lane(
+        &mut self,
+        block: &mut Block,
+        lane: &Expression,
+        vector: &Expression,
+        index: &Expression,
+        writes: bool,
+    ) -> (String, String) {
+        let name = Some(match vector.kind {
+            Kind::Variable(id) => self.code.variables[id].name.as_str(),
+            _ => &vector.ty.name,
+        });
+        let lanes = vector.ty.number().map_or(0, |number| number.lanes);
+        let (kind, value) = (index_kind(index), self.value(index));
+        let index = self.keep(block, kind, &value);
+        let about = About {
+            writes,
+            unit: "lane",
+            name,
+        };
+        let test = self.test(
+            &format!("clrt_has_{kind}"),
+            lane,
+            about,
+            &format!("{index}, {lanes}"),
+        );
+        (index, test)
+    }
+
+    /// `part` of `place` in C's own words, if it is in a variable, or in an element of a kernel's
+    /// argument or of an array that is named right there. Such an access needs only its index tested.
+    fn named(
+        &mut self,
+        block: &mut Block,
+        place: &Expression,
+        part: &Expression,
+        writes: bool,
+    ) -> Option<Memory> {
+        let pointer = match &part.kind {
+            Kind::Variable(id) => {
+                return Some((self.variable(*id), self.code.variables[*id].space, None));
+            }
+            Kind::Member(whole, name, _) => {
+                let (whole, space, test) = self.named(block, place, whole, writes)?;
+                return Some((format!("{whole}.{name}"), space, test));
+            }
+            Kind::Deref(pointer) => pointer,
+            _ => return None,
+        };
+        let (id, indices) = self.indexed(pointer)?;
+        let variable =
+            Some(&self.code.variables[id]).filter(|variable| !(writes && variable.is_const))?;
+        let (name, space) = (&variable.name, space_of(pointer));
+        // The rows of an array count as one line of elements, so an index may pass into the next row.
+        let element = "[0]".repeat(indices.len());
+        let (kind, index) = match indices[..] {
+            [index] => (
+                index.map_or("int", index_kind),
+                index.map_or("0".into(), |index| self.value(index)),
+            ),
+            _ => {
+                let term = |(depth, index): (usize, &Option<&Expression>)| {
+                    let row = "[0]".repeat(depth + 1);
+                    Some(format!(
+                        "(ulong){} * (sizeof {name}{row} / sizeof {name}{element})",
+                        self.operand((*index)?)
+                    ))
+                };
+                let terms = Vec::from_iter(indices.iter().enumerate().filter_map(term));
+                ("long", [&["0".into()], &terms[..]].concat().join(" + "))
+            }
+        };
+        let (mut first, size) = match variable.ty.is_pointer() {
+            true => (pointer_name(name) + ".base", pointer_name(name) + ".size"),
+            false => (name.clone(), format!("sizeof {name}")),
+        };
+        let (mut index, length) = (
+            self.keep(block, kind, &index),
+            format!("{size} / sizeof {name}{element}"),
+        );
+        let about = About {
+            writes,
+            unit: "element",
+            name: Some(name),
+        };
+        // An array has a first element. For an empty buffer, the record stands in.
+        let has_first = !variable.ty.is_pointer()
+            || space == Space::Global && part.ty.is_fixed && part.ty.size <= RECORD_BYTES as u64;
+        let is_in_scope = self
+            .deferred
+            .as_ref()
+            .is_some_and(|deferred| variable.span.start < deferred.start);
+        let mut test = None;
+        if has_first && is_in_scope && !writes && self.plan.may_wait(place.id) {
+            index = self.clamped(place, about, kind, &index, &length);
+            if variable.ty.is_pointer() {
+                let is_needless = if self.plan.proof.sites.contains(&place.id) {
+                    "clrt_proved || "
+                } else {
+                    ""
+                };
+                first = format!("({is_needless}{length} ? {first} : (global char *)clrt->record)");
+            }
+        } else {
+            test = Some(self.test(
+                &format!("clrt_has_{kind}"),
+                place,
+                about,
+                &format!("{index}, {length}"),
+            ));
+        }
+        let memory = match indices.len() {
+            1 => format!("((__typeof__(&{name}[0])){first})[{index}]"),
+            // Oclgrind would take an index past the first row for a fault.
+            _ => format!(
+                "(*(__typeof__(&{name}{element}))(({}char *){first} + ({index}) * sizeof {name}{element}))",
+                qualifier(space)
+            ),
+        };
+        Some((memory, space, test))
+    }
+
+    /// The array or the kernel's argument that `pointer` is written as an element of, with the index of
+    /// each dimension.
+    fn indexed<'e>(
+        &self,
+        pointer: &'e Expression,
+    ) -> Option<(VariableId, Vec<Option<&'e Expression>>)> {
+        let (start, index) = match &pointer.kind {
+            Kind::Offset(start, "+", index) => (&**start, Some(&**index)),
+            _ => (pointer, None),
+        };
+        let is_argument = |id: VariableId| {
+            self.is_kernel
+                && self.code.variables[id].is_param
+                && !self.code.variables[id].is_assigned
+        };
+        let (id, mut indices) = match &start.kind {
+            Kind::Variable(id) if is_argument(*id) => (*id, Vec::new()),
+            Kind::Decay(array) => match &array.kind {
+                Kind::Variable(id) => (*id, Vec::new()),
+                Kind::Deref(row) => self.indexed(row)?,
+                _ => return None,
+            },
+            _ => return None,
+        };
+        indices.push(index);
+        Some((id, indices))
+    }
+
+    fn through_pointer(&mut self, block: &mut Block, part: &Expression, writes: bool) -> Memory {
+        let (pointer, space) = self.address(part);
+        let pointer = self.keep(block, pointer_type(space), &pointer);
+        let (mut ty, align) = (part.ty.name.clone(), alignment(part));
+        if align
+            < part
+                .ty
+                .number()
+                .map_or(part.ty.align, |number| number.size())
+        {
+            _ = write!(
+                block.0,
+                "typedef {ty} __attribute__((aligned({align}))) {pointer}_type; "
+            );
+            ty = format!("{pointer}_type");
+        }
+        let align = if self.plan.punned.contains(&part.id) {
+            format!("__alignof__({ty})")
+        } else {
+            "1".into()
+        };
+        let test = self.fits(
+            part,
+            (&pointer, space),
+            &format!("sizeof({ty})"),
+            &align,
+            writes,
+        );
+        let volatile = if is_volatile(part) { "volatile " } else { "" };
+        (
+            format!(
+                "(*({volatile}{}{ty} *)({pointer}.base + {pointer}.at))",
+                qualifier(space)
+            ),
+            space,
+            Some(test),
+        )
+    }
+
+    /// Runs the tests of `target` once, so that it can be both read and written.
+    pub(super) fn test_once(&mut self, block: &mut Block, target: &mut Target) {
+        if !target.tests.is_empty() {
+            target.tests = vec![self.keep(block, "bool", &target.tests.join(" && "))];
+        }
+    }
+
+    /// The value of `target`, which has the type `ty`. After a failed test it is zero.
+    pub(super) fn read(&mut self, block: &mut Block, target: &Target, ty: &Type) -> String {
+        let Target { memory, lanes, .. } = target;
+        let value = match target {
+            // The compiler would take for granted that the byte is 0 or 1.
+            Target { is_byte: true, .. } => format!(
+                "(*(volatile {}uchar *)&{memory} != 0)",
+                qualifier(target.space)
+            ),
+            Target {
+                is_volatile: true, ..
+            } => format!("(*(volatile __typeof__({memory}) *)&{memory}){lanes}"),
+            _ => format!("{memory}{lanes}"),
+        };
+        if target.tests.is_empty() {
+            return value;
+        }
+        let kept = self.keep(block, &ty.name, &zero(ty));
+        _ = write!(
+            block.0,
+            "if ({}) {kept} = {value}; ",
+            target.tests.join(" && ")
+        );
+        kept
+    }
+
+    /// Writes `value`, and returns the text of what was written. With tests, `value` is a temporary.
+    pub(super) fn write(&mut self, block: &mut Block, target: &Target, value: &str) -> String {
+        let Target { memory, lanes, .. } = target;
+        if target.tests.is_empty() {
+            return format!("{memory}{lanes} = {value}");
+        }
+        _ = write!(
+            block.0,
+            "if ({}) {memory}{lanes} = {value}; ",
+            target.tests.join(" && ")
+        );
+        value.into()
+    }
+}
+
+/// The type that an index is tested as. A GPU compares 32 bits twice as fast as 64.
+fn index_kind(index: &Expression) -> &'static str {
+    let fits_int = index
+        .ty
+        .number()
+        .is_none_or(|number| number.scalar_size < 4 || number.scalar == "int");
+    if fits_int { "int" } else { "long" }
+}
+
+fn is_volatile(part: &Expression) -> bool {
+    part.ty.is_volatile || matches!(&part.kind, Kind::Member(whole, ..) if is_volatile(whole))
+}
+
+/// The alignment that C promises for `part`, which is low inside a packed struct.
+fn alignment(part: &Expression) -> u64 {
+    fn of_array(pointer: &Expression) -> u64 {
+        match &pointer.kind {
+            Kind::Offset(start, ..) => of_array(start),
+            Kind::Decay(array) => alignment(array),
+            _ => u64::MAX,
+        }
+    }
+    part.ty.align.min(match &part.kind {
+        Kind::Member(whole, _, offset) => {
+            alignment(whole).min(1 << offset.trailing_zeros().min(32))
+        }
+        Kind::Deref(pointer) => of_array(pointer),
+        _ => u64::MAX,
+    })
+}

@@ -1,0 +1,277 @@
+//! Functions and statements.
+
+use std::fmt::Write;
+
+use super::places::{pointer_name, pointer_type, qualifier, zero};
+use super::printer::{Edits, Printer, splice};
+use crate::bounds::Exit;
+use crate::ir::code::{
+    Expression, FunctionId, Shape, Space, Span, Statement, StatementKind, VariableId,
+};
+
+impl Printer<'_> {
+    /// The kernel, with the parameters that the runtime fills in after its own.
+    pub(super) fn kernel(mut self) -> String {
+        self.is_kernel = true;
+        let (function, definition) = (&self.code.functions[self.function], self.definition);
+        let name = self.shared.name(&function.name);
+        let waits = self
+            .plan
+            .exits
+            .values()
+            .any(|exit| *exit == Exit::WithLaunch);
+        // Where no check is left, the kernel needs no record.
+        let unless_proved = if self.plan.proof.remaining.is_empty() {
+            "_unless_proved"
+        } else {
+            ""
+        };
+        let mut start = format!("\n    clrt_begin({name}, {waits}, clrt_record{unless_proved});");
+        let mut count: usize = 0;
+        if self.plan.reads_range {
+            (start, count) = (start + "\n    clrt->range = clrt_given_0.s01234567;", 8);
+        }
+        for (index, _) in &self.plan.spans {
+            let (id, [size, offset]) = (
+                definition.params[*index],
+                [count, count + 1].map(|at| format!("clrt_given_{}.s{:x}", at / 16, at % 16)),
+            );
+            let variable = &self.code.variables[id];
+            count += 2;
+            let Some((space, target)) = variable.ty.pointer() else {
+                self.samplers.insert(id, size);
+                continue;
+            };
+            let (first, unit) = (
+                format!("{} + {offset}", variable.name),
+                self.stride_of(target.innermost()),
+            );
+            let pointer = self.pointer_to(space, id, &first, &size, &unit);
+            _ = write!(
+                start,
+                "\n    {} {} = {pointer};",
+                pointer_type(space),
+                pointer_name(&variable.name)
+            );
+        }
+        let vector = |index: usize| {
+            format!(
+                "ulong{} clrt_given_{index}",
+                (count - 16 * index).next_power_of_two().clamp(2, 16)
+            )
+        };
+        let vectors = Vec::from_iter((0..count.div_ceil(16).max(1)).map(vector));
+        let params = format!("{} clrt_takes_record{unless_proved}", vectors.join(", "));
+        let (list, body) = (&definition.param_list, &definition.body.span);
+        let mut edits = vec![match definition.params.is_empty() {
+            true => (list.clone(), params),
+            false => (list.end..list.end, format!(",\n        {params}")),
+        }];
+        self.statement(&definition.body, &mut edits);
+        edits.insert(
+            0,
+            (body.start + 1..body.start + 1, start + &self.declarations),
+        );
+        edits.push((
+            body.end - 1..body.end - 1,
+            "    clrt_report(clrt);\n".into(),
+        ));
+        self.prototypes
+            + &splice(
+                &self.code.text,
+                self.code.items[function.item].span.clone(),
+                edits,
+            )
+    }
+
+    /// The name of this kernel's copy of `function`.
+    pub(super) fn copy_of(&mut self, function: FunctionId) -> String {
+        let (callee, caller) = (
+            &self.code.functions[function],
+            &self.code.functions[self.function],
+        );
+        let known = self.copies.get(&function).cloned();
+        let mut printer = Printer::new(self.code, self.plan, self.shared, self.copies, function);
+        let (result, params) = printer.signature();
+        let name = known.unwrap_or_else(|| {
+            let body = printer.body();
+            let (prototypes, shared) = (printer.prototypes, printer.shared);
+            let name = format!("clrt_{}_{}", shared.copies.len(), callee.name);
+            let known = shared
+                .copies
+                .entry((function, body.clone()))
+                .or_insert(name.clone())
+                .clone();
+            if known == name {
+                shared.append(
+                    callee.item,
+                    &format!("{prototypes}{result} {name}({params}) {body}"),
+                );
+            }
+            known
+        });
+        if callee.item > caller.item {
+            _ = writeln!(self.prototypes, "{result} {name}({params});");
+        }
+        self.copies.insert(function, name.clone());
+        name
+    }
+
+    /// What stands before a copy's name, and its parameters.
+    fn signature(&mut self) -> (String, String) {
+        let mut params = String::from("clrt_state *clrt");
+        for (index, id) in self.definition.params.iter().enumerate() {
+            let variable = &self.code.variables[*id];
+            _ = match variable.ty.pointer() {
+                Some((space, _)) => write!(
+                    params,
+                    ", {} {}",
+                    pointer_type(space),
+                    pointer_name(&variable.name)
+                ),
+                None => write!(params, ", {}", self.text(&variable.span)),
+            };
+            if variable.ty.shape == Shape::Sampler {
+                self.samplers.insert(*id, format!("clrt_sampling_{index}"));
+                _ = write!(params, ", uint clrt_sampling_{index}");
+            }
+        }
+        (
+            format!("clrt_inline {}", self.type_name(&self.definition.result)),
+            params,
+        )
+    }
+
+    fn body(&mut self) -> String {
+        let (body, result, mut edits) =
+            (&self.definition.body, &self.definition.result, Vec::new());
+        self.statement(body, &mut edits);
+        edits.insert(
+            0,
+            (
+                body.span.start + 1..body.span.start + 1,
+                self.declarations.clone(),
+            ),
+        );
+        let last = match &body.kind {
+            StatementKind::Block(statements) => statements.last().map(|last| &last.kind),
+            _ => None,
+        };
+        if result.shape != Shape::Void && !matches!(last, Some(StatementKind::Return(_))) {
+            edits.push((
+                body.span.end - 1..body.span.end - 1,
+                format!("return {}; ", zero(result)),
+            ));
+        }
+        splice(&self.code.text, body.span.clone(), edits)
+    }
+
+    pub(super) fn statement(&mut self, statement: &Statement, edits: &mut Edits) {
+        let span = statement.span.clone();
+        match &statement.kind {
+            StatementKind::Block(statements) => statements
+                .iter()
+                .for_each(|inner| self.in_block(inner, edits)),
+            StatementKind::Expression(expression) => {
+                edits.push((expression.span.clone(), self.effect(expression)))
+            }
+            StatementKind::Declaration(variables) => self.declaration(span, variables, edits),
+            StatementKind::If(condition, then, otherwise) => {
+                edits.push((condition.span.clone(), self.condition(condition)));
+                [then]
+                    .into_iter()
+                    .chain(otherwise)
+                    .for_each(|inner| self.statement(inner, edits));
+            }
+            StatementKind::Loop(repeated) => self.repeat(repeated, span.start, edits),
+            StatementKind::Switch(selector, cases) => {
+                edits.push((selector.span.clone(), self.value(selector)));
+                cases
+                    .iter()
+                    .for_each(|(_, inner)| self.statement(inner, edits));
+            }
+            StatementKind::Break | StatementKind::Continue => {}
+            StatementKind::Return(value) if self.is_kernel => {
+                let effect = value
+                    .as_ref()
+                    .map_or(String::new(), |value| self.effect(value) + "; ");
+                edits.push((span, format!("{{ {effect}clrt_report(clrt); return; }}")));
+            }
+            // `return(x)` has no space to keep the two apart.
+            StatementKind::Return(value) => edits.extend(
+                value
+                    .iter()
+                    .map(|value| (value.span.clone(), format!("({})", self.value(value)))),
+            ),
+        }
+    }
+
+    fn declaration(
+        &mut self,
+        span: Span,
+        variables: &[(VariableId, Option<Expression>)],
+        edits: &mut Edits,
+    ) {
+        if variables
+            .iter()
+            .any(|(id, _)| self.code.variables[*id].ty.is_pointer())
+        {
+            return edits.push((span, self.with_pointers(variables)));
+        }
+        for (id, value) in variables {
+            let variable = &self.code.variables[*id];
+            let mut added = self
+                .plan
+                .alignments
+                .get(id)
+                .map_or(String::new(), |align| aligned(*align));
+            if let Some(value) = value {
+                if variable.ty.shape == Shape::Sampler {
+                    self.samplers.insert(*id, self.sampling(value));
+                }
+                edits.push((value.span.clone(), self.value(value)));
+            } else if variable.space == Space::Private
+                && (!variable.is_in_memory || self.plan.zeroed.contains(id))
+            {
+                let is_aggregate =
+                    matches!(variable.ty.shape, Shape::Array(_) | Shape::Record { .. });
+                added += if is_aggregate { " = {}" } else { " = 0" };
+            }
+            edits.push((variable.span.end..variable.span.end, added));
+        }
+    }
+
+    /// A declaration in which some variables are pointers, whose types change.
+    fn with_pointers(&mut self, variables: &[(VariableId, Option<Expression>)]) -> String {
+        let (mut text, mut last_type) = (String::new(), String::new());
+        for (id, value) in variables {
+            let variable = &self.code.variables[*id];
+            let (ty, name) = (self.type_name(&variable.ty), self.variable(*id));
+            let ty = if variable.ty.is_array() {
+                format!("__typeof__({ty})")
+            } else {
+                ty
+            };
+            let ty = format!("{}{ty}", qualifier(variable.space));
+            // The start of a `for` has room for only one declaration.
+            text += &match last_type.as_str() {
+                "" => format!("{ty} {name}"),
+                last if last == ty => format!(", {name}"),
+                _ => format!("; {ty} {name}"),
+            };
+            text.extend(self.plan.alignments.get(id).map(|align| aligned(*align)));
+            match value {
+                Some(value) => _ = write!(text, " = {}", self.value(value)),
+                None if variable.space == Space::Local => {}
+                None if variable.ty.is_array() => text += " = {}",
+                None => _ = write!(text, " = {}", zero(&variable.ty)),
+            }
+            last_type = ty;
+        }
+        text + ";"
+    }
+}
+
+pub(super) fn aligned(align: u64) -> String {
+    format!(" __attribute__((aligned({align})))")
+}

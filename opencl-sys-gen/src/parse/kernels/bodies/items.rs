@@ -1,0 +1,114 @@
+//! Splits the text into its declarations, and finds those that checked code cannot use.
+
+use clang_sys::CXCursor_FunctionDecl;
+
+use crate::ir::code::{Code, Item, Obstacle};
+use crate::parse::cursor::Cursor;
+use crate::parse::kernels::device_macros::Dependence;
+use crate::parse::kernels::preprocess::is_in_text;
+use crate::parse::kernels::words::words_of;
+
+/// The attributes that neither run code nor let the compiler assume something.
+const HARMLESS_ATTRIBUTES: &str = "aligned packed unused maybe_unused used fallthrough overloadable \
+    always_inline noinline const pure opencl_unroll_hint reqd_work_group_size work_group_size_hint \
+    vec_type_hint intel_reqd_sub_group_size nosvm";
+const PROMISES: [&str; 4] = ["_Noreturn", "_Nonnull", "__asm", "__asm__"];
+
+pub(super) fn read(code: &Code, top: &[Cursor<'_>], dependence: &Dependence) -> Vec<Item> {
+    let mut items: Vec<Item> = Vec::new();
+    for cursor in top {
+        let (span, is_function) = (cursor.offsets(), cursor.kind() == CXCursor_FunctionDecl);
+        let is_lone_semicolon = code.text[span.clone()].ends_with(';');
+        let end = match is_function && cursor.is_definition() || is_lone_semicolon {
+            true => span.end,
+            false => (code.text[span.end..].find(';')).map_or(span.end, |at| span.end + at + 1),
+        };
+        match items.last_mut() {
+            // `typedef struct { .. } A, *B;` is three cursors.
+            Some(last) if span.start < last.span.end => {
+                last.span.end = last.span.end.max(end);
+                last.is_function &= is_function;
+            }
+            last => {
+                let start = after_pragmas(&code.text, last.map_or(0, |last| last.span.end));
+                items.push(Item {
+                    span: start.min(span.start)..end,
+                    is_function,
+                    obstacle: None,
+                    is_chosen: false,
+                });
+            }
+        }
+    }
+    for item in &mut items {
+        let line = |offset: usize| code.lines.partition_point(|(start, _)| *start <= offset);
+        let lines = &code.lines[line(item.span.start) - 1..line(item.span.end - 1)];
+        item.obstacle = dependence
+            .among(lines.iter().map(|(_, place)| place))
+            .or_else(|| unknown_promise(code, item));
+        item.is_chosen = words_of(&code.text[item.span.clone()])
+            .any(|word| code.constants.iter().any(|(name, _)| name == word));
+    }
+    // C declares a type or a variable before its use. The analysis follows the calls.
+    for cursor in top {
+        let used = cursor.descendants().into_iter().map(Cursor::referenced);
+        let used = used.filter(|used| used.kind() != CXCursor_FunctionDecl && is_in_text(*used));
+        let user = containing(&items, cursor.offsets().start);
+        for used in used {
+            let used = &items[containing(&items, used.location().offset)];
+            let (obstacle, is_chosen) = (used.obstacle.clone(), used.is_chosen);
+            items[user].obstacle = items[user].obstacle.take().or(obstacle);
+            items[user].is_chosen |= is_chosen;
+        }
+    }
+    items
+}
+
+/// The first attribute or keyword in an item that could run code, or let the compiler undo a check.
+fn unknown_promise(code: &Code, item: &Item) -> Option<Obstacle> {
+    let text = &code.text[item.span.clone()];
+    let refuse = |at: usize, name: &str| {
+        code.obstacle(
+            item.span.start + at,
+            format!("the checks do not know `{name}`"),
+        )
+    };
+    for (at, _) in text.match_indices("__attribute") {
+        let (mut depth, mut names) = (0, String::new());
+        for letter in text[at..].chars().skip_while(|letter| *letter != '(') {
+            depth += i32::from(letter == '(') - i32::from(letter == ')');
+            match depth {
+                0 => break,
+                2 => names.push(letter),
+                _ => {}
+            }
+        }
+        let is_harmless = |name: &&str| {
+            HARMLESS_ATTRIBUTES
+                .split(' ')
+                .any(|known| known == name.trim_matches('_'))
+        };
+        if let Some(name) = words_of(&names).find(|name| !is_harmless(name)) {
+            return Some(refuse(at, name));
+        }
+    }
+    let promise = words_of(text).find(|word| PROMISES.contains(word))?;
+    Some(refuse(text.find(promise)?, promise))
+}
+
+/// The index of the item that has the byte at `offset`.
+pub(super) fn containing(items: &[Item], offset: usize) -> usize {
+    (items.partition_point(|item| item.span.start <= offset)).saturating_sub(1)
+}
+
+/// Where the next declaration starts. What clang calls its start may come after its attributes.
+fn after_pragmas(text: &str, offset: usize) -> usize {
+    let mut rest = &text[offset..];
+    loop {
+        rest = rest.trim_start_matches(|letter: char| letter.is_whitespace() || letter == ';');
+        match rest.split_once('\n').filter(|_| rest.starts_with('#')) {
+            Some((_, after)) => rest = after,
+            None => return text.len() - rest.len(),
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! What reading a text keeps, and its functions and variables.
+
+use std::collections::{HashMap, HashSet};
+
+use clang_sys::*;
+
+use super::types;
+use crate::ir::code::{
+    Code, Definition, Expression, FunctionId, Obstacle, Shape, Space, Span, Type, Variable,
+    VariableId,
+};
+use crate::parse::cursor::{Cursor, Evaluated};
+
+pub(super) struct Reader<'a> {
+    pub code: Code,
+    pub types: types::Types,
+    pub depths: Vec<i32>,
+    /// The ids of the declarations at the top of the text.
+    pub declared: HashSet<usize>,
+    /// The macros that are left in the text: each stands for one value.
+    pub macros: &'a HashSet<String>,
+    /// By the id of the definition.
+    pub functions: HashMap<usize, FunctionId>,
+    pub variables: HashMap<usize, VariableId>,
+    /// The target of each assignment so far.
+    pub assignments: Vec<VariableId>,
+    pub expressions: usize,
+}
+
+pub(super) type Read<T> = Result<T, Obstacle>;
+
+/// For each offset, how many parentheses are open before it.
+pub(super) fn depths(text: &str) -> Vec<i32> {
+    let (mut depths, mut quote, mut is_escaped) = (vec![0], None, false);
+    for byte in text.bytes() {
+        let mut depth = depths[depths.len() - 1];
+        match (quote, byte) {
+            (None, b'(') => depth += 1,
+            (None, b')') => depth -= 1,
+            (None, b'"' | b'\'') => quote = Some(byte),
+            (Some(open), _) if open == byte && !is_escaped => quote = None,
+            _ => {}
+        }
+        is_escaped = byte == b'\\' && !is_escaped;
+        depths.push(depth);
+    }
+    depths
+}
+
+impl Reader<'_> {
+    pub fn refuse<T>(&self, cursor: Cursor<'_>, reason: impl Into<String>) -> Read<T> {
+        Err(self.code.obstacle(self.span(cursor).start, reason))
+    }
+
+    pub fn unknown<T>(&self, cursor: Cursor<'_>) -> Read<T> {
+        let words = self.text(self.span(cursor)).split_whitespace();
+        let start = String::from_iter(Vec::from_iter(words.take(8)).join(" ").chars().take(40));
+        self.refuse(
+            cursor,
+            format!("the checks do not know the construct `{start}`"),
+        )
+    }
+
+    /// Empty if the span is not in the text.
+    pub fn text(&self, span: Span) -> &str {
+        self.code.text.get(span).unwrap_or_default()
+    }
+
+    /// What clang calls the end of `(float4)(x)`, and of all that ends with it, lacks a parenthesis.
+    pub fn span(&self, cursor: Cursor<'_>) -> Span {
+        let Span { start, mut end } = cursor.offsets();
+        while self.depths.get(end) > self.depths.get(start) {
+            end += 1;
+        }
+        start..end
+    }
+
+    /// What follows a variable's `=`. Its other children are lengths and attributes.
+    pub fn initializer<'c>(&self, variable: Cursor<'c>) -> Option<Cursor<'c>> {
+        let name_at = variable.location().offset;
+        let follows_sign = |child: &Cursor<'_>| {
+            self.text(name_at..child.offsets().start)
+                .trim_end()
+                .ends_with('=')
+        };
+        variable
+            .children()
+            .into_iter()
+            .filter(|child| child.is_expression())
+            .rfind(follows_sign)
+    }
+
+    pub fn definition(&mut self, cursor: Cursor<'_>) -> Read<Definition> {
+        let children = cursor.children();
+        let body = children
+            .iter()
+            .rfind(|child| child.kind() == CXCursor_CompoundStmt);
+        let after_name = cursor.location().offset + cursor.name().len();
+        let open = self.code.text[after_name..]
+            .find('(')
+            .map(|at| after_name + at + 1);
+        let (Some(body), Some(open), Some(result)) =
+            (body, open, self.types.read(cursor.result_type()))
+        else {
+            return self.unknown(cursor);
+        };
+        let params = cursor.params().into_iter().map(|param| self.declare(param));
+        Ok(Definition {
+            params: params.collect::<Read<_>>()?,
+            param_list: open..self.end_of_declarator(open, ")"),
+            result,
+            body: self.statement(*body)?,
+        })
+    }
+
+    pub fn declare(&mut self, cursor: Cursor<'_>) -> Read<VariableId> {
+        let (declared, name_at) = (cursor.ty(), cursor.location().offset);
+        let ty = match cursor.kind() {
+            CXCursor_ParmDecl => self.types.read_value(declared),
+            _ => self.types.read(declared),
+        };
+        let mut ty = self.known(cursor, ty)?;
+        let start = self.span(cursor).start;
+        let end = match self.initializer(cursor) {
+            Some(value) => {
+                start
+                    + self
+                        .text(start..self.span(value).start)
+                        .rfind('=')
+                        .unwrap_or(0)
+            }
+            // Attributes may follow what clang calls the end.
+            None => self.end_of_declarator(self.span(cursor).end, ",;)"),
+        };
+        types::keep_lengths(&mut ty, self.text(name_at..end));
+        let canonical = declared.canonical();
+        let qualified = match canonical.kind() {
+            CXType_Pointer => canonical.pointee(),
+            _ => canonical,
+        };
+        let may_show_holes = ty.has_holes && ty.shape == Shape::Record { has_union: true };
+        let space = match cursor.kind() {
+            CXCursor_ParmDecl => Space::Private,
+            _ => types::space(declared),
+        };
+        if ty.is_pointer() && space != Space::Private {
+            return self.refuse(cursor, "a pointer is kept in memory");
+        }
+        let value = match cursor.evaluate() {
+            Some(Evaluated::Int { value, .. })
+                if space == Space::Constant && self.types.is_fixed(cursor) =>
+            {
+                Some(value)
+            }
+            _ => None,
+        };
+        let lengths = self.lengths(cursor, &ty, name_at..end);
+        self.variables
+            .insert(cursor.id(), self.code.variables.len());
+        self.code.variables.push(Variable {
+            name: cursor.name(),
+            is_const: qualified.is_const() || types::space(qualified) == Space::Constant,
+            is_in_memory: ty.is_array() || may_show_holes || space == Space::Local,
+            is_assigned: false,
+            is_param: cursor.kind() == CXCursor_ParmDecl,
+            value,
+            lengths,
+            span: start..end,
+            space,
+            ty,
+        });
+        Ok(self.code.variables.len() - 1)
+    }
+
+    /// The lengths in the declarator of a variable whose layout a constant may change.
+    fn lengths(&mut self, variable: Cursor<'_>, ty: &Type, declarator: Span) -> Vec<Expression> {
+        let mut written = variable.children();
+        written.retain(|child| {
+            !ty.is_fixed && child.is_expression() && declarator.contains(&child.offsets().start)
+        });
+        written.sort_by_key(|length| length.offsets().start);
+        let lengths: Read<Vec<_>> = written
+            .into_iter()
+            .map(|length| self.expression(length))
+            .collect();
+        let dimensions = variable.ty().canonical().spelling().matches('[').count();
+        lengths
+            .ok()
+            .filter(|lengths| lengths.len() == dimensions)
+            .unwrap_or_default()
+    }
+
+    /// The offset of the first of `ends` from `start` on that is in no brackets.
+    pub fn end_of_declarator(&self, start: usize, ends: &str) -> usize {
+        let mut depth = 0;
+        let is_end = |letter: char| {
+            let is_end = depth == 0 && ends.contains(letter);
+            depth += i32::from("([{".contains(letter)) - i32::from(")]}".contains(letter));
+            is_end
+        };
+        let rest = &self.code.text[start..];
+        start + rest.find(is_end).unwrap_or(rest.len())
+    }
+
+    /// The type of `cursor`, or the reason why it has none that the checks know.
+    pub fn known(&self, cursor: Cursor<'_>, ty: Option<Type>) -> Read<Type> {
+        let spelling = || cursor.ty().canonical().spelling().replace("__private ", "");
+        match ty {
+            Some(ty) => Ok(ty),
+            None if spelling().contains('*') => self.refuse(cursor, "a pointer is kept in memory"),
+            None => self.refuse(
+                cursor,
+                format!("the checks do not know the type `{}`", spelling()),
+            ),
+        }
+    }
+}

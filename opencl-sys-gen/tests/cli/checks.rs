@@ -1,0 +1,122 @@
+//! Which kernels are proved, checked or left unsafe, and why. `tests/tests/kernels` runs the checks.
+
+use opencl_rt_tests::{assert_mentions, succeed};
+
+use crate::kernels::Folder;
+
+const PARAMS: &str = "int n, global const int *x, global int *y, local int *t";
+
+/// Puts each body into a kernel of its own, on the line after `shared`, and compares the verdicts.
+#[track_caller]
+fn assert_verdicts(shared: &str, args: &[&str], cases: &[(&str, &str)]) {
+    let kernel = |(index, (body, _)): (usize, &(&str, &str))| {
+        format!(
+            "kernel void k{index}({PARAMS}) {{ int i = get_global_id(0), l = get_local_id(0); {body} }}\n"
+        )
+    };
+    let source = format!(
+        "{shared}\n{}",
+        String::from_iter(cases.iter().enumerate().map(kernel))
+    );
+    let report = succeed(Folder::with(source).kernels(&["--report"]).args(args));
+    assert_eq!(report.lines().count(), cases.len(), "{report}");
+    for (line, (body, expected)) in report.lines().zip(cases) {
+        let (verdict, reason) = expected.split_once(' ').unwrap_or((expected, ""));
+        assert!(
+            line.split(' ').nth(1) == Some(verdict) && line.contains(reason),
+            "{body}\n{line}"
+        );
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_barrier_must_not_depend_on_the_work_item() {
+    assert_verdicts("#define SYNC barrier(CLK_LOCAL_MEM_FENCE)\nvoid sync() { SYNC; }\nvoid set(int *v) { *v = get_local_id(0); }", &[], &[
+        ("if (n > 0) SYNC; if (get_group_id(0) == 1) return; sync();", "proved"),
+        ("for (int k = 0; k < x[get_group_id(0)]; k++) SYNC;", "proved"),
+        ("if (i < n) y[i] = 1; SYNC;", "proved"),
+        ("if (i >= n) return; SYNC;", "unsafe k.cl:7: some work-items of a group may miss this `barrier`, since it depends on `get_global_id`"),
+        ("if (l) sync();", "unsafe k.cl:2: "),
+        ("for (int k = l; k < n; k++) SYNC;", "unsafe `get_local_id`"),
+        ("for (int k = 0; k < n; k++) { if (l) continue; SYNC; }", "unsafe `get_local_id`"),
+        ("int k = 0; while (k < l) k++; if (k) SYNC;", "unsafe `get_local_id`"),
+        ("int v = 0; set(&v); if (v) SYNC;", "unsafe `get_local_id`"),
+        ("if (t[0]) SYNC;", "unsafe `t`, which the launch may write"),
+        ("if (y[0]) SYNC; y[1] = 1;", "unsafe `y`, which the launch may write"),
+        ("if (atomic_inc(y)) SYNC;", "unsafe may miss"),
+        ("switch (l) { case 0: SYNC; }", "unsafe may miss"),
+        ("l && (SYNC, 1);", "unsafe may miss"),
+        ("if (l) async_work_group_copy(t, x, 1, 0);", "unsafe `async_work_group_copy`"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn what_the_checks_do_not_know_stays_unsafe() {
+    let shared = "int *leak() { int own; return &own; }\n#ifdef cl_khr_fp64\n#define ONE 1\n#else\n#define ONE 1.0f\n#endif\n\
+                  #ifdef cl_khr_fp16\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#endif\n__attribute__((noreturn)) void stop() {}";
+    assert_verdicts(shared, &[], &[
+        ("y[0] = 1;", "proved"),
+        ("global int *rows[1] = {y};", "unsafe a pointer is kept in memory"),
+        ("global int *p = y; global int **q = &p;", "unsafe a pointer is kept in memory"),
+        ("*(global int *)(long)n = 1;", "unsafe a pointer is made from an integer"),
+        ("*leak() = 1;", "unsafe k.cl:1: a pointer to `own` may outlive it"),
+        ("int *p; { int inner; p = &inner; } *p = 1;", "unsafe `inner` may outlive"),
+        ("y[0] = ONE;", "unsafe the device's macro `cl_khr_fp64`"),
+        ("goto end; end: ;", "unsafe `goto end`"),
+        ("stop();", "unsafe `noreturn`"),
+        ("typedef int uint;", "unsafe do not know"),
+        ("printf(\"%d %5.2f %s\\n\", n, 1.0f, \"a\");", "proved"),
+        ("printf(\"%s\", n);", "unsafe does not match"),
+        ("int fmin = (int)(n * 0.5f);", "unsafe does not compile with checks"),
+    ]);
+    assert_verdicts(shared, &["-Dcl_khr_fp64"], &[("y[0] = ONE;", "proved")]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn an_index_with_a_range_needs_no_check() {
+    let shared = "int at(global const int *row, int i) { return row[i]; }\nvoid bump(int *v) { ++*v; }";
+    assert_verdicts(shared, &["--const", "TILE=8"], &[
+        ("if (i > 0 && i + 1 < n) y[i] = x[i - 1] + x[i + 1];", "proved"),
+        ("y[i / 3 + i % 4 + (i >> 2) + (i & 7)] = x[mad24(i, n, clamp(i - 1, 0, n))];", "proved"),
+        ("for (int k = n - 1; k >= 0; k -= 2) y[k] = at(x + i, k);", "proved"),
+        ("global int *p = y; for (int k = 0; k < n; k++) *p++ = k;", "proved"),
+        ("for (int s = get_local_size(0) / 2; s > 0; s >>= 1) if (l < s) t[l] += t[l + s];", "proved"),
+        ("local int tile[TILE][TILE + 1]; tile[l % TILE][TILE] = 1;", "proved"),
+        ("int j = x[i]; if (j >= 0 && j < n) y[j] = y[(uchar)x[0]];", "proved"),
+        ("((global int4 *)y)[i] = vload4(i, x);", "proved"),
+        ("y[x[i]] = 1;", "checked k.cl:11: the index depends on data"),
+        ("y[(int)(i * 0.5f)] = 1;", "checked on a float"),
+        ("int j = i; bump(&j); y[j] = 1;", "checked depends on data"),
+        ("y[i * 1073741824] = 1;", "checked may overflow"),
+        ("y[mad24(i, 1 << 24, 0) >> 24] = 1;", "checked no range"),
+        ("(n ? x : y)[i];", "checked several"),
+        ("*(global int2 *)(y + i) = 0;", "checked misaligned"),
+    ]);
+}
+
+#[test]
+fn a_kernel_without_checks_says_why_and_safe_forbids_that() {
+    let kernel = "kernel void k(global int *y) {\n    goto end;\n    end: y[0] = 1;\n}";
+    let reason = "k.cl:2: the checks do not know the construct `goto end`";
+    let rust = Folder::with(kernel).rust();
+    assert_mentions(
+        &rust,
+        &[&format!("#[unchecked({reason:?})]\n    pub unsafe fn k(")],
+    );
+    let error = Folder::with(format!("// rust: safe\n{kernel}")).error(&[]);
+    assert_mentions(
+        &error,
+        &["k.cl:3: `k` is marked `safe`, but cannot be checked"],
+    );
+
+    let plain = Folder::with("kernel void a() {}\n// rust: unchecked\nkernel void b() {}");
+    assert_mentions(&plain.rust(), &["pub safe fn a(", "pub unsafe fn b("]);
+    let rust = succeed(&mut plain.kernels(&["--unchecked"]));
+    assert!(
+        !rust.contains(" safe fn") && rust.contains("k.cl --unchecked\""),
+        "{rust}"
+    );
+}
