@@ -14,7 +14,7 @@ pub const IR: &str = "headers/ir.json";
 pub const CRATE: &str = "opencl-rt/sys";
 
 const TYPED: &str = "opencl-rt/tests/devices/typed";
-const STENCIL: &str = "opencl-rt/examples/stencil";
+const EXAMPLES: &str = "opencl-rt/examples";
 const ACME: &str = "tests/fixtures/acme";
 
 /// `cargo xtask generate`.
@@ -53,9 +53,11 @@ pub fn files(pinned: Option<&Path>, check: bool) -> Result {
     shapes.args(["-DTILE=4", "-DSCALE(x)=(x * 10)"]);
     let mut constants = kernels(&format!("{TYPED}/constants"))?;
     constants.args(["--const=TILE=2", "--const=SCALE=0.5f", "--const=OFFSET=-1l"]);
-    let stencil = generator(&format!(
-        "kernels {STENCIL}/sum.cl {STENCIL}/mean.cl --const TILE=4u --out {STENCIL}/gpu.rs"
-    ))?;
+    let example = |folder: &str, args: &str| -> Result<Command> {
+        let mut command = generator(&format!("kernels {args}"))?;
+        command.current_dir(format!("{EXAMPLES}/{folder}"));
+        Ok(command)
+    };
     let mut vendor = generator(&format!(
         "extend {ACME}/cl_acme_scan.h --overlay {ACME}/scan.toml --overlay {ACME}/scan_guards.rs \
          --out {ACME}/scan.rs"
@@ -65,8 +67,17 @@ pub fn files(pinned: Option<&Path>, check: bool) -> Result {
     }
     for mut command in [
         bindings()?,
-        kernels("opencl-rt/examples/saxpy/saxpy")?,
-        kernels("opencl-rt/examples/nbody/nbody")?,
+        example("async_sum", "gpu.cl --out gpu.rs")?,
+        example("blur", "gpu.cl --out gpu.rs")?,
+        example("conjugate_gradients", "gpu.cl -DT=float --out float.rs")?,
+        example("conjugate_gradients", "gpu.cl -DT=double --out double.rs")?,
+        example("matrix_product", "gpu.cl --const TILE=4u --out gpu.rs")?,
+        example("nbody", "nbody.cl --out nbody.rs")?,
+        example("pipeline", "gpu.cl --out gpu.rs")?,
+        example("reduction", "gpu.cl --out gpu.rs")?,
+        example("saxpy", "saxpy.cl --out saxpy.rs")?,
+        example("several_devices", "gpu.cl --out gpu.rs")?,
+        example("stencil", "sum.cl mean.cl --const TILE=4u --out gpu.rs")?,
         kernels("tests/bench/src/stack/weigh")?,
         kernels("tests/bench/src/work/common")?,
         kernels(&format!("{TYPED}/checks"))?,
@@ -74,7 +85,6 @@ pub fn files(pinned: Option<&Path>, check: bool) -> Result {
         kernels(&format!("{TYPED}/words"))?,
         shapes,
         constants,
-        stencil,
         vendor,
     ] {
         run(command.args(check.then_some("--check"))).map_err(|error| match check {

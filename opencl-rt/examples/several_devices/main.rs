@@ -2,7 +2,10 @@
 //! With PoCL-Remote, the devices can be on other machines: see `docs/devices.md`.
 //!
 //! The job is to find the inverses of 1, 2, 3 ... modulo a prime, which are quick to check.
+//!
+//! `gpu.rs` comes from `opencl-sys-gen kernels gpu.cl --out gpu.rs`.
 
+mod gpu;
 mod shares;
 
 use std::error::Error;
@@ -10,30 +13,11 @@ use std::ops::Range;
 use std::time::Instant;
 use std::{process, thread};
 
-use opencl_rt::{Context, Device, Queue, Result, cl_kernels, sys};
+use gpu::Kernels;
+use opencl_rt::{Context, Device, Queue, Result, sys};
 
 const PRIME: u32 = 4_294_967_291;
 const LARGEST_JOB: usize = 1 << 21;
-
-const SOURCE: &str = "
-// By Fermat's little theorem, the inverse of x is x to the power of prime - 2.
-kernel void invert(uint prime, uint first, uint n, global uint *inverses) {
-    uint i = get_global_id(0);
-    if (i >= n) return;
-    ulong square = first + i, inverse = 1;
-    for (uint bits = prime - 2; bits; bits >>= 1) {
-        if (bits & 1) inverse = inverse * square % prime;
-        square = square * square % prime;
-    }
-    inverses[i] = inverse;
-}";
-
-#[cl_kernels(source = SOURCE)]
-unsafe extern "C" {
-    #[range(div_ceil(n, 64) * 64)]
-    #[group(64)]
-    safe fn invert(prime: u32, first: u32, #[len(inverses)] n: u32, inverses: &mut [u32]);
-}
 
 /// One device, in a context of its own. A context cannot span platforms.
 struct Worker {

@@ -23,7 +23,7 @@ fn assert_refused(project: &Project, file: &Path, command: &str, foreign: [&str;
         let stamp = |format| format!("check_format!({command}, {format})");
         edit(
             file,
-            &stamp(if command == "kernels" { "2" } else { "1" }),
+            &stamp(if command == "kernels" { "3" } else { "1" }),
             &stamp(format),
         );
         let errors = fail(&mut project.cargo("check --message-format short"));

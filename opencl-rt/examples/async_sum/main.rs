@@ -1,17 +1,11 @@
 //! Awaits transfers and a launch. Any executor will do; this one is `pollster`.
+//!
+//! `gpu.rs` comes from `opencl-sys-gen kernels gpu.cl --out gpu.rs`.
 
-use opencl_rt::{Context, Device, Queue, Result, cl_kernels};
+mod gpu;
 
-const SOURCE: &str = "kernel void add(global const int *a, global int *b) {
-    b[get_global_id(0)] += a[get_global_id(0)];
-}";
-
-#[cl_kernels(source = SOURCE)]
-unsafe extern "C" {
-    #[range(len(b))]
-    #[check(len(a) == len(b))]
-    safe fn add(a: &[i32], b: &mut [i32]);
-}
+use gpu::Kernels;
+use opencl_rt::{Context, Device, Queue, Result};
 
 async fn add(queue: &Queue, kernels: &Kernels, a: Vec<i32>, b: Vec<i32>) -> Result<Vec<i32>> {
     let (mut left, mut right) = (queue.zeros(a.len())?, queue.zeros(a.len())?);

@@ -1,30 +1,19 @@
 //! Blurs an image and writes it as a PNG.
 //!
 //! The file is `opencl-rt-blur.png` in the temporary folder.
+//!
+//! `gpu.rs` comes from `opencl-sys-gen kernels gpu.cl --out gpu.rs`.
+
+mod gpu;
 
 use std::error::Error;
 use std::fs::File;
 
+use gpu::Kernels;
 use opencl_rt::{
     AddressingMode, ChannelOrder, ChannelType, Context, Coordinates, Device, FilterMode, Image,
-    ImageFormat, ImageShape, Sampler, cl_kernels,
+    ImageFormat, ImageShape, Sampler,
 };
-
-const SOURCE: &str = "
-kernel void blur(read_only image2d_t sharp, sampler_t edges, write_only image2d_t soft) {
-    int2 at = (int2)(get_global_id(0), get_global_id(1));
-    uint4 sum = 0;
-    for (int y = -1; y <= 1; y++)
-        for (int x = -1; x <= 1; x++) sum += read_imageui(sharp, edges, at + (int2)(x, y));
-    write_imageui(soft, at, sum / 9);
-}";
-
-// Not `safe`: with some samplers, a read beyond the edges is undefined.
-#[cl_kernels(source = SOURCE)]
-unsafe extern "C" {
-    #[range(width(soft), height(soft))]
-    fn blur(sharp: &Image, edges: &Sampler, soft: &mut Image);
-}
 
 const WIDTH: usize = 96;
 const HEIGHT: usize = 64;
@@ -75,8 +64,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         FilterMode::NEAREST,
     )?;
 
-    // SAFETY: both images hold unsigned integers, and the sampler clamps reads beyond the edges.
-    unsafe { kernels.blur(&queue, &sharp, &edges, &mut soft)? };
+    kernels.blur(&queue, &sharp, &edges, &mut soft)?;
     let pixels = queue.download(&soft)?;
     assert!(pixels == paint(blurred), "the device and the CPU disagree");
 

@@ -1,22 +1,15 @@
 //! Streams batches through two queues: one moves the next batch while the other computes.
 //!
 //! No event is passed between the queues. Each buffer orders the commands that use it.
+//!
+//! `gpu.rs` comes from `opencl-sys-gen kernels gpu.cl --out gpu.rs`.
+
+mod gpu;
 
 use std::time::Duration;
 
-use opencl_rt::{Context, Device, DeviceKind, Event, Pinned, Queue, Result, cl_kernels};
-
-const SOURCE: &str = "kernel void scramble(uint rounds, global uint *v) {
-    uint x = v[get_global_id(0)];
-    for (uint i = 0; i < rounds; i++) x = (x ^ (x >> 15)) * 2654435761u + i;
-    v[get_global_id(0)] = x;
-}";
-
-#[cl_kernels(source = SOURCE)]
-unsafe extern "C" {
-    #[range(len(v))]
-    safe fn scramble(rounds: u32, v: &mut [u32]);
-}
+use gpu::Kernels;
+use opencl_rt::{Context, Device, DeviceKind, Event, Pinned, Queue, Result};
 
 const BATCHES: usize = 6;
 
