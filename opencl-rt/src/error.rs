@@ -12,194 +12,224 @@ use crate::sys::{self, api};
 /// The result of a call into the runtime.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed.
-///
-/// `call` is the runtime's method, such as `Queue::read`. The `Debug` form is the same text as the
-/// `Display` form, and both include the cause. Match on variants and numbers; the wording may change.
-///
-/// ```
-/// use opencl_rt::{Context, Device, Error};
-///
-/// let queue = Context::new(&Device::best()?)?.queue()?;
-/// let buffer = queue.zeros::<f32>(8)?;
-/// match buffer.slice(4..12) {
-///     Err(Error::OutOfRange { range, len, .. }) => assert_eq!((range, len), (4..12, 8)),
-///     other => panic!("{other:?}"),
-/// }
-/// # Ok::<(), Error>(())
-/// ```
-#[non_exhaustive]
-pub enum Error {
-    /// The machine has no OpenCL library, no platform, or no device that fits.
+/// Declares the enum and its `Display`. Each variant is followed by its message, as the arguments of
+/// `write!`, which can name its fields.
+macro_rules! errors {
+    ($(#[$attr:meta])* pub enum Error {$(
+        $(#[$doc:meta])* $variant:ident {
+            $($(#[$field_doc:meta])* $field:ident: $type:ty,)*
+        } => $($message:expr),+;
+    )*}) => {
+        $(#[$attr])*
+        pub enum Error {$(
+            $(#[$doc])*
+            #[non_exhaustive]
+            $variant { $($(#[$field_doc])* $field: $type,)* },
+        )*}
+
+        impl fmt::Display for Error {
+            #[allow(unused_variables, reason = "a message need not name every field")]
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                match self {
+                    $(Self::$variant { $($field),* } => write!(f, $($message),+),)*
+                }
+            }
+        }
+    };
+}
+
+errors! {
+    /// Why a call failed.
+    ///
+    /// `call` is the runtime's method, such as `Queue::read`. The `Debug` form is the same text as the
+    /// `Display` form, and both include the cause. Match on variants and numbers; the wording may change.
+    ///
+    /// ```
+    /// use opencl_rt::{Context, Device, Error};
+    ///
+    /// let queue = Context::new(&Device::best()?)?.queue()?;
+    /// let buffer = queue.zeros::<f32>(8)?;
+    /// match buffer.slice(4..12) {
+    ///     Err(Error::OutOfRange { range, len, .. }) => assert_eq!((range, len), (4..12, 8)),
+    ///     other => panic!("{other:?}"),
+    /// }
+    /// # Ok::<(), Error>(())
+    /// ```
     #[non_exhaustive]
-    NoDevice {
-        /// What is missing, and what to install or which devices exist.
-        reason: String,
-    },
-    /// The device lacks a feature.
-    #[non_exhaustive]
-    Unsupported {
-        /// The method that was called.
-        call: &'static str,
-        /// The device's name.
-        device: String,
-        /// What it lacks.
-        feature: String,
-    },
-    /// A program did not compile or link.
-    #[non_exhaustive]
-    Build {
-        /// The compiler's messages.
-        log: String,
-        /// The driver's error.
-        cause: api::Error,
-    },
-    /// The program has no kernel of this name.
-    #[non_exhaustive]
-    UnknownKernel {
-        /// The name that was asked for.
-        name: String,
-        /// The names that exist.
-        available: Vec<String>,
-    },
-    /// The device's compiler sees a kernel or a struct otherwise than the
-    /// [declarations](crate::cl_kernels) in Rust do.
-    #[non_exhaustive]
-    DeclarationMismatch {
-        /// The kernels' source file.
-        file: String,
-        /// The first difference.
-        reason: String,
-    },
-    /// A launch has too many or too few arguments.
-    #[non_exhaustive]
-    ArgumentCount {
-        /// The kernel's name.
-        kernel: String,
-        /// How many it takes.
-        expected: usize,
-        /// How many it was given.
-        given: usize,
-    },
-    /// An argument does not fit the kernel's parameter.
-    #[non_exhaustive]
-    ArgumentType {
-        /// The kernel's name.
-        kernel: String,
-        /// The argument's position, from 0.
-        index: usize,
-        /// The parameter as OpenCL C declares it, with its name.
-        expected: String,
-        /// The Rust type that was given.
-        given: String,
-    },
-    /// A launch's sizes, or its local memory, do not fit the kernel or the device.
-    #[non_exhaustive]
-    WorkSize {
-        /// The kernel's name.
-        kernel: String,
-        /// The sizes and the limit.
-        reason: String,
-    },
-    /// A range is reversed or passes the end.
-    #[non_exhaustive]
-    OutOfRange {
-        /// The method that was called.
-        call: &'static str,
-        /// The range, in elements.
-        range: Range<usize>,
-        /// The length that it must lie within.
-        len: usize,
-    },
-    /// A checked kernel has tried an access outside its memory, a misaligned one, or a write to what
-    /// is `const`. The access was skipped, and the launch counts as a failed command.
-    #[non_exhaustive]
-    OutOfBounds {
-        /// The kernel's name.
-        kernel: &'static str,
-        /// The name of the file that has the access.
-        file: &'static str,
-        /// Its line there.
-        line: u32,
-        /// The name of the argument or the variable.
-        name: &'static str,
-        /// The index, in that one's own elements, or the coordinate in an image.
-        index: i64,
-        /// How many it has.
-        len: u64,
-        /// What the kernel did.
-        reason: String,
-    },
-    /// The two sides of a transfer differ in length.
-    #[non_exhaustive]
-    LengthMismatch {
-        /// The method that was called.
-        call: &'static str,
-        /// The number of elements in the source.
-        source: usize,
-        /// The number of elements in the destination.
-        destination: usize,
-    },
-    /// An object belongs to another context.
-    #[non_exhaustive]
-    WrongContext {
-        /// The method that was called.
-        call: &'static str,
-        /// The object.
-        object: String,
-    },
-    /// The memory is mapped to the host, is lent to a closure, or belongs to OpenGL at present.
-    #[non_exhaustive]
-    InUse {
-        /// The method that was called.
-        call: &'static str,
-        /// The memory, and who holds it.
-        reason: String,
-    },
-    /// An input is wrong in a way that no other variant covers.
-    #[non_exhaustive]
-    InvalidInput {
-        /// The method that was called.
-        call: &'static str,
-        /// What is wrong.
-        reason: String,
-    },
-    /// The device or the host has too little memory.
-    #[non_exhaustive]
-    OutOfMemory {
-        /// The method that was called.
-        call: &'static str,
-        /// What it worked on.
-        object: String,
-        /// The driver's error, if the request got that far.
-        cause: Option<api::Error>,
-    },
-    /// A command, or something that it waited for, failed after it was enqueued.
-    #[non_exhaustive]
-    CommandFailed {
-        /// The method that noticed.
-        call: &'static str,
-        /// What failed, and its status.
-        reason: String,
-    },
-    /// A file could not be read or made.
-    #[non_exhaustive]
-    Io {
-        /// The file.
-        path: PathBuf,
-        /// The system's error.
-        cause: io::Error,
-    },
-    /// The driver refused a call for any other reason.
-    #[non_exhaustive]
-    Driver {
-        /// The method that was called.
-        call: &'static str,
-        /// What it worked on.
-        object: String,
-        /// The OpenCL function and its status.
-        cause: api::Error,
-    },
+    pub enum Error {
+        /// The machine has no OpenCL library, no platform, or no device that fits.
+        NoDevice {
+            /// What is missing, and what to install or which devices exist.
+            reason: String,
+        } => "no OpenCL device: {reason}";
+        /// The device lacks a feature.
+        Unsupported {
+            /// The method that was called.
+            call: &'static str,
+            /// The device's name.
+            device: String,
+            /// What it lacks.
+            feature: String,
+        } => "{call}: the device `{device}` does not support {feature}";
+        /// A program did not compile or link.
+        Build {
+            /// The compiler's messages.
+            log: String,
+            /// The driver's error.
+            cause: api::Error,
+        } => "{} failed with {} ({}):\n{log}",
+            cause.function(),
+            cause.code_name().unwrap_or("an unknown status"),
+            cause.code();
+        /// The program has no kernel of this name.
+        UnknownKernel {
+            /// The name that was asked for.
+            name: String,
+            /// The names that exist.
+            available: Vec<String>,
+        } => "no kernel `{name}`: the program has {}", kernel_list(available);
+        /// The device's compiler sees a kernel or a struct otherwise than the
+        /// [declarations](crate::cl_kernels) in Rust do.
+        DeclarationMismatch {
+            /// The kernels' source file.
+            file: String,
+            /// The first difference.
+            reason: String,
+        } => "{file}: {reason}. Regenerate the declarations, or correct them";
+        /// A launch has too many or too few arguments.
+        ArgumentCount {
+            /// The kernel's name.
+            kernel: String,
+            /// How many it takes.
+            expected: usize,
+            /// How many it was given.
+            given: usize,
+        } => "kernel `{kernel}` takes {expected} argument{}, but got {given}",
+            if *expected == 1 { "" } else { "s" };
+        /// An argument does not fit the kernel's parameter.
+        ArgumentType {
+            /// The kernel's name.
+            kernel: String,
+            /// The argument's position, from 0.
+            index: usize,
+            /// The parameter as OpenCL C declares it, with its name.
+            expected: String,
+            /// The Rust type that was given.
+            given: String,
+        } => "kernel `{kernel}`: argument {index} is `{expected}`, but got {given}{}",
+            cast_advice(expected, given);
+        /// A launch's sizes, or its local memory, do not fit the kernel or the device.
+        WorkSize {
+            /// The kernel's name.
+            kernel: String,
+            /// The sizes and the limit.
+            reason: String,
+        } => "kernel `{kernel}`: {reason}";
+        /// A range is reversed or passes the end.
+        OutOfRange {
+            /// The method that was called.
+            call: &'static str,
+            /// The range, in elements.
+            range: Range<usize>,
+            /// The length that it must lie within.
+            len: usize,
+        } => "{call}: the range {range:?} does not lie within the length {len}";
+        /// A checked kernel has tried an access outside its memory, a misaligned one, or a write to what
+        /// is `const`. The access was skipped, and the launch counts as a failed command.
+        OutOfBounds {
+            /// The kernel's name.
+            kernel: &'static str,
+            /// The name of the file that has the access.
+            file: &'static str,
+            /// Its line there.
+            line: u32,
+            /// The name of the argument or the variable.
+            name: &'static str,
+            /// The index, in that one's own elements, or the coordinate in an image.
+            index: i64,
+            /// How many it has.
+            len: u64,
+            /// What the kernel did.
+            reason: String,
+        } => "{file}:{line}: `{kernel}` {reason}";
+        /// The two sides of a transfer differ in length.
+        LengthMismatch {
+            /// The method that was called.
+            call: &'static str,
+            /// The number of elements in the source.
+            source: usize,
+            /// The number of elements in the destination.
+            destination: usize,
+        } => "{call}: the source has {source} elements, but the destination has {destination}";
+        /// An object belongs to another context.
+        WrongContext {
+            /// The method that was called.
+            call: &'static str,
+            /// The object.
+            object: String,
+        } => "{call}: {object} belongs to another context";
+        /// The memory is mapped to the host, is lent to a closure, or belongs to OpenGL at present.
+        InUse {
+            /// The method that was called.
+            call: &'static str,
+            /// The memory, and who holds it.
+            reason: String,
+        } => "{call}: {reason}";
+        /// An input is wrong in a way that no other variant covers.
+        InvalidInput {
+            /// The method that was called.
+            call: &'static str,
+            /// What is wrong.
+            reason: String,
+        } => "{call}: {reason}";
+        /// The device or the host has too little memory.
+        OutOfMemory {
+            /// The method that was called.
+            call: &'static str,
+            /// What it worked on.
+            object: String,
+            /// The driver's error, if the request got that far.
+            cause: Option<api::Error>,
+        } => "{call}: out of memory for {object}{}",
+            cause.as_ref().map_or(String::new(), |cause| format!(": {cause}"));
+        /// A command, or something that it waited for, failed after it was enqueued.
+        CommandFailed {
+            /// The method that noticed.
+            call: &'static str,
+            /// What failed, and its status.
+            reason: String,
+        } => "{call}: {reason}";
+        /// A file could not be read or made.
+        Io {
+            /// The file.
+            path: PathBuf,
+            /// The system's error.
+            cause: io::Error,
+        } => "{}: {cause}", path.display();
+        /// The driver refused a call for any other reason.
+        Driver {
+            /// The method that was called.
+            call: &'static str,
+            /// What it worked on.
+            object: String,
+            /// The OpenCL function and its status.
+            cause: api::Error,
+        } => "{call} on {object}: {cause}";
+    }
+}
+
+fn kernel_list(names: &[String]) -> String {
+    match names {
+        [] => "no kernels".into(),
+        _ => format!("`{}`", names.join("`, `")),
+    }
+}
+
+fn cast_advice(expected: &str, given: &str) -> &'static str {
+    match given.starts_with("`Buffer<") && expected.contains('*') {
+        true => "; if its bytes are meant, `cast` the buffer",
+        false => "",
+    }
 }
 
 /// Why a command failed after it was enqueued: a `CommandFailed` or an `OutOfBounds`, which every later
@@ -315,117 +345,6 @@ impl Error {
             source,
             destination,
         })
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoDevice { reason } => write!(f, "no OpenCL device: {reason}"),
-            Self::Unsupported {
-                call,
-                device,
-                feature,
-            } => {
-                write!(
-                    f,
-                    "{call}: the device `{device}` does not support {feature}"
-                )
-            }
-            Self::Build { log, cause } => {
-                let status = cause.code_name().unwrap_or("an unknown status");
-                write!(
-                    f,
-                    "{} failed with {status} ({}):\n{log}",
-                    cause.function(),
-                    cause.code()
-                )
-            }
-            Self::UnknownKernel { name, available } if available.is_empty() => {
-                write!(f, "no kernel `{name}`: the program has no kernels")
-            }
-            Self::UnknownKernel { name, available } => {
-                write!(
-                    f,
-                    "no kernel `{name}`: the program has `{}`",
-                    available.join("`, `")
-                )
-            }
-            Self::ArgumentCount {
-                kernel,
-                expected,
-                given,
-            } => {
-                let plural = if *expected == 1 { "" } else { "s" };
-                write!(
-                    f,
-                    "kernel `{kernel}` takes {expected} argument{plural}, but got {given}"
-                )
-            }
-            Self::ArgumentType {
-                kernel,
-                index,
-                expected,
-                given,
-            } => {
-                write!(
-                    f,
-                    "kernel `{kernel}`: argument {index} is `{expected}`, but got {given}"
-                )?;
-                match given.starts_with("`Buffer<") && expected.contains('*') {
-                    true => f.write_str("; if its bytes are meant, `cast` the buffer"),
-                    false => Ok(()),
-                }
-            }
-            Self::DeclarationMismatch { file, reason } => {
-                write!(
-                    f,
-                    "{file}: {reason}. Regenerate the declarations, or correct them"
-                )
-            }
-            Self::WorkSize { kernel, reason } => write!(f, "kernel `{kernel}`: {reason}"),
-            Self::OutOfRange { call, range, len } => {
-                write!(
-                    f,
-                    "{call}: the range {range:?} does not lie within the length {len}"
-                )
-            }
-            Self::OutOfBounds {
-                kernel,
-                file,
-                line,
-                reason,
-                ..
-            } => write!(f, "{file}:{line}: `{kernel}` {reason}"),
-            Self::LengthMismatch {
-                call,
-                source,
-                destination,
-            } => write!(
-                f,
-                "{call}: the source has {source} elements, but the destination has {destination}"
-            ),
-            Self::WrongContext { call, object } => {
-                write!(f, "{call}: {object} belongs to another context")
-            }
-            Self::InUse { call, reason }
-            | Self::InvalidInput { call, reason }
-            | Self::CommandFailed { call, reason } => write!(f, "{call}: {reason}"),
-            Self::OutOfMemory {
-                call,
-                object,
-                cause,
-            } => {
-                write!(f, "{call}: out of memory for {object}")?;
-                cause.iter().try_for_each(|cause| write!(f, ": {cause}"))
-            }
-            Self::Io { path, cause } => write!(f, "{}: {cause}", path.display()),
-            Self::Driver {
-                call,
-                object,
-                cause,
-            } => write!(f, "{call} on {object}: {cause}"),
-        }
     }
 }
 
