@@ -62,7 +62,7 @@ pub(crate) struct Usage<Q, E> {
     known_repeat: [usize; 2],
     /// See [`Self::require_full_path`].
     requires_full_path: bool,
-    users: RangeMap<Users<Q, E>>,
+    users: RangeMap<Users<Arc<Q>, E>>,
     borrows: Borrows,
     /// Work that a host thread is doing now, such as a staged transfer. No event stands for it.
     host_work: SmallVec<[Use; 1]>,
@@ -173,7 +173,7 @@ impl<Q, E: Clone> Usage<Q, E> {
                 event: event.clone(),
             }),
         };
-        let mut dismiss = |users: Users<Q, E>| {
+        let mut dismiss = |users: Users<Arc<Q>, E>| {
             dismissed.extend(users.into_queues().filter(|old| !Arc::ptr_eq(old, queue)));
         };
         if command.writes {
@@ -296,7 +296,7 @@ impl<'a, Q, E: Clone> Markers<'a, Q, E> {
     }
 
     /// The event that follows a user's commands. A user without one is given a marker.
-    fn event_of(&mut self, user: &mut User<Q, E>) -> Result<Numbered<E>> {
+    fn event_of(&mut self, user: &mut User<Arc<Q>, E>) -> Result<Numbered<E>> {
         let queue = Arc::as_ptr(&user.queue);
         let made = self.made.iter().find(|marker| marker.0 == queue);
         let done = match user.done.as_ref().or(made.map(|marker| &marker.1)) {
@@ -319,7 +319,7 @@ impl<'a, Q, E: Clone> Markers<'a, Q, E> {
     /// commands on `object`.
     fn mark_cut_segments(
         &mut self,
-        segments: &mut RangeMap<Users<Q, E>>,
+        segments: &mut RangeMap<Users<Arc<Q>, E>>,
         object: &Range<usize>,
     ) -> Result<()> {
         for end in [object.start, object.end] {

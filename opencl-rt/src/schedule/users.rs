@@ -15,21 +15,23 @@ pub(super) struct Numbered<E> {
     pub(super) event: E,
 }
 
-/// One queue's commands on the segment.
+/// One queue's commands on the segment. `Q` is an `Arc`, so a clone asks nothing of the queue.
+#[derive(Clone)]
 pub(super) struct User<Q, E> {
-    pub(super) queue: Arc<Q>,
+    pub(super) queue: Q,
     /// An event that follows them all. Without one, another queue has to wait for everything that
     /// this one holds by then.
     pub(super) done: Option<Numbered<E>>,
 }
 
+#[derive(Clone)]
 pub(super) struct Users<Q, E> {
     pub(super) writer: Option<User<Q, E>>,
     /// The queues that have read since the write. Each is already ordered after the writer.
     readers: SmallVec<[User<Q, E>; 1]>,
 }
 
-impl<Q, E> User<Q, E> {
+impl<Q, E> User<Arc<Q>, E> {
     pub(super) fn is(&self, queue: &Arc<Q>) -> bool {
         Arc::ptr_eq(&self.queue, queue)
     }
@@ -40,19 +42,19 @@ impl<Q, E> User<Q, E> {
     }
 }
 
-impl<Q, E> Users<Q, E> {
-    pub(super) fn written_by(writer: User<Q, E>) -> Self {
+impl<Q, E> Users<Arc<Q>, E> {
+    pub(super) fn written_by(writer: User<Arc<Q>, E>) -> Self {
         Self {
             writer: Some(writer),
             readers: SmallVec::new(),
         }
     }
 
-    pub(super) fn all(&self) -> impl Iterator<Item = &User<Q, E>> {
+    pub(super) fn all(&self) -> impl Iterator<Item = &User<Arc<Q>, E>> {
         self.writer.iter().chain(&self.readers)
     }
 
-    pub(super) fn all_mut(&mut self) -> impl Iterator<Item = &mut User<Q, E>> {
+    pub(super) fn all_mut(&mut self) -> impl Iterator<Item = &mut User<Arc<Q>, E>> {
         self.writer.iter_mut().chain(&mut self.readers)
     }
 
@@ -63,7 +65,7 @@ impl<Q, E> Users<Q, E> {
 
     /// Whether a command of `queue` without an event waits for nobody, and changes nothing here.
     pub(super) fn is_repeat(&self, queue: &Arc<Q>, writes: bool) -> bool {
-        let is_open = |user: &User<Q, E>| user.is_open_for(queue);
+        let is_open = |user: &User<Arc<Q>, E>| user.is_open_for(queue);
         match writes {
             true => self.readers.is_empty() && self.writer.as_ref().is_some_and(is_open),
             false => self.all().any(is_open),
@@ -75,7 +77,7 @@ impl<Q, E> Users<Q, E> {
         &mut self,
         queue: &Arc<Q>,
         writes: bool,
-    ) -> impl Iterator<Item = &mut User<Q, E>> {
+    ) -> impl Iterator<Item = &mut User<Arc<Q>, E>> {
         let is_new = !self.all().any(|user| user.is(queue));
         let takes_over = writes || is_new && self.readers.len() >= MAX_READERS;
         let writer = self.writer.as_mut().filter(|_| is_new || takes_over);
@@ -85,7 +87,7 @@ impl<Q, E> Users<Q, E> {
     }
 
     /// Records a read. Returns the users that it replaces, if there were too many readers.
-    pub(super) fn add_reader(&mut self, reader: User<Q, E>) -> Option<Self> {
+    pub(super) fn add_reader(&mut self, reader: User<Arc<Q>, E>) -> Option<Self> {
         let open_writer = (self.writer.as_mut()).filter(|user| user.is_open_for(&reader.queue));
         let earlier = self.readers.iter_mut().find(|user| user.is(&reader.queue));
         if let Some(user) = open_writer.or(earlier) {
@@ -100,25 +102,7 @@ impl<Q, E> Users<Q, E> {
     }
 }
 
-// Deriving these would ask `Q` to have them too.
-impl<Q, E: Clone> Clone for User<Q, E> {
-    fn clone(&self) -> Self {
-        Self {
-            queue: self.queue.clone(),
-            done: self.done.clone(),
-        }
-    }
-}
-
-impl<Q, E: Clone> Clone for Users<Q, E> {
-    fn clone(&self) -> Self {
-        Self {
-            writer: self.writer.clone(),
-            readers: self.readers.clone(),
-        }
-    }
-}
-
+// Deriving this would ask `Q` to have a default too.
 impl<Q, E> Default for Users<Q, E> {
     fn default() -> Self {
         Self {
