@@ -4,22 +4,27 @@ use std::fmt;
 
 use bytemuck::Pod;
 
-use super::{Buffer, Context, Image, Pixel, Queue};
+use super::{Buffer, Context, Image, Memory, Pixel, Queue};
 use crate::alloc::MemObject;
 use crate::device::Capability;
 use crate::error::{During, Result};
 use crate::sys::{self, api};
 use crate::transfer::lend_to_gl;
 
-fn share(
+/// Has `create` make an object of OpenGL's, and `adopt` take it over. Commands on it are then refused.
+fn share<M: Memory>(
     call: &'static str,
     context: &Context,
-    create: &dyn Fn(&api::Context, api::MemFlags) -> api::Result<api::Mem>,
-) -> Result<sys::cl_mem> {
+    adopt: unsafe fn(&'static str, &Context, sys::cl_mem) -> Result<M>,
+    create: impl FnOnce(&api::Context, api::MemFlags) -> api::Result<api::Mem>,
+) -> Result<M> {
     context.driver().require(call, Capability::GlSharing)?;
-    Ok(create(&context.driver().raw, api::MemFlags::READ_WRITE)
-        .during(call, &"an OpenGL object")?
-        .into_raw())
+    let mem = create(&context.driver().raw, api::MemFlags::READ_WRITE);
+    let raw = mem.during(call, &"an OpenGL object")?.into_raw();
+    // SAFETY: the handle is new, and the borrow keeps commands away while OpenGL has the memory.
+    let memory = unsafe { adopt(call, context, raw)? };
+    lend_to_gl(memory.region().storage);
+    Ok(memory)
 }
 
 impl<T: Pod> Buffer<T> {
@@ -33,15 +38,10 @@ impl<T: Pod> Buffer<T> {
     /// guard is gone.
     #[doc(alias = "clCreateFromGLBuffer")]
     pub unsafe fn from_gl(context: &Context, name: u32) -> Result<Self> {
-        const CALL: &str = "Buffer::from_gl";
-        // SAFETY: the caller vouches for the object.
-        let raw = share(CALL, context, &|context, flags| unsafe {
-            api::create_from_gl_buffer(context, flags, name)
-        })?;
-        // SAFETY: the handle is new, and the borrow keeps commands away while OpenGL has the memory.
-        let buffer = unsafe { Self::adopt(CALL, context, raw)? };
-        lend_to_gl(&buffer.object);
-        Ok(buffer)
+        share("Buffer::from_gl", context, Self::adopt, |context, flags| {
+            // SAFETY: the caller vouches for the object.
+            unsafe { api::create_from_gl_buffer(context, flags, name) }
+        })
     }
 }
 
@@ -58,14 +58,11 @@ impl<T: Pixel> Image<T> {
         level: i32,
         name: u32,
     ) -> Result<Self> {
+        const CALL: &str = "Image::from_gl_texture";
         // SAFETY: the caller vouches for the object.
-        Self::shared(
-            "Image::from_gl_texture",
-            context,
-            &|context, flags| unsafe {
-                api::create_from_gl_texture(context, flags, target, level, name)
-            },
-        )
+        share(CALL, context, Self::adopt, |context, flags| unsafe {
+            api::create_from_gl_texture(context, flags, target, level, name)
+        })
     }
 
     /// Shares an OpenGL renderbuffer.
@@ -75,24 +72,11 @@ impl<T: Pixel> Image<T> {
     /// As for [`Buffer::from_gl`], with a renderbuffer.
     #[doc(alias = "clCreateFromGLRenderbuffer")]
     pub unsafe fn from_gl_renderbuffer(context: &Context, name: u32) -> Result<Self> {
+        const CALL: &str = "Image::from_gl_renderbuffer";
         // SAFETY: the caller vouches for the object.
-        Self::shared(
-            "Image::from_gl_renderbuffer",
-            context,
-            &|context, flags| unsafe { api::create_from_gl_renderbuffer(context, flags, name) },
-        )
-    }
-
-    fn shared(
-        call: &'static str,
-        context: &Context,
-        create: &dyn Fn(&api::Context, api::MemFlags) -> api::Result<api::Mem>,
-    ) -> Result<Self> {
-        let raw = share(call, context, create)?;
-        // SAFETY: the handle is new, and the borrow keeps commands away while OpenGL has the memory.
-        let image = unsafe { Self::adopt(call, context, raw)? };
-        lend_to_gl(&image.object);
-        Ok(image)
+        share(CALL, context, Self::adopt, |context, flags| unsafe {
+            api::create_from_gl_renderbuffer(context, flags, name)
+        })
     }
 }
 

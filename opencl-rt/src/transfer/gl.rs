@@ -1,7 +1,7 @@
 //! Handing a shared object from OpenGL to OpenCL, and back.
 
 use super::Transfers;
-use crate::alloc::MemObject;
+use crate::alloc::{MemObject, Storage};
 use crate::command::Command;
 use crate::error::{Error, Result};
 use crate::schedule::Borrower;
@@ -9,8 +9,8 @@ use crate::submit::{Access, submit, submit_with_event};
 use crate::util::lock;
 
 /// Notes that OpenGL has a newly shared object, so that commands on it are refused.
-pub(crate) fn lend_to_gl(object: &MemObject) {
-    lock(&object.storage.usage).begin_borrow(Borrower::OpenGl, &object.range());
+pub(crate) fn lend_to_gl(storage: &Storage) {
+    lock(&storage.usage).begin_borrow(Borrower::OpenGl, &(0..storage.bytes));
 }
 
 impl Transfers<'_> {
