@@ -86,3 +86,23 @@ pub(crate) fn bytes_mut<T: Pod>(slice: &mut [T]) -> &mut [u8] {
     // SAFETY: a `Pod` has no padding, and any bytes are a valid one.
     unsafe { std::slice::from_raw_parts_mut(slice.as_mut_ptr().cast(), size_of_val(slice)) }
 }
+
+/// Implements `Debug` for an object whose fields mean nothing to a user. It shows these values
+/// instead: one as a tuple does, or any number with their names.
+macro_rules! debug_as {
+    ($(impl<$generic:ident: $bound:ident>)? |$this:tt: $name:ident| $shown:tt) => {
+        impl$(<$generic: $bound>)? std::fmt::Debug for $name$(<$generic>)? {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                let $this = self;
+                debug_as!(@show f, stringify!($name), $shown)
+            }
+        }
+    };
+    (@show $f:ident, $name:expr, ($value:expr)) => {
+        $f.debug_tuple($name).field(&$value).finish()
+    };
+    (@show $f:ident, $name:expr, { $($field:ident: $value:expr),* }) => {
+        $f.debug_struct($name)$(.field(stringify!($field), &$value))*.finish_non_exhaustive()
+    };
+}
+pub(crate) use debug_as;

@@ -8,8 +8,6 @@ mod select;
 mod stack;
 mod svm_kind;
 
-use std::fmt;
-
 pub use capability::Capability;
 pub use platform::Platform;
 pub(crate) use stack::{on_large_stack, workers_have_large_stacks};
@@ -18,6 +16,7 @@ pub use svm_kind::SvmKind;
 use crate::error::{During, Error, Result, non_null};
 use crate::sys::api::{Version, info};
 use crate::sys::{self, api};
+use crate::util::debug_as;
 
 /// A GPU, a CPU or other hardware that runs kernels. Clones refer to the same device.
 ///
@@ -184,11 +183,7 @@ impl Device {
     }
 }
 
-impl fmt::Debug for Device {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Device").field(&self.label()).finish()
-    }
-}
+debug_as!(|device: Device| (device.label()));
 
 /// Reads `OpenCL <major>.<minor> <anything>`.
 fn parse_version(call: &'static str, text: &str) -> Result<Version> {

@@ -1,6 +1,5 @@
 //! Platforms: the installed drivers.
 
-use std::fmt;
 use std::sync::Mutex;
 
 use super::Device;
@@ -8,7 +7,7 @@ use super::stack::with_large_default;
 use crate::error::{During, Error, Result};
 use crate::sys::api::{Version, info};
 use crate::sys::{self, api};
-use crate::util::lock;
+use crate::util::{debug_as, lock};
 
 /// Drivers start up inside their first listing. They start their workers there, and some report no
 /// devices to a second thread that asks meanwhile.
@@ -101,10 +100,4 @@ impl Platform {
     }
 }
 
-impl fmt::Debug for Platform {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Platform")
-            .field(&self.name().unwrap_or_default())
-            .finish()
-    }
-}
+debug_as!(|platform: Platform| (platform.name().unwrap_or_default()));

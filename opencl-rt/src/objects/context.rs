@@ -1,6 +1,5 @@
 //! Contexts.
 
-use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -13,6 +12,7 @@ use crate::driver::{Driver, FastPath, Origin, Switches};
 use crate::error::{During, Result, non_null};
 use crate::sys::api::info;
 use crate::sys::{self, api};
+use crate::util::debug_as;
 
 /// The owner of queues, memory and programs for one or more devices. Clones refer to the same
 /// context, and it lives as long as anything made from it.
@@ -198,13 +198,7 @@ impl Context {
     }
 }
 
-impl fmt::Debug for Context {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Context")
-            .field("devices", &self.devices())
-            .finish_non_exhaustive()
-    }
-}
+debug_as!(|context: Context| { devices: context.devices() });
 
 /// The settings of a new [`Context`].
 ///

@@ -1,6 +1,5 @@
 //! Events: waiting, awaiting and timing.
 
-use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{self, Poll};
@@ -11,6 +10,7 @@ use crate::error::{During, Error, Result, non_null};
 use crate::sys::api::info;
 use crate::sys::{self, api};
 use crate::timeline::{Completion, Timeline};
+use crate::util::debug_as;
 use crate::wait::{self, Watch};
 
 /// The progress of one command. Wait for it, or await it on any executor.
@@ -191,10 +191,4 @@ impl Clone for Event {
     }
 }
 
-impl fmt::Debug for Event {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Event")
-            .field(&self.completion.event.as_raw())
-            .finish()
-    }
-}
+debug_as!(|event: Event| (event.completion.event.as_raw()));

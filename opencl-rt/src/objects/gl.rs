@@ -1,7 +1,5 @@
 //! Buffers and images that belong to OpenGL.
 
-use std::fmt;
-
 use bytemuck::Pod;
 
 use super::{Buffer, Context, Image, Memory, Pixel, Queue};
@@ -10,6 +8,7 @@ use crate::device::Capability;
 use crate::error::{During, Result};
 use crate::sys::{self, api};
 use crate::transfer::lend_to_gl;
+use crate::util::debug_as;
 
 /// Has `create` make an object of OpenGL's, and `adopt` take it over. Commands on it are then refused.
 fn share<M: Memory>(
@@ -121,8 +120,4 @@ impl Drop for GlGuard {
     }
 }
 
-impl fmt::Debug for GlGuard {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("GlGuard").finish_non_exhaustive()
-    }
-}
+debug_as!(|_: GlGuard| {});

@@ -1,7 +1,5 @@
 //! Kernels and their launches.
 
-use std::fmt;
-
 use super::{Args, Context, Event, Queue};
 use crate::build::signature::required_size;
 use crate::device::Device;
@@ -9,6 +7,7 @@ use crate::error::{During, Result, non_null};
 use crate::launch::{Launcher, NdRange, Value};
 use crate::sys::api::info;
 use crate::sys::{self, api};
+use crate::util::debug_as;
 
 /// A function of a [`Program`](crate::Program) that the host can launch.
 ///
@@ -196,10 +195,4 @@ impl Kernel {
     }
 }
 
-impl fmt::Debug for Kernel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Kernel")
-            .field("name", &self.name())
-            .finish_non_exhaustive()
-    }
-}
+debug_as!(|kernel: Kernel| { name: kernel.name() });

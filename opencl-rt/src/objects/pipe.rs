@@ -1,6 +1,5 @@
 //! Pipes.
 
-use std::fmt;
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
@@ -11,6 +10,7 @@ use crate::device::Capability;
 use crate::error::{During, Error, Result};
 use crate::sys::api::info;
 use crate::sys::{self, api};
+use crate::util::debug_as;
 
 /// A first-in, first-out channel of packets between kernels. The host cannot read it.
 /// Needs [`Capability::Pipes`], and programs built with `-cl-std=CL2.0` or later.
@@ -104,10 +104,4 @@ impl<T: Pod> Pipe<T> {
     }
 }
 
-impl<T: Pod> fmt::Debug for Pipe<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Pipe")
-            .field("capacity", &self.capacity())
-            .finish_non_exhaustive()
-    }
-}
+debug_as!(impl<T: Pod> |pipe: Pipe| { capacity: pipe.capacity() });

@@ -1,6 +1,5 @@
 //! Built programs and compiled objects.
 
-use std::fmt;
 use std::sync::Arc;
 
 use super::checked::Checks;
@@ -12,6 +11,7 @@ use crate::error::{During, Error, Result, non_null};
 use crate::launch::Launcher;
 use crate::sys::api::info;
 use crate::sys::{self, api};
+use crate::util::debug_as;
 
 /// Device code that is built for every device of its context. Clones refer to the same program.
 ///
@@ -168,11 +168,7 @@ unsafe fn adopt(
     Ok(raw)
 }
 
-impl fmt::Debug for Program {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Program").field(&self.as_raw()).finish()
-    }
-}
+debug_as!(|program: Program| (program.as_raw()));
 
 impl ProgramObject {
     /// The compiler's warnings and remarks.
@@ -202,10 +198,4 @@ impl ProgramObject {
     }
 }
 
-impl fmt::Debug for ProgramObject {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("ProgramObject")
-            .field(&self.as_raw())
-            .finish()
-    }
-}
+debug_as!(|object: ProgramObject| (object.as_raw()));

@@ -1,6 +1,5 @@
 //! Queues.
 
-use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Bound::{Excluded, Unbounded};
 use std::ops::{Range, RangeBounds};
@@ -20,7 +19,7 @@ use crate::sys::api::info;
 use crate::sys::{self, api};
 use crate::timeline::{Completion, Timeline};
 use crate::transfer::{Mapping, Transfers};
-use crate::util::{bytes, bytes_mut};
+use crate::util::{bytes, bytes_mut, debug_as};
 
 /// A sequence of commands for one device. Clones refer to the same queue.
 ///
@@ -530,11 +529,7 @@ impl Queue {
     }
 }
 
-impl fmt::Debug for Queue {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Queue")
-            .field("device", self.device())
-            .field("scheduled", &self.timeline.scheduled.load(Relaxed))
-            .finish_non_exhaustive()
-    }
-}
+debug_as!(|queue: Queue| {
+    device: queue.device(),
+    scheduled: queue.timeline.scheduled.load(Relaxed)
+});

@@ -2,7 +2,6 @@
 //!
 //! Ownership is what makes them sound: forgetting a transfer leaks the memory with it.
 
-use std::fmt;
 use std::pin::Pin;
 use std::ptr;
 use std::task::{self, Poll, ready};
@@ -14,6 +13,7 @@ use crate::alloc::Region;
 use crate::command::Direction;
 use crate::error::{Error, Result};
 use crate::transfer::{Route, abandon};
+use crate::util::debug_as;
 
 pub trait Sealed: Send + 'static {
     /// The elements' number and bytes. Moving the owner keeps the pointer valid.
@@ -134,10 +134,4 @@ impl<H: HostMemory> Drop for Transfer<H> {
     }
 }
 
-impl<H: HostMemory> fmt::Debug for Transfer<H> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Transfer")
-            .field("event", &self.event)
-            .finish_non_exhaustive()
-    }
-}
+debug_as!(impl<H: HostMemory> |transfer: Transfer| { event: transfer.event });
