@@ -221,7 +221,7 @@ impl Unit<'_> {
         unsafe {
             let all = (0..clang_getNumDiagnostics(self.raw)).map(|index| {
                 let raw = clang_getDiagnostic(self.raw, index);
-                let (file, line, _) = place(clang_getDiagnosticLocation(raw));
+                let (file, [line, column], _) = place(clang_getDiagnosticLocation(raw));
                 let children = clang_getChildDiagnostics(raw);
                 let notes = (0..clang_getNumDiagnosticsInSet(children))
                     .map(|index| clang_getDiagnosticInSet(children, index));
@@ -231,14 +231,6 @@ impl Unit<'_> {
                         clang_defaultDiagnosticDisplayOptions(),
                     ))
                 };
-                let (mut column, null) = (0, ptr::null_mut());
-                clang_getExpansionLocation(
-                    clang_getDiagnosticLocation(raw),
-                    ptr::null_mut(),
-                    null,
-                    &mut column,
-                    null,
-                );
                 let diagnostic = Diagnostic {
                     file: string(clang_getFileName(file)),
                     line,
@@ -288,17 +280,15 @@ impl Drop for Unit<'_> {
     }
 }
 
-/// The file, line and offset of a location.
+/// The file, the line and column, and the offset of a location.
 ///
 /// # Safety
 /// The location's unit must be live.
-pub(super) unsafe fn place(location: CXSourceLocation) -> (CXFile, u32, usize) {
-    let (mut file, mut line, mut offset) = (ptr::null_mut(), 0, 0);
-    // SAFETY: the caller vouches for the location, and the outputs are valid or null.
-    unsafe {
-        clang_getExpansionLocation(location, &mut file, &mut line, ptr::null_mut(), &mut offset)
-    };
-    (file, line, offset as usize)
+pub(super) unsafe fn place(location: CXSourceLocation) -> (CXFile, [u32; 2], usize) {
+    let (mut file, mut line, mut column, mut offset) = (ptr::null_mut(), 0, 0, 0);
+    // SAFETY: the caller vouches for the location, and the outputs are valid.
+    unsafe { clang_getExpansionLocation(location, &mut file, &mut line, &mut column, &mut offset) };
+    (file, [line, column], offset as usize)
 }
 
 /// # Safety

@@ -169,14 +169,16 @@ impl<'a> Cursor<'a> {
     /// The first string literal in a variable's initialiser, as clang prints it: in one piece,
     /// with its prefix, and with octal escapes.
     pub fn string_literal(self) -> Option<String> {
-        let mut pending = vec![self];
-        while let Some(next) = pending.pop() {
-            if next.kind() == CXCursor_StringLiteral {
-                return Some(next.name());
-            }
-            pending.extend(next.children().into_iter().rev());
-        }
-        None
+        let mut inside = self.descendants().into_iter();
+        let literal = inside.find(|cursor| cursor.kind() == CXCursor_StringLiteral);
+        literal.map(Self::name)
+    }
+
+    /// The calls in a function, at any depth.
+    pub fn calls(self) -> Vec<Self> {
+        let mut calls = self.descendants();
+        calls.retain(|cursor| cursor.kind() == CXCursor_CallExpr);
+        calls
     }
 
     calls! {
@@ -186,8 +188,6 @@ impl<'a> Cursor<'a> {
         comment -> String = |raw| string(clang_Cursor_getRawCommentText(raw));
         /// The children, and those of the enumerations among them.
         children -> Vec<Self> = |raw| collect(|list| clang_visitChildren(raw, visit_child, list));
-        /// The calls in a function, at any depth.
-        calls -> Vec<Self> = |raw| collect(|list| clang_visitChildren(raw, visit_call, list));
         /// All that is inside, at any depth.
         descendants -> Vec<Self> = |raw| collect(|list| clang_visitChildren(raw, visit_descendant, list));
         /// The declaration that a call or a name refers to.
@@ -223,7 +223,7 @@ impl<'a> Cursor<'a> {
             (0..count).map(|index| cursor(clang_Cursor_getArgument(raw, index))).collect()
         };
         location -> Location = |raw| {
-            let (file, line, offset) = place(clang_getCursorLocation(raw));
+            let (file, [line, _], offset) = place(clang_getCursorLocation(raw));
             Location { file: FileId::new(file), file_name: string(clang_getFileName(file)), line: line as usize, offset }
         };
         /// The declaration as C, with its attributes and without its body.
@@ -293,13 +293,6 @@ extern "C" fn visit_field(field: CXCursor, list: CXClientData) -> CXVisitorResul
     // SAFETY: `list` is the vector of `collect`, which nothing else touches during the visit.
     unsafe { &mut *list.cast::<Vec<CXCursor>>() }.push(field);
     CXVisit_Continue
-}
-
-extern "C" fn visit_call(child: CXCursor, _: CXCursor, list: CXClientData) -> CXChildVisitResult {
-    if child.kind == CXCursor_CallExpr {
-        visit_field(child, list);
-    }
-    CXChildVisit_Recurse
 }
 
 extern "C" fn visit_descendant(
