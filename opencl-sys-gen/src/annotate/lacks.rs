@@ -11,7 +11,7 @@ use super::availability::{Availability, Builds};
 use super::input::Input;
 use crate::error::{Result, nearest};
 use crate::folder::AnnotationFile;
-use crate::rust::{Edit, apply, error_at, punct};
+use crate::rust::{Edit, apply, error_at, identifiers, punct};
 
 const PROVISIONAL: &str = "feature = \"provisional\"";
 
@@ -32,16 +32,14 @@ struct Predicate {
     surely: Builds,
     possibly: Builds,
     text: String,
-    had_lacks: bool,
 }
 
 impl Predicate {
-    fn known(builds: Builds, had_lacks: bool) -> Self {
+    fn known(builds: Builds) -> Self {
         Self {
             surely: builds,
             possibly: builds,
             text: spell(builds),
-            had_lacks,
         }
     }
 }
@@ -132,8 +130,8 @@ impl Resolver {
             };
             let written = first_argument(&arguments);
             let predicate = self.predicate(file, &written)?;
-            let (Some(first), Some(last), true) =
-                (written.first(), written.last(), predicate.had_lacks)
+            let has_lacks = identifiers(written.iter().cloned().collect()).contains("lacks");
+            let (Some(first), Some(last), true) = (written.first(), written.last(), has_lacks)
             else {
                 continue;
             };
@@ -163,12 +161,11 @@ impl Resolver {
                     &operands.collect::<Result<Vec<_>>>()?,
                 ))
             }
-            _ if text == PROVISIONAL => Ok(Predicate::known(Builds::ONLY_PROVISIONAL, false)),
+            _ if text == PROVISIONAL => Ok(Predicate::known(Builds::ONLY_PROVISIONAL)),
             _ => Ok(Predicate {
                 surely: Builds::NONE,
                 possibly: Builds::ALL,
                 text,
-                had_lacks: false,
             }),
         }
     }
@@ -182,7 +179,7 @@ impl Resolver {
         let name = name.ok_or_else(|| error("write this as `lacks = \"C_NAME\"`".into()))?;
         let name = name.value();
         match self.names.get(name.as_str()) {
-            Some(builds) => Ok(Predicate::known(builds.not(), true)),
+            Some(builds) => Ok(Predicate::known(builds.not())),
             None => Err(error(format!(
                 "the headers have no function, type or constant `{name}`{}",
                 nearest(&name, self.names.keys().map(String::as_str))
@@ -204,16 +201,14 @@ fn combine(operator: &str, operands: &[Predicate]) -> Predicate {
         ("not", [only]) => (only.possibly.not(), only.surely.not()),
         _ => (Builds::NONE, Builds::ALL),
     };
-    let had_lacks = operands.iter().any(|operand| operand.had_lacks);
     if surely == possibly {
-        return Predicate::known(surely, had_lacks);
+        return Predicate::known(surely);
     }
     let texts = Vec::from_iter(operands.iter().map(|operand| operand.text.as_str()));
     Predicate {
         surely,
         possibly,
         text: format!("{operator}({})", texts.join(", ")),
-        had_lacks,
     }
 }
 

@@ -233,24 +233,19 @@ impl Annotations {
     }
 }
 
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(super) struct Rule {
     /// Parameter names with their types.
-    #[serde(default, rename = "match")]
+    #[serde(rename = "match")]
     pub pattern: BTreeMap<String, String>,
     /// Runs of neighbouring parameters, by their types alone, with `|` between choices. The rest of
     /// the rule calls those parameters `$1`, `$2` and so on.
-    #[serde(default)]
     pub in_order: Vec<Vec<String>>,
-    #[serde(default)]
     pub params: BTreeMap<String, String>,
-    #[serde(default)]
     pub checks: Vec<String>,
-    #[serde(default)]
     pub after: Vec<String>,
     /// The rule is only for the functions that `extend` adds, so it is not stale.
-    #[serde(default)]
     pub extend: bool,
 }
 
@@ -332,14 +327,11 @@ pub(super) struct Newtype {
     pub later: bool,
 }
 
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub(super) struct Queries {
-    #[serde(default)]
     pub keys: BTreeMap<String, String>,
-    #[serde(default)]
     pub later: BTreeMap<String, String>,
-    #[serde(default)]
     pub readers: BTreeMap<String, String>,
 }
 

@@ -5,6 +5,7 @@
 //! IR each name occurs once.
 
 use std::collections::HashSet;
+use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
@@ -135,10 +136,10 @@ pub(crate) struct Origin {
     #[serde(skip)]
     pub also_in: Vec<String>,
     /// C sees the item only with `CL_ENABLE_BETA_EXTENSIONS`.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub provisional: bool,
     /// The item comes from a system header, or from the stand-in for one.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub foreign: bool,
     /// The item is among those that `extend` writes, and not in the base crate.
     #[serde(skip)]
@@ -227,7 +228,7 @@ pub(crate) enum TypeKind {
     /// Declared and never defined, like the struct behind a handle.
     Opaque,
     Record {
-        #[serde(default, skip_serializing_if = "is_false")]
+        #[serde(default, skip_serializing_if = "Not::not")]
         union: bool,
         /// An alignment above the one that the fields ask for.
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -271,7 +272,7 @@ pub(crate) struct Constant {
     pub heading: Option<String>,
     /// The header calls it deprecated, and does not say since when. The annotate stage does, in
     /// the origin.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub deprecated: bool,
     /// The constant is added, and a member of the C enum that is its type.
     #[serde(skip)]
@@ -328,7 +329,7 @@ pub(crate) struct Function {
     pub name: String,
     pub signature: Signature,
     /// The loader or a library exports it, so it is at the crate root and not in an extension's table.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub root: bool,
     /// The name that a library exports, which `__asm__` can change.
     #[serde(skip)]
@@ -390,7 +391,3 @@ macro_rules! items {
 }
 
 items!(Extension, TypeDef, Constant, Macro, Function, Slot);
-
-fn is_false(value: &bool) -> bool {
-    !value
-}
