@@ -15,38 +15,14 @@ pub(super) struct ItemDeps {
     pub must_exist: BTreeMap<String, String>,
 }
 
-/// Whether something holds in each of the two ways to build a generated crate.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Builds {
-    pub stable: bool,
-    pub provisional: bool,
-}
-
-impl Builds {
-    pub const ALL: Self = Self::new(true, true);
-    pub const NONE: Self = Self::new(false, false);
-    pub const ONLY_PROVISIONAL: Self = Self::new(false, true);
-
-    const fn new(stable: bool, provisional: bool) -> Self {
-        Self {
-            stable,
-            provisional,
-        }
-    }
-
-    pub fn and(self, other: Self) -> Self {
-        Self::new(
-            self.stable && other.stable,
-            self.provisional && other.provisional,
-        )
-    }
-
-    pub fn or(self, other: Self) -> Self {
-        self.not().and(other.not()).not()
-    }
-
-    pub fn not(self) -> Self {
-        Self::new(!self.stable, !self.provisional)
+bitflags::bitflags! {
+    /// Those of the two ways to build a generated crate in which something holds.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub(super) struct Builds: u8 {
+        const STABLE = 1;
+        const PROVISIONAL = 2;
+        const ALL = 3;
+        const NONE = 0;
     }
 }
 
@@ -59,8 +35,10 @@ impl Availability {
     pub fn of_c_names(input: &Input) -> Self {
         let known = input.pinned.c_names().chain(input.source.c_names());
         let absent = known.map(|(name, _)| (name.to_owned(), Builds::NONE));
-        let selected = (input.ir.c_names())
-            .map(|(name, origin)| (name.to_owned(), Builds::new(!origin.provisional, true)));
+        let selected = (input.ir.c_names()).map(|(name, origin)| match origin.provisional {
+            true => (name.to_owned(), Builds::PROVISIONAL),
+            false => (name.to_owned(), Builds::ALL),
+        });
         let names = absent.chain(selected).collect();
         Self { names }
     }
@@ -70,7 +48,7 @@ impl Availability {
     pub fn copy_constants(&mut self, pinned: &Ir, is_used: impl Fn(&str) -> bool) -> Vec<Constant> {
         let (types, mut copies) = (Types::new(&pinned.types), Vec::new());
         for constant in &pinned.constants {
-            if !self.of_name(&constant.name).provisional
+            if !self.of_name(&constant.name).contains(Builds::PROVISIONAL)
                 && is_used(&constant.name)
                 && matches!(constant.value, Value::Int(_) | Value::ByWidth { .. })
                 && let Some(primitive) = types.primitive(&constant.ty)
@@ -95,8 +73,7 @@ impl Availability {
             self.names.extend(changed.drain());
             for item in items {
                 if let Some(name) = &item.defines {
-                    let builds = changed.entry(name.clone()).or_insert(Builds::NONE);
-                    *builds = builds.or(self.of(item));
+                    *changed.entry(name.clone()).or_insert(Builds::NONE) |= self.of(item);
                 }
             }
             changed.retain(|name, builds| self.names[name] != *builds);
@@ -125,12 +102,12 @@ impl Availability {
 
     pub fn of(&self, item: &ItemDeps) -> Builds {
         let builds = needs(item).map(|name| self.of_name(name));
-        builds.fold(Builds::ALL, Builds::and)
+        builds.fold(Builds::ALL, Builds::intersection)
     }
 
     /// The first thing that an item needs and the selection lacks.
     pub fn missing<'i>(&self, item: &'i ItemDeps) -> Option<&'i String> {
-        needs(item).find(|name| !self.of_name(name).provisional)
+        needs(item).find(|name| !self.of_name(name).contains(Builds::PROVISIONAL))
     }
 }
 

@@ -89,8 +89,8 @@ fn decide(source: &Ir, request: &Request) -> Result<(Bindings, Availability)> {
     let (mut values, extends) = (values.list, input.binds.extends());
     values.retain_mut(|value| {
         let builds = availability.of(&value.deps);
-        value.is_provisional = !builds.stable;
-        builds.provisional && (value.is_added || !extends)
+        value.is_provisional = !builds.contains(Builds::STABLE);
+        builds.contains(Builds::PROVISIONAL) && (value.is_added || !extends)
     });
     functions.retain_mut(|(function, outcome)| {
         outcome.keep_available(&availability);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::availability::{Availability, ItemDeps};
+use super::availability::{Availability, Builds, ItemDeps};
 use super::schema::Hazard;
 use super::words::Word;
 use crate::ir::{Signature, Type};
@@ -87,8 +87,8 @@ impl Outcome {
         let missing = availability.missing(&forms[0].deps).cloned();
         forms.retain_mut(|form| {
             let builds = availability.of(&form.deps);
-            form.is_provisional |= !builds.stable;
-            builds.provisional
+            form.is_provisional |= !builds.contains(Builds::STABLE);
+            builds.contains(Builds::PROVISIONAL)
         });
         if let Some(name) = missing.filter(|_| forms.is_empty()) {
             *self = Self::RawOnly(format!("it needs `{name}`, which this selection lacks"));

@@ -60,7 +60,7 @@ impl Guards {
             }
             let outer = declared_in.get(path).copied().unwrap_or(Builds::ALL);
             for item in &syntax.items {
-                let builds = outer.and(resolver.builds_of(file, item)?);
+                let builds = outer & resolver.builds_of(file, item)?;
                 if let Item::Mod(child) = item {
                     declared_in.insert([path, &[child.ident.to_string()][..]].concat(), builds);
                 }
@@ -87,7 +87,7 @@ impl Guards {
             if file.is_overlay && first.file != file.path {
                 return Err(file.error(format!("`{name}` is in {} too; rename it", first.file)));
             }
-            first.builds = first.builds.or(builds);
+            first.builds |= builds;
         }
         if let (Item::Use(import), true) = (item, builds != Builds::NONE) {
             for leaf in rust::leaves(&import.tree) {
@@ -173,8 +173,8 @@ impl Guards {
     pub(super) fn check_imports(&self, availability: &Availability) -> Result<()> {
         for (name, site) in &self.imports {
             let problem = match availability.of_name(name) {
-                builds if !builds.provisional => "this selection lacks",
-                builds if !builds.stable && site.builds == Builds::ALL => "is provisional",
+                Builds::NONE | Builds::STABLE => "this selection lacks",
+                Builds::PROVISIONAL if site.builds == Builds::ALL => "is provisional",
                 _ => continue,
             };
             let advice = "mark the import and what uses it with `#[cfg(not(lacks = \"C_NAME\"))]`";

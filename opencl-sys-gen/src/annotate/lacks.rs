@@ -20,7 +20,7 @@ fn spell(builds: Builds) -> String {
     match builds {
         Builds::ALL => "true".into(),
         Builds::NONE => "false".into(),
-        Builds::ONLY_PROVISIONAL => PROVISIONAL.into(),
+        Builds::PROVISIONAL => PROVISIONAL.into(),
         _ => format!("not({PROVISIONAL})"),
     }
 }
@@ -74,7 +74,7 @@ impl Resolver {
             if let [TokenTree::Ident(name), TokenTree::Group(arguments)] = &parts(attribute)[..]
                 && name == "cfg"
             {
-                builds = builds.and(self.predicate(file, &first_argument(arguments))?.possibly);
+                builds &= self.predicate(file, &first_argument(arguments))?.possibly;
             }
         }
         Ok(builds)
@@ -161,7 +161,7 @@ impl Resolver {
                     &operands.collect::<Result<Vec<_>>>()?,
                 ))
             }
-            _ if text == PROVISIONAL => Ok(Predicate::known(Builds::ONLY_PROVISIONAL)),
+            _ if text == PROVISIONAL => Ok(Predicate::known(Builds::PROVISIONAL)),
             _ => Ok(Predicate {
                 surely: Builds::NONE,
                 possibly: Builds::ALL,
@@ -179,7 +179,7 @@ impl Resolver {
         let name = name.ok_or_else(|| error("write this as `lacks = \"C_NAME\"`".into()))?;
         let name = name.value();
         match self.names.get(name.as_str()) {
-            Some(builds) => Ok(Predicate::known(builds.not())),
+            Some(builds) => Ok(Predicate::known(!*builds)),
             None => Err(error(format!(
                 "the headers have no function, type or constant `{name}`{}",
                 nearest(&name, self.names.keys().map(String::as_str))
@@ -196,9 +196,9 @@ fn combine(operator: &str, operands: &[Predicate]) -> Predicate {
         operands.iter().fold((start, start), both)
     };
     let (surely, possibly) = match (operator, operands) {
-        ("all", _) => fold(Builds::ALL, Builds::and),
-        ("any", _) => fold(Builds::NONE, Builds::or),
-        ("not", [only]) => (only.possibly.not(), only.surely.not()),
+        ("all", _) => fold(Builds::ALL, Builds::intersection),
+        ("any", _) => fold(Builds::NONE, Builds::union),
+        ("not", [only]) => (!only.possibly, !only.surely),
         _ => (Builds::NONE, Builds::ALL),
     };
     if surely == possibly {
