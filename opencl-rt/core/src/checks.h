@@ -2,10 +2,17 @@
 #pragma clang diagnostic ignored "-Weverything"
 // A constant that is chosen at load must not give an array the length 0.
 #pragma clang diagnostic error "-Wzero-length-array"
+// In a call that is not inlined, Mesa 22 lets the callee change a struct that is passed by value.
 #if __OPENCL_C_VERSION__ >= 120
-#define clrt_inline static inline
+#define clrt_inline __attribute__((always_inline)) static inline
 #else
-#define clrt_inline
+#define clrt_inline __attribute__((always_inline))
+#endif
+// A device without `double` computes with `float` where the source has a literal such as `0.5`.
+#ifdef cl_khr_fp64
+#define clrt_double double
+#else
+#define clrt_double float
 #endif
 
 // The host defines `clrt_proved` as 1 for the launches whose ranges it has proved.

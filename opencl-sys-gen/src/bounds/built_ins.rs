@@ -175,8 +175,9 @@ impl BuiltIn {
     }
 
     /// For a function that a group calls together: which of `count` arguments must be the same for all.
-    pub(super) fn must_agree_on(self, count: usize) -> Option<Range<usize>> {
+    pub(super) fn must_agree_on(self, name: &str, count: usize) -> Option<Range<usize>> {
         match self {
+            _ if name.ends_with("barrier") => Some(0..count),
             // The checked source copies element by element, so no arguments of a copy are unsafe.
             Self::Together { .. } | Self::Copy | Self::Wait => Some(0..0),
             Self::Broadcast { .. } => Some(1..count),

@@ -25,7 +25,7 @@ impl Walker<'_> {
                 .map(built_ins::without_generic),
         );
         let mut inputs = self.arguments(arguments.iter().copied())?;
-        let all = self.graph.join(inputs.clone());
+        let (all, stored) = (self.graph.join(inputs.clone()), self.graph.join(Vec::new()));
         for (index, argument) in arguments.iter().enumerate() {
             let (Some((_, target)), (reads, writes)) = (argument.ty.pointer(), kind.touches(index))
             else {
@@ -55,7 +55,7 @@ impl Walker<'_> {
                 // Whether the function touches memory may depend on its other arguments.
                 self.site(argument, vec![all]);
                 inputs.extend(reads.then(|| self.access(argument, pointer, align, None)));
-                inputs.extend(writes.then(|| self.access(argument, pointer, align, Some(all))));
+                inputs.extend(writes.then(|| self.access(argument, pointer, align, Some(stored))));
                 self.check(
                     argument,
                     match kind {
@@ -76,7 +76,7 @@ impl Walker<'_> {
             self.check_coordinates(call, &arguments, &inputs);
             inputs.push(self.site(call, vec![all]));
         }
-        if let Some(agreed) = kind.must_agree_on(inputs.len()) {
+        if let Some(agreed) = kind.must_agree_on(name, inputs.len()) {
             self.graph.barriers.push(Barrier {
                 name: name.into(),
                 offset,
@@ -86,7 +86,7 @@ impl Walker<'_> {
         if let BuiltIn::WorkItem { .. } = kind {
             self.graph.work_item_functions.insert(name.into());
         }
-        Ok(match kind {
+        let result = match kind {
             BuiltIn::Pure | BuiltIn::Unsettled | BuiltIn::Convert | BuiltIn::WorkItem { .. } => {
                 let sides = ["get_image_width", "get_image_height", "get_image_depth"];
                 let op = sides
@@ -106,9 +106,7 @@ impl Walker<'_> {
             }
             // The group gets one result, whatever its work-items have passed.
             BuiltIn::Together { varies: false } | BuiltIn::Broadcast { varies: false } => {
-                let result = self.graph.add(Op::Unknown, ty, Vec::new());
-                self.graph.group_results.push(result);
-                result
+                self.graph.add(Op::Unknown, ty, Vec::new())
             }
             BuiltIn::Out | BuiltIn::Vector { .. } | BuiltIn::Copy => {
                 self.graph.add(Op::Unknown, ty, inputs)
@@ -117,7 +115,16 @@ impl Walker<'_> {
                 inputs.push(self.varying(format!("`{name}`"), offset));
                 self.graph.add(Op::Unknown, ty, inputs)
             }
-        })
+        };
+        // A compare-exchange stores what it has found, which differs between work-items.
+        self.graph.nodes[stored].inputs.push(match kind {
+            BuiltIn::Atomic { .. } => result,
+            _ => all,
+        });
+        if let BuiltIn::Together { .. } | BuiltIn::Broadcast { .. } = kind {
+            self.graph.exchanges.push((call.id, result, all));
+        }
+        Ok(result)
     }
 
     fn check_coordinates(

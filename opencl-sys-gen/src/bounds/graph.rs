@@ -170,8 +170,8 @@ pub(super) struct Graph {
     pub varying: HashMap<NodeId, (String, usize)>,
     /// The values that must be defined: indices, conditions, divisors and arguments.
     pub decisive: Vec<NodeId>,
-    /// What functions such as `work_group_any` return.
-    pub group_results: Vec<NodeId>,
+    /// Each call of a function such as `work_group_any`: its expression's id, its result and its arguments.
+    pub exchanges: Vec<(usize, NodeId, NodeId)>,
     shared: HashMap<Node, NodeId>,
 }
 
@@ -226,6 +226,10 @@ impl Graph {
 
     /// As `add`, for an operation that gives the same value each time, and so has one node.
     pub fn add_shared(&mut self, op: Op, ty: ValueType, inputs: Vec<NodeId>) -> NodeId {
+        // A compiler may fuse or reorder one computation of a float, and not another.
+        if matches!(ty, ValueType::Number(number) if number.is_float()) {
+            return self.add(op, ty, inputs);
+        }
         *(self.shared.entry(Node { op, ty, inputs })).or_insert_with_key(|node| {
             self.nodes.push(node.clone());
             self.nodes.len() - 1

@@ -16,7 +16,7 @@ mod values;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use self::graph::{Graph, NodeId};
+use self::graph::{Access, Graph, NodeId, Origin, Repetition};
 use self::pointers::{Targets, refuse_dangling, targets};
 use self::proofs::Proof;
 use crate::ir::code::{Code, FunctionId, Obstacle, Shape, Space, Type, VariableId};
@@ -42,10 +42,15 @@ pub(crate) struct Plan {
     pub punned: HashSet<usize>,
     /// The variables that such accesses reach, with the alignment that those need.
     pub alignments: HashMap<VariableId, u64>,
+    /// How many variables and arguments are in local memory.
+    pub local_variables: u64,
     /// The variables in memory whose first contents matter.
     pub zeroed: HashSet<VariableId>,
     /// By the offset of each loop that a bad access could make endless.
     pub exits: HashMap<usize, Exit>,
+    /// The calls of work-group functions that such a loop depends on, if it also has a barrier. There the
+    /// group learns whether one of its work-items has failed.
+    pub polls: HashSet<usize>,
     /// The indices of the parameters that must share no memory with one that is written.
     pub unaliased: BTreeSet<usize>,
 }
@@ -114,13 +119,19 @@ pub(crate) fn analyse(
             .filter(|(_, node)| steers[**node])
             .map(|(site, _)| site),
     );
-    let ends_loop = graph.feeding(graph.loops.iter().map(|repetition| repetition.goes_on));
+    // A work-item's bad value also reaches the others through a function such as `work_group_any`.
+    let ends = graph.loops.iter().map(|repetition| repetition.goes_on);
+    let ends_loop = graph.feeding(ends.chain(graph.exchanges.iter().map(|(.., all)| *all)));
+    let is_polled = |result: NodeId| steers[result] && ends_loop[result];
+    let polled = (graph.exchanges.iter()).filter(|(_, result, _)| is_polled(*result));
+    plan.polls.extend(polled.map(|(call, ..)| call));
     plan.ending.extend(
         (graph.sites.iter())
             .filter(|(_, node)| ends_loop[**node])
             .map(|(site, _)| site),
     );
     for origin in &graph.origins {
+        plan.local_variables += u64::from(origin.space == Space::Local);
         plan.zeroed
             .extend(matters[origin.node].then_some(origin.variable));
         // A compiler may read `constant` memory twice for one value.
@@ -135,7 +146,7 @@ pub(crate) fn analyse(
             origins, is_punned, ..
         } = &targets[access.pointer];
         for origin in origins.iter().map(|index| &graph.origins[*index]) {
-            let may_see_holes = origin.has_holes && (*is_punned || access.is_through_union);
+            let may_see_holes = may_see_holes(access, *is_punned, origin);
             if (origin.space == Space::Local || may_see_holes) && matters[graph.sites[&access.site]]
             {
                 plan.volatile.insert(access.site);
@@ -167,32 +178,46 @@ pub(crate) fn analyse(
                 .then(|| (index, ty.pointer().is_some_and(suits_offset))),
         );
     }
-    let follows_memory = graph.fed_by(graph.sites.values().chain(&graph.group_results).copied());
+    plan.exits = exits(code, &graph, &steers, shared)?;
+    Ok(plan)
+}
+
+fn may_see_holes(access: &Access, is_punned: bool, origin: &Origin) -> bool {
+    origin.has_holes && (is_punned || access.is_through_union)
+}
+
+/// [`Plan::exits`]. `shared` are the origins that one work-item may write and another read.
+fn exits(
+    code: &Code,
+    graph: &Graph,
+    steers: &[bool],
+    mut shared: Vec<NodeId>,
+) -> Result<HashMap<usize, Exit>, Obstacle> {
+    shared.extend(graph.exchanges.iter().map(|(_, result, _)| result));
+    let may_be_bad = || graph.sites.values().chain(&shared).copied();
+    let follows_memory = graph.fed_by(may_be_bad());
+    let follows_more = graph.fed_by(may_be_bad().filter(|node| !steers[*node]));
     let follows_others = graph.fed_by(shared);
-    for repetition in graph
-        .loops
-        .iter()
-        .filter(|repetition| follows_memory[repetition.goes_on])
-    {
-        let exit = match repetition.goes_on {
-            node if steers[node] => Exit::WithGroup,
-            node if follows_others[node] => Exit::WithLaunch,
-            _ => Exit::Alone,
+    let steering = graph.loops.iter().filter(|each| steers[each.goes_on]);
+    let steering = HashSet::<usize>::from_iter(steering.map(|each| each.offset));
+    let mut exits = HashMap::new();
+    // A helper's loop has one exit for all ways through the calls.
+    for &Repetition { offset, goes_on } in &graph.loops {
+        let exit = match steering.contains(&offset) {
+            _ if !follows_memory[goes_on] => continue,
+            true if follows_more[goes_on] => {
+                let reason =
+                    "a barrier depends on this loop in one call, and the loop on data in another";
+                return Err(code.obstacle(offset, reason));
+            }
+            true => Exit::WithGroup,
+            false if follows_others[goes_on] => Exit::WithLaunch,
+            false => Exit::Alone,
         };
-        let known = plan.exits.entry(repetition.offset).or_insert(exit);
+        let known = exits.entry(offset).or_insert(exit);
         *known = exit.max(*known);
     }
-    // A loop that steers barriers on one way through the calls must not be left alone on another.
-    for repetition in graph
-        .loops
-        .iter()
-        .filter(|repetition| steers[repetition.goes_on])
-    {
-        plan.exits
-            .entry(repetition.offset)
-            .and_modify(|exit| *exit = Exit::WithGroup);
-    }
-    Ok(plan)
+    Ok(exits)
 }
 
 /// Makes each read depend on its origins, and each origin on its writes. Returns the nodes of the
@@ -222,6 +247,13 @@ fn connect_memory(code: &Code, graph: &mut Graph, targets: &[Targets]) -> Vec<No
                     .entry(origin.node)
                     .or_insert((what, access.offset));
                 shared.push(origin.node);
+            } else if origin.space == Space::Private
+                && access.stored.is_none()
+                && may_see_holes(access, targets[access.pointer].is_punned, origin)
+            {
+                let name = &code.variables[origin.variable].name;
+                let what = format!("bytes of `{name}` that may have no value");
+                graph.varying.entry(site).or_insert((what, access.offset));
             }
         }
     }

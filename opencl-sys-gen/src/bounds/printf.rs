@@ -3,7 +3,8 @@
 use crate::ir::code::{Expression, Kind, Shape};
 
 /// Drivers format into buffers of a fixed size.
-const MAX_DIGITS: usize = 2;
+const MAX_WIDTH: usize = 99;
+const MAX_PRECISION: usize = 32;
 
 pub(super) fn check(arguments: &[Expression]) -> Result<(), String> {
     let Some((
@@ -26,7 +27,7 @@ pub(super) fn check(arguments: &[Expression]) -> Result<(), String> {
         rest = next;
         if specifier != "%" && !values.next().is_some_and(|value| fits(specifier, value)) {
             return Err(format!(
-                "`%{specifier}` in the format of `printf` does not match its argument"
+                "`%{specifier}` in the format of `printf` does not match its argument, or is too wide"
             ));
         }
     }
@@ -46,10 +47,17 @@ fn fits(specifier: &str, value: &Expression) -> bool {
     }
     let (width, rest) = digits(specifier.trim_start_matches(['-', '+', ' ', '#', '0']));
     let (precision, rest) = rest.strip_prefix('.').map_or(("", rest), digits);
+    let is_over =
+        |text: &str, most| !text.is_empty() && !text.parse().is_ok_and(|n: usize| n <= most);
+    if is_over(width, MAX_WIDTH)
+        || is_over(precision, MAX_PRECISION)
+        || rest.starts_with("v1") && !rest.starts_with("v16")
+    {
+        return false;
+    }
     let (lanes, rest) = rest.strip_prefix('v').map_or(("1", rest), digits);
     let (length, conversion) = rest.split_at(rest.len() - 1);
     let number = match (&value.kind, &value.ty.shape) {
-        _ if width.len().max(precision.len()) > MAX_DIGITS => return false,
         (Kind::String(_), _) => return (lanes, rest) == ("1", "s"),
         (_, Shape::Number(number)) if number.lanes.to_string() == lanes => number,
         _ => return false,

@@ -128,11 +128,16 @@ impl Walker<'_> {
                 let values = values
                     .iter()
                     .filter(|value| !matches!(value.kind, Kind::String(_)));
+                let lanes = |value: &Expression| value.ty.number().map_or(0, |number| number.lanes);
+                // Inner braces may leave lanes out, or have too many.
+                let is_each_lane = expression.ty.is_vector()
+                    && values.clone().map(lanes).sum::<u64>() == lanes(expression)
+                    && self.code.text[expression.span.clone()].matches('{').count() <= 1;
                 let inputs = values
                     .map(|value| self.value(value))
                     .collect::<Walked<_>>()?;
                 (
-                    if expression.ty.is_vector() {
+                    if is_each_lane {
                         Op::Vector
                     } else {
                         Op::Unknown

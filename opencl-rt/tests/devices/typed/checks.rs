@@ -103,7 +103,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xce42dd0306dd802f,
+    id: 0x439a99a50147173b,
     names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
@@ -275,8 +275,10 @@ kernel void slope(global const float *x, global float *steps,
 }
 typedef struct { int key; int pair[2]; } Entry;
 constant int PRIMES[4] = {2, 3, 5, 7};
-clrt_inline int clrt_0_element(clrt_state *clrt, clrt_global clrt_p_row, long i) { return (({ clrt_global clrt_1 = clrt_global_add(clrt_p_row, (ulong)i * sizeof(int)); int clrt_2 = 0; if ((clrt_proved || clrt_global_fits(clrt, 12, clrt_1, sizeof(int), 1, false))) clrt_2 = (*(global int *)(clrt_1.base + clrt_1.at)); clrt_2; })); }
-clrt_inline int clrt_1_without_return(clrt_state *clrt, int i) { if (i < 0) return (1); return 0; }
+clrt_inline int clrt_0_element(clrt_state *clrt, clrt_global clrt_p_row, long i) {
+ struct clrt_renamed *row; return (({ clrt_global clrt_1 = clrt_global_add(clrt_p_row, (ulong)i * sizeof(int)); int clrt_2 = 0; if ((clrt_proved || clrt_global_fits(clrt, 12, clrt_1, sizeof(int), 1, false))) clrt_2 = (*(global int *)(clrt_1.base + clrt_1.at)); clrt_2; })); }
+clrt_inline int clrt_1_without_return(clrt_state *clrt, int i) {
+ if (i < 0) return (1); return 0; }
 kernel void access(int kind, long i, global const int *x, global int *y, constant int *table, local int *scratch,
                    global const Entry *entries, global int *out,
         ulong16 clrt_given_0 clrt_takes_record) {
@@ -296,7 +298,7 @@ kernel void access(int kind, long i, global const int *x, global int *y, constan
     if (kind == 2) (result = ({ long clrt_13 = i; int clrt_14 = 0; if ((clrt_proved || clrt_has_long(clrt, 6, clrt_13, clrt_p_table.size / sizeof table[0]))) clrt_14 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_13]; clrt_14; }));
     if (kind == 3) (result = ({ int clrt_15 = 6; long clrt_16 = i; if ((clrt_proved || clrt_has_long(clrt, 7, clrt_16, clrt_p_scratch.size / sizeof scratch[0]))) ((__typeof__(&scratch[0]))clrt_p_scratch.base)[clrt_16] = clrt_15; clrt_15; }));
     if (kind == 4) (result = ({ long clrt_17 = i; int clrt_18 = 0; if (clrt_has_long(clrt, 8, clrt_17, sizeof own / sizeof own[0])) clrt_18 = ((__typeof__(&own[0]))own)[clrt_17]; clrt_18; }));
-    if (kind == 5) (result = ({ long clrt_19 = i; int clrt_20 = 0; if (clrt_has_long(clrt, 9, clrt_19, 4)) clrt_20 = lanes[clrt_19]; clrt_20; }));
+    if (kind == 5) (result = ({ long clrt_19 = i; int clrt_20 = 0; if (clrt_has_long(clrt, 9, clrt_19, 4)) clrt_20 = lanes[(uint)clrt_19 % 4]; clrt_20; }));
     if (kind == 6) (result = ({ long clrt_21 = 0 + (ulong)0 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)i * (sizeof tile[0][0] / sizeof tile[0][0]); int clrt_22 = 0; if (clrt_has_long(clrt, 10, clrt_21, sizeof tile / sizeof tile[0][0])) clrt_22 = (*(__typeof__(&tile[0][0]))((local char *)tile + (clrt_21) * sizeof tile[0][0])); clrt_22; }));
     if (kind == 7) (result = ({ long clrt_23 = i; int clrt_24 = 0; if (clrt_has_long(clrt, 11, clrt_23, sizeof PRIMES / sizeof PRIMES[0])) clrt_24 = ((__typeof__(&PRIMES[0]))PRIMES)[clrt_23]; clrt_24; }));
     if (kind == 8) (result = clrt_0_element(clrt, clrt_global_add(clrt_p_x, (ulong)2 * sizeof(int)), (long)((clrt_long)i - (clrt_long)2)));
@@ -333,7 +335,8 @@ kernel void find(global const int *x, int key, global int *at,
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
     clrt_global clrt_p_at = clrt_global_to((global char *)at + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 16);
     int i = 0;
-    while (({ int clrt_1 = i; int clrt_2 = 0; if (clrt_has_int(clrt, 26, clrt_1, clrt_p_x.size / sizeof x[0])) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }) != key) { if (clrt->first.site) break; (i = ((int)((uint)i + (uint)1))); }
+    while (({ int clrt_1 = i; int clrt_2 = 0; if (clrt_has_int(clrt, 26, clrt_1, clrt_p_x.size / sizeof x[0])) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }) != key) { if (clrt->first.site) break;
+(i = ((int)((uint)i + (uint)1))); }
     ({ int clrt_3 = i; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 27, clrt_4, clrt_p_at.size / sizeof at[0]))) ((__typeof__(&at[0]))clrt_p_at.base)[clrt_4] = clrt_3; clrt_3; });
     clrt_report(clrt);
 }
@@ -353,9 +356,10 @@ kernel void in_rounds(global const int *rounds, global int *counts,
     clrt_begin(19, false, clrt_record_unless_proved);
     clrt_global clrt_p_rounds = clrt_global_to((global char *)rounds + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 20 | clrt_const);
     clrt_global clrt_p_counts = clrt_global_to((global char *)counts + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 21);
-    for (int round = 0; round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 32 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }); (round = ((int)((uint)round + (uint)1)))) { if (clrt->halts) break; {
+    for (int round = 0; round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 32 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }); (round = ((int)((uint)round + (uint)1)))) { if (clrt->halts) break;
+{
         ({ long clrt_3 = get_global_id(0); bool clrt_4 = (clrt_proved || clrt_has_long(clrt, 33, clrt_3, clrt_p_counts.size / sizeof counts[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)1)); if (clrt_4) ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3] = clrt_7; clrt_7; });
-        barrier(CLK_GLOBAL_MEM_FENCE);
+        (barrier(CLK_GLOBAL_MEM_FENCE));
     } }
     clrt_report(clrt);
 }

@@ -8,7 +8,7 @@ mod formulas;
 mod loops;
 mod ranges;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use opencl_rt_core::proof::Operation::*;
 use opencl_rt_core::proof::{Input, Step};
@@ -22,7 +22,7 @@ use crate::ir::code::{Code, Obstacle, PREFIX, Space};
 /// The alignment of a buffer's start, which is that of the largest built-in type.
 const BUFFER_ALIGN: u64 = 128;
 
-const FROM_DATA: &str = "the index depends on data, or on a float";
+const FROM_DATA: &str = "the index depends on data or on a float, and is not limited on both sides";
 const NO_RANGE: &str = "the index has no range that fits, or may overflow";
 
 #[derive(Default)]
@@ -110,7 +110,10 @@ pub(super) fn prove(
                 required.extend(steps.concat());
                 indices.extend(checks.iter().filter_map(|check| check.test.subject()));
             }
-            Err(reason) => proof.remaining.push(code.obstacle(offset, reason)),
+            Err(reason) => {
+                let reason = format!("{}{reason}", prover.names(&checks));
+                proof.remaining.push(code.obstacle(offset, reason));
+            }
         }
     }
 
@@ -139,6 +142,15 @@ pub(super) fn prove(
 }
 
 impl Prover<'_> {
+    /// What an access may lead into, as the start of a line of the report.
+    fn names(&self, checks: &[&Check]) -> String {
+        let pointers = checks.iter().filter_map(|check| check.test.subject());
+        let origins = pointers.flat_map(|pointer| &self.targets[pointer].origins);
+        let variables = origins.map(|index| self.ranges.graph.origins[*index].variable);
+        let names = BTreeSet::from_iter(variables.map(|id| &self.code.variables[id].name));
+        names.iter().map(|name| format!("`{name}`: ")).collect()
+    }
+
     /// The steps that a launch must pass in place of a check, or why there are none.
     fn requirements(&mut self, check: &Check) -> Result<Vec<StepId>, &'static str> {
         let (mut required, reach) = (Vec::new(), self.ranges.reach(check.path));

@@ -28,10 +28,10 @@ impl Printer<'_> {
             {
                 format!("clrt_{name}(clrt, {})", self.value(arguments[0]))
             }
-            BuiltIn::Pure
-            | BuiltIn::WorkItem { .. }
-            | BuiltIn::Together { .. }
-            | BuiltIn::Print => return self.plain_call(name, &arguments),
+            BuiltIn::Pure | BuiltIn::WorkItem { .. } | BuiltIn::Print => {
+                return self.plain_call(name, &arguments);
+            }
+            BuiltIn::Together { .. } => self.plain_call(name, &arguments),
             BuiltIn::Unsettled => {
                 let value = self.plain_call(name, &arguments);
                 let is_signed = arguments[0]
@@ -93,6 +93,13 @@ impl Printer<'_> {
                 self.with_pointers_checked(&mut block, call, name, kind, &arguments)
             }
         };
+        if self.plan.polls.contains(&call.id) {
+            let kept = self.keep(&mut block, &call.ty.name, &value);
+            let unless = self.unless_none_can_fail();
+            let poll =
+                format!("clrt->halts |= {unless}work_group_any(clrt_gives_up(clrt)); {kept}");
+            return block.giving(&format!("({{ {poll}; }})"));
+        }
         block.giving(&value)
     }
 

@@ -29,25 +29,33 @@ impl Printer<'_> {
         self.statement(&repeated.body, &mut inner);
         let text = splice(&self.code.text, body.clone(), inner);
         let exit = self.plan.exits.get(&start).map(|exit| match exit {
-            Exit::Alone => "clrt->first.site",
-            // Where no check is left, no other work-item can have failed.
-            Exit::WithLaunch if self.plan.proof.remaining.is_empty() => {
-                "!clrt_proved && clrt_gives_up(clrt)"
-            }
-            Exit::WithLaunch => "clrt_gives_up(clrt)",
-            Exit::WithGroup => "clrt->halts",
+            Exit::Alone => "clrt->first.site".into(),
+            Exit::WithLaunch => format!("{}clrt_gives_up(clrt)", self.unless_none_can_fail()),
+            Exit::WithGroup => "clrt->halts".into(),
         });
         edits.push((
             body,
             exit.map_or(text.clone(), |exit| {
-                format!("{{ if ({exit}) break; {text} }}")
+                format!("{{ if ({exit}) break;\n{text} }}")
             }),
         ));
+    }
+
+    /// What comes before a look at the record, which a kernel with no check left does not have.
+    pub(super) fn unless_none_can_fail(&self) -> &'static str {
+        match self.plan.proof.remaining.is_empty() {
+            true => "!clrt_proved && ",
+            false => "",
+        }
     }
 
     /// A statement that stands in a block, where others can follow it.
     pub(super) fn in_block(&mut self, statement: &Statement, edits: &mut Edits) {
         let Span { start, end } = statement.span;
+        if let StatementKind::Declaration(variables) = &statement.kind {
+            let limits = variables.iter().filter_map(|(id, _)| self.size_limit(*id));
+            edits.push((end..end, limits.collect()));
+        }
         if !matches!(statement.kind, StatementKind::Loop(_))
             || self.text(&statement.span).contains("return")
         {

@@ -83,8 +83,7 @@ impl Printer<'_> {
     pub(super) fn type_name(&self, ty: &Type) -> String {
         match ty.pointer() {
             Some((space, _)) => pointer_type(space).into(),
-            // A device without `double` computes with `float` where the source has a literal such as `0.5`.
-            None if ty.name == "double" => "__typeof__(1.0)".into(),
+            None if ty.name == "double" => "clrt_double".into(),
             None => ty.name.clone(),
         }
     }
@@ -92,6 +91,8 @@ impl Printer<'_> {
     pub(super) fn variable(&self, id: VariableId) -> String {
         let variable = &self.code.variables[id];
         match variable.ty.is_pointer() {
+            // These are all declared at the start of the function.
+            true if !variable.is_param => format!("clrt_p{id}_{}", variable.name),
             true => pointer_name(&variable.name),
             false => variable.name.clone(),
         }
@@ -317,7 +318,8 @@ impl Printer<'_> {
             about,
             &format!("{index}, {lanes}"),
         );
-        (index, test)
+        // A compiler may take the lane before the test, which Oclgrind does not survive.
+        (format!("(uint){index} % {lanes}"), test)
     }
 
     /// `part` of `place` in C's own words, if it is in a variable, or in an element of a kernel's

@@ -2,12 +2,15 @@
 
 use std::fmt::Write;
 
-use super::places::{pointer_name, pointer_type, qualifier, zero};
+use super::places::{pointer_name, pointer_type, zero};
 use super::printer::{Edits, Printer, splice};
 use crate::bounds::Exit;
 use crate::ir::code::{
-    Expression, FunctionId, Shape, Space, Span, Statement, StatementKind, VariableId,
+    Expression, FunctionId, Shape, Space, Span, Statement, StatementKind, Variable, VariableId,
 };
+
+/// A larger variable could reach past the guard page of a CPU's stack. A GPU allows less.
+const MAX_PRIVATE_BYTES: u64 = 1 << 20;
 
 impl Printer<'_> {
     /// The kernel, with the parameters that the runtime fills in after its own.
@@ -15,11 +18,8 @@ impl Printer<'_> {
         self.is_kernel = true;
         let (function, definition) = (&self.code.functions[self.function], self.definition);
         let name = self.shared.name(&function.name);
-        let waits = self
-            .plan
-            .exits
-            .values()
-            .any(|exit| *exit == Exit::WithLaunch);
+        let mut exits = self.plan.exits.values();
+        let waits = exits.any(|exit| *exit == Exit::WithLaunch) || !self.plan.polls.is_empty();
         // Where no check is left, the kernel needs no record.
         let unless_proved = if self.plan.proof.remaining.is_empty() {
             "_unless_proved"
@@ -68,10 +68,7 @@ impl Printer<'_> {
             false => (list.end..list.end, format!(",\n        {params}")),
         }];
         self.statement(&definition.body, &mut edits);
-        edits.insert(
-            0,
-            (body.start + 1..body.start + 1, start + &self.declarations),
-        );
+        edits.insert(0, (self.start_of(body), start + &self.declarations));
         edits.push((
             body.end - 1..body.end - 1,
             "    clrt_report(clrt);\n".into(),
@@ -145,13 +142,17 @@ impl Printer<'_> {
     fn body(&mut self) -> String {
         let (body, result, mut edits) =
             (&self.definition.body, &self.definition.result, Vec::new());
+        // A `sizeof` in a type must not find an outer variable in place of a pointer that is renamed.
+        let params = self.definition.params.iter();
+        for param in params.map(|id| &self.code.variables[*id]) {
+            if param.ty.is_pointer() && !param.name.is_empty() {
+                _ = write!(self.declarations, " struct clrt_renamed *{};", param.name);
+            }
+        }
         self.statement(body, &mut edits);
         edits.insert(
             0,
-            (
-                body.span.start + 1..body.span.start + 1,
-                self.declarations.clone(),
-            ),
+            (self.start_of(&body.span), format!("\n{}", self.declarations)),
         );
         let last = match &body.kind {
             StatementKind::Block(statements) => statements.last().map(|last| &last.kind),
@@ -175,7 +176,7 @@ impl Printer<'_> {
             StatementKind::Expression(expression) => {
                 edits.push((expression.span.clone(), self.effect(expression)))
             }
-            StatementKind::Declaration(variables) => self.declaration(span, variables, edits),
+            StatementKind::Declaration(variables) => self.declaration(variables, edits),
             StatementKind::If(condition, then, otherwise) => {
                 edits.push((condition.span.clone(), self.condition(condition)));
                 [then]
@@ -206,69 +207,65 @@ impl Printer<'_> {
         }
     }
 
-    fn declaration(
-        &mut self,
-        span: Span,
-        variables: &[(VariableId, Option<Expression>)],
-        edits: &mut Edits,
-    ) {
-        if variables
-            .iter()
-            .any(|(id, _)| self.code.variables[*id].ty.is_pointer())
-        {
-            return edits.push((span, self.with_pointers(variables)));
-        }
+    fn declaration(&mut self, variables: &[(VariableId, Option<Expression>)], edits: &mut Edits) {
         for (id, value) in variables {
             let variable = &self.code.variables[*id];
-            let mut added = self
-                .plan
-                .alignments
-                .get(id)
-                .map_or(String::new(), |align| aligned(*align));
-            if let Some(value) = value {
-                if variable.ty.shape == Shape::Sampler {
-                    self.samplers.insert(*id, self.sampling(value));
-                }
-                edits.push((value.span.clone(), self.value(value)));
-            } else if variable.space == Space::Private
+            let alignment = self.plan.alignments.get(id);
+            let mut added = alignment.map_or(String::new(), |align| aligned(*align));
+            let mut first = value.as_ref().map(|value| self.value(value));
+            if let Some((space, _)) = variable.ty.pointer() {
+                // The declaration stays, for `sizeof` and its kin, and assigns to the checked pointer.
+                let (name, checked) = (&variable.name, self.variable(*id));
+                _ = write!(self.declarations, " {} {checked};", pointer_type(space));
+                let pointer = first.unwrap_or_else(|| zero(&variable.ty));
+                first = Some(format!("(__typeof__({name}))({checked} = {pointer}, 0l)"));
+            } else if value.is_none()
+                && variable.space == Space::Private
                 && (!variable.is_in_memory || self.plan.zeroed.contains(id))
             {
                 let is_aggregate =
                     matches!(variable.ty.shape, Shape::Array(_) | Shape::Record { .. });
-                added += if is_aggregate { " = {}" } else { " = 0" };
+                first = Some(if is_aggregate { "{}" } else { "0" }.into());
+            }
+            match (value, first) {
+                (Some(value), Some(first)) => edits.push((value.span.clone(), first)),
+                (_, first) => added.extend(first.map(|first| format!(" = {first}"))),
+            }
+            if let (Some(value), Shape::Sampler) = (value, &variable.ty.shape) {
+                self.samplers.insert(*id, self.sampling(value));
             }
             edits.push((variable.span.end..variable.span.end, added));
         }
     }
 
-    /// A declaration in which some variables are pointers, whose types change.
-    fn with_pointers(&mut self, variables: &[(VariableId, Option<Expression>)]) -> String {
-        let (mut text, mut last_type) = (String::new(), String::new());
-        for (id, value) in variables {
-            let variable = &self.code.variables[*id];
-            let (ty, name) = (self.type_name(&variable.ty), self.variable(*id));
-            let ty = if variable.ty.is_array() {
-                format!("__typeof__({ty})")
-            } else {
-                ty
-            };
-            let ty = format!("{}{ty}", qualifier(variable.space));
-            // The start of a `for` has room for only one declaration.
-            text += &match last_type.as_str() {
-                "" => format!("{ty} {name}"),
-                last if last == ty => format!(", {name}"),
-                _ => format!("; {ty} {name}"),
-            };
-            text.extend(self.plan.alignments.get(id).map(|align| aligned(*align)));
-            match value {
-                Some(value) => _ = write!(text, " = {}", self.value(value)),
-                None if variable.space == Space::Local => {}
-                None if variable.ty.is_array() => text += " = {}",
-                None => _ = write!(text, " = {}", zero(&variable.ty)),
-            }
-            last_type = ty;
+    /// What keeps a variable from being so large that a driver loses count. `None` if it cannot be.
+    pub(super) fn size_limit(&self, id: VariableId) -> Option<String> {
+        let Variable {
+            name, ty, space, ..
+        } = &self.code.variables[id];
+        let most = match space {
+            // Drivers add up a kernel's local memory in 32 bits.
+            Space::Local => u64::from(u32::MAX / 2) / self.plan.local_variables,
+            Space::Private => MAX_PRIVATE_BYTES,
+            _ => return None,
+        };
+        (!ty.is_fixed || ty.size > most).then(|| {
+            format!(" _Static_assert(sizeof {name} <= {most}, \"`{name}` has over {most} bytes\");")
+        })
+    }
+
+    /// Where a function's own text can start: after the pragmas that must come first in a block.
+    fn start_of(&self, body: &Span) -> Span {
+        let mut rest = self.text(body)[1..].trim_start();
+        while let Some((line, after)) = rest.split_once('\n')
+            && line.starts_with('#')
+            && !line.contains("unroll")
+        {
+            rest = after.trim_start();
         }
-        text + ";"
+        let before = &self.text(body)[..body.len() - rest.len()];
+        let start = body.start + before.trim_end().len();
+        start..start
     }
 }
 

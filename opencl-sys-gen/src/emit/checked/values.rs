@@ -80,7 +80,16 @@ impl Printer<'_> {
             Kind::Call(function, arguments) => {
                 let mut text = self.copy_of(*function) + "(clrt";
                 for argument in arguments {
-                    text.extend([", ", &self.value(argument)]);
+                    // clang copies a struct only after the other arguments, which may change it.
+                    let mut block = Block::default();
+                    let value = match argument.ty.shape {
+                        Shape::Record { .. } => {
+                            let kept = self.bind(&mut block, argument);
+                            block.giving(&kept)
+                        }
+                        _ => self.value(argument),
+                    };
+                    text.extend([", ", &value]);
                     text.extend(
                         (argument.ty.shape == Shape::Sampler)
                             .then(|| format!(", {}", self.sampling(argument))),
@@ -326,7 +335,12 @@ impl Printer<'_> {
             Kind::Binary(left, "*", right) => {
                 format!("({} * {})", self.bind(block, left), self.bind(block, right))
             }
-            Kind::Unary("-", operand) => format!("(-{})", self.bind_factors(block, operand)),
+            Kind::Unary(sign @ ("-" | "+"), operand) => {
+                format!("({sign}{})", self.bind_factors(block, operand))
+            }
+            Kind::Convert(operand, _) if operand.ty.shape == expression.ty.shape => {
+                self.bind_factors(block, operand)
+            }
             _ => self.bind(block, expression),
         }
     }
@@ -403,7 +417,8 @@ pub(super) fn within(value: &str, from: Number, to: Number) -> String {
     };
     match from.scalar {
         "double" => format!(
-            "fmin(fmax({value}, {lowest}.0), sizeof 1.0 == 8 ? {}.0 : {}.0)",
+            "fmin(fmax({value}, -(clrt_double){}ul), (clrt_double)(sizeof(clrt_double) == 8 ? {}ul : {}ul))",
+            -lowest,
             highest(53),
             highest(24)
         ),

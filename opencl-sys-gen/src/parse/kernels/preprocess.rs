@@ -89,8 +89,16 @@ pub(super) fn run(
         } else if !is_built_in && !line.trim().is_empty() && source.is_kept(line) {
             if words_of(line).any(|word| word.starts_with(PREFIX) || word == "clrt") {
                 return Err(format!(
-                    "{place} has a name that starts with `clrt`, as those of the checks do"
+                    "a name starts with `clrt`, as those of the checks do ({place})"
                 ));
+            }
+            // clang leaves the macros in a pragma as they are, and a constant would change the layout.
+            let is_plain =
+                |word: &str| matches!(word, "push" | "pop") || word.parse::<u8>().is_ok();
+            if (line.trim_start().strip_prefix("#pragma pack"))
+                .is_some_and(|rest| !words_of(rest).all(is_plain))
+            {
+                return Err(format!("`#pragma pack` is given a name ({place})"));
             }
             source.lines.push((source.text.len(), place.clone()));
             source.text.extend([&without_restrict(line), "\n"]);

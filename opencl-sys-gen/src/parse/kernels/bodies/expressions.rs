@@ -3,8 +3,8 @@
 
 use clang_sys::*;
 
-use super::reader::{Read, Reader};
-use super::types::{keep_lengths, space};
+use super::reader::{Read, Reader, UNWRITTEN_LENGTH};
+use super::types::space;
 use crate::ir::code::{Expression, Kind, Sampling, Shape, Space, Span, Type, VariableId};
 use crate::parse::cursor::{Cursor, Evaluated, Type as ClangType};
 use crate::parse::kernels::params::target_of;
@@ -53,6 +53,8 @@ impl Reader<'_> {
             (CXCursor_ArraySubscriptExpr, [left, right]) => {
                 let (left, right) = (self.expression(*left)?, self.expression(*right)?);
                 match left.ty.is_vector() {
+                    // clang counts from the address of the first lane that is named.
+                    true if matches!(left.kind, Kind::Lanes(..)) => return self.unknown(cursor),
                     true => Kind::Lane(left.into(), right.into()),
                     false => Kind::Deref(self.offset(span, left, "+", right).into()),
                 }
@@ -68,8 +70,12 @@ impl Reader<'_> {
             ),
             (CXCursor_CallExpr, [_, arguments @ ..]) => self.call(cursor, arguments)?,
             (CXCursor_InitListExpr | CXCursor_CompoundLiteralExpr, _) => {
-                let mut values = Vec::new();
+                let (mut values, earlier) = (Vec::new(), self.assignments.len());
                 self.list(cursor, &mut values)?;
+                // A compiler computes the values in the order of the members, and drops needless ones.
+                if self.assignments.len() > earlier {
+                    return self.refuse(cursor, "a list of values has an assignment in it");
+                }
                 Kind::List(values)
             }
             (CXCursor_UnaryExpr, [operand]) if self.span(*operand).end == span.end => {
@@ -77,7 +83,11 @@ impl Reader<'_> {
                     .text(span.start..self.span(*operand).start)
                     .trim()
                     .into();
-                Kind::Measure(word, self.expression(*operand)?.into())
+                let operand = self.expression(*operand)?;
+                if matches!(operand.kind, Kind::List(_)) && !operand.ty.is_fixed {
+                    return self.refuse(cursor, UNWRITTEN_LENGTH);
+                }
+                Kind::Measure(word, operand.into())
             }
             (CXCursor_UnaryExpr, _) => Kind::Literal(None),
             (CXCursor_UnexposedExpr, _)
@@ -99,7 +109,10 @@ impl Reader<'_> {
             true => self.types.read(cursor.ty()).filter(|ty| !ty.is_pointer()),
             false => self.types.read_value(cursor.ty()),
         };
-        let ty = self.known(cursor, ty)?;
+        let mut ty = self.known(cursor, ty)?;
+        if let Kind::Call(..) = kind {
+            self.keep_lengths(cursor, &mut ty, 0..0)?;
+        }
         // The checks must know which image or sampler a built-in function is given.
         if matches!(ty.shape, Shape::Image | Shape::Sampler) && !matches!(kind, Kind::Sampler(_)) {
             return self.unknown(cursor);
@@ -198,9 +211,6 @@ impl Reader<'_> {
         let (span, mut operand) = (self.span(cursor), self.expression(operand)?);
         let ty = self.types.read_value(cursor.ty());
         let mut ty = self.known(cursor, ty)?;
-        if is_written {
-            keep_lengths(&mut ty, self.text(span.start..operand.span.start));
-        }
         let kind = match (&operand.kind, ty.pointer()) {
             (Kind::String(_), _) if !is_written => return Ok(operand),
             (Kind::Null | Kind::Literal(Some(0)), Some(_)) => Kind::Null,
@@ -214,7 +224,10 @@ impl Reader<'_> {
                     return self.refuse(cursor, "a generic pointer is cast to an address space");
                 }
                 Some(_) if !is_written && is_same(&operand.ty, &ty) => return Ok(operand),
-                Some(_) => Kind::Convert(operand.into(), is_written),
+                Some(_) => {
+                    self.keep_lengths(cursor, &mut ty, span.start..operand.span.start)?;
+                    Kind::Convert(operand.into(), is_written)
+                }
             },
             // A value is read, or an enum becomes its integer.
             _ if is_same(&operand.ty, &ty) && !(is_written && ty.number().is_some()) => {

@@ -49,16 +49,31 @@ pub(super) fn read(code: &Code, top: &[Cursor<'_>], dependence: &Dependence) -> 
         item.is_chosen = words_of(&code.text[item.span.clone()])
             .any(|word| code.constants.iter().any(|(name, _)| name == word));
     }
-    // C declares a type or a variable before its use. The analysis follows the calls.
+    // An item passes both on to its users. The analysis follows the calls.
+    let mut users = vec![Vec::new(); items.len()];
     for cursor in top {
-        let used = cursor.descendants().into_iter().map(Cursor::referenced);
-        let used = used.filter(|used| used.kind() != CXCursor_FunctionDecl && is_in_text(*used));
         let user = containing(&items, cursor.offsets().start);
-        for used in used {
-            let used = &items[containing(&items, used.location().offset)];
-            let (obstacle, is_chosen) = (used.obstacle.clone(), used.is_chosen);
-            items[user].obstacle = items[user].obstacle.take().or(obstacle);
-            items[user].is_chosen |= is_chosen;
+        let used = cursor.descendants().into_iter().map(Cursor::referenced);
+        for used in used.filter(|used| is_in_text(*used)) {
+            if used.kind() != CXCursor_FunctionDecl {
+                users[containing(&items, used.location().offset)].push(user);
+            } else if !items[user].is_function {
+                let reason = "a declaration outside all functions names a function";
+                items[user].obstacle = Some(code.obstacle(cursor.offsets().start, reason));
+            }
+        }
+    }
+    // A typedef may come before its struct, so one pass in the text's order is not enough.
+    let mut pending = Vec::from_iter((0..items.len()).rev());
+    while let Some(used) = pending.pop() {
+        let (obstacle, is_chosen) = (items[used].obstacle.clone(), items[used].is_chosen);
+        for index in &users[used] {
+            let user = &mut items[*index];
+            if user.obstacle.is_none() && obstacle.is_some() || is_chosen && !user.is_chosen {
+                user.obstacle = user.obstacle.take().or(obstacle.clone());
+                user.is_chosen |= is_chosen;
+                pending.push(*index);
+            }
         }
     }
     items

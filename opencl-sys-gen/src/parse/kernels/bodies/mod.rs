@@ -4,6 +4,7 @@
 //! operands. libclang tells operators only from version 17 on.
 
 mod expressions;
+mod hiding;
 mod items;
 mod reader;
 mod statements;
@@ -44,6 +45,7 @@ pub(super) fn read(
     let definitions = Vec::from_iter(top.iter().filter(is_defined));
     let mut reader = Reader {
         depths: depths(&source.text),
+        outer_names: hiding::outer_names(&top),
         declared: top.iter().map(|cursor| cursor.id()).collect(),
         code: Code {
             text: source.text,

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use clang_sys::*;
 
-use super::types;
+use super::{hiding, types};
 use crate::ir::code::{
     Code, Definition, Expression, FunctionId, Obstacle, Shape, Space, Span, Type, Variable,
     VariableId,
@@ -17,6 +17,8 @@ pub(super) struct Reader<'a> {
     pub depths: Vec<i32>,
     /// The ids of the declarations at the top of the text.
     pub declared: HashSet<usize>,
+    /// The names that those declare, but for functions.
+    pub outer_names: HashSet<String>,
     /// The macros that are left in the text: each stands for one value.
     pub macros: &'a HashSet<String>,
     /// By the id of the definition.
@@ -26,6 +28,9 @@ pub(super) struct Reader<'a> {
     pub assignments: Vec<VariableId>,
     pub expressions: usize,
 }
+
+pub(super) const UNWRITTEN_LENGTH: &str =
+    "a `--const` may change the length of this array, which is not written here";
 
 pub(super) type Read<T> = Result<T, Obstacle>;
 
@@ -91,6 +96,7 @@ impl Reader<'_> {
     }
 
     pub fn definition(&mut self, cursor: Cursor<'_>) -> Read<Definition> {
+        self.types.names.clear();
         let children = cursor.children();
         let body = children
             .iter()
@@ -105,12 +111,19 @@ impl Reader<'_> {
             return self.unknown(cursor);
         };
         let params = cursor.params().into_iter().map(|param| self.declare(param));
-        Ok(Definition {
+        let definition = Definition {
             params: params.collect::<Read<_>>()?,
             param_list: open..self.end_of_declarator(open, ")"),
             result,
             body: self.statement(*body)?,
-        })
+        };
+        match hiding::find(cursor, &self.outer_names, &self.types.names) {
+            Some(inner) => self.refuse(
+                inner,
+                format!("`{}` hides a name that the checks need", inner.name()),
+            ),
+            None => Ok(definition),
+        }
     }
 
     pub fn declare(&mut self, cursor: Cursor<'_>) -> Read<VariableId> {
@@ -132,7 +145,7 @@ impl Reader<'_> {
             // Attributes may follow what clang calls the end.
             None => self.end_of_declarator(self.span(cursor).end, ",;)"),
         };
-        types::keep_lengths(&mut ty, self.text(name_at..end));
+        self.keep_lengths(cursor, &mut ty, name_at..end)?;
         let canonical = declared.canonical();
         let qualified = match canonical.kind() {
             CXType_Pointer => canonical.pointee(),
@@ -170,6 +183,37 @@ impl Reader<'_> {
             ty,
         });
         Ok(self.code.variables.len() - 1)
+    }
+
+    /// Gives the array that a pointer leads to the lengths that `declarator` ends with, where a constant
+    /// that is chosen at load may change them. clang knows only their default values.
+    pub fn keep_lengths(
+        &mut self,
+        cursor: Cursor<'_>,
+        ty: &mut Type,
+        declarator: Span,
+    ) -> Read<()> {
+        let target = match &mut ty.shape {
+            Shape::Pointer(_, target) if !target.is_fixed => target,
+            _ => return Ok(()),
+        };
+        let Some(first) = target.name.find('[') else {
+            return Ok(());
+        };
+        let (text, mut depth, mut starts) = (self.text(declarator), 0, Vec::new());
+        for (at, letter) in text.char_indices() {
+            if letter == '[' && depth == 0 {
+                starts.push(at);
+            }
+            depth += i32::from(letter == '[') - i32::from(letter == ']');
+        }
+        let start = starts.iter().nth_back(target.name.matches('[').count() - 1);
+        let Some((start, end)) = start.zip(text.rfind(']')) else {
+            return self.refuse(cursor, UNWRITTEN_LENGTH);
+        };
+        target.name.replace_range(first.., &text[*start..=end]);
+        self.types.names.insert(target.name.clone());
+        Ok(())
     }
 
     /// The lengths in the declarator of a variable whose layout a constant may change.

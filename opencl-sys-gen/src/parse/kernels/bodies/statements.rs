@@ -7,7 +7,6 @@ use clang_sys::*;
 use super::reader::{Read, Reader};
 use crate::ir::code::{Expression, Loop, Shape, Space, Statement, StatementKind, VariableId};
 use crate::parse::cursor::Cursor;
-use crate::parse::kernels::types::scalar_named;
 
 impl Reader<'_> {
     pub(super) fn statement(&mut self, cursor: Cursor<'_>) -> Read<Statement> {
@@ -17,7 +16,7 @@ impl Reader<'_> {
                 let statements = children.iter().map(|child| self.statement(*child));
                 StatementKind::Block(statements.collect::<Read<_>>()?)
             }
-            (CXCursor_DeclStmt, _) if !children.iter().any(|child| may_hide_a_built_in(*child)) => {
+            (CXCursor_DeclStmt, _) => {
                 let variables = children
                     .iter()
                     .filter(|child| child.kind() == CXCursor_VarDecl);
@@ -49,7 +48,9 @@ impl Reader<'_> {
             }
             // A statement with an attribute, such as `#pragma unroll`.
             (CXCursor_UnexposedStmt, [.., inner]) if is_loop_or_empty(*inner) => {
-                return self.statement(*inner);
+                let mut statement = self.statement(*inner)?;
+                statement.span.start = self.span(cursor).start;
+                return Ok(statement);
             }
             _ if cursor.is_expression() => StatementKind::Expression(self.expression(cursor)?),
             _ => return self.unknown(cursor),
@@ -134,13 +135,6 @@ impl Reader<'_> {
         }
         Ok(cases)
     }
-}
-
-/// Whether a declaration in a block could give another meaning to a name that the checks use.
-fn may_hide_a_built_in(cursor: Cursor<'_>) -> bool {
-    let stem = cursor.name();
-    let stem = stem.trim_end_matches(|letter: char| letter.is_ascii_digit());
-    cursor.kind() == CXCursor_FunctionDecl || scalar_named(stem).is_some() || stem == "size_t"
 }
 
 fn is_loop_or_empty(cursor: Cursor<'_>) -> bool {

@@ -1,6 +1,6 @@
 //! The types of variables and expressions.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use clang_sys::*;
 
@@ -24,6 +24,8 @@ pub(super) struct Types {
     records: HashMap<usize, Contents>,
     /// The items that a constant which is chosen at load takes part in.
     pub chosen: Vec<Span>,
+    /// The names of the types that have been read.
+    pub names: HashSet<String>,
 }
 
 impl Types {
@@ -69,6 +71,7 @@ impl Types {
                 Shape::Number(number)
             }
         };
+        self.names.insert(name.clone());
         Some(Type {
             is_fixed: match shape {
                 Shape::Array(_) => self.chosen.is_empty(),
@@ -167,29 +170,5 @@ fn number(ty: ClangType<'_>) -> Option<Number> {
             ..scalar(ty.element())?
         }),
         _ => scalar(ty),
-    }
-}
-
-/// Gives the array that a pointer leads to the lengths that `declarator` ends with. clang knows only
-/// their values, and a constant that is chosen at load may change those.
-pub(super) fn keep_lengths(pointer: &mut Type, declarator: &str) {
-    let Shape::Pointer(_, target) = &mut pointer.shape else {
-        return;
-    };
-    let Some(first) = target.name.find('[') else {
-        return;
-    };
-    let (mut depth, mut starts) = (0, Vec::new());
-    for (at, letter) in declarator.char_indices() {
-        if letter == '[' && depth == 0 {
-            starts.push(at);
-        }
-        depth += i32::from(letter == '[') - i32::from(letter == ']');
-    }
-    let count = target.name.matches('[').count();
-    if let (Some(start), Some(end)) = (starts.iter().nth_back(count - 1), declarator.rfind(']')) {
-        target
-            .name
-            .replace_range(first.., &declarator[*start..=end]);
     }
 }

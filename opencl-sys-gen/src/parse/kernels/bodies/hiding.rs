@@ -1,0 +1,62 @@
+//! Finds a declaration that hides a name which the checks need. They print the names of types in places
+//! where the source has none.
+
+use std::collections::{BTreeMap, HashSet};
+
+use clang_sys::*;
+
+use crate::parse::cursor::Cursor;
+use crate::parse::kernels::types::scalar_named;
+use crate::parse::kernels::words::words_of;
+
+/// The name that `cursor` brings into a scope. A tag has its keyword in front.
+fn declared_name(cursor: Cursor<'_>) -> Option<String> {
+    match (cursor.keyword(), cursor.kind()) {
+        (Some(keyword), _) => Some(format!("{keyword} {}", cursor.name())),
+        (_, CXCursor_FieldDecl) => None,
+        _ => cursor.is_declaration().then(|| cursor.name()),
+    }
+}
+
+/// The names of the program's types, enumerators and variables.
+pub(super) fn outer_names(top: &[Cursor<'_>]) -> HashSet<String> {
+    let items = top
+        .iter()
+        .filter(|cursor| cursor.kind() != CXCursor_FunctionDecl);
+    let all = items.flat_map(|item| item.descendants().into_iter().chain([*item]));
+    all.filter_map(declared_name).collect()
+}
+
+/// A declaration in `function` that gives a second meaning to a built-in type, or to a word of `types`.
+pub(super) fn find<'c>(
+    function: Cursor<'c>,
+    outer: &HashSet<String>,
+    types: &HashSet<String>,
+) -> Option<Cursor<'c>> {
+    let mut needed = HashSet::new();
+    for mut words in types.iter().map(|name| words_of(name)) {
+        while let Some(word) = words.next() {
+            needed.insert(match word {
+                "struct" | "union" | "enum" => format!("{word} {}", words.next().unwrap_or("")),
+                _ => word.into(),
+            });
+        }
+    }
+    let declarations = function.descendants().into_iter();
+    let declarations = BTreeMap::from_iter(
+        declarations
+            .filter_map(|cursor| Some((declared_name(cursor)?, cursor)))
+            .map(|(name, cursor)| (cursor.location().offset, (name, cursor))),
+    );
+    let mut seen = HashSet::new();
+    let hides = |(name, cursor): &(String, Cursor<'c>)| {
+        let stem = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
+        let is_second = !seen.insert(name.clone()) || outer.contains(name);
+        cursor.kind() == CXCursor_FunctionDecl
+            || scalar_named(stem).is_some()
+            || stem == "size_t"
+            || needed.contains(name) && (is_second || name.starts_with("atomic_"))
+    };
+    let (_, cursor) = declarations.into_values().find(hides)?;
+    Some(cursor)
+}
