@@ -45,14 +45,14 @@ unsafe extern "C" {
 
 /// The sum of the elements; 0 if there are none.
 pub fn sum<T: Number>(queue: &Queue, x: &impl Array<T>) -> Result<T> {
-    let x = view::<T::__Summand>("algorithms::sum", queue, x.__region())?;
+    let x = view::<T::__Summand>("algorithms::sum", queue, x.region())?;
     add_up(queue, sum_tiles(queue, &x)?).map(cast)
 }
 
 /// The sum of the products of two equally long arrays' elements.
 pub fn dot<T: Number>(queue: &Queue, x: &impl Array<T>, y: &impl Array<T>) -> Result<T> {
     const CALL: &str = "algorithms::dot";
-    let (x, y) = (x.__region(), y.__region());
+    let (x, y) = (x.region(), y.region());
     Error::same_len(CALL, x.len(), y.len())?;
     let Built { kernels, group } = sums::<T::__Summand>(queue)?;
     let mut results = results(queue, x.len(), group)?;
@@ -63,13 +63,13 @@ pub fn dot<T: Number>(queue: &Queue, x: &impl Array<T>, y: &impl Array<T>) -> Re
 
 /// The least element, or NaN if any is one; `None` if there are none. -0.0 is less than 0.0.
 pub fn min<T: Number>(queue: &Queue, x: &impl Array<T>) -> Result<Option<T>> {
-    let x = view("algorithms::min", queue, x.__region())?;
+    let x = view("algorithms::min", queue, x.region())?;
     Ok(first_key(queue, x, T::__FLIPS)?.map(cast))
 }
 
 /// The greatest element, or NaN if any is one; `None` if there are none.
 pub fn max<T: Number>(queue: &Queue, x: &impl Array<T>) -> Result<Option<T>> {
-    let x = view("algorithms::max", queue, x.__region())?;
+    let x = view("algorithms::max", queue, x.region())?;
     let [flip, flip_negative] = T::__FLIPS;
     Ok(first_key(queue, x, [!flip, flip_negative])?.map(cast))
 }

@@ -24,13 +24,13 @@ unsafe extern "C" {
 
 /// Replaces each element with the sum of itself and those before it.
 pub fn inclusive_scan<T: Number>(queue: &Queue, x: &mut impl ArrayMut<T>) -> Result<()> {
-    let mut x = view_mut::<T::__Summand>("algorithms::inclusive_scan", queue, x.__region())?;
+    let mut x = view_mut::<T::__Summand>("algorithms::inclusive_scan", queue, x.region())?;
     scan(queue, &mut x, false)
 }
 
 /// Replaces each element with the sum of those before it. The first becomes 0.
 pub fn exclusive_scan<T: Number>(queue: &Queue, x: &mut impl ArrayMut<T>) -> Result<()> {
-    let mut x = view_mut::<T::__Summand>("algorithms::exclusive_scan", queue, x.__region())?;
+    let mut x = view_mut::<T::__Summand>("algorithms::exclusive_scan", queue, x.region())?;
     scan(queue, &mut x, true)
 }
 

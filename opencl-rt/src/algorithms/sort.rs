@@ -50,7 +50,7 @@ unsafe extern "C" {
 ///
 /// The sort needs device memory for a second copy of the keys, and up to 1.2 bytes more for each.
 pub fn sort<K: Number>(queue: &Queue, keys: &mut impl ArrayMut<K>) -> Result<()> {
-    let keys = view_mut("algorithms::sort", queue, keys.__region())?;
+    let keys = view_mut("algorithms::sort", queue, keys.region())?;
     let mut no_values = queue.zeros::<u8>(0)?;
     radix_sort(queue, keys, no_values.slice_mut(..)?, K::__FLIPS)
 }
@@ -62,7 +62,7 @@ pub fn sort_by_key<K: Number, V: Number>(
     values: &mut impl ArrayMut<V>,
 ) -> Result<()> {
     const CALL: &str = "algorithms::sort_by_key";
-    Error::same_len(CALL, keys.__region().len(), values.__region().len())?;
+    Error::same_len(CALL, keys.region().len(), values.region().len())?;
     let args = (keys.__arg(), values.__arg());
     check_overlaps(
         CALL,
@@ -71,8 +71,8 @@ pub fn sort_by_key<K: Number, V: Number>(
             Operand::new("values", &args.1, true, false),
         ],
     )?;
-    let keys = view_mut(CALL, queue, keys.__region())?;
-    let values = view_mut::<V::__Bits>(CALL, queue, values.__region())?;
+    let keys = view_mut(CALL, queue, keys.region())?;
+    let values = view_mut::<V::__Bits>(CALL, queue, values.region())?;
     radix_sort(queue, keys, values, K::__FLIPS)
 }
 

@@ -22,7 +22,7 @@ pub(crate) use host_block::{HostBlock, is_pinned};
 pub use image::ImageShape;
 pub(crate) use image::{ImageLayout, supported_formats};
 use pool::Pool;
-pub(crate) use region::{AsRegion, MemObject, Region};
+pub(crate) use region::{AsRegion, MemObject, Region, whole_elements};
 pub(crate) use storage::{Backing, Copied, DriverMapping, Storage, SvmPointer, Usage};
 pub(crate) use sub_buffers::SubBuffer;
 

@@ -1,6 +1,6 @@
 //! The objects that commands go through, and the elements of one that a transfer touches.
 
-use std::ops::Range;
+use std::ops::{Range, RangeBounds};
 use std::ptr;
 use std::sync::Arc;
 
@@ -74,11 +74,7 @@ impl MemObject {
             .sub_buffer
             .filter(|part| part.range == region.bytes())
         {
-            Some(part) => Ok(Self {
-                sub_buffer: Some(part.clone()),
-                storage: region.storage.clone(),
-                id: unique_id(),
-            }),
+            Some(_) => Ok(region.owner()),
             None => Self::part_of(call, region.storage, region.bytes()),
         }
     }
@@ -122,6 +118,16 @@ impl MemObject {
     }
 }
 
+pub(crate) fn whole_elements(call: &'static str, bytes: usize, element: usize) -> Result<usize> {
+    match bytes.checked_rem(element) {
+        Some(0) => Ok(bytes / element),
+        _ => Err(Error::invalid(
+            call,
+            format!("{bytes} bytes do not divide into elements of {element}"),
+        )),
+    }
+}
+
 /// What has elements in device memory.
 pub trait AsRegion {
     #[doc(hidden)]
@@ -147,6 +153,56 @@ impl<'a> Region<'a> {
     #[inline]
     pub(crate) fn with(self, grid: Grid) -> Self {
         Self { grid, ..self }
+    }
+
+    /// The elements as a line, which is an error unless they lie in memory as one.
+    #[inline]
+    pub(crate) fn line(self, call: &'static str) -> Result<Self> {
+        if let Some(fault) = self.why_no_array() {
+            return Err(Error::invalid(call, format!("the memory {fault}")));
+        }
+        Ok(self.with(Grid::line(
+            self.grid.element,
+            self.bytes().start,
+            self.len(),
+        )))
+    }
+
+    #[inline]
+    pub(crate) fn slice(self, call: &'static str, range: impl RangeBounds<usize>) -> Result<Self> {
+        let bounds = (range.start_bound().cloned(), range.end_bound().cloned());
+        Ok(self.with(self.line(call)?.grid.slice(call, bounds)?))
+    }
+
+    pub(crate) fn chunks(
+        self,
+        call: &'static str,
+        len: usize,
+    ) -> Result<impl ExactSizeIterator<Item = Self>> {
+        if len == 0 {
+            return Err(Error::invalid(call, "a chunk needs at least one element"));
+        }
+        let (start, size) = (self.line(call)?.bytes().start, self.grid.element);
+        let chunk =
+            move |first| Grid::line(size, start + first * size, len.min(self.len() - first));
+        let firsts = (0..self.len()).step_by(len);
+        Ok(firsts.map(move |first| self.with(chunk(first))))
+    }
+
+    /// The same bytes, as elements of this size.
+    pub(crate) fn cast(self, call: &'static str, element: usize) -> Result<Self> {
+        let bytes = self.line(call)?.bytes();
+        let len = whole_elements(call, bytes.len(), element)?;
+        Ok(self.with(Grid::line(element, bytes.start, len)))
+    }
+
+    /// A second owner of the object that commands go through.
+    pub(crate) fn owner(self) -> MemObject {
+        MemObject {
+            sub_buffer: self.sub_buffer.cloned(),
+            storage: self.storage.clone(),
+            id: unique_id(),
+        }
     }
 
     /// Why a kernel's pointer cannot stand for these elements.

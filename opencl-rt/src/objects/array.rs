@@ -1,6 +1,8 @@
 //! What a typed kernel takes for a `global` or `constant` pointer.
 
-use super::{Arg, Buffer, ClType, Svm, View, ViewMut};
+use bytemuck::Pod;
+
+use super::{Arg, Buffer, Memory, Svm, View, ViewMut};
 use crate::alloc::{AsRegion, Region};
 
 // Both name `T`, or another crate could implement `Array<ItsOwnType>` for a buffer of anything.
@@ -10,16 +12,23 @@ pub trait SealedMut<T> {}
 /// The argument of a [typed kernel](crate::cl_kernels) for a pointer to constant elements: a
 /// [`Buffer<T>`], an [`Svm<T>`], or a slice of one, which is passed as [`Arg`] says. The trait is
 /// sealed.
+///
+/// It is also [`Memory`], so it is the one bound that a function needs to take any of those:
+///
+/// ```
+/// use opencl_rt::{Array, Queue, Result};
+///
+/// fn last(queue: &Queue, x: &impl Array<f32>) -> Result<f32> {
+///     queue.read_at(x, x.len().saturating_sub(1))
+/// }
+/// ```
 #[diagnostic::on_unimplemented(
     message = "this kernel argument must be a `Buffer<{T}>`, an `Svm<{T}>` or a slice of one, not `{Self}`",
     label = "the kernel reads `{T}` here"
 )]
-pub trait Array<T>: Sealed<T> {
+pub trait Array<T>: Memory<Element = T> + Sealed<T> {
     #[doc(hidden)]
     fn __arg(&self) -> impl Arg + '_;
-
-    #[doc(hidden)]
-    fn __region(&self) -> Region<'_>;
 
     #[doc(hidden)]
     fn __len(&self) -> usize;
@@ -45,15 +54,10 @@ macro_rules! arrays {
         impl<T> Sealed<T> for $type {}
 
         #[diagnostic::do_not_recommend]
-        impl<T: ClType> Array<T> for $type {
+        impl<T: Pod> Array<T> for $type {
             #[inline]
             fn __arg(&self) -> impl Arg + '_ {
                 self
-            }
-
-            #[inline]
-            fn __region(&self) -> Region<'_> {
-                self.region()
             }
 
             #[inline]
@@ -62,7 +66,7 @@ macro_rules! arrays {
             }
         }
 
-        impl<T: ClType> $type {
+        impl<T: Pod> $type {
             /// Lets a typed kernel take this for a pointer that is not `const`, without `&mut self`.
             pub fn shared(&self) -> Shared<'_, Self> {
                 Shared(self)
@@ -77,25 +81,32 @@ impl<T> SealedMut<T> for Svm<T> {}
 impl<T> SealedMut<T> for ViewMut<'_, T> {}
 
 #[diagnostic::do_not_recommend]
-impl<T: ClType> ArrayMut<T> for Buffer<T> {}
+impl<T: Pod> ArrayMut<T> for Buffer<T> {}
 #[diagnostic::do_not_recommend]
-impl<T: ClType> ArrayMut<T> for Svm<T> {}
+impl<T: Pod> ArrayMut<T> for Svm<T> {}
 #[diagnostic::do_not_recommend]
-impl<T: ClType> ArrayMut<T> for ViewMut<'_, T> {}
+impl<T: Pod> ArrayMut<T> for ViewMut<'_, T> {}
 
 impl<T, M: Sealed<T>> Sealed<T> for Shared<'_, M> {}
 impl<T, M: Sealed<T>> SealedMut<T> for Shared<'_, M> {}
+
+impl<M: AsRegion> AsRegion for Shared<'_, M> {
+    #[inline]
+    fn region(&self) -> Region<'_> {
+        self.0.region()
+    }
+}
+
+// Not `MemoryMut`: a map to write counts on an exclusive borrow.
+impl<M: Memory> Memory for Shared<'_, M> {
+    type Element = M::Element;
+}
 
 #[diagnostic::do_not_recommend]
 impl<T, M: Array<T>> Array<T> for Shared<'_, M> {
     #[inline]
     fn __arg(&self) -> impl Arg + '_ {
         self.0.__arg()
-    }
-
-    #[inline]
-    fn __region(&self) -> Region<'_> {
-        self.0.__region()
     }
 
     #[inline]

@@ -5,9 +5,9 @@ use std::ops::{Range, RangeBounds};
 
 use bytemuck::Pod;
 
-use super::view::memory_object;
+use super::view::{divisible, memory_object, sliceable};
 use super::{Context, View, ViewMut};
-use crate::alloc::{AsRegion, Grid, MemObject, Region};
+use crate::alloc::{AsRegion, MemObject, Region, whole_elements};
 use crate::error::{During, Error, Result};
 use crate::submit::limit_kept_sub_buffers;
 use crate::sys::{self, api};
@@ -66,17 +66,8 @@ unsafe fn adopt(
     Ok((object.during(call, &"the buffer")?, len))
 }
 
-fn whole_elements(call: &'static str, bytes: usize, element: usize) -> Result<usize> {
-    match bytes.checked_rem(element) {
-        Some(0) => Ok(bytes / element),
-        _ => Err(Error::invalid(
-            call,
-            format!("{bytes} bytes do not divide into elements of {element}"),
-        )),
-    }
-}
-
 memory_object!(linear Buffer);
+divisible!(Buffer<T>, "Buffer");
 
 impl<T: Pod> Buffer<T> {
     /// # Safety
@@ -123,64 +114,6 @@ impl<T: Pod> Buffer<T> {
         Ok(all.with(all.grid.rect(call, shape, ranges)?))
     }
 
-    /// The elements before `mid`, and those from it on.
-    ///
-    /// Commands on the two can run at the same time, on queues that exist by now, if each starts
-    /// where a [`sub_buffer`](Self::sub_buffer) could. Otherwise they may take turns.
-    ///
-    /// ```
-    /// # let queue = opencl_rt::Context::new(&opencl_rt::Device::best()?)?.queue()?;
-    /// let mut buffer = queue.upload(&[1, 2, 3, 4])?;
-    /// let (front, mut back) = buffer.split_at_mut(2)?;
-    /// queue.copy(&front, &mut back)?;
-    /// assert_eq!(queue.download(&buffer)?, [1, 2, 1, 2]);
-    /// # Ok::<(), opencl_rt::Error>(())
-    /// ```
-    pub fn split_at_mut(&mut self, mid: usize) -> Result<(ViewMut<'_, T>, ViewMut<'_, T>)> {
-        const CALL: &str = "Buffer::split_at_mut";
-        let (front, back) = (self.part(CALL, ..mid)?, self.part(CALL, mid..)?);
-        Ok((
-            ViewMut::part(&self.object, front),
-            ViewMut::part(&self.object, back),
-        ))
-    }
-
-    /// Slices of `len` elements each; the last may have fewer. Fails if `len` is 0.
-    pub fn chunks(&self, len: usize) -> Result<impl ExactSizeIterator<Item = View<'_, T>>> {
-        Ok(self.parts("Buffer::chunks", len)?.map(View::new))
-    }
-
-    /// As [`chunks`](Self::chunks), to write. They run as those of
-    /// [`split_at_mut`](Self::split_at_mut) do.
-    pub fn chunks_mut(
-        &mut self,
-        len: usize,
-    ) -> Result<impl ExactSizeIterator<Item = ViewMut<'_, T>>> {
-        let parts = self.parts("Buffer::chunks_mut", len)?;
-        Ok(parts.map(|part| ViewMut::part(&self.object, part)))
-    }
-
-    fn parts(
-        &self,
-        call: &'static str,
-        len: usize,
-    ) -> Result<impl ExactSizeIterator<Item = Region<'_>>> {
-        if len == 0 {
-            return Err(Error::invalid(call, "a chunk needs at least one element"));
-        }
-        let (all, size) = (self.region(), size_of::<T>());
-        let part = move |first| {
-            Grid::line(
-                size,
-                all.bytes().start + first * size,
-                len.min(self.len - first),
-            )
-        };
-        Ok((0..self.len)
-            .step_by(len)
-            .map(move |first| all.with(part(first))))
-    }
-
     /// A buffer that shares a range of this one's memory. Unlike a [`slice`](Self::slice), it keeps
     /// that alive. Commands on sub-buffers that do not overlap can run at the same time, on
     /// different queues.
@@ -191,7 +124,7 @@ impl<T: Pod> Buffer<T> {
     #[doc(alias = "clCreateSubBuffer")]
     pub fn sub_buffer(&self, range: impl RangeBounds<usize>) -> Result<Self> {
         const CALL: &str = "Buffer::sub_buffer";
-        let part = self.part(CALL, range)?;
+        let part = self.region().slice(CALL, range)?;
         limit_kept_sub_buffers(part.storage);
         let object = MemObject::part_of(CALL, part.storage, part.bytes())?;
         Ok(Self::new(&self.context, object, part.len()))

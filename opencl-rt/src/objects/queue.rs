@@ -10,7 +10,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Buffer, Context, Event, GlGuard, HostMemory, Map, MapMut, Memory, MemoryMut};
 use super::{LendArgs, NativeArgs, QueueBuilder, Transfer, lend, native};
-use crate::alloc::{Grid, MemObject};
+use crate::alloc::{AsRegion, Grid, MemObject};
 use crate::command::Direction;
 use crate::device::Device;
 use crate::error::{During, Error, Result, non_null};
@@ -238,8 +238,8 @@ impl Queue {
         destination: usize,
     ) -> Result<()> {
         const CALL: &str = "Queue::copy_within";
-        let from = buffer.part(CALL, source)?;
-        let rest = buffer.part(CALL, destination..)?;
+        let from = buffer.region().slice(CALL, source)?;
+        let rest = buffer.region().slice(CALL, destination..)?;
         let to = rest.with(rest.grid.slice(CALL, (Unbounded, Excluded(from.len())))?);
         self.transfers(CALL).copy(from, to)
     }
@@ -260,7 +260,7 @@ impl Queue {
         const CALL: &str = "Queue::resize";
         let (transfers, kept) = (
             self.transfers(CALL),
-            buffer.part(CALL, ..len.min(buffer.len()))?,
+            buffer.region().slice(CALL, ..len.min(buffer.len()))?,
         );
         self.context
             .driver()

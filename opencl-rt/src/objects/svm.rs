@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 use bytemuck::Pod;
 
 use super::args::Indirect;
-use super::view::memory_object;
+use super::view::{memory_object, sliceable};
 use super::{Arg, Context, Queue, View, ViewMut};
 use crate::alloc::{AsRegion, Backing, MemObject, Region, SvmPointer, byte_len};
 use crate::device::SvmKind;

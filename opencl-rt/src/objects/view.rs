@@ -2,10 +2,12 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::RangeBounds;
 
 use bytemuck::Pod;
 
 use crate::alloc::{AsRegion, MemObject, Region};
+use crate::error::Result;
 use crate::submit::limit_kept_sub_buffers;
 
 /// What a [`Queue`](crate::Queue) can read: a [`Buffer`](crate::Buffer), an
@@ -33,6 +35,9 @@ pub trait MemoryMut: Memory {}
 
 /// A range or a box of a memory object, to read from. It costs nothing to make.
 ///
+/// A view can be sliced, cut into chunks and cast in turn. For a view of an image, or one with gaps,
+/// those are errors.
+///
 /// ```
 /// # let queue = opencl_rt::Context::new(&opencl_rt::Device::best()?)?.queue()?;
 /// let buffer = queue.upload(&[0, 1, 2, 3, 4, 5, 6, 7, 8])?;
@@ -54,7 +59,7 @@ pub struct View<'a, T>(Region<'a>, PhantomData<&'a [T]>);
 /// ```
 pub struct ViewMut<'a, T> {
     region: Region<'a>,
-    /// For one of several parts of a buffer, what its commands go through. Being a second owner of
+    /// For a cast, or one of several parts, what its commands go through. Being a second owner of
     /// the allocation also tells a map that the other parts may be in use.
     owner: Option<MemObject>,
     borrow: PhantomData<&'a mut [T]>,
@@ -75,19 +80,20 @@ impl<'a, T> ViewMut<'a, T> {
         }
     }
 
-    /// One of several parts of the buffer `whole`. With a sub-buffer of its own, its commands can
+    /// One of several parts of some memory. With a sub-buffer of its own, its commands can
     /// run beside those of the others.
-    pub(super) fn part(whole: &MemObject, region: Region<'a>) -> Self {
+    pub(super) fn part(region: Region<'a>) -> Self {
         let driver = &region.storage.allocator.driver;
-        let gains =
-            driver.has_several_queues() && region.suits_sub_buffer() && !region.bytes().is_empty();
+        let gains = driver.has_several_queues()
+            && region.as_span().is_some_and(|span| span.size > 0)
+            && region.suits_sub_buffer();
         let sub_buffer = gains.then(|| {
             limit_kept_sub_buffers(region.storage);
             // Without one the part still works, and a launch reports why there is none.
             MemObject::for_region("Buffer::split_at_mut", region).ok()
         });
         Self {
-            owner: Some(sub_buffer.flatten().unwrap_or_else(|| whole.clone())),
+            owner: Some(sub_buffer.flatten().unwrap_or_else(|| region.owner())),
             ..Self::new(region)
         }
     }
@@ -142,6 +148,99 @@ view!(ViewMut);
 
 impl<T: Pod> MemoryMut for ViewMut<'_, T> {}
 
+impl<'a, T: Pod> View<'a, T> {
+    /// A range of the elements. Fails if it is out of range.
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
+        self.0.slice("View::slice", range).map(Self::new)
+    }
+
+    /// Slices of `len` elements each; the last may have fewer. Fails if `len` is 0.
+    pub fn chunks(&self, len: usize) -> Result<impl ExactSizeIterator<Item = Self> + use<'a, T>> {
+        Ok(self.0.chunks("View::chunks", len)?.map(Self::new))
+    }
+
+    /// The same bytes as another type. Fails unless they make a whole number of those.
+    pub fn cast<U: Pod>(&self) -> Result<View<'a, U>> {
+        self.0.cast("View::cast", size_of::<U>()).map(View::new)
+    }
+}
+
+impl<'a, T: Pod> ViewMut<'a, T> {
+    /// A second view of the same bytes, as another type. Fails unless they make a whole number of
+    /// those.
+    pub fn cast<U: Pod>(&self) -> Result<ViewMut<'a, U>> {
+        Ok(ViewMut {
+            owner: Some(self.region().owner()),
+            ..ViewMut::new(self.region.cast("ViewMut::cast", size_of::<U>())?)
+        })
+    }
+}
+
+/// The ranges of memory that can be written.
+macro_rules! sliceable {
+    ($type:ty, $name:expr) => {
+        impl<T: Pod> $type {
+            /// A range of the elements, for a queue or a kernel to read. Fails if it is out of range.
+            pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>> {
+                let part = self.region().slice(concat!($name, "::slice"), range);
+                part.map(View::new)
+            }
+
+            /// A range of the elements, for a queue or a kernel to write. Fails if it is out of range.
+            pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
+                let part = self.region().slice(concat!($name, "::slice_mut"), range);
+                part.map(ViewMut::new)
+            }
+        }
+    };
+}
+
+/// The ways to divide memory that can be written.
+macro_rules! divisible {
+    ($type:ty, $name:expr) => {
+        impl<T: Pod> $type {
+            /// The elements before `mid`, and those from it on.
+            ///
+            /// Commands on the two can run at the same time, on queues that exist by now, if each
+            /// starts where a [sub-buffer](crate::Buffer::sub_buffer) could. Otherwise they may take
+            /// turns.
+            ///
+            /// ```
+            /// # let queue = opencl_rt::Context::new(&opencl_rt::Device::best()?)?.queue()?;
+            /// let mut buffer = queue.upload(&[1, 2, 3, 4])?;
+            /// let (front, mut back) = buffer.split_at_mut(2)?;
+            /// queue.copy(&front, &mut back)?;
+            /// assert_eq!(queue.download(&buffer)?, [1, 2, 1, 2]);
+            /// # Ok::<(), opencl_rt::Error>(())
+            /// ```
+            pub fn split_at_mut(&mut self, mid: usize) -> Result<(ViewMut<'_, T>, ViewMut<'_, T>)> {
+                let (call, all) = (concat!($name, "::split_at_mut"), self.region());
+                let (front, back) = (all.slice(call, ..mid)?, all.slice(call, mid..)?);
+                Ok((ViewMut::part(front), ViewMut::part(back)))
+            }
+
+            /// Slices of `len` elements each; the last may have fewer. Fails if `len` is 0.
+            pub fn chunks(&self, len: usize) -> Result<impl ExactSizeIterator<Item = View<'_, T>>> {
+                let chunks = self.region().chunks(concat!($name, "::chunks"), len)?;
+                Ok(chunks.map(View::new))
+            }
+
+            /// As [`chunks`](Self::chunks), to write. They run as those of
+            /// [`split_at_mut`](Self::split_at_mut) do.
+            pub fn chunks_mut(
+                &mut self,
+                len: usize,
+            ) -> Result<impl ExactSizeIterator<Item = ViewMut<'_, T>>> {
+                let chunks = self.region().chunks(concat!($name, "::chunks_mut"), len)?;
+                Ok(chunks.map(ViewMut::part))
+            }
+        }
+    };
+}
+
+sliceable!(ViewMut<'_, T>, "ViewMut");
+divisible!(ViewMut<'_, T>, "ViewMut");
+
 /// What every owner of typed elements has. With `linear`, also its ranges.
 macro_rules! memory_object {
     ($name:ident<$bound:ident>) => {
@@ -179,6 +278,7 @@ macro_rules! memory_object {
     };
     (linear $name:ident) => {
         memory_object!($name<Pod>);
+        sliceable!($name<T>, stringify!($name));
 
         impl<T> AsRegion for $name<T> {
             #[inline]
@@ -196,30 +296,8 @@ macro_rules! memory_object {
                     element: PhantomData,
                 }
             }
-
-            /// A range of the elements, for a queue or a kernel to read. Fails if it is out of range.
-            pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>> {
-                self.part(concat!(stringify!($name), "::slice"), range)
-                    .map(View::new)
-            }
-
-            /// A range of the elements, for a queue or a kernel to write. Fails if it is out of range.
-            pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
-                self.part(concat!(stringify!($name), "::slice_mut"), range)
-                    .map(ViewMut::new)
-            }
-
-            #[inline]
-            pub(super) fn part(
-                &self,
-                call: &'static str,
-                range: impl RangeBounds<usize>,
-            ) -> Result<Region<'_>> {
-                let bounds = (range.start_bound().cloned(), range.end_bound().cloned());
-                Ok(self.region().with(self.region().grid.slice(call, bounds)?))
-            }
         }
     };
 }
 
-pub(super) use memory_object;
+pub(super) use {divisible, memory_object, sliceable};

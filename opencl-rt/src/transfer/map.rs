@@ -97,7 +97,11 @@ impl<'a> Mapping<'a> {
                 self.region.bytes().len() == storage.bytes
                     || self.writes && Arc::strong_count(storage) == 1
             }
-            // Nothing else has a second owner, and a kernel counts as using all of it.
+            // The other parts of a divided view can be written meanwhile.
+            Backing::Svm(_, SvmKind::Coarse) => {
+                self.region.bytes().len() == storage.bytes || Arc::strong_count(storage) == 1
+            }
+            // An image has no second owner, and finer SVM is always mapped.
             _ => true,
         }
     }

@@ -1,8 +1,8 @@
 //! Slices as arguments, parts of a buffer, and single elements.
 
 use opencl_rt::{
-    Capability, ChannelOrder, ChannelType, Image, ImageFormat, ImageShape, Kernel, Memory, Svm,
-    SvmKind, cl_kernels,
+    Array, Capability, ChannelOrder, ChannelType, Image, ImageFormat, ImageShape, Kernel, Memory,
+    Svm, SvmKind, cl_kernels,
 };
 
 use crate::buffers::alignment;
@@ -278,5 +278,73 @@ fn launches_on_many_rows_keep_their_order_on_two_queues() -> Outcome {
         queues[0].read_at(&totals[0], 0)? + queues[0].read_at(&totals[1], 0)?,
         82 * 1001
     );
+    Ok(())
+}
+
+/// One bound is enough to ask the length, launch and download.
+fn with_doubled(x: &impl Array<i32>) -> opencl_rt::Result<[Vec<i32>; 2]> {
+    let (queue, kernels) = (queue(), Kernels::new(&CONTEXT)?);
+    let mut doubled = queue.zeros(x.len())?;
+    kernels.add(&queue, x, &mut doubled)?;
+    kernels.add(&queue, x, &mut doubled)?;
+    Ok([queue.download(x)?, queue.download(&doubled)?])
+}
+
+#[test]
+fn a_view_is_sliced_divided_and_cast() -> Outcome {
+    let (queue, kernels) = (queue(), Kernels::new(&CONTEXT)?);
+    let mut all = queue.upload(&Vec::from_iter(0..12))?;
+    let inner = all.slice(2..)?.slice(1..8)?;
+    let chunks = inner
+        .chunks(3)?
+        .map(|chunk| queue.download(&chunk).unwrap());
+    assert_eq!(Vec::from_iter(chunks), [&[3, 4, 5][..], &[6, 7, 8], &[9]]);
+    let pairs = inner.slice(..4)?.cast::<[i32; 2]>()?;
+    assert_eq!(*queue.map(&pairs)?, [[3, 4], [5, 6]]);
+    let row = all.rect([4, 3], [0..4, 1..2])?;
+    assert_eq!(with_doubled(&row.slice(2..)?)?, [[6, 7], [12, 14]]);
+    refused!(inner.slice(..8), OutOfRange);
+    refused!(inner.chunks(0), InvalidInput);
+    refused!(inner.cast::<u64>(), InvalidInput, "28 bytes");
+    refused!(
+        all.rect([4, 3], [0..2, 0..2])?.slice(1..),
+        InvalidInput,
+        "gaps"
+    );
+
+    let mut tail = all.slice_mut(4..)?;
+    let (front, mut back) = tail.split_at_mut(2)?;
+    for mut pair in back.chunks_mut(2)? {
+        kernels.add(&queue, &front, &mut pair)?;
+    }
+    // A cast is a second owner, so the runtime has to see what the borrow checker cannot.
+    let mut bytes = back.cast::<u8>()?;
+    refused!(
+        kernels.add(&queue, &back, &mut bytes.cast()?),
+        InvalidInput,
+        "share"
+    );
+    let mapped = queue.map(&back)?;
+    refused!(queue.fill(&mut bytes, 0), InUse);
+    drop(mapped);
+    // These words start at an odd byte.
+    let mut odd = bytes.slice_mut(1..9)?.cast::<u32>()?;
+    queue.fill(&mut odd, u32::from_le_bytes([1, 0, 0, 2]))?;
+    assert_eq!(*queue.map_mut(&mut odd)?, [0x0200_0001; 2]);
+    assert_eq!(
+        queue.download(&all)?[3..],
+        [3, 4, 5, 0x10A, 0x102, 2, 14, 14, 16]
+    );
+
+    if !lacks(Capability::Svm(SvmKind::Coarse)) {
+        let mut shared = Svm::upload(&queue, SvmKind::Coarse, &[1, 2, 3])?;
+        let mut view = shared.slice_mut(..)?;
+        let (mut front, mut back) = view.split_at_mut(1)?;
+        let mut mapped = queue.map_mut(&mut front)?;
+        queue.fill(&mut back, 7)?;
+        mapped[0] = 5;
+        mapped.unmap()?;
+        assert_eq!(with_doubled(&shared)?, [[5, 7, 7], [10, 14, 14]]);
+    }
     Ok(())
 }
