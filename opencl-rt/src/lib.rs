@@ -27,7 +27,7 @@
 //! | build and run source made at run time | [`ProgramBuilder`], [`Program`], [`Kernel`], [`Arg`] |
 //! | hold data | [`Buffer`], [`Image`], [`Svm`], [`Pipe`], and [`Pinned`] on the host |
 //! | move data | [`Queue`], whose methods take any [`Memory`], whole or as a [`View`] |
-//! | sum, scan or sort | `algorithms`, behind the feature of that name |
+//! | sum, scan, sort, filter or count | `algorithms`, behind the feature of that name |
 //! | wait, await or time | [`Event`], [`Transfer`] |
 //! | see where the time goes | `OPENCL_RT_TRACE=FILE` in the environment, and Perfetto to open the file |
 //! | go below the runtime | [`Queue::lend`] for a C library, `as_raw` and `from_raw` on each object, and [`sys`] |

@@ -75,6 +75,7 @@ pub fn files(pinned: Option<&Path>, check: bool) -> Result {
         example("nbody", "nbody.cl --out nbody.rs")?,
         example("pipeline", "gpu.cl --out gpu.rs")?,
         example("reduction", "gpu.cl --out gpu.rs")?,
+        example("sales", "gpu.cl --out gpu.rs")?,
         example("saxpy", "saxpy.cl --out saxpy.rs")?,
         example("several_devices", "gpu.cl --out gpu.rs")?,
         example("stencil", "sum.cl mean.cl --const TILE=4u --out gpu.rs")?,

@@ -1,4 +1,4 @@
-//! Sums, scans and sorts of device memory. This module needs the feature `algorithms`.
+//! Sums, scans, sorts and selections of device memory. This module needs the feature `algorithms`.
 //!
 //! ```
 //! use opencl_rt::algorithms::{exclusive_scan, max, sort, sum};
@@ -12,72 +12,119 @@
 //! # Ok::<(), opencl_rt::Error>(())
 //! ```
 //!
-//! Each takes a buffer, an SVM array or a slice of one, of any length. The functions that return a
-//! number wait for it; the others only enqueue. Integers wrap. Floats are added as a tree whose
-//! shape depends only on the length and the device, so a result has the same bits on every run.
+//! Each takes a buffer, an SVM array or a slice of one. A function that works in
+//! place only enqueues, as does [`arg_sort`]; the others wait. Integers wrap. Floats are added as a
+//! tree whose shape depends only on the input and the device, so a result has the same bits on every
+//! run.
 //!
 //! The kernels need OpenCL 1.2. They are built on first use, and kept until the context is dropped.
 
+mod fit;
+mod histogram;
 mod number;
+mod random;
 mod reduce;
 mod scan;
+mod select;
 mod sort;
 
-pub use number::Number;
-pub use reduce::{dot, max, min, sum};
+use bytemuck::Pod;
+pub use histogram::histogram;
+pub use number::{Integer, Number};
+pub use random::fill_random;
+pub use reduce::{arg_max, arg_min, dot, max, min, sum};
 pub use scan::{exclusive_scan, inclusive_scan};
-pub use sort::{sort, sort_by_key};
+pub use select::{compact, gather, sum_by_key};
+pub use sort::{arg_sort, sort, sort_by_key, sort_descending};
 
 use crate::alloc::Region;
+use crate::device::DeviceKind;
 use crate::error::{Error, Result};
-use crate::objects::{Context, ProgramBuilder, Queue, View, ViewMut};
-use crate::sys::api::info;
+use crate::objects::{Buffer, Queue, View, ViewMut};
 
-/// The most work-items of a work-group.
-const MAX_GROUP: usize = 256;
+/// The most work-groups of a kernel in which each takes one span of the elements: enough to fill a
+/// GPU, and so few that their results are quick to combine.
+const MAX_SPANS: usize = 1024;
 
-/// One of the programs here, and the size of the work-groups that it was built for.
-#[derive(Clone)]
-struct Built<K> {
-    kernels: K,
-    group: usize,
+/// The length of the spans of `count` elements, and their number.
+fn spans(count: usize) -> (u32, usize) {
+    let span = count
+        .div_ceil(MAX_SPANS)
+        .clamp(1, 1 << 30)
+        .next_multiple_of(4096);
+    (span as u32, count.div_ceil(span))
 }
 
-/// The context's own `K`. On first use, `load` builds it with what its second argument adds.
-fn built<K: Clone + Send + 'static>(
-    queue: &Queue,
-    load: impl FnOnce(&Context, &dyn Fn(ProgramBuilder) -> ProgramBuilder) -> Result<K>,
-) -> Result<Built<K>> {
-    queue.context().kept(|context| {
-        let group = largest_group(context)?;
-        let kernels = load(context, &|program| program.define("GROUP", group))?;
-        Ok(Built { kernels, group })
-    })
-}
-
-/// The largest power of two that every device takes as the size of a work-group.
-fn largest_group(context: &Context) -> Result<usize> {
-    let mut most = MAX_GROUP;
-    for device in context.devices() {
-        let sides = device.info(info::DEVICE_MAX_WORK_GROUP_SIZES)?;
-        most = most
-            .min(device.info(info::DEVICE_MAX_WORK_GROUP_SIZE)?)
-            .min(sides.first().copied().unwrap_or(1));
-    }
-    Ok(1 << most.max(1).ilog2())
-}
-
-/// The caller's elements as `T`, which has their size.
-fn view<'a, T>(call: &'static str, queue: &Queue, given: Region<'a>) -> Result<View<'a, T>> {
-    assert_eq!(given.grid.element, size_of::<T>());
+/// The caller's memory as an array of `W`, whose size divides that of its elements.
+fn words<'a, W>(call: &'static str, queue: &Queue, given: Region<'a>) -> Result<View<'a, W>> {
     (queue.context().driver()).owns(call, given.storage, given.storage.context())?;
-    match given.why_no_array() {
-        Some(fault) => Err(Error::invalid(call, format!("the memory {fault}"))),
-        None => Ok(View::new(given)),
-    }
+    given.cast(call, size_of::<W>()).map(View::new)
 }
 
-/// As [`view`], for elements that the caller has given to be written.
-fn view_mut<'a, T>(call: &'static str, queue: &Queue, given: Region<'a>) -> Result<ViewMut<'a, T>> {
-    view::<T>(call, queue, given).map(|_| ViewMut::new(given))
+/// As [`words`], for memory that may be written.
+fn words_mut<'a, W>(
+    call: &'static str,
+    queue: &Queue,
+    given: Region<'a>,
+) -> Result<ViewMut<'a, W>> {
+    words::<W>(call, queue, given)?;
+    given.cast(call, size_of::<W>()).map(ViewMut::new)
+}
+
+/// Evaluates the body with `$word` as the widest unsigned integer that divides the type, and `$width` as
+/// 1 if that is all of it, or else 2. So eight programs can move elements of any type.
+macro_rules! by_word {
+    ($call:expr, $queue:expr, $type:ty, |$word:ident, $width:ident| $body:expr) => {
+        by_word!($call, $queue, $type, $word, $width, $body,
+            1 => u8 * 1, 2 => u16 * 1, 4 => u32 * 1, 8 => u64 * 1,
+            size if size % 8 == 0 => u64 * 2, size if size % 4 == 0 => u32 * 2,
+            size if size % 2 == 0 => u16 * 2, _ => u8 * 2)
+    };
+    ($call:expr, $queue:expr, $type:ty, $word:ident, $width:ident, $body:expr,
+     $($size:pat $(if $guard:expr)? => $integer:ident * $count:literal),*) => {
+        match super::element_size($call, $queue, size_of::<$type>())? {
+            $($size $(if $guard)? => {
+                type $word = $integer;
+                const $width: u32 = $count;
+                $body
+            })*
+        }
+    };
+}
+use by_word;
+
+/// Refuses elements that are empty, or whose words a work-item cannot loop over.
+fn element_size(call: &'static str, queue: &Queue, size: usize) -> Result<usize> {
+    let is_limited = queue.context().driver().policy.keeps_loops_short
+        && queue.device().kind()? == DeviceKind::Cpu;
+    let most = if is_limited { 256 } else { u32::MAX as usize };
+    if (1..=most).contains(&(size >> size.trailing_zeros().min(3))) {
+        return Ok(size);
+    }
+    let reason = format!("the device cannot move elements of {size} bytes");
+    Err(Error::invalid(call, reason))
+}
+
+/// For the functions whose indices or counts are `u32`.
+fn check_len(call: &'static str, len: usize) -> Result<()> {
+    let reason = |_| {
+        Error::invalid(
+            call,
+            format!("{len} elements are more than a `u32` can count"),
+        )
+    };
+    u32::try_from(len).map(drop).map_err(reason)
+}
+
+/// The first element of `x` that a kernel has refused, and its position. `fault` holds the complement
+/// of that position, or 0.
+fn first_fault<T: Pod>(
+    queue: &Queue,
+    fault: &Buffer<u32>,
+    x: &View<'_, T>,
+) -> Result<Option<(u32, T)>> {
+    match queue.read_at(fault, 0)? {
+        0 => Ok(None),
+        fault => Ok(Some((!fault, queue.read_at(x, !fault as usize)?))),
+    }
 }

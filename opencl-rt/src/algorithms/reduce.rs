@@ -1,17 +1,17 @@
 //! Sums, dot products, least and greatest elements.
 //!
-//! Each pass leaves one result per tile. Once those are few, the host reads and combines them, which
+//! Each pass leaves one result per work-group. Once those are few, the host reads and combines them, which
 //! takes less time than another launch.
 
 use bytemuck::cast;
 
-use super::number::{Bits, Sealed};
-use super::{Built, Number, built, view};
+use super::fit::{Built, Groups, built};
+use super::number::{Flips, Sealed};
+use super::{Number, spans, words};
+use crate::alloc::Region;
 use crate::error::{Error, Result};
-use crate::objects::{Array, Buffer, Queue, View};
+use crate::objects::{Array, Buffer, Queue};
 
-/// The elements of a tile for each work-item, as in `common.h`.
-pub(super) const TILE_PER_ITEM: usize = 64;
 /// The most results that the host combines.
 const MAX_ON_HOST: usize = 4096;
 
@@ -28,68 +28,82 @@ unsafe extern "C" {
     safe fn dot_tiles(group: u32, #[len(x, y)] count: u64, x: &[T], y: &[T], results: &mut [T]);
 }
 
-#[opencl_macros::cl_kernels(file = "least.cl", includes = ["common.h", "reduce.h"], generic(T), name = Least)]
+#[opencl_macros::cl_kernels(file = "least.cl", includes = ["common.h"], generic(T), name = Least)]
 unsafe extern "C" {
     #[range(len(results) * group)]
-    #[check(len(results) == div_ceil(count, group * 64))]
+    #[check(len(results) == div_ceil(count, span), span % 4 == 0)]
     #[group(group)]
-    safe fn least_of_tiles(
+    safe fn least_of_spans(
         group: u32,
+        span: u32,
         #[len(x)] count: u64,
         x: &[T],
-        results: &mut [T],
-        flip: T,
-        flip_negative: T,
+        results: &mut [[u64; 2]],
+        flip: u64,
+        flip_negative: u64,
     );
 }
 
 /// The sum of the elements; 0 if there are none.
 pub fn sum<T: Number>(queue: &Queue, x: &impl Array<T>) -> Result<T> {
-    let x = view::<T::__Summand>("algorithms::sum", queue, x.region())?;
+    let x = words::<T::__Summand>("algorithms::sum", queue, x.region())?;
     add_up(queue, sum_tiles(queue, &x)?).map(cast)
 }
 
 /// The sum of the products of two equally long arrays' elements.
 pub fn dot<T: Number>(queue: &Queue, x: &impl Array<T>, y: &impl Array<T>) -> Result<T> {
     const CALL: &str = "algorithms::dot";
-    let (x, y) = (x.region(), y.region());
     Error::same_len(CALL, x.len(), y.len())?;
-    let Built { kernels, group } = sums::<T::__Summand>(queue)?;
-    let mut results = results(queue, x.len(), group)?;
-    let (x, y) = (view(CALL, queue, x)?, view(CALL, queue, y)?);
-    kernels.dot_tiles(queue, group as u32, &x, &y, &mut results)?;
+    let Built { kernels, group } = built!(queue, Sums<T::__Summand>, Groups::Largest)?;
+    let mut results = queue.unwritten(tiles(x.len(), group))?;
+    let (x, y) = (
+        words(CALL, queue, x.region())?,
+        words(CALL, queue, y.region())?,
+    );
+    kernels.dot_tiles(queue, group, &x, &y, &mut results)?;
     add_up(queue, results).map(cast)
 }
 
 /// The least element, or NaN if any is one; `None` if there are none. -0.0 is less than 0.0.
 pub fn min<T: Number>(queue: &Queue, x: &impl Array<T>) -> Result<Option<T>> {
-    let x = view("algorithms::min", queue, x.region())?;
-    Ok(first_key(queue, x, T::__FLIPS)?.map(cast))
+    Ok(first("algorithms::min", queue, x.region(), T::__FLIPS)?
+        .unzip()
+        .1)
 }
 
 /// The greatest element, or NaN if any is one; `None` if there are none.
 pub fn max<T: Number>(queue: &Queue, x: &impl Array<T>) -> Result<Option<T>> {
-    let x = view("algorithms::max", queue, x.region())?;
-    let [flip, flip_negative] = T::__FLIPS;
-    Ok(first_key(queue, x, [!flip, flip_negative])?.map(cast))
+    Ok(
+        first("algorithms::max", queue, x.region(), T::__FLIPS.reversed())?
+            .unzip()
+            .1,
+    )
 }
 
-fn sums<T: Number>(queue: &Queue) -> Result<Built<Sums<T>>> {
-    // SAFETY: the source is written for this define.
-    built(queue, |context, define_group| unsafe {
-        Sums::with_options(context, define_group)
-    })
+/// What [`min`] gives, after its first position.
+pub fn arg_min<T: Number>(queue: &Queue, x: &impl Array<T>) -> Result<Option<(usize, T)>> {
+    first("algorithms::arg_min", queue, x.region(), T::__FLIPS)
 }
 
-/// Room for the result of each tile of `count` elements. The launch must write them all.
-fn results<T: Number>(queue: &Queue, count: usize, group: usize) -> Result<Buffer<T>> {
-    queue.unwritten(count.div_ceil(group * TILE_PER_ITEM))
+/// What [`max`] gives, after its first position.
+pub fn arg_max<T: Number>(queue: &Queue, x: &impl Array<T>) -> Result<Option<(usize, T)>> {
+    first(
+        "algorithms::arg_max",
+        queue,
+        x.region(),
+        T::__FLIPS.reversed(),
+    )
 }
 
-pub(super) fn sum_tiles<T: Number>(queue: &Queue, x: &impl Array<T>) -> Result<Buffer<T>> {
-    let Built { kernels, group } = sums(queue)?;
-    let mut results = results(queue, x.__len(), group)?;
-    kernels.sum_tiles(queue, group as u32, x, &mut results)?;
+/// The number of tiles in a sum or a scan, whose size is `TILE` in `common.h`.
+pub(super) fn tiles(count: usize, group: u32) -> usize {
+    count.div_ceil(64 * group as usize)
+}
+
+fn sum_tiles<T: Number>(queue: &Queue, x: &impl Array<T>) -> Result<Buffer<T>> {
+    let Built { kernels, group } = built!(queue, Sums<T>, Groups::Largest)?;
+    let mut results = queue.unwritten(tiles(x.len(), group))?;
+    kernels.sum_tiles(queue, group, x, &mut results)?;
     Ok(results)
 }
 
@@ -109,28 +123,26 @@ fn add_up<T: Number>(queue: &Queue, mut parts: Buffer<T>) -> Result<T> {
     Ok(parts.pop().unwrap_or(T::zeroed()))
 }
 
-/// The key that is least once these bits are flipped.
-fn first_key<B: Bits>(
+/// The first element that is least once these bits are flipped, and its position.
+fn first<T: Number>(
+    call: &'static str,
     queue: &Queue,
-    keys: View<'_, B>,
-    [flip, flip_negative]: [B; 2],
-) -> Result<Option<B>> {
-    // SAFETY: the source is written for this define.
-    let Built { kernels, group } = built(queue, |context, define_group| unsafe {
-        Least::with_options(context, define_group)
-    })?;
-    // `flip_negative` is 0, or all but the top bit. So a key with that bit is one above it.
-    let restore = |ordered: B| match ordered ^ flip {
-        key if key > flip_negative => key ^ flip_negative,
-        key => key,
-    };
-    let zero = B::zeroed();
-    let mut least = results(queue, keys.len(), group)?;
-    kernels.least_of_tiles(queue, group as u32, &keys, &mut least, flip, flip_negative)?;
-    while least.len() > MAX_ON_HOST {
-        let mut fewer = results(queue, least.len(), group)?;
-        kernels.least_of_tiles(queue, group as u32, &least, &mut fewer, zero, zero)?;
-        least = fewer;
-    }
-    Ok(queue.download(&least)?.into_iter().min().map(restore))
+    x: Region<'_>,
+    flips: Flips,
+) -> Result<Option<(usize, T)>> {
+    let x = words::<T::__Bits>(call, queue, x)?;
+    let Built { kernels, group } = built!(queue, Least<T::__Bits>, Groups::OneOnCpu)?;
+    let (span, count) = spans(x.len());
+    let mut results = queue.unwritten(count)?;
+    kernels.least_of_spans(
+        queue,
+        group,
+        span,
+        &x,
+        &mut results,
+        flips.all,
+        flips.negative,
+    )?;
+    let least = queue.download(&results)?.into_iter().min();
+    Ok(least.map(|[key, at]| (at as usize, T::__restore(key, flips))))
 }

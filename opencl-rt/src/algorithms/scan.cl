@@ -1,14 +1,9 @@
 #include "common.h"
 
-INLINE void store4(global T *x, ulong at, ulong count, bool is_whole, T4 lanes) {
-    if (is_whole) {
-        *(global T4 *)(x + at) = lanes;
-        return;
-    }
-    if (at < count) x[at] = lanes.x;
-    if (at + 1 < count) x[at + 1] = lanes.y;
-    if (at + 2 < count) x[at + 2] = lanes.z;
-    if (at + 3 < count) x[at + 3] = lanes.w;
+// The tiles of both kernels must be the same, so they are built together.
+KERNEL sum_tiles(uint group, ulong count, global const T *x, global T *results) {
+#define LOAD(at, is_whole) load4(x, at, count, is_whole, 0)
+#include "reduce.h"
 }
 
 // Each lane becomes the sum of those up to it.

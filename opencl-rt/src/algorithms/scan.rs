@@ -3,13 +3,19 @@
 //! This method reads the elements twice. Reading them once would have a work-group wait for
 //! another, which OpenCL does not promise to allow.
 
-use super::reduce::{TILE_PER_ITEM, sum_tiles};
-use super::{Built, Number, built, view_mut};
+use super::fit::{Built, Groups, built};
+use super::reduce::tiles;
+use super::{Number, words_mut};
 use crate::error::Result;
 use crate::objects::{ArrayMut, Queue, ViewMut};
 
-#[opencl_macros::cl_kernels(file = "scan.cl", includes = ["common.h"], generic(T), name = Scan)]
+#[opencl_macros::cl_kernels(file = "scan.cl", includes = ["common.h", "reduce.h"], generic(T), name = Scan)]
 unsafe extern "C" {
+    #[range(len(results) * group)]
+    #[check(len(results) == div_ceil(count, group * 64))]
+    #[group(group)]
+    safe fn sum_tiles(group: u32, #[len(x)] count: u64, x: &[T], results: &mut [T]);
+
     #[range(div_ceil(count, group * 64) * group)]
     #[group(group)]
     safe fn scan_tiles(
@@ -24,13 +30,13 @@ unsafe extern "C" {
 
 /// Replaces each element with the sum of itself and those before it.
 pub fn inclusive_scan<T: Number>(queue: &Queue, x: &mut impl ArrayMut<T>) -> Result<()> {
-    let mut x = view_mut::<T::__Summand>("algorithms::inclusive_scan", queue, x.region())?;
+    let mut x = words_mut::<T::__Summand>("algorithms::inclusive_scan", queue, x.region())?;
     scan(queue, &mut x, false)
 }
 
 /// Replaces each element with the sum of those before it. The first becomes 0.
 pub fn exclusive_scan<T: Number>(queue: &Queue, x: &mut impl ArrayMut<T>) -> Result<()> {
-    let mut x = view_mut::<T::__Summand>("algorithms::exclusive_scan", queue, x.region())?;
+    let mut x = words_mut::<T::__Summand>("algorithms::exclusive_scan", queue, x.region())?;
     scan(queue, &mut x, true)
 }
 
@@ -39,14 +45,12 @@ pub(super) fn scan<T: Number>(
     x: &mut ViewMut<'_, T>,
     is_exclusive: bool,
 ) -> Result<()> {
-    // SAFETY: the source is written for this define.
-    let Built { kernels, group } = built(queue, |context, define_group| unsafe {
-        Scan::with_options(context, define_group)
-    })?;
+    let Built { kernels, group } = built!(queue, Scan<T>, Groups::Largest)?;
     let mut starts = queue.zeros(0)?;
-    if x.len() > group * TILE_PER_ITEM {
-        starts = sum_tiles(queue, x)?;
+    if tiles(x.len(), group) > 1 {
+        starts = queue.unwritten(tiles(x.len(), group))?;
+        kernels.sum_tiles(queue, group, x, &mut starts)?;
         scan(queue, &mut starts.slice_mut(..)?, true)?;
     }
-    kernels.scan_tiles(queue, group as u32, x, &starts, is_exclusive.into())
+    kernels.scan_tiles(queue, group, x, &starts, is_exclusive.into())
 }

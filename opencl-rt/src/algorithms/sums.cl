@@ -1,7 +1,5 @@
 #include "common.h"
 
-#define COMBINE(a, b) ((a) + (b))
-
 KERNEL sum_tiles(uint group, ulong count, global const T *x, global T *results) {
 #define LOAD(at, is_whole) load4(x, at, count, is_whole, 0)
 #include "reduce.h"

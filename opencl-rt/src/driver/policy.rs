@@ -66,6 +66,9 @@ choices! {
             || faults.has(Fault::CrashesAtExitWhileRunning),
         /// Whether a launched kernel may still be compiled after its call has returned.
         compiles_in_background: bool = faults.has(Fault::CrashesAtExitWhileCompiling),
+        /// Whether the algorithms give a CPU's work-items only short loops.
+        #[cfg_attr(not(feature = "algorithms"), expect(dead_code))]
+        keeps_loops_short: bool = faults.has(Fault::EndsLongLoops),
         /// Whether a queue that profiles can tell when its commands ran.
         has_clock: bool = !faults.has(Fault::MakesUpProfilingTimes),
     }

@@ -34,7 +34,7 @@ Usage: cargo xtask bench [WORK...] [--powers FROM..TO] [--plot FILE]
   temporary  zeroed buffers, made and dropped
   program    building a program again, and one of 200 kernels for the first time
   growth     the cost of each of many arguments, maps, pinned arrays and kernels
-  algorithms sum, scan and sort, beside a device copy and Boost.Compute
+  algorithms each algorithm, beside a device copy, Boost.Compute and rayon
   compile    cold debug builds of a Rust program; runs only when named
   generator  writing the whole crate, from the IR and from headers; runs only when named
 

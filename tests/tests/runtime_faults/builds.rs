@@ -182,6 +182,31 @@ fn the_algorithms_are_built_once_and_go_with_their_context() -> Result<()> {
     Ok(())
 }
 
+/// No driver here has a kernel whose limit is below its device's, so the layer says that.
+#[test]
+fn the_algorithms_keep_to_a_kernels_own_limit_and_sort_few_keys_in_one_launch() -> Result<()> {
+    let session = Session::start();
+    let queue = builder()?.build()?.queue()?;
+    session.hook(|call| {
+        if call.name == "clEnqueueNDRangeKernel" {
+            // SAFETY: the algorithms always give a local size.
+            let group = unsafe { *call.pointer::<usize>("local_work_size") };
+            return (group > 100).then(|| call.fail(sys::CL_INVALID_WORK_GROUP_SIZE));
+        }
+        let asks = call.get("param_name") == Some(sys::CL_KERNEL_WORK_GROUP_SIZE.into());
+        asks.then(|| call.reply(&100usize.to_ne_bytes()))
+    });
+    let mut keys = queue.upload(&Vec::from_iter((0..1024).rev()))?;
+    assert_eq!(opencl_rt::algorithms::sum(&queue, &keys)?, 1023 * 512);
+    session.take_calls();
+    opencl_rt::algorithms::sort(&queue, &mut keys)?;
+    let mut commands = session.take_calls();
+    commands.retain(|name| name.starts_with("clEnqueue") && !name.contains("Migrate"));
+    assert_eq!(commands, ["clEnqueueNDRangeKernel"]);
+    assert!(queue.download(&keys)?.into_iter().eq(0..1024));
+    Ok(())
+}
+
 #[test]
 fn an_aligned_slice_is_not_copied() -> Result<()> {
     let (session, context) = (Session::start(), builder()?.build()?);

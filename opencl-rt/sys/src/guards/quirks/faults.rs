@@ -92,6 +92,9 @@ faults! {
         /// The log of a build that succeeds has no warnings. The runtime gets them from a second
         /// build, which it makes fail at the end of the source.
         DropsWarnings: RUSTICL;
+        /// On the CPU, all loops of a work-item end in silence after 65,535 rounds in all. The
+        /// runtime's algorithms stay below that.
+        EndsLongLoops: RUSTICL;
         /// A new array of images gets only the first layer of its data. We refuse to create one with
         /// data.
         FillsOnlyFirstLayer: POCL_REMOTE;
