@@ -221,7 +221,15 @@ impl Unit<'_> {
         unsafe {
             let all = (0..clang_getNumDiagnostics(self.raw)).map(|index| {
                 let raw = clang_getDiagnostic(self.raw, index);
-                let (file, [line, column], _) = place(clang_getDiagnosticLocation(raw));
+                let (location, mut column) = (clang_getDiagnosticLocation(raw), 0);
+                let (file, line, _) = place(location);
+                clang_getExpansionLocation(
+                    location,
+                    ptr::null_mut(),
+                    ptr::null_mut(),
+                    &mut column,
+                    ptr::null_mut(),
+                );
                 let children = clang_getChildDiagnostics(raw);
                 let notes = (0..clang_getNumDiagnosticsInSet(children))
                     .map(|index| clang_getDiagnosticInSet(children, index));
@@ -280,15 +288,15 @@ impl Drop for Unit<'_> {
     }
 }
 
-/// The file, the line and column, and the offset of a location.
+/// The file, the line and the offset of a location. Its column would cost the length of the line.
 ///
 /// # Safety
 /// The location's unit must be live.
-pub(super) unsafe fn place(location: CXSourceLocation) -> (CXFile, [u32; 2], usize) {
-    let (mut file, mut line, mut column, mut offset) = (ptr::null_mut(), 0, 0, 0);
-    // SAFETY: the caller vouches for the location, and the outputs are valid.
-    unsafe { clang_getExpansionLocation(location, &mut file, &mut line, &mut column, &mut offset) };
-    (file, [line, column], offset as usize)
+pub(super) unsafe fn place(location: CXSourceLocation) -> (CXFile, u32, usize) {
+    let (mut file, mut line, column, mut offset) = (ptr::null_mut(), 0, ptr::null_mut(), 0);
+    // SAFETY: the caller vouches for the location, and each output is valid or null.
+    unsafe { clang_getExpansionLocation(location, &mut file, &mut line, column, &mut offset) };
+    (file, line, offset as usize)
 }
 
 /// # Safety

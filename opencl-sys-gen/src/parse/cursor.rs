@@ -223,7 +223,7 @@ impl<'a> Cursor<'a> {
             (0..count).map(|index| cursor(clang_Cursor_getArgument(raw, index))).collect()
         };
         location -> Location = |raw| {
-            let (file, [line, _], offset) = place(clang_getCursorLocation(raw));
+            let (file, line, offset) = place(clang_getCursorLocation(raw));
             Location { file: FileId::new(file), file_name: string(clang_getFileName(file)), line: line as usize, offset }
         };
         /// The declaration as C, with its attributes and without its body.

@@ -152,7 +152,10 @@ impl Printer<'_> {
         self.statement(body, &mut edits);
         edits.insert(
             0,
-            (self.start_of(&body.span), format!("\n{}", self.declarations)),
+            (
+                self.start_of(&body.span),
+                format!("\n{}", self.declarations),
+            ),
         );
         let last = match &body.kind {
             StatementKind::Block(statements) => statements.last().map(|last| &last.kind),
