@@ -82,7 +82,7 @@ macro_rules! by_word {
     };
     ($call:expr, $queue:expr, $type:ty, $word:ident, $width:ident, $body:expr,
      $($size:pat $(if $guard:expr)? => $integer:ident * $count:literal),*) => {
-        match super::element_size($call, $queue, size_of::<$type>())? {
+        match element_size($call, $queue, size_of::<$type>())? {
             $($size $(if $guard)? => {
                 type $word = $integer;
                 const $width: u32 = $count;

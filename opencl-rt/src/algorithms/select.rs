@@ -7,7 +7,7 @@ use bytemuck::Pod;
 
 use super::fit::{Built, Groups, built};
 use super::scan::scan;
-use super::{Integer, Number, by_word, check_len, first_fault, words, words_mut};
+use super::{Integer, Number, by_word, check_len, element_size, first_fault, words, words_mut};
 use crate::alloc::{AsRegion, Region};
 use crate::error::{Error, Result};
 use crate::objects::{Array, Buffer, Queue, Scalar};

@@ -8,7 +8,7 @@ use bytemuck::Pod;
 use super::fit::{Built, Groups, built};
 use super::number::Flips;
 use super::scan::scan;
-use super::{MAX_SPANS, Number, by_word, check_len, words, words_mut};
+use super::{MAX_SPANS, Number, by_word, check_len, element_size, words, words_mut};
 use crate::error::{Error, Result};
 use crate::launch::words::{Operand, check_overlaps};
 use crate::objects::{Array, ArrayMut, Buffer, Queue, Scalar, ViewMut};
