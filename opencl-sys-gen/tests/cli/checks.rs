@@ -48,7 +48,32 @@ fn a_barrier_must_not_depend_on_the_work_item() {
         ("switch (l) { case 0: SYNC; }", "unsafe may miss"),
         ("l && (SYNC, 1);", "unsafe may miss"),
         ("if (l) async_work_group_copy(t, x, 1, 0);", "unsafe `async_work_group_copy`"),
+        ("barrier(l ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE);", "unsafe `get_local_id`"),
+        ("struct { char c; int v; } s = {1, 2}; if (((char *)&s)[1]) SYNC;", "unsafe bytes of `s` that may have no value"),
     ]);
+    assert_verdicts("int count(int end) { int k = 0; while (k != end) k++; return k; }", &["--option", "-cl-std=CL2.0"], &[
+        ("if (count(x[0])) barrier(0);", "proved"),
+        ("if (count(n)) barrier(0); y[0] = count(x[i]);", "unsafe a barrier depends on this loop in one call"),
+        ("int seen = 0; atomic_compare_exchange_strong((global atomic_int *)y, &seen, 1); if (seen) barrier(0);", "unsafe may miss"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
+    let shared = "typedef char Cell; typedef global int (*Rows)[TILE]; typedef struct { int a, b; } Pair;";
+    assert_verdicts(shared, &["--const", "TILE=8"], &[
+        ("global Cell *p = (global Cell *)y; p[i] = 1;", "proved"),
+        ("typedef int uint;", "unsafe `uint` hides a name"),
+        ("struct Inner { char c; } a, *p = &a; { struct Inner { long l[9]; }; p[n].c = 1; }", "unsafe `Inner` hides a name"),
+        ("((global int (*)[TILE])y)[i][0] = 1;", "checked"),
+        ("((Rows)y)[i][0] = 1;", "unsafe a `--const` may change the length"),
+        ("int j = 0; Pair pair = {.b = j = n, .a = j = 0}; y[j] = 1;", "unsafe a list of values has an assignment"),
+        ("int4 v = 0; y[0] = v.wz[n];", "unsafe do not know"),
+        ("int4 v = {{1}, {2}, {3}, {4}}; y[v.y] = 1;", "checked"),
+    ]);
+    let packed = "#pragma pack(WIDTH)\ntypedef struct { char c; int v; } Packed;\n#pragma pack()";
+    assert_verdicts(packed, &["-DWIDTH=1"], &[("y[0] = sizeof(Packed);", "unsafe `#pragma pack` is given a name")]);
 }
 
 #[test]
@@ -66,9 +91,12 @@ fn what_the_checks_do_not_know_stays_unsafe() {
         ("y[0] = ONE;", "unsafe the device's macro `cl_khr_fp64`"),
         ("goto end; end: ;", "unsafe `goto end`"),
         ("stop();", "unsafe `noreturn`"),
-        ("typedef int uint;", "unsafe do not know"),
         ("printf(\"%d %5.2f %s\\n\", n, 1.0f, \"a\");", "proved"),
         ("printf(\"%s\", n);", "unsafe does not match"),
+        ("printf(\"%99.32f\", 1.0f);", "proved"),
+        ("printf(\"%.33f\", 1.0f);", "unsafe is too wide"),
+        ("printf(\"%100d\", n);", "unsafe is too wide"),
+        ("char big[1 << 21]; y[0] = big[n];", "unsafe `big` has over 1048576 bytes"),
         ("int fmin = (int)(n * 0.5f);", "unsafe does not compile with checks"),
     ]);
     assert_verdicts(shared, &["-Dcl_khr_fp64"], &[("y[0] = ONE;", "proved")]);
@@ -87,11 +115,12 @@ fn an_index_with_a_range_needs_no_check() {
         ("local int tile[TILE][TILE + 1]; tile[l % TILE][TILE] = 1;", "proved"),
         ("int j = x[i]; if (j >= 0 && j < n) y[j] = y[(uchar)x[0]];", "proved"),
         ("((global int4 *)y)[i] = vload4(i, x);", "proved"),
-        ("y[x[i]] = 1;", "checked k.cl:11: the index depends on data"),
+        ("y[x[i]] = 1;", "checked k.cl:11: `y`: the index depends on data"),
         ("y[(int)(i * 0.5f)] = 1;", "checked on a float"),
         ("int j = i; bump(&j); y[j] = 1;", "checked depends on data"),
         ("y[i * 1073741824] = 1;", "checked may overflow"),
         ("y[mad24(i, 1 << 24, 0) >> 24] = 1;", "checked no range"),
+        ("float f = n * 0.1f + i; if ((int)(n * 0.1f + i) < 4u) y[(int)f] = 1;", "checked on a float"),
         ("(n ? x : y)[i];", "checked several"),
         ("*(global int2 *)(y + i) = 0;", "checked misaligned"),
     ]);

@@ -204,6 +204,11 @@ fn what_c_leaves_undefined_has_a_value() -> Outcome {
     assert_eq!(run(5, 1, 0, 0.0)?, [1, 0, 0, 0]);
     // Each `j++` is evaluated once.
     assert_eq!(run(6, 1, 0, 0.0)?, [0, 1, 1, 1]);
+    // A struct is copied before a later argument changes it, and the callee changes only its copy.
+    assert_eq!(run(7, 1, 1 << 20, 0.0)?, [0, 1, 0, 0]);
+    assert_eq!(run(8, 3, 0, 0.0)?, [0, 0, 0, 1]);
+    // A checked pointer still has its type for `sizeof`.
+    assert_eq!(run(9, 0, 0, 0.0)?, [0, 0, 0, 1]);
     Ok(())
 }
 

@@ -11,6 +11,7 @@ constant int PRIMES[4] = {2, 3, 5, 7};
 
 int element(global const int *row, long i) { return row[i]; }
 int without_return(int i) { if (i < 0) return 1; }
+int key_of(Entry copy, int unused) { return copy.key++; }
 
 /// Writes to `out[0]` what the access `kind` gives for the index `i`.
 kernel void access(int kind, long i, global const int *x, global int *y, constant int *table, local int *scratch,
@@ -50,6 +51,9 @@ kernel void undefined(int kind, int a, int b, float f, global int *y) {
     if (kind == 4) index = a % b;
     if (kind == 5) index = without_return(a);
     if (kind == 6) { int j = a; y[j++] += 1; y[j++] += 1; index = j; }
+    if (kind == 7) { Entry entry = {a}; index = key_of(entry, entry.key = b); }
+    if (kind == 8) { Entry entry = {a}; key_of(entry, 0); index = entry.key; }
+    if (kind == 9) { global int *p = y + 1; char bytes[sizeof *p]; index = sizeof bytes - (p - y); }
     y[index] = 1;
 }
 

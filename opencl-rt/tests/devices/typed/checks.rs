@@ -19,7 +19,7 @@ const _: () = assert!(size_of::<Entry>() == 12);
 #[opencl_rt::cl_kernels(
     file = "checks.cl",
     checked = OPENCL_RT_CHECKED,
-    digest = 0xc85690ac7dd352a9,
+    digest = 0xdd9eb8f0cbcaf390,
     command = "opencl-sys-gen kernels checks.cl",
 )]
 unsafe extern "C" {
@@ -90,7 +90,7 @@ unsafe extern "C" {
         #[c_type("image2d_t")] to: &mut opencl_rt::Image,
     );
 
-    #[unchecked("checks.cl:100: some work-items of a group may miss this `barrier`, since it depends on `get_global_id` (line 99)")]
+    #[unchecked("checks.cl:104: some work-items of a group may miss this `barrier`, since it depends on `get_global_id` (line 103)")]
     pub unsafe fn early_exit(
         n: i32,
         x: &mut [i32],
@@ -103,56 +103,56 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x439a99a50147173b,
+    id: 0x297619b5bbad2195,
     names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
         ("checks.cl", 5, true, "element", 3),
-        ("checks.cl", 21, true, "element", 10),
-        ("checks.cl", 22, false, "element", 2),
-        ("checks.cl", 23, true, "element", 5),
-        ("checks.cl", 24, false, "element", 6),
-        ("checks.cl", 25, true, "element", 7),
-        ("checks.cl", 26, false, "element", 11),
-        ("checks.cl", 27, false, "lane", 12),
-        ("checks.cl", 28, false, "element", 10),
-        ("checks.cl", 29, false, "element", 13),
+        ("checks.cl", 22, true, "element", 10),
+        ("checks.cl", 23, false, "element", 2),
+        ("checks.cl", 24, true, "element", 5),
+        ("checks.cl", 25, false, "element", 6),
+        ("checks.cl", 26, true, "element", 7),
+        ("checks.cl", 27, false, "element", 11),
+        ("checks.cl", 28, false, "lane", 12),
+        ("checks.cl", 29, false, "element", 10),
+        ("checks.cl", 30, false, "element", 13),
         ("checks.cl", 12, false, "element", 0),
-        ("checks.cl", 31, false, "element", 0),
         ("checks.cl", 32, false, "element", 0),
         ("checks.cl", 33, false, "element", 0),
-        ("checks.cl", 34, true, "element", 0),
+        ("checks.cl", 34, false, "element", 0),
         ("checks.cl", 35, true, "element", 0),
         ("checks.cl", 36, true, "element", 0),
-        ("checks.cl", 36, false, "element", 11),
-        ("checks.cl", 37, false, "element", 0),
-        ("checks.cl", 38, true, "element", 0),
-        ("checks.cl", 39, false, "element", 0),
-        ("checks.cl", 40, true, "element", 9),
-        ("checks.cl", 52, true, "element", 5),
+        ("checks.cl", 37, true, "element", 0),
+        ("checks.cl", 37, false, "element", 11),
+        ("checks.cl", 38, false, "element", 0),
+        ("checks.cl", 39, true, "element", 0),
+        ("checks.cl", 40, false, "element", 0),
+        ("checks.cl", 41, true, "element", 9),
         ("checks.cl", 53, true, "element", 5),
-        ("checks.cl", 58, false, "element", 2),
-        ("checks.cl", 59, true, "element", 16),
-        ("checks.cl", 65, false, "element", 0),
-        ("checks.cl", 65, true, "element", 0),
-        ("checks.cl", 67, false, "element", 10),
-        ("checks.cl", 67, true, "element", 2),
-        ("checks.cl", 72, false, "element", 20),
-        ("checks.cl", 73, true, "element", 21),
-        ("checks.cl", 79, false, "element", 2),
-        ("checks.cl", 79, true, "element", 5),
-        ("checks.cl", 83, true, "element", 0),
-        ("checks.cl", 89, true, "element", 25),
-        ("checks.cl", 93, false, "column", 27),
-        ("checks.cl", 93, false, "row", 27),
-        ("checks.cl", 93, true, "column", 28),
-        ("checks.cl", 93, true, "row", 28),
-        ("checks.cl", 94, false, "column", 27),
-        ("checks.cl", 94, false, "row", 27),
-        ("checks.cl", 94, true, "column", 28),
-        ("checks.cl", 94, true, "row", 28),
-        ("checks.cl", 95, true, "column", 28),
-        ("checks.cl", 95, true, "row", 28),
+        ("checks.cl", 57, true, "element", 5),
+        ("checks.cl", 62, false, "element", 2),
+        ("checks.cl", 63, true, "element", 16),
+        ("checks.cl", 69, false, "element", 0),
+        ("checks.cl", 69, true, "element", 0),
+        ("checks.cl", 71, false, "element", 10),
+        ("checks.cl", 71, true, "element", 2),
+        ("checks.cl", 76, false, "element", 20),
+        ("checks.cl", 77, true, "element", 21),
+        ("checks.cl", 83, false, "element", 2),
+        ("checks.cl", 83, true, "element", 5),
+        ("checks.cl", 87, true, "element", 0),
+        ("checks.cl", 93, true, "element", 25),
+        ("checks.cl", 97, false, "column", 27),
+        ("checks.cl", 97, false, "row", 27),
+        ("checks.cl", 97, true, "column", 28),
+        ("checks.cl", 97, true, "row", 28),
+        ("checks.cl", 98, false, "column", 27),
+        ("checks.cl", 98, false, "row", 27),
+        ("checks.cl", 98, true, "column", 28),
+        ("checks.cl", 98, true, "row", 28),
+        ("checks.cl", 99, true, "column", 28),
+        ("checks.cl", 99, true, "row", 28),
     ],
     proofs: &[
         Proof { kernel: "slope", is_complete: true, ignores_groups: true, reads_range: false,
@@ -279,6 +279,8 @@ clrt_inline int clrt_0_element(clrt_state *clrt, clrt_global clrt_p_row, long i)
  struct clrt_renamed *row; return (({ clrt_global clrt_1 = clrt_global_add(clrt_p_row, (ulong)i * sizeof(int)); int clrt_2 = 0; if ((clrt_proved || clrt_global_fits(clrt, 12, clrt_1, sizeof(int), 1, false))) clrt_2 = (*(global int *)(clrt_1.base + clrt_1.at)); clrt_2; })); }
 clrt_inline int clrt_1_without_return(clrt_state *clrt, int i) {
  if (i < 0) return (1); return 0; }
+clrt_inline int clrt_2_key_of(clrt_state *clrt, Entry copy, int unused) {
+ return (({ int clrt_1 = copy.key; copy.key = ((int)((uint)clrt_1 + (uint)1)); clrt_1; })); }
 kernel void access(int kind, long i, global const int *x, global int *y, constant int *table, local int *scratch,
                    global const Entry *entries, global int *out,
         ulong16 clrt_given_0 clrt_takes_record) {
@@ -317,7 +319,7 @@ kernel void access(int kind, long i, global const int *x, global int *y, constan
 kernel void undefined(int kind, int a, int b, float f, global int *y,
         ulong2 clrt_given_0 clrt_takes_record) {
     clrt_begin(14, false, clrt_record);
-    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5); clrt_global clrt_p31_p;
     int unset = 0, index = 0;
     if (kind == 0) (index = unset);
     if (kind == 1) (index = (((int)((uint)a + (uint)b)) < a) ? 1 : 2);
@@ -326,7 +328,10 @@ kernel void undefined(int kind, int a, int b, float f, global int *y,
     if (kind == 4) (index = (a % (b == (int)(0) || (b == (int)(-1) && a == (int)((int)(1ul << 31))) ? (int)(1) : (int)(b))));
     if (kind == 5) (index = clrt_1_without_return(clrt, a));
     if (kind == 6) { int j = a; ({ int clrt_1 = 1; int clrt_3 = ({ int clrt_2 = j; j = ((int)((clrt_int)clrt_2 + (clrt_int)1)); clrt_2; }); bool clrt_4 = (clrt_proved || clrt_has_int(clrt, 24, clrt_3, clrt_p_y.size / sizeof y[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)clrt_1)); if (clrt_4) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_3] = clrt_7; clrt_7; }); ({ int clrt_8 = 1; int clrt_10 = ({ int clrt_9 = j; j = ((int)((uint)clrt_9 + (uint)1)); clrt_9; }); bool clrt_11 = (clrt_proved || clrt_has_int(clrt, 24, clrt_10, clrt_p_y.size / sizeof y[0])); int clrt_12 = 0; if (clrt_11) clrt_12 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_10]; int clrt_13 = clrt_12; int clrt_14 = ((int)((uint)clrt_13 + (uint)clrt_8)); if (clrt_11) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_10] = clrt_14; clrt_14; }); (index = j); }
-    ({ int clrt_15 = 1; int clrt_16 = index; if (clrt_has_int(clrt, 25, clrt_16, clrt_p_y.size / sizeof y[0])) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_16] = clrt_15; clrt_15; });
+    if (kind == 7) { Entry entry = {a}; (index = clrt_2_key_of(clrt, ({ Entry clrt_15 = entry; clrt_15; }), (entry.key = b))); }
+    if (kind == 8) { Entry entry = {a}; clrt_2_key_of(clrt, ({ Entry clrt_16 = entry; clrt_16; }), 0); (index = entry.key); }
+    if (kind == 9) { global int *p = (__typeof__(p))(clrt_p31_p = clrt_global_add(clrt_p_y, (ulong)1 * sizeof(int)), 0l); char bytes[sizeof *p]; (index = sizeof(__typeof__(bytes)) - ((long)(clrt_global_address(clrt_p31_p) - clrt_global_address(clrt_p_y)) / (long)sizeof(int))); }
+    ({ int clrt_17 = 1; int clrt_18 = index; if (clrt_has_int(clrt, 25, clrt_18, clrt_p_y.size / sizeof y[0])) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_18] = clrt_17; clrt_17; });
     clrt_report(clrt);
 }
 kernel void find(global const int *x, int key, global int *at,
