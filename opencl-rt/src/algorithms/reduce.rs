@@ -120,7 +120,8 @@ fn add_up<T: Number>(queue: &Queue, mut parts: Buffer<T>) -> Result<T> {
             .for_each(|(sum, other)| *sum = Sealed::__add(*sum, *other));
         parts.truncate(half);
     }
-    Ok(parts.pop().unwrap_or(T::zeroed()))
+    // Adding 0 makes -0 into 0, which otherwise only a partial tile would do.
+    Ok(parts.into_iter().fold(T::zeroed(), Sealed::__add))
 }
 
 /// The first element that is least once these bits are flipped, and its position.
@@ -143,6 +144,13 @@ fn first<T: Number>(
         flips.all,
         flips.negative,
     )?;
-    let least = queue.download(&results)?.into_iter().min();
-    Ok(least.map(|[key, at]| (at as usize, T::__restore(key, flips))))
+    let Some([key, at]) = queue.download(&results)?.into_iter().min() else {
+        return Ok(None);
+    };
+    // Every NaN has the key 0, so its own bits must be read.
+    let element = match key == 0 && flips.negative != 0 {
+        true => cast(queue.read_at(&x, at as usize)?),
+        false => T::__restore(key, flips),
+    };
+    Ok(Some((at as usize, element)))
 }

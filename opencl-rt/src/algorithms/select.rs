@@ -123,7 +123,7 @@ pub fn gather<T: Pod>(
     let Some((at, index)) = first_fault(queue, &fault, &indices)? else {
         return Ok(picked);
     };
-    let reason = format!("index {at} is {index}, but there are {len} values");
+    let reason = format!("`indices[{at}]` is {index}, but there are {len} values");
     Err(Error::invalid(CALL, reason))
 }
 

@@ -1,9 +1,12 @@
 //! What a typed kernel takes for a `global` or `constant` pointer.
 
+use std::ops::RangeBounds;
+
 use bytemuck::Pod;
 
 use super::{Arg, Buffer, Memory, Svm, View, ViewMut};
 use crate::alloc::{AsRegion, Region};
+use crate::error::Result;
 
 // Both name `T`, or another crate could implement `Array<ItsOwnType>` for a buffer of anything.
 pub trait Sealed<T> {}
@@ -27,6 +30,11 @@ pub trait SealedMut<T> {}
     label = "the kernel reads `{T}` here"
 )]
 pub trait Array<T>: Memory<Element = T> + Sealed<T> {
+    /// A range of the elements. Fails if it is out of range.
+    fn slice(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>> {
+        self.region().slice("Array::slice", range).map(View::new)
+    }
+
     #[doc(hidden)]
     fn __arg(&self) -> impl Arg + '_;
 
@@ -44,7 +52,7 @@ pub trait ArrayMut<T>: Array<T> + SealedMut<T> {}
 /// A shared buffer, SVM array or slice, as the argument for a pointer that is not `const`: write
 /// `&mut buffer.shared()`. Many kernels leave `const` off their inputs.
 ///
-/// The launch is ordered as if it wrote the memory, since it may. A safe kernel still refuses the
+/// The launch is ordered as if it wrote the memory, since it may. Only a checked kernel takes the
 /// same memory as a second argument.
 #[derive(Debug)]
 pub struct Shared<'a, M>(&'a M);

@@ -160,7 +160,6 @@ unsafe impl<T: ClType, const N: usize> ClType for [T; N] {
 
 /// Just `T`, for a field of a `#[repr(C, packed)]` struct. Rust refuses a vector, or another type
 /// with an alignment of its own, under its plain name there.
-#[doc(hidden)]
 pub type InPacked<T> = <T as Itself>::Type;
 
 pub trait Itself {

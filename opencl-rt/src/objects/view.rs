@@ -59,7 +59,7 @@ pub struct View<'a, T>(Region<'a>, PhantomData<&'a [T]>);
 /// ```
 pub struct ViewMut<'a, T> {
     region: Region<'a>,
-    /// For a cast, or one of several parts, what its commands go through. Being a second owner of
+    /// For one of several parts, what its commands go through. Being a second owner of
     /// the allocation also tells a map that the other parts may be in use.
     owner: Option<MemObject>,
     borrow: PhantomData<&'a mut [T]>,
@@ -166,11 +166,10 @@ impl<'a, T: Pod> View<'a, T> {
 }
 
 impl<'a, T: Pod> ViewMut<'a, T> {
-    /// A second view of the same bytes, as another type. Fails unless they make a whole number of
-    /// those.
-    pub fn cast<U: Pod>(&self) -> Result<ViewMut<'a, U>> {
+    /// The same bytes as another type. Fails unless they make a whole number of those.
+    pub fn cast<U: Pod>(self) -> Result<ViewMut<'a, U>> {
         Ok(ViewMut {
-            owner: Some(self.region().owner()),
+            owner: self.owner,
             ..ViewMut::new(self.region.cast("ViewMut::cast", size_of::<U>())?)
         })
     }

@@ -92,14 +92,11 @@ impl<'a> Mapping<'a> {
     fn excludes_other_commands(&self) -> bool {
         let storage = self.region.storage;
         match storage.backing {
-            // A shared borrow can still make a sub-buffer, and write through that.
-            Backing::Buffer(_) => {
+            // A shared borrow can still write the rest, through a sub-buffer or `shared`. So can
+            // the other parts of a divided view.
+            Backing::Buffer(_) | Backing::Svm(_, SvmKind::Coarse) => {
                 self.region.bytes().len() == storage.bytes
                     || self.writes && Arc::strong_count(storage) == 1
-            }
-            // The other parts of a divided view can be written meanwhile.
-            Backing::Svm(_, SvmKind::Coarse) => {
-                self.region.bytes().len() == storage.bytes || Arc::strong_count(storage) == 1
             }
             // An image has no second owner, and finer SVM is always mapped.
             _ => true,

@@ -93,6 +93,23 @@ fn a_nan_of_either_sign_is_the_least_and_the_greatest() -> Outcome {
             );
         }
     }
+    let marked = queue.upload(&[1.0, f32::from_bits(0x7FC0_0001)])?;
+    for found in [arg_min(&queue, &marked)?, arg_max(&queue, &marked)?] {
+        assert_eq!(
+            found.map(|(at, nan)| (at, nan.to_bits())),
+            Some((1, 0x7FC0_0001))
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_sum_of_negative_zeros_is_positive_at_every_length() -> Outcome {
+    let queue = queue();
+    for len in [1, 1 << 14] {
+        let zeros = queue.upload(&vec![-0.0f32; len])?;
+        assert_eq!(sum(&queue, &zeros)?.to_bits(), 0, "{len}");
+    }
     Ok(())
 }
 
@@ -613,12 +630,12 @@ fn wrong_arguments_are_refused_before_anything_is_written() -> Outcome {
     refused!(
         gather(&queue, &short, &indices),
         InvalidInput,
-        "index 1 is 3"
+        "`indices[1]` is 3"
     );
     refused!(
         gather(&queue, &keys, &indices),
         InvalidInput,
-        "index 2 is 4294967295"
+        "`indices[2]` is 4294967295"
     );
     refused!(
         gather(&queue, &keys.slice(..0)?, &indices),

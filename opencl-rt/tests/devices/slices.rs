@@ -281,12 +281,12 @@ fn launches_on_many_rows_keep_their_order_on_two_queues() -> Outcome {
     Ok(())
 }
 
-/// One bound is enough to ask the length, launch and download.
+/// One bound is enough to ask the length, slice, launch and download.
 fn with_doubled(x: &impl Array<i32>) -> opencl_rt::Result<[Vec<i32>; 2]> {
     let (queue, kernels) = (queue(), Kernels::new(&CONTEXT)?);
     let mut doubled = queue.zeros(x.len())?;
     kernels.add(&queue, x, &mut doubled)?;
-    kernels.add(&queue, x, &mut doubled)?;
+    kernels.add(&queue, &x.slice(..)?, &mut doubled)?;
     Ok([queue.download(x)?, queue.download(&doubled)?])
 }
 
@@ -317,16 +317,7 @@ fn a_view_is_sliced_divided_and_cast() -> Outcome {
     for mut pair in back.chunks_mut(2)? {
         kernels.add(&queue, &front, &mut pair)?;
     }
-    // A cast is a second owner, so the runtime has to see what the borrow checker cannot.
     let mut bytes = back.cast::<u8>()?;
-    refused!(
-        kernels.add(&queue, &back, &mut bytes.cast()?),
-        InvalidInput,
-        "share"
-    );
-    let mapped = queue.map(&back)?;
-    refused!(queue.fill(&mut bytes, 0), InUse);
-    drop(mapped);
     // These words start at an odd byte.
     let mut odd = bytes.slice_mut(1..9)?.cast::<u32>()?;
     queue.fill(&mut odd, u32::from_le_bytes([1, 0, 0, 2]))?;
@@ -345,6 +336,12 @@ fn a_view_is_sliced_divided_and_cast() -> Outcome {
         mapped[0] = 5;
         mapped.unmap()?;
         assert_eq!(with_doubled(&shared)?, [[5, 7, 7], [10, 14, 14]]);
+
+        // The rest can still be written, which the driver's own map would not allow.
+        let first = shared.slice(..1)?;
+        let copy = queue.map(&first)?;
+        assert_eq!(*copy, [5]);
+        assert_ne!(copy.as_ptr(), shared.as_raw().cast_const());
     }
     Ok(())
 }
