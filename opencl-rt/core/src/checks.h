@@ -2,11 +2,28 @@
 #pragma clang diagnostic ignored "-Weverything"
 // A constant that is chosen at load must not give an array the length 0.
 #pragma clang diagnostic error "-Wzero-length-array"
-// In a call that is not inlined, Mesa 22 lets the callee change a struct that is passed by value.
-#if __OPENCL_C_VERSION__ >= 120
-#define clrt_inline __attribute__((always_inline)) static inline
+// The host sets the next three switches for the drivers that need them.
+#if clrt_inlines_calls
+#define clrt_forced __attribute__((always_inline))
 #else
-#define clrt_inline __attribute__((always_inline))
+#define clrt_forced
+#endif
+#if __OPENCL_C_VERSION__ >= 120
+#define clrt_inline clrt_forced static inline
+#else
+#define clrt_inline clrt_forced
+#endif
+// Mesa 22 crashes on a struct that is copied through a cast pointer, unless that has been moved since.
+#if clrt_hides_zero
+#define clrt_zero (get_work_dim() > 3)
+#else
+#define clrt_zero 0
+#endif
+// Intel's compiler leaves the guards alone in a kernel that starts with an effect and has an atomic.
+#if clrt_pins_guards
+#define clrt_pin_guards __asm__ volatile(""); if (get_work_dim() > 3) atomic_inc((global int *)4);
+#else
+#define clrt_pin_guards
 #endif
 // A device without `double` computes with `float` where the source has a literal such as `0.5`.
 #ifdef cl_khr_fp64
@@ -38,7 +55,7 @@ typedef struct { uint site, name, unit, kernel_name; long index; ulong size, pro
 // What a work-item knows: its first bad access, whether its group's loops must end, and its range.
 typedef struct { clrt_fault first; bool halts, reports_at_once; uint turns; global clrt_fault *record; ulong8 range; } clrt_state;
 #define clrt_begin(kernel_name, waits, record) \
-    clrt_state clrt_known = {{0, 0, 0, kernel_name}, false, waits, 0, record}, *const clrt = &clrt_known
+    clrt_pin_guards clrt_state clrt_known = {{0, 0, 0, kernel_name}, false, waits, 0, record}, *const clrt = &clrt_known
 // A bit of a site, and two of a name.
 #define clrt_steers 0x80000000u
 #define clrt_const 0x80000000u

@@ -39,7 +39,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xc6c18c1b023a9e42,
+    id: 0x8df806781547757a,
     names: &["NULL", "multiply", "starts", "columns", "values", "x", "y", "combine"],
     sites: &[
         ("gpu.cl", 7, false, "element", 2),
@@ -54,12 +54,13 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     proofs: &[
         Proof { kernel: "multiply", is_complete: false, ignores_groups: true, reads_range: false,
             spans: &[(0, true), (1, true), (2, true), (3, true), (4, true)], steps: &[
-            Given(Bytes(0)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807), Given(GlobalId(0)),
-            Apply(Wrap, 4, 1), Apply(Mul, 5, 2), Apply(Wrap, 6, 3), Apply(Add, 7, 2), Apply(Sub, 0, 8),
-            Apply(Either, 7, 9), Apply(Require, 10, 1), Fixed(1, 1), Apply(Add, 5, 12), Apply(Wrap, 13, 1),
-            Apply(Mul, 14, 2), Apply(Wrap, 15, 3), Apply(Add, 16, 2), Apply(Sub, 0, 17), Apply(Either, 16, 18),
-            Apply(Require, 19, 1), Fixed(8, 8), Given(Bytes(4)), Apply(Mul, 5, 21), Apply(Wrap, 23, 3),
-            Apply(Add, 24, 21), Apply(Sub, 22, 25), Apply(Either, 24, 26), Apply(Require, 27, 1),
+            Fixed(0, 0), Given(Bytes(0)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Given(GlobalId(0)), Apply(Wrap, 5, 2), Apply(Mul, 6, 3), Apply(Wrap, 7, 4), Apply(Add, 8, 3),
+            Apply(Sub, 1, 9), Apply(Either, 8, 10), Apply(Require, 11, 2), Fixed(1, 1), Apply(Add, 6, 13),
+            Apply(Wrap, 14, 2), Apply(Mul, 15, 3), Apply(Wrap, 16, 4), Apply(Add, 17, 3), Apply(Sub, 1, 18),
+            Apply(Either, 17, 19), Apply(Require, 20, 2), Fixed(8, 8), Given(Bytes(4)), Apply(Mul, 6, 22),
+            Apply(Wrap, 24, 4), Apply(Add, 25, 22), Apply(Sub, 23, 26), Apply(Either, 25, 27), Apply(Require, 28, 2),
+            Given(Overlaps), Apply(Require, 30, 0),
         ] },
         Proof { kernel: "combine", is_complete: true, ignores_groups: true, reads_range: false,
             spans: &[(1, true), (3, true)], steps: &[
@@ -73,7 +74,7 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
 kernel void multiply(global const uint *starts, global const uint *columns,
                      global const double *values, global const double *x, global double *y,
         ulong16 clrt_given_0 clrt_takes_record) {
-    clrt_begin(1, false, clrt_record);
+    clrt_begin(1, !clrt_proved, clrt_record);
     clrt_global clrt_p_starts = clrt_global_to((global char *)starts + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 2 | clrt_const);
     clrt_global clrt_p_columns = clrt_global_to((global char *)columns + clrt_given_0.s3, clrt_given_0.s2, sizeof(uint), 3 | clrt_const);
     clrt_global clrt_p_values = clrt_global_to((global char *)values + clrt_given_0.s5, clrt_given_0.s4, sizeof(double), 4 | clrt_const);
@@ -81,7 +82,7 @@ kernel void multiply(global const uint *starts, global const uint *columns,
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s9, clrt_given_0.s8, sizeof(double), 6); clrt_seen_long clrt_6 = {false, -1}; clrt_seen_long clrt_9 = {false, -1}; clrt_seen_long clrt_11 = {false, -1};
     size_t row = get_global_id(0);
     double sum = 0;
-    for (uint at = ({ long clrt_1 = row; uint clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 1, clrt_1, clrt_p_starts.size / sizeof starts[0]))) clrt_2 = ((__typeof__(&starts[0]))clrt_p_starts.base)[clrt_1]; clrt_2; }); at < ({ long clrt_3 = row + 1; uint clrt_4 = 0; if ((clrt_proved || clrt_has_long(clrt, 1, clrt_3, clrt_p_starts.size / sizeof starts[0]))) clrt_4 = ((__typeof__(&starts[0]))clrt_p_starts.base)[clrt_3]; clrt_4; }); (at = at + 1)) { if (clrt->first.site) break;
+    for (uint at = ({ long clrt_1 = row; uint clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 1, clrt_1, clrt_p_starts.size / sizeof starts[0]))) clrt_2 = ((__typeof__(&starts[0]))clrt_p_starts.base)[clrt_1]; clrt_2; }); at < ({ long clrt_3 = row + 1; uint clrt_4 = 0; if ((clrt_proved || clrt_has_long(clrt, 1, clrt_3, clrt_p_starts.size / sizeof starts[0]))) clrt_4 = ((__typeof__(&starts[0]))clrt_p_starts.base)[clrt_3]; clrt_4; }); (at = at + 1)) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
 ({ clrt_double clrt_7 = ({ long clrt_5 = at; ((__typeof__(&values[0]))(clrt_p_values.size / sizeof values[0] ? clrt_p_values.base : (global char *)clrt->record))[clrt_clamp_long(&clrt_6, clrt_5, clrt_p_values.size / sizeof values[0])]; }); clrt_double clrt_12 = ({ long clrt_10 = ({ long clrt_8 = at; ((__typeof__(&columns[0]))(clrt_p_columns.size / sizeof columns[0] ? clrt_p_columns.base : (global char *)clrt->record))[clrt_clamp_long(&clrt_9, clrt_8, clrt_p_columns.size / sizeof columns[0])]; }); ((__typeof__(&x[0]))(clrt_p_x.size / sizeof x[0] ? clrt_p_x.base : (global char *)clrt->record))[clrt_clamp_long(&clrt_11, clrt_10, clrt_p_x.size / sizeof x[0])]; }); sum = sum + (clrt_7 * clrt_12); }); } if (clrt_6.any) clrt_has_long(clrt, 2, clrt_first_bad_long(clrt_6, clrt_p_values.size / sizeof values[0]), clrt_p_values.size / sizeof values[0]); clrt_6.excess = -1; clrt_6.any = false; if (clrt_9.any) clrt_has_long(clrt, 3, clrt_first_bad_long(clrt_9, clrt_p_columns.size / sizeof columns[0]), clrt_p_columns.size / sizeof columns[0]); clrt_9.excess = -1; clrt_9.any = false; if (clrt_11.any) clrt_has_long(clrt, 4, clrt_first_bad_long(clrt_11, clrt_p_x.size / sizeof x[0]), clrt_p_x.size / sizeof x[0]); clrt_11.excess = -1; clrt_11.any = false;
     ({ clrt_double clrt_13 = sum; long clrt_14 = row; if ((clrt_proved || clrt_has_long(clrt, 5, clrt_14, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_14] = clrt_13; clrt_13; });
     clrt_report(clrt);

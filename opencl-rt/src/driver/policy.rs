@@ -54,6 +54,12 @@ choices! {
         copies_image_arrays_on_host: bool = faults.has(Fault::NoCopyBetweenBufferAndImageArray),
         /// Whether one queue waits for another's command on the host, and not with a barrier.
         orders_on_host: bool = faults.has(Fault::LosesCommandsAcrossDeviceKinds) && devices_differ,
+        /// Whether a checked kernel forces its calls inline.
+        inlines_checked_calls: bool = faults.has(Fault::ChangesStructPassedByValue),
+        /// Whether a checked kernel moves a cast pointer before it copies a struct through it.
+        hides_zero: bool = faults.has(Fault::CrashesOnCopyThroughCast),
+        /// Whether a checked kernel starts with code that keeps its guards out of the driver's loop.
+        pins_guards: bool = faults.has(Fault::MakesLoopBoundsFromGuards),
         /// Whether a flush is treated as a blocking call.
         flush_blocks: bool = faults.has(Fault::RunsCommandsInFlush),
         /// Whether the runtime's own threads may call the driver.

@@ -53,10 +53,15 @@ pub(crate) fn build_checked(
             added.clone(),
         )
     };
-    let text = format!(
-        "#define clrt_program {:#x}ul\n{CHECKS}{}",
-        checked.id, checked.source
-    );
+    let policy = &compiler.driver.policy;
+    let numbers = [
+        ("program", checked.id),
+        ("inlines_calls", policy.inlines_checked_calls.into()),
+        ("hides_zero", policy.hides_zero.into()),
+        ("pins_guards", policy.pins_guards.into()),
+    ];
+    let defines = numbers.map(|(name, value)| format!("#define clrt_{name} {value:#x}ul\n"));
+    let text = defines.concat() + CHECKS + checked.source;
 
     // The proofs take `size_t` for 64 bits.
     let is_wide = |device| {

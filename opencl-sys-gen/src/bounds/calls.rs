@@ -108,9 +108,9 @@ impl Walker<'_> {
             BuiltIn::Together { varies: false } | BuiltIn::Broadcast { varies: false } => {
                 self.graph.add(Op::Unknown, ty, Vec::new())
             }
-            BuiltIn::Out | BuiltIn::Vector { .. } | BuiltIn::Copy => {
-                self.graph.add(Op::Unknown, ty, inputs)
-            }
+            BuiltIn::Out | BuiltIn::Vector { .. } => self.graph.add(Op::Unknown, ty, inputs),
+            // Each work-item tests other elements, so no barrier may depend on those tests.
+            BuiltIn::Copy => self.graph.add(Op::Unknown, ty, vec![all]),
             _ => {
                 inputs.push(self.varying(format!("`{name}`"), offset));
                 self.graph.add(Op::Unknown, ty, inputs)

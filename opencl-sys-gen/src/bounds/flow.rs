@@ -111,6 +111,7 @@ impl<'a> Walker<'a> {
             size,
             space,
             has_holes,
+            is_spoiled: false,
             argument: None,
             depth,
         });
@@ -205,6 +206,9 @@ impl<'a> Walker<'a> {
             }
             StatementKind::Break => self.jump(Jump::Break),
             StatementKind::Continue => self.jump(Jump::Continue),
+            StatementKind::Return(None) if self.returns_a_value()? => {
+                return Err(self.code.obstacle(offset, "this `return` lacks its value"));
+            }
             StatementKind::Return(value) => {
                 let pointer = value
                     .as_ref()
@@ -225,6 +229,11 @@ impl<'a> Walker<'a> {
             }
         }
         Ok(())
+    }
+
+    fn returns_a_value(&self) -> Walked<bool> {
+        let (function, _) = self.calls[self.calls.len() - 1];
+        Ok(self.definition(function)?.result.shape != Shape::Void)
     }
 
     fn in_block(&mut self, inside: impl FnOnce(&mut Self) -> Walked) -> Walked {

@@ -78,6 +78,8 @@ pub(super) struct Origin {
     pub size: NodeId,
     pub space: Space,
     pub has_holes: bool,
+    /// Whether a write of another type may leave any of its bytes without a value.
+    pub is_spoiled: bool,
     /// The index of the kernel's parameter, if it is one.
     pub argument: Option<usize>,
     /// How many blocks deep it is declared.
@@ -93,6 +95,8 @@ pub(super) struct Access {
     pub align: u64,
     /// What is written.
     pub stored: Option<NodeId>,
+    /// Whether its type has bytes that belong to no value.
+    pub has_holes: bool,
     /// Whether what is read may be a union's member that is larger than the one written.
     pub is_through_union: bool,
 }

@@ -69,6 +69,8 @@ impl Plan {
 pub(crate) enum Exit {
     /// After a bad access of its own.
     Alone,
+    /// As the next, since two arguments may be the same memory. A proof shows that they are not.
+    WithLaunchUnlessProved,
     /// Also after another work-item's, since the loop may wait for what that one should have written.
     WithLaunch,
     /// After a bad access that steers barriers, and only then, so that the group leaves together.
@@ -183,7 +185,7 @@ pub(crate) fn analyse(
 }
 
 fn may_see_holes(access: &Access, is_punned: bool, origin: &Origin) -> bool {
-    origin.has_holes && (is_punned || access.is_through_union)
+    origin.is_spoiled || origin.has_holes && (is_punned || access.is_through_union)
 }
 
 /// [`Plan::exits`]. `shared` are the origins that one work-item may write and another read.
@@ -197,6 +199,8 @@ fn exits(
     let may_be_bad = || graph.sites.values().chain(&shared).copied();
     let follows_memory = graph.fed_by(may_be_bad());
     let follows_more = graph.fed_by(may_be_bad().filter(|node| !steers[*node]));
+    let buffers = (graph.origins.iter()).filter(|origin| origin.space == Space::Global);
+    let follows_buffer = graph.fed_by(buffers.map(|origin| origin.node));
     let follows_others = graph.fed_by(shared);
     let steering = graph.loops.iter().filter(|each| steers[each.goes_on]);
     let steering = HashSet::<usize>::from_iter(steering.map(|each| each.offset));
@@ -212,6 +216,7 @@ fn exits(
             }
             true => Exit::WithGroup,
             false if follows_others[goes_on] => Exit::WithLaunch,
+            false if follows_buffer[goes_on] => Exit::WithLaunchUnlessProved,
             false => Exit::Alone,
         };
         let known = exits.entry(offset).or_insert(exit);
@@ -223,6 +228,15 @@ fn exits(
 /// Makes each read depend on its origins, and each origin on its writes. Returns the nodes of the
 /// origins that one work-item may write and another read.
 fn connect_memory(code: &Code, graph: &mut Graph, targets: &[Targets]) -> Vec<NodeId> {
+    for access in &graph.accesses {
+        let Targets {
+            origins, is_punned, ..
+        } = &targets[access.pointer];
+        for origin in origins {
+            graph.origins[*origin].is_spoiled |=
+                *is_punned && access.has_holes && access.stored.is_some();
+        }
+    }
     let mut shared = Vec::new();
     for access in &graph.accesses {
         let site = graph.sites[&access.site];

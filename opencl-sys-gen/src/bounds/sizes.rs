@@ -1,7 +1,9 @@
 //! The sizes of types as values of the graph, since a constant that is chosen at load may change them.
 
+use std::mem;
+
 use super::flow::{Walked, Walker};
-use super::graph::{NodeId, Op, ValueType};
+use super::graph::{ALWAYS, NodeId, Op, ValueType};
 use crate::ir::code::{Expression, Kind, Type, VariableId};
 use crate::ir::kernels::Number;
 
@@ -35,12 +37,15 @@ impl Walker<'_> {
             return Ok(self.size_of(&variable.ty));
         };
         let mut size = self.size_of(variable.ty.innermost());
+        // The size holds on every path, and not only on this one.
+        let path = mem::replace(&mut self.state.path, ALWAYS);
         for length in lengths {
             let length = self.value(length)?;
             size = self
                 .graph
                 .add_shared(Op::Binary("*"), SIZE, vec![size, length]);
         }
+        self.state.path = path;
         Ok(size)
     }
 

@@ -493,6 +493,9 @@ impl Walker<'_> {
             pointer,
             align,
             stored,
+            has_holes: (place.ty.pointer())
+                .map_or(&place.ty, |(_, target)| target)
+                .has_holes,
             is_through_union: is_through_union(place),
         });
         self.site(place, vec![pointer])

@@ -96,6 +96,8 @@ pub(crate) struct Type {
     /// For a 64-bit device, and with the default of each constant.
     pub size: u64,
     pub align: u64,
+    /// The alignment that goes with `name`. A typedef may give `align` another value.
+    pub named_align: u64,
     /// Whether some of its bytes belong to no value: padding, or the fourth lane of a `float3`.
     pub has_holes: bool,
     pub is_volatile: bool,

@@ -48,6 +48,7 @@ fn a_barrier_must_not_depend_on_the_work_item() {
         ("switch (l) { case 0: SYNC; }", "unsafe may miss"),
         ("l && (SYNC, 1);", "unsafe may miss"),
         ("if (l) async_work_group_copy(t, x, 1, 0);", "unsafe `async_work_group_copy`"),
+        ("int a[4]; *(int3 *)a = (int3)(1); if (a[3]) SYNC;", "unsafe bytes of `a` that may have no value"),
         ("barrier(l ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE);", "unsafe `get_local_id`"),
         ("struct { char c; int v; } s = {1, 2}; if (((char *)&s)[1]) SYNC;", "unsafe bytes of `s` that may have no value"),
     ]);
@@ -72,6 +73,34 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
         ("int4 v = 0; y[0] = v.wz[n];", "unsafe do not know"),
         ("int4 v = {{1}, {2}, {3}, {4}}; y[v.y] = 1;", "checked"),
     ]);
+    assert_verdicts("void put(global int *a, global int *b) { *a = 7; }\nint narrow(a) char a; { return a; }", &[], &[
+        ("int a, b; a = b = n; y[a++] = b++ && b;", "proved"),
+        ("struct { int top, all[4]; } s = {0}; s.all[s.top++] = 1;", "checked"),
+        ("put(y, y += n);", "unsafe `y` is changed and used in no defined order"),
+        ("y[(y += n, 0)] = 7;", "unsafe no defined order"),
+        ("y[i] = i++;", "unsafe no defined order"),
+        ("y[narrow(n)] = 7;", "unsafe types stand after the parentheses"),
+        ("extern constant int environ[9]; y[0] = environ[n];", "unsafe `extern`"),
+        ("printf(L\"\\x73257325\");", "unsafe do not know"),
+        ("int4 v = <% <%0, 0, 0%>, <%n%>, (int2)<%%> %>; y[v.y] = 7;", "unsafe `<%`"),
+        ("enum { LENGTH = sizeof __func__ }; y[LENGTH] = 7;", "unsafe `__func__`"),
+        ("enum { LINE = __builtin_LINE() }; y[LINE] = 7;", "unsafe `__builtin_LINE`"),
+        ("int a __attribute__((aligned(64))); y[0] = __alignof__(a);", "unsafe do not know"),
+        ("int a __attribute__((aligned(sizeof \")\\\")\"), noderef));", "unsafe `noderef`"),
+        ("int v =\n#pragma STDC CX_LIMITED_RANGE ON\nx[x[0]];", "checked `x`"),
+        ("int j = x[0]; for (\n#pragma STDC ;\nj >= 0 && j < 4; ; ) { y[j] = 7; break; }", "checked `y`"),
+        ("switch (n) { default: ; char big[1 << 21]; y[0] = big[n]; }", "unsafe `big` has over"),
+        ("for (char big[1 << 21]; n; n--) y[0] = big[n];", "unsafe `big` has over"),
+    ]);
+    let chosen = "typedef __typeof__(__builtin_choose_expr(N == 4, (uchar)0, 0)) Picked;\nenum { WIDE = N }; typedef __typeof__(WIDE) Follows;";
+    assert_verdicts(chosen, &["--const", "N=4L"], &[
+        ("y[(Picked)n] = 7;", "unsafe `__builtin_choose_expr`"),
+        ("y[(Follows)n] = 7;", "unsafe a `--const` may change a type"),
+    ]);
+    let dropped = "void unused(void) {\n#pragma pack(1)\n}";
+    assert_verdicts(dropped, &[], &[("", "unsafe `#pragma pack` stands inside a function")]);
+    let fields = "#pragma OPENCL EXTENSION __cl_clang_bitfields : enable";
+    assert_verdicts(fields, &[], &[("", "unsafe an extension of clang's own")]);
     let packed = "#pragma pack(WIDTH)\ntypedef struct { char c; int v; } Packed;\n#pragma pack()";
     assert_verdicts(packed, &["-DWIDTH=1"], &[("y[0] = sizeof(Packed);", "unsafe `#pragma pack` is given a name")]);
 }

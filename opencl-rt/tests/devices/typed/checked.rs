@@ -224,6 +224,40 @@ fn a_bad_access_ends_the_loop_that_it_would_make_endless() -> Outcome {
 }
 
 #[test]
+fn a_loop_ends_whose_step_another_work_item_failed_to_write_through_an_alias() -> Outcome {
+    let (pair, queue) = (NdRange::new(2).local(2), queue());
+    let (table, w) = (queue.upload(&[2])?, queue.zeros(2)?);
+    KERNELS.in_steps(&queue, pair, 0, &table, &w, &mut w.shared())?;
+    assert_eq!(queue.download(&w)?, [2, 5]);
+    KERNELS.in_steps(&queue, pair, 1, &table, &w, &mut w.shared())?;
+    assert_eq!(
+        fault(queue.finish()),
+        "reads element 1 of `table`, which has 1"
+    );
+    Ok(())
+}
+
+#[test]
+fn a_negative_limit_runs_no_work_item_outside_the_range() -> Outcome {
+    let queue = queue();
+    let mut y = queue.zeros(64)?;
+    KERNELS.mark(&queue, 32, -1, &mut y.slice_mut(32..)?)?;
+    assert_eq!(queue.download(&y)?, [0; 64]);
+    KERNELS.mark_from(&queue, 32, -5, &mut y.slice_mut(32..)?)?;
+    assert_eq!(queue.download(&y)?, [[0; 32], [1; 32]].concat());
+    Ok(())
+}
+
+#[test]
+fn a_typedef_may_lower_the_alignment_of_a_struct() -> Outcome {
+    let queue = queue();
+    let mut y = queue.zeros(9)?;
+    KERNELS.store_unaligned(&queue, 1, 1, &mut y)?;
+    assert_eq!(queue.download(&y)?, [0, 1, 1, 1, 1, 2, 2, 8, 8]);
+    Ok(())
+}
+
+#[test]
 fn every_work_item_reaches_its_barriers_after_a_bad_access() -> Outcome {
     let (groups, queue) = (NdRange::new(8).local(4), queue());
     let mut x = queue.upload(&[0, 1, 2, 3, 4, 5, 6, 7])?;
@@ -394,6 +428,6 @@ fn a_file_has_checked_kernels_beside_one_that_is_not() -> Outcome {
                 >= 4
         );
     }
-    assert_eq!(KERNELS.program().kernel_names()?.len(), 11);
+    assert_eq!(KERNELS.program().kernel_names()?.len(), 15);
     Ok(())
 }

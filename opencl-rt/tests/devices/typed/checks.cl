@@ -51,7 +51,7 @@ kernel void undefined(int kind, int a, int b, float f, global int *y) {
     if (kind == 4) index = a % b;
     if (kind == 5) index = without_return(a);
     if (kind == 6) { int j = a; y[j++] += 1; y[j++] += 1; index = j; }
-    if (kind == 7) { Entry entry = {a}; index = key_of(entry, entry.key = b); }
+    if (kind == 7) { Entry entry = *(global Entry *)y; index = key_of(entry, entry.key = b) + a; }
     if (kind == 8) { Entry entry = {a}; key_of(entry, 0); index = entry.key; }
     if (kind == 9) { global int *p = y + 1; char bytes[sizeof *p]; index = sizeof bytes - (p - y); }
     y[index] = 1;
@@ -97,6 +97,29 @@ kernel void pixel(int kind, int x, int y, read_only image2d_t from, sampler_t sa
     if (kind == 0) write_imagef(to, (int2)(0), read_imagef(from, (int2)(x, y)));
     if (kind == 1) write_imagef(to, (int2)(0), read_imagef(from, sampler, (float2)(x, y)));
     if (kind == 2) write_imagef(to, (int2)(x, y), (float4)(9));
+}
+
+/// Marks the work-item `chosen`. Intel's compiler would make the test into the bounds of its loop.
+kernel void mark(long chosen, global int *y) {
+    size_t i = get_global_id(0);
+    if (i == chosen) y[i] = 1;
+}
+
+kernel void mark_from(int least, global int *y) { y[max((int)get_global_id(0), least)] = 1; }
+
+/// One work-item writes `w[0]`, and then another counts in steps of `step[0]`.
+kernel void in_steps(int at, global const int *table, global const int *step, global int *w) {
+    if (get_local_id(0) == 0) w[0] = table[at];
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    if (get_local_id(0) == 1)
+        for (int i = 0; i < 10; i += step[0]) atomic_inc(w + 1);
+}
+
+typedef struct { int4 low, high; } Wide;
+typedef Wide __attribute__((aligned(4))) Unaligned;
+kernel void store_unaligned(int at, global int *y) {
+    Unaligned wide = {(int4)(1), clamp((int4)(at, 0, 9, 33), 2, 8)};
+    *(global Unaligned *)(y + at) = wide;
 }
 
 kernel void early_exit(int n, global int *x) {

@@ -19,7 +19,7 @@ const _: () = assert!(size_of::<Entry>() == 12);
 #[opencl_rt::cl_kernels(
     file = "checks.cl",
     checked = OPENCL_RT_CHECKED,
-    digest = 0xdd9eb8f0cbcaf390,
+    digest = 0xde7d9e88d7e7043a,
     command = "opencl-sys-gen kernels checks.cl",
 )]
 unsafe extern "C" {
@@ -90,7 +90,31 @@ unsafe extern "C" {
         #[c_type("image2d_t")] to: &mut opencl_rt::Image,
     );
 
-    #[unchecked("checks.cl:104: some work-items of a group may miss this `barrier`, since it depends on `get_global_id` (line 103)")]
+    /// Marks the work-item `chosen`. Intel's compiler would make the test into the bounds of its loop.
+    pub safe fn mark(
+        chosen: i64,
+        y: &mut [i32],
+    );
+
+    pub safe fn mark_from(
+        least: i32,
+        y: &mut [i32],
+    );
+
+    /// One work-item writes `w[0]`, and then another counts in steps of `step[0]`.
+    pub safe fn in_steps(
+        at: i32,
+        table: &[i32],
+        step: &[i32],
+        w: &mut [i32],
+    );
+
+    pub safe fn store_unaligned(
+        at: i32,
+        y: &mut [i32],
+    );
+
+    #[unchecked("checks.cl:127: some work-items of a group may miss this `barrier`, since it depends on `get_global_id` (line 126)")]
     pub unsafe fn early_exit(
         n: i32,
         x: &mut [i32],
@@ -103,8 +127,8 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x297619b5bbad2195,
-    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to"],
+    id: 0xf1ae001bd0bd8346,
+    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "in_steps", "step", "w", "store_unaligned"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
         ("checks.cl", 5, true, "element", 3),
@@ -130,6 +154,7 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ("checks.cl", 40, false, "element", 0),
         ("checks.cl", 41, true, "element", 9),
         ("checks.cl", 53, true, "element", 5),
+        ("checks.cl", 54, false, "element", 0),
         ("checks.cl", 57, true, "element", 5),
         ("checks.cl", 62, false, "element", 2),
         ("checks.cl", 63, true, "element", 16),
@@ -153,6 +178,13 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ("checks.cl", 98, true, "row", 28),
         ("checks.cl", 99, true, "column", 28),
         ("checks.cl", 99, true, "row", 28),
+        ("checks.cl", 105, true, "element", 5),
+        ("checks.cl", 108, true, "element", 5),
+        ("checks.cl", 112, false, "element", 6),
+        ("checks.cl", 112, true, "element", 33),
+        ("checks.cl", 115, false, "element", 32),
+        ("checks.cl", 115, true, "element", 0),
+        ("checks.cl", 122, true, "element", 0),
     ],
     proofs: &[
         Proof { kernel: "slope", is_complete: true, ignores_groups: true, reads_range: false,
@@ -198,8 +230,9 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Given(Integer(1, 0, 4, true)), Apply(Mul, 10, 8), Apply(Wrap, 11, 9), Apply(Add, 12, 8), Apply(Sub, 6, 13),
             Apply(Either, 12, 14), Apply(Add, 15, 5), Apply(Require, 16, 7), Fixed(1, 1), Apply(Add, 10, 18),
             Apply(Wrap, 19, 1), Apply(Mul, 20, 8), Apply(Wrap, 21, 9), Apply(Add, 22, 8), Apply(Sub, 6, 23),
-            Apply(Either, 22, 24), Apply(Add, 25, 5), Apply(Require, 26, 7), Apply(Require, 19, 1), Given(Overlaps),
-            Apply(Require, 29, 0),
+            Apply(Either, 22, 24), Apply(Add, 25, 5), Apply(Require, 26, 7), Fixed(7, 7), Apply(Both, 2, 28),
+            Apply(Mul, 29, 0), Fixed(12, 12), Apply(Sub, 6, 31), Apply(Either, 0, 32), Apply(Add, 33, 30),
+            Apply(Require, 34, 7), Apply(Require, 19, 1), Given(Overlaps), Apply(Require, 37, 0),
         ] },
         Proof { kernel: "find", is_complete: false, ignores_groups: true, reads_range: false,
             spans: &[(0, true), (2, true)], steps: &[
@@ -262,6 +295,36 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Apply(Sub, 6, 21), Apply(Either, 20, 45), Apply(Add, 46, 44), Apply(Require, 47, 4), Apply(Sub, 13, 29),
             Apply(Either, 28, 49), Apply(Add, 50, 44), Apply(Require, 51, 4), Given(Overlaps), Apply(Require, 53, 0),
         ] },
+        Proof { kernel: "mark", is_complete: true, ignores_groups: true, reads_range: false,
+            spans: &[(1, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(1)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Given(GlobalId(0)), Apply(Wrap, 5, 2), Given(Integer(0, 0, 8, true)), Apply(Wrap, 7, 2), Apply(Both, 6, 8),
+            Apply(Mul, 9, 3), Apply(Wrap, 10, 4), Apply(Add, 11, 3), Apply(Sub, 1, 12), Apply(Either, 11, 13),
+            Apply(Require, 14, 2), Given(Overlaps), Apply(Require, 16, 0),
+        ] },
+        Proof { kernel: "mark_from", is_complete: true, ignores_groups: true, reads_range: false,
+            spans: &[(1, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(1)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Fixed(-2147483648, 2147483647), Given(GlobalId(0)), Apply(Wrap, 6, 2), Apply(Wrap, 7, 5), Given(Integer(0, 0, 4, true)),
+            Apply(Max, 8, 9), Apply(Wrap, 10, 5), Apply(Mul, 11, 3), Apply(Wrap, 12, 4), Apply(Add, 13, 3),
+            Apply(Sub, 1, 14), Apply(Either, 13, 15), Apply(Require, 16, 2), Given(Overlaps), Apply(Require, 18, 0),
+        ] },
+        Proof { kernel: "in_steps", is_complete: true, ignores_groups: false, reads_range: false,
+            spans: &[(1, true), (2, true), (3, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(3)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Apply(Sub, 1, 3), Apply(Either, 0, 5), Apply(Require, 6, 2), Given(Bytes(1)), Given(Integer(0, 0, 4, true)),
+            Apply(Mul, 9, 3), Apply(Wrap, 10, 4), Apply(Add, 11, 3), Apply(Sub, 8, 12), Apply(Either, 11, 13),
+            Apply(Require, 14, 2), Given(Bytes(2)), Apply(Sub, 16, 3), Apply(Either, 0, 17), Apply(Require, 18, 2),
+            Fixed(8, 8), Apply(Sub, 1, 20), Apply(Either, 3, 21), Apply(Require, 22, 2), Given(Overlaps),
+            Apply(Require, 24, 0),
+        ] },
+        Proof { kernel: "store_unaligned", is_complete: true, ignores_groups: true, reads_range: false,
+            spans: &[(1, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(1)), Fixed(0, 18446744073709551615), Fixed(32, 32), Fixed(-9223372036854775808, 9223372036854775807),
+            Given(Integer(0, 0, 4, true)), Fixed(4, 4), Apply(Mul, 5, 6), Apply(Wrap, 7, 4), Apply(Wrap, 8, 4),
+            Apply(Add, 9, 3), Apply(Sub, 1, 10), Apply(Either, 9, 11), Apply(Require, 12, 2), Given(Overlaps),
+            Apply(Require, 14, 0),
+        ] },
     ],
     source: "
 kernel void slope(global const float *x, global float *steps,
@@ -276,7 +339,7 @@ kernel void slope(global const float *x, global float *steps,
 typedef struct { int key; int pair[2]; } Entry;
 constant int PRIMES[4] = {2, 3, 5, 7};
 clrt_inline int clrt_0_element(clrt_state *clrt, clrt_global clrt_p_row, long i) {
- struct clrt_renamed *row; return (({ clrt_global clrt_1 = clrt_global_add(clrt_p_row, (ulong)i * sizeof(int)); int clrt_2 = 0; if ((clrt_proved || clrt_global_fits(clrt, 12, clrt_1, sizeof(int), 1, false))) clrt_2 = (*(global int *)(clrt_1.base + clrt_1.at)); clrt_2; })); }
+ struct clrt_renamed *row; return (({ clrt_global clrt_1 = clrt_global_add(clrt_p_row, (ulong)i * sizeof(int)); int clrt_2 = 0; if ((clrt_proved || clrt_global_fits(clrt, 12, clrt_1, sizeof(int), 1, false))) clrt_2 = (*((global int *)(clrt_1.base + clrt_1.at))); clrt_2; })); }
 clrt_inline int clrt_1_without_return(clrt_state *clrt, int i) {
  if (i < 0) return (1); return 0; }
 clrt_inline int clrt_2_key_of(clrt_state *clrt, Entry copy, int unused) {
@@ -294,24 +357,24 @@ kernel void access(int kind, long i, global const int *x, global int *y, constan
     local int tile[2][2];
     int own[3] = {10, 11, 12}, result = 0;
     int4 lanes = (int4)(20, 21, 22, 23);
-    ({ int clrt_7 = ({ int clrt_5 = ({ int clrt_3 = ({ int clrt_1 = 30; long clrt_2 = 0 + (ulong)1 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)1 * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 3, clrt_2, sizeof tile / sizeof tile[0][0]))) (*(__typeof__(&tile[0][0]))((local char *)tile + (clrt_2) * sizeof tile[0][0])) = clrt_1; clrt_1; }); long clrt_4 = 0 + (ulong)1 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)0 * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 3, clrt_4, sizeof tile / sizeof tile[0][0]))) (*(__typeof__(&tile[0][0]))((local char *)tile + (clrt_4) * sizeof tile[0][0])) = clrt_3; clrt_3; }); long clrt_6 = 0 + (ulong)0 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)1 * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 3, clrt_6, sizeof tile / sizeof tile[0][0]))) (*(__typeof__(&tile[0][0]))((local char *)tile + (clrt_6) * sizeof tile[0][0])) = clrt_5; clrt_5; }); long clrt_8 = 0 + (ulong)0 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)0 * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 3, clrt_8, sizeof tile / sizeof tile[0][0]))) (*(__typeof__(&tile[0][0]))((local char *)tile + (clrt_8) * sizeof tile[0][0])) = clrt_7; clrt_7; });
+    ({ int clrt_7 = ({ int clrt_5 = ({ int clrt_3 = ({ int clrt_1 = 30; long clrt_2 = 0 + (ulong)1 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)1 * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 3, clrt_2, sizeof tile / sizeof tile[0][0]))) (*((__typeof__(&tile[0][0]))((local char *)tile + (clrt_2) * sizeof tile[0][0]))) = clrt_1; clrt_1; }); long clrt_4 = 0 + (ulong)1 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)0 * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 3, clrt_4, sizeof tile / sizeof tile[0][0]))) (*((__typeof__(&tile[0][0]))((local char *)tile + (clrt_4) * sizeof tile[0][0]))) = clrt_3; clrt_3; }); long clrt_6 = 0 + (ulong)0 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)1 * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 3, clrt_6, sizeof tile / sizeof tile[0][0]))) (*((__typeof__(&tile[0][0]))((local char *)tile + (clrt_6) * sizeof tile[0][0]))) = clrt_5; clrt_5; }); long clrt_8 = 0 + (ulong)0 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)0 * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 3, clrt_8, sizeof tile / sizeof tile[0][0]))) (*((__typeof__(&tile[0][0]))((local char *)tile + (clrt_8) * sizeof tile[0][0]))) = clrt_7; clrt_7; });
     if (kind == 0) (result = ({ long clrt_9 = i; int clrt_10 = 0; if ((clrt_proved || clrt_has_long(clrt, 4, clrt_9, clrt_p_x.size / sizeof x[0]))) clrt_10 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_9]; clrt_10; }));
     if (kind == 1) (result = ({ int clrt_11 = 5; long clrt_12 = i; if ((clrt_proved || clrt_has_long(clrt, 5, clrt_12, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_12] = clrt_11; clrt_11; }));
     if (kind == 2) (result = ({ long clrt_13 = i; int clrt_14 = 0; if ((clrt_proved || clrt_has_long(clrt, 6, clrt_13, clrt_p_table.size / sizeof table[0]))) clrt_14 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_13]; clrt_14; }));
     if (kind == 3) (result = ({ int clrt_15 = 6; long clrt_16 = i; if ((clrt_proved || clrt_has_long(clrt, 7, clrt_16, clrt_p_scratch.size / sizeof scratch[0]))) ((__typeof__(&scratch[0]))clrt_p_scratch.base)[clrt_16] = clrt_15; clrt_15; }));
     if (kind == 4) (result = ({ long clrt_17 = i; int clrt_18 = 0; if (clrt_has_long(clrt, 8, clrt_17, sizeof own / sizeof own[0])) clrt_18 = ((__typeof__(&own[0]))own)[clrt_17]; clrt_18; }));
     if (kind == 5) (result = ({ long clrt_19 = i; int clrt_20 = 0; if (clrt_has_long(clrt, 9, clrt_19, 4)) clrt_20 = lanes[(uint)clrt_19 % 4]; clrt_20; }));
-    if (kind == 6) (result = ({ long clrt_21 = 0 + (ulong)0 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)i * (sizeof tile[0][0] / sizeof tile[0][0]); int clrt_22 = 0; if (clrt_has_long(clrt, 10, clrt_21, sizeof tile / sizeof tile[0][0])) clrt_22 = (*(__typeof__(&tile[0][0]))((local char *)tile + (clrt_21) * sizeof tile[0][0])); clrt_22; }));
+    if (kind == 6) (result = ({ long clrt_21 = 0 + (ulong)0 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)i * (sizeof tile[0][0] / sizeof tile[0][0]); int clrt_22 = 0; if (clrt_has_long(clrt, 10, clrt_21, sizeof tile / sizeof tile[0][0])) clrt_22 = (*((__typeof__(&tile[0][0]))((local char *)tile + (clrt_21) * sizeof tile[0][0]))); clrt_22; }));
     if (kind == 7) (result = ({ long clrt_23 = i; int clrt_24 = 0; if (clrt_has_long(clrt, 11, clrt_23, sizeof PRIMES / sizeof PRIMES[0])) clrt_24 = ((__typeof__(&PRIMES[0]))PRIMES)[clrt_23]; clrt_24; }));
     if (kind == 8) (result = clrt_0_element(clrt, clrt_global_add(clrt_p_x, (ulong)2 * sizeof(int)), (long)((clrt_long)i - (clrt_long)2)));
-    if (kind == 9) (result = ({ clrt_global clrt_25 = clrt_global_add((i & 1) ? clrt_p_x : clrt_p_y, (ulong)i * sizeof(int)); int clrt_26 = 0; if (clrt_global_fits(clrt, 13, clrt_25, sizeof(int), 1, false)) clrt_26 = (*(global int *)(clrt_25.base + clrt_25.at)); clrt_26; }));
-    if (kind == 10) (result = ({ clrt_global clrt_27 = clrt_global_add(clrt_global_add(clrt_global_add(clrt_p_entries, (ulong)i * sizeof(Entry)), __builtin_offsetof(Entry, pair)), (ulong)1 * sizeof(int)); int clrt_28 = 0; if ((clrt_proved || clrt_global_fits(clrt, 14, clrt_27, sizeof(int), __alignof__(int), false))) clrt_28 = (*(global int *)(clrt_27.base + clrt_27.at)); clrt_28; }));
+    if (kind == 9) (result = ({ clrt_global clrt_25 = clrt_global_add((i & 1) ? clrt_p_x : clrt_p_y, (ulong)i * sizeof(int)); int clrt_26 = 0; if (clrt_global_fits(clrt, 13, clrt_25, sizeof(int), 1, false)) clrt_26 = (*((global int *)(clrt_25.base + clrt_25.at))); clrt_26; }));
+    if (kind == 10) (result = ({ clrt_global clrt_27 = clrt_global_add(clrt_global_add(clrt_global_add(clrt_p_entries, (ulong)i * sizeof(Entry)), __builtin_offsetof(Entry, pair)), (ulong)1 * sizeof(int)); int clrt_28 = 0; if ((clrt_proved || clrt_global_fits(clrt, 14, clrt_27, sizeof(int), __alignof__(int), false))) clrt_28 = (*((global int *)(clrt_27.base + clrt_27.at))); clrt_28; }));
     if (kind == 11) (result = (({ ulong clrt_29 = i; clrt_global clrt_30 = clrt_p_x; clrt_30.at += clrt_29 * 2 * sizeof(int); int2 clrt_31 = 0; if ((clrt_proved || clrt_global_fits(clrt, 15, clrt_30, 2 * sizeof(int), 1, false))) clrt_31 = vload2(0, (global int *)(clrt_30.base + clrt_30.at)); clrt_31; })).y);
     if (kind == 12) { ({ int3 clrt_32 = (int3)(7); ulong clrt_33 = 0; clrt_global clrt_34 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); clrt_34.at += clrt_33 * 3 * sizeof(int); if ((clrt_proved || clrt_global_fits(clrt, 16, clrt_34, 3 * sizeof(int), 1, true))) vstore3(clrt_32, 0, (global int *)(clrt_34.base + clrt_34.at)); (void)0; }); (result = 7); }
     if (kind == 13) (result = ({ clrt_global clrt_35 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_36 = 1; int clrt_37 = 0; if ((clrt_proved || clrt_global_fits(clrt, 17, clrt_35, sizeof(int), 1, true))) clrt_37 = atomic_add((global int *)(clrt_35.base + clrt_35.at), clrt_36); clrt_37; }));
     if (kind == 14) (result = ((int)fmin(fmax(({ float clrt_38 = 8.0f; clrt_private clrt_39 = clrt_private_add(clrt_private_to((char *)&own, sizeof own, sizeof own[0], 11), (ulong)i * sizeof(int)); float clrt_40 = 0; if (clrt_private_fits(clrt, 18, clrt_39, sizeof(int), 1, true)) clrt_40 = frexp(clrt_38, (int *)(clrt_39.base + clrt_39.at)); clrt_40; }) + ({ int clrt_41 = 2; int clrt_42 = 0; if ((clrt_proved || clrt_has_int(clrt, 19, clrt_41, sizeof own / sizeof own[0]))) clrt_42 = ((__typeof__(&own[0]))own)[clrt_41]; clrt_42; }), -2147483648.0f), 2147483520.0f)));
-    if (kind == 15) (result = ({ clrt_global clrt_43 = clrt_global_add(clrt_p_x, (ulong)i * sizeof(int)); int clrt_44 = 0; if (clrt_global_fits(clrt, 20, clrt_43, sizeof(int2), __alignof__(int2), false)) clrt_44 = (*(global int2 *)(clrt_43.base + clrt_43.at)).y; clrt_44; }));
-    if (kind == 16) ({ int clrt_45 = 1; clrt_global clrt_46 = clrt_global_add(clrt_p_x, (ulong)i * sizeof(int)); if (clrt_global_fits(clrt, 21, clrt_46, sizeof(int), __alignof__(int), true)) (*(global int *)(clrt_46.base + clrt_46.at)) = clrt_45; clrt_45; });
+    if (kind == 15) (result = ({ clrt_global clrt_43 = clrt_global_add(clrt_p_x, (ulong)i * sizeof(int)); int clrt_44 = 0; if (clrt_global_fits(clrt, 20, clrt_43, sizeof(int2), __alignof__(int2), false)) clrt_44 = (*((global int2 *)(clrt_43.base + clrt_43.at))).y; clrt_44; }));
+    if (kind == 16) ({ int clrt_45 = 1; clrt_global clrt_46 = clrt_global_add(clrt_p_x, (ulong)i * sizeof(int)); if (clrt_global_fits(clrt, 21, clrt_46, sizeof(int), __alignof__(int), true)) (*((global int *)(clrt_46.base + clrt_46.at))) = clrt_45; clrt_45; });
     if (kind == 17) (result = ((int)fmin(fmax(({ ulong clrt_47 = i; clrt_global clrt_48 = clrt_p_x; clrt_48.at += clrt_47 * 1 * sizeof(half); float clrt_49 = 0; if ((clrt_proved || clrt_global_fits(clrt, 22, clrt_48, 1 * sizeof(half), sizeof(half), false))) clrt_49 = vload_half(0, (global half *)(clrt_48.base + clrt_48.at)); clrt_49; }) + 1, -2147483648.0f), 2147483520.0f)));
     ({ int clrt_50 = result; int clrt_51 = 0; if ((clrt_proved || clrt_has_int(clrt, 23, clrt_51, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_51] = clrt_50; clrt_50; });
     clrt_report(clrt);
@@ -328,21 +391,21 @@ kernel void undefined(int kind, int a, int b, float f, global int *y,
     if (kind == 4) (index = (a % (b == (int)(0) || (b == (int)(-1) && a == (int)((int)(1ul << 31))) ? (int)(1) : (int)(b))));
     if (kind == 5) (index = clrt_1_without_return(clrt, a));
     if (kind == 6) { int j = a; ({ int clrt_1 = 1; int clrt_3 = ({ int clrt_2 = j; j = ((int)((clrt_int)clrt_2 + (clrt_int)1)); clrt_2; }); bool clrt_4 = (clrt_proved || clrt_has_int(clrt, 24, clrt_3, clrt_p_y.size / sizeof y[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)clrt_1)); if (clrt_4) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_3] = clrt_7; clrt_7; }); ({ int clrt_8 = 1; int clrt_10 = ({ int clrt_9 = j; j = ((int)((uint)clrt_9 + (uint)1)); clrt_9; }); bool clrt_11 = (clrt_proved || clrt_has_int(clrt, 24, clrt_10, clrt_p_y.size / sizeof y[0])); int clrt_12 = 0; if (clrt_11) clrt_12 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_10]; int clrt_13 = clrt_12; int clrt_14 = ((int)((uint)clrt_13 + (uint)clrt_8)); if (clrt_11) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_10] = clrt_14; clrt_14; }); (index = j); }
-    if (kind == 7) { Entry entry = {a}; (index = clrt_2_key_of(clrt, ({ Entry clrt_15 = entry; clrt_15; }), (entry.key = b))); }
-    if (kind == 8) { Entry entry = {a}; clrt_2_key_of(clrt, ({ Entry clrt_16 = entry; clrt_16; }), 0); (index = entry.key); }
+    if (kind == 7) { Entry entry = ({ clrt_global clrt_15 = clrt_p_y; Entry clrt_16 = (Entry){}; if ((clrt_proved || clrt_global_fits(clrt, 25, clrt_15, sizeof(Entry), __alignof__(Entry), false))) clrt_16 = (*((global Entry *)(clrt_15.base + clrt_15.at) + clrt_zero)); clrt_16; }); (index = (int)((uint)clrt_2_key_of(clrt, ({ Entry clrt_17 = entry; clrt_17; }), (entry.key = b)) + (uint)a)); }
+    if (kind == 8) { Entry entry = {a}; clrt_2_key_of(clrt, ({ Entry clrt_18 = entry; clrt_18; }), 0); (index = entry.key); }
     if (kind == 9) { global int *p = (__typeof__(p))(clrt_p31_p = clrt_global_add(clrt_p_y, (ulong)1 * sizeof(int)), 0l); char bytes[sizeof *p]; (index = sizeof(__typeof__(bytes)) - ((long)(clrt_global_address(clrt_p31_p) - clrt_global_address(clrt_p_y)) / (long)sizeof(int))); }
-    ({ int clrt_17 = 1; int clrt_18 = index; if (clrt_has_int(clrt, 25, clrt_18, clrt_p_y.size / sizeof y[0])) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_18] = clrt_17; clrt_17; });
+    ({ int clrt_19 = 1; int clrt_20 = index; if (clrt_has_int(clrt, 26, clrt_20, clrt_p_y.size / sizeof y[0])) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_20] = clrt_19; clrt_19; });
     clrt_report(clrt);
 }
 kernel void find(global const int *x, int key, global int *at,
         ulong4 clrt_given_0 clrt_takes_record) {
-    clrt_begin(15, false, clrt_record);
+    clrt_begin(15, !clrt_proved, clrt_record);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
     clrt_global clrt_p_at = clrt_global_to((global char *)at + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 16);
     int i = 0;
-    while (({ int clrt_1 = i; int clrt_2 = 0; if (clrt_has_int(clrt, 26, clrt_1, clrt_p_x.size / sizeof x[0])) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }) != key) { if (clrt->first.site) break;
+    while (({ int clrt_1 = i; int clrt_2 = 0; if (clrt_has_int(clrt, 27, clrt_1, clrt_p_x.size / sizeof x[0])) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }) != key) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
 (i = ((int)((uint)i + (uint)1))); }
-    ({ int clrt_3 = i; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 27, clrt_4, clrt_p_at.size / sizeof at[0]))) ((__typeof__(&at[0]))clrt_p_at.base)[clrt_4] = clrt_3; clrt_3; });
+    ({ int clrt_3 = i; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 28, clrt_4, clrt_p_at.size / sizeof at[0]))) ((__typeof__(&at[0]))clrt_p_at.base)[clrt_4] = clrt_3; clrt_3; });
     clrt_report(clrt);
 }
 kernel void reverse(global int *x, local int *tile,
@@ -351,9 +414,9 @@ kernel void reverse(global int *x, local int *tile,
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2);
     clrt_local clrt_p_tile = clrt_local_to((local char *)tile + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 10);
     size_t size = get_local_size(0), first = get_group_id(0) * size;
-    event_t copied = ({ clrt_local clrt_1 = clrt_p_tile; clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)first * sizeof(int)); ulong clrt_3 = size; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int)); if (clrt_global_fits(clrt, 28, clrt_5, sizeof(int), sizeof(int), false) && clrt_local_fits(clrt, 29, clrt_6, sizeof(int), sizeof(int), true)) *(local int *)(clrt_6.base + clrt_6.at) = *(global int *)(clrt_5.base + clrt_5.at); else break; } clrt_4; });
+    event_t copied = ({ clrt_local clrt_1 = clrt_p_tile; clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)first * sizeof(int)); ulong clrt_3 = size; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int)); if (clrt_global_fits(clrt, 29, clrt_5, sizeof(int), sizeof(int), false) && clrt_local_fits(clrt, 30, clrt_6, sizeof(int), sizeof(int), true)) *(local int *)(clrt_6.base + clrt_6.at) = *(global int *)(clrt_5.base + clrt_5.at); else break; } clrt_4; });
     ({ int clrt_7 = 1; clrt_private clrt_8 = clrt_private_to((char *)&copied, sizeof copied, sizeof copied, 18); barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); });
-    ({ int clrt_11 = ({ long clrt_9 = size - 1 - get_local_id(0); int clrt_10 = 0; if ((clrt_proved || clrt_has_long(clrt, 30, clrt_9, clrt_p_tile.size / sizeof tile[0]))) clrt_10 = ((__typeof__(&tile[0]))clrt_p_tile.base)[clrt_9]; clrt_10; }); long clrt_12 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 31, clrt_12, clrt_p_x.size / sizeof x[0]))) ((__typeof__(&x[0]))clrt_p_x.base)[clrt_12] = clrt_11; clrt_11; });
+    ({ int clrt_11 = ({ long clrt_9 = size - 1 - get_local_id(0); int clrt_10 = 0; if ((clrt_proved || clrt_has_long(clrt, 31, clrt_9, clrt_p_tile.size / sizeof tile[0]))) clrt_10 = ((__typeof__(&tile[0]))clrt_p_tile.base)[clrt_9]; clrt_10; }); long clrt_12 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 32, clrt_12, clrt_p_x.size / sizeof x[0]))) ((__typeof__(&x[0]))clrt_p_x.base)[clrt_12] = clrt_11; clrt_11; });
     clrt_report(clrt);
 }
 kernel void in_rounds(global const int *rounds, global int *counts,
@@ -361,9 +424,9 @@ kernel void in_rounds(global const int *rounds, global int *counts,
     clrt_begin(19, false, clrt_record_unless_proved);
     clrt_global clrt_p_rounds = clrt_global_to((global char *)rounds + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 20 | clrt_const);
     clrt_global clrt_p_counts = clrt_global_to((global char *)counts + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 21);
-    for (int round = 0; round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 32 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }); (round = ((int)((uint)round + (uint)1)))) { if (clrt->halts) break;
+    for (int round = 0; round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 33 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }); (round = ((int)((uint)round + (uint)1)))) { if (clrt->halts) break;
 {
-        ({ long clrt_3 = get_global_id(0); bool clrt_4 = (clrt_proved || clrt_has_long(clrt, 33, clrt_3, clrt_p_counts.size / sizeof counts[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)1)); if (clrt_4) ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3] = clrt_7; clrt_7; });
+        ({ long clrt_3 = get_global_id(0); bool clrt_4 = (clrt_proved || clrt_has_long(clrt, 34, clrt_3, clrt_p_counts.size / sizeof counts[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)1)); if (clrt_4) ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3] = clrt_7; clrt_7; });
         (barrier(CLK_GLOBAL_MEM_FENCE));
     } }
     clrt_report(clrt);
@@ -373,14 +436,14 @@ kernel void add(global const int *clrt_restrict x, global int *clrt_restrict y,
     clrt_begin(22, false, clrt_record_unless_proved);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 5);
-    ({ int clrt_3 = ({ long clrt_1 = get_global_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 34, clrt_1, clrt_p_x.size / sizeof x[0]))) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }); long clrt_4 = get_global_id(0); bool clrt_5 = (clrt_proved || clrt_has_long(clrt, 35, clrt_4, clrt_p_y.size / sizeof y[0])); int clrt_6 = 0; if (clrt_5) clrt_6 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4]; int clrt_7 = clrt_6; int clrt_8 = ((int)((uint)clrt_7 + (uint)clrt_3)); if (clrt_5) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_8; clrt_8; });
+    ({ int clrt_3 = ({ long clrt_1 = get_global_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 35, clrt_1, clrt_p_x.size / sizeof x[0]))) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }); long clrt_4 = get_global_id(0); bool clrt_5 = (clrt_proved || clrt_has_long(clrt, 36, clrt_4, clrt_p_y.size / sizeof y[0])); int clrt_6 = 0; if (clrt_5) clrt_6 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4]; int clrt_7 = clrt_6; int clrt_8 = ((int)((uint)clrt_7 + (uint)clrt_3)); if (clrt_5) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_8; clrt_8; });
     clrt_report(clrt);
 }
 kernel void add_pairs(global int *x,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(23, false, clrt_record_unless_proved);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2);
-    ({ int2 clrt_1 = (int2)(1, 2); clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)get_global_id(0) * sizeof(int2)); bool clrt_3 = (clrt_proved || clrt_global_fits(clrt, 36, clrt_2, sizeof(int2), __alignof__(int2), true)); int2 clrt_4 = 0; if (clrt_3) clrt_4 = (*(global int2 *)(clrt_2.base + clrt_2.at)); int2 clrt_5 = clrt_4; int2 clrt_6 = as_int2(as_uint2((int2)(clrt_5)) + as_uint2((int2)(clrt_1))); if (clrt_3) (*(global int2 *)(clrt_2.base + clrt_2.at)) = clrt_6; clrt_6; });
+    ({ int2 clrt_1 = (int2)(1, 2); clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)get_global_id(0) * sizeof(int2)); bool clrt_3 = (clrt_proved || clrt_global_fits(clrt, 37, clrt_2, sizeof(int2), __alignof__(int2), true)); int2 clrt_4 = 0; if (clrt_3) clrt_4 = (*((global int2 *)(clrt_2.base + clrt_2.at))); int2 clrt_5 = clrt_4; int2 clrt_6 = as_int2(as_uint2((int2)(clrt_5)) + as_uint2((int2)(clrt_1))); if (clrt_3) (*((global int2 *)(clrt_2.base + clrt_2.at))) = clrt_6; clrt_6; });
     clrt_report(clrt);
 }
 kernel void number(global uint *places,
@@ -389,15 +452,51 @@ kernel void number(global uint *places,
     clrt->range = clrt_given_0.s01234567;
     clrt_global clrt_p_places = clrt_global_to((global char *)places + clrt_given_0.s9, clrt_given_0.s8, sizeof(uint), 25);
     size_t x = get_global_id(0) - (clrt_get_global_offset(clrt, 0)), y = get_global_id(1) - (clrt_get_global_offset(clrt, 1));
-    ({ ulong clrt_1 = 1 + get_global_id(0) + (100000 * get_global_id(1)); long clrt_2 = (y * (clrt_get_global_size(clrt, 0))) + x; bool clrt_3 = (clrt_proved || clrt_has_long(clrt, 37, clrt_2, clrt_p_places.size / sizeof places[0])); uint clrt_4 = 0; if (clrt_3) clrt_4 = ((__typeof__(&places[0]))clrt_p_places.base)[clrt_2]; uint clrt_5 = clrt_4; uint clrt_6 = clrt_5 + clrt_1; if (clrt_3) ((__typeof__(&places[0]))clrt_p_places.base)[clrt_2] = clrt_6; clrt_6; });
+    ({ ulong clrt_1 = 1 + get_global_id(0) + (100000 * get_global_id(1)); long clrt_2 = (y * (clrt_get_global_size(clrt, 0))) + x; bool clrt_3 = (clrt_proved || clrt_has_long(clrt, 38, clrt_2, clrt_p_places.size / sizeof places[0])); uint clrt_4 = 0; if (clrt_3) clrt_4 = ((__typeof__(&places[0]))clrt_p_places.base)[clrt_2]; uint clrt_5 = clrt_4; uint clrt_6 = clrt_5 + clrt_1; if (clrt_3) ((__typeof__(&places[0]))clrt_p_places.base)[clrt_2] = clrt_6; clrt_6; });
     clrt_report(clrt);
 }
 kernel void pixel(int kind, int x, int y, read_only image2d_t from, sampler_t sampler, write_only image2d_t to,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(26, false, clrt_record_unless_proved);
-    if (kind == 0) ({ int2 clrt_1 = (int2)(0); float4 clrt_4 = ({ int2 clrt_2 = (int2)(x, y); float4 clrt_3 = 0; if ((clrt_proved || clrt_has_int(clrt, 38, clrt_2.s0, get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 39, clrt_2.s1, get_image_height(from)))) clrt_3 = read_imagef(from, clrt_2); clrt_3; }); if ((clrt_proved || clrt_has_int(clrt, 40, clrt_1.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 41, clrt_1.s1, get_image_height(to)))) write_imagef(to, clrt_1, clrt_4); (void)0; });
-    if (kind == 1) ({ int2 clrt_5 = (int2)(0); float4 clrt_8 = ({ float2 clrt_6 = (float2)(x, y); clrt_6 = fmin(fmax(clrt_6, -((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)), ((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)); float4 clrt_7 = 0; if (!(clrt_given_0.s0 & 9) || ((clrt_given_0.s0 & 8) && (clrt_given_0.s0 & 2)) || ((clrt_proved || clrt_has_int(clrt, 42, (int)floor(clrt_6.s0 * ((clrt_given_0.s0 & 2) ? get_image_width(from) : 1)), get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 43, (int)floor(clrt_6.s1 * ((clrt_given_0.s0 & 2) ? get_image_height(from) : 1)), get_image_height(from))))) clrt_7 = read_imagef(from, sampler, clrt_6); clrt_7; }); if ((clrt_proved || clrt_has_int(clrt, 44, clrt_5.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 45, clrt_5.s1, get_image_height(to)))) write_imagef(to, clrt_5, clrt_8); (void)0; });
-    if (kind == 2) ({ int2 clrt_9 = (int2)(x, y); float4 clrt_10 = (float4)(9); if ((clrt_proved || clrt_has_int(clrt, 46, clrt_9.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 47, clrt_9.s1, get_image_height(to)))) write_imagef(to, clrt_9, clrt_10); (void)0; });
+    if (kind == 0) ({ int2 clrt_1 = (int2)(0); float4 clrt_4 = ({ int2 clrt_2 = (int2)(x, y); float4 clrt_3 = 0; if ((clrt_proved || clrt_has_int(clrt, 39, clrt_2.s0, get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 40, clrt_2.s1, get_image_height(from)))) clrt_3 = read_imagef(from, clrt_2); clrt_3; }); if ((clrt_proved || clrt_has_int(clrt, 41, clrt_1.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 42, clrt_1.s1, get_image_height(to)))) write_imagef(to, clrt_1, clrt_4); (void)0; });
+    if (kind == 1) ({ int2 clrt_5 = (int2)(0); float4 clrt_8 = ({ float2 clrt_6 = (float2)(x, y); clrt_6 = fmin(fmax(clrt_6, -((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)), ((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)); float4 clrt_7 = 0; if (!(clrt_given_0.s0 & 9) || ((clrt_given_0.s0 & 8) && (clrt_given_0.s0 & 2)) || ((clrt_proved || clrt_has_int(clrt, 43, (int)floor(clrt_6.s0 * ((clrt_given_0.s0 & 2) ? get_image_width(from) : 1)), get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 44, (int)floor(clrt_6.s1 * ((clrt_given_0.s0 & 2) ? get_image_height(from) : 1)), get_image_height(from))))) clrt_7 = read_imagef(from, sampler, clrt_6); clrt_7; }); if ((clrt_proved || clrt_has_int(clrt, 45, clrt_5.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 46, clrt_5.s1, get_image_height(to)))) write_imagef(to, clrt_5, clrt_8); (void)0; });
+    if (kind == 2) ({ int2 clrt_9 = (int2)(x, y); float4 clrt_10 = (float4)(9); if ((clrt_proved || clrt_has_int(clrt, 47, clrt_9.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 48, clrt_9.s1, get_image_height(to)))) write_imagef(to, clrt_9, clrt_10); (void)0; });
+    clrt_report(clrt);
+}
+kernel void mark(long chosen, global int *y,
+        ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(29, false, clrt_record_unless_proved);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
+    size_t i = get_global_id(0);
+    if (i == chosen) ({ int clrt_1 = 1; long clrt_2 = i; if ((clrt_proved || clrt_has_long(clrt, 49, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });
+    clrt_report(clrt);
+}
+kernel void mark_from(int least, global int *y,
+        ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(30, false, clrt_record_unless_proved);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5); ({ int clrt_1 = 1; int clrt_2 = max((int)(get_global_id(0)), least); if ((clrt_proved || clrt_has_int(clrt, 50, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });     clrt_report(clrt);
+}
+kernel void in_steps(int at, global const int *table, global const int *step, global int *w,
+        ulong8 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(31, !clrt_proved, clrt_record_unless_proved);
+    clrt_global clrt_p_table = clrt_global_to((global char *)table + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 6 | clrt_const);
+    clrt_global clrt_p_step = clrt_global_to((global char *)step + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 32 | clrt_const);
+    clrt_global clrt_p_w = clrt_global_to((global char *)w + clrt_given_0.s5, clrt_given_0.s4, sizeof(int), 33);
+    if (get_local_id(0) == 0) ({ int clrt_3 = ({ int clrt_1 = at; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 51, clrt_1, clrt_p_table.size / sizeof table[0]))) clrt_2 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_1]; clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 52, clrt_4, clrt_p_w.size / sizeof w[0]))) ((__typeof__(&w[0]))clrt_p_w.base)[clrt_4] = clrt_3; clrt_3; });
+    (barrier(CLK_GLOBAL_MEM_FENCE));
+    if (get_local_id(0) == 1)
+        for (int i = 0; i < 10; ({ int clrt_7 = ({ int clrt_5 = 0; int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 53, clrt_5, clrt_p_step.size / sizeof step[0]))) clrt_6 = ((__typeof__(&step[0]))clrt_p_step.base)[clrt_5]; clrt_6; }); i = ((int)((uint)i + (uint)clrt_7)); })) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
+({ clrt_global clrt_8 = clrt_global_add(clrt_p_w, (ulong)1 * sizeof(int)); int clrt_9 = 0; if ((clrt_proved || clrt_global_fits(clrt, 54, clrt_8, sizeof(int), 1, true))) clrt_9 = atomic_inc((global int *)(clrt_8.base + clrt_8.at)); clrt_9; }); }
+    clrt_report(clrt);
+}
+typedef struct { int4 low, high; } Wide;
+typedef Wide __attribute__((aligned(4))) Unaligned;
+kernel void store_unaligned(int at, global int *y,
+        ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(34, false, clrt_record_unless_proved);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
+    Unaligned wide = {(int4)(1), clamp((int4)(at, 0, 9, 33), (int4)(2), (int4)(8))};
+    ({ Wide clrt_1 = wide; clrt_global clrt_2 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(int)); typedef Wide __attribute__((aligned(4))) clrt_2_type; if ((clrt_proved || clrt_global_fits(clrt, 55, clrt_2, sizeof(clrt_2_type), __alignof__(clrt_2_type), true))) (*((global clrt_2_type *)(clrt_2.base + clrt_2.at) + clrt_zero)) = clrt_1; clrt_1; });
     clrt_report(clrt);
 }
 ",

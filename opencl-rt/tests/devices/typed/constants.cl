@@ -31,3 +31,12 @@ kernel void reverse(Job job, ushort4 steps, global uint *out, local uint *shared
 
 // rust: range(n)
 kernel __attribute__((reqd_work_group_size(4, 1, 1))) void in_fours(uint n) {}
+
+enum { WIDE = OFFSET };
+constant int TABLE[TILE > (2 * 4) ? 1024 : (2 * 4)] = {1, 2, 3};
+
+// rust: range(1)
+kernel void look_up(int at, global int *out) {
+    if (TILE > (2 * 4)) out[0] = TABLE[9];
+    out[(WIDE >> 31) + 1l] = TABLE[at];
+}

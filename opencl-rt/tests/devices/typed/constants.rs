@@ -67,7 +67,7 @@ const _: () = assert!(size_of::<Job>() == 16);
         OFFSET: i64 = -1,
     ],
     checked = OPENCL_RT_CHECKED,
-    digest = 0x5dfc7663dea45617,
+    digest = 0x3a3a39bde9bd65a2,
     command = "opencl-sys-gen kernels constants.cl --const TILE=2 --const SCALE=0.5f --const OFFSET=-1l",
 )]
 unsafe extern "C" {
@@ -92,6 +92,12 @@ unsafe extern "C" {
     pub safe fn in_fours(
         n: u32,
     );
+
+    #[range(1)]
+    pub safe fn look_up(
+        at: i32,
+        out: &mut [i32],
+    );
 }
 
 /// The source with its checks, what they report, and the proofs that make them needless.
@@ -100,8 +106,8 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x9e671129641c7916,
-    names: &["NULL", "report", "out", "reverse", "shared", "in_fours"],
+    id: 0x3800bc186a411055,
+    names: &["NULL", "report", "out", "reverse", "shared", "in_fours", "look_up", "TABLE"],
     sites: &[
         ("constants.cl", 18, true, "element", 2),
         ("constants.cl", 19, true, "element", 2),
@@ -110,6 +116,10 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ("constants.cl", 27, true, "element", 4),
         ("constants.cl", 29, false, "element", 4),
         ("constants.cl", 29, true, "element", 2),
+        ("constants.cl", 40, false, "element", 7),
+        ("constants.cl", 40, true, "element", 2),
+        ("constants.cl", 41, false, "element", 7),
+        ("constants.cl", 41, true, "element", 2),
     ],
     proofs: &[
         Proof { kernel: "report", is_complete: true, ignores_groups: true, reads_range: false,
@@ -134,6 +144,15 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         Proof { kernel: "in_fours", is_complete: true, ignores_groups: false, reads_range: false,
             spans: &[], steps: &[
         ] },
+        Proof { kernel: "look_up", is_complete: false, ignores_groups: true, reads_range: false,
+            spans: &[(1, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(1)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Fixed(-2147483648, 2147483647), Apply(Sub, 1, 3), Apply(Either, 0, 6), Apply(Require, 7, 2), Fixed(1024, 1024),
+            Fixed(8, 8), Given(Constant(0)), Apply(Wrap, 11, 5), Apply(AtLeast, 10, 12), Apply(Either, 9, 13),
+            Apply(Mul, 3, 14), Apply(Wrap, 15, 2), Fixed(0, 4), Fixed(4, 8), Apply(Sub, 1, 18),
+            Apply(Either, 17, 19), Apply(Require, 20, 2), Given(Integer(0, 0, 4, true)), Apply(Mul, 22, 3), Apply(Wrap, 23, 4),
+            Apply(Add, 24, 3), Apply(Sub, 16, 25), Apply(Either, 24, 26), Apply(Require, 27, 2),
+        ] },
     ],
     source: "
 enum { FIRST = -1, queue, AFTER_TILE = TILE + 1, LAST };
@@ -149,7 +168,7 @@ kernel void report(global long *out,
     ({ long clrt_1 = (sizeof(__typeof__(row)) / (sizeof(int) == (ulong)(0) ? (ulong)(1) : (ulong)(sizeof(int)))); int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 1, clrt_2, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_2] = clrt_1; clrt_1; });
     ({ long clrt_3 = as_int((SCALE)); int clrt_4 = 1; if ((clrt_proved || clrt_has_int(clrt, 2, clrt_4, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_4] = clrt_3; clrt_3; });
     ({ long clrt_5 = OFFSET; int clrt_6 = 2; if ((clrt_proved || clrt_has_int(clrt, 3, clrt_6, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_6] = clrt_5; clrt_5; });
-    ({ long clrt_7 = LAST; int clrt_8 = 3; if ((clrt_proved || clrt_has_int(clrt, 4, clrt_8, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_8] = clrt_7; clrt_7; });
+    ({ long clrt_7 = (int)(LAST); int clrt_8 = 3; if ((clrt_proved || clrt_has_int(clrt, 4, clrt_8, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_8] = clrt_7; clrt_7; });
     clrt_report(clrt);
 }
 kernel void reverse(Job job, ushort4 steps, global uint *out, local uint *shared, int Count,
@@ -165,6 +184,16 @@ kernel void reverse(Job job, ushort4 steps, global uint *out, local uint *shared
 kernel __attribute__((reqd_work_group_size(4, 1, 1))) void in_fours(uint n,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(5, false, clrt_record_unless_proved);    clrt_report(clrt);
+}
+enum { WIDE = OFFSET };
+constant int TABLE[TILE > (2 * 4) ? 1024 : (2 * 4)] = {1, 2, 3};
+kernel void look_up(int at, global int *out,
+        ulong2 clrt_given_0 clrt_takes_record) {
+    clrt_begin(6, false, clrt_record);
+    clrt_global clrt_p_out = clrt_global_to((global char *)out + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2);
+    if (TILE > ((int)((uint)2 * (uint)4))) ({ int clrt_3 = ({ int clrt_1 = 9; int clrt_2 = 0; if (clrt_has_int(clrt, 8, clrt_1, sizeof TABLE / sizeof TABLE[0])) clrt_2 = ((__typeof__(&TABLE[0]))TABLE)[clrt_1]; clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 9, clrt_4, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_4] = clrt_3; clrt_3; });
+    ({ int clrt_7 = ({ int clrt_5 = at; int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 10, clrt_5, sizeof TABLE / sizeof TABLE[0]))) clrt_6 = ((__typeof__(&TABLE[0]))TABLE)[clrt_5]; clrt_6; }); long clrt_8 = (long)((clrt_long)(((int)(WIDE)) >> 31) + (clrt_long)1l); if ((clrt_proved || clrt_has_long(clrt, 11, clrt_8, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_8] = clrt_7; clrt_7; });
+    clrt_report(clrt);
 }
 ",
     }

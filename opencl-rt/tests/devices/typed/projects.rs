@@ -68,6 +68,27 @@ fn a_refusal_gives_the_values_and_advice_that_a_method_can_take() -> Outcome {
 }
 
 #[test]
+fn a_constant_changes_no_size_or_type_behind_the_back_of_a_proof() -> Outcome {
+    let (queue, offset) = (queue(), 100 << 32);
+    let (kernels, mut out) = (
+        with(Constants {
+            offset,
+            ..Default::default()
+        })?,
+        queue.zeros(2)?,
+    );
+    kernels.look_up(&queue, 2, &mut out)?;
+    assert_eq!(queue.download(&out)?, [0, 3]);
+    kernels.look_up(&queue, 20, &mut out)?;
+    refused!(
+        queue.finish(),
+        OutOfBounds,
+        "element 20 of `TABLE`, which has 8"
+    );
+    Ok(())
+}
+
+#[test]
 fn a_constant_that_cannot_be_used_is_an_error() {
     let empty = Constants {
         tile: 0,

@@ -134,7 +134,9 @@ pub(super) fn prove(
             required.extend(steps);
         }
     }
-    if code.text.contains(&format!("{PREFIX}restrict")) {
+    // Through a second argument, one work-item's bad value could keep another in its loop.
+    let has_loop_on_data = graph.loops.iter().any(|each| prover.is_data[each.goes_on]);
+    if has_loop_on_data || code.text.contains(&format!("{PREFIX}restrict")) {
         required.push(prover.is_zero(Input::Overlaps));
     }
     proof.steps = prover.ranges.formulas.finish(&required);

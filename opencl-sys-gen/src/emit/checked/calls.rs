@@ -104,7 +104,16 @@ impl Printer<'_> {
     }
 
     fn plain_call(&mut self, name: &str, arguments: &[&Expression]) -> String {
-        let values = Vec::from_iter(arguments.iter().map(|argument| self.value(argument)));
+        let mut values = Vec::from_iter(arguments.iter().map(|argument| self.value(argument)));
+        // Oclgrind gets these wrong for a vector with a scalar limit.
+        if matches!(name, "min" | "max" | "clamp")
+            && arguments[0].ty.is_vector()
+            && !arguments[1].ty.is_vector()
+        {
+            for value in &mut values[1..] {
+                *value = format!("({})({value})", arguments[0].ty.name);
+            }
+        }
         // `as_T` is a macro, which the commas of a compound literal would confuse.
         match name.starts_with("as_") {
             true => format!("{name}(({}))", values.concat()),

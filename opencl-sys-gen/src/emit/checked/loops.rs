@@ -27,9 +27,16 @@ impl Printer<'_> {
         );
         let (body, mut inner) = (repeated.body.span.clone(), Vec::new());
         self.statement(&repeated.body, &mut inner);
-        let text = splice(&self.code.text, body.clone(), inner);
+        let mut text = splice(&self.code.text, body.clone(), inner);
+        let limits = String::from_iter(repeated.start.iter().map(|first| self.size_limits(first)));
+        if !limits.is_empty() {
+            text = format!("{{{limits}\n{text} }}");
+        }
         let exit = self.plan.exits.get(&start).map(|exit| match exit {
             Exit::Alone => "clrt->first.site".into(),
+            Exit::WithLaunchUnlessProved => {
+                "clrt_proved ? clrt->first.site : clrt_gives_up(clrt)".into()
+            }
             Exit::WithLaunch => format!("{}clrt_gives_up(clrt)", self.unless_none_can_fail()),
             Exit::WithGroup => "clrt->halts".into(),
         });
@@ -52,10 +59,8 @@ impl Printer<'_> {
     /// A statement that stands in a block, where others can follow it.
     pub(super) fn in_block(&mut self, statement: &Statement, edits: &mut Edits) {
         let Span { start, end } = statement.span;
-        if let StatementKind::Declaration(variables) = &statement.kind {
-            let limits = variables.iter().filter_map(|(id, _)| self.size_limit(*id));
-            edits.push((end..end, limits.collect()));
-        }
+        let limits = self.size_limits(statement);
+        edits.extend((!limits.is_empty()).then_some((end..end, limits)));
         if !matches!(statement.kind, StatementKind::Loop(_))
             || self.text(&statement.span).contains("return")
         {

@@ -404,11 +404,12 @@ impl Printer<'_> {
                 &format!("{index}, {length}"),
             ));
         }
+        let step = zero_step(place);
         let memory = match indices.len() {
-            1 => format!("((__typeof__(&{name}[0])){first})[{index}]"),
+            1 => format!("((__typeof__(&{name}[0])){first}{step})[{index}]"),
             // Oclgrind would take an index past the first row for a fault.
             _ => format!(
-                "(*(__typeof__(&{name}{element}))(({}char *){first} + ({index}) * sizeof {name}{element}))",
+                "(*((__typeof__(&{name}{element}))(({}char *){first} + ({index}) * sizeof {name}{element}){step}))",
                 qualifier(space)
             ),
         };
@@ -447,12 +448,7 @@ impl Printer<'_> {
         let (pointer, space) = self.address(part);
         let pointer = self.keep(block, pointer_type(space), &pointer);
         let (mut ty, align) = (part.ty.name.clone(), alignment(part));
-        if align
-            < part
-                .ty
-                .number()
-                .map_or(part.ty.align, |number| number.size())
-        {
+        if align < part.ty.named_align {
             _ = write!(
                 block.0,
                 "typedef {ty} __attribute__((aligned({align}))) {pointer}_type; "
@@ -474,8 +470,9 @@ impl Printer<'_> {
         let volatile = if is_volatile(part) { "volatile " } else { "" };
         (
             format!(
-                "(*({volatile}{}{ty} *)({pointer}.base + {pointer}.at))",
-                qualifier(space)
+                "(*(({volatile}{}{ty} *)({pointer}.base + {pointer}.at){}))",
+                qualifier(space),
+                zero_step(part)
             ),
             space,
             Some(test),
@@ -527,6 +524,14 @@ impl Printer<'_> {
             target.tests.join(" && ")
         );
         value.into()
+    }
+}
+
+/// What follows the cast of a pointer through which a whole struct is copied; see `checks.h`.
+fn zero_step(place: &Expression) -> &'static str {
+    match place.ty.shape {
+        Shape::Record { .. } => " + clrt_zero",
+        _ => "",
     }
 }
 

@@ -18,8 +18,12 @@ impl Printer<'_> {
         self.is_kernel = true;
         let (function, definition) = (&self.code.functions[self.function], self.definition);
         let name = self.shared.name(&function.name);
-        let mut exits = self.plan.exits.values();
-        let waits = exits.any(|exit| *exit == Exit::WithLaunch) || !self.plan.polls.is_empty();
+        let has_exit = |wanted| self.plan.exits.values().any(|exit| *exit == wanted);
+        let waits = match has_exit(Exit::WithLaunch) || !self.plan.polls.is_empty() {
+            true => "true",
+            false if has_exit(Exit::WithLaunchUnlessProved) => "!clrt_proved",
+            false => "false",
+        };
         // Where no check is left, the kernel needs no record.
         let unless_proved = if self.plan.proof.remaining.is_empty() {
             "_unless_proved"
@@ -192,7 +196,7 @@ impl Printer<'_> {
                 edits.push((selector.span.clone(), self.value(selector)));
                 cases
                     .iter()
-                    .for_each(|(_, inner)| self.statement(inner, edits));
+                    .for_each(|(_, inner)| self.in_block(inner, edits));
             }
             StatementKind::Break | StatementKind::Continue => {}
             StatementKind::Return(value) if self.is_kernel => {
@@ -241,8 +245,18 @@ impl Printer<'_> {
         }
     }
 
-    /// What keeps a variable from being so large that a driver loses count. `None` if it cannot be.
-    pub(super) fn size_limit(&self, id: VariableId) -> Option<String> {
+    /// What keeps the variables of a statement from being so large that a driver loses count.
+    pub(super) fn size_limits(&self, statement: &Statement) -> String {
+        let StatementKind::Declaration(variables) = &statement.kind else {
+            return String::new();
+        };
+        variables
+            .iter()
+            .filter_map(|(id, _)| self.size_limit(*id))
+            .collect()
+    }
+
+    fn size_limit(&self, id: VariableId) -> Option<String> {
         let Variable {
             name, ty, space, ..
         } = &self.code.variables[id];

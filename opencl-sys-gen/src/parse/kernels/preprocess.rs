@@ -100,6 +100,12 @@ pub(super) fn run(
             {
                 return Err(format!("`#pragma pack` is given a name ({place})"));
             }
+            // These bring bit-fields, pointers to functions and more.
+            if line.trim_start().starts_with('#') && line.contains("cl_clang_") {
+                return Err(format!(
+                    "a pragma turns on an extension of clang's own ({place})"
+                ));
+            }
             source.lines.push((source.text.len(), place.clone()));
             source.text.extend([&without_restrict(line), "\n"]);
         }

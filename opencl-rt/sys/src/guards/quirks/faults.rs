@@ -54,6 +54,9 @@ faults! {
         /// While a blocking transfer waits for the commands before it, the launches of other queues
         /// wait too. The runtime finishes the queue first.
         BlockingTransferStallsOtherQueues: NVIDIA;
+        /// A function that is not inlined changes its caller's struct, though that was passed by
+        /// value. Checked kernels inline every call.
+        ChangesStructPassedByValue: RUSTICL;
         /// The compiler runs on another machine, and gets neither a program's headers nor the files
         /// that it includes. We refuse headers, and the runtime never leaves an include to it.
         CompilesElsewhere: POCL_REMOTE;
@@ -73,6 +76,9 @@ faults! {
         /// Building a library makes no executable of it, and asking for its binary then crashes. We
         /// skip that build.
         CrashesOnBinaryOfBuiltLibrary: INTEL_CPU;
+        /// The compiler crashes on a struct that is copied through a cast pointer. Checked kernels
+        /// first move that pointer by a zero that the compiler cannot see.
+        CrashesOnCopyThroughCast: RUSTICL;
         /// A launch ends the process if it has 2^32 work-groups, or if a work-group's private memory
         /// does not fit a worker's stack. The runtime refuses the first, and chooses small
         /// work-groups.
@@ -158,6 +164,10 @@ faults! {
         /// A command that waits for an event of another kind of device may never run. In such a
         /// context the runtime waits on the host.
         LosesCommandsAcrossDeviceKinds: POCL;
+        /// The compiler turns a test, a `min` or a `max` of a work-item's id into the bounds of the
+        /// work-group's loop. Those are wrong for a negative or huge value, so it runs ids outside the
+        /// range. Checked kernels keep it from doing so.
+        MakesLoopBoundsFromGuards: INTEL_CPU;
         /// Every command's times are 0, 1, 2 and 3. We answer that they are not available.
         MakesUpProfilingTimes: RUSTICL if Before(MESA_25);
         /// Commands on a 1D image over a buffer count bytes instead of pixels. We refuse them.

@@ -44,14 +44,17 @@ impl Reader<'_> {
                 | CXCursor_CXXBoolLiteralExpr,
                 _,
             ) => self.literal(cursor),
-            (CXCursor_StringLiteral, _) => Kind::String(cursor.name()),
+            // A prefix changes the bytes of a string.
+            (CXCursor_StringLiteral, _) if cursor.name().starts_with('"') => {
+                Kind::String(cursor.name())
+            }
             (CXCursor_DeclRefExpr, _) => return self.name(cursor),
             (CXCursor_MemberRefExpr, [whole]) => return self.member(cursor, *whole),
             (CXCursor_UnexposedExpr, [vector]) if self.span(*vector).start == span.start => {
                 self.lanes(cursor, *vector)?
             }
             (CXCursor_ArraySubscriptExpr, [left, right]) => {
-                let (left, right) = (self.expression(*left)?, self.expression(*right)?);
+                let (left, right) = self.pair(cursor, [*left, *right])?;
                 match left.ty.is_vector() {
                     // clang counts from the address of the first lane that is named.
                     true if matches!(left.kind, Kind::Lanes(..)) => return self.unknown(cursor),
@@ -84,7 +87,10 @@ impl Reader<'_> {
                     .trim()
                     .into();
                 let operand = self.expression(*operand)?;
-                if matches!(operand.kind, Kind::List(_)) && !operand.ty.is_fixed {
+                // A variable or a member may have another alignment than its type.
+                if !["sizeof", "vec_step"].map(String::from).contains(&word) {
+                    return self.unknown(cursor);
+                } else if matches!(operand.kind, Kind::List(_)) && !operand.ty.is_fixed {
                     return self.refuse(cursor, UNWRITTEN_LENGTH);
                 }
                 Kind::Measure(word, operand.into())
@@ -142,7 +148,14 @@ impl Reader<'_> {
     fn name(&mut self, cursor: Cursor<'_>) -> Read<Expression> {
         let declaration = cursor.referenced();
         let id = match (declaration.kind(), self.variables.get(&declaration.id())) {
-            (CXCursor_EnumConstantDecl, _) => return self.typed(cursor, self.literal(cursor)),
+            (CXCursor_EnumConstantDecl, _) => {
+                let value = self.typed(cursor, self.literal(cursor))?;
+                return match value.kind {
+                    // With another constant the enumerator could be wider.
+                    Kind::Literal(None) => self.typed(cursor, Kind::Convert(value.into(), true)),
+                    _ => Ok(value),
+                };
+            }
             (_, Some(id)) => *id,
             (CXCursor_VarDecl, None) => {
                 let is_sampler = declaration.ty().canonical().kind() == CXType_OCLSampler;
@@ -154,6 +167,7 @@ impl Reader<'_> {
             _ => return self.unknown(cursor),
         };
         let ty = self.code.variables[id].ty.clone();
+        self.uses.push((id, false));
         Ok(self.node(self.span(cursor), ty, Kind::Variable(id)))
     }
 
@@ -260,7 +274,39 @@ impl Reader<'_> {
         if let Some(Kind::Variable(id)) = target.root().map(|root| &root.kind) {
             self.code.variables[*id].is_assigned = true;
             self.assignments.push(*id);
+            self.uses
+                .push((*id, matches!(target.kind, Kind::Variable(_))));
         }
+    }
+
+    /// Operands that C computes in any order. So none may assign a variable that another names.
+    fn unordered(&mut self, whole: Cursor<'_>, operands: &[Cursor<'_>]) -> Read<Vec<Expression>> {
+        let (first, mut values) = (self.uses.len(), Vec::new());
+        for operand in operands {
+            let start = self.uses.len();
+            values.push(self.expression(*operand)?);
+            let (earlier, own) = (&self.uses[first..start], &self.uses[start..]);
+            if let Some(id) = assigned_and_named(earlier, own).or(assigned_and_named(own, earlier))
+            {
+                let name = &self.code.variables[id].name;
+                return self.refuse(
+                    whole,
+                    format!("`{name}` is changed and used in no defined order"),
+                );
+            }
+        }
+        Ok(values)
+    }
+
+    fn pair(
+        &mut self,
+        whole: Cursor<'_>,
+        operands: [Cursor<'_>; 2],
+    ) -> Read<(Expression, Expression)> {
+        let Ok([left, right]) = <[_; 2]>::try_from(self.unordered(whole, &operands)?) else {
+            unreachable!("each operand gives one value")
+        };
+        Ok((left, right))
     }
 
     fn member(&mut self, cursor: Cursor<'_>, whole: Cursor<'_>) -> Read<Expression> {
@@ -397,7 +443,10 @@ impl Reader<'_> {
             }
             _ => return self.unknown(cursor),
         };
-        let (left, right) = (self.expression(left)?, self.expression(right)?);
+        let (left, right) = match operator {
+            Some("," | "&&" | "||") => (self.expression(left)?, self.expression(right)?),
+            _ => self.pair(cursor, [left, right])?,
+        };
         let kind = match operator {
             Some(sign @ ("+" | "-"))
                 if !is_assignment && left.ty.is_pointer() != right.ty.is_pointer() =>
@@ -418,11 +467,16 @@ impl Reader<'_> {
 
     fn call(&mut self, cursor: Cursor<'_>, arguments: &[Cursor<'_>]) -> Read<Kind> {
         let (callee, name) = (cursor.referenced(), cursor.name());
-        let values = arguments.iter().map(|argument| self.expression(*argument));
-        let values: Vec<Expression> = values.collect::<Read<_>>()?;
-        let definition = callee.definition();
+        let (values, definition) = (self.unordered(cursor, arguments)?, callee.definition());
+        // Without a prototype, no argument is converted to its parameter's type.
+        let has_prototype = callee.ty().canonical().kind() == CXType_FunctionProto;
         match self.functions.get(&definition.id()) {
-            Some(id) if definition.params().len() == values.len() => Ok(Kind::Call(*id, values)),
+            Some(id)
+                if (has_prototype || values.is_empty())
+                    && definition.params().len() == values.len() =>
+            {
+                Ok(Kind::Call(*id, values))
+            }
             None if !self.declared.contains(&callee.id()) => Ok(Kind::BuiltIn(name, values)),
             _ => self.refuse(
                 cursor,
@@ -456,6 +510,17 @@ impl Reader<'_> {
             }
         }
     }
+}
+
+fn assigned_and_named(
+    assigning: &[(VariableId, bool)],
+    naming: &[(VariableId, bool)],
+) -> Option<VariableId> {
+    let mut assigned = assigning
+        .iter()
+        .filter(|(_, is_assigned)| *is_assigned)
+        .map(|(id, _)| *id);
+    assigned.find(|id| naming.contains(&(*id, false)))
 }
 
 fn is_name(text: &str) -> bool {

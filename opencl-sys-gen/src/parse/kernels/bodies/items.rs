@@ -12,16 +12,28 @@ use crate::parse::kernels::words::words_of;
 const HARMLESS_ATTRIBUTES: &str = "aligned packed unused maybe_unused used fallthrough overloadable \
     always_inline noinline const pure opencl_unroll_hint reqd_work_group_size work_group_size_hint \
     vec_type_hint intel_reqd_sub_group_size nosvm";
-const PROMISES: [&str; 4] = ["_Noreturn", "_Nonnull", "__asm", "__asm__"];
+const PROMISES: &str = "_Noreturn _Nonnull __asm __asm__";
+/// These can shape a type or a constant, and their meaning may change when the text is rewritten.
+const UNSTEADY_WORDS: &str = "_Generic __func__ __FUNCTION__ __PRETTY_FUNCTION__";
+/// Of clang's own functions, these two have the same meaning everywhere.
+const KNOWN_BUILT_INS: [&str; 2] = ["__builtin_offsetof", "__builtin_expect"];
+/// The digraphs, and the start of an attribute as C23 writes it.
+const UNKNOWN_SIGNS: [&str; 5] = ["<:", ":>", "<%", "%>", "[["];
 
-pub(super) fn read(code: &Code, top: &[Cursor<'_>], dependence: &Dependence) -> Vec<Item> {
+/// An error says why no kernel of the program can be checked.
+pub(super) fn read(
+    code: &Code,
+    outline: &str,
+    top: &[Cursor<'_>],
+    dependence: &Dependence,
+) -> Result<Vec<Item>, String> {
     let mut items: Vec<Item> = Vec::new();
     for cursor in top {
         let (span, is_function) = (cursor.offsets(), cursor.kind() == CXCursor_FunctionDecl);
         let is_lone_semicolon = code.text[span.clone()].ends_with(';');
         let end = match is_function && cursor.is_definition() || is_lone_semicolon {
             true => span.end,
-            false => (code.text[span.end..].find(';')).map_or(span.end, |at| span.end + at + 1),
+            false => (outline[span.end..].find(';')).map_or(span.end, |at| span.end + at + 1),
         };
         match items.last_mut() {
             // `typedef struct { .. } A, *B;` is three cursors.
@@ -43,10 +55,17 @@ pub(super) fn read(code: &Code, top: &[Cursor<'_>], dependence: &Dependence) -> 
     for item in &mut items {
         let line = |offset: usize| code.lines.partition_point(|(start, _)| *start <= offset);
         let lines = &code.lines[line(item.span.start) - 1..line(item.span.end - 1)];
+        // The checked source may have no copy of the item, or several.
+        if let Some(at) = code.text[item.span.clone()].find("#pragma pack") {
+            let place = code.place(item.span.start + at);
+            return Err(format!(
+                "`#pragma pack` stands inside a function or a declaration ({place})"
+            ));
+        }
         item.obstacle = dependence
             .among(lines.iter().map(|(_, place)| place))
-            .or_else(|| unknown_promise(code, item));
-        item.is_chosen = words_of(&code.text[item.span.clone()])
+            .or_else(|| unknown_word(code, outline, item));
+        item.is_chosen = words_of(&outline[item.span.clone()])
             .any(|word| code.constants.iter().any(|(name, _)| name == word));
     }
     // An item passes both on to its users. The analysis follows the calls.
@@ -66,6 +85,9 @@ pub(super) fn read(code: &Code, top: &[Cursor<'_>], dependence: &Dependence) -> 
     // A typedef may come before its struct, so one pass in the text's order is not enough.
     let mut pending = Vec::from_iter((0..items.len()).rev());
     while let Some(used) = pending.pop() {
+        if items[used].is_chosen && items[used].obstacle.is_none() {
+            items[used].obstacle = changing_type(code, outline, &items[used]);
+        }
         let (obstacle, is_chosen) = (items[used].obstacle.clone(), items[used].is_chosen);
         for index in &users[used] {
             let user = &mut items[*index];
@@ -76,12 +98,21 @@ pub(super) fn read(code: &Code, top: &[Cursor<'_>], dependence: &Dependence) -> 
             }
         }
     }
-    items
+    Ok(items)
 }
 
-/// The first attribute or keyword in an item that could run code, or let the compiler undo a check.
-fn unknown_promise(code: &Code, item: &Item) -> Option<Obstacle> {
-    let text = &code.text[item.span.clone()];
+/// What lets a constant in `item` change a number's type or alignment, which the analysis takes as fixed.
+fn changing_type(code: &Code, outline: &str, item: &Item) -> Option<Obstacle> {
+    let has =
+        |wanted| words_of(&outline[item.span.clone()]).any(|word| word.trim_matches('_') == wanted);
+    let reason = "a `--const` may change a type here, through `typeof` or an aligned typedef";
+    (has("typeof") || has("typedef") && has("aligned"))
+        .then(|| code.obstacle(item.span.start, reason))
+}
+
+/// The first attribute, word or sign in an item that could run code, undo a check or be misread.
+fn unknown_word(code: &Code, outline: &str, item: &Item) -> Option<Obstacle> {
+    let text = &outline[item.span.clone()];
     let refuse = |at: usize, name: &str| {
         code.obstacle(
             item.span.start + at,
@@ -107,8 +138,17 @@ fn unknown_promise(code: &Code, item: &Item) -> Option<Obstacle> {
             return Some(refuse(at, name));
         }
     }
-    let promise = words_of(text).find(|word| PROMISES.contains(word))?;
-    Some(refuse(text.find(promise)?, promise))
+    let is_unknown = |word: &&str| {
+        word.starts_with("__builtin_") && !KNOWN_BUILT_INS.contains(word)
+            || word.starts_with('_')
+                && words_of(PROMISES)
+                    .chain(words_of(UNSTEADY_WORDS))
+                    .any(|known| known == *word)
+    };
+    let signs = String::from_iter(text.split_whitespace());
+    let sign = UNKNOWN_SIGNS.into_iter().find(|sign| signs.contains(sign));
+    let unknown = words_of(text).find(is_unknown).or(sign)?;
+    Some(refuse(text.find(unknown).unwrap_or(0), unknown))
 }
 
 /// The index of the item that has the byte at `offset`.

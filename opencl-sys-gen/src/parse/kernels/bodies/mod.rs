@@ -14,7 +14,7 @@ use std::collections::HashMap;
 
 use clang_sys::*;
 
-use self::reader::{Reader, depths};
+use self::reader::{Reader, depths, outline};
 use super::compilation::Compilation;
 use super::device_macros::Dependence;
 use super::preprocess::{Preprocessed, is_in_text};
@@ -43,8 +43,10 @@ pub(super) fn read(
     let is_defined =
         |cursor: &&Cursor<'_>| cursor.kind() == CXCursor_FunctionDecl && cursor.is_definition();
     let definitions = Vec::from_iter(top.iter().filter(is_defined));
+    let outline = outline(&source.text);
     let mut reader = Reader {
-        depths: depths(&source.text),
+        depths: depths(&outline),
+        outline,
         outer_names: hiding::outer_names(&top),
         declared: top.iter().map(|cursor| cursor.id()).collect(),
         code: Code {
@@ -64,9 +66,10 @@ pub(super) fn read(
             .collect(),
         variables: HashMap::new(),
         assignments: Vec::new(),
+        uses: Vec::new(),
         expressions: 0,
     };
-    reader.code.items = items::read(&reader.code, &top, dependence);
+    reader.code.items = items::read(&reader.code, &reader.outline, &top, dependence)?;
     let chosen = reader.code.items.iter().filter(|item| item.is_chosen);
     reader.types.chosen = chosen.map(|item| item.span.clone()).collect();
     for cursor in definitions {

@@ -1,6 +1,7 @@
 //! What reading a text keeps, and its functions and variables.
 
 use std::collections::{HashMap, HashSet};
+use std::iter::repeat_n;
 
 use clang_sys::*;
 
@@ -14,6 +15,8 @@ use crate::parse::cursor::{Cursor, Evaluated};
 pub(super) struct Reader<'a> {
     pub code: Code,
     pub types: types::Types,
+    /// The [`outline`] of the text.
+    pub outline: String,
     pub depths: Vec<i32>,
     /// The ids of the declarations at the top of the text.
     pub declared: HashSet<usize>,
@@ -26,6 +29,8 @@ pub(super) struct Reader<'a> {
     pub variables: HashMap<usize, VariableId>,
     /// The target of each assignment so far.
     pub assignments: Vec<VariableId>,
+    /// Each variable that has been named so far, and once more with `true` if it is then assigned whole.
+    pub uses: Vec<(VariableId, bool)>,
     pub expressions: usize,
 }
 
@@ -34,22 +39,36 @@ pub(super) const UNWRITTEN_LENGTH: &str =
 
 pub(super) type Read<T> = Result<T, Obstacle>;
 
-/// For each offset, how many parentheses are open before it.
-pub(super) fn depths(text: &str) -> Vec<i32> {
-    let (mut depths, mut quote, mut is_escaped) = (vec![0], None, false);
-    for byte in text.bytes() {
-        let mut depth = depths[depths.len() - 1];
-        match (quote, byte) {
-            (None, b'(') => depth += 1,
-            (None, b')') => depth -= 1,
-            (None, b'"' | b'\'') => quote = Some(byte),
-            (Some(open), _) if open == byte && !is_escaped => quote = None,
-            _ => {}
+/// `text` with spaces for its pragmas and for what its quotes hold, so that every sign left is syntax.
+pub(super) fn outline(text: &str) -> String {
+    let mut outline = String::new();
+    for line in text.split_inclusive('\n') {
+        let is_pragma = line.trim_start().starts_with('#');
+        let (mut quote, mut is_escaped) = (None, false);
+        for letter in line.chars() {
+            let was_quoted = quote.is_some();
+            match (quote, letter) {
+                (None, '"' | '\'') => quote = Some(letter),
+                (Some(open), _) if open == letter && !is_escaped => quote = None,
+                _ => {}
+            }
+            is_escaped = letter == '\\' && !is_escaped;
+            match is_pragma || was_quoted && quote.is_some() {
+                true => outline.extend(repeat_n(' ', letter.len_utf8())),
+                false => outline.push(letter),
+            }
         }
-        is_escaped = byte == b'\\' && !is_escaped;
-        depths.push(depth);
     }
-    depths
+    outline
+}
+
+/// For each offset of an outline, how many parentheses are open before it.
+pub(super) fn depths(outline: &str) -> Vec<i32> {
+    let after_each = outline.bytes().scan(0, |depth, byte| {
+        *depth += i32::from(byte == b'(') - i32::from(byte == b')');
+        Some(*depth)
+    });
+    [0].into_iter().chain(after_each).collect()
 }
 
 impl Reader<'_> {
@@ -58,7 +77,8 @@ impl Reader<'_> {
     }
 
     pub fn unknown<T>(&self, cursor: Cursor<'_>) -> Read<T> {
-        let words = self.text(self.span(cursor)).split_whitespace();
+        let text = self.code.text.get(self.span(cursor)).unwrap_or_default();
+        let words = text.split_whitespace();
         let start = String::from_iter(Vec::from_iter(words.take(8)).join(" ").chars().take(40));
         self.refuse(
             cursor,
@@ -66,9 +86,9 @@ impl Reader<'_> {
         )
     }
 
-    /// Empty if the span is not in the text.
+    /// A part of the outline. Empty if the span is not in the text.
     pub fn text(&self, span: Span) -> &str {
-        self.code.text.get(span).unwrap_or_default()
+        self.outline.get(span).unwrap_or_default()
     }
 
     /// What clang calls the end of `(float4)(x)`, and of all that ends with it, lacks a parenthesis.
@@ -102,7 +122,7 @@ impl Reader<'_> {
             .iter()
             .rfind(|child| child.kind() == CXCursor_CompoundStmt);
         let after_name = cursor.location().offset + cursor.name().len();
-        let open = self.code.text[after_name..]
+        let open = self.outline[after_name..]
             .find('(')
             .map(|at| after_name + at + 1);
         let (Some(body), Some(open), Some(result)) =
@@ -110,10 +130,14 @@ impl Reader<'_> {
         else {
             return self.unknown(cursor);
         };
+        let param_list = open..self.end_of_declarator(open, ")");
+        if (cursor.params().iter()).any(|param| param.offsets().start > param_list.end) {
+            return self.refuse(cursor, "the parameters' types stand after the parentheses");
+        }
         let params = cursor.params().into_iter().map(|param| self.declare(param));
         let definition = Definition {
             params: params.collect::<Read<_>>()?,
-            param_list: open..self.end_of_declarator(open, ")"),
+            param_list,
             result,
             body: self.statement(*body)?,
         };
@@ -200,7 +224,7 @@ impl Reader<'_> {
         let Some(first) = target.name.find('[') else {
             return Ok(());
         };
-        let (text, mut depth, mut starts) = (self.text(declarator), 0, Vec::new());
+        let (text, mut depth, mut starts) = (self.text(declarator.clone()), 0, Vec::new());
         for (at, letter) in text.char_indices() {
             if letter == '[' && depth == 0 {
                 starts.push(at);
@@ -211,7 +235,8 @@ impl Reader<'_> {
         let Some((start, end)) = start.zip(text.rfind(']')) else {
             return self.refuse(cursor, UNWRITTEN_LENGTH);
         };
-        target.name.replace_range(first.., &text[*start..=end]);
+        let written = &self.code.text[declarator][*start..=end];
+        target.name.replace_range(first.., written);
         self.types.names.insert(target.name.clone());
         Ok(())
     }
@@ -242,7 +267,7 @@ impl Reader<'_> {
             depth += i32::from("([{".contains(letter)) - i32::from(")]}".contains(letter));
             is_end
         };
-        let rest = &self.code.text[start..];
+        let rest = &self.outline[start..];
         start + rest.find(is_end).unwrap_or(rest.len())
     }
 

@@ -7,6 +7,7 @@ use clang_sys::*;
 use super::reader::{Read, Reader};
 use crate::ir::code::{Expression, Loop, Shape, Space, Statement, StatementKind, VariableId};
 use crate::parse::cursor::Cursor;
+use crate::parse::kernels::words::words_of;
 
 impl Reader<'_> {
     pub(super) fn statement(&mut self, cursor: Cursor<'_>) -> Read<Statement> {
@@ -74,6 +75,9 @@ impl Reader<'_> {
         let id = self.declare(cursor)?;
         let variable = &self.code.variables[id];
         let value = match variable.space {
+            _ if words_of(self.text(variable.span.clone())).any(|word| word == "extern") => {
+                return self.refuse(cursor, "an `extern` variable may lie anywhere");
+            }
             Space::Global => return self.refuse(cursor, "a `static` variable outlives the launch"),
             // The compiler computes the value, so no check can stand in it.
             Space::Constant if variable.ty.shape != Shape::Sampler => None,

@@ -83,6 +83,7 @@ impl Types {
             // The checks divide by sizes.
             size: Some(canonical.size().unwrap_or(1)).filter(|size| *size > 0)?,
             align: ty.align(),
+            named_align: canonical.align(),
             has_holes,
             is_volatile: canonical.is_volatile(),
         })
@@ -147,6 +148,7 @@ fn pointer_type(space: Space, target: Type) -> Type {
         name: String::new(),
         size: 8,
         align: 8,
+        named_align: 8,
         has_holes: false,
         is_volatile: false,
         is_fixed: true,
