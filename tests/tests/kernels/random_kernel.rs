@@ -113,7 +113,8 @@ impl Writer<'_> {
                 "sum += own[E][E];#own[0][E] = g; sum += own[1][1];#sum += LANE(lanes, E);#sum += element(x + E, E);#AT(y, E) += sum;#\
                   sum += (Q ? x : y)[E];#sum += vload2(E, x).y;#vstore3((int3)(g), E, y);#sum += atomic_add(&y[E], 1);#\
                   row_of(y, E)[E] = g;#sum += ((global const int2 *)(x + E))->y;#sum += ((global const Entry *)x)[E].pair[E & 1];#\
-                  frexp(8.0f, y + E);#sum += ((global const uchar *)x)[E];#sum += *(x + E - K);#sum += ((global const int2 *)x)[E].x;"
+                  frexp(8.0f, y + E);#sum += ((global const uchar *)x)[E];#sum += *(x + E - K);#sum += ((global const int2 *)x)[E].x;#\
+                  sum += vload2(E, own[1]).y;#sum += vload2(E, t).x;#sum += vload2(E, TABLE).y;"
             }
             _ => {
                 "sum += x[E];#sum += x[E];#y[E] = sum + g;#y[E] += 1;#t[E] = g + 1;#sum += t[E];#sum += x[(uint)E];"

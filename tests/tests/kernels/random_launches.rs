@@ -7,7 +7,7 @@ use crate::random_kernel::{CONST_WRITE, HELPERS, kernel};
 use crate::{Random, dependency, on_driver};
 
 const NAME: &str = "random_launches";
-const KERNELS: usize = 100;
+const KERNELS: usize = 160;
 
 /// Whether Oclgrind has reported a bad access. It also reports an index past an inner row, which is none.
 fn is_invalid(reports: &str) -> bool {
