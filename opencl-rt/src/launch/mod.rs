@@ -456,7 +456,8 @@ impl Launcher {
                     api::set_kernel_arg_svm_pointer(raw, position, pointer)
                 }
                 Kind::Sampler(sampler, _) => api::set_kernel_arg_sampler(raw, position, sampler),
-                Kind::Local(bytes) => api::set_kernel_arg_local(raw, position, bytes),
+                // OpenCL has no local argument of size 0.
+                Kind::Local(bytes) => api::set_kernel_arg_local(raw, position, bytes.max(1)),
                 Kind::Slice(slice) => {
                     api::set_kernel_arg_mem(raw, position, slice.region().storage.mem())
                 }

@@ -97,8 +97,7 @@ args! {
     <T: Pixel> &mut Image<T>, T, |arg| Kind::Image(&arg.object);
     <T: Pod> &Pipe<T>, T, |arg| Kind::Pipe(&arg.object);
     <T: Pod> &mut Pipe<T>, T, |arg| Kind::Pipe(&arg.object);
-    // OpenCL has no local argument of size 0.
-    <T: Pod> Local<T>, T, |arg| Kind::Local(arg.len.max(1).saturating_mul(size_of::<T>()).max(1));
+    <T: Pod> Local<T>, T, |arg| Kind::Local(arg.len.saturating_mul(size_of::<T>()));
     <> &Sampler, (), |arg| Kind::Sampler(&arg.raw, arg.context.driver());
     <> Indirect<'_>, (), |arg| Kind::Indirect(arg.0);
 }

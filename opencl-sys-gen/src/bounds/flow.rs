@@ -80,7 +80,9 @@ impl<'a> Walker<'a> {
         Ok(match ty.pointer() {
             Some((_, target))
                 if target.align > target.size
-                    || self.code.text[span.clone()].contains("static ") =>
+                    || (self.code.text[span.clone()]
+                        .split(|letter: char| !letter.is_alphanumeric() && letter != '_'))
+                    .any(|word| word == "static") =>
             {
                 let reason = format!("the type of `{name}` promises an alignment or a length");
                 return Err(self.code.obstacle(span.start, reason));
@@ -191,7 +193,7 @@ impl<'a> Walker<'a> {
                 }
             }
             StatementKind::If(condition, then, otherwise) => {
-                let condition = self.value(condition)?;
+                let condition = self.truth(condition)?;
                 self.branch(condition, |walker, holds| match (holds, otherwise) {
                     (true, _) => walker.statement(then),
                     (false, Some(otherwise)) => walker.statement(otherwise),
@@ -373,7 +375,7 @@ impl<'a> Walker<'a> {
     /// Leaves a loop unless its condition holds.
     fn test(&mut self, condition: Option<&Expression>) -> Walked {
         if let Some(condition) = condition {
-            let (condition, mut leaving) = (self.value(condition)?, self.state.clone());
+            let (condition, mut leaving) = (self.truth(condition)?, self.state.clone());
             leaving.path = self.graph.extend_path(leaving.path, condition, false);
             self.jumps.push((Jump::Break, leaving));
             self.state.path = self.graph.extend_path(self.state.path, condition, true);

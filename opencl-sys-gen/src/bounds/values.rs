@@ -58,15 +58,15 @@ impl Walker<'_> {
                 let value = self.value(operand)?;
                 return Ok(self.converted(value, &operand.ty, &expression.ty, offset));
             }
-            Kind::Unary(operator, operand) => (Op::Unary(operator), vec![self.value(operand)?]),
+            Kind::Unary(operator, operand) => (Op::Unary(operator), vec![self.truth(operand)?]),
             Kind::Binary(left, ",", right) => {
                 return self.value(left).and_then(|_| self.value(right));
             }
             Kind::Binary(left, operator @ ("&&" | "||"), right) if !expression.ty.is_vector() => {
-                let (left, mut second) = (self.value(left)?, ALWAYS);
+                let (left, mut second) = (self.truth(left)?, ALWAYS);
                 self.branch(left, |walker, holds| {
                     if holds == (*operator == "&&") {
-                        second = walker.value(right)?;
+                        second = walker.truth(right)?;
                     }
                     Ok(())
                 })?;
@@ -92,7 +92,7 @@ impl Walker<'_> {
                 ],
             ),
             Kind::Choice(condition, then, otherwise) => {
-                let condition = self.value(condition)?;
+                let condition = self.truth(condition)?;
                 self.branch(condition, |walker, holds| {
                     let value = walker.value(if holds { then } else { otherwise })?;
                     walker.state.values.insert(RESULT, value);
@@ -196,11 +196,18 @@ impl Walker<'_> {
             .then(|| self.varying("the address of a private variable".into(), offset))
     }
 
+    /// The value of an expression that is tested for zero. For a pointer, its address decides.
+    pub(super) fn truth(&mut self, tested: &Expression) -> Walked<NodeId> {
+        let value = self.value(tested)?;
+        let address = self.private_address(&tested.ty, tested.span.start);
+        Ok(address.map_or(value, |address| self.graph.join(vec![value, address])))
+    }
+
     fn converted(&mut self, value: NodeId, from: &Type, to: &Type, offset: usize) -> NodeId {
         let mut inputs = vec![value];
         let op = match to.shape {
             Shape::Pointer(..) => Op::Pun,
-            Shape::Number(_) if from.is_pointer() => {
+            Shape::Number(_) | Shape::Bool if from.is_pointer() => {
                 inputs.extend(self.private_address(from, offset));
                 Op::Call("address".into())
             }

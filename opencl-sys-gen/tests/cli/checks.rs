@@ -50,6 +50,10 @@ fn a_barrier_must_not_depend_on_the_work_item() {
         ("if (l) async_work_group_copy(t, x, 1, 0);", "unsafe `async_work_group_copy`"),
         ("int a[4]; *(int3 *)a = (int3)(1); if (a[3]) SYNC;", "unsafe bytes of `a` that may have no value"),
         ("barrier(l ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE);", "unsafe `get_local_id`"),
+        ("int as_int = l; if (as_int < 3) SYNC;", "unsafe `get_local_id`"),
+        ("char a[4], *p = a - n; if (p) SYNC;", "unsafe the address of a private variable"),
+        ("char a[4], *p = a - n; bool is_set = p; if (is_set) SYNC;", "unsafe the address of a private variable"),
+        ("char a[4], *p = a - n; while (n && !p) SYNC;", "unsafe the address of a private variable"),
         ("struct { char c; int v; } s = {1, 2}; if (((char *)&s)[1]) SYNC;", "unsafe bytes of `s` that may have no value"),
     ]);
     assert_verdicts("int count(int end) { int k = 0; while (k != end) k++; return k; }", &["--option", "-cl-std=CL2.0"], &[
@@ -89,14 +93,31 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
         ("int a __attribute__((aligned(sizeof \")\\\")\"), noderef));", "unsafe `noderef`"),
         ("int v =\n#pragma STDC CX_LIMITED_RANGE ON\nx[x[0]];", "checked `x`"),
         ("int j = x[0]; for (\n#pragma STDC ;\nj >= 0 && j < 4; ; ) { y[j] = 7; break; }", "checked `y`"),
+        ("enum { A = 999 }; { (void)(enum { A })0; y[A] = 7; }", "unsafe a type is declared in an expression"),
+        ("struct Pair { int a, b; }; for (struct Pair p = {0}; p.a < 4; p.a++) y[0] = ((struct Pair){1}).b;", "proved"),
+        ("typedef int __attribute__((aligned(16))) Wide; Wide a[2][4]; a[0][n] = 1;", "unsafe do not know the type"),
+        ("bool is_set = n; y[0] = ((int4)is_set).x;", "unsafe a `bool` is cast to a vector"),
+        ("_Static_assert(sizeof \"é\\\"restrict\" == 12, \"\"); global int *restrict p = y;", "proved"),
         ("switch (n) { default: ; char big[1 << 21]; y[0] = big[n]; }", "unsafe `big` has over"),
         ("for (char big[1 << 21]; n; n--) y[0] = big[n];", "unsafe `big` has over"),
     ]);
     let chosen = "typedef __typeof__(__builtin_choose_expr(N == 4, (uchar)0, 0)) Picked;\nenum { WIDE = N }; typedef __typeof__(WIDE) Follows;";
     assert_verdicts(chosen, &["--const", "N=4L"], &[
         ("y[(Picked)n] = 7;", "unsafe `__builtin_choose_expr`"),
+        ("local int a[64 - (WIDE >> 26)]; a[n & 31] = 1;", "checked `a`"),
         ("y[(Follows)n] = 7;", "unsafe a `--const` may change a type"),
     ]);
+    let layouts = "enum { WIDE = N }; typedef struct { _Alignas(WIDE) int v; } Aligned;\n\
+                   typedef struct { int4 a; char b[N]; int4 v __attribute__((packed)); } Packed;";
+    assert_verdicts(layouts, &["--const", "N=16"], &[
+        ("((global Aligned *)y)[1].v = 7;", "unsafe k.cl:1: a `--const` may change a type"),
+        ("((global Packed *)y)->v = 7;", "unsafe k.cl:2: a `--const` may change a type"),
+        ("struct { int v __attribute__((aligned(WIDE))); } s; y[0] = sizeof s;", "unsafe a `--const` may change a type"),
+        ("local int tile[N] __attribute__((aligned(16))); printf(\"N\"); tile[l] = 1;", "proved"),
+    ]);
+    let text = "#define TEXT(x) #x\n#define TEXT_OF(x) TEXT(x)";
+    assert_verdicts(text, &["--const", "N=16"], &[("y[0] = sizeof TEXT_OF(N);", "unsafe `#` or `##` is applied to a `--const`")]);
+    assert_verdicts("__attribute__((pure))", &[], &[("y[n] = 7;", "unsafe a kernel is `const` or `pure`")]);
     let dropped = "void unused(void) {\n#pragma pack(1)\n}";
     assert_verdicts(dropped, &[], &[("", "unsafe `#pragma pack` stands inside a function")]);
     let fields = "#pragma OPENCL EXTENSION __cl_clang_bitfields : enable";

@@ -182,6 +182,15 @@ fn an_empty_buffer_has_no_first_element() -> Outcome {
     let queue = queue();
     KERNELS.add(&queue, 1, &queue.zeros(0)?, &mut queue.zeros(1)?)?;
     assert_eq!(fault(queue.finish()), "reads element 0 of `x`, which has 0");
+
+    let queue = self::queue();
+    let (x, entries) = (queue.zeros(1)?, queue.zeros::<Entry>(1)?);
+    let (mut y, mut out, scratch) = (queue.zeros(1)?, queue.zeros(1)?, Local::new(0));
+    KERNELS.access(&queue, 1, 3, 0, &x, &mut y, &x, scratch, &entries, &mut out)?;
+    assert_eq!(
+        fault(queue.finish()),
+        "writes element 0 of `scratch`, which has 0"
+    );
     Ok(())
 }
 

@@ -492,7 +492,7 @@ impl Printer<'_> {
         let value = match target {
             // The compiler would take for granted that the byte is 0 or 1.
             Target { is_byte: true, .. } => format!(
-                "(*(volatile {}uchar *)&{memory} != 0)",
+                "((bool)*(volatile {}uchar *)&{memory})",
                 qualifier(target.space)
             ),
             Target {

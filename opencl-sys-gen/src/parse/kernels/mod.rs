@@ -20,13 +20,13 @@ mod words;
 use std::fmt::Write;
 use std::path::Path;
 
-use clang_sys::{CXCursor_FunctionDecl, CXCursor_InclusionDirective, CXCursor_MacroDefinition};
+use clang_sys::{CXCursor_InclusionDirective, CXCursor_MacroDefinition};
 
 use self::compilation::{Compilation, DEFINES, STANDARD};
 use self::files::Files;
 use self::names::Names;
+use self::params::is_kernel;
 use self::types::{Types, label};
-use self::words::is_word;
 use super::clang::{Clang, Diagnostic, Unit};
 use super::cursor::Cursor;
 use super::outline::Outline;
@@ -172,14 +172,6 @@ fn compile<'a>(
         true => Ok((compilation, unit, standards)),
         false => Err(compile_error(&errors, files)),
     }
-}
-
-/// libclang has no kind for the attribute. The words are keywords, so no name can be one.
-fn is_kernel(function: &Cursor<'_>) -> bool {
-    let is_keyword = |word| matches!(word, "kernel" | "__kernel");
-    function.kind() == CXCursor_FunctionDecl
-        && function.is_definition()
-        && function.printed().split(|c| !is_word(c)).any(is_keyword)
 }
 
 fn required_group(kernel: Cursor<'_>) -> Option<[u64; 3]> {

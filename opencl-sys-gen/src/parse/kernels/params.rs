@@ -1,8 +1,9 @@
-//! What each parameter of a kernel takes.
+//! Which functions are kernels, and what each of their parameters takes.
 
 use clang_sys::*;
 
 use super::types::{Types, label, scalar_named};
+use super::words::is_word;
 use crate::error::Result;
 use crate::ir::kernels::{Data, Label, Param, Takes};
 use crate::parse::cursor::{Cursor, Type};
@@ -14,6 +15,14 @@ const CONSTANT: u32 = 3;
 
 /// Words that say where a value is and how it may be used, and not what it is.
 const QUALIFIERS: &str = "const volatile restrict __private __global __constant __local __read_only __write_only __read_write";
+
+/// libclang has no kind for the attribute. The words are keywords, so no name can be one.
+pub(super) fn is_kernel(function: &Cursor<'_>) -> bool {
+    let is_keyword = |word| matches!(word, "kernel" | "__kernel");
+    function.kind() == CXCursor_FunctionDecl
+        && function.is_definition()
+        && function.printed().split(|c| !is_word(c)).any(is_keyword)
+}
 
 pub(super) fn param(cursor: Cursor<'_>, types: &mut Types<'_>) -> Result<Param> {
     let (label, ty) = (label(cursor), cursor.ty());

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
+use std::iter::repeat_n;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -18,6 +19,9 @@ use crate::parse::cursor::Cursor;
 
 /// Where clang finds a text that is made from the sources. No such file exists.
 const PATH: &str = "/opencl-sys-gen/preprocessed.cl";
+/// What stands before each constant's name while clang expands the macros. `#` and `##` would make
+/// something else of the name than of the value, and this shows where they have.
+const CHOSEN: &str = "opencl_sys_gen_chosen_";
 const KEPT_FAMILIES: &str = "CLK_ as_ M_ FP_ILOGB ATOMIC_FLAG_INIT HUGE_VAL NULL INFINITY NAN";
 /// The pragmas that may change a result or a layout, or only ask for speed. Others, such as `ivdep`,
 /// make promises that a skipped access could break.
@@ -44,10 +48,15 @@ pub(super) fn run(
             .any(|family| name.starts_with(family))
     };
     let kept = BTreeSet::from_iter(built_in.iter().filter(is_kept).cloned());
-    let keep = |name: &String| format!("#undef {name}\n#define {name} {name}\n");
+    let keep = |name: &str, mark: &str| format!("#undef {name}\n#define {name} {mark}{name}\n");
     let mut named = compilation.clone();
-    named.parts[0].1.extend(kept.iter().map(keep));
-    named.parts[2].1 = constants.iter().map(|(name, _)| keep(name)).collect();
+    named.parts[0]
+        .1
+        .extend(kept.iter().map(|name| keep(name, "")));
+    named.parts[2].1 = constants
+        .iter()
+        .map(|(name, _)| keep(name, CHOSEN))
+        .collect();
     let output = output(&named).map_err(|cause| format!("`clang -E` failed: {cause}"))?;
 
     let mut source = Preprocessed {
@@ -106,8 +115,12 @@ pub(super) fn run(
                     "a pragma turns on an extension of clang's own ({place})"
                 ));
             }
+            let line = source.renamed(line);
+            if line.contains(CHOSEN) {
+                return Err(format!("`#` or `##` is applied to a `--const` ({place})"));
+            }
             source.lines.push((source.text.len(), place.clone()));
-            source.text.extend([&without_restrict(line), "\n"]);
+            source.text.extend([&line, "\n"]);
         }
         place.line += 1;
     }
@@ -174,25 +187,61 @@ fn line_marker(line: &str) -> Option<(usize, String, &str)> {
     ))
 }
 
-/// `restrict` is a promise that only a launch can keep, so the checked source decides what it means.
-fn without_restrict(line: &str) -> String {
-    let mut is_quoted = false;
-    let rename = |piece: &str| {
-        let word = piece.trim_end_matches(|letter| !is_word(letter));
-        let is_keyword = !is_quoted && matches!(word, "restrict" | "__restrict" | "__restrict__");
-        is_quoted ^= piece.ends_with('"');
-        if is_keyword {
-            format!("{PREFIX}restrict{}", &piece[word.len()..])
-        } else {
-            piece.into()
+/// `text` with spaces for its pragmas and for what its quotes hold, so that every sign left is syntax.
+pub(super) fn outline(text: &str) -> String {
+    let mut outline = String::new();
+    for line in text.split_inclusive('\n') {
+        let is_pragma = line.trim_start().starts_with('#');
+        let (mut quote, mut is_escaped) = (None, false);
+        for letter in line.chars() {
+            let was_quoted = quote.is_some();
+            match (quote, letter) {
+                (None, '"' | '\'') => quote = Some(letter),
+                (Some(open), _) if open == letter && !is_escaped => quote = None,
+                _ => {}
+            }
+            is_escaped = letter == '\\' && !is_escaped;
+            match is_pragma || was_quoted && quote.is_some() {
+                true => outline.extend(repeat_n(' ', letter.len_utf8())),
+                false => outline.push(letter),
+            }
         }
-    };
-    line.split_inclusive(|letter| !is_word(letter))
-        .map(rename)
-        .collect()
+    }
+    outline
 }
 
 impl Preprocessed {
+    /// The constant that a word of clang's output stands for.
+    fn constant<'w>(&self, word: &'w str) -> Option<&'w str> {
+        let word = word.strip_prefix(CHOSEN).unwrap_or(word);
+        (self.constants.iter().any(|(name, _)| name == word)).then_some(word)
+    }
+
+    /// Gives the constants their names again. `restrict` is a promise that only a launch can keep, so it
+    /// gets a name whose meaning the checked source decides.
+    fn renamed(&self, line: &str) -> String {
+        let is_pragma = line.trim_start().starts_with('#');
+        let code = if is_pragma {
+            line.into()
+        } else {
+            outline(line)
+        };
+        let (mut renamed, mut start, mut copied) = (String::new(), 0, 0);
+        for piece in code.split_inclusive(|letter| !is_word(letter)) {
+            let word = piece.trim_end_matches(|letter| !is_word(letter));
+            let name = match word {
+                "restrict" | "__restrict" | "__restrict__" => Some(format!("{PREFIX}restrict")),
+                _ => self.constant(word).map(String::from),
+            };
+            if let Some(name) = name {
+                renamed.extend([&line[copied..start], &name]);
+                copied = start + word.len();
+            }
+            start += piece.len();
+        }
+        renamed + &line[copied..]
+    }
+
     fn is_kept(&self, line: &str) -> bool {
         let Some(directive) = line.trim_start().strip_prefix('#') else {
             return true;
@@ -201,7 +250,7 @@ impl Preprocessed {
         // clang leaves the macros in a pragma as they are.
         let is_known = |word: &str| {
             word.starts_with(|letter: char| letter.is_ascii_digit())
-                || self.constants.iter().any(|(name, _)| name == word)
+                || self.constant(word).is_some()
         };
         match pragma.strip_prefix("unroll") {
             Some(count) => words_of(count).all(is_known),

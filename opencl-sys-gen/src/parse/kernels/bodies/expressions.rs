@@ -21,7 +21,9 @@ impl Reader<'_> {
         let (span, mut operands) = (self.span(cursor), cursor.children());
         operands.retain(|child| child.is_expression());
         let text = self.text(span.clone());
-        let is_macro = text.len() < 256 && self.macros.contains(text);
+        // A macro that takes arguments, such as `as_int`, leaves its name free for a variable.
+        let is_macro =
+            text.len() < 256 && self.macros.contains(text) && cursor.kind() != CXCursor_DeclRefExpr;
         let kind = match (cursor.kind(), &operands[..]) {
             (CXCursor_UnexposedExpr, [operand]) if self.span(*operand) == span => {
                 return self.conversion(cursor, *operand, false);
@@ -227,6 +229,10 @@ impl Reader<'_> {
         let mut ty = self.known(cursor, ty)?;
         let kind = match (&operand.kind, ty.pointer()) {
             (Kind::String(_), _) if !is_written => return Ok(operand),
+            // `(int4)truth` is -1, `(int4)(truth)` is 1, and libclang shows no difference.
+            _ if is_written && ty.is_vector() && operand.as_written().ty.shape == Shape::Bool => {
+                return self.refuse(cursor, "a `bool` is cast to a vector");
+            }
             (Kind::Null | Kind::Literal(Some(0)), Some(_)) => Kind::Null,
             (_, Some(_)) if operand.ty.is_array() => {
                 self.take_address(cursor, &operand)?;

@@ -18,13 +18,17 @@ fn declared_name(cursor: Cursor<'_>) -> Option<String> {
     }
 }
 
-/// The names of the program's types, enumerators and variables.
-pub(super) fn outer_names(top: &[Cursor<'_>]) -> HashSet<String> {
+/// The program's types, enumerators and variables, and all that is in them.
+pub(super) fn outer_declarations<'c>(top: &[Cursor<'c>]) -> impl Iterator<Item = Cursor<'c>> {
     let items = top
         .iter()
         .filter(|cursor| cursor.kind() != CXCursor_FunctionDecl);
     let all = items.flat_map(|item| item.descendants().into_iter().chain([*item]));
-    all.filter_map(declared_name).collect()
+    all.filter(|cursor| cursor.is_declaration())
+}
+
+pub(super) fn outer_names(top: &[Cursor<'_>]) -> HashSet<String> {
+    outer_declarations(top).filter_map(declared_name).collect()
 }
 
 /// A declaration in `function` that gives a second meaning to a built-in type, or to a word of `types`.

@@ -1,7 +1,10 @@
 //! Splits the text into its declarations, and finds those that checked code cannot use.
 
-use clang_sys::CXCursor_FunctionDecl;
+use std::collections::{HashMap, HashSet};
 
+use clang_sys::{CXCursor_FieldDecl, CXCursor_FunctionDecl};
+
+use super::hiding;
 use crate::ir::code::{Code, Item, Obstacle};
 use crate::parse::cursor::Cursor;
 use crate::parse::kernels::device_macros::Dependence;
@@ -82,6 +85,25 @@ pub(super) fn read(
             }
         }
     }
+    // libclang does not show what an attribute names, so for constants each word counts as a use.
+    let mut namers = vec![Vec::new(); items.len()];
+    let declared =
+        hiding::outer_declarations(top).filter(|cursor| cursor.kind() != CXCursor_FieldDecl);
+    let mut declarers = HashMap::<String, Vec<usize>>::new();
+    for cursor in declared {
+        let item = containing(&items, cursor.location().offset);
+        declarers.entry(cursor.name()).or_default().push(item);
+    }
+    for (namer, item) in items.iter().enumerate() {
+        let words = HashSet::<&str>::from_iter(words_of(&outline[item.span.clone()]));
+        for named in words
+            .into_iter()
+            .filter_map(|word| declarers.get(word))
+            .flatten()
+        {
+            namers[*named].push(namer);
+        }
+    }
     // A typedef may come before its struct, so one pass in the text's order is not enough.
     let mut pending = Vec::from_iter((0..items.len()).rev());
     while let Some(used) = pending.pop() {
@@ -89,7 +111,8 @@ pub(super) fn read(
             items[used].obstacle = changing_type(code, outline, &items[used]);
         }
         let (obstacle, is_chosen) = (items[used].obstacle.clone(), items[used].is_chosen);
-        for index in &users[used] {
+        let uses = users[used].iter().map(|user| (user, &obstacle));
+        for (index, obstacle) in uses.chain(namers[used].iter().map(|namer| (namer, &None))) {
             let user = &mut items[*index];
             if user.obstacle.is_none() && obstacle.is_some() || is_chosen && !user.is_chosen {
                 user.obstacle = user.obstacle.take().or(obstacle.clone());
@@ -101,13 +124,15 @@ pub(super) fn read(
     Ok(items)
 }
 
-/// What lets a constant in `item` change a number's type or alignment, which the analysis takes as fixed.
+/// What lets a constant in `item` change a number's type or an alignment, which the analysis takes as fixed.
 fn changing_type(code: &Code, outline: &str, item: &Item) -> Option<Obstacle> {
-    let has =
-        |wanted| words_of(&outline[item.span.clone()]).any(|word| word.trim_matches('_') == wanted);
-    let reason = "a `--const` may change a type here, through `typeof` or an aligned typedef";
-    (has("typeof") || has("typedef") && has("aligned"))
-        .then(|| code.obstacle(item.span.start, reason))
+    let has = |wanted: &[&str]| {
+        words_of(&outline[item.span.clone()]).any(|word| wanted.contains(&word.trim_matches('_')))
+    };
+    let reason = "a `--const` may change a type here, through `typeof`, packing or an alignment";
+    let aligns_type =
+        has(&["typedef", "struct", "union"]) && has(&["aligned", "packed", "Alignas"]);
+    (has(&["typeof"]) || aligns_type).then(|| code.obstacle(item.span.start, reason))
 }
 
 /// The first attribute, word or sign in an item that could run code, undo a check or be misread.

@@ -14,10 +14,10 @@ use std::collections::HashMap;
 
 use clang_sys::*;
 
-use self::reader::{Reader, depths, outline};
+use self::reader::{Reader, depths};
 use super::compilation::Compilation;
 use super::device_macros::Dependence;
-use super::preprocess::{Preprocessed, is_in_text};
+use super::preprocess::{Preprocessed, is_in_text, outline};
 use crate::ir::code::{Code, Function};
 use crate::parse::clang::Clang;
 use crate::parse::cursor::Cursor;

@@ -1,7 +1,6 @@
 //! What reading a text keeps, and its functions and variables.
 
 use std::collections::{HashMap, HashSet};
-use std::iter::repeat_n;
 
 use clang_sys::*;
 
@@ -11,11 +10,13 @@ use crate::ir::code::{
     VariableId,
 };
 use crate::parse::cursor::{Cursor, Evaluated};
+use crate::parse::kernels::params::is_kernel;
+use crate::parse::kernels::words::is_word;
 
 pub(super) struct Reader<'a> {
     pub code: Code,
     pub types: types::Types,
-    /// The [`outline`] of the text.
+    /// The [`outline`](crate::parse::kernels::preprocess::outline) of the text.
     pub outline: String,
     pub depths: Vec<i32>,
     /// The ids of the declarations at the top of the text.
@@ -38,29 +39,6 @@ pub(super) const UNWRITTEN_LENGTH: &str =
     "a `--const` may change the length of this array, which is not written here";
 
 pub(super) type Read<T> = Result<T, Obstacle>;
-
-/// `text` with spaces for its pragmas and for what its quotes hold, so that every sign left is syntax.
-pub(super) fn outline(text: &str) -> String {
-    let mut outline = String::new();
-    for line in text.split_inclusive('\n') {
-        let is_pragma = line.trim_start().starts_with('#');
-        let (mut quote, mut is_escaped) = (None, false);
-        for letter in line.chars() {
-            let was_quoted = quote.is_some();
-            match (quote, letter) {
-                (None, '"' | '\'') => quote = Some(letter),
-                (Some(open), _) if open == letter && !is_escaped => quote = None,
-                _ => {}
-            }
-            is_escaped = letter == '\\' && !is_escaped;
-            match is_pragma || was_quoted && quote.is_some() {
-                true => outline.extend(repeat_n(' ', letter.len_utf8())),
-                false => outline.push(letter),
-            }
-        }
-    }
-    outline
-}
 
 /// For each offset of an outline, how many parentheses are open before it.
 pub(super) fn depths(outline: &str) -> Vec<i32> {
@@ -134,6 +112,16 @@ impl Reader<'_> {
         if (cursor.params().iter()).any(|param| param.offsets().start > param_list.end) {
             return self.refuse(cursor, "the parameters' types stand after the parentheses");
         }
+        if let Some(at) = self.type_in_parentheses(self.span(cursor)) {
+            let reason = "a type is declared in an expression or among parameters";
+            return Err(self.code.obstacle(at, reason));
+        }
+        // A helper's copy has no attributes. A kernel keeps its own, and with these it may never run.
+        let has_no_effect =
+            |child: &Cursor<'_>| matches!(child.kind(), CXCursor_ConstAttr | CXCursor_PureAttr);
+        if is_kernel(&cursor) && children.iter().any(has_no_effect) {
+            return self.refuse(cursor, "a kernel is `const` or `pure`");
+        }
         let params = cursor.params().into_iter().map(|param| self.declare(param));
         let definition = Definition {
             params: params.collect::<Read<_>>()?,
@@ -148,6 +136,21 @@ impl Reader<'_> {
             ),
             None => Ok(definition),
         }
+    }
+
+    /// Casts and parameters are printed anew from their types, which would lose such a declaration.
+    fn type_in_parentheses(&self, function: Span) -> Option<usize> {
+        let text = self.text(function.clone());
+        let keywords = ["enum", "struct", "union"].map(|keyword| text.match_indices(keyword));
+        let mut starts = (keywords.into_iter().flatten())
+            .filter(|(at, keyword)| {
+                !text[..*at].ends_with(is_word) && !text[at + keyword.len()..].starts_with(is_word)
+            })
+            .map(|(at, _)| function.start + at);
+        starts.find(|at| {
+            self.depths[*at] > 0
+                && self.outline[self.end_of_declarator(*at, "{),;=")..].starts_with('{')
+        })
     }
 
     pub fn declare(&mut self, cursor: Cursor<'_>) -> Read<VariableId> {
@@ -248,6 +251,14 @@ impl Reader<'_> {
             !ty.is_fixed && child.is_expression() && declarator.contains(&child.offsets().start)
         });
         written.sort_by_key(|length| length.offsets().start);
+        // An expression takes such an enumerator as an `int`, and the declarator as what it is.
+        let may_widen = |part: Cursor<'_>| {
+            let named = part.referenced();
+            named.kind() == CXCursor_EnumConstantDecl && !self.types.is_fixed(named)
+        };
+        if variable.descendants().into_iter().any(may_widen) {
+            return Vec::new();
+        }
         let lengths: Read<Vec<_>> = written
             .into_iter()
             .map(|length| self.expression(length))

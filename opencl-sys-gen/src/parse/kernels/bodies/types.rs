@@ -48,7 +48,9 @@ impl Types {
                 let element = self.read(target_of(ty))?;
                 // A typedef's name stays right if the length depends on a constant.
                 (name, has_holes) = (name_of(ty), element.has_holes);
-                (!element.is_pointer()).then(|| Shape::Array(element.into()))?
+                // A typedef may promise an alignment that only the first element has.
+                let is_aligned = element.size.is_multiple_of(element.align);
+                (is_aligned && !element.is_pointer()).then(|| Shape::Array(element.into()))?
             }
             CXType_Record => {
                 let contents = self.contents(canonical);
