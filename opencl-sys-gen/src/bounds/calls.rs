@@ -94,7 +94,8 @@ impl Walker<'_> {
                     .position(|side| *side == name)
                     .map_or(Op::Call(name.into()), |axis| Op::Side(axis as u8));
                 let node = self.graph.add_shared(op, ty, inputs);
-                if kind == BuiltIn::Unsettled {
+                // A proof of no overflow covers one lane.
+                if kind == BuiltIn::Unsettled && !call.ty.is_vector() {
                     self.graph.signed.push((call.id, node, self.state.path));
                 } else if kind == (BuiltIn::WorkItem { varies: true }) {
                     self.graph

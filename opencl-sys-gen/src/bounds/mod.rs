@@ -153,7 +153,16 @@ pub(crate) fn analyse(
             {
                 plan.volatile.insert(access.site);
             }
-            if *is_punned {
+            let variable = &code.variables[origin.variable];
+            // No attribute aligns a parameter, so its address could fit in some work-items only.
+            let is_value = variable.is_param && !variable.ty.is_pointer();
+            if *is_punned && is_value && access.align > variable.ty.align {
+                let reason = format!(
+                    "the parameter `{}` is cast to a wider alignment",
+                    variable.name
+                );
+                return Err(code.obstacle(access.offset, reason));
+            } else if *is_punned {
                 let align = plan.alignments.entry(origin.variable).or_default();
                 *align = access.align.max(*align);
             }

@@ -90,6 +90,8 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
         ("enum { LENGTH = sizeof __func__ }; y[LENGTH] = 7;", "unsafe `__func__`"),
         ("enum { LINE = __builtin_LINE() }; y[LINE] = 7;", "unsafe `__builtin_LINE`"),
         ("int a __attribute__((aligned(64))); y[0] = __alignof__(a);", "unsafe do not know"),
+        ("char a[64]; *(int16 *)a = n; enum { A = _Alignof(a) }; y[A] = 1;", "unsafe `_Alignof`"),
+        ("const sampler_t s = CLK_ADDRESS_REPEAT | CLK_FILTER_NEAREST;", "unsafe repeats coordinates that are not normalized"),
         ("int a __attribute__((aligned(sizeof \")\\\")\"), noderef));", "unsafe `noderef`"),
         ("int v =\n#pragma STDC CX_LIMITED_RANGE ON\nx[x[0]];", "checked `x`"),
         ("int j = x[0]; for (\n#pragma STDC ;\nj >= 0 && j < 4; ; ) { y[j] = 7; break; }", "checked `y`"),
@@ -118,6 +120,14 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
     let text = "#define TEXT(x) #x\n#define TEXT_OF(x) TEXT(x)";
     assert_verdicts(text, &["--const", "N=16"], &[("y[0] = sizeof TEXT_OF(N);", "unsafe `#` or `##` is applied to a `--const`")]);
     assert_verdicts("__attribute__((pure))", &[], &[("y[n] = 7;", "unsafe a kernel is `const` or `pure`")]);
+    let helpers = "char get_work_dim(int a) { return 0; } enum { OUTER = sizeof get_work_dim(0) };\n\
+                   typedef struct { char c[17]; } Bytes; int first(Bytes bytes) { return *(int *)bytes.c; }";
+    assert_verdicts(helpers, &[], &[
+        ("int first = 0; y[first] = sizeof get_work_dim(0) + get_work_dim(first);", "proved"),
+        ("enum { A = sizeof get_work_dim (0) }; y[A] = 1;", "unsafe k.cl:4: a type or a constant is made from a call of `get_work_dim`"),
+        ("y[OUTER] = 1;", "unsafe k.cl:1: a type or a constant is made from a call"),
+        ("Bytes bytes = {0}; y[0] = first(bytes);", "unsafe the parameter `bytes` is cast to a wider alignment"),
+    ]);
     let dropped = "void unused(void) {\n#pragma pack(1)\n}";
     assert_verdicts(dropped, &[], &[("", "unsafe `#pragma pack` stands inside a function")]);
     let fields = "#pragma OPENCL EXTENSION __cl_clang_bitfields : enable";

@@ -280,6 +280,8 @@ fn a_bad_constant_or_second_file_names_its_line() {
         ("#define ROW ((uint)TILE)\n// rust: range(ROW)", "TILE=4", "k.cl:2: in the macro `ROW`, `uint` is no"),
         ("#define TILE 8", "TILE=4", "k.cl:1: `TILE` is a `--const`"),
         ("#define TILE 8", "TIEL=4", "k.cl:1: the source never uses the `--const` `TIEL`"),
+        ("enum { NO = false };", "false=1", "k.cl:1: a `--const` needs a name of its own"),
+        ("", "CLK_ADDRESS_CLAMP=0", "a `--const` needs a name of its own"),
         ("", "TILE=2+2", "k.cl:2: the `--const` `TILE` is \"2+2\", which is no literal"),
         ("", "TILE", "k.cl:2: the `--const` `TILE` is \"\", which is no literal"),
         ("", "TILE=1.5u", "k.cl:2:37: error: invalid suffix"),

@@ -195,6 +195,17 @@ fn an_empty_buffer_has_no_first_element() -> Outcome {
 }
 
 #[test]
+fn a_guard_holds_for_a_lane_that_overflows() -> Outcome {
+    let queue = queue();
+    let mut y = queue.zeros(17)?;
+    KERNELS.magnitude(&queue, 1, i32::MIN, &mut y.slice_mut(..16)?)?;
+    assert_eq!(queue.download(&y)?, [0; 17]);
+    KERNELS.magnitude(&queue, 1, -i32::MAX, &mut y.slice_mut(..16)?)?;
+    assert_eq!(queue.download(&y)?[14..], [0, 7, 0]);
+    Ok(())
+}
+
+#[test]
 fn what_c_leaves_undefined_has_a_value() -> Outcome {
     let run = |kind, a, b, f| -> Result<_> {
         let queue = queue();
@@ -437,6 +448,6 @@ fn a_file_has_checked_kernels_beside_one_that_is_not() -> Outcome {
                 >= 4
         );
     }
-    assert_eq!(KERNELS.program().kernel_names()?.len(), 15);
+    assert_eq!(KERNELS.program().kernel_names()?.len(), 16);
     Ok(())
 }

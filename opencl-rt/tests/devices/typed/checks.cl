@@ -57,6 +57,12 @@ kernel void undefined(int kind, int a, int b, float f, global int *y) {
     y[index] = 1;
 }
 
+/// A compiler may take for granted that no `abs` gives 2^31.
+kernel void magnitude(int a, global int *y) {
+    uint2 both = abs((int2)(1, a));
+    if (both.y < 0x80000000u) y[both.y >> 27] = 7;
+}
+
 kernel void find(global const int *x, int key, global int *at) {
     int i = 0;
     while (x[i] != key) i++;

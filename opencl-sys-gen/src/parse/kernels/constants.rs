@@ -8,8 +8,8 @@ use super::files::Files;
 use super::types::scalar;
 use super::words::is_word;
 use crate::error::{Error, Result};
-use crate::ir::is_identifier;
 use crate::ir::kernels::{Constant, Kernel, Label, Number, Place, Request, Value};
+use crate::ir::{code, is_identifier};
 use crate::parse::clang::Clang;
 use crate::parse::cursor::{Cursor, Evaluated};
 
@@ -32,7 +32,12 @@ pub(super) fn check_literals(request: &Request, files: &Files) -> Result<()> {
         };
         let place = first_use(name, files).unwrap_or_else(|| files.place(0, 0));
         let is_defined = request.defines.iter().any(|(other, _)| other == name);
-        if !is_identifier(name) || is_defined || request.device_macros.contains(name) {
+        let is_reserved = ["true", "false"].contains(&name.as_str())
+            || ["__", "cl_", "CLK_", code::PREFIX]
+                .iter()
+                .any(|start| name.starts_with(start));
+        if !is_identifier(name) || is_defined || is_reserved || request.device_macros.contains(name)
+        {
             return Err(place.error(format!(
                 "a `--const` needs a name of its own, which {name:?} is not"
             )));

@@ -89,7 +89,6 @@ impl Reader<'_> {
                     .trim()
                     .into();
                 let operand = self.expression(*operand)?;
-                // A variable or a member may have another alignment than its type.
                 if !["sizeof", "vec_step"].map(String::from).contains(&word) {
                     return self.unknown(cursor);
                 } else if matches!(operand.kind, Kind::List(_)) && !operand.ty.is_fixed {
@@ -204,6 +203,12 @@ impl Reader<'_> {
                 }
                 _ => is_known = false,
             }
+        }
+        if bits & (Sampling::REPEATS | Sampling::NORMALIZED) == Sampling::REPEATS {
+            return self.refuse(
+                value,
+                "a sampler repeats coordinates that are not normalized",
+            );
         }
         match is_known && modes <= 1 {
             true => self.typed(cursor, Kind::Sampler(Sampling(bits))),
@@ -474,6 +479,7 @@ impl Reader<'_> {
     fn call(&mut self, cursor: Cursor<'_>, arguments: &[Cursor<'_>]) -> Read<Kind> {
         let (callee, name) = (cursor.referenced(), cursor.name());
         let (values, definition) = (self.unordered(cursor, arguments)?, callee.definition());
+        self.calls.push(self.span(cursor).start);
         // Without a prototype, no argument is converted to its parameter's type.
         let has_prototype = callee.ty().canonical().kind() == CXType_FunctionProto;
         match self.functions.get(&definition.id()) {

@@ -1,10 +1,11 @@
-//! Finds a declaration that hides a name which the checks need. They print the names of types in places
-//! where the source has none.
+//! Finds names that would mean something else in the checked source. That has the names of types in places
+//! where the source has none, and has only renamed copies of the source's functions.
 
 use std::collections::{BTreeMap, HashSet};
 
 use clang_sys::*;
 
+use crate::ir::code::{Code, Obstacle, Span};
 use crate::parse::cursor::Cursor;
 use crate::parse::kernels::types::scalar_named;
 use crate::parse::kernels::words::words_of;
@@ -29,6 +30,28 @@ pub(super) fn outer_declarations<'c>(top: &[Cursor<'c>]) -> impl Iterator<Item =
 
 pub(super) fn outer_names(top: &[Cursor<'_>]) -> HashSet<String> {
     outer_declarations(top).filter_map(declared_name).collect()
+}
+
+/// A call of one of the source's `functions` in text that is kept as it is, such as an enumerator's value.
+/// It could find a built-in of that name. `rewritten` has the offsets of the other calls, in order.
+pub(super) fn kept_call(
+    code: &Code,
+    outline: &str,
+    span: Span,
+    functions: &HashSet<String>,
+    rewritten: &[usize],
+) -> Option<Obstacle> {
+    let mut names = words_of(&outline[span]).filter(|word| functions.contains(*word));
+    names.find_map(|name| {
+        let at = name.as_ptr().addr() - outline.as_ptr().addr();
+        let after = outline[at + name.len()..].trim_start();
+        (after.starts_with('(') && rewritten.binary_search(&at).is_err()).then(|| {
+            code.obstacle(
+                at,
+                format!("a type or a constant is made from a call of `{name}`"),
+            )
+        })
+    })
 }
 
 /// A declaration in `function` that gives a second meaning to a built-in type, or to a word of `types`.

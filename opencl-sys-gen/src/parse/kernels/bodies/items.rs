@@ -17,7 +17,8 @@ const HARMLESS_ATTRIBUTES: &str = "aligned packed unused maybe_unused used fallt
     vec_type_hint intel_reqd_sub_group_size nosvm";
 const PROMISES: &str = "_Noreturn _Nonnull __asm __asm__";
 /// These can shape a type or a constant, and their meaning may change when the text is rewritten.
-const UNSTEADY_WORDS: &str = "_Generic __func__ __FUNCTION__ __PRETTY_FUNCTION__";
+const UNSTEADY_WORDS: &str =
+    "_Generic _Alignof __alignof __alignof__ __func__ __FUNCTION__ __PRETTY_FUNCTION__";
 /// Of clang's own functions, these two have the same meaning everywhere.
 const KNOWN_BUILT_INS: [&str; 2] = ["__builtin_offsetof", "__builtin_expect"];
 /// The digraphs, and the start of an attribute as C23 writes it.
@@ -28,6 +29,7 @@ pub(super) fn read(
     code: &Code,
     outline: &str,
     top: &[Cursor<'_>],
+    functions: &HashSet<String>,
     dependence: &Dependence,
 ) -> Result<Vec<Item>, String> {
     let mut items: Vec<Item> = Vec::new();
@@ -68,6 +70,9 @@ pub(super) fn read(
         item.obstacle = dependence
             .among(lines.iter().map(|(_, place)| place))
             .or_else(|| unknown_word(code, outline, item));
+        if item.obstacle.is_none() && !item.is_function {
+            item.obstacle = hiding::kept_call(code, outline, item.span.clone(), functions, &[]);
+        }
         item.is_chosen = words_of(&outline[item.span.clone()])
             .any(|word| code.constants.iter().any(|(name, _)| name == word));
     }
@@ -76,13 +81,8 @@ pub(super) fn read(
     for cursor in top {
         let user = containing(&items, cursor.offsets().start);
         let used = cursor.descendants().into_iter().map(Cursor::referenced);
-        for used in used.filter(|used| is_in_text(*used)) {
-            if used.kind() != CXCursor_FunctionDecl {
-                users[containing(&items, used.location().offset)].push(user);
-            } else if !items[user].is_function {
-                let reason = "a declaration outside all functions names a function";
-                items[user].obstacle = Some(code.obstacle(cursor.offsets().start, reason));
-            }
+        for used in used.filter(|used| is_in_text(*used) && used.kind() != CXCursor_FunctionDecl) {
+            users[containing(&items, used.location().offset)].push(user);
         }
     }
     // libclang does not show what an attribute names, so for constants each word counts as a use.

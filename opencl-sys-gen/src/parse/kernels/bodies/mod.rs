@@ -10,7 +10,7 @@ mod reader;
 mod statements;
 mod types;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use clang_sys::*;
 
@@ -44,6 +44,10 @@ pub(super) fn read(
         |cursor: &&Cursor<'_>| cursor.kind() == CXCursor_FunctionDecl && cursor.is_definition();
     let definitions = Vec::from_iter(top.iter().filter(is_defined));
     let outline = outline(&source.text);
+    let functions = top
+        .iter()
+        .filter(|cursor| cursor.kind() == CXCursor_FunctionDecl);
+    let function_names = HashSet::from_iter(functions.map(|cursor| cursor.name()));
     let mut reader = Reader {
         depths: depths(&outline),
         outline,
@@ -64,12 +68,20 @@ pub(super) fn read(
             .map(|cursor| cursor.id())
             .zip(0..)
             .collect(),
+        function_names: &function_names,
+        calls: Vec::new(),
         variables: HashMap::new(),
         assignments: Vec::new(),
         uses: Vec::new(),
         expressions: 0,
     };
-    reader.code.items = items::read(&reader.code, &reader.outline, &top, dependence)?;
+    reader.code.items = items::read(
+        &reader.code,
+        &reader.outline,
+        &top,
+        &function_names,
+        dependence,
+    )?;
     let chosen = reader.code.items.iter().filter(|item| item.is_chosen);
     reader.types.chosen = chosen.map(|item| item.span.clone()).collect();
     for cursor in definitions {

@@ -27,6 +27,9 @@ pub(super) struct Reader<'a> {
     pub macros: &'a HashSet<String>,
     /// By the id of the definition.
     pub functions: HashMap<usize, FunctionId>,
+    pub function_names: &'a HashSet<String>,
+    /// Where this function has its own name, and each call that is printed anew.
+    pub calls: Vec<usize>,
     pub variables: HashMap<usize, VariableId>,
     /// The target of each assignment so far.
     pub assignments: Vec<VariableId>,
@@ -95,6 +98,7 @@ impl Reader<'_> {
 
     pub fn definition(&mut self, cursor: Cursor<'_>) -> Read<Definition> {
         self.types.names.clear();
+        self.calls = vec![cursor.location().offset];
         let children = cursor.children();
         let body = children
             .iter()
@@ -129,6 +133,10 @@ impl Reader<'_> {
             result,
             body: self.statement(*body)?,
         };
+        self.calls.sort_unstable();
+        let (span, names) = (self.span(cursor), self.function_names);
+        hiding::kept_call(&self.code, &self.outline, span, names, &self.calls)
+            .map_or(Ok(()), Err)?;
         match hiding::find(cursor, &self.outer_names, &self.types.names) {
             Some(inner) => self.refuse(
                 inner,
@@ -259,10 +267,13 @@ impl Reader<'_> {
         if variable.descendants().into_iter().any(may_widen) {
             return Vec::new();
         }
+        let earlier = self.calls.len();
         let lengths: Read<Vec<_>> = written
             .into_iter()
             .map(|length| self.expression(length))
             .collect();
+        // The declarator keeps its text.
+        self.calls.truncate(earlier);
         let dimensions = variable.ty().canonical().spelling().matches('[').count();
         lengths
             .ok()
