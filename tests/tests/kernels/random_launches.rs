@@ -59,6 +59,10 @@ fn a_checked_kernel_fails_exactly_when_the_source_makes_a_bad_access() {
             !is_invalid(checked),
             "the checked kernel makes a bad access:\n{context}"
         );
+        assert!(
+            !checked.contains("exceeds static array size"),
+            "the checked kernel leaves a row, which C does not define:\n{context}"
+        );
         let is_bad = is_invalid(written)
             || writes_const(index) && outcome.contains(&format!("a={CONST_WRITE} "));
         assert_eq!(outcome.contains("Err("), is_bad, "{context}");

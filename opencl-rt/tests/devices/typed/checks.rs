@@ -133,7 +133,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x5d78734f218f4f6b,
+    id: 0x22db05215c7d02de,
     names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "in_steps", "step", "w", "store_unaligned"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
@@ -209,26 +209,26 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Given(Bytes(2)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807), Fixed(2, 2),
             Given(Integer(1, 0, 8, true)), Apply(Sub, 10, 9), Apply(Wrap, 11, 8), Apply(Mul, 12, 7), Apply(Add, 2, 13),
             Apply(Wrap, 14, 8), Apply(Add, 15, 7), Apply(Sub, 5, 16), Apply(Either, 15, 17), Apply(Add, 18, 4),
-            Apply(Require, 19, 6), Fixed(12, 12), Fixed(1, 1), Apply(Both, 1, 0), Apply(Mul, 23, 0),
-            Apply(Mul, 10, 7), Apply(Wrap, 25, 8), Apply(Add, 26, 7), Apply(Sub, 5, 27), Apply(Either, 26, 28),
-            Apply(Add, 29, 24), Apply(Require, 30, 6), Apply(Both, 1, 22), Apply(Mul, 32, 0), Given(Bytes(3)),
-            Apply(Sub, 34, 27), Apply(Either, 26, 35), Apply(Add, 36, 33), Apply(Require, 37, 6), Apply(Both, 1, 9),
-            Apply(Mul, 39, 0), Given(Bytes(4)), Apply(Sub, 41, 27), Apply(Either, 26, 42), Apply(Add, 43, 40),
-            Apply(Require, 44, 6), Fixed(3, 3), Apply(Both, 1, 46), Apply(Mul, 47, 0), Given(Bytes(5)),
-            Apply(Sub, 49, 27), Apply(Either, 26, 50), Apply(Add, 51, 48), Apply(Require, 52, 6), Fixed(10, 10),
-            Apply(Both, 1, 54), Apply(Mul, 55, 0), Given(Bytes(6)), Apply(Mul, 10, 21), Apply(Wrap, 58, 8),
+            Apply(Require, 19, 6), Fixed(1, 1), Fixed(3, 3), Fixed(12, 12), Apply(Both, 1, 0),
+            Apply(Mul, 24, 0), Apply(Mul, 10, 7), Apply(Wrap, 26, 8), Apply(Add, 27, 7), Apply(Sub, 5, 28),
+            Apply(Either, 27, 29), Apply(Add, 30, 25), Apply(Require, 31, 6), Apply(Both, 1, 21), Apply(Mul, 33, 0),
+            Given(Bytes(3)), Apply(Sub, 35, 28), Apply(Either, 27, 36), Apply(Add, 37, 34), Apply(Require, 38, 6),
+            Apply(Both, 1, 9), Apply(Mul, 40, 0), Given(Bytes(4)), Apply(Sub, 42, 28), Apply(Either, 27, 43),
+            Apply(Add, 44, 41), Apply(Require, 45, 6), Apply(Both, 1, 22), Apply(Mul, 47, 0), Given(Bytes(5)),
+            Apply(Sub, 49, 28), Apply(Either, 27, 50), Apply(Add, 51, 48), Apply(Require, 52, 6), Fixed(10, 10),
+            Apply(Both, 1, 54), Apply(Mul, 55, 0), Given(Bytes(6)), Apply(Mul, 10, 23), Apply(Wrap, 58, 8),
             Apply(Add, 59, 7), Apply(Wrap, 60, 8), Apply(Wrap, 61, 8), Apply(Add, 62, 7), Apply(Wrap, 63, 8),
             Apply(Add, 64, 7), Apply(Sub, 57, 65), Apply(Either, 64, 66), Apply(Add, 67, 56), Apply(Require, 68, 6),
             Fixed(11, 11), Apply(Both, 1, 70), Apply(Mul, 71, 0), Apply(Wrap, 10, 6), Apply(Mul, 73, 2),
             Apply(Wrap, 74, 8), Apply(Add, 75, 2), Apply(Sub, 5, 76), Apply(Either, 75, 77), Apply(Add, 78, 72),
-            Apply(Require, 79, 6), Apply(Both, 1, 21), Apply(Mul, 81, 0), Apply(Wrap, 26, 8), Apply(Add, 83, 21),
-            Apply(Sub, 34, 84), Apply(Either, 83, 85), Apply(Add, 86, 82), Apply(Require, 87, 6), Fixed(13, 13),
-            Apply(Both, 1, 89), Apply(Mul, 90, 0), Apply(Add, 36, 91), Apply(Require, 92, 6), Fixed(14, 14),
-            Apply(Both, 1, 94), Apply(Mul, 95, 0), Fixed(0, 8), Apply(Add, 97, 96), Apply(Require, 98, 6),
-            Fixed(17, 17), Apply(Both, 1, 100), Apply(Mul, 101, 0), Apply(Mul, 73, 9), Apply(Wrap, 103, 8),
-            Apply(Add, 104, 9), Apply(Sub, 5, 105), Apply(Either, 104, 106), Apply(Add, 107, 102), Apply(Require, 108, 6),
-            Given(Bytes(7)), Apply(Sub, 110, 7), Apply(Either, 0, 111), Apply(Require, 112, 6), Apply(Require, 11, 8),
-            Given(Overlaps), Apply(Require, 115, 0),
+            Apply(Require, 79, 6), Apply(Both, 1, 23), Apply(Mul, 81, 0), Apply(Wrap, 27, 8), Apply(Add, 83, 23),
+            Apply(Sub, 35, 84), Apply(Either, 83, 85), Apply(Add, 86, 82), Apply(Require, 87, 6), Fixed(0, 3),
+            Apply(Add, 89, 82), Apply(Require, 90, 6), Fixed(13, 13), Apply(Both, 1, 92), Apply(Mul, 93, 0),
+            Apply(Add, 37, 94), Apply(Require, 95, 6), Fixed(14, 14), Apply(Both, 1, 97), Apply(Mul, 98, 0),
+            Fixed(0, 8), Apply(Add, 100, 99), Apply(Require, 101, 6), Fixed(17, 17), Apply(Both, 1, 103),
+            Apply(Mul, 104, 0), Apply(Mul, 73, 9), Apply(Wrap, 106, 8), Apply(Add, 107, 9), Apply(Sub, 5, 108),
+            Apply(Either, 107, 109), Apply(Add, 110, 105), Apply(Require, 111, 6), Given(Bytes(7)), Apply(Sub, 113, 7),
+            Apply(Either, 0, 114), Apply(Require, 115, 6), Apply(Require, 11, 8), Given(Overlaps), Apply(Require, 118, 0),
         ] },
         Proof { kernel: "undefined", is_complete: false, ignores_groups: true, reads_range: false,
             spans: &[(4, true)], steps: &[
@@ -373,26 +373,26 @@ kernel void access(int kind, long i, global const int *x, global int *y, constan
     local int tile[2][2];
     int own[3] = {10, 11, 12}, result = 0;
     int4 lanes = (int4)(20, 21, 22, 23);
-    ({ int clrt_7 = ({ int clrt_5 = ({ int clrt_3 = ({ int clrt_1 = 30; long clrt_2 = 0 + (ulong)1 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)1 * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 3, clrt_2, sizeof tile / sizeof tile[0][0]))) (*((__typeof__(&tile[0][0]))((local char *)tile + (clrt_2) * sizeof tile[0][0]))) = clrt_1; clrt_1; }); long clrt_4 = 0 + (ulong)1 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)0 * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 3, clrt_4, sizeof tile / sizeof tile[0][0]))) (*((__typeof__(&tile[0][0]))((local char *)tile + (clrt_4) * sizeof tile[0][0]))) = clrt_3; clrt_3; }); long clrt_6 = 0 + (ulong)0 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)1 * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 3, clrt_6, sizeof tile / sizeof tile[0][0]))) (*((__typeof__(&tile[0][0]))((local char *)tile + (clrt_6) * sizeof tile[0][0]))) = clrt_5; clrt_5; }); long clrt_8 = 0 + (ulong)0 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)0 * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 3, clrt_8, sizeof tile / sizeof tile[0][0]))) (*((__typeof__(&tile[0][0]))((local char *)tile + (clrt_8) * sizeof tile[0][0]))) = clrt_7; clrt_7; });
-    if (kind == 0) (result = ({ long clrt_9 = i; int clrt_10 = 0; if ((clrt_proved || clrt_has_long(clrt, 4, clrt_9, clrt_p_x.size / sizeof x[0]))) clrt_10 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_9]; clrt_10; }));
-    if (kind == 1) (result = ({ int clrt_11 = 5; long clrt_12 = i; if ((clrt_proved || clrt_has_long(clrt, 5, clrt_12, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_12] = clrt_11; clrt_11; }));
-    if (kind == 2) (result = ({ long clrt_13 = i; int clrt_14 = 0; if ((clrt_proved || clrt_has_long(clrt, 6, clrt_13, clrt_p_table.size / sizeof table[0]))) clrt_14 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_13]; clrt_14; }));
-    if (kind == 3) (result = ({ int clrt_15 = 6; long clrt_16 = i; if ((clrt_proved || clrt_has_long(clrt, 7, clrt_16, clrt_p_scratch.size / sizeof scratch[0]))) ((__typeof__(&scratch[0]))clrt_p_scratch.base)[clrt_16] = clrt_15; clrt_15; }));
-    if (kind == 4) (result = ({ long clrt_17 = i; int clrt_18 = 0; if (clrt_has_long(clrt, 8, clrt_17, sizeof own / sizeof own[0])) clrt_18 = ((__typeof__(&own[0]))own)[clrt_17]; clrt_18; }));
-    if (kind == 5) (result = ({ long clrt_19 = i; int clrt_20 = 0; if (clrt_has_long(clrt, 9, clrt_19, 4)) clrt_20 = lanes[(uint)clrt_19 % 4]; clrt_20; }));
-    if (kind == 6) (result = ({ long clrt_21 = 0 + (ulong)0 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)i * (sizeof tile[0][0] / sizeof tile[0][0]); int clrt_22 = 0; if (clrt_has_long(clrt, 10, clrt_21, sizeof tile / sizeof tile[0][0])) clrt_22 = (*((__typeof__(&tile[0][0]))((local char *)tile + (clrt_21) * sizeof tile[0][0]))); clrt_22; }));
-    if (kind == 7) (result = ({ long clrt_23 = i; int clrt_24 = 0; if (clrt_has_long(clrt, 11, clrt_23, sizeof PRIMES / sizeof PRIMES[0])) clrt_24 = ((__typeof__(&PRIMES[0]))PRIMES)[clrt_23]; clrt_24; }));
+    ({ int clrt_13 = ({ int clrt_9 = ({ int clrt_5 = ({ int clrt_1 = 30; int clrt_2 = 1; int clrt_3 = 1; long clrt_4 = 0 + (ulong)clrt_2 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)clrt_3 * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 3, clrt_4, sizeof tile / sizeof tile[0][0]))) (*((clrt_proved ? &tile[clrt_2][clrt_3] : (__typeof__(&tile[0][0]))((local char *)tile + (clrt_4) * sizeof tile[0][0])))) = clrt_1; clrt_1; }); int clrt_6 = 1; int clrt_7 = 0; long clrt_8 = 0 + (ulong)clrt_6 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)clrt_7 * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 3, clrt_8, sizeof tile / sizeof tile[0][0]))) (*((clrt_proved ? &tile[clrt_6][clrt_7] : (__typeof__(&tile[0][0]))((local char *)tile + (clrt_8) * sizeof tile[0][0])))) = clrt_5; clrt_5; }); int clrt_10 = 0; int clrt_11 = 1; long clrt_12 = 0 + (ulong)clrt_10 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)clrt_11 * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 3, clrt_12, sizeof tile / sizeof tile[0][0]))) (*((clrt_proved ? &tile[clrt_10][clrt_11] : (__typeof__(&tile[0][0]))((local char *)tile + (clrt_12) * sizeof tile[0][0])))) = clrt_9; clrt_9; }); int clrt_14 = 0; int clrt_15 = 0; long clrt_16 = 0 + (ulong)clrt_14 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)clrt_15 * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 3, clrt_16, sizeof tile / sizeof tile[0][0]))) (*((clrt_proved ? &tile[clrt_14][clrt_15] : (__typeof__(&tile[0][0]))((local char *)tile + (clrt_16) * sizeof tile[0][0])))) = clrt_13; clrt_13; });
+    if (kind == 0) (result = ({ long clrt_17 = i; int clrt_18 = 0; if ((clrt_proved || clrt_has_long(clrt, 4, clrt_17, clrt_p_x.size / sizeof x[0]))) clrt_18 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_17]; clrt_18; }));
+    if (kind == 1) (result = ({ int clrt_19 = 5; long clrt_20 = i; if ((clrt_proved || clrt_has_long(clrt, 5, clrt_20, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_20] = clrt_19; clrt_19; }));
+    if (kind == 2) (result = ({ long clrt_21 = i; int clrt_22 = 0; if ((clrt_proved || clrt_has_long(clrt, 6, clrt_21, clrt_p_table.size / sizeof table[0]))) clrt_22 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_21]; clrt_22; }));
+    if (kind == 3) (result = ({ int clrt_23 = 6; long clrt_24 = i; if ((clrt_proved || clrt_has_long(clrt, 7, clrt_24, clrt_p_scratch.size / sizeof scratch[0]))) ((__typeof__(&scratch[0]))clrt_p_scratch.base)[clrt_24] = clrt_23; clrt_23; }));
+    if (kind == 4) (result = ({ long clrt_25 = i; int clrt_26 = 0; if (clrt_has_long(clrt, 8, clrt_25, sizeof own / sizeof own[0])) clrt_26 = ((__typeof__(&own[0]))own)[clrt_25]; clrt_26; }));
+    if (kind == 5) (result = ({ long clrt_27 = i; int clrt_28 = 0; if (clrt_has_long(clrt, 9, clrt_27, 4)) clrt_28 = lanes[(uint)clrt_27 % 4]; clrt_28; }));
+    if (kind == 6) (result = ({ int clrt_29 = 0; long clrt_30 = i; long clrt_31 = 0 + (ulong)clrt_29 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)clrt_30 * (sizeof tile[0][0] / sizeof tile[0][0]); int clrt_32 = 0; if (clrt_has_long(clrt, 10, clrt_31, sizeof tile / sizeof tile[0][0])) clrt_32 = (*((__typeof__(&tile[0][0]))((local char *)tile + (clrt_31) * sizeof tile[0][0]))); clrt_32; }));
+    if (kind == 7) (result = ({ long clrt_33 = i; int clrt_34 = 0; if (clrt_has_long(clrt, 11, clrt_33, sizeof PRIMES / sizeof PRIMES[0])) clrt_34 = ((__typeof__(&PRIMES[0]))PRIMES)[clrt_33]; clrt_34; }));
     if (kind == 8) (result = clrt_0_element(clrt, clrt_global_add(clrt_p_x, (ulong)2 * sizeof(int)), (long)((clrt_long)i - (clrt_long)2)));
-    if (kind == 9) (result = ({ clrt_global clrt_25 = clrt_global_add((i & 1) ? clrt_p_x : clrt_p_y, (ulong)i * sizeof(int)); int clrt_26 = 0; if (clrt_global_fits(clrt, 13, clrt_25, sizeof(int), 1, false)) clrt_26 = (*((global int *)(clrt_25.base + clrt_25.at))); clrt_26; }));
-    if (kind == 10) (result = ({ clrt_global clrt_27 = clrt_global_add(clrt_global_add(clrt_global_add(clrt_p_entries, (ulong)i * sizeof(Entry)), __builtin_offsetof(Entry, pair)), (ulong)1 * sizeof(int)); int clrt_28 = 0; if ((clrt_proved || clrt_global_fits(clrt, 14, clrt_27, sizeof(int), __alignof__(int), false))) clrt_28 = (*((global int *)(clrt_27.base + clrt_27.at))); clrt_28; }));
-    if (kind == 11) (result = (({ ulong clrt_29 = i; clrt_global clrt_30 = clrt_p_x; clrt_30.at += clrt_29 * 2 * sizeof(int); int2 clrt_31 = 0; if ((clrt_proved || clrt_global_fits(clrt, 15, clrt_30, 2 * sizeof(int), 1, false))) clrt_31 = vload2(0, (global int *)(clrt_30.base + clrt_30.at)); clrt_31; })).y);
-    if (kind == 12) { ({ int3 clrt_32 = (int3)(7); ulong clrt_33 = 0; clrt_global clrt_34 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); clrt_34.at += clrt_33 * 3 * sizeof(int); if ((clrt_proved || clrt_global_fits(clrt, 16, clrt_34, 3 * sizeof(int), 1, true))) vstore3(clrt_32, 0, (global int *)(clrt_34.base + clrt_34.at)); (void)0; }); (result = 7); }
-    if (kind == 13) (result = ({ clrt_global clrt_35 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_36 = 1; int clrt_37 = 0; if ((clrt_proved || clrt_global_fits(clrt, 17, clrt_35, sizeof(int), 1, true))) clrt_37 = atomic_add((global int *)(clrt_35.base + clrt_35.at), clrt_36); clrt_37; }));
-    if (kind == 14) (result = ((int)fmin(fmax(({ float clrt_38 = 8.0f; clrt_private clrt_39 = clrt_private_add(clrt_private_to((char *)&own, sizeof own, sizeof own[0], 11), (ulong)i * sizeof(int)); float clrt_40 = 0; if (clrt_private_fits(clrt, 18, clrt_39, sizeof(int), 1, true)) clrt_40 = frexp(clrt_38, (int *)(clrt_39.base + clrt_39.at)); clrt_40; }) + ({ int clrt_41 = 2; int clrt_42 = 0; if ((clrt_proved || clrt_has_int(clrt, 19, clrt_41, sizeof own / sizeof own[0]))) clrt_42 = ((__typeof__(&own[0]))own)[clrt_41]; clrt_42; }), -2147483648.0f), 2147483520.0f)));
-    if (kind == 15) (result = ({ clrt_global clrt_43 = clrt_global_add(clrt_p_x, (ulong)i * sizeof(int)); int clrt_44 = 0; if (clrt_global_fits(clrt, 20, clrt_43, sizeof(int2), __alignof__(int2), false)) clrt_44 = (*((global int2 *)(clrt_43.base + clrt_43.at))).y; clrt_44; }));
-    if (kind == 16) ({ int clrt_45 = 1; clrt_global clrt_46 = clrt_global_add(clrt_p_x, (ulong)i * sizeof(int)); if (clrt_global_fits(clrt, 21, clrt_46, sizeof(int), __alignof__(int), true)) (*((global int *)(clrt_46.base + clrt_46.at))) = clrt_45; clrt_45; });
-    if (kind == 17) (result = ((int)fmin(fmax(({ ulong clrt_47 = i; clrt_global clrt_48 = clrt_p_x; clrt_48.at += clrt_47 * 1 * sizeof(half); float clrt_49 = 0; if ((clrt_proved || clrt_global_fits(clrt, 22, clrt_48, 1 * sizeof(half), sizeof(half), false))) clrt_49 = vload_half(0, (global half *)(clrt_48.base + clrt_48.at)); clrt_49; }) + 1, -2147483648.0f), 2147483520.0f)));
-    ({ int clrt_50 = result; int clrt_51 = 0; if ((clrt_proved || clrt_has_int(clrt, 23, clrt_51, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_51] = clrt_50; clrt_50; });
+    if (kind == 9) (result = ({ clrt_global clrt_35 = clrt_global_add((i & 1) ? clrt_p_x : clrt_p_y, (ulong)i * sizeof(int)); int clrt_36 = 0; if (clrt_global_fits(clrt, 13, clrt_35, sizeof(int), 1, false)) clrt_36 = (*((global int *)(clrt_35.base + clrt_35.at))); clrt_36; }));
+    if (kind == 10) (result = ({ clrt_global clrt_37 = clrt_global_add(clrt_global_add(clrt_global_add(clrt_p_entries, (ulong)i * sizeof(Entry)), __builtin_offsetof(Entry, pair)), (ulong)1 * sizeof(int)); int clrt_38 = 0; if ((clrt_proved || clrt_global_fits(clrt, 14, clrt_37, sizeof(int), __alignof__(int), false))) clrt_38 = (*((global int *)(clrt_37.base + clrt_37.at))); clrt_38; }));
+    if (kind == 11) (result = (({ ulong clrt_39 = i; clrt_global clrt_40 = clrt_p_x; clrt_40.at += clrt_39 * 2 * sizeof(int); int2 clrt_41 = 0; if ((clrt_proved || clrt_global_fits(clrt, 15, clrt_40, 2 * sizeof(int), 1, false))) clrt_41 = vload2(0, (global int *)(clrt_40.base + clrt_40.at)); clrt_41; })).y);
+    if (kind == 12) { ({ int3 clrt_42 = (int3)(7); ulong clrt_43 = 0; clrt_global clrt_44 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); clrt_44.at += clrt_43 * 3 * sizeof(int); if ((clrt_proved || clrt_global_fits(clrt, 16, clrt_44, 3 * sizeof(int), 1, true))) vstore3(clrt_42, 0, (global int *)(clrt_44.base + clrt_44.at)); (void)0; }); (result = 7); }
+    if (kind == 13) (result = ({ clrt_global clrt_45 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_46 = 1; int clrt_47 = 0; if ((clrt_proved || clrt_global_fits(clrt, 17, clrt_45, sizeof(int), 1, true))) clrt_47 = atomic_add((global int *)(clrt_45.base + clrt_45.at), clrt_46); clrt_47; }));
+    if (kind == 14) (result = ((int)fmin(fmax(({ float clrt_48 = 8.0f; clrt_private clrt_49 = clrt_private_add(clrt_private_to((char *)&own, sizeof own, sizeof own[0], 11), (ulong)i * sizeof(int)); float clrt_50 = 0; if (clrt_private_fits(clrt, 18, clrt_49, sizeof(int), 1, true)) clrt_50 = frexp(clrt_48, (int *)(clrt_49.base + clrt_49.at)); clrt_50; }) + ({ int clrt_51 = 2; int clrt_52 = 0; if ((clrt_proved || clrt_has_int(clrt, 19, clrt_51, sizeof own / sizeof own[0]))) clrt_52 = ((__typeof__(&own[0]))own)[clrt_51]; clrt_52; }), -2147483648.0f), 2147483520.0f)));
+    if (kind == 15) (result = ({ clrt_global clrt_53 = clrt_global_add(clrt_p_x, (ulong)i * sizeof(int)); int clrt_54 = 0; if (clrt_global_fits(clrt, 20, clrt_53, sizeof(int2), __alignof__(int2), false)) clrt_54 = (*((global int2 *)(clrt_53.base + clrt_53.at))).y; clrt_54; }));
+    if (kind == 16) ({ int clrt_55 = 1; clrt_global clrt_56 = clrt_global_add(clrt_p_x, (ulong)i * sizeof(int)); if (clrt_global_fits(clrt, 21, clrt_56, sizeof(int), __alignof__(int), true)) (*((global int *)(clrt_56.base + clrt_56.at))) = clrt_55; clrt_55; });
+    if (kind == 17) (result = ((int)fmin(fmax(({ ulong clrt_57 = i; clrt_global clrt_58 = clrt_p_x; clrt_58.at += clrt_57 * 1 * sizeof(half); float clrt_59 = 0; if ((clrt_proved || clrt_global_fits(clrt, 22, clrt_58, 1 * sizeof(half), sizeof(half), false))) clrt_59 = vload_half(0, (global half *)(clrt_58.base + clrt_58.at)); clrt_59; }) + 1, -2147483648.0f), 2147483520.0f)));
+    ({ int clrt_60 = result; int clrt_61 = 0; if ((clrt_proved || clrt_has_int(clrt, 23, clrt_61, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_61] = clrt_60; clrt_60; });
     clrt_report(clrt);
 }
 kernel void undefined(int kind, int a, int b, float f, global int *y,

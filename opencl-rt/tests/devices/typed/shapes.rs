@@ -297,7 +297,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x870358b311ff5d00,
+    id: 0xdbd0930c68fcebc9,
     names: &["NULL", "add_to", "a", "b", "move", "scaleMass", "in", "out", "read_scene", "scene", "values", "repack", "wires", "combine", "widen", "halves", "table", "raw", "twice", "from", "to", "tile_size", "many", "new"],
     sites: &[
         ("shapes.cl", 9, false, "element", 2),
@@ -496,7 +496,7 @@ kernel void widen(global const half *halves, global const uchar (*const table)[6
     clrt_global clrt_p_raw = clrt_global_to((global char *)raw + clrt_given_0.s5, clrt_given_0.s4, 1, 17 | clrt_const);
     clrt_global clrt_p_out = clrt_global_to((global char *)out + clrt_given_0.s7, clrt_given_0.s6, sizeof(float), 7);
     size_t i = get_global_id(0);
-    ({ float clrt_8 = ({ ulong clrt_1 = i; clrt_global clrt_2 = clrt_p_halves; clrt_2.at += clrt_1 * 1 * sizeof(half); float clrt_3 = 0; if ((clrt_proved || clrt_global_fits(clrt, 20, clrt_2, 1 * sizeof(half), 1, false))) clrt_3 = vload_half(0, (global half *)(clrt_2.base + clrt_2.at)); clrt_3; }) + ({ long clrt_4 = 0 + (ulong)i * (sizeof table[0] / sizeof table[0][0]) + (ulong)5 * (sizeof table[0][0] / sizeof table[0][0]); uchar clrt_5 = 0; if ((clrt_proved || clrt_has_long(clrt, 21, clrt_4, clrt_p_table.size / sizeof table[0][0]))) clrt_5 = (*((__typeof__(&table[0][0]))((global char *)clrt_p_table.base + (clrt_4) * sizeof table[0][0]))); clrt_5; }) + ({ clrt_global clrt_6 = clrt_global_add(clrt_p_raw, (ulong)i * sizeof(int)); int clrt_7 = 0; if ((clrt_proved || clrt_global_fits(clrt, 20, clrt_6, sizeof(int), __alignof__(int), false))) clrt_7 = (*((global int *)(clrt_6.base + clrt_6.at))); clrt_7; }) + length + extra; long clrt_9 = i; if ((clrt_proved || clrt_has_long(clrt, 22, clrt_9, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_9] = clrt_8; clrt_8; });
+    ({ float clrt_10 = ({ ulong clrt_1 = i; clrt_global clrt_2 = clrt_p_halves; clrt_2.at += clrt_1 * 1 * sizeof(half); float clrt_3 = 0; if ((clrt_proved || clrt_global_fits(clrt, 20, clrt_2, 1 * sizeof(half), 1, false))) clrt_3 = vload_half(0, (global half *)(clrt_2.base + clrt_2.at)); clrt_3; }) + ({ long clrt_4 = i; int clrt_5 = 5; long clrt_6 = 0 + (ulong)clrt_4 * (sizeof table[0] / sizeof table[0][0]) + (ulong)clrt_5 * (sizeof table[0][0] / sizeof table[0][0]); uchar clrt_7 = 0; if ((clrt_proved || clrt_has_long(clrt, 21, clrt_6, clrt_p_table.size / sizeof table[0][0]))) clrt_7 = (*((__typeof__(&table[0][0]))((global char *)clrt_p_table.base + (clrt_6) * sizeof table[0][0]))); clrt_7; }) + ({ clrt_global clrt_8 = clrt_global_add(clrt_p_raw, (ulong)i * sizeof(int)); int clrt_9 = 0; if ((clrt_proved || clrt_global_fits(clrt, 20, clrt_8, sizeof(int), __alignof__(int), false))) clrt_9 = (*((global int *)(clrt_8.base + clrt_8.at))); clrt_9; }) + length + extra; long clrt_11 = i; if ((clrt_proved || clrt_has_long(clrt, 22, clrt_11, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_11] = clrt_10; clrt_10; });
     clrt_report(clrt);
 }
 kernel void twice(global int *from, global volatile int *to,

@@ -11,16 +11,18 @@ mod ranges;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use opencl_rt_core::proof::Operation::*;
-use opencl_rt_core::proof::{Input, Step};
+use opencl_rt_core::proof::{Input, Range, Step};
 
 use self::formulas::{Formulas, StepId};
 use self::ranges::Ranges;
-use super::graph::{ALWAYS, Check, Graph, NodeId, Test};
+use super::graph::{ALWAYS, Check, Graph, NodeId, Op, Test};
 use super::pointers::Targets;
 use crate::ir::code::{Code, Obstacle, PREFIX, Space};
 
 /// The alignment of a buffer's start, which is that of the largest built-in type.
 const BUFFER_ALIGN: u64 = 128;
+/// The distances that an access may have from either end of its memory.
+const POSITIVE: Range = (0, u64::MAX as i128);
 
 const FROM_DATA: &str = "the index depends on data or on a float, and is not limited on both sides";
 const NO_RANGE: &str = "the index has no range that fits, or may overflow";
@@ -32,6 +34,8 @@ pub(crate) struct Proof {
     pub exact: HashSet<usize>,
     /// Those of the `sites` that fit in every launch, which the device's compiler can often see too.
     pub constant: HashSet<usize>,
+    /// Those of the `sites` that index an array of rows, and never pass from one row into the next.
+    pub within_rows: HashSet<usize>,
     pub steps: Vec<Step>,
     /// Each access that keeps its check, with the reason.
     pub remaining: Vec<Obstacle>,
@@ -108,6 +112,11 @@ pub(super) fn prove(
                         .then_some(site),
                 );
                 required.extend(steps.concat());
+                let rows = checks.iter().map(|check| prover.within_rows(check));
+                if let Some(steps) = Option::<Vec<_>>::from_iter(rows) {
+                    proof.within_rows.insert(site);
+                    required.extend(steps.concat());
+                }
                 indices.extend(checks.iter().filter_map(|check| check.test.subject()));
             }
             Err(reason) => {
@@ -188,19 +197,15 @@ impl Prover<'_> {
         };
         let range = self.ranges.of(subject, check.path);
         // The distances from the start and to the end must both be 0 or more.
-        let (formulas, positive, is_data) = (
-            &mut self.ranges.formulas,
-            (0, u64::MAX.into()),
-            self.is_data[subject.0],
-        );
+        let (formulas, is_data) = (&mut self.ranges.formulas, self.is_data[subject.0]);
         let end = formulas.apply(Add, range, size);
         let left = formulas.apply(Sub, room, end);
         let margins = formulas.apply(Either, range, left);
-        if !formulas.may_fit(margins, positive).unwrap_or(!is_data) {
+        if !formulas.may_fit(margins, POSITIVE).unwrap_or(!is_data) {
             return Err(if is_data { FROM_DATA } else { NO_RANGE });
         }
         let margins = formulas.apply(Add, margins, reach);
-        required.push(formulas.with(Require, margins, positive));
+        required.push(formulas.with(Require, margins, POSITIVE));
         Ok(required)
     }
 
@@ -247,6 +252,39 @@ impl Prover<'_> {
             Some(argument) => self.ranges.formulas.given(Input::Bytes(argument)),
             None => self.ranges.of((origin.size, 0), ALWAYS),
         })
+    }
+
+    /// The steps which show that `x` in `rows[y][x]` stays within its row, and likewise with more indices.
+    fn within_rows(&mut self, check: &Check) -> Option<Vec<StepId>> {
+        let Test::Memory { pointer, .. } = check.test else {
+            return None;
+        };
+        let nodes = &self.ranges.graph.nodes;
+        let (mut inner, mut required) = (&nodes[pointer], Vec::new());
+        while inner.op == Op::Offset("+") {
+            let mut start = &nodes[inner.inputs[0]];
+            if start.op == Op::Elements {
+                start = &nodes[start.inputs[0]];
+            }
+            match start.op {
+                Op::Start(_) => return (!required.is_empty()).then_some(required),
+                Op::Offset("+") => {}
+                _ => return None,
+            }
+            let offset = self.ranges.distance(inner, check.path);
+            let row = self.ranges.of((start.inputs[2], 0), ALWAYS);
+            let (reach, formulas) = (self.ranges.reach(check.path), &mut self.ranges.formulas);
+            let last = formulas.with(Sub, row, (1, 1));
+            let left = formulas.apply(Sub, last, offset);
+            let margins = formulas.apply(Either, offset, left);
+            if !formulas.may_fit(margins, POSITIVE)? {
+                return None;
+            }
+            let margins = formulas.apply(Add, margins, reach);
+            required.push(formulas.with(Require, margins, POSITIVE));
+            inner = start;
+        }
+        None
     }
 
     fn no_overflow(&mut self, node: NodeId, path: NodeId) -> Option<StepId> {

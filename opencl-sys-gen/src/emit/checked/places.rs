@@ -348,21 +348,28 @@ impl Printer<'_> {
         let (name, space) = (&variable.name, space_of(pointer));
         // The rows of an array count as one line of elements, so an index may pass into the next row.
         let element = "[0]".repeat(indices.len());
+        let mut as_written = name.clone();
         let (kind, index) = match indices[..] {
             [index] => (
                 index.map_or("int", index_kind),
                 index.map_or("0".into(), |index| self.value(index)),
             ),
             _ => {
-                let term = |(depth, index): (usize, &Option<&Expression>)| {
-                    let row = "[0]".repeat(depth + 1);
-                    Some(format!(
-                        "(ulong){} * (sizeof {name}{row} / sizeof {name}{element})",
-                        self.operand((*index)?)
-                    ))
-                };
-                let terms = Vec::from_iter(indices.iter().enumerate().filter_map(term));
-                ("long", [&["0".into()], &terms[..]].concat().join(" + "))
+                let mut sum = String::from("0");
+                for (depth, index) in indices.iter().enumerate() {
+                    let Some(index) = index else {
+                        as_written += "[0]";
+                        continue;
+                    };
+                    let (value, row) = (self.value(index), "[0]".repeat(depth + 1));
+                    let index = self.keep(block, index_kind(index), &value);
+                    _ = write!(as_written, "[{index}]");
+                    _ = write!(
+                        sum,
+                        " + (ulong){index} * (sizeof {name}{row} / sizeof {name}{element})"
+                    );
+                }
+                ("long", sum)
             }
         };
         let (mut first, size) = match variable.ty.is_pointer() {
@@ -407,11 +414,18 @@ impl Printer<'_> {
         let step = zero_step(place);
         let memory = match indices.len() {
             1 => format!("((__typeof__(&{name}[0])){first}{step})[{index}]"),
-            // Oclgrind would take an index past the first row for a fault.
-            _ => format!(
-                "(*((__typeof__(&{name}{element}))(({}char *){first} + ({index}) * sizeof {name}{element}){step}))",
-                qualifier(space)
-            ),
+            _ => {
+                // Oclgrind would take an index past the first row for a fault.
+                let mut address = format!(
+                    "(__typeof__(&{name}{element}))(({}char *){first} + ({index}) * sizeof {name}{element})",
+                    qualifier(space)
+                );
+                // Intel's compiler vectorises a loop over a tile only if it sees the rows.
+                if !variable.ty.is_pointer() && self.plan.proof.within_rows.contains(&place.id) {
+                    address = format!("(clrt_proved ? &{as_written} : {address})");
+                }
+                format!("(*({address}{step}))")
+            }
         };
         Some((memory, space, test))
     }

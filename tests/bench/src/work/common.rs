@@ -93,7 +93,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xf9c02ad6174df359,
+    id: 0x55196d878c82d589,
     names: &["NULL", "saxpy", "x", "y", "stencil", "in", "out", "convolution", "weights", "transpose", "tile", "product", "a", "b", "c", "tiled_product", "of_a", "of_b", "sparse_product", "starts", "columns", "values", "histogram", "counts", "bins", "nbody", "bodies", "forces", "reduction", "sums", "scratch"],
     sites: &[
         ("common.cl", 8, false, "element", 2),
@@ -191,17 +191,19 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Given(LocalId(1)), Apply(Wrap, 5, 0), Apply(Wrap, 6, 4), Fixed(68, 68), Apply(Mul, 7, 8),
             Apply(Wrap, 9, 3), Apply(Wrap, 10, 3), Given(LocalId(0)), Apply(Wrap, 12, 0), Apply(Wrap, 13, 4),
             Apply(Mul, 14, 2), Apply(Add, 11, 15), Apply(Wrap, 16, 3), Apply(Add, 17, 2), Apply(Sub, 1, 18),
-            Apply(Either, 17, 19), Apply(Require, 20, 0), Given(Bytes(1)), Given(GlobalId(1)), Apply(Wrap, 23, 0),
-            Given(Integer(0, 0, 4, true)), Apply(Wrap, 25, 0), Apply(Mul, 24, 26), Apply(Wrap, 27, 0), Given(GlobalId(0)),
-            Apply(Wrap, 29, 0), Apply(Add, 28, 30), Apply(Wrap, 31, 0), Apply(Mul, 32, 2), Apply(Wrap, 33, 3),
-            Apply(Add, 34, 2), Apply(Sub, 22, 35), Apply(Either, 34, 36), Apply(Require, 37, 0), Given(Bytes(2)),
-            Given(GroupId(0)), Apply(Wrap, 40, 0), Fixed(16, 16), Apply(Mul, 41, 42), Apply(Wrap, 43, 0),
-            Apply(Wrap, 7, 0), Apply(Add, 44, 45), Apply(Wrap, 46, 0), Apply(Mul, 47, 26), Apply(Wrap, 48, 0),
-            Given(GroupId(1)), Apply(Wrap, 50, 0), Apply(Mul, 51, 42), Apply(Wrap, 52, 0), Apply(Add, 49, 53),
-            Apply(Wrap, 54, 0), Apply(Wrap, 14, 0), Apply(Add, 55, 56), Apply(Wrap, 57, 0), Apply(Mul, 58, 2),
-            Apply(Wrap, 59, 3), Apply(Add, 60, 2), Apply(Sub, 39, 61), Apply(Either, 60, 62), Apply(Require, 63, 0),
-            Apply(Mul, 14, 8), Apply(Wrap, 65, 3), Apply(Wrap, 66, 3), Apply(Mul, 7, 2), Apply(Add, 67, 68),
-            Apply(Wrap, 69, 3), Apply(Add, 70, 2), Apply(Sub, 1, 71), Apply(Either, 70, 72), Apply(Require, 73, 0),
+            Apply(Either, 17, 19), Apply(Require, 20, 0), Fixed(67, 67), Apply(Sub, 22, 15), Apply(Either, 15, 23),
+            Apply(Require, 24, 0), Given(Bytes(1)), Given(GlobalId(1)), Apply(Wrap, 27, 0), Given(Integer(0, 0, 4, true)),
+            Apply(Wrap, 29, 0), Apply(Mul, 28, 30), Apply(Wrap, 31, 0), Given(GlobalId(0)), Apply(Wrap, 33, 0),
+            Apply(Add, 32, 34), Apply(Wrap, 35, 0), Apply(Mul, 36, 2), Apply(Wrap, 37, 3), Apply(Add, 38, 2),
+            Apply(Sub, 26, 39), Apply(Either, 38, 40), Apply(Require, 41, 0), Given(Bytes(2)), Given(GroupId(0)),
+            Apply(Wrap, 44, 0), Fixed(16, 16), Apply(Mul, 45, 46), Apply(Wrap, 47, 0), Apply(Wrap, 7, 0),
+            Apply(Add, 48, 49), Apply(Wrap, 50, 0), Apply(Mul, 51, 30), Apply(Wrap, 52, 0), Given(GroupId(1)),
+            Apply(Wrap, 54, 0), Apply(Mul, 55, 46), Apply(Wrap, 56, 0), Apply(Add, 53, 57), Apply(Wrap, 58, 0),
+            Apply(Wrap, 14, 0), Apply(Add, 59, 60), Apply(Wrap, 61, 0), Apply(Mul, 62, 2), Apply(Wrap, 63, 3),
+            Apply(Add, 64, 2), Apply(Sub, 43, 65), Apply(Either, 64, 66), Apply(Require, 67, 0), Apply(Mul, 14, 8),
+            Apply(Wrap, 69, 3), Apply(Wrap, 70, 3), Apply(Mul, 7, 2), Apply(Add, 71, 72), Apply(Wrap, 73, 3),
+            Apply(Add, 74, 2), Apply(Sub, 1, 75), Apply(Either, 74, 76), Apply(Require, 77, 0), Apply(Sub, 22, 72),
+            Apply(Either, 72, 79), Apply(Require, 80, 0),
         ] },
         Proof { kernel: "product", is_complete: true, ignores_groups: true, reads_range: false,
             spans: &[(1, true), (2, true), (3, true)], steps: &[
@@ -225,24 +227,24 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Fixed(-2147483648, 2147483647), Fixed(1, 1), Given(LocalId(1)), Apply(Wrap, 7, 1), Apply(Wrap, 8, 5),
             Fixed(64, 64), Apply(Mul, 9, 10), Apply(Wrap, 11, 4), Apply(Wrap, 12, 4), Given(LocalId(0)),
             Apply(Wrap, 14, 1), Apply(Wrap, 15, 5), Apply(Mul, 16, 3), Apply(Add, 13, 17), Apply(Wrap, 18, 4),
-            Apply(Add, 19, 3), Apply(Sub, 2, 20), Apply(Either, 19, 21), Apply(Require, 22, 1), Given(Bytes(1)),
-            Given(GlobalId(1)), Apply(Wrap, 25, 1), Apply(Wrap, 26, 5), Given(Integer(0, 0, 4, true)), Apply(Mul, 27, 28),
-            Apply(Wrap, 29, 5), Fixed(0, 2147483647), Fixed(16, 16), Apply(Div, 28, 32), Apply(Wrap, 33, 5),
-            Fixed(-1, -1), Apply(Add, 34, 35), Apply(AtMost, 31, 36), Apply(Add, 37, 6), Apply(Wrap, 38, 5),
-            Apply(Within, 39, 31), Apply(Either, 0, 39), Apply(Add, 41, 40), Apply(Wrap, 42, 5), Apply(AtMost, 43, 36),
-            Apply(Mul, 44, 32), Apply(Wrap, 45, 5), Apply(Add, 30, 46), Apply(Wrap, 47, 5), Apply(Add, 48, 16),
-            Apply(Wrap, 49, 5), Apply(Mul, 50, 3), Apply(Wrap, 51, 4), Apply(Add, 52, 3), Apply(Sub, 24, 53),
-            Apply(Either, 52, 54), Apply(Require, 55, 1), Given(Bytes(2)), Apply(Add, 46, 9), Apply(Wrap, 58, 5),
-            Apply(Mul, 59, 28), Apply(Wrap, 60, 5), Given(GlobalId(0)), Apply(Wrap, 62, 1), Apply(Wrap, 63, 5),
-            Apply(Add, 61, 64), Apply(Wrap, 65, 5), Apply(Mul, 66, 3), Apply(Wrap, 67, 4), Apply(Add, 68, 3),
-            Apply(Sub, 57, 69), Apply(Either, 68, 70), Apply(Require, 71, 1), Fixed(0, 60), Apply(Add, 13, 73),
-            Apply(Wrap, 74, 4), Apply(Add, 75, 3), Apply(Sub, 2, 76), Apply(Either, 75, 77), Apply(Require, 78, 1),
-            Fixed(0, 960), Apply(Add, 80, 17), Apply(Wrap, 81, 4), Apply(Add, 82, 3), Apply(Sub, 2, 83),
-            Apply(Either, 82, 84), Apply(Require, 85, 1), Given(Bytes(3)), Apply(Add, 30, 64), Apply(Wrap, 88, 5),
-            Apply(Mul, 89, 3), Apply(Wrap, 90, 4), Apply(Add, 91, 3), Apply(Sub, 87, 92), Apply(Either, 91, 93),
-            Apply(Require, 94, 1), Apply(Add, 44, 6), Apply(Require, 96, 5), Apply(Require, 29, 5), Apply(Require, 45, 5),
-            Apply(Require, 47, 5), Apply(Require, 49, 5), Apply(Require, 58, 5), Apply(Require, 60, 5), Apply(Require, 65, 5),
-            Apply(Require, 88, 5),
+            Apply(Add, 19, 3), Apply(Sub, 2, 20), Apply(Either, 19, 21), Apply(Require, 22, 1), Fixed(63, 63),
+            Apply(Sub, 24, 17), Apply(Either, 17, 25), Apply(Require, 26, 1), Given(Bytes(1)), Given(GlobalId(1)),
+            Apply(Wrap, 29, 1), Apply(Wrap, 30, 5), Given(Integer(0, 0, 4, true)), Apply(Mul, 31, 32), Apply(Wrap, 33, 5),
+            Fixed(0, 2147483647), Fixed(16, 16), Apply(Div, 32, 36), Apply(Wrap, 37, 5), Fixed(-1, -1),
+            Apply(Add, 38, 39), Apply(AtMost, 35, 40), Apply(Add, 41, 6), Apply(Wrap, 42, 5), Apply(Within, 43, 35),
+            Apply(Either, 0, 43), Apply(Add, 45, 44), Apply(Wrap, 46, 5), Apply(AtMost, 47, 40), Apply(Mul, 48, 36),
+            Apply(Wrap, 49, 5), Apply(Add, 34, 50), Apply(Wrap, 51, 5), Apply(Add, 52, 16), Apply(Wrap, 53, 5),
+            Apply(Mul, 54, 3), Apply(Wrap, 55, 4), Apply(Add, 56, 3), Apply(Sub, 28, 57), Apply(Either, 56, 58),
+            Apply(Require, 59, 1), Given(Bytes(2)), Apply(Add, 50, 9), Apply(Wrap, 62, 5), Apply(Mul, 63, 32),
+            Apply(Wrap, 64, 5), Given(GlobalId(0)), Apply(Wrap, 66, 1), Apply(Wrap, 67, 5), Apply(Add, 65, 68),
+            Apply(Wrap, 69, 5), Apply(Mul, 70, 3), Apply(Wrap, 71, 4), Apply(Add, 72, 3), Apply(Sub, 61, 73),
+            Apply(Either, 72, 74), Apply(Require, 75, 1), Fixed(0, 60), Apply(Add, 13, 77), Apply(Wrap, 78, 4),
+            Apply(Add, 79, 3), Apply(Sub, 2, 80), Apply(Either, 79, 81), Apply(Require, 82, 1), Fixed(0, 960),
+            Apply(Add, 84, 17), Apply(Wrap, 85, 4), Apply(Add, 86, 3), Apply(Sub, 2, 87), Apply(Either, 86, 88),
+            Apply(Require, 89, 1), Given(Bytes(3)), Apply(Add, 34, 68), Apply(Wrap, 92, 5), Apply(Mul, 93, 3),
+            Apply(Wrap, 94, 4), Apply(Add, 95, 3), Apply(Sub, 91, 96), Apply(Either, 95, 97), Apply(Require, 98, 1),
+            Apply(Add, 48, 6), Apply(Require, 100, 5), Apply(Require, 33, 5), Apply(Require, 49, 5), Apply(Require, 51, 5),
+            Apply(Require, 53, 5), Apply(Require, 62, 5), Apply(Require, 64, 5), Apply(Require, 69, 5), Apply(Require, 92, 5),
         ] },
         Proof { kernel: "sparse_product", is_complete: false, ignores_groups: true, reads_range: false,
             spans: &[(0, true), (1, true), (2, true), (3, true), (4, true)], steps: &[
@@ -342,9 +344,9 @@ kernel void transpose(int side, global const float *in, global float *out,
     clrt_global clrt_p_out = clrt_global_to((global char *)out + clrt_given_0.s3, clrt_given_0.s2, sizeof(float), 6);
     local float tile[16][16 + 1];
     int x = get_local_id(0), y = get_local_id(1);
-    ({ float clrt_3 = ({ long clrt_1 = (get_global_id(1) * side) + get_global_id(0); float clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 8, clrt_1, clrt_p_in.size / sizeof in[0]))) clrt_2 = ((__typeof__(&in[0]))clrt_p_in.base)[clrt_1]; clrt_2; }); long clrt_4 = 0 + (ulong)y * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)x * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 9, clrt_4, sizeof tile / sizeof tile[0][0]))) (*((__typeof__(&tile[0][0]))((local char *)tile + (clrt_4) * sizeof tile[0][0]))) = clrt_3; clrt_3; });
+    ({ float clrt_3 = ({ long clrt_1 = (get_global_id(1) * side) + get_global_id(0); float clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 8, clrt_1, clrt_p_in.size / sizeof in[0]))) clrt_2 = ((__typeof__(&in[0]))clrt_p_in.base)[clrt_1]; clrt_2; }); int clrt_4 = y; int clrt_5 = x; long clrt_6 = 0 + (ulong)clrt_4 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)clrt_5 * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 9, clrt_6, sizeof tile / sizeof tile[0][0]))) (*((clrt_proved ? &tile[clrt_4][clrt_5] : (__typeof__(&tile[0][0]))((local char *)tile + (clrt_6) * sizeof tile[0][0])))) = clrt_3; clrt_3; });
     (barrier(CLK_LOCAL_MEM_FENCE));
-    ({ float clrt_7 = ({ long clrt_5 = 0 + (ulong)x * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)y * (sizeof tile[0][0] / sizeof tile[0][0]); float clrt_6 = 0; if ((clrt_proved || clrt_has_long(clrt, 10, clrt_5, sizeof tile / sizeof tile[0][0]))) clrt_6 = (*((__typeof__(&tile[0][0]))((local char *)tile + (clrt_5) * sizeof tile[0][0]))); clrt_6; }); long clrt_8 = (((get_group_id(0) * 16) + y) * side) + (get_group_id(1) * 16) + x; if ((clrt_proved || clrt_has_long(clrt, 11, clrt_8, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_8] = clrt_7; clrt_7; });
+    ({ float clrt_11 = ({ int clrt_7 = x; int clrt_8 = y; long clrt_9 = 0 + (ulong)clrt_7 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)clrt_8 * (sizeof tile[0][0] / sizeof tile[0][0]); float clrt_10 = 0; if ((clrt_proved || clrt_has_long(clrt, 10, clrt_9, sizeof tile / sizeof tile[0][0]))) clrt_10 = (*((clrt_proved ? &tile[clrt_7][clrt_8] : (__typeof__(&tile[0][0]))((local char *)tile + (clrt_9) * sizeof tile[0][0])))); clrt_10; }); long clrt_12 = (((get_group_id(0) * 16) + y) * side) + (get_group_id(1) * 16) + x; if ((clrt_proved || clrt_has_long(clrt, 11, clrt_12, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_12] = clrt_11; clrt_11; });
     clrt_report(clrt);
 }
 kernel void product(int n, global const float *a, global const float *b, global float *c,
@@ -364,18 +366,18 @@ kernel void tiled_product(int n, global const float *a, global const float *b, g
     clrt_begin(15, false, clrt_record_unless_proved);
     clrt_global clrt_p_a = clrt_global_to((global char *)a + clrt_given_0.s1, clrt_given_0.s0, sizeof(float), 12 | clrt_const);
     clrt_global clrt_p_b = clrt_global_to((global char *)b + clrt_given_0.s3, clrt_given_0.s2, sizeof(float), 13 | clrt_const);
-    clrt_global clrt_p_c = clrt_global_to((global char *)c + clrt_given_0.s5, clrt_given_0.s4, sizeof(float), 14); clrt_seen_int clrt_2 = {false, -1}; clrt_seen_int clrt_6 = {false, -1}; clrt_seen_long clrt_10 = {false, -1}; clrt_seen_long clrt_13 = {false, -1};
+    clrt_global clrt_p_c = clrt_global_to((global char *)c + clrt_given_0.s5, clrt_given_0.s4, sizeof(float), 14); clrt_seen_int clrt_2 = {false, -1}; clrt_seen_int clrt_8 = {false, -1}; clrt_seen_long clrt_16 = {false, -1}; clrt_seen_long clrt_21 = {false, -1};
     local float of_a[16][16], of_b[16][16];
     int x = get_local_id(0), y = get_local_id(1), column = get_global_id(0), row = get_global_id(1);
     float sum = 0;
     for (int tile = 0; tile < (n / 16); (tile = ((int)((clrt_int)tile + (clrt_int)1)))) {
-        ({ float clrt_3 = ({ int clrt_1 = (int)(((clrt_int)row * (clrt_int)n) + ((clrt_int)tile * (clrt_int)16) + (clrt_int)x); ((__typeof__(&a[0]))(clrt_proved || clrt_p_a.size / sizeof a[0] ? clrt_p_a.base : (global char *)clrt->record))[clrt_proved ? clrt_1 : clrt_clamp_int(&clrt_2, clrt_1, clrt_p_a.size / sizeof a[0])]; }); long clrt_4 = 0 + (ulong)y * (sizeof of_a[0] / sizeof of_a[0][0]) + (ulong)x * (sizeof of_a[0][0] / sizeof of_a[0][0]); if ((clrt_proved || clrt_has_long(clrt, 16, clrt_4, sizeof of_a / sizeof of_a[0][0]))) (*((__typeof__(&of_a[0][0]))((local char *)of_a + (clrt_4) * sizeof of_a[0][0]))) = clrt_3; clrt_3; });
-        ({ float clrt_7 = ({ int clrt_5 = (int)(((((clrt_int)tile * (clrt_int)16) + (clrt_int)y) * (clrt_int)n) + (clrt_int)column); ((__typeof__(&b[0]))(clrt_proved || clrt_p_b.size / sizeof b[0] ? clrt_p_b.base : (global char *)clrt->record))[clrt_proved ? clrt_5 : clrt_clamp_int(&clrt_6, clrt_5, clrt_p_b.size / sizeof b[0])]; }); long clrt_8 = 0 + (ulong)y * (sizeof of_b[0] / sizeof of_b[0][0]) + (ulong)x * (sizeof of_b[0][0] / sizeof of_b[0][0]); if ((clrt_proved || clrt_has_long(clrt, 18, clrt_8, sizeof of_b / sizeof of_b[0][0]))) (*((__typeof__(&of_b[0][0]))((local char *)of_b + (clrt_8) * sizeof of_b[0][0]))) = clrt_7; clrt_7; });
+        ({ float clrt_3 = ({ int clrt_1 = (int)(((clrt_int)row * (clrt_int)n) + ((clrt_int)tile * (clrt_int)16) + (clrt_int)x); ((__typeof__(&a[0]))(clrt_proved || clrt_p_a.size / sizeof a[0] ? clrt_p_a.base : (global char *)clrt->record))[clrt_proved ? clrt_1 : clrt_clamp_int(&clrt_2, clrt_1, clrt_p_a.size / sizeof a[0])]; }); int clrt_4 = y; int clrt_5 = x; long clrt_6 = 0 + (ulong)clrt_4 * (sizeof of_a[0] / sizeof of_a[0][0]) + (ulong)clrt_5 * (sizeof of_a[0][0] / sizeof of_a[0][0]); if ((clrt_proved || clrt_has_long(clrt, 16, clrt_6, sizeof of_a / sizeof of_a[0][0]))) (*((clrt_proved ? &of_a[clrt_4][clrt_5] : (__typeof__(&of_a[0][0]))((local char *)of_a + (clrt_6) * sizeof of_a[0][0])))) = clrt_3; clrt_3; });
+        ({ float clrt_9 = ({ int clrt_7 = (int)(((((clrt_int)tile * (clrt_int)16) + (clrt_int)y) * (clrt_int)n) + (clrt_int)column); ((__typeof__(&b[0]))(clrt_proved || clrt_p_b.size / sizeof b[0] ? clrt_p_b.base : (global char *)clrt->record))[clrt_proved ? clrt_7 : clrt_clamp_int(&clrt_8, clrt_7, clrt_p_b.size / sizeof b[0])]; }); int clrt_10 = y; int clrt_11 = x; long clrt_12 = 0 + (ulong)clrt_10 * (sizeof of_b[0] / sizeof of_b[0][0]) + (ulong)clrt_11 * (sizeof of_b[0][0] / sizeof of_b[0][0]); if ((clrt_proved || clrt_has_long(clrt, 18, clrt_12, sizeof of_b / sizeof of_b[0][0]))) (*((clrt_proved ? &of_b[clrt_10][clrt_11] : (__typeof__(&of_b[0][0]))((local char *)of_b + (clrt_12) * sizeof of_b[0][0])))) = clrt_9; clrt_9; });
         (barrier(CLK_LOCAL_MEM_FENCE));
-        for (int k = 0; k < 16; (k = ((int)((clrt_int)k + (clrt_int)1)))) ({ float clrt_11 = ({ long clrt_9 = 0 + (ulong)y * (sizeof of_a[0] / sizeof of_a[0][0]) + (ulong)k * (sizeof of_a[0][0] / sizeof of_a[0][0]); (*((__typeof__(&of_a[0][0]))((local char *)of_a + (clrt_proved ? clrt_9 : clrt_clamp_long(&clrt_10, clrt_9, sizeof of_a / sizeof of_a[0][0])) * sizeof of_a[0][0]))); }); float clrt_14 = ({ long clrt_12 = 0 + (ulong)k * (sizeof of_b[0] / sizeof of_b[0][0]) + (ulong)x * (sizeof of_b[0][0] / sizeof of_b[0][0]); (*((__typeof__(&of_b[0][0]))((local char *)of_b + (clrt_proved ? clrt_12 : clrt_clamp_long(&clrt_13, clrt_12, sizeof of_b / sizeof of_b[0][0])) * sizeof of_b[0][0]))); }); sum = sum + (clrt_11 * clrt_14); }); if (clrt_10.any) (clrt_proved || clrt_has_long(clrt, 19, clrt_first_bad_long(clrt_10, sizeof of_a / sizeof of_a[0][0]), sizeof of_a / sizeof of_a[0][0])); clrt_10.excess = -1; clrt_10.any = false; if (clrt_13.any) (clrt_proved || clrt_has_long(clrt, 20, clrt_first_bad_long(clrt_13, sizeof of_b / sizeof of_b[0][0]), sizeof of_b / sizeof of_b[0][0])); clrt_13.excess = -1; clrt_13.any = false;
+        for (int k = 0; k < 16; (k = ((int)((clrt_int)k + (clrt_int)1)))) ({ float clrt_17 = ({ int clrt_13 = y; int clrt_14 = k; long clrt_15 = 0 + (ulong)clrt_13 * (sizeof of_a[0] / sizeof of_a[0][0]) + (ulong)clrt_14 * (sizeof of_a[0][0] / sizeof of_a[0][0]); (*((clrt_proved ? &of_a[clrt_13][clrt_14] : (__typeof__(&of_a[0][0]))((local char *)of_a + (clrt_proved ? clrt_15 : clrt_clamp_long(&clrt_16, clrt_15, sizeof of_a / sizeof of_a[0][0])) * sizeof of_a[0][0])))); }); float clrt_22 = ({ int clrt_18 = k; int clrt_19 = x; long clrt_20 = 0 + (ulong)clrt_18 * (sizeof of_b[0] / sizeof of_b[0][0]) + (ulong)clrt_19 * (sizeof of_b[0][0] / sizeof of_b[0][0]); (*((clrt_proved ? &of_b[clrt_18][clrt_19] : (__typeof__(&of_b[0][0]))((local char *)of_b + (clrt_proved ? clrt_20 : clrt_clamp_long(&clrt_21, clrt_20, sizeof of_b / sizeof of_b[0][0])) * sizeof of_b[0][0])))); }); sum = sum + (clrt_17 * clrt_22); }); if (clrt_16.any) (clrt_proved || clrt_has_long(clrt, 19, clrt_first_bad_long(clrt_16, sizeof of_a / sizeof of_a[0][0]), sizeof of_a / sizeof of_a[0][0])); clrt_16.excess = -1; clrt_16.any = false; if (clrt_21.any) (clrt_proved || clrt_has_long(clrt, 20, clrt_first_bad_long(clrt_21, sizeof of_b / sizeof of_b[0][0]), sizeof of_b / sizeof of_b[0][0])); clrt_21.excess = -1; clrt_21.any = false;
         (barrier(CLK_LOCAL_MEM_FENCE));
-    } if (clrt_2.any) (clrt_proved || clrt_has_int(clrt, 15, clrt_first_bad_int(clrt_2, clrt_p_a.size / sizeof a[0]), clrt_p_a.size / sizeof a[0])); clrt_2.excess = -1; clrt_2.any = false; if (clrt_6.any) (clrt_proved || clrt_has_int(clrt, 17, clrt_first_bad_int(clrt_6, clrt_p_b.size / sizeof b[0]), clrt_p_b.size / sizeof b[0])); clrt_6.excess = -1; clrt_6.any = false;
-    ({ float clrt_15 = sum; int clrt_16 = (int)(((clrt_int)row * (clrt_int)n) + (clrt_int)column); if ((clrt_proved || clrt_has_int(clrt, 21, clrt_16, clrt_p_c.size / sizeof c[0]))) ((__typeof__(&c[0]))clrt_p_c.base)[clrt_16] = clrt_15; clrt_15; });
+    } if (clrt_2.any) (clrt_proved || clrt_has_int(clrt, 15, clrt_first_bad_int(clrt_2, clrt_p_a.size / sizeof a[0]), clrt_p_a.size / sizeof a[0])); clrt_2.excess = -1; clrt_2.any = false; if (clrt_8.any) (clrt_proved || clrt_has_int(clrt, 17, clrt_first_bad_int(clrt_8, clrt_p_b.size / sizeof b[0]), clrt_p_b.size / sizeof b[0])); clrt_8.excess = -1; clrt_8.any = false;
+    ({ float clrt_23 = sum; int clrt_24 = (int)(((clrt_int)row * (clrt_int)n) + (clrt_int)column); if ((clrt_proved || clrt_has_int(clrt, 21, clrt_24, clrt_p_c.size / sizeof c[0]))) ((__typeof__(&c[0]))clrt_p_c.base)[clrt_24] = clrt_23; clrt_23; });
     clrt_report(clrt);
 }
 kernel void sparse_product(global const int *starts, global const int *columns, global const float *values,
