@@ -117,7 +117,7 @@ impl Writer<'_> {
                   sum += vload2(E, own[1]).y;#sum += vload2(E, t).x;#sum += vload2(E, TABLE).y;"
             }
             _ => {
-                "sum += x[E];#sum += x[E];#y[E] = sum + g;#y[E] += 1;#t[E] = g + 1;#sum += t[E];#sum += x[(uint)E];"
+                "sum += x[E];#sum += x[E];#y[E] = sum + g;#y[E] += 1;#t[E] = g + 1;#sum += t[E];#sum += x[(uint)E];#sum += own[1][a / 2];"
             }
         };
         let depth = 1 + self.random.below(2);

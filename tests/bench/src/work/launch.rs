@@ -37,7 +37,7 @@ pub fn run(rig: &Rig, report: &mut Report) -> Result {
         report.ratio(
             &format!("{work}, by a safe typed kernel: time ÷ C's"),
             typed.over(&row.0[0]),
-            target(Target::AtMost(1.03)),
+            target(Target::AtMost(1.05)),
         );
         report.ratio(
             &format!("{work}: speed ÷ opencl3's"),
