@@ -9,6 +9,7 @@ mod il;
 mod link;
 mod named_types;
 pub(crate) mod options;
+pub(crate) mod ptx;
 mod recipe;
 mod request;
 pub(crate) mod signature;

@@ -8,10 +8,10 @@ mod key;
 pub(crate) use dir::CacheDir;
 use entry::Entry;
 
-use crate::build::run_compiler;
 use crate::build::{
     Built, Compiler, Frame, Output, Parts, Recipe, Request, Signatures, Unit, query_binaries,
 };
+use crate::build::{ptx, run_compiler};
 use crate::error::Result;
 use crate::timeline::exit;
 
@@ -50,6 +50,7 @@ pub(crate) fn load_or_make(
         Some(built) => built,
         None => run_compiler(compiler.driver, || -> Result<_> {
             let (output, signatures) = make(&mut recipe)?;
+            let output = ptx::mend(compiler, unit, output)?;
             let signatures = signatures.map_err(|error| error.to_string());
             let has_arrays = unit.may_have_large_arrays(compiler);
             let stored = slot.and_then(|slot| {

@@ -106,6 +106,8 @@ choices! {
         /// Whether a program is built again without optimisation, if it then calls what the device
         /// lacks.
         avoids_intrinsics: bool = faults.has(Fault::LacksIntrinsicsOfItsOptimiser),
+        /// Whether a program is built again from its assembly, if that takes an integer's `abs`.
+        replaces_abs: bool = faults.has(Fault::TakesAbsForPositive),
         /// The most kernels that a program may have for the cache to keep its binary.
         max_kernels_in_binary: usize = if faults.has(Fault::HidesRequiredWorkGroupSize) {
             0

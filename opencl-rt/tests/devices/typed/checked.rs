@@ -206,6 +206,17 @@ fn a_guard_holds_for_a_lane_that_overflows() -> Outcome {
 }
 
 #[test]
+fn a_guard_holds_for_the_magnitude_of_the_lowest_integer() -> Outcome {
+    let queue = queue();
+    let mut y = queue.zeros(17)?;
+    KERNELS.magnitudes(&queue, 1, i32::MIN, &mut y.slice_mut(..16)?)?;
+    assert_eq!(queue.download(&y)?, [0; 17]);
+    KERNELS.magnitudes(&queue, 1, -0x7f00_0000, &mut y.slice_mut(..16)?)?;
+    assert_eq!(queue.download(&y)?[14..], [0, 15, 0]);
+    Ok(())
+}
+
+#[test]
 fn what_c_leaves_undefined_has_a_value() -> Outcome {
     let run = |kind, a, b, f| -> Result<_> {
         let queue = queue();
@@ -448,6 +459,6 @@ fn a_file_has_checked_kernels_beside_one_that_is_not() -> Outcome {
                 >= 4
         );
     }
-    assert_eq!(KERNELS.program().kernel_names()?.len(), 16);
+    assert_eq!(KERNELS.program().kernel_names()?.len(), 17);
     Ok(())
 }

@@ -63,6 +63,18 @@ kernel void magnitude(int a, global int *y) {
     if (both.y < 0x80000000u) y[both.y >> 27] = 7;
 }
 
+/// The same in each width, with the built-in and by hand. NVIDIA's assembler would drop the guards.
+kernel void magnitudes(int a, global int *y) {
+    char c = a >> 24;
+    short s = a >> 16;
+    long l = upsample(a, 0u);
+    int by_hand = a < 0 ? -a : a;
+    if (by_hand >= 0) y[(uint)by_hand >> 27] = 1;
+    if (abs(c) < 0x80) y[abs(c) >> 3] += 2;
+    if (abs(s) < 0x8000) y[abs(s) >> 11] += 4;
+    if (abs(l) < 0x8000000000000000ul) y[abs(l) >> 59] += 8;
+}
+
 kernel void find(global const int *x, int key, global int *at) {
     int i = 0;
     while (x[i] != key) i++;

@@ -19,7 +19,7 @@ const _: () = assert!(size_of::<Entry>() == 12);
 #[opencl_rt::cl_kernels(
     file = "checks.cl",
     checked = OPENCL_RT_CHECKED,
-    digest = 0x4e933996f1bc1fb2,
+    digest = 0xff9f59da60579ca2,
     command = "opencl-sys-gen kernels checks.cl",
 )]
 unsafe extern "C" {
@@ -51,6 +51,12 @@ unsafe extern "C" {
 
     /// A compiler may take for granted that no `abs` gives 2^31.
     pub safe fn magnitude(
+        a: i32,
+        y: &mut [i32],
+    );
+
+    /// The same in each width, with the built-in and by hand. NVIDIA's assembler would drop the guards.
+    pub safe fn magnitudes(
         a: i32,
         y: &mut [i32],
     );
@@ -120,7 +126,7 @@ unsafe extern "C" {
         y: &mut [i32],
     );
 
-    #[unchecked("checks.cl:133: some work-items of a group may miss this `barrier`, since it depends on `get_global_id` (line 132)")]
+    #[unchecked("checks.cl:145: some work-items of a group may miss this `barrier`, since it depends on `get_global_id` (line 144)")]
     pub unsafe fn early_exit(
         n: i32,
         x: &mut [i32],
@@ -133,8 +139,8 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x22db05215c7d02de,
-    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "in_steps", "step", "w", "store_unaligned"],
+    id: 0x02e0345ed078857c,
+    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "in_steps", "step", "w", "store_unaligned"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
         ("checks.cl", 5, true, "element", 3),
@@ -163,35 +169,39 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ("checks.cl", 54, false, "element", 0),
         ("checks.cl", 57, true, "element", 5),
         ("checks.cl", 63, true, "element", 5),
-        ("checks.cl", 68, false, "element", 2),
-        ("checks.cl", 69, true, "element", 17),
-        ("checks.cl", 75, false, "element", 0),
-        ("checks.cl", 75, true, "element", 0),
-        ("checks.cl", 77, false, "element", 10),
-        ("checks.cl", 77, true, "element", 2),
-        ("checks.cl", 82, false, "element", 21),
-        ("checks.cl", 83, true, "element", 22),
-        ("checks.cl", 89, false, "element", 2),
-        ("checks.cl", 89, true, "element", 5),
-        ("checks.cl", 93, true, "element", 0),
-        ("checks.cl", 99, true, "element", 26),
-        ("checks.cl", 103, false, "column", 28),
-        ("checks.cl", 103, false, "row", 28),
-        ("checks.cl", 103, true, "column", 29),
-        ("checks.cl", 103, true, "row", 29),
-        ("checks.cl", 104, false, "column", 28),
-        ("checks.cl", 104, false, "row", 28),
-        ("checks.cl", 104, true, "column", 29),
-        ("checks.cl", 104, true, "row", 29),
-        ("checks.cl", 105, true, "column", 29),
-        ("checks.cl", 105, true, "row", 29),
-        ("checks.cl", 111, true, "element", 5),
-        ("checks.cl", 114, true, "element", 5),
-        ("checks.cl", 118, false, "element", 6),
-        ("checks.cl", 118, true, "element", 34),
-        ("checks.cl", 121, false, "element", 33),
-        ("checks.cl", 121, true, "element", 0),
-        ("checks.cl", 128, true, "element", 0),
+        ("checks.cl", 72, true, "element", 5),
+        ("checks.cl", 73, true, "element", 5),
+        ("checks.cl", 74, true, "element", 5),
+        ("checks.cl", 75, true, "element", 5),
+        ("checks.cl", 80, false, "element", 2),
+        ("checks.cl", 81, true, "element", 18),
+        ("checks.cl", 87, false, "element", 0),
+        ("checks.cl", 87, true, "element", 0),
+        ("checks.cl", 89, false, "element", 10),
+        ("checks.cl", 89, true, "element", 2),
+        ("checks.cl", 94, false, "element", 22),
+        ("checks.cl", 95, true, "element", 23),
+        ("checks.cl", 101, false, "element", 2),
+        ("checks.cl", 101, true, "element", 5),
+        ("checks.cl", 105, true, "element", 0),
+        ("checks.cl", 111, true, "element", 27),
+        ("checks.cl", 115, false, "column", 29),
+        ("checks.cl", 115, false, "row", 29),
+        ("checks.cl", 115, true, "column", 30),
+        ("checks.cl", 115, true, "row", 30),
+        ("checks.cl", 116, false, "column", 29),
+        ("checks.cl", 116, false, "row", 29),
+        ("checks.cl", 116, true, "column", 30),
+        ("checks.cl", 116, true, "row", 30),
+        ("checks.cl", 117, true, "column", 30),
+        ("checks.cl", 117, true, "row", 30),
+        ("checks.cl", 123, true, "element", 5),
+        ("checks.cl", 126, true, "element", 5),
+        ("checks.cl", 130, false, "element", 6),
+        ("checks.cl", 130, true, "element", 35),
+        ("checks.cl", 133, false, "element", 34),
+        ("checks.cl", 133, true, "element", 0),
+        ("checks.cl", 140, true, "element", 0),
     ],
     proofs: &[
         Proof { kernel: "slope", is_complete: true, ignores_groups: true, reads_range: false,
@@ -249,6 +259,27 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Fixed(2147483647, 2147483647), Apply(AtMost, 14, 15), Fixed(27, 27), Apply(Shr, 16, 17), Apply(Wrap, 18, 5),
             Apply(Mul, 19, 3), Apply(Wrap, 20, 4), Apply(Add, 21, 3), Apply(Sub, 1, 22), Apply(Either, 21, 23),
             Apply(Require, 24, 2), Given(Overlaps), Apply(Require, 26, 0),
+        ] },
+        Proof { kernel: "magnitudes", is_complete: true, ignores_groups: true, reads_range: false,
+            spans: &[(1, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(1)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Fixed(0, 4294967295), Fixed(-2147483648, 2147483647), Given(Integer(0, 0, 4, true)), Apply(Sub, 0, 7), Apply(Wrap, 8, 6),
+            Apply(Either, 9, 7), Apply(AtLeast, 10, 0), Apply(Wrap, 11, 5), Fixed(27, 27), Apply(Shr, 12, 13),
+            Apply(Wrap, 14, 5), Apply(Mul, 15, 3), Apply(Wrap, 16, 4), Apply(Add, 17, 3), Apply(Sub, 1, 18),
+            Apply(Either, 17, 19), Apply(Require, 20, 2), Fixed(0, 255), Fixed(-128, 127), Fixed(24, 24),
+            Apply(Shr, 7, 24), Apply(Wrap, 25, 6), Apply(Wrap, 26, 23), Fixed(-1, -1), Apply(Mul, 27, 28),
+            Apply(Max, 27, 29), Apply(Max, 30, 0), Fixed(-127, 127), Apply(Within, 27, 32), Apply(Add, 31, 33),
+            Apply(Wrap, 34, 22), Apply(Wrap, 35, 6), Fixed(127, 127), Apply(AtMost, 36, 37), Apply(Wrap, 38, 22),
+            Apply(Both, 35, 39), Apply(Wrap, 40, 6), Apply(AtMost, 41, 37), Fixed(3, 3), Apply(Shr, 42, 43),
+            Apply(Wrap, 44, 6), Apply(Mul, 45, 3), Apply(Wrap, 46, 4), Apply(Add, 47, 3), Apply(Sub, 1, 48),
+            Apply(Either, 47, 49), Apply(Require, 50, 2), Fixed(0, 65535), Fixed(-32768, 32767), Fixed(16, 16),
+            Apply(Shr, 7, 54), Apply(Wrap, 55, 6), Apply(Wrap, 56, 53), Apply(Mul, 57, 28), Apply(Max, 57, 58),
+            Apply(Max, 59, 0), Fixed(-32767, 32767), Apply(Within, 57, 61), Apply(Add, 60, 62), Apply(Wrap, 63, 52),
+            Apply(Wrap, 64, 6), Fixed(32767, 32767), Apply(AtMost, 65, 66), Apply(Wrap, 67, 52), Apply(Both, 64, 68),
+            Apply(Wrap, 69, 6), Apply(AtMost, 70, 66), Fixed(11, 11), Apply(Shr, 71, 72), Apply(Wrap, 73, 6),
+            Apply(Mul, 74, 3), Apply(Wrap, 75, 4), Apply(Add, 76, 3), Apply(Sub, 1, 77), Apply(Either, 76, 78),
+            Apply(Require, 79, 2), Fixed(0, 60), Fixed(4, 64), Apply(Sub, 1, 82), Apply(Either, 81, 83),
+            Apply(Require, 84, 2), Apply(Require, 34, 22), Apply(Require, 63, 52), Given(Overlaps), Apply(Require, 88, 0),
         ] },
         Proof { kernel: "find", is_complete: false, ignores_groups: true, reads_range: false,
             spans: &[(0, true), (2, true)], steps: &[
@@ -421,106 +452,120 @@ kernel void magnitude(int a, global int *y,
     if (both.y < 0x80000000u) ({ int clrt_3 = 7; long clrt_4 = both.y >> 27; if ((clrt_proved || clrt_has_long(clrt, 27, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
     clrt_report(clrt);
 }
+kernel void magnitudes(int a, global int *y,
+        ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(16, false, clrt_record_unless_proved);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
+    char c = a >> 24;
+    short s = a >> 16;
+    long l = upsample(a, 0u);
+    int by_hand = (a < 0) ? ((int)((uint)0 - (uint)a)) : a;
+    if (by_hand >= 0) ({ int clrt_1 = 1; long clrt_2 = ((uint)(by_hand)) >> 27; if ((clrt_proved || clrt_has_long(clrt, 28, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });
+    if (({ clrt_volatile uchar clrt_3 = abs(c); uchar clrt_4 = clrt_3; clrt_4; }) < 0x80) ({ int clrt_5 = 2; int clrt_8 = ({ clrt_volatile uchar clrt_6 = abs(c); uchar clrt_7 = clrt_6; clrt_7; }) >> 3; bool clrt_9 = (clrt_proved || clrt_has_int(clrt, 29, clrt_8, clrt_p_y.size / sizeof y[0])); int clrt_10 = 0; if (clrt_9) clrt_10 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8]; int clrt_11 = clrt_10; int clrt_12 = ((int)((uint)clrt_11 + (uint)clrt_5)); if (clrt_9) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8] = clrt_12; clrt_12; });
+    if (({ clrt_volatile ushort clrt_13 = abs(s); ushort clrt_14 = clrt_13; clrt_14; }) < 0x8000) ({ int clrt_15 = 4; int clrt_18 = ({ clrt_volatile ushort clrt_16 = abs(s); ushort clrt_17 = clrt_16; clrt_17; }) >> 11; bool clrt_19 = (clrt_proved || clrt_has_int(clrt, 30, clrt_18, clrt_p_y.size / sizeof y[0])); int clrt_20 = 0; if (clrt_19) clrt_20 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_18]; int clrt_21 = clrt_20; int clrt_22 = ((int)((uint)clrt_21 + (uint)clrt_15)); if (clrt_19) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_18] = clrt_22; clrt_22; });
+    if (({ volatile ulong clrt_23 = abs(l); ulong clrt_24 = clrt_23; clrt_24; }) < 0x8000000000000000ul) ({ int clrt_25 = 8; long clrt_28 = ({ volatile ulong clrt_26 = abs(l); ulong clrt_27 = clrt_26; clrt_27; }) >> 59; bool clrt_29 = (clrt_proved || clrt_has_long(clrt, 31, clrt_28, clrt_p_y.size / sizeof y[0])); int clrt_30 = 0; if (clrt_29) clrt_30 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_28]; int clrt_31 = clrt_30; int clrt_32 = ((int)((uint)clrt_31 + (uint)clrt_25)); if (clrt_29) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_28] = clrt_32; clrt_32; });
+    clrt_report(clrt);
+}
 kernel void find(global const int *x, int key, global int *at,
         ulong4 clrt_given_0 clrt_takes_record) {
-    clrt_begin(16, !clrt_proved, clrt_record);
+    clrt_begin(17, !clrt_proved, clrt_record);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
-    clrt_global clrt_p_at = clrt_global_to((global char *)at + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 17);
+    clrt_global clrt_p_at = clrt_global_to((global char *)at + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 18);
     int i = 0;
-    while (({ int clrt_1 = i; int clrt_2 = 0; if (clrt_has_int(clrt, 28, clrt_1, clrt_p_x.size / sizeof x[0])) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }) != key) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
+    while (({ int clrt_1 = i; int clrt_2 = 0; if (clrt_has_int(clrt, 32, clrt_1, clrt_p_x.size / sizeof x[0])) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }) != key) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
 (i = ((int)((uint)i + (uint)1))); }
-    ({ int clrt_3 = i; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 29, clrt_4, clrt_p_at.size / sizeof at[0]))) ((__typeof__(&at[0]))clrt_p_at.base)[clrt_4] = clrt_3; clrt_3; });
+    ({ int clrt_3 = i; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 33, clrt_4, clrt_p_at.size / sizeof at[0]))) ((__typeof__(&at[0]))clrt_p_at.base)[clrt_4] = clrt_3; clrt_3; });
     clrt_report(clrt);
 }
 kernel void reverse(global int *x, local int *tile,
         ulong4 clrt_given_0 clrt_takes_record) {
-    clrt_begin(18, false, clrt_record);
+    clrt_begin(19, false, clrt_record);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2);
     clrt_local clrt_p_tile = clrt_local_to((local char *)tile + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 10);
     size_t size = get_local_size(0), first = get_group_id(0) * size;
-    event_t copied = ({ clrt_local clrt_1 = clrt_p_tile; clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)first * sizeof(int)); ulong clrt_3 = size; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int)); if (clrt_global_fits(clrt, 30, clrt_5, sizeof(int), sizeof(int), false) && clrt_local_fits(clrt, 31, clrt_6, sizeof(int), sizeof(int), true)) *(local int *)(clrt_6.base + clrt_6.at) = *(global int *)(clrt_5.base + clrt_5.at); else break; } clrt_4; });
-    ({ int clrt_7 = 1; clrt_private clrt_8 = clrt_private_to((char *)&copied, sizeof copied, sizeof copied, 19); barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); });
-    ({ int clrt_11 = ({ long clrt_9 = size - 1 - get_local_id(0); int clrt_10 = 0; if ((clrt_proved || clrt_has_long(clrt, 32, clrt_9, clrt_p_tile.size / sizeof tile[0]))) clrt_10 = ((__typeof__(&tile[0]))clrt_p_tile.base)[clrt_9]; clrt_10; }); long clrt_12 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 33, clrt_12, clrt_p_x.size / sizeof x[0]))) ((__typeof__(&x[0]))clrt_p_x.base)[clrt_12] = clrt_11; clrt_11; });
+    event_t copied = ({ clrt_local clrt_1 = clrt_p_tile; clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)first * sizeof(int)); ulong clrt_3 = size; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int)); if (clrt_global_fits(clrt, 34, clrt_5, sizeof(int), sizeof(int), false) && clrt_local_fits(clrt, 35, clrt_6, sizeof(int), sizeof(int), true)) *(local int *)(clrt_6.base + clrt_6.at) = *(global int *)(clrt_5.base + clrt_5.at); else break; } clrt_4; });
+    ({ int clrt_7 = 1; clrt_private clrt_8 = clrt_private_to((char *)&copied, sizeof copied, sizeof copied, 20); barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); });
+    ({ int clrt_11 = ({ long clrt_9 = size - 1 - get_local_id(0); int clrt_10 = 0; if ((clrt_proved || clrt_has_long(clrt, 36, clrt_9, clrt_p_tile.size / sizeof tile[0]))) clrt_10 = ((__typeof__(&tile[0]))clrt_p_tile.base)[clrt_9]; clrt_10; }); long clrt_12 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 37, clrt_12, clrt_p_x.size / sizeof x[0]))) ((__typeof__(&x[0]))clrt_p_x.base)[clrt_12] = clrt_11; clrt_11; });
     clrt_report(clrt);
 }
 kernel void in_rounds(global const int *rounds, global int *counts,
         ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(20, false, clrt_record_unless_proved);
-    clrt_global clrt_p_rounds = clrt_global_to((global char *)rounds + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 21 | clrt_const);
-    clrt_global clrt_p_counts = clrt_global_to((global char *)counts + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 22);
-    for (int round = 0; round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 34 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }); (round = ((int)((uint)round + (uint)1)))) { if (clrt->halts) break;
+    clrt_begin(21, false, clrt_record_unless_proved);
+    clrt_global clrt_p_rounds = clrt_global_to((global char *)rounds + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 22 | clrt_const);
+    clrt_global clrt_p_counts = clrt_global_to((global char *)counts + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 23);
+    for (int round = 0; round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 38 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }); (round = ((int)((uint)round + (uint)1)))) { if (clrt->halts) break;
 {
-        ({ long clrt_3 = get_global_id(0); bool clrt_4 = (clrt_proved || clrt_has_long(clrt, 35, clrt_3, clrt_p_counts.size / sizeof counts[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)1)); if (clrt_4) ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3] = clrt_7; clrt_7; });
+        ({ long clrt_3 = get_global_id(0); bool clrt_4 = (clrt_proved || clrt_has_long(clrt, 39, clrt_3, clrt_p_counts.size / sizeof counts[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)1)); if (clrt_4) ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3] = clrt_7; clrt_7; });
         (barrier(CLK_GLOBAL_MEM_FENCE));
     } }
     clrt_report(clrt);
 }
 kernel void add(global const int *clrt_restrict x, global int *clrt_restrict y,
         ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(23, false, clrt_record_unless_proved);
+    clrt_begin(24, false, clrt_record_unless_proved);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 5);
-    ({ int clrt_3 = ({ long clrt_1 = get_global_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 36, clrt_1, clrt_p_x.size / sizeof x[0]))) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }); long clrt_4 = get_global_id(0); bool clrt_5 = (clrt_proved || clrt_has_long(clrt, 37, clrt_4, clrt_p_y.size / sizeof y[0])); int clrt_6 = 0; if (clrt_5) clrt_6 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4]; int clrt_7 = clrt_6; int clrt_8 = ((int)((uint)clrt_7 + (uint)clrt_3)); if (clrt_5) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_8; clrt_8; });
+    ({ int clrt_3 = ({ long clrt_1 = get_global_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 40, clrt_1, clrt_p_x.size / sizeof x[0]))) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }); long clrt_4 = get_global_id(0); bool clrt_5 = (clrt_proved || clrt_has_long(clrt, 41, clrt_4, clrt_p_y.size / sizeof y[0])); int clrt_6 = 0; if (clrt_5) clrt_6 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4]; int clrt_7 = clrt_6; int clrt_8 = ((int)((uint)clrt_7 + (uint)clrt_3)); if (clrt_5) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_8; clrt_8; });
     clrt_report(clrt);
 }
 kernel void add_pairs(global int *x,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(24, false, clrt_record_unless_proved);
+    clrt_begin(25, false, clrt_record_unless_proved);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2);
-    ({ int2 clrt_1 = (int2)(1, 2); clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)get_global_id(0) * sizeof(int2)); bool clrt_3 = (clrt_proved || clrt_global_fits(clrt, 38, clrt_2, sizeof(int2), __alignof__(int2), true)); int2 clrt_4 = 0; if (clrt_3) clrt_4 = (*((global int2 *)(clrt_2.base + clrt_2.at))); int2 clrt_5 = clrt_4; int2 clrt_6 = as_int2(as_uint2((int2)(clrt_5)) + as_uint2((int2)(clrt_1))); if (clrt_3) (*((global int2 *)(clrt_2.base + clrt_2.at))) = clrt_6; clrt_6; });
+    ({ int2 clrt_1 = (int2)(1, 2); clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)get_global_id(0) * sizeof(int2)); bool clrt_3 = (clrt_proved || clrt_global_fits(clrt, 42, clrt_2, sizeof(int2), __alignof__(int2), true)); int2 clrt_4 = 0; if (clrt_3) clrt_4 = (*((global int2 *)(clrt_2.base + clrt_2.at))); int2 clrt_5 = clrt_4; int2 clrt_6 = as_int2(as_uint2((int2)(clrt_5)) + as_uint2((int2)(clrt_1))); if (clrt_3) (*((global int2 *)(clrt_2.base + clrt_2.at))) = clrt_6; clrt_6; });
     clrt_report(clrt);
 }
 kernel void number(global uint *places,
         ulong16 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(25, false, clrt_record_unless_proved);
+    clrt_begin(26, false, clrt_record_unless_proved);
     clrt->range = clrt_given_0.s01234567;
-    clrt_global clrt_p_places = clrt_global_to((global char *)places + clrt_given_0.s9, clrt_given_0.s8, sizeof(uint), 26);
+    clrt_global clrt_p_places = clrt_global_to((global char *)places + clrt_given_0.s9, clrt_given_0.s8, sizeof(uint), 27);
     size_t x = get_global_id(0) - (clrt_get_global_offset(clrt, 0)), y = get_global_id(1) - (clrt_get_global_offset(clrt, 1));
-    ({ ulong clrt_1 = 1 + get_global_id(0) + (100000 * get_global_id(1)); long clrt_2 = (y * (clrt_get_global_size(clrt, 0))) + x; bool clrt_3 = (clrt_proved || clrt_has_long(clrt, 39, clrt_2, clrt_p_places.size / sizeof places[0])); uint clrt_4 = 0; if (clrt_3) clrt_4 = ((__typeof__(&places[0]))clrt_p_places.base)[clrt_2]; uint clrt_5 = clrt_4; uint clrt_6 = clrt_5 + clrt_1; if (clrt_3) ((__typeof__(&places[0]))clrt_p_places.base)[clrt_2] = clrt_6; clrt_6; });
+    ({ ulong clrt_1 = 1 + get_global_id(0) + (100000 * get_global_id(1)); long clrt_2 = (y * (clrt_get_global_size(clrt, 0))) + x; bool clrt_3 = (clrt_proved || clrt_has_long(clrt, 43, clrt_2, clrt_p_places.size / sizeof places[0])); uint clrt_4 = 0; if (clrt_3) clrt_4 = ((__typeof__(&places[0]))clrt_p_places.base)[clrt_2]; uint clrt_5 = clrt_4; uint clrt_6 = clrt_5 + clrt_1; if (clrt_3) ((__typeof__(&places[0]))clrt_p_places.base)[clrt_2] = clrt_6; clrt_6; });
     clrt_report(clrt);
 }
 kernel void pixel(int kind, int x, int y, read_only image2d_t from, sampler_t sampler, write_only image2d_t to,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(27, false, clrt_record_unless_proved);
-    if (kind == 0) ({ int2 clrt_1 = (int2)(0); float4 clrt_4 = ({ int2 clrt_2 = (int2)(x, y); float4 clrt_3 = 0; if ((clrt_proved || clrt_has_int(clrt, 40, clrt_2.s0, get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 41, clrt_2.s1, get_image_height(from)))) clrt_3 = read_imagef(from, clrt_2); clrt_3; }); if ((clrt_proved || clrt_has_int(clrt, 42, clrt_1.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 43, clrt_1.s1, get_image_height(to)))) write_imagef(to, clrt_1, clrt_4); (void)0; });
-    if (kind == 1) ({ int2 clrt_5 = (int2)(0); float4 clrt_8 = ({ float2 clrt_6 = (float2)(x, y); clrt_6 = fmin(fmax(clrt_6, -((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)), ((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)); float4 clrt_7 = 0; if (!(clrt_given_0.s0 & 9) || ((clrt_given_0.s0 & 8) && (clrt_given_0.s0 & 2)) || ((clrt_proved || clrt_has_int(clrt, 44, (int)floor(clrt_6.s0 * ((clrt_given_0.s0 & 2) ? get_image_width(from) : 1)), get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 45, (int)floor(clrt_6.s1 * ((clrt_given_0.s0 & 2) ? get_image_height(from) : 1)), get_image_height(from))))) clrt_7 = read_imagef(from, sampler, clrt_6); clrt_7; }); if ((clrt_proved || clrt_has_int(clrt, 46, clrt_5.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 47, clrt_5.s1, get_image_height(to)))) write_imagef(to, clrt_5, clrt_8); (void)0; });
-    if (kind == 2) ({ int2 clrt_9 = (int2)(x, y); float4 clrt_10 = (float4)(9); if ((clrt_proved || clrt_has_int(clrt, 48, clrt_9.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 49, clrt_9.s1, get_image_height(to)))) write_imagef(to, clrt_9, clrt_10); (void)0; });
+    clrt_begin(28, false, clrt_record_unless_proved);
+    if (kind == 0) ({ int2 clrt_1 = (int2)(0); float4 clrt_4 = ({ int2 clrt_2 = (int2)(x, y); float4 clrt_3 = 0; if ((clrt_proved || clrt_has_int(clrt, 44, clrt_2.s0, get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 45, clrt_2.s1, get_image_height(from)))) clrt_3 = read_imagef(from, clrt_2); clrt_3; }); if ((clrt_proved || clrt_has_int(clrt, 46, clrt_1.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 47, clrt_1.s1, get_image_height(to)))) write_imagef(to, clrt_1, clrt_4); (void)0; });
+    if (kind == 1) ({ int2 clrt_5 = (int2)(0); float4 clrt_8 = ({ float2 clrt_6 = (float2)(x, y); clrt_6 = fmin(fmax(clrt_6, -((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)), ((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)); float4 clrt_7 = 0; if (!(clrt_given_0.s0 & 9) || ((clrt_given_0.s0 & 8) && (clrt_given_0.s0 & 2)) || ((clrt_proved || clrt_has_int(clrt, 48, (int)floor(clrt_6.s0 * ((clrt_given_0.s0 & 2) ? get_image_width(from) : 1)), get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 49, (int)floor(clrt_6.s1 * ((clrt_given_0.s0 & 2) ? get_image_height(from) : 1)), get_image_height(from))))) clrt_7 = read_imagef(from, sampler, clrt_6); clrt_7; }); if ((clrt_proved || clrt_has_int(clrt, 50, clrt_5.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 51, clrt_5.s1, get_image_height(to)))) write_imagef(to, clrt_5, clrt_8); (void)0; });
+    if (kind == 2) ({ int2 clrt_9 = (int2)(x, y); float4 clrt_10 = (float4)(9); if ((clrt_proved || clrt_has_int(clrt, 52, clrt_9.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 53, clrt_9.s1, get_image_height(to)))) write_imagef(to, clrt_9, clrt_10); (void)0; });
     clrt_report(clrt);
 }
 kernel void mark(long chosen, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(30, false, clrt_record_unless_proved);
+    clrt_begin(31, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
     size_t i = get_global_id(0);
-    if (i == chosen) ({ int clrt_1 = 1; long clrt_2 = i; if ((clrt_proved || clrt_has_long(clrt, 50, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });
+    if (i == chosen) ({ int clrt_1 = 1; long clrt_2 = i; if ((clrt_proved || clrt_has_long(clrt, 54, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });
     clrt_report(clrt);
 }
 kernel void mark_from(int least, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(31, false, clrt_record_unless_proved);
-    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5); ({ int clrt_1 = 1; int clrt_2 = max((int)(get_global_id(0)), least); if ((clrt_proved || clrt_has_int(clrt, 51, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });     clrt_report(clrt);
+    clrt_begin(32, false, clrt_record_unless_proved);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5); ({ int clrt_1 = 1; int clrt_2 = max((int)(get_global_id(0)), least); if ((clrt_proved || clrt_has_int(clrt, 55, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });     clrt_report(clrt);
 }
 kernel void in_steps(int at, global const int *table, global const int *step, global int *w,
         ulong8 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(32, !clrt_proved, clrt_record_unless_proved);
+    clrt_begin(33, !clrt_proved, clrt_record_unless_proved);
     clrt_global clrt_p_table = clrt_global_to((global char *)table + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 6 | clrt_const);
-    clrt_global clrt_p_step = clrt_global_to((global char *)step + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 33 | clrt_const);
-    clrt_global clrt_p_w = clrt_global_to((global char *)w + clrt_given_0.s5, clrt_given_0.s4, sizeof(int), 34);
-    if (get_local_id(0) == 0) ({ int clrt_3 = ({ int clrt_1 = at; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 52, clrt_1, clrt_p_table.size / sizeof table[0]))) clrt_2 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_1]; clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 53, clrt_4, clrt_p_w.size / sizeof w[0]))) ((__typeof__(&w[0]))clrt_p_w.base)[clrt_4] = clrt_3; clrt_3; });
+    clrt_global clrt_p_step = clrt_global_to((global char *)step + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 34 | clrt_const);
+    clrt_global clrt_p_w = clrt_global_to((global char *)w + clrt_given_0.s5, clrt_given_0.s4, sizeof(int), 35);
+    if (get_local_id(0) == 0) ({ int clrt_3 = ({ int clrt_1 = at; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 56, clrt_1, clrt_p_table.size / sizeof table[0]))) clrt_2 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_1]; clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 57, clrt_4, clrt_p_w.size / sizeof w[0]))) ((__typeof__(&w[0]))clrt_p_w.base)[clrt_4] = clrt_3; clrt_3; });
     (barrier(CLK_GLOBAL_MEM_FENCE));
     if (get_local_id(0) == 1)
-        for (int i = 0; i < 10; ({ int clrt_7 = ({ int clrt_5 = 0; int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 54, clrt_5, clrt_p_step.size / sizeof step[0]))) clrt_6 = ((__typeof__(&step[0]))clrt_p_step.base)[clrt_5]; clrt_6; }); i = ((int)((uint)i + (uint)clrt_7)); })) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
-({ clrt_global clrt_8 = clrt_global_add(clrt_p_w, (ulong)1 * sizeof(int)); int clrt_9 = 0; if ((clrt_proved || clrt_global_fits(clrt, 55, clrt_8, sizeof(int), 1, true))) clrt_9 = atomic_inc((global int *)(clrt_8.base + clrt_8.at)); clrt_9; }); }
+        for (int i = 0; i < 10; ({ int clrt_7 = ({ int clrt_5 = 0; int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 58, clrt_5, clrt_p_step.size / sizeof step[0]))) clrt_6 = ((__typeof__(&step[0]))clrt_p_step.base)[clrt_5]; clrt_6; }); i = ((int)((uint)i + (uint)clrt_7)); })) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
+({ clrt_global clrt_8 = clrt_global_add(clrt_p_w, (ulong)1 * sizeof(int)); int clrt_9 = 0; if ((clrt_proved || clrt_global_fits(clrt, 59, clrt_8, sizeof(int), 1, true))) clrt_9 = atomic_inc((global int *)(clrt_8.base + clrt_8.at)); clrt_9; }); }
     clrt_report(clrt);
 }
 typedef struct { int4 low, high; } Wide;
 typedef Wide __attribute__((aligned(4))) Unaligned;
 kernel void store_unaligned(int at, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(35, false, clrt_record_unless_proved);
+    clrt_begin(36, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
     Unaligned wide = {(int4)(1), clamp((int4)(at, 0, 9, 33), (int4)(2), (int4)(8))};
-    ({ Wide clrt_1 = wide; clrt_global clrt_2 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(int)); typedef Wide __attribute__((aligned(4))) clrt_2_type; if ((clrt_proved || clrt_global_fits(clrt, 56, clrt_2, sizeof(clrt_2_type), __alignof__(clrt_2_type), true))) (*((global clrt_2_type *)(clrt_2.base + clrt_2.at) + clrt_zero)) = clrt_1; clrt_1; });
+    ({ Wide clrt_1 = wide; clrt_global clrt_2 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(int)); typedef Wide __attribute__((aligned(4))) clrt_2_type; if ((clrt_proved || clrt_global_fits(clrt, 60, clrt_2, sizeof(clrt_2_type), __alignof__(clrt_2_type), true))) (*((global clrt_2_type *)(clrt_2.base + clrt_2.at) + clrt_zero)) = clrt_1; clrt_1; });
     clrt_report(clrt);
 }
 ",

@@ -218,6 +218,9 @@ faults! {
         /// A buffer's commands get slower with each unaligned place at which a sub-buffer has ended.
         /// The runtime passes a small slice with such an end as a copy.
         SlowsWithUnalignedSubBufferEnds: POCL if Since(POCL_7);
+        /// The assembler takes the absolute value of the lowest integer for positive, and drops tests
+        /// of it. The runtime replaces that instruction in what it builds from source.
+        TakesAbsForPositive: NVIDIA;
     }
 }
 
