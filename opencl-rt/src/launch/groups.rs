@@ -64,8 +64,25 @@ impl Launcher {
             .any(|part| sides[axis].is_multiple_of(part));
         match sides[axis].is_multiple_of(GOOD_GROUP) || has_good_group && items < ALWAYS_SPLIT {
             true => (range, None),
+            false if axis == 0 && self.takes_row(timeline, sides[0]) => {
+                let mut in_rows = range;
+                in_rows.local = Some(range.global.largest_divisors(sides[0]));
+                (in_rows, None)
+            }
             false => range.split_at(axis, sides[axis] / WHOLE_GROUP * WHOLE_GROUP),
         }
+    }
+
+    /// Whether a row of `len` work-items can be one work-group on a CPU, which then reads memory in order.
+    fn takes_row(&self, timeline: &Timeline, len: usize) -> bool {
+        let (device, key) = (timeline.device(), info::KERNEL_WORK_GROUP_SIZE);
+        timeline.limits().is_host_cpu
+            && !self.wants_small_groups
+            && api::get_kernel_work_group_info(&self.raw, Some(&device.0), key)
+                .is_ok_and(|most| len <= most)
+            && device
+                .info(info::DEVICE_MAX_WORK_GROUP_SIZES)
+                .is_ok_and(|sides| sides.first() >= Some(&len))
     }
 
     /// `range`, which has been checked, with a work-group that the driver survives.

@@ -298,7 +298,7 @@ impl Launcher {
         self.check_constant_memory(device, values)?;
         self.required_size = self.needs[device].required_size;
         let (whole, rest) = self.split(timeline, range, items);
-        self.last_range = rest.is_none().then_some(range);
+        self.last_range = (whole == range).then_some(range);
         let rest = rest
             .map(|rest| self.with_safe_groups(timeline, rest))
             .transpose()?;

@@ -384,6 +384,7 @@ fn a_range_of_any_length_has_the_ids_and_the_size_that_were_asked_for() -> Outco
     for ([width, height], [left, top]) in [
         ([8209, 1], [0, 0]),
         ([1021, 9], [5, 7]),
+        ([8209, 2], [5, 7]),
         ([3, 4099], [0, 1]),
     ] {
         let mut places = queue.zeros(width * height)?;

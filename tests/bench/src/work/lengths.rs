@@ -60,7 +60,7 @@ pub fn run(rig: &Rig, report: &mut Report) -> Result<Vec<(usize, [f64; 2])>> {
             kernels.saxpy(&queue, if is_odd { len } else { LEN }, 1.0, &x, &mut y)
         })?;
     }
-    for [width, height] in [[4093, 4091], [4094, 4096]] {
+    for [width, height] in [[4093, 4091], [4094, 4096], [2039, 8231]] {
         compare(
             &format!("A stencil on {width} by {height}"),
             1.15,
