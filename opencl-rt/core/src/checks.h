@@ -2,7 +2,7 @@
 #pragma clang diagnostic ignored "-Weverything"
 // A constant that is chosen at load must not give an array the length 0.
 #pragma clang diagnostic error "-Wzero-length-array"
-// The host sets the next three switches for the drivers that need them.
+// The host sets the next four switches for the drivers that need them.
 #if clrt_inlines_calls
 #define clrt_forced __attribute__((always_inline))
 #else
@@ -24,6 +24,13 @@
 #define clrt_pin_guards __asm__ volatile(""); if (get_work_dim() > 3) atomic_inc((global int *)4);
 #else
 #define clrt_pin_guards
+#endif
+// After a loop with a barrier, PoCL 7 can give a group's first work-item the global id of no work-item.
+#if clrt_computes_ids
+clrt_inline size_t clrt_place(uint axis) { return get_group_id(axis) * get_local_size(axis) + get_local_id(axis); }
+clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_global_offset(axis); }
+#define get_global_id clrt_global_id
+#define get_global_linear_id() ((clrt_place(2) * get_global_size(1) + clrt_place(1)) * get_global_size(0) + clrt_place(0))
 #endif
 // A device without `double` computes with `float` where the source has a literal such as `0.5`.
 #ifdef cl_khr_fp64

@@ -60,6 +60,8 @@ choices! {
         hides_zero: bool = faults.has(Fault::CrashesOnCopyThroughCast),
         /// Whether a checked kernel starts with code that keeps its guards out of the driver's loop.
         pins_guards: bool = faults.has(Fault::MakesLoopBoundsFromGuards),
+        /// Whether a checked kernel computes its global ids from those of its work-group.
+        computes_global_ids: bool = faults.has(Fault::LosesGlobalIdAfterBarrier),
         /// Whether a flush is treated as a blocking call.
         flush_blocks: bool = faults.has(Fault::RunsCommandsInFlush),
         /// Whether the runtime's own threads may call the driver.

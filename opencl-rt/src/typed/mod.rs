@@ -58,6 +58,7 @@ pub(crate) fn build_checked(
         ("program", checked.id),
         ("inlines_calls", policy.inlines_checked_calls.into()),
         ("hides_zero", policy.hides_zero.into()),
+        ("computes_ids", policy.computes_global_ids.into()),
         ("pins_guards", policy.pins_guards.into()),
     ];
     let defines = numbers.map(|(name, value)| format!("#define clrt_{name} {value:#x}ul\n"));

@@ -78,7 +78,7 @@ pub(super) struct Origin {
     pub size: NodeId,
     pub space: Space,
     pub has_holes: bool,
-    /// Whether a write of another type may leave any of its bytes without a value.
+    /// Whether an access of another type may leave any of its bytes without a value.
     pub is_spoiled: bool,
     /// The index of the kernel's parameter, if it is one.
     pub argument: Option<usize>,
@@ -97,6 +97,8 @@ pub(super) struct Access {
     pub stored: Option<NodeId>,
     /// Whether its type has bytes that belong to no value.
     pub has_holes: bool,
+    /// Whether a built-in function makes it, which the compiler holds to the type of its pointer.
+    pub is_built_in: bool,
     /// Whether what is read may be a union's member that is larger than the one written.
     pub is_through_union: bool,
 }

@@ -242,8 +242,10 @@ fn connect_memory(code: &Code, graph: &mut Graph, targets: &[Targets]) -> Vec<No
             origins, is_punned, ..
         } = &targets[access.pointer];
         for origin in origins {
-            graph.origins[*origin].is_spoiled |=
-                *is_punned && access.has_holes && access.stored.is_some();
+            let origin = &mut graph.origins[*origin];
+            let writes_holes = access.has_holes && access.stored.is_some();
+            let drops_writes = access.is_built_in && origin.space == Space::Private;
+            origin.is_spoiled |= *is_punned && (writes_holes || drops_writes);
         }
     }
     let mut shared = Vec::new();

@@ -503,7 +503,8 @@ impl Walker<'_> {
             has_holes: (place.ty.pointer())
                 .map_or(&place.ty, |(_, target)| target)
                 .has_holes,
-            is_through_union: is_through_union(place),
+            is_built_in: place.ty.is_pointer(),
+            is_through_union: place.is_through_union(),
         });
         self.site(place, vec![pointer])
     }
@@ -511,14 +512,4 @@ impl Walker<'_> {
 
 fn is_float(ty: &Type) -> bool {
     ty.number().is_some_and(|number| number.is_float())
-}
-
-fn is_through_union(part: &Expression) -> bool {
-    match &part.kind {
-        Kind::Member(whole, ..) => {
-            whole.ty.shape == Shape::Record { has_union: true } || is_through_union(whole)
-        }
-        Kind::Lanes(whole, _) | Kind::Lane(whole, _) => is_through_union(whole),
-        _ => false,
-    }
 }

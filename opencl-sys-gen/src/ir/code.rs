@@ -267,6 +267,17 @@ impl Type {
 }
 
 impl Expression {
+    /// Whether this is a part of a record that is or has a union.
+    pub fn is_through_union(&self) -> bool {
+        match &self.kind {
+            Kind::Member(whole, ..) => {
+                whole.ty.shape == Shape::Record { has_union: true } || whole.is_through_union()
+            }
+            Kind::Lanes(whole, _) | Kind::Lane(whole, _) => whole.is_through_union(),
+            _ => false,
+        }
+    }
+
     /// The variable or the `*pointer` that this is, or is a member or a lane of. `None` for a value
     /// that has no place in memory.
     pub fn root(&self) -> Option<&Self> {

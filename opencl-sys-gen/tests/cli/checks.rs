@@ -98,7 +98,8 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
         ("enum { A = 999 }; { (void)(enum { A })0; y[A] = 7; }", "unsafe a type is declared in an expression"),
         ("struct Pair { int a, b; }; for (struct Pair p = {0}; p.a < 4; p.a++) y[0] = ((struct Pair){1}).b;", "proved"),
         ("typedef int __attribute__((aligned(16))) Wide; Wide a[2][4]; a[0][n] = 1;", "unsafe do not know the type"),
-        ("bool is_set = n; y[0] = ((int4)is_set).x;", "unsafe a `bool` is cast to a vector"),
+        ("bool is_set = n; y[0] = ((int4)is_set).x;", "unsafe a `bool` is converted to a vector"),
+        ("bool is_set = n; ((global int4 *)y)[0] += is_set;", "unsafe a `bool` is converted to a vector"),
         ("_Static_assert(sizeof \"é\\\"restrict\" == 12, \"\"); global int *restrict p = y;", "proved"),
         ("switch (n) { default: ; char big[1 << 21]; y[0] = big[n]; }", "unsafe `big` has over"),
         ("for (char big[1 << 21]; n; n--) y[0] = big[n];", "unsafe `big` has over"),
@@ -115,6 +116,8 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
         ("((global Aligned *)y)[1].v = 7;", "unsafe k.cl:1: a `--const` may change a type"),
         ("((global Packed *)y)->v = 7;", "unsafe k.cl:2: a `--const` may change a type"),
         ("struct { int v __attribute__((aligned(WIDE))); } s; y[0] = sizeof s;", "unsafe a `--const` may change a type"),
+        ("struct { float a[N]; int k; } s = {1, 2, n}; y[s.k] = 1;", "unsafe a list fills a struct"),
+        ("struct { float a[N]; int k; } s = {0}; int rows[2][N] = {1, n}; y[0] = s.k + rows[0][0];", "proved"),
         ("local int tile[N] __attribute__((aligned(16))); printf(\"N\"); tile[l] = 1;", "proved"),
     ]);
     let text = "#define TEXT(x) #x\n#define TEXT_OF(x) TEXT(x)";

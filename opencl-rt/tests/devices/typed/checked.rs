@@ -217,6 +217,18 @@ fn a_guard_holds_for_the_magnitude_of_the_lowest_integer() -> Outcome {
 }
 
 #[test]
+fn memory_is_read_as_another_type_than_was_written() -> Outcome {
+    let queue = queue();
+    let mut y = queue.zeros(6)?;
+    KERNELS.bits_of(&queue, 1, 1, 1.0, &mut y)?;
+    let y = queue.download(&y)?;
+    assert_eq!(y[..3], [1f32.to_bits() as i32; 3]);
+    // What a built-in reads as another type has any value, but it has one.
+    assert_eq!(y[3..].iter().sum::<i32>(), 1);
+    Ok(())
+}
+
+#[test]
 fn what_c_leaves_undefined_has_a_value() -> Outcome {
     let run = |kind, a, b, f| -> Result<_> {
         let queue = queue();
@@ -460,6 +472,6 @@ fn a_file_has_checked_kernels_beside_one_that_is_not() -> Outcome {
                 >= 4
         );
     }
-    assert_eq!(KERNELS.program().kernel_names()?.len(), 17);
+    assert_eq!(KERNELS.program().kernel_names()?.len(), 18);
     Ok(())
 }

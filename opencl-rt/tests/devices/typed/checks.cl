@@ -75,6 +75,23 @@ kernel void magnitudes(int a, global int *y) {
     if (abs(l) < 0x8000000000000000ul) y[abs(l) >> 59] += 8;
 }
 
+/// Reads floats as integers in four ways. A compiler may drop the writes that it sees no float read.
+kernel void bits_of(int i, float f, global int *y) {
+    typedef union { float floats[4]; int ints[4]; } Arrays;
+    typedef union { float number; int bits; } Scalars;
+    Arrays both = {{f, f, f, f}};
+    Scalars rows[4] = {{f}, {f}, {f}, {f}}, *row = rows;
+    float cast[4] = {f, f, f, f}, loaded[4] = {f, f, f, f};
+    y[0] = both.ints[i];
+    y[1] = row[i].bits;
+    y[2] = ((int *)cast)[i];
+    switch (vload2(i, (int *)loaded).x) {
+    case 0: y[3] = 1; break;
+    case 1: y[4] = 1; break;
+    default: y[5] = 1;
+    }
+}
+
 kernel void find(global const int *x, int key, global int *at) {
     int i = 0;
     while (x[i] != key) i++;

@@ -19,7 +19,7 @@ const _: () = assert!(size_of::<Entry>() == 12);
 #[opencl_rt::cl_kernels(
     file = "checks.cl",
     checked = OPENCL_RT_CHECKED,
-    digest = 0xff9f59da60579ca2,
+    digest = 0xf0866262241d2c1c,
     command = "opencl-sys-gen kernels checks.cl",
 )]
 unsafe extern "C" {
@@ -58,6 +58,13 @@ unsafe extern "C" {
     /// The same in each width, with the built-in and by hand. NVIDIA's assembler would drop the guards.
     pub safe fn magnitudes(
         a: i32,
+        y: &mut [i32],
+    );
+
+    /// Reads floats as integers in four ways. A compiler may drop the writes that it sees no float read.
+    pub safe fn bits_of(
+        i: i32,
+        f: f32,
         y: &mut [i32],
     );
 
@@ -126,7 +133,7 @@ unsafe extern "C" {
         y: &mut [i32],
     );
 
-    #[unchecked("checks.cl:145: some work-items of a group may miss this `barrier`, since it depends on `get_global_id` (line 144)")]
+    #[unchecked("checks.cl:162: some work-items of a group may miss this `barrier`, since it depends on `get_global_id` (line 161)")]
     pub unsafe fn early_exit(
         n: i32,
         x: &mut [i32],
@@ -139,8 +146,8 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x02e0345ed078857c,
-    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "in_steps", "step", "w", "store_unaligned"],
+    id: 0x64548516769003b9,
+    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "in_steps", "step", "w", "store_unaligned"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
         ("checks.cl", 5, true, "element", 3),
@@ -173,35 +180,45 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ("checks.cl", 73, true, "element", 5),
         ("checks.cl", 74, true, "element", 5),
         ("checks.cl", 75, true, "element", 5),
-        ("checks.cl", 80, false, "element", 2),
-        ("checks.cl", 81, true, "element", 18),
+        ("checks.cl", 85, false, "element", 0),
+        ("checks.cl", 85, true, "element", 5),
+        ("checks.cl", 86, false, "element", 0),
+        ("checks.cl", 86, true, "element", 5),
         ("checks.cl", 87, false, "element", 0),
-        ("checks.cl", 87, true, "element", 0),
-        ("checks.cl", 89, false, "element", 10),
-        ("checks.cl", 89, true, "element", 2),
-        ("checks.cl", 94, false, "element", 22),
-        ("checks.cl", 95, true, "element", 23),
-        ("checks.cl", 101, false, "element", 2),
-        ("checks.cl", 101, true, "element", 5),
-        ("checks.cl", 105, true, "element", 0),
-        ("checks.cl", 111, true, "element", 27),
-        ("checks.cl", 115, false, "column", 29),
-        ("checks.cl", 115, false, "row", 29),
-        ("checks.cl", 115, true, "column", 30),
-        ("checks.cl", 115, true, "row", 30),
-        ("checks.cl", 116, false, "column", 29),
-        ("checks.cl", 116, false, "row", 29),
-        ("checks.cl", 116, true, "column", 30),
-        ("checks.cl", 116, true, "row", 30),
-        ("checks.cl", 117, true, "column", 30),
-        ("checks.cl", 117, true, "row", 30),
-        ("checks.cl", 123, true, "element", 5),
-        ("checks.cl", 126, true, "element", 5),
-        ("checks.cl", 130, false, "element", 6),
-        ("checks.cl", 130, true, "element", 35),
-        ("checks.cl", 133, false, "element", 34),
-        ("checks.cl", 133, true, "element", 0),
-        ("checks.cl", 140, true, "element", 0),
+        ("checks.cl", 87, true, "element", 5),
+        ("checks.cl", 88, false, "element", 0),
+        ("checks.cl", 89, true, "element", 5),
+        ("checks.cl", 90, true, "element", 5),
+        ("checks.cl", 91, true, "element", 5),
+        ("checks.cl", 97, false, "element", 2),
+        ("checks.cl", 98, true, "element", 23),
+        ("checks.cl", 104, false, "element", 0),
+        ("checks.cl", 104, true, "element", 0),
+        ("checks.cl", 106, false, "element", 10),
+        ("checks.cl", 106, true, "element", 2),
+        ("checks.cl", 111, false, "element", 27),
+        ("checks.cl", 112, true, "element", 28),
+        ("checks.cl", 118, false, "element", 2),
+        ("checks.cl", 118, true, "element", 5),
+        ("checks.cl", 122, true, "element", 0),
+        ("checks.cl", 128, true, "element", 32),
+        ("checks.cl", 132, false, "column", 34),
+        ("checks.cl", 132, false, "row", 34),
+        ("checks.cl", 132, true, "column", 35),
+        ("checks.cl", 132, true, "row", 35),
+        ("checks.cl", 133, false, "column", 34),
+        ("checks.cl", 133, false, "row", 34),
+        ("checks.cl", 133, true, "column", 35),
+        ("checks.cl", 133, true, "row", 35),
+        ("checks.cl", 134, true, "column", 35),
+        ("checks.cl", 134, true, "row", 35),
+        ("checks.cl", 140, true, "element", 5),
+        ("checks.cl", 143, true, "element", 5),
+        ("checks.cl", 147, false, "element", 6),
+        ("checks.cl", 147, true, "element", 40),
+        ("checks.cl", 150, false, "element", 39),
+        ("checks.cl", 150, true, "element", 0),
+        ("checks.cl", 157, true, "element", 0),
     ],
     proofs: &[
         Proof { kernel: "slope", is_complete: true, ignores_groups: true, reads_range: false,
@@ -280,6 +297,15 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Apply(Mul, 74, 3), Apply(Wrap, 75, 4), Apply(Add, 76, 3), Apply(Sub, 1, 77), Apply(Either, 76, 78),
             Apply(Require, 79, 2), Fixed(0, 60), Fixed(4, 64), Apply(Sub, 1, 82), Apply(Either, 81, 83),
             Apply(Require, 84, 2), Apply(Require, 34, 22), Apply(Require, 63, 52), Given(Overlaps), Apply(Require, 88, 0),
+        ] },
+        Proof { kernel: "bits_of", is_complete: false, ignores_groups: true, reads_range: false,
+            spans: &[(2, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(2)), Fixed(0, 18446744073709551615), Fixed(4, 4), Apply(Sub, 1, 3),
+            Apply(Either, 0, 4), Apply(Require, 5, 2), Fixed(16, 16), Fixed(8, 8), Apply(Sub, 1, 8),
+            Apply(Either, 3, 9), Apply(Require, 10, 2), Fixed(12, 12), Apply(Sub, 1, 12), Apply(Either, 8, 13),
+            Apply(Require, 14, 2), Apply(Sub, 1, 7), Apply(Either, 12, 16), Apply(Require, 17, 2), Fixed(20, 20),
+            Apply(Sub, 1, 19), Apply(Either, 7, 20), Apply(Require, 21, 2), Fixed(24, 24), Apply(Sub, 1, 23),
+            Apply(Either, 19, 24), Apply(Require, 25, 2), Given(Overlaps), Apply(Require, 27, 0),
         ] },
         Proof { kernel: "find", is_complete: false, ignores_groups: true, reads_range: false,
             spans: &[(0, true), (2, true)], steps: &[
@@ -415,13 +441,13 @@ kernel void access(int kind, long i, global const int *x, global int *y, constan
     if (kind == 7) (result = ({ long clrt_33 = i; int clrt_34 = 0; if (clrt_has_long(clrt, 11, clrt_33, sizeof PRIMES / sizeof PRIMES[0])) clrt_34 = ((__typeof__(&PRIMES[0]))PRIMES)[clrt_33]; clrt_34; }));
     if (kind == 8) (result = clrt_0_element(clrt, clrt_global_add(clrt_p_x, (ulong)2 * sizeof(int)), (long)((clrt_long)i - (clrt_long)2)));
     if (kind == 9) (result = ({ clrt_global clrt_35 = clrt_global_add((i & 1) ? clrt_p_x : clrt_p_y, (ulong)i * sizeof(int)); int clrt_36 = 0; if (clrt_global_fits(clrt, 13, clrt_35, sizeof(int), 1, false)) clrt_36 = (*((global int *)(clrt_35.base + clrt_35.at))); clrt_36; }));
-    if (kind == 10) (result = ({ clrt_global clrt_37 = clrt_global_add(clrt_global_add(clrt_global_add(clrt_p_entries, (ulong)i * sizeof(Entry)), __builtin_offsetof(Entry, pair)), (ulong)1 * sizeof(int)); int clrt_38 = 0; if ((clrt_proved || clrt_global_fits(clrt, 14, clrt_37, sizeof(int), __alignof__(int), false))) clrt_38 = (*((global int *)(clrt_37.base + clrt_37.at))); clrt_38; }));
+    if (kind == 10) (result = ({ clrt_global clrt_37 = clrt_global_add(clrt_global_add(clrt_global_add(clrt_p_entries, (ulong)i * sizeof(Entry)), __builtin_offsetof(Entry, pair)), (ulong)1 * sizeof(int)); typedef int __attribute__((may_alias)) clrt_37_type; int clrt_38 = 0; if ((clrt_proved || clrt_global_fits(clrt, 14, clrt_37, sizeof(clrt_37_type), __alignof__(clrt_37_type), false))) clrt_38 = (*((global clrt_37_type *)(clrt_37.base + clrt_37.at))); clrt_38; }));
     if (kind == 11) (result = (({ ulong clrt_39 = i; clrt_global clrt_40 = clrt_p_x; clrt_40.at += clrt_39 * 2 * sizeof(int); int2 clrt_41 = 0; if ((clrt_proved || clrt_global_fits(clrt, 15, clrt_40, 2 * sizeof(int), 1, false))) clrt_41 = vload2(0, (global int *)(clrt_40.base + clrt_40.at)); clrt_41; })).y);
     if (kind == 12) { ({ int3 clrt_42 = (int3)(7); ulong clrt_43 = 0; clrt_global clrt_44 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); clrt_44.at += clrt_43 * 3 * sizeof(int); if ((clrt_proved || clrt_global_fits(clrt, 16, clrt_44, 3 * sizeof(int), 1, true))) vstore3(clrt_42, 0, (global int *)(clrt_44.base + clrt_44.at)); (void)0; }); (result = 7); }
     if (kind == 13) (result = ({ clrt_global clrt_45 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_46 = 1; int clrt_47 = 0; if ((clrt_proved || clrt_global_fits(clrt, 17, clrt_45, sizeof(int), 1, true))) clrt_47 = atomic_add((global int *)(clrt_45.base + clrt_45.at), clrt_46); clrt_47; }));
     if (kind == 14) (result = ((int)fmin(fmax(({ float clrt_48 = 8.0f; clrt_private clrt_49 = clrt_private_add(clrt_private_to((char *)&own, sizeof own, sizeof own[0], 11), (ulong)i * sizeof(int)); float clrt_50 = 0; if (clrt_private_fits(clrt, 18, clrt_49, sizeof(int), 1, true)) clrt_50 = frexp(clrt_48, (int *)(clrt_49.base + clrt_49.at)); clrt_50; }) + ({ int clrt_51 = 2; int clrt_52 = 0; if ((clrt_proved || clrt_has_int(clrt, 19, clrt_51, sizeof own / sizeof own[0]))) clrt_52 = ((__typeof__(&own[0]))own)[clrt_51]; clrt_52; }), -2147483648.0f), 2147483520.0f)));
-    if (kind == 15) (result = ({ clrt_global clrt_53 = clrt_global_add(clrt_p_x, (ulong)i * sizeof(int)); int clrt_54 = 0; if (clrt_global_fits(clrt, 20, clrt_53, sizeof(int2), __alignof__(int2), false)) clrt_54 = (*((global int2 *)(clrt_53.base + clrt_53.at))).y; clrt_54; }));
-    if (kind == 16) ({ int clrt_55 = 1; clrt_global clrt_56 = clrt_global_add(clrt_p_x, (ulong)i * sizeof(int)); if (clrt_global_fits(clrt, 21, clrt_56, sizeof(int), __alignof__(int), true)) (*((global int *)(clrt_56.base + clrt_56.at))) = clrt_55; clrt_55; });
+    if (kind == 15) (result = ({ clrt_global clrt_53 = clrt_global_add(clrt_p_x, (ulong)i * sizeof(int)); typedef int2 __attribute__((may_alias)) clrt_53_type; int clrt_54 = 0; if (clrt_global_fits(clrt, 20, clrt_53, sizeof(clrt_53_type), __alignof__(clrt_53_type), false)) clrt_54 = (*((global clrt_53_type *)(clrt_53.base + clrt_53.at))).y; clrt_54; }));
+    if (kind == 16) ({ int clrt_55 = 1; clrt_global clrt_56 = clrt_global_add(clrt_p_x, (ulong)i * sizeof(int)); typedef int __attribute__((may_alias)) clrt_56_type; if (clrt_global_fits(clrt, 21, clrt_56, sizeof(clrt_56_type), __alignof__(clrt_56_type), true)) (*((global clrt_56_type *)(clrt_56.base + clrt_56.at))) = clrt_55; clrt_55; });
     if (kind == 17) (result = ((int)fmin(fmax(({ ulong clrt_57 = i; clrt_global clrt_58 = clrt_p_x; clrt_58.at += clrt_57 * 1 * sizeof(half); float clrt_59 = 0; if ((clrt_proved || clrt_global_fits(clrt, 22, clrt_58, 1 * sizeof(half), sizeof(half), false))) clrt_59 = vload_half(0, (global half *)(clrt_58.base + clrt_58.at)); clrt_59; }) + 1, -2147483648.0f), 2147483520.0f)));
     ({ int clrt_60 = result; int clrt_61 = 0; if ((clrt_proved || clrt_has_int(clrt, 23, clrt_61, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_61] = clrt_60; clrt_60; });
     clrt_report(clrt);
@@ -438,7 +464,7 @@ kernel void undefined(int kind, int a, int b, float f, global int *y,
     if (kind == 4) (index = (a % (b == (int)(0) || (b == (int)(-1) && a == (int)((int)(1ul << 31))) ? (int)(1) : (int)(b))));
     if (kind == 5) (index = clrt_1_without_return(clrt, a));
     if (kind == 6) { int j = a; ({ int clrt_1 = 1; int clrt_3 = ({ int clrt_2 = j; j = ((int)((clrt_int)clrt_2 + (clrt_int)1)); clrt_2; }); bool clrt_4 = (clrt_proved || clrt_has_int(clrt, 24, clrt_3, clrt_p_y.size / sizeof y[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)clrt_1)); if (clrt_4) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_3] = clrt_7; clrt_7; }); ({ int clrt_8 = 1; int clrt_10 = ({ int clrt_9 = j; j = ((int)((uint)clrt_9 + (uint)1)); clrt_9; }); bool clrt_11 = (clrt_proved || clrt_has_int(clrt, 24, clrt_10, clrt_p_y.size / sizeof y[0])); int clrt_12 = 0; if (clrt_11) clrt_12 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_10]; int clrt_13 = clrt_12; int clrt_14 = ((int)((uint)clrt_13 + (uint)clrt_8)); if (clrt_11) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_10] = clrt_14; clrt_14; }); (index = j); }
-    if (kind == 7) { Entry entry = ({ clrt_global clrt_15 = clrt_p_y; Entry clrt_16 = (Entry){}; if ((clrt_proved || clrt_global_fits(clrt, 25, clrt_15, sizeof(Entry), __alignof__(Entry), false))) clrt_16 = (*((global Entry *)(clrt_15.base + clrt_15.at) + clrt_zero)); clrt_16; }); (index = (int)((uint)clrt_2_key_of(clrt, ({ Entry clrt_17 = entry; clrt_17; }), (entry.key = b)) + (uint)a)); }
+    if (kind == 7) { Entry entry = ({ clrt_global clrt_15 = clrt_p_y; typedef Entry __attribute__((may_alias)) clrt_15_type; Entry clrt_16 = (Entry){}; if ((clrt_proved || clrt_global_fits(clrt, 25, clrt_15, sizeof(clrt_15_type), __alignof__(clrt_15_type), false))) clrt_16 = (*((global clrt_15_type *)(clrt_15.base + clrt_15.at) + clrt_zero)); clrt_16; }); (index = (int)((uint)clrt_2_key_of(clrt, ({ Entry clrt_17 = entry; clrt_17; }), (entry.key = b)) + (uint)a)); }
     if (kind == 8) { Entry entry = {a}; clrt_2_key_of(clrt, ({ Entry clrt_18 = entry; clrt_18; }), 0); (index = entry.key); }
     if (kind == 9) { global int *p = (__typeof__(p))(clrt_p31_p = clrt_global_add(clrt_p_y, (ulong)1 * sizeof(int)), 0l); char bytes[sizeof *p]; (index = sizeof(__typeof__(bytes)) - ((long)(clrt_global_address(clrt_p31_p) - clrt_global_address(clrt_p_y)) / (long)sizeof(int))); }
     ({ int clrt_19 = 1; int clrt_20 = index; if (clrt_has_int(clrt, 26, clrt_20, clrt_p_y.size / sizeof y[0])) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_20] = clrt_19; clrt_19; });
@@ -466,106 +492,125 @@ kernel void magnitudes(int a, global int *y,
     if (({ volatile ulong clrt_23 = abs(l); ulong clrt_24 = clrt_23; clrt_24; }) < 0x8000000000000000ul) ({ int clrt_25 = 8; long clrt_28 = ({ volatile ulong clrt_26 = abs(l); ulong clrt_27 = clrt_26; clrt_27; }) >> 59; bool clrt_29 = (clrt_proved || clrt_has_long(clrt, 31, clrt_28, clrt_p_y.size / sizeof y[0])); int clrt_30 = 0; if (clrt_29) clrt_30 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_28]; int clrt_31 = clrt_30; int clrt_32 = ((int)((uint)clrt_31 + (uint)clrt_25)); if (clrt_29) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_28] = clrt_32; clrt_32; });
     clrt_report(clrt);
 }
+kernel void bits_of(int i, float f, global int *y,
+        ulong2 clrt_given_0 clrt_takes_record) {
+    clrt_begin(17, false, clrt_record);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5); clrt_private clrt_p47_row;
+    typedef union { float floats[4]; int ints[4]; } Arrays;
+    typedef union { float number; int bits; } Scalars;
+    Arrays both  __attribute__((aligned(4)))= {{f, f, f, f}};
+    Scalars rows[4] = {{f}, {f}, {f}, {f}}, *row = (__typeof__(row))(clrt_p47_row = clrt_private_to((char *)&rows, sizeof rows, sizeof rows[0], 18), 0l);
+    float cast[4]  __attribute__((aligned(4)))= {f, f, f, f}, loaded[4]  __attribute__((aligned(4)))= {f, f, f, f};
+    ({ int clrt_3 = ({ clrt_private clrt_1 = clrt_private_add(clrt_private_add(clrt_private_to((char *)&both, sizeof both, sizeof both, 19), __builtin_offsetof(Arrays, ints)), (ulong)i * sizeof(int)); typedef int __attribute__((may_alias)) clrt_1_type; int clrt_2 = 0; if (clrt_private_fits(clrt, 32, clrt_1, sizeof(clrt_1_type), __alignof__(clrt_1_type), false)) clrt_2 = (*((clrt_1_type *)(clrt_1.base + clrt_1.at))); clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 33, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
+    ({ int clrt_7 = ({ clrt_private clrt_5 = clrt_private_add(clrt_private_add(clrt_p47_row, (ulong)i * sizeof(Scalars)), __builtin_offsetof(Scalars, bits)); typedef int __attribute__((may_alias)) clrt_5_type; int clrt_6 = 0; if (clrt_private_fits(clrt, 34, clrt_5, sizeof(clrt_5_type), 1, false)) clrt_6 = (*((clrt_5_type *)(clrt_5.base + clrt_5.at))); clrt_6; }); int clrt_8 = 1; if ((clrt_proved || clrt_has_int(clrt, 35, clrt_8, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8] = clrt_7; clrt_7; });
+    ({ int clrt_11 = ({ clrt_private clrt_9 = clrt_private_add(clrt_private_to((char *)&cast, sizeof cast, sizeof cast[0], 20), (ulong)i * sizeof(int)); typedef int __attribute__((may_alias)) clrt_9_type; int clrt_10 = 0; if (clrt_private_fits(clrt, 36, clrt_9, sizeof(clrt_9_type), __alignof__(clrt_9_type), false)) clrt_10 = (*((clrt_9_type *)(clrt_9.base + clrt_9.at))); clrt_10; }); int clrt_12 = 2; if ((clrt_proved || clrt_has_int(clrt, 37, clrt_12, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_12] = clrt_11; clrt_11; });
+    switch ((({ ulong clrt_13 = i; clrt_private clrt_14 = clrt_private_to((char *)&loaded, sizeof loaded, sizeof loaded[0], 21); clrt_14.at += clrt_13 * 2 * sizeof(int); int2 clrt_15 = 0; if (clrt_private_fits(clrt, 38, clrt_14, 2 * sizeof(int), sizeof(int), false)) clrt_15 = vload2(0, (int *)(clrt_14.base + clrt_14.at)); volatile int2 clrt_16 = clrt_15; int2 clrt_17 = clrt_16; clrt_17; })).x) {
+    case 0: ({ int clrt_18 = 1; int clrt_19 = 3; if ((clrt_proved || clrt_has_int(clrt, 39, clrt_19, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_19] = clrt_18; clrt_18; }); break;
+    case 1: ({ int clrt_20 = 1; int clrt_21 = 4; if ((clrt_proved || clrt_has_int(clrt, 40, clrt_21, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_21] = clrt_20; clrt_20; }); break;
+    default: ({ int clrt_22 = 1; int clrt_23 = 5; if ((clrt_proved || clrt_has_int(clrt, 41, clrt_23, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_23] = clrt_22; clrt_22; });
+    }
+    clrt_report(clrt);
+}
 kernel void find(global const int *x, int key, global int *at,
         ulong4 clrt_given_0 clrt_takes_record) {
-    clrt_begin(17, !clrt_proved, clrt_record);
+    clrt_begin(22, !clrt_proved, clrt_record);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
-    clrt_global clrt_p_at = clrt_global_to((global char *)at + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 18);
+    clrt_global clrt_p_at = clrt_global_to((global char *)at + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 23);
     int i = 0;
-    while (({ int clrt_1 = i; int clrt_2 = 0; if (clrt_has_int(clrt, 32, clrt_1, clrt_p_x.size / sizeof x[0])) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }) != key) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
+    while (({ int clrt_1 = i; int clrt_2 = 0; if (clrt_has_int(clrt, 42, clrt_1, clrt_p_x.size / sizeof x[0])) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }) != key) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
 (i = ((int)((uint)i + (uint)1))); }
-    ({ int clrt_3 = i; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 33, clrt_4, clrt_p_at.size / sizeof at[0]))) ((__typeof__(&at[0]))clrt_p_at.base)[clrt_4] = clrt_3; clrt_3; });
+    ({ int clrt_3 = i; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 43, clrt_4, clrt_p_at.size / sizeof at[0]))) ((__typeof__(&at[0]))clrt_p_at.base)[clrt_4] = clrt_3; clrt_3; });
     clrt_report(clrt);
 }
 kernel void reverse(global int *x, local int *tile,
         ulong4 clrt_given_0 clrt_takes_record) {
-    clrt_begin(19, false, clrt_record);
+    clrt_begin(24, false, clrt_record);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2);
     clrt_local clrt_p_tile = clrt_local_to((local char *)tile + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 10);
     size_t size = get_local_size(0), first = get_group_id(0) * size;
-    event_t copied = ({ clrt_local clrt_1 = clrt_p_tile; clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)first * sizeof(int)); ulong clrt_3 = size; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int)); if (clrt_global_fits(clrt, 34, clrt_5, sizeof(int), sizeof(int), false) && clrt_local_fits(clrt, 35, clrt_6, sizeof(int), sizeof(int), true)) *(local int *)(clrt_6.base + clrt_6.at) = *(global int *)(clrt_5.base + clrt_5.at); else break; } clrt_4; });
-    ({ int clrt_7 = 1; clrt_private clrt_8 = clrt_private_to((char *)&copied, sizeof copied, sizeof copied, 20); barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); });
-    ({ int clrt_11 = ({ long clrt_9 = size - 1 - get_local_id(0); int clrt_10 = 0; if ((clrt_proved || clrt_has_long(clrt, 36, clrt_9, clrt_p_tile.size / sizeof tile[0]))) clrt_10 = ((__typeof__(&tile[0]))clrt_p_tile.base)[clrt_9]; clrt_10; }); long clrt_12 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 37, clrt_12, clrt_p_x.size / sizeof x[0]))) ((__typeof__(&x[0]))clrt_p_x.base)[clrt_12] = clrt_11; clrt_11; });
+    event_t copied = ({ clrt_local clrt_1 = clrt_p_tile; clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)first * sizeof(int)); ulong clrt_3 = size; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int)); if (clrt_global_fits(clrt, 44, clrt_5, sizeof(int), sizeof(int), false) && clrt_local_fits(clrt, 45, clrt_6, sizeof(int), sizeof(int), true)) *(local int *)(clrt_6.base + clrt_6.at) = *(global int *)(clrt_5.base + clrt_5.at); else break; } clrt_4; });
+    ({ int clrt_7 = 1; clrt_private clrt_8 = clrt_private_to((char *)&copied, sizeof copied, sizeof copied, 25); barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); });
+    ({ int clrt_11 = ({ long clrt_9 = size - 1 - get_local_id(0); int clrt_10 = 0; if ((clrt_proved || clrt_has_long(clrt, 46, clrt_9, clrt_p_tile.size / sizeof tile[0]))) clrt_10 = ((__typeof__(&tile[0]))clrt_p_tile.base)[clrt_9]; clrt_10; }); long clrt_12 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 47, clrt_12, clrt_p_x.size / sizeof x[0]))) ((__typeof__(&x[0]))clrt_p_x.base)[clrt_12] = clrt_11; clrt_11; });
     clrt_report(clrt);
 }
 kernel void in_rounds(global const int *rounds, global int *counts,
         ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(21, false, clrt_record_unless_proved);
-    clrt_global clrt_p_rounds = clrt_global_to((global char *)rounds + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 22 | clrt_const);
-    clrt_global clrt_p_counts = clrt_global_to((global char *)counts + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 23);
-    for (int round = 0; round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 38 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }); (round = ((int)((uint)round + (uint)1)))) { if (clrt->halts) break;
+    clrt_begin(26, false, clrt_record_unless_proved);
+    clrt_global clrt_p_rounds = clrt_global_to((global char *)rounds + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 27 | clrt_const);
+    clrt_global clrt_p_counts = clrt_global_to((global char *)counts + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 28);
+    for (int round = 0; round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 48 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }); (round = ((int)((uint)round + (uint)1)))) { if (clrt->halts) break;
 {
-        ({ long clrt_3 = get_global_id(0); bool clrt_4 = (clrt_proved || clrt_has_long(clrt, 39, clrt_3, clrt_p_counts.size / sizeof counts[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)1)); if (clrt_4) ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3] = clrt_7; clrt_7; });
+        ({ long clrt_3 = get_global_id(0); bool clrt_4 = (clrt_proved || clrt_has_long(clrt, 49, clrt_3, clrt_p_counts.size / sizeof counts[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)1)); if (clrt_4) ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3] = clrt_7; clrt_7; });
         (barrier(CLK_GLOBAL_MEM_FENCE));
     } }
     clrt_report(clrt);
 }
 kernel void add(global const int *clrt_restrict x, global int *clrt_restrict y,
         ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(24, false, clrt_record_unless_proved);
+    clrt_begin(29, false, clrt_record_unless_proved);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 5);
-    ({ int clrt_3 = ({ long clrt_1 = get_global_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 40, clrt_1, clrt_p_x.size / sizeof x[0]))) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }); long clrt_4 = get_global_id(0); bool clrt_5 = (clrt_proved || clrt_has_long(clrt, 41, clrt_4, clrt_p_y.size / sizeof y[0])); int clrt_6 = 0; if (clrt_5) clrt_6 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4]; int clrt_7 = clrt_6; int clrt_8 = ((int)((uint)clrt_7 + (uint)clrt_3)); if (clrt_5) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_8; clrt_8; });
+    ({ int clrt_3 = ({ long clrt_1 = get_global_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 50, clrt_1, clrt_p_x.size / sizeof x[0]))) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }); long clrt_4 = get_global_id(0); bool clrt_5 = (clrt_proved || clrt_has_long(clrt, 51, clrt_4, clrt_p_y.size / sizeof y[0])); int clrt_6 = 0; if (clrt_5) clrt_6 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4]; int clrt_7 = clrt_6; int clrt_8 = ((int)((uint)clrt_7 + (uint)clrt_3)); if (clrt_5) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_8; clrt_8; });
     clrt_report(clrt);
 }
 kernel void add_pairs(global int *x,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(25, false, clrt_record_unless_proved);
+    clrt_begin(30, false, clrt_record_unless_proved);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2);
-    ({ int2 clrt_1 = (int2)(1, 2); clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)get_global_id(0) * sizeof(int2)); bool clrt_3 = (clrt_proved || clrt_global_fits(clrt, 42, clrt_2, sizeof(int2), __alignof__(int2), true)); int2 clrt_4 = 0; if (clrt_3) clrt_4 = (*((global int2 *)(clrt_2.base + clrt_2.at))); int2 clrt_5 = clrt_4; int2 clrt_6 = as_int2(as_uint2((int2)(clrt_5)) + as_uint2((int2)(clrt_1))); if (clrt_3) (*((global int2 *)(clrt_2.base + clrt_2.at))) = clrt_6; clrt_6; });
+    ({ int2 clrt_1 = (int2)(1, 2); clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)get_global_id(0) * sizeof(int2)); typedef int2 __attribute__((may_alias)) clrt_2_type; bool clrt_3 = (clrt_proved || clrt_global_fits(clrt, 52, clrt_2, sizeof(clrt_2_type), __alignof__(clrt_2_type), true)); int2 clrt_4 = 0; if (clrt_3) clrt_4 = (*((global clrt_2_type *)(clrt_2.base + clrt_2.at))); int2 clrt_5 = clrt_4; int2 clrt_6 = as_int2(as_uint2((int2)(clrt_5)) + as_uint2((int2)(clrt_1))); if (clrt_3) (*((global clrt_2_type *)(clrt_2.base + clrt_2.at))) = clrt_6; clrt_6; });
     clrt_report(clrt);
 }
 kernel void number(global uint *places,
         ulong16 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(26, false, clrt_record_unless_proved);
+    clrt_begin(31, false, clrt_record_unless_proved);
     clrt->range = clrt_given_0.s01234567;
-    clrt_global clrt_p_places = clrt_global_to((global char *)places + clrt_given_0.s9, clrt_given_0.s8, sizeof(uint), 27);
+    clrt_global clrt_p_places = clrt_global_to((global char *)places + clrt_given_0.s9, clrt_given_0.s8, sizeof(uint), 32);
     size_t x = get_global_id(0) - (clrt_get_global_offset(clrt, 0)), y = get_global_id(1) - (clrt_get_global_offset(clrt, 1));
-    ({ ulong clrt_1 = 1 + get_global_id(0) + (100000 * get_global_id(1)); long clrt_2 = (y * (clrt_get_global_size(clrt, 0))) + x; bool clrt_3 = (clrt_proved || clrt_has_long(clrt, 43, clrt_2, clrt_p_places.size / sizeof places[0])); uint clrt_4 = 0; if (clrt_3) clrt_4 = ((__typeof__(&places[0]))clrt_p_places.base)[clrt_2]; uint clrt_5 = clrt_4; uint clrt_6 = clrt_5 + clrt_1; if (clrt_3) ((__typeof__(&places[0]))clrt_p_places.base)[clrt_2] = clrt_6; clrt_6; });
+    ({ ulong clrt_1 = 1 + get_global_id(0) + (100000 * get_global_id(1)); long clrt_2 = (y * (clrt_get_global_size(clrt, 0))) + x; bool clrt_3 = (clrt_proved || clrt_has_long(clrt, 53, clrt_2, clrt_p_places.size / sizeof places[0])); uint clrt_4 = 0; if (clrt_3) clrt_4 = ((__typeof__(&places[0]))clrt_p_places.base)[clrt_2]; uint clrt_5 = clrt_4; uint clrt_6 = clrt_5 + clrt_1; if (clrt_3) ((__typeof__(&places[0]))clrt_p_places.base)[clrt_2] = clrt_6; clrt_6; });
     clrt_report(clrt);
 }
 kernel void pixel(int kind, int x, int y, read_only image2d_t from, sampler_t sampler, write_only image2d_t to,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(28, false, clrt_record_unless_proved);
-    if (kind == 0) ({ int2 clrt_1 = (int2)(0); float4 clrt_4 = ({ int2 clrt_2 = (int2)(x, y); float4 clrt_3 = 0; if ((clrt_proved || clrt_has_int(clrt, 44, clrt_2.s0, get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 45, clrt_2.s1, get_image_height(from)))) clrt_3 = read_imagef(from, clrt_2); clrt_3; }); if ((clrt_proved || clrt_has_int(clrt, 46, clrt_1.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 47, clrt_1.s1, get_image_height(to)))) write_imagef(to, clrt_1, clrt_4); (void)0; });
-    if (kind == 1) ({ int2 clrt_5 = (int2)(0); float4 clrt_8 = ({ float2 clrt_6 = (float2)(x, y); clrt_6 = fmin(fmax(clrt_6, -((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)), ((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)); float4 clrt_7 = 0; if (!(clrt_given_0.s0 & 9) || ((clrt_given_0.s0 & 8) && (clrt_given_0.s0 & 2)) || ((clrt_proved || clrt_has_int(clrt, 48, (int)floor(clrt_6.s0 * ((clrt_given_0.s0 & 2) ? get_image_width(from) : 1)), get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 49, (int)floor(clrt_6.s1 * ((clrt_given_0.s0 & 2) ? get_image_height(from) : 1)), get_image_height(from))))) clrt_7 = read_imagef(from, sampler, clrt_6); clrt_7; }); if ((clrt_proved || clrt_has_int(clrt, 50, clrt_5.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 51, clrt_5.s1, get_image_height(to)))) write_imagef(to, clrt_5, clrt_8); (void)0; });
-    if (kind == 2) ({ int2 clrt_9 = (int2)(x, y); float4 clrt_10 = (float4)(9); if ((clrt_proved || clrt_has_int(clrt, 52, clrt_9.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 53, clrt_9.s1, get_image_height(to)))) write_imagef(to, clrt_9, clrt_10); (void)0; });
+    clrt_begin(33, false, clrt_record_unless_proved);
+    if (kind == 0) ({ int2 clrt_1 = (int2)(0); float4 clrt_4 = ({ int2 clrt_2 = (int2)(x, y); float4 clrt_3 = 0; if ((clrt_proved || clrt_has_int(clrt, 54, clrt_2.s0, get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 55, clrt_2.s1, get_image_height(from)))) clrt_3 = read_imagef(from, clrt_2); clrt_3; }); if ((clrt_proved || clrt_has_int(clrt, 56, clrt_1.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 57, clrt_1.s1, get_image_height(to)))) write_imagef(to, clrt_1, clrt_4); (void)0; });
+    if (kind == 1) ({ int2 clrt_5 = (int2)(0); float4 clrt_8 = ({ float2 clrt_6 = (float2)(x, y); clrt_6 = fmin(fmax(clrt_6, -((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)), ((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)); float4 clrt_7 = 0; if (!(clrt_given_0.s0 & 9) || ((clrt_given_0.s0 & 8) && (clrt_given_0.s0 & 2)) || ((clrt_proved || clrt_has_int(clrt, 58, (int)floor(clrt_6.s0 * ((clrt_given_0.s0 & 2) ? get_image_width(from) : 1)), get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 59, (int)floor(clrt_6.s1 * ((clrt_given_0.s0 & 2) ? get_image_height(from) : 1)), get_image_height(from))))) clrt_7 = read_imagef(from, sampler, clrt_6); clrt_7; }); if ((clrt_proved || clrt_has_int(clrt, 60, clrt_5.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 61, clrt_5.s1, get_image_height(to)))) write_imagef(to, clrt_5, clrt_8); (void)0; });
+    if (kind == 2) ({ int2 clrt_9 = (int2)(x, y); float4 clrt_10 = (float4)(9); if ((clrt_proved || clrt_has_int(clrt, 62, clrt_9.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 63, clrt_9.s1, get_image_height(to)))) write_imagef(to, clrt_9, clrt_10); (void)0; });
     clrt_report(clrt);
 }
 kernel void mark(long chosen, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(31, false, clrt_record_unless_proved);
+    clrt_begin(36, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
     size_t i = get_global_id(0);
-    if (i == chosen) ({ int clrt_1 = 1; long clrt_2 = i; if ((clrt_proved || clrt_has_long(clrt, 54, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });
+    if (i == chosen) ({ int clrt_1 = 1; long clrt_2 = i; if ((clrt_proved || clrt_has_long(clrt, 64, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });
     clrt_report(clrt);
 }
 kernel void mark_from(int least, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(32, false, clrt_record_unless_proved);
-    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5); ({ int clrt_1 = 1; int clrt_2 = max((int)(get_global_id(0)), least); if ((clrt_proved || clrt_has_int(clrt, 55, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });     clrt_report(clrt);
+    clrt_begin(37, false, clrt_record_unless_proved);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5); ({ int clrt_1 = 1; int clrt_2 = max((int)(get_global_id(0)), least); if ((clrt_proved || clrt_has_int(clrt, 65, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });     clrt_report(clrt);
 }
 kernel void in_steps(int at, global const int *table, global const int *step, global int *w,
         ulong8 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(33, !clrt_proved, clrt_record_unless_proved);
+    clrt_begin(38, !clrt_proved, clrt_record_unless_proved);
     clrt_global clrt_p_table = clrt_global_to((global char *)table + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 6 | clrt_const);
-    clrt_global clrt_p_step = clrt_global_to((global char *)step + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 34 | clrt_const);
-    clrt_global clrt_p_w = clrt_global_to((global char *)w + clrt_given_0.s5, clrt_given_0.s4, sizeof(int), 35);
-    if (get_local_id(0) == 0) ({ int clrt_3 = ({ int clrt_1 = at; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 56, clrt_1, clrt_p_table.size / sizeof table[0]))) clrt_2 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_1]; clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 57, clrt_4, clrt_p_w.size / sizeof w[0]))) ((__typeof__(&w[0]))clrt_p_w.base)[clrt_4] = clrt_3; clrt_3; });
+    clrt_global clrt_p_step = clrt_global_to((global char *)step + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 39 | clrt_const);
+    clrt_global clrt_p_w = clrt_global_to((global char *)w + clrt_given_0.s5, clrt_given_0.s4, sizeof(int), 40);
+    if (get_local_id(0) == 0) ({ int clrt_3 = ({ int clrt_1 = at; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 66, clrt_1, clrt_p_table.size / sizeof table[0]))) clrt_2 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_1]; clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 67, clrt_4, clrt_p_w.size / sizeof w[0]))) ((__typeof__(&w[0]))clrt_p_w.base)[clrt_4] = clrt_3; clrt_3; });
     (barrier(CLK_GLOBAL_MEM_FENCE));
     if (get_local_id(0) == 1)
-        for (int i = 0; i < 10; ({ int clrt_7 = ({ int clrt_5 = 0; int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 58, clrt_5, clrt_p_step.size / sizeof step[0]))) clrt_6 = ((__typeof__(&step[0]))clrt_p_step.base)[clrt_5]; clrt_6; }); i = ((int)((uint)i + (uint)clrt_7)); })) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
-({ clrt_global clrt_8 = clrt_global_add(clrt_p_w, (ulong)1 * sizeof(int)); int clrt_9 = 0; if ((clrt_proved || clrt_global_fits(clrt, 59, clrt_8, sizeof(int), 1, true))) clrt_9 = atomic_inc((global int *)(clrt_8.base + clrt_8.at)); clrt_9; }); }
+        for (int i = 0; i < 10; ({ int clrt_7 = ({ int clrt_5 = 0; int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 68, clrt_5, clrt_p_step.size / sizeof step[0]))) clrt_6 = ((__typeof__(&step[0]))clrt_p_step.base)[clrt_5]; clrt_6; }); i = ((int)((uint)i + (uint)clrt_7)); })) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
+({ clrt_global clrt_8 = clrt_global_add(clrt_p_w, (ulong)1 * sizeof(int)); int clrt_9 = 0; if ((clrt_proved || clrt_global_fits(clrt, 69, clrt_8, sizeof(int), 1, true))) clrt_9 = atomic_inc((global int *)(clrt_8.base + clrt_8.at)); clrt_9; }); }
     clrt_report(clrt);
 }
 typedef struct { int4 low, high; } Wide;
 typedef Wide __attribute__((aligned(4))) Unaligned;
 kernel void store_unaligned(int at, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(36, false, clrt_record_unless_proved);
+    clrt_begin(41, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
     Unaligned wide = {(int4)(1), clamp((int4)(at, 0, 9, 33), (int4)(2), (int4)(8))};
-    ({ Wide clrt_1 = wide; clrt_global clrt_2 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(int)); typedef Wide __attribute__((aligned(4))) clrt_2_type; if ((clrt_proved || clrt_global_fits(clrt, 60, clrt_2, sizeof(clrt_2_type), __alignof__(clrt_2_type), true))) (*((global clrt_2_type *)(clrt_2.base + clrt_2.at) + clrt_zero)) = clrt_1; clrt_1; });
+    ({ Wide clrt_1 = wide; clrt_global clrt_2 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(int)); typedef Wide __attribute__((aligned(4), may_alias)) clrt_2_type; if ((clrt_proved || clrt_global_fits(clrt, 70, clrt_2, sizeof(clrt_2_type), __alignof__(clrt_2_type), true))) (*((global clrt_2_type *)(clrt_2.base + clrt_2.at) + clrt_zero)) = clrt_1; clrt_1; });
     clrt_report(clrt);
 }
 ",

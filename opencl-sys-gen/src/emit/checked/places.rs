@@ -462,14 +462,20 @@ impl Printer<'_> {
         let (pointer, space) = self.address(part);
         let pointer = self.keep(block, pointer_type(space), &pointer);
         let (mut ty, align) = (part.ty.name.clone(), alignment(part));
-        if align < part.ty.named_align {
+        let is_punned = self.plan.punned.contains(&part.id);
+        let mut attributes = Vec::new();
+        attributes.extend((align < part.ty.named_align).then(|| format!("aligned({align})")));
+        // Without this, a compiler drops the writes that it takes for those of another type.
+        attributes.extend((is_punned || part.is_through_union()).then(|| "may_alias".into()));
+        if !attributes.is_empty() {
+            let attributes = attributes.join(", ");
             _ = write!(
                 block.0,
-                "typedef {ty} __attribute__((aligned({align}))) {pointer}_type; "
+                "typedef {ty} __attribute__(({attributes})) {pointer}_type; "
             );
             ty = format!("{pointer}_type");
         }
-        let align = if self.plan.punned.contains(&part.id) {
+        let align = if is_punned {
             format!("__alignof__({ty})")
         } else {
             "1".into()

@@ -162,6 +162,9 @@ faults! {
         /// A command that waits for an event of another kind of device may never run. In such a
         /// context the runtime waits on the host.
         LosesCommandsAcrossDeviceKinds: POCL;
+        /// After a loop with a barrier, a work-group's first work-item can get a global id from outside
+        /// the group. Checked kernels compute it from the local id.
+        LosesGlobalIdAfterBarrier: POCL if Since(POCL_7);
         /// The compiler turns a test, a `min` or a `max` of a work-item's id into the bounds of the
         /// work-group's loop. Those are wrong for a negative or huge value, so it runs ids outside the
         /// range. Checked kernels keep it from doing so.

@@ -81,7 +81,16 @@ impl Reader<'_> {
                 if self.assignments.len() > earlier {
                     return self.refuse(cursor, "a list of values has an assignment in it");
                 }
-                Kind::List(values)
+                let has_values = values.len() > 1;
+                let list = self.typed(cursor, Kind::List(values))?;
+                // Where braces are left out, another length moves a value to a member of another type.
+                return match has_values && !list.ty.innermost().is_fixed {
+                    true => self.refuse(
+                        cursor,
+                        "a list fills a struct whose size a constant chooses",
+                    ),
+                    false => Ok(list),
+                };
             }
             (CXCursor_UnaryExpr, [operand]) if self.span(*operand).end == span.end => {
                 let word = self
@@ -234,9 +243,9 @@ impl Reader<'_> {
         let mut ty = self.known(cursor, ty)?;
         let kind = match (&operand.kind, ty.pointer()) {
             (Kind::String(_), _) if !is_written => return Ok(operand),
-            // `(int4)truth` is -1, `(int4)(truth)` is 1, and libclang shows no difference.
-            _ if is_written && ty.is_vector() && operand.as_written().ty.shape == Shape::Bool => {
-                return self.refuse(cursor, "a `bool` is cast to a vector");
+            // `(int4)truth` is -1, `(int4)(truth)` and an operand are 1, and libclang shows no difference.
+            _ if ty.is_vector() && operand.as_written().ty.shape == Shape::Bool => {
+                return self.refuse(cursor, "a `bool` is converted to a vector");
             }
             (Kind::Null | Kind::Literal(Some(0)), Some(_)) => Kind::Null,
             (_, Some(_)) if operand.ty.is_array() => {
