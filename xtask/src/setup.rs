@@ -12,7 +12,9 @@ use crate::{Result, drivers, headers, packages, tools};
 
 /// The Debian packages of `cargo xtask test`, and the locked crates.
 pub fn from_debian() -> Result {
-    packages::ensure(&[LIBCLANG, GCC, GIT, HEADERS, LOADER, POCL, OCLGRIND, CLINFO])?;
+    packages::ensure(&[
+        LIBCLANG, GCC, GIT, HEADERS, LOADER, POCL, OCLGRIND, CLINFO, CLBLAST,
+    ])?;
     // The projects that tests build are offline.
     capture(&mut cargo("fetch --locked"))?;
     drivers::register_pocl_and_oclgrind()
@@ -20,7 +22,7 @@ pub fn from_debian() -> Result {
 
 pub fn everything() -> Result {
     from_debian()?;
-    packages::ensure(&[CLBLAST, CLFFT])?;
+    packages::ensure(&[CLFFT])?;
     for release in RELEASES {
         if release.name() == headers::DEBIAN_12 && !is_debian_12() {
             say("left out: the oldest headers, which only Debian 12 has");
