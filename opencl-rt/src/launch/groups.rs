@@ -4,7 +4,7 @@
 use super::{CALL, Launcher, NdRange};
 use crate::driver::FastPath;
 use crate::error::{During, Result};
-use crate::sys::api::{self, info};
+use crate::sys::api::info;
 use crate::timeline::Timeline;
 
 /// Such a driver counts work-groups in 32 bits.
@@ -75,12 +75,11 @@ impl Launcher {
 
     /// Whether a row of `len` work-items can be one work-group on a CPU, which then reads memory in order.
     fn takes_row(&self, timeline: &Timeline, len: usize) -> bool {
-        let (device, key) = (timeline.device(), info::KERNEL_WORK_GROUP_SIZE);
         timeline.limits().is_host_cpu
             && !self.wants_small_groups
-            && api::get_kernel_work_group_info(&self.raw, Some(&device.0), key)
-                .is_ok_and(|most| len <= most)
-            && device
+            && self.max_group(timeline).is_ok_and(|most| len <= most)
+            && timeline
+                .device()
                 .info(info::DEVICE_MAX_WORK_GROUP_SIZES)
                 .is_ok_and(|sides| sides.first() >= Some(&len))
     }
@@ -104,12 +103,9 @@ impl Launcher {
             let most = match self.wants_small_groups && items / SMALL_GROUP <= MAX_GROUPS {
                 // Each core should still get work.
                 true => (items / self.driver.cores).clamp(1, SMALL_GROUP),
-                false => api::get_kernel_work_group_info(
-                    &self.raw,
-                    Some(&timeline.device().0),
-                    info::KERNEL_WORK_GROUP_SIZE,
-                )
-                .during(CALL, &format_args!("kernel `{}`", self.name))?,
+                false => self
+                    .max_group(timeline)
+                    .during(CALL, &format_args!("kernel `{}`", self.name))?,
             };
             range.local = Some(range.global.largest_divisors(most));
         }

@@ -42,13 +42,18 @@ impl Launcher {
         Some(format!("the kernel requires the work-group {required:?}"))
     }
 
+    /// The most work-items that a work-group of this kernel may have on the queue's device.
+    pub(super) fn max_group(&self, timeline: &Timeline) -> api::Result<usize> {
+        let device = Some(&timeline.device().0);
+        api::get_kernel_work_group_info(&self.raw, device, info::KERNEL_WORK_GROUP_SIZE)
+    }
+
     fn broken_rule(&self, timeline: &Timeline, range: &NdRange) -> Option<String> {
         if let Some(rule) = self.unmet_requirement(range) {
             return Some(rule);
         }
         let (global, local) = (range.global.get(), range.work_group(&self.required_size)?);
-        let (device, key) = (timeline.device(), info::KERNEL_WORK_GROUP_SIZE);
-        let most = api::get_kernel_work_group_info(&self.raw, Some(&device.0), key).ok()?;
+        let (device, most) = (timeline.device(), self.max_group(timeline).ok()?);
         let items = local
             .iter()
             .fold(1, |items: usize, &side| items.saturating_mul(side));

@@ -196,17 +196,29 @@ impl Prover<'_> {
             Test::Always(reason) => return Err(reason),
         };
         let range = self.ranges.of(subject, check.path);
-        // The distances from the start and to the end must both be 0 or more.
         let (formulas, is_data) = (&mut self.ranges.formulas, self.is_data[subject.0]);
         let end = formulas.apply(Add, range, size);
         let left = formulas.apply(Sub, room, end);
-        let margins = formulas.apply(Either, range, left);
-        if !formulas.may_fit(margins, POSITIVE).unwrap_or(!is_data) {
-            return Err(if is_data { FROM_DATA } else { NO_RANGE });
+        let step = self.stays_inside([range, left], reach, !is_data);
+        required.push(step.ok_or(if is_data { FROM_DATA } else { NO_RANGE })?);
+        Ok(required)
+    }
+
+    /// The step that requires an access's distances from the start and to the end to be 0 or more, if a
+    /// made-up launch meets that. `if_untried` decides where none of those makes the access.
+    fn stays_inside(
+        &mut self,
+        [from_start, to_end]: [StepId; 2],
+        reach: StepId,
+        if_untried: bool,
+    ) -> Option<StepId> {
+        let formulas = &mut self.ranges.formulas;
+        let margins = formulas.apply(Either, from_start, to_end);
+        if !formulas.may_fit(margins, POSITIVE).unwrap_or(if_untried) {
+            return None;
         }
         let margins = formulas.apply(Add, margins, reach);
-        required.push(formulas.with(Require, margins, POSITIVE));
-        Ok(required)
+        Some(formulas.with(Require, margins, POSITIVE))
     }
 
     /// The size in bytes of what `pointer` leads into.
@@ -276,12 +288,7 @@ impl Prover<'_> {
             let (reach, formulas) = (self.ranges.reach(check.path), &mut self.ranges.formulas);
             let last = formulas.with(Sub, row, (1, 1));
             let left = formulas.apply(Sub, last, offset);
-            let margins = formulas.apply(Either, offset, left);
-            if !formulas.may_fit(margins, POSITIVE)? {
-                return None;
-            }
-            let margins = formulas.apply(Add, margins, reach);
-            required.push(formulas.with(Require, margins, POSITIVE));
+            required.push(self.stays_inside([offset, left], reach, false)?);
             inner = start;
         }
         None
