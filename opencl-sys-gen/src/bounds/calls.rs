@@ -2,7 +2,7 @@
 
 use super::built_ins::{self, BuiltIn};
 use super::flow::{Walked, Walker};
-use super::graph::{Barrier, NodeId, Op, Test, ValueType};
+use super::graph::{Barrier, NodeId, Op, PIXELS, Test, ValueType};
 use crate::ir::code::{Expression, Kind, Sampling, Shape};
 
 impl Walker<'_> {
@@ -31,8 +31,9 @@ impl Walker<'_> {
             else {
                 continue;
             };
+            // The function knows nothing of a typedef's alignment.
             let (mut pointer, mut size, mut align) =
-                (inputs[index], self.size_of(target), target.align);
+                (inputs[index], self.size_of(target), target.named_align);
             if let BuiltIn::Vector {
                 stride, is_aligned, ..
             } = kind
@@ -72,9 +73,25 @@ impl Walker<'_> {
                 );
             }
         }
-        if let BuiltIn::Image { .. } = kind {
+        if let BuiltIn::Image { writes } = kind {
             self.check_coordinates(call, &arguments, &inputs);
-            inputs.push(self.site(call, vec![all]));
+            let site = self.site(call, vec![all]);
+            inputs.push(site);
+            match (&arguments[0].ty.shape, writes) {
+                (
+                    Shape::Image {
+                        is_read_write: true,
+                    },
+                    true,
+                ) => self.graph.nodes[PIXELS].inputs.push(site),
+                (
+                    Shape::Image {
+                        is_read_write: true,
+                    },
+                    false,
+                ) => inputs.push(PIXELS),
+                _ => {}
+            }
         }
         if let Some(agreed) = kind.must_agree_on(name, inputs.len()) {
             self.graph.barriers.push(Barrier {

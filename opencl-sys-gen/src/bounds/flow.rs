@@ -11,6 +11,8 @@ use crate::ir::code::{
 
 /// Calls can multiply a kernel's size many times over.
 const MAX_NODES: usize = 1 << 21;
+/// How deep statements, expressions and calls may nest together, so that each stage's stack holds them.
+const MAX_NESTING: usize = 6000;
 
 pub(super) type Walked<T = ()> = Result<T, Obstacle>;
 
@@ -42,6 +44,7 @@ pub(super) struct Walker<'a> {
     /// How many blocks deep each variable is declared.
     pub depths: HashMap<VariableId, usize>,
     depth: usize,
+    nesting: usize,
     /// The calls that have not returned, each with the depth of its caller.
     calls: Vec<(FunctionId, usize)>,
     /// The jumps whose targets have not been reached yet.
@@ -56,6 +59,7 @@ pub(super) fn walk(code: &Code, kernel: FunctionId) -> Walked<Graph> {
         origins: HashMap::new(),
         depths: HashMap::new(),
         depth: 0,
+        nesting: 0,
         calls: Vec::new(),
         jumps: Vec::new(),
     };
@@ -178,7 +182,28 @@ impl<'a> Walker<'a> {
         Ok(())
     }
 
+    /// Walks what starts at `offset`, one level further in.
+    pub fn nested<T>(
+        &mut self,
+        offset: usize,
+        walk: impl FnOnce(&mut Self) -> Walked<T>,
+    ) -> Walked<T> {
+        if self.nesting == MAX_NESTING {
+            let reason =
+                format!("with its calls, the kernel nests deeper than {MAX_NESTING} levels");
+            return Err(self.code.obstacle(offset, reason));
+        }
+        self.nesting += 1;
+        let walked = walk(self);
+        self.nesting -= 1;
+        walked
+    }
+
     fn statement(&mut self, statement: &Statement) -> Walked {
+        self.nested(statement.span.start, |walker| walker.follow(statement))
+    }
+
+    fn follow(&mut self, statement: &Statement) -> Walked {
         let offset = statement.span.start;
         match &statement.kind {
             StatementKind::Block(statements) => self.in_block(|walker| {

@@ -13,6 +13,8 @@ pub(super) type NodeId = usize;
 
 /// The path with no conditions.
 pub(super) const ALWAYS: NodeId = 0;
+/// Stands for the contents of all `read_write` images.
+pub(super) const PIXELS: NodeId = 1;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Node {
@@ -221,7 +223,9 @@ impl ValueType {
 impl Graph {
     pub fn new() -> Self {
         let mut graph = Self::default();
-        graph.join(Vec::new());
+        for _ in [ALWAYS, PIXELS] {
+            graph.join(Vec::new());
+        }
         graph
     }
 

@@ -16,7 +16,7 @@ mod values;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use self::graph::{Access, Graph, NodeId, Origin, Repetition};
+use self::graph::{Access, Graph, NodeId, Origin, PIXELS, Repetition};
 use self::pointers::{Targets, refuse_dangling, targets};
 use self::proofs::Proof;
 use crate::ir::code::{Code, FunctionId, Obstacle, Shape, Space, Type, VariableId};
@@ -40,7 +40,7 @@ pub(crate) struct Plan {
     pub volatile: HashSet<usize>,
     /// The accesses that may see memory as another type than it has.
     pub punned: HashSet<usize>,
-    /// The variables that such accesses reach, with the alignment that those need.
+    /// The variables that such accesses reach, with the alignment that those and their own types need.
     pub alignments: HashMap<VariableId, u64>,
     /// How many variables and arguments are in local memory.
     pub local_variables: u64,
@@ -84,7 +84,7 @@ pub(crate) fn analyse(
     group: Option<[u64; 3]>,
 ) -> Result<Plan, Obstacle> {
     let mut graph = flow::walk(code, kernel)?;
-    let targets = targets(&graph);
+    let targets = targets(code, &graph);
     refuse_dangling(code, &graph, &targets)?;
     let proof = proofs::prove(code, &graph, &targets, group);
     let shared = connect_memory(code, &mut graph, &targets);
@@ -123,13 +123,16 @@ pub(crate) fn analyse(
     );
     // A work-item's bad value also reaches the others through a function such as `work_group_any`.
     let ends = graph.loops.iter().map(|repetition| repetition.goes_on);
-    let ends_loop = graph.feeding(ends.chain(graph.exchanges.iter().map(|(.., all)| *all)));
+    let ends = Vec::from_iter(ends.chain(graph.exchanges.iter().map(|(.., all)| *all)));
+    let ends_loop = graph.feeding(ends.iter().copied());
     let is_polled = |result: NodeId| steers[result] && ends_loop[result];
     let polled = (graph.exchanges.iter()).filter(|(_, result, _)| is_polled(*result));
     plan.polls.extend(polled.map(|(call, ..)| call));
+    let aliased = writes_through_aliases(&graph, &targets, &ends_loop);
+    let may_end_loop = graph.feeding(ends.into_iter().chain(aliased));
     plan.ending.extend(
         (graph.sites.iter())
-            .filter(|(_, node)| ends_loop[**node])
+            .filter(|(_, node)| may_end_loop[**node])
             .map(|(site, _)| site),
     );
     for origin in &graph.origins {
@@ -156,7 +159,7 @@ pub(crate) fn analyse(
             let variable = &code.variables[origin.variable];
             // No attribute aligns a parameter, so its address could fit in some work-items only.
             let is_value = variable.is_param && !variable.ty.is_pointer();
-            if *is_punned && is_value && access.align > variable.ty.align {
+            if *is_punned && is_value && access.align > variable.align {
                 let reason = format!(
                     "the parameter `{}` is cast to a wider alignment",
                     variable.name
@@ -164,7 +167,7 @@ pub(crate) fn analyse(
                 return Err(code.obstacle(access.offset, reason));
             } else if *is_punned {
                 let align = plan.alignments.entry(origin.variable).or_default();
-                *align = access.align.max(*align);
+                *align = access.align.max(*align).max(variable.align);
             }
         }
         plan.punned.extend(is_punned.then_some(access.site));
@@ -195,6 +198,23 @@ pub(crate) fn analyse(
 
 fn may_see_holes(access: &Access, is_punned: bool, origin: &Origin) -> bool {
     origin.is_spoiled || origin.has_holes && (is_punned || access.is_through_union)
+}
+
+/// What loops write to buffers, if a loop's end depends on one. Two arguments may be the same memory.
+fn writes_through_aliases(graph: &Graph, targets: &[Targets], ends_loop: &[bool]) -> Vec<NodeId> {
+    let is_buffer = |origin: &Origin| origin.space == Space::Global;
+    if !(graph.origins.iter()).any(|origin| is_buffer(origin) && ends_loop[origin.node]) {
+        return Vec::new();
+    }
+    let is_in_loop = graph.fed_by(graph.loops.iter().map(|each| each.goes_on));
+    let write = |access: &Access| {
+        let (site, origins) = (graph.sites[&access.site], &targets[access.pointer].origins);
+        let is_to_buffer = origins
+            .iter()
+            .any(|index| is_buffer(&graph.origins[*index]));
+        (is_to_buffer && is_in_loop[site]).then_some([site, access.stored?])
+    };
+    graph.accesses.iter().filter_map(write).flatten().collect()
 }
 
 /// [`Plan::exits`]. `shared` are the origins that one work-item may write and another read.
@@ -248,7 +268,7 @@ fn connect_memory(code: &Code, graph: &mut Graph, targets: &[Targets]) -> Vec<No
             origin.is_spoiled |= *is_punned && (writes_holes || drops_writes);
         }
     }
-    let mut shared = Vec::new();
+    let mut shared = vec![PIXELS];
     for access in &graph.accesses {
         let site = graph.sites[&access.site];
         for origin in targets[access.pointer]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::graph::{Graph, Op, ValueType};
-use crate::ir::code::{Code, Obstacle};
+use crate::ir::code::{Code, Obstacle, Variable};
 
 /// Where a pointer may lead.
 #[derive(Clone, PartialEq)]
@@ -21,7 +21,7 @@ const NOWHERE: Targets = Targets {
 };
 
 /// For each node that is a pointer, where it may lead. No pointer passes through memory.
-pub(super) fn targets(graph: &Graph) -> Vec<Targets> {
+pub(super) fn targets(code: &Code, graph: &Graph) -> Vec<Targets> {
     let (mut targets, users) = (vec![NOWHERE; graph.nodes.len()], graph.users());
     let mut pending = Vec::from_iter((0..graph.nodes.len()).rev());
     while let Some(id) = pending.pop() {
@@ -35,7 +35,13 @@ pub(super) fn targets(graph: &Graph) -> Vec<Targets> {
             found.align = found.align.min(targets[*input].align);
         }
         match node.op {
-            Op::Start(origin) => _ = found.origins.insert(origin),
+            Op::Start(origin) => {
+                found.origins.insert(origin);
+                // With no cast, C turns a pointer to a type of lowered alignment into one to the plain type.
+                let Variable { ty, align, .. } = &code.variables[graph.origins[origin].variable];
+                let target = ty.pointer().map_or(ty, |(_, target)| target);
+                found.is_punned = *align < target.innermost().named_align;
+            }
             Op::Pun => found.is_punned = true,
             Op::Offset(_) => {
                 found.align = found

@@ -17,6 +17,10 @@ struct Target<'e> {
 
 impl Walker<'_> {
     pub(super) fn value(&mut self, expression: &Expression) -> Walked<NodeId> {
+        self.nested(expression.span.start, |walker| walker.compute(expression))
+    }
+
+    fn compute(&mut self, expression: &Expression) -> Walked<NodeId> {
         let (ty, offset) = (ValueType::of(&expression.ty), expression.span.start);
         let (op, inputs) = match &expression.kind {
             _ if expression.root().is_some() => {

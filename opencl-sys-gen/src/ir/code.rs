@@ -64,6 +64,8 @@ pub(crate) struct Variable {
     pub name: String,
     pub ty: Type,
     pub space: Space,
+    /// The alignment that it is sure to have. For a pointer, this is about what it points to.
+    pub align: u64,
     /// Whether writing it is forbidden. For a pointer, this is about what it points to.
     pub is_const: bool,
     /// Whether a pointer or an index may reach it. Otherwise only its name does.
@@ -116,7 +118,10 @@ pub(crate) enum Shape {
     Record {
         has_union: bool,
     },
-    Image,
+    Image {
+        /// Whether a work-item can read what another has written.
+        is_read_write: bool,
+    },
     Sampler,
     /// An atomic, which only built-in functions touch, or an event.
     Opaque,
@@ -213,6 +218,11 @@ impl Sampling {
     pub const NORMALIZED: u32 = 2;
     pub const LINEAR: u32 = 4;
     pub const REPEATS: u32 = 8;
+}
+
+/// The index of the item that has the byte at `offset`.
+pub(crate) fn containing(items: &[Item], offset: usize) -> usize {
+    (items.partition_point(|item| item.span.start <= offset)).saturating_sub(1)
 }
 
 impl Code {

@@ -11,7 +11,7 @@ pub(super) struct Limits {
     pub depth: usize,
     /// The most tokens in a row without a comma or a semicolon.
     pub row: usize,
-    /// The most operators in such a row, and branches of one `if`.
+    /// The most operators in such a row, branches of one `if`, and statements nested without braces.
     pub operators: usize,
     /// The most tokens that one macro may expand to.
     pub expansion: usize,
@@ -82,6 +82,7 @@ pub(super) fn check(
 fn too_deep(limits: &Limits, outline: &Outline) -> Option<(usize, usize)> {
     let (mut brackets, mut conditions, mut run) = (0_usize, 0_usize, 0);
     let (mut previous, mut row, mut casts, mut branches) = ("", 0, 0, HashMap::new());
+    let (mut heads, mut head_at) = (0, 0);
     for token in outline.tokens.iter().filter(|token| !is_comment(token)) {
         match (previous, token.text.as_str()) {
             (_, "(" | "[" | "{") => brackets += 1,
@@ -109,10 +110,19 @@ fn too_deep(limits: &Limits, outline: &Outline) -> Option<(usize, usize)> {
             _ if row == 0 => casts = 0,
             _ => {}
         }
+        // And statements that are each other's bodies.
+        match token.text.as_str() {
+            "do" | "for" | "while" | "switch" | "if" if previous != "#" => {
+                (heads, head_at) = (heads + 1, brackets)
+            }
+            ";" if brackets <= head_at => heads = 0,
+            "}" => heads = 0,
+            _ => {}
+        }
         let chain = branches.get(&brackets).copied().unwrap_or(0);
         let counts = [
             (brackets.max(conditions).max(casts), limits.depth),
-            (run.max(chain), limits.operators),
+            (run.max(chain).max(heads), limits.operators),
             (row, limits.row),
         ];
         if let Some((_, limit)) = counts.into_iter().find(|(count, limit)| count > limit) {

@@ -13,7 +13,7 @@ use crate::input::MAX_DEPTH;
 
 /// The most operators, keywords and brackets that may lie around any token.
 const MAX_OPERATORS: usize = 128;
-const STACK_BYTES: usize = 32 << 20;
+const STACK_BYTES: usize = 256 << 20;
 
 pub(super) fn check(tokens: TokenStream) -> Result<(), String> {
     deepest_inside(tokens, 0, 0).map(drop)

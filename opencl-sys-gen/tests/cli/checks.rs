@@ -131,6 +131,16 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
         ("y[OUTER] = 1;", "unsafe k.cl:1: a type or a constant is made from a call"),
         ("Bytes bytes = {0}; y[0] = first(bytes);", "unsafe the parameter `bytes` is cast to a wider alignment"),
     ]);
+    let constant = "typedef struct { int all[4]; } S; constant S C = {{1}}; int first(void) { return C.all[0]; }";
+    assert_verdicts(constant, &[], &[
+        ("typedef struct { char pad[99]; int all[4]; } S; y[0] = C.all[n & 3];", "unsafe `S` hides a name"),
+        ("if (n) {} else(first());", "proved"),
+        ("int a[4] = {[0 ... 3] = x[n]};", "unsafe do not know"),
+        ("typedef struct { int all[1 << 14]; } T; *(global T *)y = *(global T *)x;", "proved"),
+        ("typedef struct { int all[1 << 15]; } T; *(global T *)y = *(global T *)x;", "unsafe a struct of over 65536 bytes is copied"),
+    ]);
+    let flag = "#define FLAG CLK_GLOBAL_MEM_FENCE\n#if FLAG\n#endif";
+    assert_verdicts(flag, &[], &[("", "unsafe an `#if` tests `CLK_GLOBAL_MEM_FENCE`")]);
     let dropped = "void unused(void) {\n#pragma pack(1)\n}";
     assert_verdicts(dropped, &[], &[("", "unsafe `#pragma pack` stands inside a function")]);
     let fields = "#pragma OPENCL EXTENSION __cl_clang_bitfields : enable";
@@ -187,6 +197,29 @@ fn an_index_with_a_range_needs_no_check() {
         ("(n ? x : y)[i];", "checked several"),
         ("*(global int2 *)(y + i) = 0;", "checked misaligned"),
     ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn long_chains_of_calls_and_values_get_a_verdict() {
+    let calls = (0..2100).map(|n| format!("int f{}(int a) {{ return f{n}(a); }}", n + 1));
+    assert_verdicts(&format!("int f0(int a) {{ return a; }} {}", String::from_iter(calls)), &[], &[
+        ("y[f1900(n)] = 1;", "proved"),
+        ("y[f2100(n)] = 1;", "unsafe nests deeper than 6000 levels"),
+        (&format!("{} y[i] = 1;", "i++;".repeat(3000)), "checked no range"),
+        (&format!("int c = n < 4; {} if (c) y[n] = 1;", "c &= c;".repeat(60)), "proved"),
+    ]);
+}
+
+#[test]
+fn a_loop_on_an_image_that_the_launch_writes_ends_with_the_launch() {
+    let source = "kernel void k(ACCESS image1d_t steps, global int *y) {
+        for (int i = 0; i < 9; i += read_imagei(steps, 0).x) *y = i;
+    }";
+    for (access, asks_others) in [("read_only", false), ("read_write", true)] {
+        let rust = Folder::with(source.replace("ACCESS", access)).rust();
+        assert_eq!(rust.contains("clrt_gives_up"), asks_others, "{rust}");
+    }
 }
 
 #[test]

@@ -195,6 +195,7 @@ fn bad_input_names_its_file_and_line() {
         (&deep, "k.cl:1: nesting is deeper than the limit"),
         (&deep.replace('!', "(int)"), "k.cl:1: nesting is deeper than the limit"),
         (&deep.replace("int a = ", "").replace('!', "if (1) {} else "), "k.cl:1: nesting is deeper than the limit"),
+        (&deep.replace("int a = ", "").replace('!', "for (;;) "), "k.cl:1: nesting is deeper than the limit"),
         (&deep.replace('!', "1 | "), "k.cl:1: nesting is deeper than the limit"),
         (&bomb, "passes the limit of 256 nested macros or 1048576 tokens"),
         (&format!("typedef char T0; {doubling} typedef T24 S; {kernel}"), "passes the limit of 4096 fields"),

@@ -281,6 +281,52 @@ fn a_loop_ends_whose_step_another_work_item_failed_to_write_through_an_alias() -
 }
 
 #[test]
+fn a_loop_ends_that_waits_for_its_own_write_through_an_alias() -> Outcome {
+    let queue = queue();
+    for (at, expected) in [
+        (0, "no error"),
+        (1, "reads element 1 of `table`, which has 1"),
+    ] {
+        let (table, copy) = (queue.upload(&[2 - at])?, queue.zeros(1)?);
+        KERNELS.until_seen(&queue, 1, at, &table, &copy, &mut copy.shared())?;
+        assert_eq!(fault(queue.finish()), expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn words_keep_their_ends() -> Outcome {
+    let queue = queue();
+    let mut y = queue.zeros(2)?;
+    KERNELS.oddly_written(&queue, 1, 2, &mut y)?;
+    assert_eq!(queue.download(&y)?, [2, 0]);
+    Ok(())
+}
+
+#[test]
+fn an_access_has_its_alignment_or_fails() -> Outcome {
+    let queue = queue();
+    let mut y = queue.zeros(6)?;
+    KERNELS.realigned(&queue, 1, 0, &mut y)?;
+    assert_eq!(queue.download(&y)?, [1.0, 1.0, 1.0, 1.0, 0.0, 2.0]);
+    KERNELS.realigned(&queue, 1, 1, &mut y)?;
+    assert_eq!(
+        fault(queue.finish()),
+        "writes element 1 of `y`, at byte 4, which is not aligned for the access"
+    );
+    Ok(())
+}
+
+#[test]
+fn an_asynchronous_copy_of_three_lanes_takes_the_fourth() -> Outcome {
+    let (queue, x) = (queue(), [1, 2, 3, 4, 5, 6, 7, 8]);
+    let mut y = queue.zeros(8)?;
+    KERNELS.copy_threes(&queue, NdRange::new(8).local(8), &queue.upload(&x)?, &mut y)?;
+    assert_eq!(queue.download(&y)?, x);
+    Ok(())
+}
+
+#[test]
 fn a_negative_limit_runs_no_work_item_outside_the_range() -> Outcome {
     let queue = queue();
     let mut y = queue.zeros(64)?;
@@ -472,6 +518,6 @@ fn a_file_has_checked_kernels_beside_one_that_is_not() -> Outcome {
                 >= 4
         );
     }
-    assert_eq!(KERNELS.program().kernel_names()?.len(), 18);
+    assert_eq!(KERNELS.program().kernel_names()?.len(), 22);
     Ok(())
 }

@@ -150,6 +150,42 @@ kernel void in_steps(int at, global const int *table, global const int *step, gl
         for (int i = 0; i < 10; i += step[0]) atomic_inc(w + 1);
 }
 
+/// Waits for a value that it writes itself, if `seen` is `copy`.
+kernel void until_seen(int at, global const int *table, global const int *seen, global int *copy) {
+    while (seen[0] != 2) copy[0] = table[at];
+}
+
+/// C needs no space after `else`, and lets a name have signs from outside ASCII.
+kernel void oddly_written(int at, global int *y) {
+    typedef struct { int x; } Inner;
+    struct { int x; Inner col·lecció; } outer = {1, {2}};
+    int a = 1, elsea = 1;
+    if (at > 1) y[0] = outer.col·lecció.x; else(a) && (y[1] = elsea);
+}
+
+typedef float4 __attribute__((aligned(4))) Loose;
+/// Needs the alignment of a `float4`, where a typedef, an attribute or a cast might lower that.
+kernel void realigned(int at, global float *y) {
+    local char before[3];
+    local float4 lowered[2] __attribute__((aligned(4))), cast[2];
+    local char after[3];
+    Loose own[2] = {1, 2};
+    float4 *plain = own;
+    before[at] = after[at] = 1;
+    lowered[0] = cast[0] = plain[at];
+    y[4] = ((size_t)lowered | (size_t)cast | (size_t)plain) % 16 + ((local char *)cast)[at];
+    y[5] = before[at] + after[at];
+    fract(lowered[0] + 0.5f, (global Loose *)(y + at));
+}
+
+/// A vector of three is copied as one of four.
+kernel void copy_threes(global const int *x, global int *y) {
+    local int3 tile[2];
+    event_t copied = async_work_group_copy(tile, (global const int3 *)x, 2, 0);
+    wait_group_events(1, &copied);
+    y[get_global_id(0)] = ((local int *)tile)[get_global_id(0)];
+}
+
 typedef struct { int4 low, high; } Wide;
 typedef Wide __attribute__((aligned(4))) Unaligned;
 kernel void store_unaligned(int at, global int *y) {

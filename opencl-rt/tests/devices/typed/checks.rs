@@ -19,7 +19,7 @@ const _: () = assert!(size_of::<Entry>() == 12);
 #[opencl_rt::cl_kernels(
     file = "checks.cl",
     checked = OPENCL_RT_CHECKED,
-    digest = 0xf0866262241d2c1c,
+    digest = 0x00b1a9f8c0740ecd,
     command = "opencl-sys-gen kernels checks.cl",
 )]
 unsafe extern "C" {
@@ -128,12 +128,38 @@ unsafe extern "C" {
         w: &mut [i32],
     );
 
+    /// Waits for a value that it writes itself, if `seen` is `copy`.
+    pub safe fn until_seen(
+        at: i32,
+        table: &[i32],
+        seen: &[i32],
+        copy: &mut [i32],
+    );
+
+    /// C needs no space after `else`, and lets a name have signs from outside ASCII.
+    pub safe fn oddly_written(
+        at: i32,
+        y: &mut [i32],
+    );
+
+    /// Needs the alignment of a `float4`, where a typedef, an attribute or a cast might lower that.
+    pub safe fn realigned(
+        at: i32,
+        y: &mut [f32],
+    );
+
+    /// A vector of three is copied as one of four.
+    pub safe fn copy_threes(
+        x: &[i32],
+        y: &mut [i32],
+    );
+
     pub safe fn store_unaligned(
         at: i32,
         y: &mut [i32],
     );
 
-    #[unchecked("checks.cl:162: some work-items of a group may miss this `barrier`, since it depends on `get_global_id` (line 161)")]
+    #[unchecked("checks.cl:198: some work-items of a group may miss this `barrier`, since it depends on `get_global_id` (line 197)")]
     pub unsafe fn early_exit(
         n: i32,
         x: &mut [i32],
@@ -146,8 +172,8 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x64548516769003b9,
-    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "in_steps", "step", "w", "store_unaligned"],
+    id: 0x2e48e8e80ce856a8,
+    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "copy_threes", "store_unaligned"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
         ("checks.cl", 5, true, "element", 3),
@@ -218,7 +244,27 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ("checks.cl", 147, true, "element", 40),
         ("checks.cl", 150, false, "element", 39),
         ("checks.cl", 150, true, "element", 0),
-        ("checks.cl", 157, true, "element", 0),
+        ("checks.cl", 155, false, "element", 42),
+        ("checks.cl", 155, false, "element", 6),
+        ("checks.cl", 155, true, "element", 43),
+        ("checks.cl", 163, true, "element", 5),
+        ("checks.cl", 174, true, "element", 46),
+        ("checks.cl", 174, true, "element", 47),
+        ("checks.cl", 175, false, "element", 0),
+        ("checks.cl", 175, true, "element", 20),
+        ("checks.cl", 175, true, "element", 48),
+        ("checks.cl", 176, false, "element", 0),
+        ("checks.cl", 176, true, "element", 5),
+        ("checks.cl", 177, false, "element", 47),
+        ("checks.cl", 177, false, "element", 46),
+        ("checks.cl", 177, true, "element", 5),
+        ("checks.cl", 178, false, "element", 48),
+        ("checks.cl", 178, true, "element", 0),
+        ("checks.cl", 184, false, "element", 0),
+        ("checks.cl", 184, true, "element", 0),
+        ("checks.cl", 186, false, "element", 0),
+        ("checks.cl", 186, true, "element", 5),
+        ("checks.cl", 193, true, "element", 0),
     ],
     proofs: &[
         Proof { kernel: "slope", is_complete: true, ignores_groups: true, reads_range: false,
@@ -391,6 +437,36 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Fixed(8, 8), Apply(Sub, 1, 20), Apply(Either, 3, 21), Apply(Require, 22, 2), Given(Overlaps),
             Apply(Require, 24, 0),
         ] },
+        Proof { kernel: "until_seen", is_complete: true, ignores_groups: true, reads_range: false,
+            spans: &[(1, true), (2, true), (3, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(2)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Apply(Sub, 1, 3), Apply(Either, 0, 5), Apply(Require, 6, 2), Given(Bytes(3)), Apply(Sub, 8, 3),
+            Apply(Either, 0, 9), Apply(Require, 10, 2), Given(Bytes(1)), Given(Integer(0, 0, 4, true)), Apply(Mul, 13, 3),
+            Apply(Wrap, 14, 4), Apply(Add, 15, 3), Apply(Sub, 12, 16), Apply(Either, 15, 17), Apply(Require, 18, 2),
+            Given(Overlaps), Apply(Require, 20, 0),
+        ] },
+        Proof { kernel: "oddly_written", is_complete: true, ignores_groups: true, reads_range: false,
+            spans: &[(1, true)], steps: &[
+            Fixed(0, 0), Given(Integer(0, 0, 4, true)), Fixed(1, 1), Fixed(2, 2), Apply(AtLeast, 1, 3),
+            Apply(Mul, 4, 0), Given(Bytes(1)), Fixed(0, 18446744073709551615), Fixed(4, 4), Apply(Sub, 6, 8),
+            Apply(Either, 0, 9), Apply(Add, 10, 5), Apply(Require, 11, 7), Apply(AtMost, 1, 2), Apply(Mul, 13, 0),
+            Fixed(8, 8), Apply(Sub, 6, 15), Apply(Either, 8, 16), Apply(Add, 17, 14), Apply(Require, 18, 7),
+            Given(Overlaps), Apply(Require, 20, 0),
+        ] },
+        Proof { kernel: "realigned", is_complete: false, ignores_groups: false, reads_range: false,
+            spans: &[(1, false)], steps: &[
+            Fixed(0, 0), Fixed(0, 18446744073709551615), Fixed(1, 1), Fixed(-9223372036854775808, 9223372036854775807), Given(Integer(0, 0, 4, true)),
+            Apply(Mul, 4, 2), Apply(Wrap, 5, 3), Apply(Add, 6, 2), Fixed(32, 32), Fixed(16, 16),
+            Given(Bytes(1)), Fixed(20, 20), Apply(Sub, 10, 11), Apply(Either, 9, 12), Apply(Require, 13, 1),
+            Apply(Sub, 8, 7), Apply(Either, 6, 15), Apply(Require, 16, 1), Fixed(24, 24), Apply(Sub, 10, 18),
+            Apply(Either, 11, 19), Apply(Require, 20, 1), Given(Overlaps), Apply(Require, 22, 0),
+        ] },
+        Proof { kernel: "copy_threes", is_complete: false, ignores_groups: false, reads_range: false,
+            spans: &[(0, false), (1, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(1)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Given(GlobalId(0)), Apply(Wrap, 5, 2), Apply(Mul, 6, 3), Apply(Wrap, 7, 4), Apply(Add, 8, 3),
+            Apply(Sub, 1, 9), Apply(Either, 8, 10), Apply(Require, 11, 2), Given(Overlaps), Apply(Require, 13, 0),
+        ] },
         Proof { kernel: "store_unaligned", is_complete: true, ignores_groups: true, reads_range: false,
             spans: &[(1, true)], steps: &[
             Fixed(0, 0), Given(Bytes(1)), Fixed(0, 18446744073709551615), Fixed(32, 32), Fixed(-9223372036854775808, 9223372036854775807),
@@ -412,11 +488,11 @@ kernel void slope(global const float *x, global float *steps,
 typedef struct { int key; int pair[2]; } Entry;
 constant int PRIMES[4] = {2, 3, 5, 7};
 clrt_inline int clrt_0_element(clrt_state *clrt, clrt_global clrt_p_row, long i) {
- struct clrt_renamed *row; return (({ clrt_global clrt_1 = clrt_global_add(clrt_p_row, (ulong)i * sizeof(int)); int clrt_2 = 0; if ((clrt_proved || clrt_global_fits(clrt, 12, clrt_1, sizeof(int), 1, false))) clrt_2 = (*((global int *)(clrt_1.base + clrt_1.at))); clrt_2; })); }
+ struct clrt_renamed *row; return ({ clrt_global clrt_1 = clrt_global_add(clrt_p_row, (ulong)i * sizeof(int)); int clrt_2 = 0; if ((clrt_proved || clrt_global_fits(clrt, 12, clrt_1, sizeof(int), 1, false))) clrt_2 = (*((global int *)(clrt_1.base + clrt_1.at))); clrt_2; }); }
 clrt_inline int clrt_1_without_return(clrt_state *clrt, int i) {
- if (i < 0) return (1); return 0; }
+ if (i < 0) return 1; return 0; }
 clrt_inline int clrt_2_key_of(clrt_state *clrt, Entry copy, int unused) {
- return (({ int clrt_1 = copy.key; copy.key = ((int)((uint)clrt_1 + (uint)1)); clrt_1; })); }
+ return ({ int clrt_1 = copy.key; copy.key = ((int)((uint)clrt_1 + (uint)1)); clrt_1; }); }
 kernel void access(int kind, long i, global const int *x, global int *y, constant int *table, local int *scratch,
                    global const Entry *entries, global int *out,
         ulong16 clrt_given_0 clrt_takes_record) {
@@ -603,14 +679,62 @@ kernel void in_steps(int at, global const int *table, global const int *step, gl
 ({ clrt_global clrt_8 = clrt_global_add(clrt_p_w, (ulong)1 * sizeof(int)); int clrt_9 = 0; if ((clrt_proved || clrt_global_fits(clrt, 69, clrt_8, sizeof(int), 1, true))) clrt_9 = atomic_inc((global int *)(clrt_8.base + clrt_8.at)); clrt_9; }); }
     clrt_report(clrt);
 }
+kernel void until_seen(int at, global const int *table, global const int *seen, global int *copy,
+        ulong8 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(41, !clrt_proved, clrt_record_unless_proved);
+    clrt_global clrt_p_table = clrt_global_to((global char *)table + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 6 | clrt_const);
+    clrt_global clrt_p_seen = clrt_global_to((global char *)seen + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 42 | clrt_const);
+    clrt_global clrt_p_copy = clrt_global_to((global char *)copy + clrt_given_0.s5, clrt_given_0.s4, sizeof(int), 43);
+    while (({ int clrt_1 = 0; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 70, clrt_1, clrt_p_seen.size / sizeof seen[0]))) clrt_2 = ((__typeof__(&seen[0]))clrt_p_seen.base)[clrt_1]; clrt_2; }) != 2) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
+({ int clrt_5 = ({ int clrt_3 = at; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 71, clrt_3, clrt_p_table.size / sizeof table[0]))) clrt_4 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_3]; clrt_4; }); int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 72, clrt_6, clrt_p_copy.size / sizeof copy[0]))) ((__typeof__(&copy[0]))clrt_p_copy.base)[clrt_6] = clrt_5; clrt_5; }); }
+    clrt_report(clrt);
+}
+kernel void oddly_written(int at, global int *y,
+        ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(44, false, clrt_record_unless_proved);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
+    typedef struct { int x; } Inner;
+    struct { int x; Inner col·lecció; } outer = {1, {2}};
+    int a = 1, elsea = 1;
+    if (at > 1) ({ int clrt_1 = outer.col·lecció.x; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 73, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; }); else a && ({ int clrt_3 = elsea; int clrt_4 = 1; if ((clrt_proved || clrt_has_int(clrt, 73, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
+    clrt_report(clrt);
+}
+typedef float4 __attribute__((aligned(4))) Loose;
+kernel void realigned(int at, global float *y,
+        ulong2 clrt_given_0 clrt_takes_record) {
+    clrt_begin(45, false, clrt_record);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(float), 5); clrt_private clrt_p100_plain;
+    local char before[3];
+    local float4 lowered[2] __attribute__((aligned(4))) __attribute__((aligned(16))), cast[2] __attribute__((aligned(16)));
+    local char after[3];
+    Loose own[2]  __attribute__((aligned(16)))= {1, 2};
+    float4 *plain = (__typeof__(plain))(clrt_p100_plain = clrt_private_to((char *)&own, sizeof own, sizeof own[0], 11), 0l);
+    ({ char clrt_3 = ({ char clrt_1 = 1; int clrt_2 = at; if (clrt_has_int(clrt, 74, clrt_2, sizeof after / sizeof after[0])) ((__typeof__(&after[0]))after)[clrt_2] = clrt_1; clrt_1; }); int clrt_4 = at; if (clrt_has_int(clrt, 75, clrt_4, sizeof before / sizeof before[0])) ((__typeof__(&before[0]))before)[clrt_4] = clrt_3; clrt_3; });
+    ({ float4 clrt_9 = ({ float4 clrt_7 = ({ clrt_private clrt_5 = clrt_private_add(clrt_p100_plain, (ulong)at * sizeof(float4)); typedef float4 __attribute__((may_alias)) clrt_5_type; float4 clrt_6 = 0; if (clrt_private_fits(clrt, 76, clrt_5, sizeof(clrt_5_type), __alignof__(clrt_5_type), false)) clrt_6 = (*((clrt_5_type *)(clrt_5.base + clrt_5.at))); clrt_6; }); int clrt_8 = 0; if ((clrt_proved || clrt_has_int(clrt, 77, clrt_8, sizeof cast / sizeof cast[0]))) ((__typeof__(&cast[0]))cast)[clrt_8] = clrt_7; clrt_7; }); int clrt_10 = 0; if ((clrt_proved || clrt_has_int(clrt, 78, clrt_10, sizeof lowered / sizeof lowered[0]))) ((__typeof__(&lowered[0]))lowered)[clrt_10] = clrt_9; clrt_9; });
+    ({ float clrt_13 = (((((ulong)clrt_local_address(clrt_local_to((local char *)&lowered, sizeof lowered, sizeof lowered[0], 48)))) | (((ulong)clrt_local_address(clrt_local_to((local char *)&cast, sizeof cast, sizeof cast[0], 20)))) | (((ulong)clrt_private_address(clrt_p100_plain)))) % 16) + ({ clrt_local clrt_11 = clrt_local_add(clrt_local_to((local char *)&cast, sizeof cast, sizeof cast[0], 20), (ulong)at * sizeof(char)); typedef char __attribute__((may_alias)) clrt_11_type; char clrt_12 = 0; if ((clrt_proved || clrt_local_fits(clrt, 79, clrt_11, sizeof(clrt_11_type), __alignof__(clrt_11_type), false))) clrt_12 = (*((local clrt_11_type *)(clrt_11.base + clrt_11.at))); clrt_12; }); int clrt_14 = 4; if ((clrt_proved || clrt_has_int(clrt, 80, clrt_14, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_14] = clrt_13; clrt_13; });
+    ({ float clrt_19 = (int)((uint)({ int clrt_15 = at; char clrt_16 = 0; if (clrt_has_int(clrt, 81, clrt_15, sizeof before / sizeof before[0])) clrt_16 = ((__typeof__(&before[0]))before)[clrt_15]; clrt_16; }) + (uint)({ int clrt_17 = at; char clrt_18 = 0; if (clrt_has_int(clrt, 82, clrt_17, sizeof after / sizeof after[0])) clrt_18 = ((__typeof__(&after[0]))after)[clrt_17]; clrt_18; })); int clrt_20 = 5; if ((clrt_proved || clrt_has_int(clrt, 83, clrt_20, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_20] = clrt_19; clrt_19; });
+    ({ float4 clrt_23 = ({ int clrt_21 = 0; float4 clrt_22 = 0; if ((clrt_proved || clrt_has_int(clrt, 84, clrt_21, sizeof lowered / sizeof lowered[0]))) clrt_22 = (*(volatile __typeof__(((__typeof__(&lowered[0]))lowered)[clrt_21]) *)&((__typeof__(&lowered[0]))lowered)[clrt_21]); clrt_22; }) + 0.5f; clrt_global clrt_24 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(float)); float4 clrt_25 = 0; if (clrt_global_fits(clrt, 85, clrt_24, sizeof(float4), sizeof(float4), true)) clrt_25 = fract(clrt_23, (global float4 *)(clrt_24.base + clrt_24.at)); clrt_25; });
+    clrt_report(clrt);
+}
+kernel void copy_threes(global const int *x, global int *y,
+        ulong4 clrt_given_0 clrt_takes_record) {
+    clrt_begin(49, false, clrt_record);
+    clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 5);
+    local int3 tile[2] __attribute__((aligned(16)));
+    event_t copied = ({ clrt_local clrt_1 = clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10); clrt_global clrt_2 = clrt_p_x; ulong clrt_3 = 2; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int3)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int3)); if (clrt_global_fits(clrt, 86, clrt_5, sizeof(int3), sizeof(int3), false) && clrt_local_fits(clrt, 87, clrt_6, sizeof(int3), sizeof(int3), true)) *(local int4 *)(clrt_6.base + clrt_6.at) = *(global int4 *)(clrt_5.base + clrt_5.at); else break; } clrt_4; });
+    ({ int clrt_7 = 1; clrt_private clrt_8 = clrt_private_to((char *)&copied, sizeof copied, sizeof copied, 25); barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); });
+    ({ int clrt_11 = ({ clrt_local clrt_9 = clrt_local_add(clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10), (ulong)get_global_id(0) * sizeof(int)); typedef int __attribute__((may_alias)) clrt_9_type; int clrt_10 = 0; if (clrt_local_fits(clrt, 88, clrt_9, sizeof(clrt_9_type), __alignof__(clrt_9_type), false)) clrt_10 = (*((local clrt_9_type *)(clrt_9.base + clrt_9.at))); clrt_10; }); long clrt_12 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 89, clrt_12, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_12] = clrt_11; clrt_11; });
+    clrt_report(clrt);
+}
 typedef struct { int4 low, high; } Wide;
 typedef Wide __attribute__((aligned(4))) Unaligned;
 kernel void store_unaligned(int at, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(41, false, clrt_record_unless_proved);
+    clrt_begin(50, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
     Unaligned wide = {(int4)(1), clamp((int4)(at, 0, 9, 33), (int4)(2), (int4)(8))};
-    ({ Wide clrt_1 = wide; clrt_global clrt_2 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(int)); typedef Wide __attribute__((aligned(4), may_alias)) clrt_2_type; if ((clrt_proved || clrt_global_fits(clrt, 70, clrt_2, sizeof(clrt_2_type), __alignof__(clrt_2_type), true))) (*((global clrt_2_type *)(clrt_2.base + clrt_2.at) + clrt_zero)) = clrt_1; clrt_1; });
+    ({ Wide clrt_1 = wide; clrt_global clrt_2 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(int)); typedef Wide __attribute__((aligned(4), may_alias)) clrt_2_type; if ((clrt_proved || clrt_global_fits(clrt, 90, clrt_2, sizeof(clrt_2_type), __alignof__(clrt_2_type), true))) (*((global clrt_2_type *)(clrt_2.base + clrt_2.at) + clrt_zero)) = clrt_1; clrt_1; });
     clrt_report(clrt);
 }
 ",

@@ -8,6 +8,8 @@ use crate::bounds::graph::{NodeId, Op, ValueType};
 
 /// How far a comparison is followed into the sum that it is about.
 const MAX_TERMS: usize = 4;
+/// How many parts of a condition are looked at. By way of variables, each statement can double them.
+const MAX_PARTS: usize = 256;
 
 /// A comparison of two integers that holds on a path.
 #[derive(Clone, Copy)]
@@ -68,12 +70,13 @@ impl Ranges<'_> {
 
     /// Whether a launch has one value for a node, so that a condition can only rule it out.
     fn is_one_value(&self, id: NodeId) -> bool {
-        let node = &self.graph.nodes[id];
-        match node.op {
-            Op::Whole(_) | Op::Named(_) | Op::Side(_) => true,
-            Op::Convert => self.is_one_value(node.inputs[0]),
-            _ => self.part_of_argument(id).is_some(),
-        }
+        self.unconverted(id)
+            .last()
+            .is_some_and(|node| match node.op {
+                Op::Whole(_) | Op::Named(_) | Op::Side(_) | Op::Argument(_) => true,
+                Op::Field(_) => self.part_of_argument(node.inputs[0]).is_some(),
+                _ => false,
+            })
     }
 
     fn facts(&self, mut path: NodeId) -> Vec<Fact> {
@@ -82,14 +85,27 @@ impl Ranges<'_> {
             &self.graph.nodes[path].op,
             &self.graph.nodes[path].inputs[..],
         ) {
-            self.add_facts(condition, *holds, before, &mut facts);
+            let mut parts = vec![(condition, *holds)];
+            for _ in 0..MAX_PARTS {
+                let Some((part, holds)) = parts.pop() else {
+                    break;
+                };
+                parts.extend(self.add_facts(part, holds, before, &mut facts));
+            }
             path = before;
         }
         facts
     }
 
-    /// Adds what follows if `condition` is not 0, or, unless it `holds`, if it is.
-    fn add_facts(&self, condition: NodeId, holds: bool, before: NodeId, facts: &mut Vec<Fact>) {
+    /// Adds what follows if `condition` is not 0, or, unless it `holds`, if it is. Returns the parts of it
+    /// that more follows from, last first.
+    fn add_facts(
+        &self,
+        condition: NodeId,
+        holds: bool,
+        before: NodeId,
+        facts: &mut Vec<Fact>,
+    ) -> Vec<(NodeId, bool)> {
         let nodes = &self.graph.nodes;
         let is_integer =
             |id: NodeId| matches!(nodes[id].ty, ValueType::Number(number) if number.is_integer());
@@ -104,15 +120,14 @@ impl Ranges<'_> {
         };
         match (&nodes[condition].op, &nodes[condition].inputs[..]) {
             _ if !is_integer(condition) && !is_bool(condition) => {}
-            (Op::Unary("!"), &[inner]) => self.add_facts(inner, !holds, before, facts),
+            (Op::Unary("!"), &[inner]) => return vec![(inner, !holds)],
             (Op::Convert, &[inner]) if is_bool(condition) || is_bool(inner) => {
-                self.add_facts(inner, holds, before, facts)
+                return vec![(inner, holds)];
             }
             (Op::Binary(operator @ ("&&" | "&" | "||" | "|")), &[left, right])
                 if holds == operator.starts_with('&') =>
             {
-                self.add_facts(left, holds, before, facts);
-                self.add_facts(right, holds, before, facts);
+                return vec![(right, holds), (left, holds)];
             }
             (Op::Binary(operator), &[left, right])
                 if is_integer(left) && is_integer(right) && opposite(operator).is_some() =>
@@ -131,6 +146,7 @@ impl Ranges<'_> {
             _ if is_integer(condition) => add(condition, if holds { "!=" } else { "==" }, None),
             _ => {}
         }
+        Vec::new()
     }
 
     fn compared(&mut self, range: StepId, fact: Fact) -> StepId {

@@ -72,6 +72,7 @@ pub(super) fn prove(
         constants,
         supposed: Vec::new(),
         known: HashMap::new(),
+        depth: 0,
     };
     let is_data = graph.fed_by(
         graph
@@ -245,11 +246,7 @@ impl Prover<'_> {
         };
         let variable = &self.code.variables[origin.variable];
         // The checked source aligns each variable that it declares.
-        let declared = variable
-            .ty
-            .pointer()
-            .map_or(&variable.ty, |(_, target)| target);
-        let is_wider = *is_punned && variable.is_param && align > declared.align;
+        let is_wider = *is_punned && variable.is_param && align > variable.align;
         let argument = origin.argument.map(|index| index as u16);
         if writes && variable.is_const {
             return Err("the write is to what is `const`");

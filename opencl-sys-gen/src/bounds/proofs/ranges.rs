@@ -4,6 +4,7 @@
 //! whole range of its type.
 
 use std::collections::HashMap;
+use std::iter::successors;
 
 use opencl_rt_core::proof::Operation::*;
 use opencl_rt_core::proof::{EVERYTHING, Input, Range};
@@ -13,6 +14,8 @@ use crate::bounds::graph::{Graph, Node, NodeId, Op, ValueType};
 
 /// Keeps the time for a kernel with a great many paths in proportion. What is left keeps its checks.
 const MAX_RANGES: usize = 1 << 17;
+/// How far a value is followed back through those that it is made of, each of which takes stack.
+const MAX_DEPTH: usize = 2048;
 
 /// A scalar, or one lane of a vector.
 pub(super) type Scalar = (NodeId, u64);
@@ -27,6 +30,8 @@ pub(super) struct Ranges<'a> {
     pub constants: Vec<&'a str>,
     pub supposed: Suppositions,
     pub known: HashMap<(Scalar, NodeId, Suppositions), StepId>,
+    /// How many ranges wait for the one that is being worked out.
+    pub depth: usize,
 }
 
 impl Node {
@@ -54,7 +59,8 @@ impl Ranges<'_> {
         let scalar = self.source(scalar);
         let key = (scalar, path, self.supposed.clone());
         let limits = self.graph.nodes[scalar.0].limits();
-        let (None, Some(limits), ..MAX_RANGES) = (self.known.get(&key), limits, self.known.len())
+        let (None, Some(limits), ..MAX_RANGES, ..MAX_DEPTH) =
+            (self.known.get(&key), limits, self.known.len(), self.depth)
         else {
             return (self.known.get(&key).copied())
                 .unwrap_or_else(|| self.formulas.fixed(limits.unwrap_or(EVERYTHING)));
@@ -62,6 +68,7 @@ impl Ranges<'_> {
         // A range that turns out to depend on itself is the whole type.
         let all = self.formulas.fixed(limits);
         self.known.insert(key.clone(), all);
+        self.depth += 1;
         let exact = self.exact(scalar, path);
         let is_given = matches!(
             self.graph.nodes[scalar.0].op,
@@ -76,14 +83,23 @@ impl Ranges<'_> {
             range = all;
         }
         range = self.narrowed(scalar, range, path);
+        self.depth -= 1;
         self.known.insert(key, range);
         range
     }
 
     /// Follows a lane back through the vectors that only pass it on.
     pub fn source(&self, (id, lane): Scalar) -> Scalar {
+        let is_scalar = self.graph.nodes[id].lanes() == 1;
+        let mut scalar = (id, if is_scalar { 0 } else { lane });
+        while let Some(part) = self.passed_on(scalar) {
+            scalar = part;
+        }
+        scalar
+    }
+
+    fn passed_on(&self, (id, lane): Scalar) -> Option<Scalar> {
         let node = &self.graph.nodes[id];
-        let lane = if node.lanes() == 1 { 0 } else { lane };
         let part = match &node.op {
             Op::Lanes(names) => lane_named(names, lane).map(|lane| (node.inputs[0], lane)),
             Op::Vector => {
@@ -96,7 +112,6 @@ impl Ranges<'_> {
         };
         let is_alike = |(input, _): &Scalar| self.graph.nodes[*input].limits() == node.limits();
         part.filter(is_alike)
-            .map_or((id, lane), |part| self.source(part))
     }
 
     /// The result as if it could not overflow. `None` if nothing is known of it.
@@ -288,15 +303,21 @@ impl Ranges<'_> {
 
     /// The value of a literal that no conversion has changed.
     pub fn whole(&self, id: NodeId) -> Option<i128> {
-        let node = &self.graph.nodes[id];
-        let (low, high) = node.limits()?;
-        match node.op {
-            Op::Whole(value) => Some(value),
-            Op::Convert => self
-                .whole(node.inputs[0])
-                .filter(|value| (low..=high).contains(value)),
-            _ => None,
-        }
+        let Op::Whole(value) = self.unconverted(id).last()?.op else {
+            return None;
+        };
+        let fits = |node: &Node| {
+            node.limits()
+                .is_some_and(|(low, high)| (low..=high).contains(&value))
+        };
+        self.unconverted(id).all(fits).then_some(value)
+    }
+
+    /// A node, and each one that it is converted from.
+    pub fn unconverted(&self, id: NodeId) -> impl Iterator<Item = &Node> {
+        let nodes = &self.graph.nodes;
+        let operand = |node: &&Node| (node.op == Op::Convert).then(|| &nodes[node.inputs[0]]);
+        successors(Some(&nodes[id]), operand).take(MAX_DEPTH)
     }
 }
 

@@ -235,6 +235,8 @@ impl Printer<'_> {
                 ""
             };
             let ty = argument.ty.pointer().map_or("", |(_, target)| &target.name);
+            // A vector of three is copied as one of four.
+            let ty = ty.replace('3', "4");
             (test, raw(&pointer, space, &format!("{volatile}{ty}")))
         });
         _ = write!(

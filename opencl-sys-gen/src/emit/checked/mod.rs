@@ -11,17 +11,26 @@ mod printer;
 mod statements;
 mod values;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 pub(crate) use self::printer::{Checked, Site};
 use self::printer::{Printer, Shared, splice};
 use crate::bounds::Plan;
-use crate::ir::code::Code;
+use crate::ir::code::{Code, containing};
 
 pub(crate) fn print<'a>(code: &Code, plans: impl IntoIterator<Item = &'a Plan>) -> Checked {
     let mut shared = Shared::default();
     shared.name("NULL");
+    // The alignment that each of the program's constants needs, by the end of its declarator.
+    let mut alignments = BTreeMap::new();
     for plan in plans {
+        for (id, align) in &plan.alignments {
+            let end = code.variables[*id].span.end;
+            if !code.items[containing(&code.items, end)].is_function {
+                let known = alignments.entry(end).or_default();
+                *known = *align.max(known);
+            }
+        }
         let copies = &mut HashMap::new();
         let text = Printer::new(code, plan, &mut shared, copies, plan.kernel).kernel();
         shared.append(code.functions[plan.kernel].item, &text);
@@ -37,8 +46,7 @@ pub(crate) fn print<'a>(code: &Code, plans: impl IntoIterator<Item = &'a Plan>) 
         }
     }
     edits.extend(
-        shared
-            .alignments
+        alignments
             .iter()
             .map(|(end, align)| (*end..*end, statements::aligned(*align))),
     );

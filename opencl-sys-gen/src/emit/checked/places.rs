@@ -149,16 +149,6 @@ impl Printer<'_> {
                 while let Shape::Array(element) = &ty.shape {
                     (unit, ty) = (unit + "[0]", element);
                 }
-                let item = &self.code.items[self.code.functions[self.function].item];
-                if let Some(align) = self
-                    .plan
-                    .alignments
-                    .get(id)
-                    .filter(|_| !item.span.contains(&variable.span.start))
-                {
-                    let known = self.shared.alignments.entry(variable.span.end).or_default();
-                    *known = *align.max(known);
-                }
                 let (start, size, unit) = (
                     format!("&{name}"),
                     format!("sizeof {name}"),

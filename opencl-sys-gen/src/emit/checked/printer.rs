@@ -40,8 +40,6 @@ pub(super) struct Shared {
     pub copies: HashMap<(FunctionId, String), String>,
     /// The text that takes the place of each function's item.
     pub replacements: BTreeMap<usize, String>,
-    /// The alignment that each of the program's constants needs, by the end of its declarator.
-    pub alignments: BTreeMap<usize, u64>,
     pub needs_samplers: bool,
 }
 
@@ -171,7 +169,12 @@ pub(super) fn splice(text: &str, span: Span, mut edits: Edits) -> String {
     edits.sort_by_key(|(span, _)| (span.start, span.end));
     let (mut spliced, mut offset) = (String::new(), span.start);
     for (edited, new) in &edits {
-        spliced.extend([text.get(offset..edited.start).unwrap_or(MISPLACED), new]);
+        spliced += text.get(offset..edited.start).unwrap_or(MISPLACED);
+        // The new text may start with a name, where that of `else(x)` or `do*p` starts with a sign.
+        if spliced.ends_with(char::is_alphabetic) && !edited.is_empty() {
+            spliced += " ";
+        }
+        spliced += new;
         offset = edited.end;
     }
     spliced + text.get(offset..span.end).unwrap_or(MISPLACED)

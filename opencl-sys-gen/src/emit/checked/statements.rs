@@ -11,6 +11,8 @@ use crate::ir::code::{
 
 /// A larger variable could reach past the guard page of a CPU's stack. A GPU allows less.
 const MAX_PRIVATE_BYTES: u64 = 1 << 20;
+/// The checks keep a struct that is copied in private memory, which the source may not need at all.
+const MAX_COPIED_BYTES: u64 = 1 << 16;
 
 impl Printer<'_> {
     /// The kernel, with the parameters that the runtime fills in after its own.
@@ -205,11 +207,10 @@ impl Printer<'_> {
                     .map_or(String::new(), |value| self.effect(value) + "; ");
                 edits.push((span, format!("{{ {effect}clrt_report(clrt); return; }}")));
             }
-            // `return(x)` has no space to keep the two apart.
             StatementKind::Return(value) => edits.extend(
                 value
                     .iter()
-                    .map(|value| (value.span.clone(), format!("({})", self.value(value)))),
+                    .map(|value| (value.span.clone(), self.value(value))),
             ),
         }
     }
@@ -269,6 +270,18 @@ impl Printer<'_> {
         (!ty.is_fixed || ty.size > most).then(|| {
             format!(" _Static_assert(sizeof {name} <= {most}, \"`{name}` has over {most} bytes\");")
         })
+    }
+
+    /// The same for a value that is read whole.
+    pub(super) fn copy_limit(&self, value: &Expression) -> String {
+        let (ty, most) = (&value.ty, MAX_COPIED_BYTES);
+        match matches!(ty.shape, Shape::Record { .. }) && (!ty.is_fixed || ty.size > most) {
+            true => format!(
+                "_Static_assert(sizeof({}) <= {most}, \"a struct of over {most} bytes is copied\"); ",
+                self.type_of(value)
+            ),
+            false => String::new(),
+        }
     }
 
     /// Where a function's own text can start: after the pragmas that must come first in a block.

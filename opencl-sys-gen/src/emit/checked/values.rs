@@ -15,7 +15,7 @@ impl Printer<'_> {
         let ty = &expression.ty;
         match &expression.kind {
             _ if expression.root().is_some() => {
-                let mut block = Block::default();
+                let mut block = Block(self.copy_limit(expression));
                 let target = self.target(&mut block, expression, false);
                 let value = self.read(&mut block, &target, ty);
                 if block.0.is_empty() {

@@ -174,12 +174,8 @@ impl<'a> Names<'a> {
                 "{what} cannot depend on `{constant}`, which is chosen at load; give it with `-D`"
             )))
         };
-        for (file, token) in &self.dependencies.tested {
-            if let Some(constant) = chosen.get(token.text.as_str()) {
-                let (path, text, _) = self.texts[*file];
-                let (file, line) = (path.display().to_string(), line_at(text, token.offset));
-                return refuse(&Place { file, line }, "an `#if`", constant);
-            }
+        if let Some((place, constant)) = self.first_tested(&chosen) {
+            return refuse(&place, "an `#if`", constant);
         }
         for Definition { label, .. } in types {
             if let Some(constant) = chosen.get(label.name.as_str()) {
@@ -211,6 +207,26 @@ impl<'a> Names<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Where an `#if` first tests the value of one of the `names`, and what that name is made from.
+    fn first_tested<'n>(&self, names: &HashMap<&str, &'n str>) -> Option<(Place, &'n str)> {
+        self.dependencies.tested.iter().find_map(|(file, token)| {
+            let (root, (path, text, _)) = (names.get(token.text.as_str())?, self.texts[*file]);
+            let (file, line) = (path.display().to_string(), line_at(text, token.offset));
+            Some((Place { file, line }, *root))
+        })
+    }
+
+    /// Fails if an `#if` tests one of the macros that the checked source keeps as names, which count as 0.
+    pub fn check_kept<'k>(&'k self, kept: impl Iterator<Item = &'k str>) -> Result<(), String> {
+        let kept = kept.filter(|name| !self.macros.contains_key(name));
+        match self.first_tested(&self.dependencies.reach(kept, &[Link::Macro])) {
+            Some((place, name)) => Err(format!(
+                "an `#if` tests `{name}`, whose value a device may choose ({place})"
+            )),
+            None => Ok(()),
+        }
     }
 
     /// The lines that depend on a device's macro. `built_in` are the macros that clang has.

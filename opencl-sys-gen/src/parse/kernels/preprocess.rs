@@ -36,18 +36,23 @@ pub(super) struct Preprocessed {
     pub constants: Vec<(String, i128)>,
 }
 
+/// Those of clang's macros that stay names.
+pub(super) fn kept_macros(built_in: &[String]) -> impl Iterator<Item = &str> {
+    let is_kept = |name: &&str| {
+        KEPT_FAMILIES
+            .split(' ')
+            .any(|family| name.starts_with(family))
+    };
+    built_in.iter().map(String::as_str).filter(is_kept)
+}
+
 /// `built_in` are the macros of clang's headers. An error says what went wrong.
 pub(super) fn run(
     compilation: &Compilation,
     built_in: &[String],
     constants: Vec<(String, i128)>,
 ) -> Result<Preprocessed, String> {
-    let is_kept = |name: &&String| {
-        KEPT_FAMILIES
-            .split(' ')
-            .any(|family| name.starts_with(family))
-    };
-    let kept = BTreeSet::from_iter(built_in.iter().filter(is_kept).cloned());
+    let kept = BTreeSet::from_iter(kept_macros(built_in).map(String::from));
     let keep = |name: &str, mark: &str| format!("#undef {name}\n#define {name} {mark}{name}\n");
     let mut named = compilation.clone();
     named.parts[0]

@@ -174,8 +174,11 @@ fn marked_words(comment: &str) -> Option<&str> {
 }
 
 /// Whether a name in C may have this letter.
+/// Whether a name may have this letter. Outside ASCII, C has no signs of its own.
 pub(super) fn is_word(letter: char) -> bool {
-    letter.is_alphanumeric() || "_$".contains(letter)
+    letter.is_alphanumeric()
+        || "_$".contains(letter)
+        || !letter.is_ascii() && !letter.is_whitespace()
 }
 
 pub(super) fn words_of(text: &str) -> impl Iterator<Item = &str> {

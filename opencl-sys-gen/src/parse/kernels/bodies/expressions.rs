@@ -130,7 +130,9 @@ impl Reader<'_> {
             self.keep_lengths(cursor, &mut ty, 0..0)?;
         }
         // The checks must know which image or sampler a built-in function is given.
-        if matches!(ty.shape, Shape::Image | Shape::Sampler) && !matches!(kind, Kind::Sampler(_)) {
+        if matches!(ty.shape, Shape::Image { .. } | Shape::Sampler)
+            && !matches!(kind, Kind::Sampler(_))
+        {
             return self.unknown(cursor);
         }
         Ok(self.node(self.span(cursor), ty, kind))
@@ -176,6 +178,8 @@ impl Reader<'_> {
             }
             _ => return self.unknown(cursor),
         };
+        // The checks may name its type here, though another function has read its declaration.
+        self.types.read(declaration.ty());
         let ty = self.code.variables[id].ty.clone();
         self.uses.push((id, false));
         Ok(self.node(self.span(cursor), ty, Kind::Variable(id)))
@@ -277,7 +281,9 @@ impl Reader<'_> {
     fn take_address(&mut self, cursor: Cursor<'_>, target: &Expression) -> Read<()> {
         match target.root().map(|root| &root.kind) {
             _ if target.ty.is_pointer() => self.refuse(cursor, KEPT_IN_MEMORY),
-            _ if matches!(target.ty.shape, Shape::Image | Shape::Sampler) => self.unknown(cursor),
+            _ if matches!(target.ty.shape, Shape::Image { .. } | Shape::Sampler) => {
+                self.unknown(cursor)
+            }
             Some(Kind::Variable(id)) => {
                 self.code.variables[*id].is_in_memory = true;
                 Ok(())
@@ -513,6 +519,14 @@ impl Reader<'_> {
         let is_designated = cursor.kind() == CXCursor_UnexposedExpr
             && self.text(self.span(cursor)).starts_with(['.', '[']);
         match (cursor.kind(), children.last()) {
+            // A compiler repeats only a constant value over a range of elements.
+            (_, Some(last))
+                if is_designated
+                    && (self.text(self.span(cursor).start..self.span(*last).start))
+                        .contains("...") =>
+            {
+                self.unknown(cursor)
+            }
             (CXCursor_InitListExpr, _) => children
                 .iter()
                 .try_for_each(|child| self.list(*child, values)),

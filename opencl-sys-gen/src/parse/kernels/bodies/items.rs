@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use clang_sys::{CXCursor_FieldDecl, CXCursor_FunctionDecl};
 
 use super::hiding;
-use crate::ir::code::{Code, Item, Obstacle};
+use crate::ir::code::{Code, Item, Obstacle, containing};
 use crate::parse::cursor::Cursor;
 use crate::parse::kernels::device_macros::Dependence;
 use crate::parse::kernels::preprocess::is_in_text;
@@ -174,11 +174,6 @@ fn unknown_word(code: &Code, outline: &str, item: &Item) -> Option<Obstacle> {
     let sign = UNKNOWN_SIGNS.into_iter().find(|sign| signs.contains(sign));
     let unknown = words_of(text).find(is_unknown).or(sign)?;
     Some(refuse(text.find(unknown).unwrap_or(0), unknown))
-}
-
-/// The index of the item that has the byte at `offset`.
-pub(super) fn containing(items: &[Item], offset: usize) -> usize {
-    (items.partition_point(|item| item.span.start <= offset)).saturating_sub(1)
 }
 
 /// Where the next declaration starts. What clang calls its start may come after its attributes.

@@ -18,7 +18,7 @@ use self::reader::{Reader, depths};
 use super::compilation::Compilation;
 use super::device_macros::Dependence;
 use super::preprocess::{Preprocessed, is_in_text, outline};
-use crate::ir::code::{Code, Function};
+use crate::ir::code::{Code, Function, containing};
 use crate::parse::clang::Clang;
 use crate::parse::cursor::Cursor;
 
@@ -85,7 +85,7 @@ pub(super) fn read(
     let chosen = reader.code.items.iter().filter(|item| item.is_chosen);
     reader.types.chosen = chosen.map(|item| item.span.clone()).collect();
     for cursor in definitions {
-        let item = items::containing(&reader.code.items, cursor.offsets().start);
+        let item = containing(&reader.code.items, cursor.offsets().start);
         let definition = reader.code.items[item]
             .obstacle
             .clone()

@@ -202,6 +202,13 @@ impl Reader<'_> {
             }
             _ => None,
         };
+        // An attribute can also lower a variable's alignment, and libclang does not tell its value.
+        let is_attribute = |child: &Cursor<'_>| child.kind() == CXCursor_AlignedAttr;
+        let align = match ty.pointer() {
+            Some((_, target)) => target.align,
+            None if cursor.children().iter().any(is_attribute) => 1,
+            None => ty.align,
+        };
         let lengths = self.lengths(cursor, &ty, name_at..end);
         self.variables
             .insert(cursor.id(), self.code.variables.len());
@@ -215,6 +222,7 @@ impl Reader<'_> {
             lengths,
             span: start..end,
             space,
+            align,
             ty,
         });
         Ok(self.code.variables.len() - 1)

@@ -66,7 +66,9 @@ impl Types {
             CXType_Enum if !self.is_fixed(canonical.declaration()) => return None,
             CXType_OCLEvent => Shape::Opaque,
             CXType_OCLSampler => Shape::Sampler,
-            CXType_OCLImage1dRO..=CXType_OCLImage3dRW => Shape::Image,
+            CXType_OCLImage1dRO..=CXType_OCLImage3dRW => Shape::Image {
+                is_read_write: canonical.kind() >= CXType_OCLImage1dRW,
+            },
             _ => {
                 let number = number(canonical)?;
                 (name, has_holes) = (number.to_string(), number.lanes == 3);
