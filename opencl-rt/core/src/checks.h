@@ -2,7 +2,7 @@
 #pragma clang diagnostic ignored "-Weverything"
 // A constant that is chosen at load must not give an array the length 0.
 #pragma clang diagnostic error "-Wzero-length-array"
-// The host sets the next four switches for the drivers that need them.
+// The host sets the next seven switches for the drivers that need them.
 #if clrt_inlines_calls
 #define clrt_forced __attribute__((always_inline))
 #else
@@ -12,6 +12,12 @@
 #define clrt_inline clrt_forced static inline
 #else
 #define clrt_inline clrt_forced
+#endif
+// PoCL 3 may pass a struct to a kernel at the wrong place, unless the kernel becomes a part of its caller.
+#if clrt_inlines_kernels
+#define clrt_takes_struct __attribute__((always_inline))
+#else
+#define clrt_takes_struct
 #endif
 // Mesa 22 crashes on a struct that is copied through a cast pointer, unless that has been moved since.
 #if clrt_hides_zero
@@ -26,11 +32,31 @@
 #define clrt_pin_guards
 #endif
 // After a loop with a barrier, PoCL 7 can give a group's first work-item the global id of no work-item.
-#if clrt_computes_ids
-clrt_inline size_t clrt_place(uint axis) { return get_group_id(axis) * get_local_size(axis) + get_local_id(axis); }
+// Intel's compiler may take one for an `int`, so a launch with larger ids is never proved.
+#if clrt_computes_ids || clrt_hides_large_ids && !clrt_proved
+#if __OPENCL_C_VERSION__ >= 200
+#define clrt_whole_group get_enqueued_local_size
+#else
+#define clrt_whole_group get_local_size
+#endif
+clrt_inline size_t clrt_place(uint axis) { return get_group_id(axis) * clrt_whole_group(axis) + get_local_id(axis); }
 clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_global_offset(axis); }
 #define get_global_id clrt_global_id
 #define get_global_linear_id() ((clrt_place(2) * get_global_size(1) + clrt_place(1)) * get_global_size(0) + clrt_place(0))
+#endif
+// A pointer or an id of which the compiler knows nothing, where it would see through `volatile`.
+#if clrt_hides_values
+#define clrt_hide(value) ({ __typeof__(value) clrt_hidden = value; __asm__ volatile("" : "+r"(clrt_hidden) : : "memory"); clrt_hidden; })
+#else
+#define clrt_hide(value) (value)
+#endif
+// PoCL takes the offset of a short range for small, so a launch with a larger one is never proved.
+#if clrt_hides_values && !clrt_proved
+clrt_inline size_t clrt_hidden_id(uint axis) { return clrt_hide(get_global_id(axis)); }
+clrt_inline size_t clrt_hidden_offset(uint axis) { return clrt_hide(get_global_offset(axis)); }
+#undef get_global_id
+#define get_global_id clrt_hidden_id
+#define get_global_offset clrt_hidden_offset
 #endif
 // A device without `double` computes with `float` where the source has a literal such as `0.5`.
 #ifdef cl_khr_fp64

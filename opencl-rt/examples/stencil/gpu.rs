@@ -59,7 +59,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x6a5c2c3568cd848a,
+    id: 0x92cb62bd6a964611,
     names: &["NULL", "sum_windows", "cells", "sums", "tile", "divide"],
     sites: &[
         ("sum.cl", 16, false, "element", 2),
@@ -127,7 +127,7 @@ enum { RADIUS = 2 };
 typedef struct {
     uint width, height;
 } Grid;
-kernel void sum_windows(Grid grid, global const float *cells, global float *sums, local float *tile,
+clrt_takes_struct kernel void sum_windows(Grid grid, global const float *cells, global float *sums, local float *tile,
         ulong8 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(1, false, clrt_record_unless_proved);
     clrt_global clrt_p_cells = clrt_global_to((global char *)cells + clrt_given_0.s1, clrt_given_0.s0, sizeof(float), 2 | clrt_const);
@@ -146,7 +146,7 @@ kernel void sum_windows(Grid grid, global const float *cells, global float *sums
     if (((left + x) < grid.width) && ((top + y) < grid.height)) ({ float clrt_8 = sum; long clrt_9 = ((top + y) * grid.width) + left + x; if ((clrt_proved || clrt_has_long(clrt, 4, clrt_9, clrt_p_sums.size / sizeof sums[0]))) ((__typeof__(&sums[0]))clrt_p_sums.base)[clrt_9] = clrt_8; clrt_8; });
     clrt_report(clrt);
 }
-kernel void divide(Grid grid, global float *sums,
+clrt_takes_struct kernel void divide(Grid grid, global float *sums,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(5, false, clrt_record_unless_proved);
     clrt_global clrt_p_sums = clrt_global_to((global char *)sums + clrt_given_0.s1, clrt_given_0.s0, sizeof(float), 3);

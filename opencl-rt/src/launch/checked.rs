@@ -17,6 +17,8 @@ use crate::timeline::{Proof, Timeline};
 
 /// The lanes of the largest vector.
 const LANES: usize = 16;
+/// PoCL takes a range for short if each side is below this, and then its offsets too.
+const SHORT_RANGE: usize = 65535;
 
 /// What the kernels of one program need if they lack the checks that a proof makes needless.
 pub(crate) struct Versions {
@@ -31,6 +33,9 @@ pub(super) struct Checks {
     /// `None` if this kernel has every check.
     pub(super) versions: Option<Arc<Versions>>,
     prover: Prover,
+    /// As in the driver's policy, if this kernel can notice.
+    hides_large_ids: bool,
+    hides_large_offsets: bool,
     /// The kernel with every check, once a proof has failed.
     fallback: Option<Launcher>,
     /// The position of the first vector, and that of the record if there is one.
@@ -74,6 +79,9 @@ impl Launcher {
                 proof.steps,
                 self.slots.iter().map(|slot| slot.writes).collect(),
             ),
+            hides_large_ids: self.driver.policy.hides_large_ids,
+            // The compiler learns of an id from its offset only together with the work-group's id.
+            hides_large_offsets: self.driver.policy.hides_large_offsets && !proof.ignores_groups,
             fallback: None,
             first,
             record_at: self
@@ -94,7 +102,7 @@ impl Launcher {
         }) = self
             .checks
             .as_deref()
-            .filter(|checks| !checks.proof.steps.is_empty())
+            .filter(|checks| !checks.proof.steps.is_empty() || checks.may_hide_ids())
         else {
             return Ok(None);
         };
@@ -140,13 +148,31 @@ impl Checks {
         required: &Option<[usize; 3]>,
         values: &[Value<'_>],
     ) -> bool {
+        let is_hidden = self.may_hide_ids() && self.hides_ids_of(range);
         (self.versions.as_ref()).is_none_or(|versions| {
-            self.prover.holds(
-                range,
-                range.work_group(required),
-                values,
-                &versions.constants,
-            )
+            !is_hidden
+                && self.prover.holds(
+                    range,
+                    range.work_group(required),
+                    values,
+                    &versions.constants,
+                )
+        })
+    }
+
+    #[inline]
+    fn may_hide_ids(&self) -> bool {
+        self.hides_large_ids || self.hides_large_offsets
+    }
+
+    /// Whether `range` has ids that the driver's compiler gets wrong, unless they are hidden from it.
+    fn hides_ids_of(&self, range: &NdRange) -> bool {
+        let sides = range.global.get();
+        let is_short = sides.iter().all(|side| *side <= SHORT_RANGE);
+        sides.iter().enumerate().any(|(axis, side)| {
+            let offset = range.offset.map_or(0, |offset| offset.get()[axis]);
+            self.hides_large_ids && offset + side > 1 << 31
+                || self.hides_large_offsets && is_short && offset >= SHORT_RANGE
         })
     }
 

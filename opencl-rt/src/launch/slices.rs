@@ -62,11 +62,11 @@ impl Launcher {
     ///
     /// As for [`Kernel::launch`](crate::Kernel::launch).
     #[cold]
-    pub(super) unsafe fn launch_with_slices(
+    pub(super) unsafe fn launch_with_slices<'a>(
         &mut self,
         timeline: &Arc<Timeline>,
         range: &NdRange,
-        values: &[Value<'_>],
+        values: &[Value<'a>],
         wants_event: bool,
     ) -> Result<Option<Completion>> {
         let (mut stand_ins, mut positions) = (Vec::<StandIn<'_>>::new(), Vec::new());
@@ -75,8 +75,17 @@ impl Launcher {
             self.as_slice(value)
                 .is_none_or(|slice| slot.takes_offset(slice))
         });
+        // A sub-buffer shares the stand-in of a slice with its bytes, whose copy would undo its results.
+        let like_a_slice = |value: &Value<'a>| {
+            let Kind::Buffer(buffer) = value.kind else {
+                return None;
+            };
+            let bytes = buffer.region(1, [buffer.range().len(), 1, 1]);
+            let mut slices = values.iter().filter_map(|other| self.as_slice(other));
+            slices.find(|slice| slice.is_same(bytes))
+        };
         for (index, value) in values.iter().enumerate() {
-            let Some(slice) = self.as_slice(value) else {
+            let Some(slice) = self.as_slice(value).or_else(|| like_a_slice(value)) else {
                 continue;
             };
             let argument = Argument(index, &self.name);

@@ -59,6 +59,9 @@ pub(crate) fn build_checked(
         ("inlines_calls", policy.inlines_checked_calls.into()),
         ("hides_zero", policy.hides_zero.into()),
         ("computes_ids", policy.computes_global_ids.into()),
+        ("hides_large_ids", policy.hides_large_ids.into()),
+        ("hides_values", policy.hides_values.into()),
+        ("inlines_kernels", policy.inlines_checked_kernels.into()),
         ("pins_guards", policy.pins_guards.into()),
     ];
     let defines = numbers.map(|(name, value)| format!("#define clrt_{name} {value:#x}ul\n"));

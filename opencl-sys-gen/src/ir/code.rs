@@ -239,6 +239,14 @@ impl Code {
     }
 }
 
+impl Definition {
+    pub fn takes_struct(&self, code: &Code) -> bool {
+        let is_struct =
+            |id: &VariableId| matches!(code.variables[*id].ty.shape, Shape::Record { .. });
+        self.params.iter().any(is_struct)
+    }
+}
+
 impl Type {
     pub fn number(&self) -> Option<Number> {
         match self.shape {

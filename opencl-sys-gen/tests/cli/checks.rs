@@ -123,6 +123,8 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
     let text = "#define TEXT(x) #x\n#define TEXT_OF(x) TEXT(x)";
     assert_verdicts(text, &["--const", "N=16"], &[("y[0] = sizeof TEXT_OF(N);", "unsafe `#` or `##` is applied to a `--const`")]);
     assert_verdicts("__attribute__((pure))", &[], &[("y[n] = 7;", "unsafe a kernel is `const` or `pure`")]);
+    let by_value = "typedef struct { int a; } S; __attribute__((noinline)) kernel void k(S s) {}";
+    assert_mentions(&Folder::with(by_value).rust(), &["a kernel that takes a struct is `noinline`"]);
     let helpers = "char get_work_dim(int a) { return 0; } enum { OUTER = sizeof get_work_dim(0) };\n\
                    typedef struct { char c[17]; } Bytes; int first(Bytes bytes) { return *(int *)bytes.c; }";
     assert_verdicts(helpers, &[], &[

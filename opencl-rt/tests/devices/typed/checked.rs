@@ -7,7 +7,7 @@ use opencl_rt::{
     Image, ImageFormat, ImageShape, Local, NdRange, Queue, Result, Sampler, Svm, SvmKind,
 };
 
-use super::checks::{Entry, Kernels};
+use super::checks::{Corner, Entry, Kernels, Size};
 use crate::support::{CONTEXT, Outcome, lacks, queue, refused};
 
 static KERNELS: LazyLock<Kernels> = LazyLock::new(|| Kernels::new(&CONTEXT).unwrap());
@@ -217,6 +217,15 @@ fn a_guard_holds_for_the_magnitude_of_the_lowest_integer() -> Outcome {
 }
 
 #[test]
+fn a_test_agrees_with_a_built_in_that_overflows() -> Outcome {
+    let queue = queue();
+    let mut y = queue.zeros(2)?;
+    KERNELS.successor(&queue, 1, i32::MAX, &mut y)?;
+    assert_eq!(queue.download(&y)?, [i32::MIN, 0]);
+    Ok(())
+}
+
+#[test]
 fn memory_is_read_as_another_type_than_was_written() -> Outcome {
     let queue = queue();
     let mut y = queue.zeros(6)?;
@@ -334,6 +343,53 @@ fn a_negative_limit_runs_no_work_item_outside_the_range() -> Outcome {
     assert_eq!(queue.download(&y)?, [0; 64]);
     KERNELS.mark_from(&queue, 32, -5, &mut y.slice_mut(32..)?)?;
     assert_eq!(queue.download(&y)?, [[0; 32], [1; 32]].concat());
+    Ok(())
+}
+
+#[test]
+fn an_id_keeps_its_value_far_from_zero() -> Outcome {
+    let (queue, short) = (queue(), NdRange::new(32).local(32));
+    let mut y = queue.zeros(1 << 18)?;
+    KERNELS.mark_masked(&queue, short.offset(1 << 17), &mut y.slice_mut(..1 << 17)?)?;
+    let y = queue.download(&y)?;
+    assert_eq!((y[31], y.iter().sum()), (2, 64));
+    let mut y = queue.zeros(32)?;
+    KERNELS.mark_high_bits(&queue, short.offset(1 << 31), 20, &mut y.slice_mut(..16)?)?;
+    let y = queue.download(&y)?;
+    assert_eq!((y[8], y.iter().sum()), (1, 1));
+    Ok(())
+}
+
+#[test]
+fn an_aligned_struct_arrives_behind_another() -> Outcome {
+    let (queue, size) = (
+        queue(),
+        Size {
+            width: 5,
+            height: 7,
+        },
+    );
+    let (corner, mut y) = (
+        Corner {
+            x: 1,
+            y: 0,
+            z: 3,
+            w: 0,
+        },
+        queue.zeros(4)?,
+    );
+    KERNELS.mark_corner(&queue, 1, size, corner, &mut y.slice_mut(..2)?)?;
+    assert_eq!(queue.download(&y)?, [0, 7, 0, 0]);
+    Ok(())
+}
+
+#[test]
+fn a_sub_buffer_and_a_slice_can_be_the_same_memory() -> Outcome {
+    let queue = queue();
+    let x = queue.zeros::<i32>(2048)?;
+    let mut part = x.sub_buffer(1024..1028)?;
+    KERNELS.interleave(&queue, 4, &mut part, &mut x.slice(1024..1028)?.shared())?;
+    assert_eq!(queue.download(&part)?, [2, 1, 2, 1]);
     Ok(())
 }
 
@@ -518,6 +574,6 @@ fn a_file_has_checked_kernels_beside_one_that_is_not() -> Outcome {
                 >= 4
         );
     }
-    assert_eq!(KERNELS.program().kernel_names()?.len(), 22);
+    assert_eq!(KERNELS.program().kernel_names()?.len(), 27);
     Ok(())
 }

@@ -75,6 +75,13 @@ kernel void magnitudes(int a, global int *y) {
     if (abs(l) < 0x8000000000000000ul) y[abs(l) >> 59] += 8;
 }
 
+/// A driver's `mad24` may promise its compiler that the sum does not overflow.
+kernel void successor(int a, global int *y) {
+    int next = mad24(1, 1, a);
+    y[0] = next;
+    y[1] = next > a;
+}
+
 /// Reads floats as integers in four ways. A compiler may drop the writes that it sees no float read.
 kernel void bits_of(int i, float f, global int *y) {
     typedef union { float floats[4]; int ints[4]; } Arrays;
@@ -141,6 +148,27 @@ kernel void mark(long chosen, global int *y) {
 }
 
 kernel void mark_from(int least, global int *y) { y[max((int)get_global_id(0), least)] = 1; }
+
+/// PoCL takes the offset of a short range for small, and would drop the mask.
+kernel void mark_masked(global int *y) {
+    if (get_group_id(0) == 0) y[get_global_id(0) & 0x1ffff] = 1 + (get_global_offset(0) >> 17);
+}
+
+/// Intel's compiler would take this id for an `int`.
+kernel void mark_high_bits(uint most, global int *y) {
+    uint high = get_global_id(0) >> 28;
+    y[min(high, most)] = 1;
+}
+
+typedef struct { int width, height; } Size;
+typedef struct __attribute__((aligned(16))) { int x, y, z, w; } Corner;
+/// PoCL 3 would pass `corner` right after `size`, and read it from its aligned place.
+kernel void mark_corner(Size size, Corner corner, global int *y) { y[corner.x] = size.height; }
+
+kernel void interleave(global int *odd, global int *even) {
+    size_t i = get_global_id(0);
+    if (i & 1) odd[i] = 1; else even[i] = 2;
+}
 
 /// One work-item writes `w[0]`, and then another counts in steps of `step[0]`.
 kernel void in_steps(int at, global const int *table, global const int *step, global int *w) {

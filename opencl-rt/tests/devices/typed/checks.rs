@@ -14,12 +14,38 @@ pub struct Entry {
 #[rustfmt::skip]
 const _: () = assert!(size_of::<Entry>() == 12);
 
+#[rustfmt::skip]
+#[allow(dead_code, missing_docs, nonstandard_style, clippy::all, rustdoc::all)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, opencl_rt::ClType)]
+#[repr(C)]
+pub struct Size {
+    pub width: i32,
+    pub height: i32,
+}
+
+#[rustfmt::skip]
+const _: () = assert!(size_of::<Size>() == 8);
+
+#[rustfmt::skip]
+#[allow(dead_code, missing_docs, nonstandard_style, clippy::all, rustdoc::all)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, opencl_rt::ClType)]
+#[repr(C, align(16))]
+pub struct Corner {
+    pub x: i32,
+    pub y: i32,
+    pub z: i32,
+    pub w: i32,
+}
+
+#[rustfmt::skip]
+const _: () = assert!(size_of::<Corner>() == 16);
+
 /// The kernels of `checks.cl`.
 #[rustfmt::skip]
 #[opencl_rt::cl_kernels(
     file = "checks.cl",
     checked = OPENCL_RT_CHECKED,
-    digest = 0x00b1a9f8c0740ecd,
+    digest = 0xac27c8ec6a0e4cbd,
     command = "opencl-sys-gen kernels checks.cl",
 )]
 unsafe extern "C" {
@@ -57,6 +83,12 @@ unsafe extern "C" {
 
     /// The same in each width, with the built-in and by hand. NVIDIA's assembler would drop the guards.
     pub safe fn magnitudes(
+        a: i32,
+        y: &mut [i32],
+    );
+
+    /// A driver's `mad24` may promise its compiler that the sum does not overflow.
+    pub safe fn successor(
         a: i32,
         y: &mut [i32],
     );
@@ -120,6 +152,29 @@ unsafe extern "C" {
         y: &mut [i32],
     );
 
+    /// PoCL takes the offset of a short range for small, and would drop the mask.
+    pub safe fn mark_masked(
+        y: &mut [i32],
+    );
+
+    /// Intel's compiler would take this id for an `int`.
+    pub safe fn mark_high_bits(
+        most: u32,
+        y: &mut [i32],
+    );
+
+    /// PoCL 3 would pass `corner` right after `size`, and read it from its aligned place.
+    pub safe fn mark_corner(
+        size: Size,
+        corner: Corner,
+        y: &mut [i32],
+    );
+
+    pub safe fn interleave(
+        odd: &mut [i32],
+        even: &mut [i32],
+    );
+
     /// One work-item writes `w[0]`, and then another counts in steps of `step[0]`.
     pub safe fn in_steps(
         at: i32,
@@ -159,7 +214,7 @@ unsafe extern "C" {
         y: &mut [i32],
     );
 
-    #[unchecked("checks.cl:198: some work-items of a group may miss this `barrier`, since it depends on `get_global_id` (line 197)")]
+    #[unchecked("checks.cl:226: some work-items of a group may miss this `barrier`, since it depends on `get_global_id` (line 225)")]
     pub unsafe fn early_exit(
         n: i32,
         x: &mut [i32],
@@ -172,8 +227,8 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x2e48e8e80ce856a8,
-    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "copy_threes", "store_unaligned"],
+    id: 0xaf890b0509d2eafa,
+    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "copy_threes", "store_unaligned"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
         ("checks.cl", 5, true, "element", 3),
@@ -206,65 +261,72 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ("checks.cl", 73, true, "element", 5),
         ("checks.cl", 74, true, "element", 5),
         ("checks.cl", 75, true, "element", 5),
-        ("checks.cl", 85, false, "element", 0),
-        ("checks.cl", 85, true, "element", 5),
-        ("checks.cl", 86, false, "element", 0),
-        ("checks.cl", 86, true, "element", 5),
-        ("checks.cl", 87, false, "element", 0),
-        ("checks.cl", 87, true, "element", 5),
-        ("checks.cl", 88, false, "element", 0),
-        ("checks.cl", 89, true, "element", 5),
-        ("checks.cl", 90, true, "element", 5),
-        ("checks.cl", 91, true, "element", 5),
-        ("checks.cl", 97, false, "element", 2),
-        ("checks.cl", 98, true, "element", 23),
-        ("checks.cl", 104, false, "element", 0),
-        ("checks.cl", 104, true, "element", 0),
-        ("checks.cl", 106, false, "element", 10),
-        ("checks.cl", 106, true, "element", 2),
-        ("checks.cl", 111, false, "element", 27),
-        ("checks.cl", 112, true, "element", 28),
-        ("checks.cl", 118, false, "element", 2),
-        ("checks.cl", 118, true, "element", 5),
-        ("checks.cl", 122, true, "element", 0),
-        ("checks.cl", 128, true, "element", 32),
-        ("checks.cl", 132, false, "column", 34),
-        ("checks.cl", 132, false, "row", 34),
-        ("checks.cl", 132, true, "column", 35),
-        ("checks.cl", 132, true, "row", 35),
-        ("checks.cl", 133, false, "column", 34),
-        ("checks.cl", 133, false, "row", 34),
-        ("checks.cl", 133, true, "column", 35),
-        ("checks.cl", 133, true, "row", 35),
-        ("checks.cl", 134, true, "column", 35),
-        ("checks.cl", 134, true, "row", 35),
-        ("checks.cl", 140, true, "element", 5),
-        ("checks.cl", 143, true, "element", 5),
-        ("checks.cl", 147, false, "element", 6),
-        ("checks.cl", 147, true, "element", 40),
-        ("checks.cl", 150, false, "element", 39),
-        ("checks.cl", 150, true, "element", 0),
-        ("checks.cl", 155, false, "element", 42),
-        ("checks.cl", 155, false, "element", 6),
-        ("checks.cl", 155, true, "element", 43),
-        ("checks.cl", 163, true, "element", 5),
-        ("checks.cl", 174, true, "element", 46),
-        ("checks.cl", 174, true, "element", 47),
-        ("checks.cl", 175, false, "element", 0),
-        ("checks.cl", 175, true, "element", 20),
-        ("checks.cl", 175, true, "element", 48),
-        ("checks.cl", 176, false, "element", 0),
-        ("checks.cl", 176, true, "element", 5),
-        ("checks.cl", 177, false, "element", 47),
-        ("checks.cl", 177, false, "element", 46),
-        ("checks.cl", 177, true, "element", 5),
-        ("checks.cl", 178, false, "element", 48),
+        ("checks.cl", 81, true, "element", 5),
+        ("checks.cl", 82, true, "element", 5),
+        ("checks.cl", 92, false, "element", 0),
+        ("checks.cl", 92, true, "element", 5),
+        ("checks.cl", 93, false, "element", 0),
+        ("checks.cl", 93, true, "element", 5),
+        ("checks.cl", 94, false, "element", 0),
+        ("checks.cl", 94, true, "element", 5),
+        ("checks.cl", 95, false, "element", 0),
+        ("checks.cl", 96, true, "element", 5),
+        ("checks.cl", 97, true, "element", 5),
+        ("checks.cl", 98, true, "element", 5),
+        ("checks.cl", 104, false, "element", 2),
+        ("checks.cl", 105, true, "element", 24),
+        ("checks.cl", 111, false, "element", 0),
+        ("checks.cl", 111, true, "element", 0),
+        ("checks.cl", 113, false, "element", 10),
+        ("checks.cl", 113, true, "element", 2),
+        ("checks.cl", 118, false, "element", 28),
+        ("checks.cl", 119, true, "element", 29),
+        ("checks.cl", 125, false, "element", 2),
+        ("checks.cl", 125, true, "element", 5),
+        ("checks.cl", 129, true, "element", 0),
+        ("checks.cl", 135, true, "element", 33),
+        ("checks.cl", 139, false, "column", 35),
+        ("checks.cl", 139, false, "row", 35),
+        ("checks.cl", 139, true, "column", 36),
+        ("checks.cl", 139, true, "row", 36),
+        ("checks.cl", 140, false, "column", 35),
+        ("checks.cl", 140, false, "row", 35),
+        ("checks.cl", 140, true, "column", 36),
+        ("checks.cl", 140, true, "row", 36),
+        ("checks.cl", 141, true, "column", 36),
+        ("checks.cl", 141, true, "row", 36),
+        ("checks.cl", 147, true, "element", 5),
+        ("checks.cl", 150, true, "element", 5),
+        ("checks.cl", 154, true, "element", 5),
+        ("checks.cl", 160, true, "element", 5),
+        ("checks.cl", 166, true, "element", 5),
+        ("checks.cl", 170, true, "element", 43),
+        ("checks.cl", 170, true, "element", 44),
+        ("checks.cl", 175, false, "element", 6),
+        ("checks.cl", 175, true, "element", 47),
+        ("checks.cl", 178, false, "element", 46),
         ("checks.cl", 178, true, "element", 0),
-        ("checks.cl", 184, false, "element", 0),
-        ("checks.cl", 184, true, "element", 0),
-        ("checks.cl", 186, false, "element", 0),
-        ("checks.cl", 186, true, "element", 5),
-        ("checks.cl", 193, true, "element", 0),
+        ("checks.cl", 183, false, "element", 49),
+        ("checks.cl", 183, false, "element", 6),
+        ("checks.cl", 183, true, "element", 50),
+        ("checks.cl", 191, true, "element", 5),
+        ("checks.cl", 202, true, "element", 53),
+        ("checks.cl", 202, true, "element", 54),
+        ("checks.cl", 203, false, "element", 0),
+        ("checks.cl", 203, true, "element", 21),
+        ("checks.cl", 203, true, "element", 55),
+        ("checks.cl", 204, false, "element", 0),
+        ("checks.cl", 204, true, "element", 5),
+        ("checks.cl", 205, false, "element", 54),
+        ("checks.cl", 205, false, "element", 53),
+        ("checks.cl", 205, true, "element", 5),
+        ("checks.cl", 206, false, "element", 55),
+        ("checks.cl", 206, true, "element", 0),
+        ("checks.cl", 212, false, "element", 0),
+        ("checks.cl", 212, true, "element", 0),
+        ("checks.cl", 214, false, "element", 0),
+        ("checks.cl", 214, true, "element", 5),
+        ("checks.cl", 221, true, "element", 0),
     ],
     proofs: &[
         Proof { kernel: "slope", is_complete: true, ignores_groups: true, reads_range: false,
@@ -343,6 +405,12 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Apply(Mul, 74, 3), Apply(Wrap, 75, 4), Apply(Add, 76, 3), Apply(Sub, 1, 77), Apply(Either, 76, 78),
             Apply(Require, 79, 2), Fixed(0, 60), Fixed(4, 64), Apply(Sub, 1, 82), Apply(Either, 81, 83),
             Apply(Require, 84, 2), Apply(Require, 34, 22), Apply(Require, 63, 52), Given(Overlaps), Apply(Require, 88, 0),
+        ] },
+        Proof { kernel: "successor", is_complete: true, ignores_groups: true, reads_range: false,
+            spans: &[(1, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(1)), Fixed(0, 18446744073709551615), Fixed(4, 4), Apply(Sub, 1, 3),
+            Apply(Either, 0, 4), Apply(Require, 5, 2), Fixed(8, 8), Apply(Sub, 1, 7), Apply(Either, 3, 8),
+            Apply(Require, 9, 2), Given(Overlaps), Apply(Require, 11, 0),
         ] },
         Proof { kernel: "bits_of", is_complete: false, ignores_groups: true, reads_range: false,
             spans: &[(2, true)], steps: &[
@@ -427,6 +495,36 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Fixed(-2147483648, 2147483647), Given(GlobalId(0)), Apply(Wrap, 6, 2), Apply(Wrap, 7, 5), Given(Integer(0, 0, 4, true)),
             Apply(Max, 8, 9), Apply(Wrap, 10, 5), Apply(Mul, 11, 3), Apply(Wrap, 12, 4), Apply(Add, 13, 3),
             Apply(Sub, 1, 14), Apply(Either, 13, 15), Apply(Require, 16, 2), Given(Overlaps), Apply(Require, 18, 0),
+        ] },
+        Proof { kernel: "mark_masked", is_complete: true, ignores_groups: false, reads_range: false,
+            spans: &[(0, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(0)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Given(GlobalId(0)), Apply(Wrap, 5, 2), Fixed(131071, 131071), Apply(And, 6, 7), Apply(Wrap, 8, 2),
+            Apply(Mul, 9, 3), Apply(Wrap, 10, 4), Apply(Add, 11, 3), Apply(Sub, 1, 12), Apply(Either, 11, 13),
+            Apply(Require, 14, 2), Given(Overlaps), Apply(Require, 16, 0),
+        ] },
+        Proof { kernel: "mark_high_bits", is_complete: true, ignores_groups: true, reads_range: false,
+            spans: &[(1, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(1)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Fixed(0, 4294967295), Given(GlobalId(0)), Apply(Wrap, 6, 2), Fixed(28, 28), Apply(Shr, 7, 8),
+            Apply(Wrap, 9, 2), Apply(Wrap, 10, 5), Given(Integer(0, 0, 4, false)), Apply(Min, 11, 12), Apply(Wrap, 13, 5),
+            Apply(Mul, 14, 3), Apply(Wrap, 15, 4), Apply(Add, 16, 3), Apply(Sub, 1, 17), Apply(Either, 16, 18),
+            Apply(Require, 19, 2), Given(Overlaps), Apply(Require, 21, 0),
+        ] },
+        Proof { kernel: "mark_corner", is_complete: true, ignores_groups: true, reads_range: false,
+            spans: &[(2, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(2)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Fixed(-2147483648, 2147483647), Given(Integer(1, 0, 4, true)), Apply(Wrap, 6, 5), Apply(Mul, 7, 3), Apply(Wrap, 8, 4),
+            Apply(Add, 9, 3), Apply(Sub, 1, 10), Apply(Either, 9, 11), Apply(Require, 12, 2), Given(Overlaps),
+            Apply(Require, 14, 0),
+        ] },
+        Proof { kernel: "interleave", is_complete: true, ignores_groups: true, reads_range: false,
+            spans: &[(0, true), (1, true)], steps: &[
+            Fixed(0, 0), Fixed(0, 18446744073709551615), Given(Bytes(0)), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Given(GlobalId(0)), Apply(Wrap, 5, 1), Apply(Unlike, 6, 0), Apply(Mul, 7, 3), Apply(Wrap, 8, 4),
+            Apply(Add, 9, 3), Apply(Sub, 2, 10), Apply(Either, 9, 11), Apply(Require, 12, 1), Given(Bytes(1)),
+            Apply(Mul, 6, 3), Apply(Wrap, 15, 4), Apply(Add, 16, 3), Apply(Sub, 14, 17), Apply(Either, 16, 18),
+            Apply(Require, 19, 1), Given(Overlaps), Apply(Require, 21, 0),
         ] },
         Proof { kernel: "in_steps", is_complete: true, ignores_groups: false, reads_range: false,
             spans: &[(1, true), (2, true), (3, true)], steps: &[
@@ -550,7 +648,7 @@ kernel void magnitude(int a, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(15, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
-    uint2 both = ({ volatile uint2 clrt_1 = abs((int2)(1, a)); uint2 clrt_2 = clrt_1; clrt_2; });
+    uint2 both = ({ volatile uint2 clrt_1 = abs((int2)(1, a)); uint2 clrt_2 = *clrt_hide(&clrt_1); clrt_2; });
     if (both.y < 0x80000000u) ({ int clrt_3 = 7; long clrt_4 = both.y >> 27; if ((clrt_proved || clrt_has_long(clrt, 27, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
     clrt_report(clrt);
 }
@@ -563,178 +661,218 @@ kernel void magnitudes(int a, global int *y,
     long l = upsample(a, 0u);
     int by_hand = (a < 0) ? ((int)((uint)0 - (uint)a)) : a;
     if (by_hand >= 0) ({ int clrt_1 = 1; long clrt_2 = ((uint)(by_hand)) >> 27; if ((clrt_proved || clrt_has_long(clrt, 28, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });
-    if (({ clrt_volatile uchar clrt_3 = abs(c); uchar clrt_4 = clrt_3; clrt_4; }) < 0x80) ({ int clrt_5 = 2; int clrt_8 = ({ clrt_volatile uchar clrt_6 = abs(c); uchar clrt_7 = clrt_6; clrt_7; }) >> 3; bool clrt_9 = (clrt_proved || clrt_has_int(clrt, 29, clrt_8, clrt_p_y.size / sizeof y[0])); int clrt_10 = 0; if (clrt_9) clrt_10 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8]; int clrt_11 = clrt_10; int clrt_12 = ((int)((uint)clrt_11 + (uint)clrt_5)); if (clrt_9) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8] = clrt_12; clrt_12; });
-    if (({ clrt_volatile ushort clrt_13 = abs(s); ushort clrt_14 = clrt_13; clrt_14; }) < 0x8000) ({ int clrt_15 = 4; int clrt_18 = ({ clrt_volatile ushort clrt_16 = abs(s); ushort clrt_17 = clrt_16; clrt_17; }) >> 11; bool clrt_19 = (clrt_proved || clrt_has_int(clrt, 30, clrt_18, clrt_p_y.size / sizeof y[0])); int clrt_20 = 0; if (clrt_19) clrt_20 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_18]; int clrt_21 = clrt_20; int clrt_22 = ((int)((uint)clrt_21 + (uint)clrt_15)); if (clrt_19) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_18] = clrt_22; clrt_22; });
-    if (({ volatile ulong clrt_23 = abs(l); ulong clrt_24 = clrt_23; clrt_24; }) < 0x8000000000000000ul) ({ int clrt_25 = 8; long clrt_28 = ({ volatile ulong clrt_26 = abs(l); ulong clrt_27 = clrt_26; clrt_27; }) >> 59; bool clrt_29 = (clrt_proved || clrt_has_long(clrt, 31, clrt_28, clrt_p_y.size / sizeof y[0])); int clrt_30 = 0; if (clrt_29) clrt_30 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_28]; int clrt_31 = clrt_30; int clrt_32 = ((int)((uint)clrt_31 + (uint)clrt_25)); if (clrt_29) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_28] = clrt_32; clrt_32; });
+    if (({ clrt_volatile uchar clrt_3 = abs(c); uchar clrt_4 = clrt_proved ? clrt_3 : *clrt_hide(&clrt_3); clrt_4; }) < 0x80) ({ int clrt_5 = 2; int clrt_8 = ({ clrt_volatile uchar clrt_6 = abs(c); uchar clrt_7 = clrt_proved ? clrt_6 : *clrt_hide(&clrt_6); clrt_7; }) >> 3; bool clrt_9 = (clrt_proved || clrt_has_int(clrt, 29, clrt_8, clrt_p_y.size / sizeof y[0])); int clrt_10 = 0; if (clrt_9) clrt_10 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8]; int clrt_11 = clrt_10; int clrt_12 = ((int)((uint)clrt_11 + (uint)clrt_5)); if (clrt_9) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8] = clrt_12; clrt_12; });
+    if (({ clrt_volatile ushort clrt_13 = abs(s); ushort clrt_14 = clrt_proved ? clrt_13 : *clrt_hide(&clrt_13); clrt_14; }) < 0x8000) ({ int clrt_15 = 4; int clrt_18 = ({ clrt_volatile ushort clrt_16 = abs(s); ushort clrt_17 = clrt_proved ? clrt_16 : *clrt_hide(&clrt_16); clrt_17; }) >> 11; bool clrt_19 = (clrt_proved || clrt_has_int(clrt, 30, clrt_18, clrt_p_y.size / sizeof y[0])); int clrt_20 = 0; if (clrt_19) clrt_20 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_18]; int clrt_21 = clrt_20; int clrt_22 = ((int)((uint)clrt_21 + (uint)clrt_15)); if (clrt_19) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_18] = clrt_22; clrt_22; });
+    if (({ volatile ulong clrt_23 = abs(l); ulong clrt_24 = *clrt_hide(&clrt_23); clrt_24; }) < 0x8000000000000000ul) ({ int clrt_25 = 8; long clrt_28 = ({ volatile ulong clrt_26 = abs(l); ulong clrt_27 = *clrt_hide(&clrt_26); clrt_27; }) >> 59; bool clrt_29 = (clrt_proved || clrt_has_long(clrt, 31, clrt_28, clrt_p_y.size / sizeof y[0])); int clrt_30 = 0; if (clrt_29) clrt_30 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_28]; int clrt_31 = clrt_30; int clrt_32 = ((int)((uint)clrt_31 + (uint)clrt_25)); if (clrt_29) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_28] = clrt_32; clrt_32; });
+    clrt_report(clrt);
+}
+kernel void successor(int a, global int *y,
+        ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(17, false, clrt_record_unless_proved);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
+    int next = ({ volatile int clrt_1 = mad24(1, 1, a); int clrt_2 = *clrt_hide(&clrt_1); clrt_2; });
+    ({ int clrt_3 = next; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 32, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
+    ({ int clrt_5 = next > a; int clrt_6 = 1; if ((clrt_proved || clrt_has_int(clrt, 33, clrt_6, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_5; clrt_5; });
     clrt_report(clrt);
 }
 kernel void bits_of(int i, float f, global int *y,
         ulong2 clrt_given_0 clrt_takes_record) {
-    clrt_begin(17, false, clrt_record);
-    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5); clrt_private clrt_p47_row;
+    clrt_begin(18, false, clrt_record);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5); clrt_private clrt_p50_row;
     typedef union { float floats[4]; int ints[4]; } Arrays;
     typedef union { float number; int bits; } Scalars;
     Arrays both  __attribute__((aligned(4)))= {{f, f, f, f}};
-    Scalars rows[4] = {{f}, {f}, {f}, {f}}, *row = (__typeof__(row))(clrt_p47_row = clrt_private_to((char *)&rows, sizeof rows, sizeof rows[0], 18), 0l);
+    Scalars rows[4] = {{f}, {f}, {f}, {f}}, *row = (__typeof__(row))(clrt_p50_row = clrt_private_to((char *)&rows, sizeof rows, sizeof rows[0], 19), 0l);
     float cast[4]  __attribute__((aligned(4)))= {f, f, f, f}, loaded[4]  __attribute__((aligned(4)))= {f, f, f, f};
-    ({ int clrt_3 = ({ clrt_private clrt_1 = clrt_private_add(clrt_private_add(clrt_private_to((char *)&both, sizeof both, sizeof both, 19), __builtin_offsetof(Arrays, ints)), (ulong)i * sizeof(int)); typedef int __attribute__((may_alias)) clrt_1_type; int clrt_2 = 0; if (clrt_private_fits(clrt, 32, clrt_1, sizeof(clrt_1_type), __alignof__(clrt_1_type), false)) clrt_2 = (*((clrt_1_type *)(clrt_1.base + clrt_1.at))); clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 33, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
-    ({ int clrt_7 = ({ clrt_private clrt_5 = clrt_private_add(clrt_private_add(clrt_p47_row, (ulong)i * sizeof(Scalars)), __builtin_offsetof(Scalars, bits)); typedef int __attribute__((may_alias)) clrt_5_type; int clrt_6 = 0; if (clrt_private_fits(clrt, 34, clrt_5, sizeof(clrt_5_type), 1, false)) clrt_6 = (*((clrt_5_type *)(clrt_5.base + clrt_5.at))); clrt_6; }); int clrt_8 = 1; if ((clrt_proved || clrt_has_int(clrt, 35, clrt_8, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8] = clrt_7; clrt_7; });
-    ({ int clrt_11 = ({ clrt_private clrt_9 = clrt_private_add(clrt_private_to((char *)&cast, sizeof cast, sizeof cast[0], 20), (ulong)i * sizeof(int)); typedef int __attribute__((may_alias)) clrt_9_type; int clrt_10 = 0; if (clrt_private_fits(clrt, 36, clrt_9, sizeof(clrt_9_type), __alignof__(clrt_9_type), false)) clrt_10 = (*((clrt_9_type *)(clrt_9.base + clrt_9.at))); clrt_10; }); int clrt_12 = 2; if ((clrt_proved || clrt_has_int(clrt, 37, clrt_12, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_12] = clrt_11; clrt_11; });
-    switch ((({ ulong clrt_13 = i; clrt_private clrt_14 = clrt_private_to((char *)&loaded, sizeof loaded, sizeof loaded[0], 21); clrt_14.at += clrt_13 * 2 * sizeof(int); int2 clrt_15 = 0; if (clrt_private_fits(clrt, 38, clrt_14, 2 * sizeof(int), sizeof(int), false)) clrt_15 = vload2(0, (int *)(clrt_14.base + clrt_14.at)); volatile int2 clrt_16 = clrt_15; int2 clrt_17 = clrt_16; clrt_17; })).x) {
-    case 0: ({ int clrt_18 = 1; int clrt_19 = 3; if ((clrt_proved || clrt_has_int(clrt, 39, clrt_19, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_19] = clrt_18; clrt_18; }); break;
-    case 1: ({ int clrt_20 = 1; int clrt_21 = 4; if ((clrt_proved || clrt_has_int(clrt, 40, clrt_21, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_21] = clrt_20; clrt_20; }); break;
-    default: ({ int clrt_22 = 1; int clrt_23 = 5; if ((clrt_proved || clrt_has_int(clrt, 41, clrt_23, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_23] = clrt_22; clrt_22; });
+    ({ int clrt_3 = ({ clrt_private clrt_1 = clrt_private_add(clrt_private_add(clrt_private_to((char *)&both, sizeof both, sizeof both, 20), __builtin_offsetof(Arrays, ints)), (ulong)i * sizeof(int)); typedef int __attribute__((may_alias)) clrt_1_type; int clrt_2 = 0; if (clrt_private_fits(clrt, 34, clrt_1, sizeof(clrt_1_type), __alignof__(clrt_1_type), false)) clrt_2 = (*((clrt_1_type *)(clrt_1.base + clrt_1.at))); clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 35, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
+    ({ int clrt_7 = ({ clrt_private clrt_5 = clrt_private_add(clrt_private_add(clrt_p50_row, (ulong)i * sizeof(Scalars)), __builtin_offsetof(Scalars, bits)); typedef int __attribute__((may_alias)) clrt_5_type; int clrt_6 = 0; if (clrt_private_fits(clrt, 36, clrt_5, sizeof(clrt_5_type), 1, false)) clrt_6 = (*((clrt_5_type *)(clrt_5.base + clrt_5.at))); clrt_6; }); int clrt_8 = 1; if ((clrt_proved || clrt_has_int(clrt, 37, clrt_8, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8] = clrt_7; clrt_7; });
+    ({ int clrt_11 = ({ clrt_private clrt_9 = clrt_private_add(clrt_private_to((char *)&cast, sizeof cast, sizeof cast[0], 21), (ulong)i * sizeof(int)); typedef int __attribute__((may_alias)) clrt_9_type; int clrt_10 = 0; if (clrt_private_fits(clrt, 38, clrt_9, sizeof(clrt_9_type), __alignof__(clrt_9_type), false)) clrt_10 = (*((clrt_9_type *)(clrt_9.base + clrt_9.at))); clrt_10; }); int clrt_12 = 2; if ((clrt_proved || clrt_has_int(clrt, 39, clrt_12, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_12] = clrt_11; clrt_11; });
+    switch ((({ ulong clrt_13 = i; clrt_private clrt_14 = clrt_private_to((char *)&loaded, sizeof loaded, sizeof loaded[0], 22); clrt_14.at += clrt_13 * 2 * sizeof(int); int2 clrt_15 = 0; if (clrt_private_fits(clrt, 40, clrt_14, 2 * sizeof(int), sizeof(int), false)) clrt_15 = vload2(0, (int *)(clrt_14.base + clrt_14.at)); volatile int2 clrt_16 = clrt_15; int2 clrt_17 = *clrt_hide(&clrt_16); clrt_17; })).x) {
+    case 0: ({ int clrt_18 = 1; int clrt_19 = 3; if ((clrt_proved || clrt_has_int(clrt, 41, clrt_19, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_19] = clrt_18; clrt_18; }); break;
+    case 1: ({ int clrt_20 = 1; int clrt_21 = 4; if ((clrt_proved || clrt_has_int(clrt, 42, clrt_21, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_21] = clrt_20; clrt_20; }); break;
+    default: ({ int clrt_22 = 1; int clrt_23 = 5; if ((clrt_proved || clrt_has_int(clrt, 43, clrt_23, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_23] = clrt_22; clrt_22; });
     }
     clrt_report(clrt);
 }
 kernel void find(global const int *x, int key, global int *at,
         ulong4 clrt_given_0 clrt_takes_record) {
-    clrt_begin(22, !clrt_proved, clrt_record);
+    clrt_begin(23, !clrt_proved, clrt_record);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
-    clrt_global clrt_p_at = clrt_global_to((global char *)at + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 23);
+    clrt_global clrt_p_at = clrt_global_to((global char *)at + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 24);
     int i = 0;
-    while (({ int clrt_1 = i; int clrt_2 = 0; if (clrt_has_int(clrt, 42, clrt_1, clrt_p_x.size / sizeof x[0])) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }) != key) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
+    while (({ int clrt_1 = i; int clrt_2 = 0; if (clrt_has_int(clrt, 44, clrt_1, clrt_p_x.size / sizeof x[0])) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }) != key) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
 (i = ((int)((uint)i + (uint)1))); }
-    ({ int clrt_3 = i; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 43, clrt_4, clrt_p_at.size / sizeof at[0]))) ((__typeof__(&at[0]))clrt_p_at.base)[clrt_4] = clrt_3; clrt_3; });
+    ({ int clrt_3 = i; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 45, clrt_4, clrt_p_at.size / sizeof at[0]))) ((__typeof__(&at[0]))clrt_p_at.base)[clrt_4] = clrt_3; clrt_3; });
     clrt_report(clrt);
 }
 kernel void reverse(global int *x, local int *tile,
         ulong4 clrt_given_0 clrt_takes_record) {
-    clrt_begin(24, false, clrt_record);
+    clrt_begin(25, false, clrt_record);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2);
     clrt_local clrt_p_tile = clrt_local_to((local char *)tile + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 10);
     size_t size = get_local_size(0), first = get_group_id(0) * size;
-    event_t copied = ({ clrt_local clrt_1 = clrt_p_tile; clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)first * sizeof(int)); ulong clrt_3 = size; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int)); if (clrt_global_fits(clrt, 44, clrt_5, sizeof(int), sizeof(int), false) && clrt_local_fits(clrt, 45, clrt_6, sizeof(int), sizeof(int), true)) *(local int *)(clrt_6.base + clrt_6.at) = *(global int *)(clrt_5.base + clrt_5.at); else break; } clrt_4; });
-    ({ int clrt_7 = 1; clrt_private clrt_8 = clrt_private_to((char *)&copied, sizeof copied, sizeof copied, 25); barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); });
-    ({ int clrt_11 = ({ long clrt_9 = size - 1 - get_local_id(0); int clrt_10 = 0; if ((clrt_proved || clrt_has_long(clrt, 46, clrt_9, clrt_p_tile.size / sizeof tile[0]))) clrt_10 = ((__typeof__(&tile[0]))clrt_p_tile.base)[clrt_9]; clrt_10; }); long clrt_12 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 47, clrt_12, clrt_p_x.size / sizeof x[0]))) ((__typeof__(&x[0]))clrt_p_x.base)[clrt_12] = clrt_11; clrt_11; });
+    event_t copied = ({ clrt_local clrt_1 = clrt_p_tile; clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)first * sizeof(int)); ulong clrt_3 = size; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int)); if (clrt_global_fits(clrt, 46, clrt_5, sizeof(int), sizeof(int), false) && clrt_local_fits(clrt, 47, clrt_6, sizeof(int), sizeof(int), true)) *(local int *)(clrt_6.base + clrt_6.at) = *(global int *)(clrt_5.base + clrt_5.at); else break; } clrt_4; });
+    ({ int clrt_7 = 1; clrt_private clrt_8 = clrt_private_to((char *)&copied, sizeof copied, sizeof copied, 26); barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); });
+    ({ int clrt_11 = ({ long clrt_9 = size - 1 - get_local_id(0); int clrt_10 = 0; if ((clrt_proved || clrt_has_long(clrt, 48, clrt_9, clrt_p_tile.size / sizeof tile[0]))) clrt_10 = ((__typeof__(&tile[0]))clrt_p_tile.base)[clrt_9]; clrt_10; }); long clrt_12 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 49, clrt_12, clrt_p_x.size / sizeof x[0]))) ((__typeof__(&x[0]))clrt_p_x.base)[clrt_12] = clrt_11; clrt_11; });
     clrt_report(clrt);
 }
 kernel void in_rounds(global const int *rounds, global int *counts,
         ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(26, false, clrt_record_unless_proved);
-    clrt_global clrt_p_rounds = clrt_global_to((global char *)rounds + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 27 | clrt_const);
-    clrt_global clrt_p_counts = clrt_global_to((global char *)counts + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 28);
-    for (int round = 0; round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 48 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }); (round = ((int)((uint)round + (uint)1)))) { if (clrt->halts) break;
+    clrt_begin(27, false, clrt_record_unless_proved);
+    clrt_global clrt_p_rounds = clrt_global_to((global char *)rounds + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 28 | clrt_const);
+    clrt_global clrt_p_counts = clrt_global_to((global char *)counts + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 29);
+    for (int round = 0; round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 50 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }); (round = ((int)((uint)round + (uint)1)))) { if (clrt->halts) break;
 {
-        ({ long clrt_3 = get_global_id(0); bool clrt_4 = (clrt_proved || clrt_has_long(clrt, 49, clrt_3, clrt_p_counts.size / sizeof counts[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)1)); if (clrt_4) ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3] = clrt_7; clrt_7; });
+        ({ long clrt_3 = get_global_id(0); bool clrt_4 = (clrt_proved || clrt_has_long(clrt, 51, clrt_3, clrt_p_counts.size / sizeof counts[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)1)); if (clrt_4) ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3] = clrt_7; clrt_7; });
         (barrier(CLK_GLOBAL_MEM_FENCE));
     } }
     clrt_report(clrt);
 }
 kernel void add(global const int *clrt_restrict x, global int *clrt_restrict y,
         ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(29, false, clrt_record_unless_proved);
+    clrt_begin(30, false, clrt_record_unless_proved);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 5);
-    ({ int clrt_3 = ({ long clrt_1 = get_global_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 50, clrt_1, clrt_p_x.size / sizeof x[0]))) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }); long clrt_4 = get_global_id(0); bool clrt_5 = (clrt_proved || clrt_has_long(clrt, 51, clrt_4, clrt_p_y.size / sizeof y[0])); int clrt_6 = 0; if (clrt_5) clrt_6 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4]; int clrt_7 = clrt_6; int clrt_8 = ((int)((uint)clrt_7 + (uint)clrt_3)); if (clrt_5) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_8; clrt_8; });
+    ({ int clrt_3 = ({ long clrt_1 = get_global_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 52, clrt_1, clrt_p_x.size / sizeof x[0]))) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }); long clrt_4 = get_global_id(0); bool clrt_5 = (clrt_proved || clrt_has_long(clrt, 53, clrt_4, clrt_p_y.size / sizeof y[0])); int clrt_6 = 0; if (clrt_5) clrt_6 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4]; int clrt_7 = clrt_6; int clrt_8 = ((int)((uint)clrt_7 + (uint)clrt_3)); if (clrt_5) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_8; clrt_8; });
     clrt_report(clrt);
 }
 kernel void add_pairs(global int *x,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(30, false, clrt_record_unless_proved);
+    clrt_begin(31, false, clrt_record_unless_proved);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2);
-    ({ int2 clrt_1 = (int2)(1, 2); clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)get_global_id(0) * sizeof(int2)); typedef int2 __attribute__((may_alias)) clrt_2_type; bool clrt_3 = (clrt_proved || clrt_global_fits(clrt, 52, clrt_2, sizeof(clrt_2_type), __alignof__(clrt_2_type), true)); int2 clrt_4 = 0; if (clrt_3) clrt_4 = (*((global clrt_2_type *)(clrt_2.base + clrt_2.at))); int2 clrt_5 = clrt_4; int2 clrt_6 = as_int2(as_uint2((int2)(clrt_5)) + as_uint2((int2)(clrt_1))); if (clrt_3) (*((global clrt_2_type *)(clrt_2.base + clrt_2.at))) = clrt_6; clrt_6; });
+    ({ int2 clrt_1 = (int2)(1, 2); clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)get_global_id(0) * sizeof(int2)); typedef int2 __attribute__((may_alias)) clrt_2_type; bool clrt_3 = (clrt_proved || clrt_global_fits(clrt, 54, clrt_2, sizeof(clrt_2_type), __alignof__(clrt_2_type), true)); int2 clrt_4 = 0; if (clrt_3) clrt_4 = (*((global clrt_2_type *)(clrt_2.base + clrt_2.at))); int2 clrt_5 = clrt_4; int2 clrt_6 = as_int2(as_uint2((int2)(clrt_5)) + as_uint2((int2)(clrt_1))); if (clrt_3) (*((global clrt_2_type *)(clrt_2.base + clrt_2.at))) = clrt_6; clrt_6; });
     clrt_report(clrt);
 }
 kernel void number(global uint *places,
         ulong16 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(31, false, clrt_record_unless_proved);
+    clrt_begin(32, false, clrt_record_unless_proved);
     clrt->range = clrt_given_0.s01234567;
-    clrt_global clrt_p_places = clrt_global_to((global char *)places + clrt_given_0.s9, clrt_given_0.s8, sizeof(uint), 32);
+    clrt_global clrt_p_places = clrt_global_to((global char *)places + clrt_given_0.s9, clrt_given_0.s8, sizeof(uint), 33);
     size_t x = get_global_id(0) - (clrt_get_global_offset(clrt, 0)), y = get_global_id(1) - (clrt_get_global_offset(clrt, 1));
-    ({ ulong clrt_1 = 1 + get_global_id(0) + (100000 * get_global_id(1)); long clrt_2 = (y * (clrt_get_global_size(clrt, 0))) + x; bool clrt_3 = (clrt_proved || clrt_has_long(clrt, 53, clrt_2, clrt_p_places.size / sizeof places[0])); uint clrt_4 = 0; if (clrt_3) clrt_4 = ((__typeof__(&places[0]))clrt_p_places.base)[clrt_2]; uint clrt_5 = clrt_4; uint clrt_6 = clrt_5 + clrt_1; if (clrt_3) ((__typeof__(&places[0]))clrt_p_places.base)[clrt_2] = clrt_6; clrt_6; });
+    ({ ulong clrt_1 = 1 + get_global_id(0) + (100000 * get_global_id(1)); long clrt_2 = (y * (clrt_get_global_size(clrt, 0))) + x; bool clrt_3 = (clrt_proved || clrt_has_long(clrt, 55, clrt_2, clrt_p_places.size / sizeof places[0])); uint clrt_4 = 0; if (clrt_3) clrt_4 = ((__typeof__(&places[0]))clrt_p_places.base)[clrt_2]; uint clrt_5 = clrt_4; uint clrt_6 = clrt_5 + clrt_1; if (clrt_3) ((__typeof__(&places[0]))clrt_p_places.base)[clrt_2] = clrt_6; clrt_6; });
     clrt_report(clrt);
 }
 kernel void pixel(int kind, int x, int y, read_only image2d_t from, sampler_t sampler, write_only image2d_t to,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(33, false, clrt_record_unless_proved);
-    if (kind == 0) ({ int2 clrt_1 = (int2)(0); float4 clrt_4 = ({ int2 clrt_2 = (int2)(x, y); float4 clrt_3 = 0; if ((clrt_proved || clrt_has_int(clrt, 54, clrt_2.s0, get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 55, clrt_2.s1, get_image_height(from)))) clrt_3 = read_imagef(from, clrt_2); clrt_3; }); if ((clrt_proved || clrt_has_int(clrt, 56, clrt_1.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 57, clrt_1.s1, get_image_height(to)))) write_imagef(to, clrt_1, clrt_4); (void)0; });
-    if (kind == 1) ({ int2 clrt_5 = (int2)(0); float4 clrt_8 = ({ float2 clrt_6 = (float2)(x, y); clrt_6 = fmin(fmax(clrt_6, -((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)), ((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)); float4 clrt_7 = 0; if (!(clrt_given_0.s0 & 9) || ((clrt_given_0.s0 & 8) && (clrt_given_0.s0 & 2)) || ((clrt_proved || clrt_has_int(clrt, 58, (int)floor(clrt_6.s0 * ((clrt_given_0.s0 & 2) ? get_image_width(from) : 1)), get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 59, (int)floor(clrt_6.s1 * ((clrt_given_0.s0 & 2) ? get_image_height(from) : 1)), get_image_height(from))))) clrt_7 = read_imagef(from, sampler, clrt_6); clrt_7; }); if ((clrt_proved || clrt_has_int(clrt, 60, clrt_5.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 61, clrt_5.s1, get_image_height(to)))) write_imagef(to, clrt_5, clrt_8); (void)0; });
-    if (kind == 2) ({ int2 clrt_9 = (int2)(x, y); float4 clrt_10 = (float4)(9); if ((clrt_proved || clrt_has_int(clrt, 62, clrt_9.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 63, clrt_9.s1, get_image_height(to)))) write_imagef(to, clrt_9, clrt_10); (void)0; });
+    clrt_begin(34, false, clrt_record_unless_proved);
+    if (kind == 0) ({ int2 clrt_1 = (int2)(0); float4 clrt_4 = ({ int2 clrt_2 = (int2)(x, y); float4 clrt_3 = 0; if ((clrt_proved || clrt_has_int(clrt, 56, clrt_2.s0, get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 57, clrt_2.s1, get_image_height(from)))) clrt_3 = read_imagef(from, clrt_2); clrt_3; }); if ((clrt_proved || clrt_has_int(clrt, 58, clrt_1.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 59, clrt_1.s1, get_image_height(to)))) write_imagef(to, clrt_1, clrt_4); (void)0; });
+    if (kind == 1) ({ int2 clrt_5 = (int2)(0); float4 clrt_8 = ({ float2 clrt_6 = (float2)(x, y); clrt_6 = fmin(fmax(clrt_6, -((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)), ((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)); float4 clrt_7 = 0; if (!(clrt_given_0.s0 & 9) || ((clrt_given_0.s0 & 8) && (clrt_given_0.s0 & 2)) || ((clrt_proved || clrt_has_int(clrt, 60, (int)floor(clrt_6.s0 * ((clrt_given_0.s0 & 2) ? get_image_width(from) : 1)), get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 61, (int)floor(clrt_6.s1 * ((clrt_given_0.s0 & 2) ? get_image_height(from) : 1)), get_image_height(from))))) clrt_7 = read_imagef(from, sampler, clrt_6); clrt_7; }); if ((clrt_proved || clrt_has_int(clrt, 62, clrt_5.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 63, clrt_5.s1, get_image_height(to)))) write_imagef(to, clrt_5, clrt_8); (void)0; });
+    if (kind == 2) ({ int2 clrt_9 = (int2)(x, y); float4 clrt_10 = (float4)(9); if ((clrt_proved || clrt_has_int(clrt, 64, clrt_9.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 65, clrt_9.s1, get_image_height(to)))) write_imagef(to, clrt_9, clrt_10); (void)0; });
     clrt_report(clrt);
 }
 kernel void mark(long chosen, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(36, false, clrt_record_unless_proved);
+    clrt_begin(37, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
     size_t i = get_global_id(0);
-    if (i == chosen) ({ int clrt_1 = 1; long clrt_2 = i; if ((clrt_proved || clrt_has_long(clrt, 64, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });
+    if (i == chosen) ({ int clrt_1 = 1; long clrt_2 = i; if ((clrt_proved || clrt_has_long(clrt, 66, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });
     clrt_report(clrt);
 }
 kernel void mark_from(int least, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(37, false, clrt_record_unless_proved);
-    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5); ({ int clrt_1 = 1; int clrt_2 = max((int)(get_global_id(0)), least); if ((clrt_proved || clrt_has_int(clrt, 65, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });     clrt_report(clrt);
+    clrt_begin(38, false, clrt_record_unless_proved);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5); ({ int clrt_1 = 1; int clrt_2 = max((int)(get_global_id(0)), least); if ((clrt_proved || clrt_has_int(clrt, 67, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });     clrt_report(clrt);
+}
+kernel void mark_masked(global int *y,
+        ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(39, false, clrt_record_unless_proved);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
+    if (get_group_id(0) == 0) ({ int clrt_1 = 1 + (get_global_offset(0) >> 17); long clrt_2 = get_global_id(0) & 0x1ffff; if ((clrt_proved || clrt_has_long(clrt, 68, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });
+    clrt_report(clrt);
+}
+kernel void mark_high_bits(uint most, global int *y,
+        ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(40, false, clrt_record_unless_proved);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
+    uint high = get_global_id(0) >> 28;
+    ({ int clrt_1 = 1; long clrt_2 = min(high, most); if ((clrt_proved || clrt_has_long(clrt, 69, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });
+    clrt_report(clrt);
+}
+typedef struct { int width, height; } Size;
+typedef struct __attribute__((aligned(16))) { int x, y, z, w; } Corner;
+clrt_takes_struct kernel void mark_corner(Size size, Corner corner, global int *y,
+        ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(41, false, clrt_record_unless_proved);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5); ({ int clrt_1 = size.height; int clrt_2 = corner.x; if ((clrt_proved || clrt_has_int(clrt, 70, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; });     clrt_report(clrt);
+}
+kernel void interleave(global int *odd, global int *even,
+        ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(42, false, clrt_record_unless_proved);
+    clrt_global clrt_p_odd = clrt_global_to((global char *)odd + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 43);
+    clrt_global clrt_p_even = clrt_global_to((global char *)even + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 44);
+    size_t i = get_global_id(0);
+    if (i & 1) ({ int clrt_1 = 1; long clrt_2 = i; if ((clrt_proved || clrt_has_long(clrt, 71, clrt_2, clrt_p_odd.size / sizeof odd[0]))) ((__typeof__(&odd[0]))clrt_p_odd.base)[clrt_2] = clrt_1; clrt_1; }); else ({ int clrt_3 = 2; long clrt_4 = i; if ((clrt_proved || clrt_has_long(clrt, 72, clrt_4, clrt_p_even.size / sizeof even[0]))) ((__typeof__(&even[0]))clrt_p_even.base)[clrt_4] = clrt_3; clrt_3; });
+    clrt_report(clrt);
 }
 kernel void in_steps(int at, global const int *table, global const int *step, global int *w,
         ulong8 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(38, !clrt_proved, clrt_record_unless_proved);
+    clrt_begin(45, !clrt_proved, clrt_record_unless_proved);
     clrt_global clrt_p_table = clrt_global_to((global char *)table + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 6 | clrt_const);
-    clrt_global clrt_p_step = clrt_global_to((global char *)step + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 39 | clrt_const);
-    clrt_global clrt_p_w = clrt_global_to((global char *)w + clrt_given_0.s5, clrt_given_0.s4, sizeof(int), 40);
-    if (get_local_id(0) == 0) ({ int clrt_3 = ({ int clrt_1 = at; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 66, clrt_1, clrt_p_table.size / sizeof table[0]))) clrt_2 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_1]; clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 67, clrt_4, clrt_p_w.size / sizeof w[0]))) ((__typeof__(&w[0]))clrt_p_w.base)[clrt_4] = clrt_3; clrt_3; });
+    clrt_global clrt_p_step = clrt_global_to((global char *)step + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 46 | clrt_const);
+    clrt_global clrt_p_w = clrt_global_to((global char *)w + clrt_given_0.s5, clrt_given_0.s4, sizeof(int), 47);
+    if (get_local_id(0) == 0) ({ int clrt_3 = ({ int clrt_1 = at; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 73, clrt_1, clrt_p_table.size / sizeof table[0]))) clrt_2 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_1]; clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 74, clrt_4, clrt_p_w.size / sizeof w[0]))) ((__typeof__(&w[0]))clrt_p_w.base)[clrt_4] = clrt_3; clrt_3; });
     (barrier(CLK_GLOBAL_MEM_FENCE));
     if (get_local_id(0) == 1)
-        for (int i = 0; i < 10; ({ int clrt_7 = ({ int clrt_5 = 0; int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 68, clrt_5, clrt_p_step.size / sizeof step[0]))) clrt_6 = ((__typeof__(&step[0]))clrt_p_step.base)[clrt_5]; clrt_6; }); i = ((int)((uint)i + (uint)clrt_7)); })) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
-({ clrt_global clrt_8 = clrt_global_add(clrt_p_w, (ulong)1 * sizeof(int)); int clrt_9 = 0; if ((clrt_proved || clrt_global_fits(clrt, 69, clrt_8, sizeof(int), 1, true))) clrt_9 = atomic_inc((global int *)(clrt_8.base + clrt_8.at)); clrt_9; }); }
+        for (int i = 0; i < 10; ({ int clrt_7 = ({ int clrt_5 = 0; int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 75, clrt_5, clrt_p_step.size / sizeof step[0]))) clrt_6 = ((__typeof__(&step[0]))clrt_p_step.base)[clrt_5]; clrt_6; }); i = ((int)((uint)i + (uint)clrt_7)); })) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
+({ clrt_global clrt_8 = clrt_global_add(clrt_p_w, (ulong)1 * sizeof(int)); int clrt_9 = 0; if ((clrt_proved || clrt_global_fits(clrt, 76, clrt_8, sizeof(int), 1, true))) clrt_9 = atomic_inc((global int *)(clrt_8.base + clrt_8.at)); clrt_9; }); }
     clrt_report(clrt);
 }
 kernel void until_seen(int at, global const int *table, global const int *seen, global int *copy,
         ulong8 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(41, !clrt_proved, clrt_record_unless_proved);
+    clrt_begin(48, !clrt_proved, clrt_record_unless_proved);
     clrt_global clrt_p_table = clrt_global_to((global char *)table + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 6 | clrt_const);
-    clrt_global clrt_p_seen = clrt_global_to((global char *)seen + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 42 | clrt_const);
-    clrt_global clrt_p_copy = clrt_global_to((global char *)copy + clrt_given_0.s5, clrt_given_0.s4, sizeof(int), 43);
-    while (({ int clrt_1 = 0; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 70, clrt_1, clrt_p_seen.size / sizeof seen[0]))) clrt_2 = ((__typeof__(&seen[0]))clrt_p_seen.base)[clrt_1]; clrt_2; }) != 2) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
-({ int clrt_5 = ({ int clrt_3 = at; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 71, clrt_3, clrt_p_table.size / sizeof table[0]))) clrt_4 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_3]; clrt_4; }); int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 72, clrt_6, clrt_p_copy.size / sizeof copy[0]))) ((__typeof__(&copy[0]))clrt_p_copy.base)[clrt_6] = clrt_5; clrt_5; }); }
+    clrt_global clrt_p_seen = clrt_global_to((global char *)seen + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 49 | clrt_const);
+    clrt_global clrt_p_copy = clrt_global_to((global char *)copy + clrt_given_0.s5, clrt_given_0.s4, sizeof(int), 50);
+    while (({ int clrt_1 = 0; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 77, clrt_1, clrt_p_seen.size / sizeof seen[0]))) clrt_2 = ((__typeof__(&seen[0]))clrt_p_seen.base)[clrt_1]; clrt_2; }) != 2) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
+({ int clrt_5 = ({ int clrt_3 = at; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 78, clrt_3, clrt_p_table.size / sizeof table[0]))) clrt_4 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_3]; clrt_4; }); int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 79, clrt_6, clrt_p_copy.size / sizeof copy[0]))) ((__typeof__(&copy[0]))clrt_p_copy.base)[clrt_6] = clrt_5; clrt_5; }); }
     clrt_report(clrt);
 }
 kernel void oddly_written(int at, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(44, false, clrt_record_unless_proved);
+    clrt_begin(51, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
     typedef struct { int x; } Inner;
     struct { int x; Inner col·lecció; } outer = {1, {2}};
     int a = 1, elsea = 1;
-    if (at > 1) ({ int clrt_1 = outer.col·lecció.x; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 73, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; }); else a && ({ int clrt_3 = elsea; int clrt_4 = 1; if ((clrt_proved || clrt_has_int(clrt, 73, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
+    if (at > 1) ({ int clrt_1 = outer.col·lecció.x; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 80, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; }); else a && ({ int clrt_3 = elsea; int clrt_4 = 1; if ((clrt_proved || clrt_has_int(clrt, 80, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
     clrt_report(clrt);
 }
 typedef float4 __attribute__((aligned(4))) Loose;
 kernel void realigned(int at, global float *y,
         ulong2 clrt_given_0 clrt_takes_record) {
-    clrt_begin(45, false, clrt_record);
-    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(float), 5); clrt_private clrt_p100_plain;
+    clrt_begin(52, false, clrt_record);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(float), 5); clrt_private clrt_p113_plain;
     local char before[3];
     local float4 lowered[2] __attribute__((aligned(4))) __attribute__((aligned(16))), cast[2] __attribute__((aligned(16)));
     local char after[3];
     Loose own[2]  __attribute__((aligned(16)))= {1, 2};
-    float4 *plain = (__typeof__(plain))(clrt_p100_plain = clrt_private_to((char *)&own, sizeof own, sizeof own[0], 11), 0l);
-    ({ char clrt_3 = ({ char clrt_1 = 1; int clrt_2 = at; if (clrt_has_int(clrt, 74, clrt_2, sizeof after / sizeof after[0])) ((__typeof__(&after[0]))after)[clrt_2] = clrt_1; clrt_1; }); int clrt_4 = at; if (clrt_has_int(clrt, 75, clrt_4, sizeof before / sizeof before[0])) ((__typeof__(&before[0]))before)[clrt_4] = clrt_3; clrt_3; });
-    ({ float4 clrt_9 = ({ float4 clrt_7 = ({ clrt_private clrt_5 = clrt_private_add(clrt_p100_plain, (ulong)at * sizeof(float4)); typedef float4 __attribute__((may_alias)) clrt_5_type; float4 clrt_6 = 0; if (clrt_private_fits(clrt, 76, clrt_5, sizeof(clrt_5_type), __alignof__(clrt_5_type), false)) clrt_6 = (*((clrt_5_type *)(clrt_5.base + clrt_5.at))); clrt_6; }); int clrt_8 = 0; if ((clrt_proved || clrt_has_int(clrt, 77, clrt_8, sizeof cast / sizeof cast[0]))) ((__typeof__(&cast[0]))cast)[clrt_8] = clrt_7; clrt_7; }); int clrt_10 = 0; if ((clrt_proved || clrt_has_int(clrt, 78, clrt_10, sizeof lowered / sizeof lowered[0]))) ((__typeof__(&lowered[0]))lowered)[clrt_10] = clrt_9; clrt_9; });
-    ({ float clrt_13 = (((((ulong)clrt_local_address(clrt_local_to((local char *)&lowered, sizeof lowered, sizeof lowered[0], 48)))) | (((ulong)clrt_local_address(clrt_local_to((local char *)&cast, sizeof cast, sizeof cast[0], 20)))) | (((ulong)clrt_private_address(clrt_p100_plain)))) % 16) + ({ clrt_local clrt_11 = clrt_local_add(clrt_local_to((local char *)&cast, sizeof cast, sizeof cast[0], 20), (ulong)at * sizeof(char)); typedef char __attribute__((may_alias)) clrt_11_type; char clrt_12 = 0; if ((clrt_proved || clrt_local_fits(clrt, 79, clrt_11, sizeof(clrt_11_type), __alignof__(clrt_11_type), false))) clrt_12 = (*((local clrt_11_type *)(clrt_11.base + clrt_11.at))); clrt_12; }); int clrt_14 = 4; if ((clrt_proved || clrt_has_int(clrt, 80, clrt_14, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_14] = clrt_13; clrt_13; });
-    ({ float clrt_19 = (int)((uint)({ int clrt_15 = at; char clrt_16 = 0; if (clrt_has_int(clrt, 81, clrt_15, sizeof before / sizeof before[0])) clrt_16 = ((__typeof__(&before[0]))before)[clrt_15]; clrt_16; }) + (uint)({ int clrt_17 = at; char clrt_18 = 0; if (clrt_has_int(clrt, 82, clrt_17, sizeof after / sizeof after[0])) clrt_18 = ((__typeof__(&after[0]))after)[clrt_17]; clrt_18; })); int clrt_20 = 5; if ((clrt_proved || clrt_has_int(clrt, 83, clrt_20, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_20] = clrt_19; clrt_19; });
-    ({ float4 clrt_23 = ({ int clrt_21 = 0; float4 clrt_22 = 0; if ((clrt_proved || clrt_has_int(clrt, 84, clrt_21, sizeof lowered / sizeof lowered[0]))) clrt_22 = (*(volatile __typeof__(((__typeof__(&lowered[0]))lowered)[clrt_21]) *)&((__typeof__(&lowered[0]))lowered)[clrt_21]); clrt_22; }) + 0.5f; clrt_global clrt_24 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(float)); float4 clrt_25 = 0; if (clrt_global_fits(clrt, 85, clrt_24, sizeof(float4), sizeof(float4), true)) clrt_25 = fract(clrt_23, (global float4 *)(clrt_24.base + clrt_24.at)); clrt_25; });
+    float4 *plain = (__typeof__(plain))(clrt_p113_plain = clrt_private_to((char *)&own, sizeof own, sizeof own[0], 11), 0l);
+    ({ char clrt_3 = ({ char clrt_1 = 1; int clrt_2 = at; if (clrt_has_int(clrt, 81, clrt_2, sizeof after / sizeof after[0])) ((__typeof__(&after[0]))after)[clrt_2] = clrt_1; clrt_1; }); int clrt_4 = at; if (clrt_has_int(clrt, 82, clrt_4, sizeof before / sizeof before[0])) ((__typeof__(&before[0]))before)[clrt_4] = clrt_3; clrt_3; });
+    ({ float4 clrt_9 = ({ float4 clrt_7 = ({ clrt_private clrt_5 = clrt_private_add(clrt_p113_plain, (ulong)at * sizeof(float4)); typedef float4 __attribute__((may_alias)) clrt_5_type; float4 clrt_6 = 0; if (clrt_private_fits(clrt, 83, clrt_5, sizeof(clrt_5_type), __alignof__(clrt_5_type), false)) clrt_6 = (*((clrt_5_type *)(clrt_5.base + clrt_5.at))); clrt_6; }); int clrt_8 = 0; if ((clrt_proved || clrt_has_int(clrt, 84, clrt_8, sizeof cast / sizeof cast[0]))) ((__typeof__(&cast[0]))cast)[clrt_8] = clrt_7; clrt_7; }); int clrt_10 = 0; if ((clrt_proved || clrt_has_int(clrt, 85, clrt_10, sizeof lowered / sizeof lowered[0]))) ((__typeof__(&lowered[0]))lowered)[clrt_10] = clrt_9; clrt_9; });
+    ({ float clrt_13 = (((((ulong)clrt_local_address(clrt_local_to((local char *)&lowered, sizeof lowered, sizeof lowered[0], 55)))) | (((ulong)clrt_local_address(clrt_local_to((local char *)&cast, sizeof cast, sizeof cast[0], 21)))) | (((ulong)clrt_private_address(clrt_p113_plain)))) % 16) + ({ clrt_local clrt_11 = clrt_local_add(clrt_local_to((local char *)&cast, sizeof cast, sizeof cast[0], 21), (ulong)at * sizeof(char)); typedef char __attribute__((may_alias)) clrt_11_type; char clrt_12 = 0; if ((clrt_proved || clrt_local_fits(clrt, 86, clrt_11, sizeof(clrt_11_type), __alignof__(clrt_11_type), false))) clrt_12 = (*((local clrt_11_type *)(clrt_11.base + clrt_11.at))); clrt_12; }); int clrt_14 = 4; if ((clrt_proved || clrt_has_int(clrt, 87, clrt_14, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_14] = clrt_13; clrt_13; });
+    ({ float clrt_19 = (int)((uint)({ int clrt_15 = at; char clrt_16 = 0; if (clrt_has_int(clrt, 88, clrt_15, sizeof before / sizeof before[0])) clrt_16 = ((__typeof__(&before[0]))before)[clrt_15]; clrt_16; }) + (uint)({ int clrt_17 = at; char clrt_18 = 0; if (clrt_has_int(clrt, 89, clrt_17, sizeof after / sizeof after[0])) clrt_18 = ((__typeof__(&after[0]))after)[clrt_17]; clrt_18; })); int clrt_20 = 5; if ((clrt_proved || clrt_has_int(clrt, 90, clrt_20, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_20] = clrt_19; clrt_19; });
+    ({ float4 clrt_23 = ({ int clrt_21 = 0; float4 clrt_22 = 0; if ((clrt_proved || clrt_has_int(clrt, 91, clrt_21, sizeof lowered / sizeof lowered[0]))) clrt_22 = (*(volatile __typeof__(((__typeof__(&lowered[0]))lowered)[clrt_21]) *)&((__typeof__(&lowered[0]))lowered)[clrt_21]); clrt_22; }) + 0.5f; clrt_global clrt_24 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(float)); float4 clrt_25 = 0; if (clrt_global_fits(clrt, 92, clrt_24, sizeof(float4), sizeof(float4), true)) clrt_25 = fract(clrt_23, (global float4 *)(clrt_24.base + clrt_24.at)); clrt_25; });
     clrt_report(clrt);
 }
 kernel void copy_threes(global const int *x, global int *y,
         ulong4 clrt_given_0 clrt_takes_record) {
-    clrt_begin(49, false, clrt_record);
+    clrt_begin(56, false, clrt_record);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 5);
     local int3 tile[2] __attribute__((aligned(16)));
-    event_t copied = ({ clrt_local clrt_1 = clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10); clrt_global clrt_2 = clrt_p_x; ulong clrt_3 = 2; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int3)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int3)); if (clrt_global_fits(clrt, 86, clrt_5, sizeof(int3), sizeof(int3), false) && clrt_local_fits(clrt, 87, clrt_6, sizeof(int3), sizeof(int3), true)) *(local int4 *)(clrt_6.base + clrt_6.at) = *(global int4 *)(clrt_5.base + clrt_5.at); else break; } clrt_4; });
-    ({ int clrt_7 = 1; clrt_private clrt_8 = clrt_private_to((char *)&copied, sizeof copied, sizeof copied, 25); barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); });
-    ({ int clrt_11 = ({ clrt_local clrt_9 = clrt_local_add(clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10), (ulong)get_global_id(0) * sizeof(int)); typedef int __attribute__((may_alias)) clrt_9_type; int clrt_10 = 0; if (clrt_local_fits(clrt, 88, clrt_9, sizeof(clrt_9_type), __alignof__(clrt_9_type), false)) clrt_10 = (*((local clrt_9_type *)(clrt_9.base + clrt_9.at))); clrt_10; }); long clrt_12 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 89, clrt_12, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_12] = clrt_11; clrt_11; });
+    event_t copied = ({ clrt_local clrt_1 = clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10); clrt_global clrt_2 = clrt_p_x; ulong clrt_3 = 2; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int3)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int3)); if (clrt_global_fits(clrt, 93, clrt_5, sizeof(int3), sizeof(int3), false) && clrt_local_fits(clrt, 94, clrt_6, sizeof(int3), sizeof(int3), true)) *(local int4 *)(clrt_6.base + clrt_6.at) = *(global int4 *)(clrt_5.base + clrt_5.at); else break; } clrt_4; });
+    ({ int clrt_7 = 1; clrt_private clrt_8 = clrt_private_to((char *)&copied, sizeof copied, sizeof copied, 26); barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); });
+    ({ int clrt_11 = ({ clrt_local clrt_9 = clrt_local_add(clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10), (ulong)get_global_id(0) * sizeof(int)); typedef int __attribute__((may_alias)) clrt_9_type; int clrt_10 = 0; if (clrt_local_fits(clrt, 95, clrt_9, sizeof(clrt_9_type), __alignof__(clrt_9_type), false)) clrt_10 = (*((local clrt_9_type *)(clrt_9.base + clrt_9.at))); clrt_10; }); long clrt_12 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 96, clrt_12, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_12] = clrt_11; clrt_11; });
     clrt_report(clrt);
 }
 typedef struct { int4 low, high; } Wide;
 typedef Wide __attribute__((aligned(4))) Unaligned;
 kernel void store_unaligned(int at, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(50, false, clrt_record_unless_proved);
+    clrt_begin(57, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
     Unaligned wide = {(int4)(1), clamp((int4)(at, 0, 9, 33), (int4)(2), (int4)(8))};
-    ({ Wide clrt_1 = wide; clrt_global clrt_2 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(int)); typedef Wide __attribute__((aligned(4), may_alias)) clrt_2_type; if ((clrt_proved || clrt_global_fits(clrt, 90, clrt_2, sizeof(clrt_2_type), __alignof__(clrt_2_type), true))) (*((global clrt_2_type *)(clrt_2.base + clrt_2.at) + clrt_zero)) = clrt_1; clrt_1; });
+    ({ Wide clrt_1 = wide; clrt_global clrt_2 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(int)); typedef Wide __attribute__((aligned(4), may_alias)) clrt_2_type; if ((clrt_proved || clrt_global_fits(clrt, 97, clrt_2, sizeof(clrt_2_type), __alignof__(clrt_2_type), true))) (*((global clrt_2_type *)(clrt_2.base + clrt_2.at) + clrt_zero)) = clrt_1; clrt_1; });
     clrt_report(clrt);
 }
 ",

@@ -106,7 +106,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x3800bc186a411055,
+    id: 0xc7b8edacc635fdfb,
     names: &["NULL", "report", "out", "reverse", "shared", "in_fours", "look_up", "TABLE"],
     sites: &[
         ("constants.cl", 18, true, "element", 2),
@@ -171,7 +171,7 @@ kernel void report(global long *out,
     ({ long clrt_7 = (int)(LAST); int clrt_8 = 3; if ((clrt_proved || clrt_has_int(clrt, 4, clrt_8, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_8] = clrt_7; clrt_7; });
     clrt_report(clrt);
 }
-kernel void reverse(Job job, ushort4 steps, global uint *out, local uint *shared, int Count,
+clrt_takes_struct kernel void reverse(Job job, ushort4 steps, global uint *out, local uint *shared, int Count,
         ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(3, false, clrt_record_unless_proved);
     clrt_global clrt_p_out = clrt_global_to((global char *)out + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 2);

@@ -297,7 +297,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x8ad5b61e78b51fef,
+    id: 0x7acfa4f26d6e1972,
     names: &["NULL", "add_to", "a", "b", "move", "scaleMass", "in", "out", "read_scene", "scene", "values", "repack", "wires", "combine", "widen", "halves", "table", "raw", "twice", "from", "to", "tile_size", "many", "new"],
     sites: &[
         ("shapes.cl", 9, false, "element", 2),
@@ -471,7 +471,7 @@ kernel void read_scene(constant Scene *scene, global float *out,
     for (int i = 0; i < 10; (i = ((int)((clrt_int)i + (clrt_int)1)))) ({ float clrt_23 = ({ int clrt_21 = i; float clrt_22 = 0; if ((clrt_proved || clrt_has_int(clrt, 12, clrt_21, sizeof values / sizeof values[0]))) clrt_22 = ((__typeof__(&values[0]))values)[clrt_21]; clrt_22; }); int clrt_24 = i; if ((clrt_proved || clrt_has_int(clrt, 13, clrt_24, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_24] = clrt_23; clrt_23; });
     clrt_report(clrt);
 }
-kernel void repack(global struct wire *wires, padded by, union bits bits,
+clrt_takes_struct kernel void repack(global struct wire *wires, padded by, union bits bits,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(11, false, clrt_record_unless_proved);
     clrt_global clrt_p_wires = clrt_global_to((global char *)wires + clrt_given_0.s1, clrt_given_0.s0, sizeof(struct wire), 12);

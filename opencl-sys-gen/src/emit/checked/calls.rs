@@ -132,7 +132,16 @@ impl Printer<'_> {
             ),
             value,
         );
-        self.keep(block, &ty.name, &kept)
+        let unless_proved = if is_exact {
+            format!("clrt_proved ? {kept} : ")
+        } else {
+            String::new()
+        };
+        self.keep(
+            block,
+            &ty.name,
+            &format!("{unless_proved}*clrt_hide(&{kept})"),
+        )
     }
 
     /// Makes `call` if its tests pass. Otherwise the result is zero.

@@ -506,6 +506,13 @@ impl Printer<'_> {
                 qualifier(target.space)
             ),
             Target {
+                is_volatile: true,
+                space: Space::Private,
+                ..
+            } => {
+                format!("(*(volatile __typeof__({memory}) *)clrt_hide((&{memory}))){lanes}")
+            }
+            Target {
                 is_volatile: true, ..
             } => format!("(*(volatile __typeof__({memory}) *)&{memory}){lanes}"),
             _ => format!("{memory}{lanes}"),

@@ -79,6 +79,9 @@ impl Printer<'_> {
             body.end - 1..body.end - 1,
             "    clrt_report(clrt);\n".into(),
         ));
+        if definition.takes_struct(self.code) {
+            self.prototypes += "clrt_takes_struct ";
+        }
         self.prototypes
             + &splice(
                 &self.code.text,

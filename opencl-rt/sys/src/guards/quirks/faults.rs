@@ -173,6 +173,9 @@ faults! {
         MakesLoopBoundsFromGuards: INTEL_CPU;
         /// Every command's times are 0, 1, 2 and 3. We answer that they are not available.
         MakesUpProfilingTimes: RUSTICL if Before(MESA_25);
+        /// A struct with an `aligned` attribute may be passed to a kernel at another place than the kernel
+        /// reads it from. A checked kernel is inlined into the driver's call.
+        MisplacesAlignedStruct: POCL if Before(POCL_7);
         /// Commands on a 1D image over a buffer count bytes instead of pixels. We refuse them.
         MisreadsImageOfBuffer: RUSTICL if Before(MESA_25);
         /// A sampler whose parameter's type is a typedef gives a crash or wrong pixels. The runtime
@@ -211,6 +214,9 @@ faults! {
         /// A kernel gets the host pointer of `CL_MEM_USE_HOST_PTR` however it is aligned, and crashes
         /// on a vector. The runtime passes a copy.
         RunsOnUnalignedHostPointer: POCL;
+        /// The compiler knows what a `volatile` read of private memory gives, undefined or not. On a CPU,
+        /// checked kernels hide the address from it.
+        SeesThroughVolatile: POCL;
         /// Programs with the same source and options share their program-scope variables. The runtime
         /// gives each an option of its own.
         SharesVariablesOfEqualPrograms: POCL if Before(POCL_6);
@@ -226,6 +232,12 @@ faults! {
         /// The assembler takes the absolute value of the lowest integer for positive, and drops tests
         /// of it. The runtime replaces that instruction in what it builds from source.
         TakesAbsForPositive: NVIDIA;
+        /// The compiler may take a global id for an `int`. From 2^31 on, a checked kernel computes it
+        /// from the local id.
+        TakesGlobalIdForInt: INTEL_CPU;
+        /// The compiler takes the offset of a short range for small, and drops masks and tests of it. A
+        /// checked kernel hides a large one.
+        TakesOffsetForSmall: POCL;
     }
 }
 

@@ -7,7 +7,7 @@ use clang_sys::*;
 use super::{hiding, types};
 use crate::ir::code::{
     Code, Definition, Expression, FunctionId, Obstacle, Shape, Space, Span, Type, Variable,
-    VariableId,
+    VariableId, containing,
 };
 use crate::parse::cursor::{Cursor, Evaluated};
 use crate::parse::kernels::params::is_kernel;
@@ -133,6 +133,16 @@ impl Reader<'_> {
             result,
             body: self.statement(*body)?,
         };
+        // On one driver, such a kernel gets its structs only if it is inlined.
+        let head = self.code.items[containing(&self.code.items, open)]
+            .span
+            .start..self.span(*body).start;
+        if is_kernel(&cursor)
+            && definition.takes_struct(&self.code)
+            && self.text(head).contains("noinline")
+        {
+            return self.refuse(cursor, "a kernel that takes a struct is `noinline`");
+        }
         self.calls.sort_unstable();
         let (span, names) = (self.span(cursor), self.function_names);
         hiding::kept_call(&self.code, &self.outline, span, names, &self.calls)
