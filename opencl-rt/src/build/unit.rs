@@ -277,6 +277,9 @@ impl Unit {
         if self.whole_source().is_err() {
             text += &format!("#define OPENCL_RT_BUILD_{:016x}\n", nonce());
         }
+        if job.compiler.policy().protects_names {
+            text += "#pragma GCC visibility push(protected)\n";
+        }
         let defines = &self.options.defines;
         text.extend([
             &line_directive(1, "<defines>"),

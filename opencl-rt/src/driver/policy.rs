@@ -109,6 +109,8 @@ choices! {
         maps_log_lines: bool = faults.has(Fault::LogIgnoresLineDirectives),
         /// Whether the user's lines are repeated at the start of the source, for reports to quote.
         repeats_lines_for_reports: bool = faults.has(Fault::QuotesSourceByLineNumber),
+        /// Whether a source's names are bound to the program, and never to the process.
+        protects_names: bool = faults.has(Fault::ReadsHostSymbolForConstant),
         /// Whether each program that may have variables is made to differ from all others.
         separates_variables: bool = faults.has(Fault::SharesVariablesOfEqualPrograms),
         /// Whether the cache may ask for the binary of a program that has such variables.

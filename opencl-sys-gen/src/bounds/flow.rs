@@ -83,7 +83,7 @@ impl<'a> Walker<'a> {
         let Variable { ty, span, name, .. } = &self.code.variables[param];
         Ok(match ty.pointer() {
             Some((_, target))
-                if target.align > target.size
+                if !target.size.is_multiple_of(target.align)
                     || (self.code.text[span.clone()]
                         .split(|letter: char| !letter.is_alphanumeric() && letter != '_'))
                     .any(|word| word == "static") =>

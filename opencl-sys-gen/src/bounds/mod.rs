@@ -161,7 +161,7 @@ pub(crate) fn analyse(
             let is_value = variable.is_param && !variable.ty.is_pointer();
             if *is_punned && is_value && access.align > variable.align {
                 let reason = format!(
-                    "the parameter `{}` is cast to a wider alignment",
+                    "an access needs a wider alignment than the parameter `{}` has",
                     variable.name
                 );
                 return Err(code.obstacle(access.offset, reason));

@@ -193,6 +193,7 @@ impl<'a> Cursor<'a> {
         /// The declaration that a call or a name refers to.
         referenced -> Self = |raw| cursor(clang_getCursorReferenced(raw));
         is_expression -> bool = |raw| clang_isExpression(raw.kind) != 0;
+        is_attribute -> bool = |raw| clang_isAttribute(raw.kind) != 0;
         is_declaration -> bool = |raw| clang_isDeclaration(raw.kind) != 0;
         result_type -> Type<'a> = |raw| ty(clang_getCursorResultType(raw));
         /// The definition of what a call or a name refers to.

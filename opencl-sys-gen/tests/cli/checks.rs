@@ -131,7 +131,7 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
         ("int first = 0; y[first] = sizeof get_work_dim(0) + get_work_dim(first);", "proved"),
         ("enum { A = sizeof get_work_dim (0) }; y[A] = 1;", "unsafe k.cl:4: a type or a constant is made from a call of `get_work_dim`"),
         ("y[OUTER] = 1;", "unsafe k.cl:1: a type or a constant is made from a call"),
-        ("Bytes bytes = {0}; y[0] = first(bytes);", "unsafe the parameter `bytes` is cast to a wider alignment"),
+        ("Bytes bytes = {0}; y[0] = first(bytes);", "unsafe a wider alignment than the parameter `bytes` has"),
     ]);
     let constant = "typedef struct { int all[4]; } S; constant S C = {{1}}; int first(void) { return C.all[0]; }";
     assert_verdicts(constant, &[], &[
@@ -141,6 +141,21 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
         ("typedef struct { int all[1 << 14]; } T; *(global T *)y = *(global T *)x;", "proved"),
         ("typedef struct { int all[1 << 15]; } T; *(global T *)y = *(global T *)x;", "unsafe a struct of over 65536 bytes is copied"),
     ]);
+    let named = "constant int table[4] = {0}, memmove[1] = {0};";
+    assert_verdicts(named, &[], &[("y[0] = memmove[n];", "unsafe a compiler may call `memmove`")]);
+    let put = "constant int table[4] = {0}; void put(global uchar *table, __typeof__((0, *table)) at) { table[at] = 7; }";
+    assert_verdicts(put, &[], &[
+        ("put((global uchar *)y, n);", "unsafe the type of a parameter names another"),
+        ("int a[1] = {.5f < (y[n] = 7) ?: 0};", "unsafe do not know"),
+        ("int2 a[1] = {n * 1e30f};", "unsafe a float may fill a vector of integers"),
+        ("struct { float f; int2 v; } s = {1.5f, {n * 1e30f, n}}; y[0] = s.v.y;", "proved"),
+    ]);
+    let declared = format!("__attribute__((reqd_work_group_size(4, 1, 1))) kernel void k0({PARAMS});");
+    assert_verdicts(&declared, &[], &[("", "unsafe an attribute stands only on a kernel's prototype")]);
+    assert_verdicts(&declared.replace("reqd_work_group_size(4, 1, 1)", ""), &[], &[("", "proved")]);
+    assert_verdicts("", &["--option", "-fshort-enums"], &[("", "unsafe do not know the option `-fshort-enums`")]);
+    let rows = "typedef struct { int a[5]; } Row __attribute__((aligned(16))); kernel void k(global Row *rows) {}";
+    assert_mentions(&succeed(&mut Folder::with(rows).kernels(&["--report"])), &["promises an alignment"]);
     let flag = "#define FLAG CLK_GLOBAL_MEM_FENCE\n#if FLAG\n#endif";
     assert_verdicts(flag, &[], &[("", "unsafe an `#if` tests `CLK_GLOBAL_MEM_FENCE`")]);
     let dropped = "void unused(void) {\n#pragma pack(1)\n}";

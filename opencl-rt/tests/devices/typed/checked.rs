@@ -327,6 +327,24 @@ fn an_access_has_its_alignment_or_fails() -> Outcome {
 }
 
 #[test]
+fn a_constant_may_have_a_name_of_the_c_library() -> Outcome {
+    let queue = queue();
+    let mut y = queue.zeros(1)?;
+    KERNELS.look_up(&queue, 1, 2, &mut y)?;
+    assert_eq!(queue.download(&y)?, [3]);
+    Ok(())
+}
+
+#[test]
+fn the_checks_promise_no_more_alignment_than_the_source() -> Outcome {
+    let queue = queue();
+    let mut y = queue.zeros(11)?;
+    KERNELS.unaligned_parts(&queue, 1, 1, &mut y)?;
+    assert_eq!(queue.download(&y)?, [0, 7, 7, 7, 7, 0, 7, 7, 7, 7, 0]);
+    Ok(())
+}
+
+#[test]
 fn an_asynchronous_copy_of_three_lanes_takes_the_fourth() -> Outcome {
     let (queue, x) = (queue(), [1, 2, 3, 4, 5, 6, 7, 8]);
     let mut y = queue.zeros(8)?;
@@ -574,6 +592,6 @@ fn a_file_has_checked_kernels_beside_one_that_is_not() -> Outcome {
                 >= 4
         );
     }
-    assert_eq!(KERNELS.program().kernel_names()?.len(), 27);
+    assert_eq!(KERNELS.program().kernel_names()?.len(), 29);
     Ok(())
 }

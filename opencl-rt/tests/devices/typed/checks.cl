@@ -206,6 +206,20 @@ kernel void realigned(int at, global float *y) {
     fract(lowered[0] + 0.5f, (global Loose *)(y + at));
 }
 
+constant int gamma[4] = {1, 2, 3, 4};
+/// The C library has a `gamma` too, which PoCL 7 would read in place of this one.
+kernel void look_up(int at, global int *y) { y[0] = gamma[at]; }
+
+/// Reads a packed vector, and copies a struct whose first typedef promises more alignment than it has.
+kernel void unaligned_parts(int at, global int *y) {
+    typedef struct { int all[5]; } First __attribute__((aligned(16))), Second;
+    struct __attribute__((packed)) { char tag; union { int4 lanes; int one; } u; } packed[4];
+    packed[at].u.lanes = (int4)(7);
+    vstore4(packed[at].u.lanes, 0, y + 6);
+    global Second *pair = (global Second *)(y + at);
+    pair[0] = pair[1];
+}
+
 /// A vector of three is copied as one of four.
 kernel void copy_threes(global const int *x, global int *y) {
     local int3 tile[2];

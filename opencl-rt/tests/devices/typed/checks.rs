@@ -45,7 +45,7 @@ const _: () = assert!(size_of::<Corner>() == 16);
 #[opencl_rt::cl_kernels(
     file = "checks.cl",
     checked = OPENCL_RT_CHECKED,
-    digest = 0xac27c8ec6a0e4cbd,
+    digest = 0x1a01fea0e2587ecd,
     command = "opencl-sys-gen kernels checks.cl",
 )]
 unsafe extern "C" {
@@ -203,6 +203,18 @@ unsafe extern "C" {
         y: &mut [f32],
     );
 
+    /// The C library has a `gamma` too, which PoCL 7 would read in place of this one.
+    pub safe fn look_up(
+        at: i32,
+        y: &mut [i32],
+    );
+
+    /// Reads a packed vector, and copies a struct whose first typedef promises more alignment than it has.
+    pub safe fn unaligned_parts(
+        at: i32,
+        y: &mut [i32],
+    );
+
     /// A vector of three is copied as one of four.
     pub safe fn copy_threes(
         x: &[i32],
@@ -214,7 +226,7 @@ unsafe extern "C" {
         y: &mut [i32],
     );
 
-    #[unchecked("checks.cl:226: some work-items of a group may miss this `barrier`, since it depends on `get_global_id` (line 225)")]
+    #[unchecked("checks.cl:240: some work-items of a group may miss this `barrier`, since it depends on `get_global_id` (line 239)")]
     pub unsafe fn early_exit(
         n: i32,
         x: &mut [i32],
@@ -227,8 +239,8 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xaf890b0509d2eafa,
-    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "copy_threes", "store_unaligned"],
+    id: 0x2aa6219ab33bb519,
+    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
         ("checks.cl", 5, true, "element", 3),
@@ -322,11 +334,18 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ("checks.cl", 205, true, "element", 5),
         ("checks.cl", 206, false, "element", 55),
         ("checks.cl", 206, true, "element", 0),
-        ("checks.cl", 212, false, "element", 0),
-        ("checks.cl", 212, true, "element", 0),
-        ("checks.cl", 214, false, "element", 0),
-        ("checks.cl", 214, true, "element", 5),
-        ("checks.cl", 221, true, "element", 0),
+        ("checks.cl", 211, false, "element", 57),
+        ("checks.cl", 211, true, "element", 5),
+        ("checks.cl", 217, true, "element", 59),
+        ("checks.cl", 218, false, "element", 59),
+        ("checks.cl", 218, true, "element", 0),
+        ("checks.cl", 220, false, "element", 0),
+        ("checks.cl", 220, true, "element", 0),
+        ("checks.cl", 226, false, "element", 0),
+        ("checks.cl", 226, true, "element", 0),
+        ("checks.cl", 228, false, "element", 0),
+        ("checks.cl", 228, true, "element", 5),
+        ("checks.cl", 235, true, "element", 0),
     ],
     proofs: &[
         Proof { kernel: "slope", is_complete: true, ignores_groups: true, reads_range: false,
@@ -559,6 +578,20 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Apply(Sub, 8, 7), Apply(Either, 6, 15), Apply(Require, 16, 1), Fixed(24, 24), Apply(Sub, 10, 18),
             Apply(Either, 11, 19), Apply(Require, 20, 1), Given(Overlaps), Apply(Require, 22, 0),
         ] },
+        Proof { kernel: "look_up", is_complete: false, ignores_groups: true, reads_range: false,
+            spans: &[(1, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(1)), Fixed(0, 18446744073709551615), Fixed(4, 4), Apply(Sub, 1, 3),
+            Apply(Either, 0, 4), Apply(Require, 5, 2), Given(Overlaps), Apply(Require, 7, 0),
+        ] },
+        Proof { kernel: "unaligned_parts", is_complete: false, ignores_groups: true, reads_range: false,
+            spans: &[(1, true)], steps: &[
+            Fixed(0, 0), Fixed(0, 18446744073709551615), Fixed(-9223372036854775808, 9223372036854775807), Given(Integer(0, 0, 4, true)), Given(Bytes(1)),
+            Fixed(4, 4), Fixed(24, 24), Fixed(40, 40), Apply(Sub, 4, 7), Apply(Either, 6, 8),
+            Apply(Require, 9, 1), Fixed(20, 20), Apply(Mul, 3, 5), Apply(Wrap, 12, 2), Apply(Wrap, 13, 2),
+            Apply(Wrap, 14, 2), Apply(Add, 15, 11), Apply(Sub, 4, 16), Apply(Either, 15, 17), Apply(Require, 18, 1),
+            Apply(Add, 14, 11), Apply(Wrap, 20, 2), Apply(Add, 21, 11), Apply(Sub, 4, 22), Apply(Either, 21, 23),
+            Apply(Require, 24, 1), Given(Overlaps), Apply(Require, 26, 0),
+        ] },
         Proof { kernel: "copy_threes", is_complete: false, ignores_groups: false, reads_range: false,
             spans: &[(0, false), (1, true)], steps: &[
             Fixed(0, 0), Given(Bytes(1)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
@@ -615,15 +648,15 @@ kernel void access(int kind, long i, global const int *x, global int *y, constan
     if (kind == 7) (result = ({ long clrt_33 = i; int clrt_34 = 0; if (clrt_has_long(clrt, 11, clrt_33, sizeof PRIMES / sizeof PRIMES[0])) clrt_34 = ((__typeof__(&PRIMES[0]))PRIMES)[clrt_33]; clrt_34; }));
     if (kind == 8) (result = clrt_0_element(clrt, clrt_global_add(clrt_p_x, (ulong)2 * sizeof(int)), (long)((clrt_long)i - (clrt_long)2)));
     if (kind == 9) (result = ({ clrt_global clrt_35 = clrt_global_add((i & 1) ? clrt_p_x : clrt_p_y, (ulong)i * sizeof(int)); int clrt_36 = 0; if (clrt_global_fits(clrt, 13, clrt_35, sizeof(int), 1, false)) clrt_36 = (*((global int *)(clrt_35.base + clrt_35.at))); clrt_36; }));
-    if (kind == 10) (result = ({ clrt_global clrt_37 = clrt_global_add(clrt_global_add(clrt_global_add(clrt_p_entries, (ulong)i * sizeof(Entry)), __builtin_offsetof(Entry, pair)), (ulong)1 * sizeof(int)); typedef int __attribute__((may_alias)) clrt_37_type; int clrt_38 = 0; if ((clrt_proved || clrt_global_fits(clrt, 14, clrt_37, sizeof(clrt_37_type), __alignof__(clrt_37_type), false))) clrt_38 = (*((global clrt_37_type *)(clrt_37.base + clrt_37.at))); clrt_38; }));
-    if (kind == 11) (result = (({ ulong clrt_39 = i; clrt_global clrt_40 = clrt_p_x; clrt_40.at += clrt_39 * 2 * sizeof(int); int2 clrt_41 = 0; if ((clrt_proved || clrt_global_fits(clrt, 15, clrt_40, 2 * sizeof(int), 1, false))) clrt_41 = vload2(0, (global int *)(clrt_40.base + clrt_40.at)); clrt_41; })).y);
-    if (kind == 12) { ({ int3 clrt_42 = (int3)(7); ulong clrt_43 = 0; clrt_global clrt_44 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); clrt_44.at += clrt_43 * 3 * sizeof(int); if ((clrt_proved || clrt_global_fits(clrt, 16, clrt_44, 3 * sizeof(int), 1, true))) vstore3(clrt_42, 0, (global int *)(clrt_44.base + clrt_44.at)); (void)0; }); (result = 7); }
-    if (kind == 13) (result = ({ clrt_global clrt_45 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_46 = 1; int clrt_47 = 0; if ((clrt_proved || clrt_global_fits(clrt, 17, clrt_45, sizeof(int), 1, true))) clrt_47 = atomic_add((global int *)(clrt_45.base + clrt_45.at), clrt_46); clrt_47; }));
-    if (kind == 14) (result = ((int)fmin(fmax(({ float clrt_48 = 8.0f; clrt_private clrt_49 = clrt_private_add(clrt_private_to((char *)&own, sizeof own, sizeof own[0], 11), (ulong)i * sizeof(int)); float clrt_50 = 0; if (clrt_private_fits(clrt, 18, clrt_49, sizeof(int), 1, true)) clrt_50 = frexp(clrt_48, (int *)(clrt_49.base + clrt_49.at)); clrt_50; }) + ({ int clrt_51 = 2; int clrt_52 = 0; if ((clrt_proved || clrt_has_int(clrt, 19, clrt_51, sizeof own / sizeof own[0]))) clrt_52 = ((__typeof__(&own[0]))own)[clrt_51]; clrt_52; }), -2147483648.0f), 2147483520.0f)));
-    if (kind == 15) (result = ({ clrt_global clrt_53 = clrt_global_add(clrt_p_x, (ulong)i * sizeof(int)); typedef int2 __attribute__((may_alias)) clrt_53_type; int clrt_54 = 0; if (clrt_global_fits(clrt, 20, clrt_53, sizeof(clrt_53_type), __alignof__(clrt_53_type), false)) clrt_54 = (*((global clrt_53_type *)(clrt_53.base + clrt_53.at))).y; clrt_54; }));
-    if (kind == 16) ({ int clrt_55 = 1; clrt_global clrt_56 = clrt_global_add(clrt_p_x, (ulong)i * sizeof(int)); typedef int __attribute__((may_alias)) clrt_56_type; if (clrt_global_fits(clrt, 21, clrt_56, sizeof(clrt_56_type), __alignof__(clrt_56_type), true)) (*((global clrt_56_type *)(clrt_56.base + clrt_56.at))) = clrt_55; clrt_55; });
-    if (kind == 17) (result = ((int)fmin(fmax(({ ulong clrt_57 = i; clrt_global clrt_58 = clrt_p_x; clrt_58.at += clrt_57 * 1 * sizeof(half); float clrt_59 = 0; if ((clrt_proved || clrt_global_fits(clrt, 22, clrt_58, 1 * sizeof(half), sizeof(half), false))) clrt_59 = vload_half(0, (global half *)(clrt_58.base + clrt_58.at)); clrt_59; }) + 1, -2147483648.0f), 2147483520.0f)));
-    ({ int clrt_60 = result; int clrt_61 = 0; if ((clrt_proved || clrt_has_int(clrt, 23, clrt_61, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_61] = clrt_60; clrt_60; });
+    if (kind == 10) (result = ({ clrt_global clrt_37 = clrt_global_add(clrt_global_add(clrt_global_add(clrt_p_entries, (ulong)i * sizeof(Entry)), __builtin_offsetof(Entry, pair)), (ulong)1 * sizeof(int)); typedef int __attribute__((may_alias)) clrt_38; int clrt_39 = 0; if ((clrt_proved || clrt_global_fits(clrt, 14, clrt_37, sizeof(clrt_38), __alignof__(clrt_38), false))) clrt_39 = (*((global clrt_38 *)(clrt_37.base + clrt_37.at))); clrt_39; }));
+    if (kind == 11) (result = (({ ulong clrt_40 = i; clrt_global clrt_41 = clrt_p_x; clrt_41.at += clrt_40 * 2 * sizeof(int); int2 clrt_42 = 0; if ((clrt_proved || clrt_global_fits(clrt, 15, clrt_41, 2 * sizeof(int), 1, false))) clrt_42 = vload2(0, (global int *)(clrt_41.base + clrt_41.at)); clrt_42; })).y);
+    if (kind == 12) { ({ int3 clrt_43 = (int3)(7); ulong clrt_44 = 0; clrt_global clrt_45 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); clrt_45.at += clrt_44 * 3 * sizeof(int); if ((clrt_proved || clrt_global_fits(clrt, 16, clrt_45, 3 * sizeof(int), 1, true))) vstore3(clrt_43, 0, (global int *)(clrt_45.base + clrt_45.at)); (void)0; }); (result = 7); }
+    if (kind == 13) (result = ({ clrt_global clrt_46 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_47 = 1; int clrt_48 = 0; if ((clrt_proved || clrt_global_fits(clrt, 17, clrt_46, sizeof(int), 1, true))) clrt_48 = atomic_add((global int *)(clrt_46.base + clrt_46.at), clrt_47); clrt_48; }));
+    if (kind == 14) (result = ((int)fmin(fmax(({ float clrt_49 = 8.0f; clrt_private clrt_50 = clrt_private_add(clrt_private_to((char *)&own, sizeof own, sizeof own[0], 11), (ulong)i * sizeof(int)); float clrt_51 = 0; if (clrt_private_fits(clrt, 18, clrt_50, sizeof(int), 1, true)) clrt_51 = frexp(clrt_49, (int *)(clrt_50.base + clrt_50.at)); clrt_51; }) + ({ int clrt_52 = 2; int clrt_53 = 0; if ((clrt_proved || clrt_has_int(clrt, 19, clrt_52, sizeof own / sizeof own[0]))) clrt_53 = ((__typeof__(&own[0]))own)[clrt_52]; clrt_53; }), -2147483648.0f), 2147483520.0f)));
+    if (kind == 15) (result = ({ clrt_global clrt_54 = clrt_global_add(clrt_p_x, (ulong)i * sizeof(int)); typedef int2 __attribute__((may_alias)) clrt_55; int clrt_56 = 0; if (clrt_global_fits(clrt, 20, clrt_54, sizeof(clrt_55), __alignof__(clrt_55), false)) clrt_56 = (*((global clrt_55 *)(clrt_54.base + clrt_54.at))).y; clrt_56; }));
+    if (kind == 16) ({ int clrt_57 = 1; clrt_global clrt_58 = clrt_global_add(clrt_p_x, (ulong)i * sizeof(int)); typedef int __attribute__((may_alias)) clrt_59; if (clrt_global_fits(clrt, 21, clrt_58, sizeof(clrt_59), __alignof__(clrt_59), true)) (*((global clrt_59 *)(clrt_58.base + clrt_58.at))) = clrt_57; clrt_57; });
+    if (kind == 17) (result = ((int)fmin(fmax(({ ulong clrt_60 = i; clrt_global clrt_61 = clrt_p_x; clrt_61.at += clrt_60 * 1 * sizeof(half); float clrt_62 = 0; if ((clrt_proved || clrt_global_fits(clrt, 22, clrt_61, 1 * sizeof(half), sizeof(half), false))) clrt_62 = vload_half(0, (global half *)(clrt_61.base + clrt_61.at)); clrt_62; }) + 1, -2147483648.0f), 2147483520.0f)));
+    ({ int clrt_63 = result; int clrt_64 = 0; if ((clrt_proved || clrt_has_int(clrt, 23, clrt_64, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_64] = clrt_63; clrt_63; });
     clrt_report(clrt);
 }
 kernel void undefined(int kind, int a, int b, float f, global int *y,
@@ -638,10 +671,10 @@ kernel void undefined(int kind, int a, int b, float f, global int *y,
     if (kind == 4) (index = (a % (b == (int)(0) || (b == (int)(-1) && a == (int)((int)(1ul << 31))) ? (int)(1) : (int)(b))));
     if (kind == 5) (index = clrt_1_without_return(clrt, a));
     if (kind == 6) { int j = a; ({ int clrt_1 = 1; int clrt_3 = ({ int clrt_2 = j; j = ((int)((clrt_int)clrt_2 + (clrt_int)1)); clrt_2; }); bool clrt_4 = (clrt_proved || clrt_has_int(clrt, 24, clrt_3, clrt_p_y.size / sizeof y[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)clrt_1)); if (clrt_4) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_3] = clrt_7; clrt_7; }); ({ int clrt_8 = 1; int clrt_10 = ({ int clrt_9 = j; j = ((int)((uint)clrt_9 + (uint)1)); clrt_9; }); bool clrt_11 = (clrt_proved || clrt_has_int(clrt, 24, clrt_10, clrt_p_y.size / sizeof y[0])); int clrt_12 = 0; if (clrt_11) clrt_12 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_10]; int clrt_13 = clrt_12; int clrt_14 = ((int)((uint)clrt_13 + (uint)clrt_8)); if (clrt_11) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_10] = clrt_14; clrt_14; }); (index = j); }
-    if (kind == 7) { Entry entry = ({ clrt_global clrt_15 = clrt_p_y; typedef Entry __attribute__((may_alias)) clrt_15_type; Entry clrt_16 = (Entry){}; if ((clrt_proved || clrt_global_fits(clrt, 25, clrt_15, sizeof(clrt_15_type), __alignof__(clrt_15_type), false))) clrt_16 = (*((global clrt_15_type *)(clrt_15.base + clrt_15.at) + clrt_zero)); clrt_16; }); (index = (int)((uint)clrt_2_key_of(clrt, ({ Entry clrt_17 = entry; clrt_17; }), (entry.key = b)) + (uint)a)); }
-    if (kind == 8) { Entry entry = {a}; clrt_2_key_of(clrt, ({ Entry clrt_18 = entry; clrt_18; }), 0); (index = entry.key); }
+    if (kind == 7) { Entry entry = ({ clrt_global clrt_15 = clrt_p_y; typedef Entry __attribute__((aligned(4), may_alias)) clrt_16; Entry clrt_17 = (Entry){}; if ((clrt_proved || clrt_global_fits(clrt, 25, clrt_15, sizeof(clrt_16), __alignof__(clrt_16), false))) clrt_17 = (*((global clrt_16 *)(clrt_15.base + clrt_15.at) + clrt_zero)); clrt_17; }); (index = (int)((uint)clrt_2_key_of(clrt, ({ Entry clrt_18 = entry; clrt_18; }), (entry.key = b)) + (uint)a)); }
+    if (kind == 8) { Entry entry = {a}; clrt_2_key_of(clrt, ({ Entry clrt_19 = entry; clrt_19; }), 0); (index = entry.key); }
     if (kind == 9) { global int *p = (__typeof__(p))(clrt_p31_p = clrt_global_add(clrt_p_y, (ulong)1 * sizeof(int)), 0l); char bytes[sizeof *p]; (index = sizeof(__typeof__(bytes)) - ((long)(clrt_global_address(clrt_p31_p) - clrt_global_address(clrt_p_y)) / (long)sizeof(int))); }
-    ({ int clrt_19 = 1; int clrt_20 = index; if (clrt_has_int(clrt, 26, clrt_20, clrt_p_y.size / sizeof y[0])) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_20] = clrt_19; clrt_19; });
+    ({ int clrt_20 = 1; int clrt_21 = index; if (clrt_has_int(clrt, 26, clrt_21, clrt_p_y.size / sizeof y[0])) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_21] = clrt_20; clrt_20; });
     clrt_report(clrt);
 }
 kernel void magnitude(int a, global int *y,
@@ -684,13 +717,13 @@ kernel void bits_of(int i, float f, global int *y,
     Arrays both  __attribute__((aligned(4)))= {{f, f, f, f}};
     Scalars rows[4] = {{f}, {f}, {f}, {f}}, *row = (__typeof__(row))(clrt_p50_row = clrt_private_to((char *)&rows, sizeof rows, sizeof rows[0], 19), 0l);
     float cast[4]  __attribute__((aligned(4)))= {f, f, f, f}, loaded[4]  __attribute__((aligned(4)))= {f, f, f, f};
-    ({ int clrt_3 = ({ clrt_private clrt_1 = clrt_private_add(clrt_private_add(clrt_private_to((char *)&both, sizeof both, sizeof both, 20), __builtin_offsetof(Arrays, ints)), (ulong)i * sizeof(int)); typedef int __attribute__((may_alias)) clrt_1_type; int clrt_2 = 0; if (clrt_private_fits(clrt, 34, clrt_1, sizeof(clrt_1_type), __alignof__(clrt_1_type), false)) clrt_2 = (*((clrt_1_type *)(clrt_1.base + clrt_1.at))); clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 35, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
-    ({ int clrt_7 = ({ clrt_private clrt_5 = clrt_private_add(clrt_private_add(clrt_p50_row, (ulong)i * sizeof(Scalars)), __builtin_offsetof(Scalars, bits)); typedef int __attribute__((may_alias)) clrt_5_type; int clrt_6 = 0; if (clrt_private_fits(clrt, 36, clrt_5, sizeof(clrt_5_type), 1, false)) clrt_6 = (*((clrt_5_type *)(clrt_5.base + clrt_5.at))); clrt_6; }); int clrt_8 = 1; if ((clrt_proved || clrt_has_int(clrt, 37, clrt_8, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8] = clrt_7; clrt_7; });
-    ({ int clrt_11 = ({ clrt_private clrt_9 = clrt_private_add(clrt_private_to((char *)&cast, sizeof cast, sizeof cast[0], 21), (ulong)i * sizeof(int)); typedef int __attribute__((may_alias)) clrt_9_type; int clrt_10 = 0; if (clrt_private_fits(clrt, 38, clrt_9, sizeof(clrt_9_type), __alignof__(clrt_9_type), false)) clrt_10 = (*((clrt_9_type *)(clrt_9.base + clrt_9.at))); clrt_10; }); int clrt_12 = 2; if ((clrt_proved || clrt_has_int(clrt, 39, clrt_12, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_12] = clrt_11; clrt_11; });
-    switch ((({ ulong clrt_13 = i; clrt_private clrt_14 = clrt_private_to((char *)&loaded, sizeof loaded, sizeof loaded[0], 22); clrt_14.at += clrt_13 * 2 * sizeof(int); int2 clrt_15 = 0; if (clrt_private_fits(clrt, 40, clrt_14, 2 * sizeof(int), sizeof(int), false)) clrt_15 = vload2(0, (int *)(clrt_14.base + clrt_14.at)); volatile int2 clrt_16 = clrt_15; int2 clrt_17 = *clrt_hide(&clrt_16); clrt_17; })).x) {
-    case 0: ({ int clrt_18 = 1; int clrt_19 = 3; if ((clrt_proved || clrt_has_int(clrt, 41, clrt_19, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_19] = clrt_18; clrt_18; }); break;
-    case 1: ({ int clrt_20 = 1; int clrt_21 = 4; if ((clrt_proved || clrt_has_int(clrt, 42, clrt_21, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_21] = clrt_20; clrt_20; }); break;
-    default: ({ int clrt_22 = 1; int clrt_23 = 5; if ((clrt_proved || clrt_has_int(clrt, 43, clrt_23, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_23] = clrt_22; clrt_22; });
+    ({ int clrt_4 = ({ clrt_private clrt_1 = clrt_private_add(clrt_private_add(clrt_private_to((char *)&both, sizeof both, sizeof both, 20), __builtin_offsetof(Arrays, ints)), (ulong)i * sizeof(int)); typedef int __attribute__((may_alias)) clrt_2; int clrt_3 = 0; if (clrt_private_fits(clrt, 34, clrt_1, sizeof(clrt_2), __alignof__(clrt_2), false)) clrt_3 = (*((clrt_2 *)(clrt_1.base + clrt_1.at))); clrt_3; }); int clrt_5 = 0; if ((clrt_proved || clrt_has_int(clrt, 35, clrt_5, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_5] = clrt_4; clrt_4; });
+    ({ int clrt_9 = ({ clrt_private clrt_6 = clrt_private_add(clrt_private_add(clrt_p50_row, (ulong)i * sizeof(Scalars)), __builtin_offsetof(Scalars, bits)); typedef int __attribute__((may_alias)) clrt_7; int clrt_8 = 0; if (clrt_private_fits(clrt, 36, clrt_6, sizeof(clrt_7), 1, false)) clrt_8 = (*((clrt_7 *)(clrt_6.base + clrt_6.at))); clrt_8; }); int clrt_10 = 1; if ((clrt_proved || clrt_has_int(clrt, 37, clrt_10, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_10] = clrt_9; clrt_9; });
+    ({ int clrt_14 = ({ clrt_private clrt_11 = clrt_private_add(clrt_private_to((char *)&cast, sizeof cast, sizeof cast[0], 21), (ulong)i * sizeof(int)); typedef int __attribute__((may_alias)) clrt_12; int clrt_13 = 0; if (clrt_private_fits(clrt, 38, clrt_11, sizeof(clrt_12), __alignof__(clrt_12), false)) clrt_13 = (*((clrt_12 *)(clrt_11.base + clrt_11.at))); clrt_13; }); int clrt_15 = 2; if ((clrt_proved || clrt_has_int(clrt, 39, clrt_15, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_15] = clrt_14; clrt_14; });
+    switch ((({ ulong clrt_16 = i; clrt_private clrt_17 = clrt_private_to((char *)&loaded, sizeof loaded, sizeof loaded[0], 22); clrt_17.at += clrt_16 * 2 * sizeof(int); int2 clrt_18 = 0; if (clrt_private_fits(clrt, 40, clrt_17, 2 * sizeof(int), sizeof(int), false)) clrt_18 = vload2(0, (int *)(clrt_17.base + clrt_17.at)); volatile int2 clrt_19 = clrt_18; int2 clrt_20 = *clrt_hide(&clrt_19); clrt_20; })).x) {
+    case 0: ({ int clrt_21 = 1; int clrt_22 = 3; if ((clrt_proved || clrt_has_int(clrt, 41, clrt_22, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_22] = clrt_21; clrt_21; }); break;
+    case 1: ({ int clrt_23 = 1; int clrt_24 = 4; if ((clrt_proved || clrt_has_int(clrt, 42, clrt_24, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_24] = clrt_23; clrt_23; }); break;
+    default: ({ int clrt_25 = 1; int clrt_26 = 5; if ((clrt_proved || clrt_has_int(clrt, 43, clrt_26, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_26] = clrt_25; clrt_25; });
     }
     clrt_report(clrt);
 }
@@ -740,7 +773,7 @@ kernel void add_pairs(global int *x,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(31, false, clrt_record_unless_proved);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2);
-    ({ int2 clrt_1 = (int2)(1, 2); clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)get_global_id(0) * sizeof(int2)); typedef int2 __attribute__((may_alias)) clrt_2_type; bool clrt_3 = (clrt_proved || clrt_global_fits(clrt, 54, clrt_2, sizeof(clrt_2_type), __alignof__(clrt_2_type), true)); int2 clrt_4 = 0; if (clrt_3) clrt_4 = (*((global clrt_2_type *)(clrt_2.base + clrt_2.at))); int2 clrt_5 = clrt_4; int2 clrt_6 = as_int2(as_uint2((int2)(clrt_5)) + as_uint2((int2)(clrt_1))); if (clrt_3) (*((global clrt_2_type *)(clrt_2.base + clrt_2.at))) = clrt_6; clrt_6; });
+    ({ int2 clrt_1 = (int2)(1, 2); clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)get_global_id(0) * sizeof(int2)); typedef int2 __attribute__((may_alias)) clrt_3; bool clrt_4 = (clrt_proved || clrt_global_fits(clrt, 54, clrt_2, sizeof(clrt_3), __alignof__(clrt_3), true)); int2 clrt_5 = 0; if (clrt_4) clrt_5 = (*((global clrt_3 *)(clrt_2.base + clrt_2.at))); int2 clrt_6 = clrt_5; int2 clrt_7 = as_int2(as_uint2((int2)(clrt_6)) + as_uint2((int2)(clrt_1))); if (clrt_4) (*((global clrt_3 *)(clrt_2.base + clrt_2.at))) = clrt_7; clrt_7; });
     clrt_report(clrt);
 }
 kernel void number(global uint *places,
@@ -848,31 +881,49 @@ kernel void realigned(int at, global float *y,
     Loose own[2]  __attribute__((aligned(16)))= {1, 2};
     float4 *plain = (__typeof__(plain))(clrt_p113_plain = clrt_private_to((char *)&own, sizeof own, sizeof own[0], 11), 0l);
     ({ char clrt_3 = ({ char clrt_1 = 1; int clrt_2 = at; if (clrt_has_int(clrt, 81, clrt_2, sizeof after / sizeof after[0])) ((__typeof__(&after[0]))after)[clrt_2] = clrt_1; clrt_1; }); int clrt_4 = at; if (clrt_has_int(clrt, 82, clrt_4, sizeof before / sizeof before[0])) ((__typeof__(&before[0]))before)[clrt_4] = clrt_3; clrt_3; });
-    ({ float4 clrt_9 = ({ float4 clrt_7 = ({ clrt_private clrt_5 = clrt_private_add(clrt_p113_plain, (ulong)at * sizeof(float4)); typedef float4 __attribute__((may_alias)) clrt_5_type; float4 clrt_6 = 0; if (clrt_private_fits(clrt, 83, clrt_5, sizeof(clrt_5_type), __alignof__(clrt_5_type), false)) clrt_6 = (*((clrt_5_type *)(clrt_5.base + clrt_5.at))); clrt_6; }); int clrt_8 = 0; if ((clrt_proved || clrt_has_int(clrt, 84, clrt_8, sizeof cast / sizeof cast[0]))) ((__typeof__(&cast[0]))cast)[clrt_8] = clrt_7; clrt_7; }); int clrt_10 = 0; if ((clrt_proved || clrt_has_int(clrt, 85, clrt_10, sizeof lowered / sizeof lowered[0]))) ((__typeof__(&lowered[0]))lowered)[clrt_10] = clrt_9; clrt_9; });
-    ({ float clrt_13 = (((((ulong)clrt_local_address(clrt_local_to((local char *)&lowered, sizeof lowered, sizeof lowered[0], 55)))) | (((ulong)clrt_local_address(clrt_local_to((local char *)&cast, sizeof cast, sizeof cast[0], 21)))) | (((ulong)clrt_private_address(clrt_p113_plain)))) % 16) + ({ clrt_local clrt_11 = clrt_local_add(clrt_local_to((local char *)&cast, sizeof cast, sizeof cast[0], 21), (ulong)at * sizeof(char)); typedef char __attribute__((may_alias)) clrt_11_type; char clrt_12 = 0; if ((clrt_proved || clrt_local_fits(clrt, 86, clrt_11, sizeof(clrt_11_type), __alignof__(clrt_11_type), false))) clrt_12 = (*((local clrt_11_type *)(clrt_11.base + clrt_11.at))); clrt_12; }); int clrt_14 = 4; if ((clrt_proved || clrt_has_int(clrt, 87, clrt_14, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_14] = clrt_13; clrt_13; });
-    ({ float clrt_19 = (int)((uint)({ int clrt_15 = at; char clrt_16 = 0; if (clrt_has_int(clrt, 88, clrt_15, sizeof before / sizeof before[0])) clrt_16 = ((__typeof__(&before[0]))before)[clrt_15]; clrt_16; }) + (uint)({ int clrt_17 = at; char clrt_18 = 0; if (clrt_has_int(clrt, 89, clrt_17, sizeof after / sizeof after[0])) clrt_18 = ((__typeof__(&after[0]))after)[clrt_17]; clrt_18; })); int clrt_20 = 5; if ((clrt_proved || clrt_has_int(clrt, 90, clrt_20, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_20] = clrt_19; clrt_19; });
-    ({ float4 clrt_23 = ({ int clrt_21 = 0; float4 clrt_22 = 0; if ((clrt_proved || clrt_has_int(clrt, 91, clrt_21, sizeof lowered / sizeof lowered[0]))) clrt_22 = (*(volatile __typeof__(((__typeof__(&lowered[0]))lowered)[clrt_21]) *)&((__typeof__(&lowered[0]))lowered)[clrt_21]); clrt_22; }) + 0.5f; clrt_global clrt_24 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(float)); float4 clrt_25 = 0; if (clrt_global_fits(clrt, 92, clrt_24, sizeof(float4), sizeof(float4), true)) clrt_25 = fract(clrt_23, (global float4 *)(clrt_24.base + clrt_24.at)); clrt_25; });
+    ({ float4 clrt_10 = ({ float4 clrt_8 = ({ clrt_private clrt_5 = clrt_private_add(clrt_p113_plain, (ulong)at * sizeof(float4)); typedef float4 __attribute__((may_alias)) clrt_6; float4 clrt_7 = 0; if (clrt_private_fits(clrt, 83, clrt_5, sizeof(clrt_6), __alignof__(clrt_6), false)) clrt_7 = (*((clrt_6 *)(clrt_5.base + clrt_5.at))); clrt_7; }); int clrt_9 = 0; if ((clrt_proved || clrt_has_int(clrt, 84, clrt_9, sizeof cast / sizeof cast[0]))) ((__typeof__(&cast[0]))cast)[clrt_9] = clrt_8; clrt_8; }); int clrt_11 = 0; if ((clrt_proved || clrt_has_int(clrt, 85, clrt_11, sizeof lowered / sizeof lowered[0]))) ((__typeof__(&lowered[0]))lowered)[clrt_11] = clrt_10; clrt_10; });
+    ({ float clrt_15 = (((((ulong)clrt_local_address(clrt_local_to((local char *)&lowered, sizeof lowered, sizeof lowered[0], 55)))) | (((ulong)clrt_local_address(clrt_local_to((local char *)&cast, sizeof cast, sizeof cast[0], 21)))) | (((ulong)clrt_private_address(clrt_p113_plain)))) % 16) + ({ clrt_local clrt_12 = clrt_local_add(clrt_local_to((local char *)&cast, sizeof cast, sizeof cast[0], 21), (ulong)at * sizeof(char)); typedef char __attribute__((may_alias)) clrt_13; char clrt_14 = 0; if ((clrt_proved || clrt_local_fits(clrt, 86, clrt_12, sizeof(clrt_13), __alignof__(clrt_13), false))) clrt_14 = (*((local clrt_13 *)(clrt_12.base + clrt_12.at))); clrt_14; }); int clrt_16 = 4; if ((clrt_proved || clrt_has_int(clrt, 87, clrt_16, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_16] = clrt_15; clrt_15; });
+    ({ float clrt_21 = (int)((uint)({ int clrt_17 = at; char clrt_18 = 0; if (clrt_has_int(clrt, 88, clrt_17, sizeof before / sizeof before[0])) clrt_18 = ((__typeof__(&before[0]))before)[clrt_17]; clrt_18; }) + (uint)({ int clrt_19 = at; char clrt_20 = 0; if (clrt_has_int(clrt, 89, clrt_19, sizeof after / sizeof after[0])) clrt_20 = ((__typeof__(&after[0]))after)[clrt_19]; clrt_20; })); int clrt_22 = 5; if ((clrt_proved || clrt_has_int(clrt, 90, clrt_22, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_22] = clrt_21; clrt_21; });
+    ({ float4 clrt_25 = ({ int clrt_23 = 0; float4 clrt_24 = 0; if ((clrt_proved || clrt_has_int(clrt, 91, clrt_23, sizeof lowered / sizeof lowered[0]))) clrt_24 = (*(volatile __typeof__(((__typeof__(&lowered[0]))lowered)[clrt_23]) *)&((__typeof__(&lowered[0]))lowered)[clrt_23]); clrt_24; }) + 0.5f; clrt_global clrt_26 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(float)); float4 clrt_27 = 0; if (clrt_global_fits(clrt, 92, clrt_26, sizeof(float4), sizeof(float4), true)) clrt_27 = fract(clrt_25, (global float4 *)(clrt_26.base + clrt_26.at)); clrt_27; });
+    clrt_report(clrt);
+}
+constant int gamma[4] = {1, 2, 3, 4};
+kernel void look_up(int at, global int *y,
+        ulong2 clrt_given_0 clrt_takes_record) {
+    clrt_begin(56, false, clrt_record);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5); ({ int clrt_3 = ({ int clrt_1 = at; int clrt_2 = 0; if (clrt_has_int(clrt, 93, clrt_1, sizeof gamma / sizeof gamma[0])) clrt_2 = ((__typeof__(&gamma[0]))gamma)[clrt_1]; clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 94, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });     clrt_report(clrt);
+}
+kernel void unaligned_parts(int at, global int *y,
+        ulong2 clrt_given_0 clrt_takes_record) {
+    clrt_begin(58, false, clrt_record);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5); clrt_global clrt_p120_pair;
+    typedef struct { int all[5]; } First __attribute__((aligned(16))), Second;
+    struct __attribute__((packed)) { char tag; union { int4 lanes; int one; } u; } packed[4] = {};
+    ({ int4 clrt_1 = (int4)(7); int clrt_2 = at; if (clrt_has_int(clrt, 95, clrt_2, sizeof packed / sizeof packed[0])) ((__typeof__(&packed[0]))packed)[clrt_2].u.lanes = clrt_1; clrt_1; });
+    ({ int4 clrt_6 = ({ int clrt_3 = at; typedef __typeof__(((__typeof__(&packed[0]))packed)[clrt_3].u.lanes) __attribute__((aligned(1))) clrt_4; int4 clrt_5 = 0; if (clrt_has_int(clrt, 96, clrt_3, sizeof packed / sizeof packed[0])) clrt_5 = (*(volatile clrt_4 *)clrt_hide((&((__typeof__(&packed[0]))packed)[clrt_3].u.lanes))); clrt_5; }); ulong clrt_7 = 0; clrt_global clrt_8 = clrt_global_add(clrt_p_y, (ulong)6 * sizeof(int)); clrt_8.at += clrt_7 * 4 * sizeof(int); if ((clrt_proved || clrt_global_fits(clrt, 97, clrt_8, 4 * sizeof(int), 1, true))) vstore4(clrt_6, 0, (global int *)(clrt_8.base + clrt_8.at)); (void)0; });
+    global Second *pair = (__typeof__(pair))(clrt_p120_pair = clrt_global_add(clrt_p_y, (ulong)at * sizeof(int)), 0l);
+    ({ First clrt_12 = ({ clrt_global clrt_9 = clrt_global_add(clrt_p120_pair, (ulong)1 * sizeof(First)); typedef First __attribute__((aligned(4), may_alias)) clrt_10; First clrt_11 = (First){}; if ((clrt_proved || clrt_global_fits(clrt, 98, clrt_9, sizeof(clrt_10), __alignof__(clrt_10), false))) clrt_11 = (*((global clrt_10 *)(clrt_9.base + clrt_9.at) + clrt_zero)); clrt_11; }); clrt_global clrt_13 = clrt_global_add(clrt_p120_pair, (ulong)0 * sizeof(First)); typedef First __attribute__((aligned(4), may_alias)) clrt_14; if ((clrt_proved || clrt_global_fits(clrt, 99, clrt_13, sizeof(clrt_14), __alignof__(clrt_14), true))) (*((global clrt_14 *)(clrt_13.base + clrt_13.at) + clrt_zero)) = clrt_12; clrt_12; });
     clrt_report(clrt);
 }
 kernel void copy_threes(global const int *x, global int *y,
         ulong4 clrt_given_0 clrt_takes_record) {
-    clrt_begin(56, false, clrt_record);
+    clrt_begin(60, false, clrt_record);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 5);
     local int3 tile[2] __attribute__((aligned(16)));
-    event_t copied = ({ clrt_local clrt_1 = clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10); clrt_global clrt_2 = clrt_p_x; ulong clrt_3 = 2; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int3)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int3)); if (clrt_global_fits(clrt, 93, clrt_5, sizeof(int3), sizeof(int3), false) && clrt_local_fits(clrt, 94, clrt_6, sizeof(int3), sizeof(int3), true)) *(local int4 *)(clrt_6.base + clrt_6.at) = *(global int4 *)(clrt_5.base + clrt_5.at); else break; } clrt_4; });
+    event_t copied = ({ clrt_local clrt_1 = clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10); clrt_global clrt_2 = clrt_p_x; ulong clrt_3 = 2; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int3)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int3)); if (clrt_global_fits(clrt, 100, clrt_5, sizeof(int3), sizeof(int3), false) && clrt_local_fits(clrt, 101, clrt_6, sizeof(int3), sizeof(int3), true)) *(local int4 *)(clrt_6.base + clrt_6.at) = *(global int4 *)(clrt_5.base + clrt_5.at); else break; } clrt_4; });
     ({ int clrt_7 = 1; clrt_private clrt_8 = clrt_private_to((char *)&copied, sizeof copied, sizeof copied, 26); barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); });
-    ({ int clrt_11 = ({ clrt_local clrt_9 = clrt_local_add(clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10), (ulong)get_global_id(0) * sizeof(int)); typedef int __attribute__((may_alias)) clrt_9_type; int clrt_10 = 0; if (clrt_local_fits(clrt, 95, clrt_9, sizeof(clrt_9_type), __alignof__(clrt_9_type), false)) clrt_10 = (*((local clrt_9_type *)(clrt_9.base + clrt_9.at))); clrt_10; }); long clrt_12 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 96, clrt_12, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_12] = clrt_11; clrt_11; });
+    ({ int clrt_12 = ({ clrt_local clrt_9 = clrt_local_add(clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10), (ulong)get_global_id(0) * sizeof(int)); typedef int __attribute__((may_alias)) clrt_10; int clrt_11 = 0; if (clrt_local_fits(clrt, 102, clrt_9, sizeof(clrt_10), __alignof__(clrt_10), false)) clrt_11 = (*((local clrt_10 *)(clrt_9.base + clrt_9.at))); clrt_11; }); long clrt_13 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 103, clrt_13, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_13] = clrt_12; clrt_12; });
     clrt_report(clrt);
 }
 typedef struct { int4 low, high; } Wide;
 typedef Wide __attribute__((aligned(4))) Unaligned;
 kernel void store_unaligned(int at, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(57, false, clrt_record_unless_proved);
+    clrt_begin(61, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
     Unaligned wide = {(int4)(1), clamp((int4)(at, 0, 9, 33), (int4)(2), (int4)(8))};
-    ({ Wide clrt_1 = wide; clrt_global clrt_2 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(int)); typedef Wide __attribute__((aligned(4), may_alias)) clrt_2_type; if ((clrt_proved || clrt_global_fits(clrt, 97, clrt_2, sizeof(clrt_2_type), __alignof__(clrt_2_type), true))) (*((global clrt_2_type *)(clrt_2.base + clrt_2.at) + clrt_zero)) = clrt_1; clrt_1; });
+    ({ Wide clrt_1 = wide; clrt_global clrt_2 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(int)); typedef Wide __attribute__((aligned(4), may_alias)) clrt_3; if ((clrt_proved || clrt_global_fits(clrt, 104, clrt_2, sizeof(clrt_3), __alignof__(clrt_3), true))) (*((global clrt_3 *)(clrt_2.base + clrt_2.at) + clrt_zero)) = clrt_1; clrt_1; });
     clrt_report(clrt);
 }
 ",

@@ -20,6 +20,8 @@ pub(super) struct Target {
     lanes: String,
     tests: Vec<String>,
     is_volatile: bool,
+    /// As from `stated_alignment`.
+    align: Option<u64>,
     /// Whether it is a `bool` that may have been written as another type.
     is_byte: bool,
 }
@@ -103,6 +105,17 @@ impl Printer<'_> {
         self.temporaries += 1;
         _ = write!(block.0, "{ty} clrt_{} = {value}; ", self.temporaries);
         format!("clrt_{}", self.temporaries)
+    }
+
+    /// Declares a type that is `ty` with `attributes`, and returns its name.
+    fn type_with(&mut self, block: &mut Block, ty: &str, attributes: &str) -> String {
+        self.temporaries += 1;
+        let name = format!("clrt_{}", self.temporaries);
+        _ = write!(
+            block.0,
+            "typedef {ty} __attribute__(({attributes})) {name}; "
+        );
+        name
     }
 
     /// A pointer to the start of an argument or a variable.
@@ -275,6 +288,7 @@ impl Printer<'_> {
                     lanes: String::new(),
                     tests: Vec::from_iter(test),
                     is_volatile: self.plan.volatile.contains(&part.id),
+                    align: stated_alignment(part),
                     is_byte: part.ty.shape == Shape::Bool && !is_register,
                 }
             }
@@ -451,19 +465,14 @@ impl Printer<'_> {
     fn through_pointer(&mut self, block: &mut Block, part: &Expression, writes: bool) -> Memory {
         let (pointer, space) = self.address(part);
         let pointer = self.keep(block, pointer_type(space), &pointer);
-        let (mut ty, align) = (part.ty.name.clone(), alignment(part));
+        let mut ty = part.ty.name.clone();
         let is_punned = self.plan.punned.contains(&part.id);
         let mut attributes = Vec::new();
-        attributes.extend((align < part.ty.named_align).then(|| format!("aligned({align})")));
+        attributes.extend(stated_alignment(part).map(|align| format!("aligned({align})")));
         // Without this, a compiler drops the writes that it takes for those of another type.
         attributes.extend((is_punned || part.is_through_union()).then(|| "may_alias".into()));
         if !attributes.is_empty() {
-            let attributes = attributes.join(", ");
-            _ = write!(
-                block.0,
-                "typedef {ty} __attribute__(({attributes})) {pointer}_type; "
-            );
-            ty = format!("{pointer}_type");
+            ty = self.type_with(block, &ty, &attributes.join(", "));
         }
         let align = if is_punned {
             format!("__alignof__({ty})")
@@ -506,15 +515,17 @@ impl Printer<'_> {
                 qualifier(target.space)
             ),
             Target {
-                is_volatile: true,
-                space: Space::Private,
-                ..
-            } => {
-                format!("(*(volatile __typeof__({memory}) *)clrt_hide((&{memory}))){lanes}")
-            }
-            Target {
                 is_volatile: true, ..
-            } => format!("(*(volatile __typeof__({memory}) *)&{memory}){lanes}"),
+            } => {
+                let (mut ty, mut address) = (format!("__typeof__({memory})"), format!("&{memory}"));
+                if let Some(align) = target.align {
+                    ty = self.type_with(block, &ty, &format!("aligned({align})"));
+                }
+                if target.space == Space::Private {
+                    address = format!("clrt_hide(({address}))");
+                }
+                format!("(*(volatile {ty} *){address}){lanes}")
+            }
             _ => format!("{memory}{lanes}"),
         };
         if target.tests.is_empty() {
@@ -563,6 +574,13 @@ fn index_kind(index: &Expression) -> &'static str {
 
 fn is_volatile(part: &Expression) -> bool {
     part.ty.is_volatile || matches!(&part.kind, Kind::Member(whole, ..) if is_volatile(whole))
+}
+
+/// The alignment to give the name of `part`'s type, which might promise more. A struct without a tag is
+/// named by its first typedef, whatever that adds.
+fn stated_alignment(part: &Expression) -> Option<u64> {
+    let (align, named) = (alignment(part), part.ty.named_align);
+    (align < named || matches!(part.ty.shape, Shape::Record { .. })).then_some(align.min(named))
 }
 
 /// The alignment that C promises for `part`, which is low inside a packed struct.

@@ -18,6 +18,11 @@ pub(super) const CONSTANTS: &str = "/opencl-sys-gen/constants.h";
 pub(super) const STANDARD: &str = "-cl-std=";
 /// The other options that clang must see too: one defines a macro, and one changes types.
 const MEANINGFUL: [&str; 2] = ["-cl-fast-relaxed-math", "-cl-single-precision-constant"];
+/// How the other options start that change no integer, type or layout: Khronos's, and NVIDIA's for tuning.
+const HARMLESS: &str = "-cl-denorms-are-zero -cl-fp32-correctly-rounded-divide-sqrt -cl-opt-disable \
+    -cl-mad-enable -cl-no-signed-zeros -cl-unsafe-math-optimizations -cl-finite-math-only \
+    -cl-strict-aliasing -cl-uniform-work-group-size -cl-no-subgroup-ifp -cl-kernel-arg-info -Werror \
+    -cl-nv-maxrregcount= -cl-nv-opt-level= -cl-nv-verbose";
 /// The prelude includes clang's header by its full path, so that no other can be found.
 const FIXED: &str = "-x cl --target=spir64 -nostdinc -cl-no-stdinc -Wno-everything \
                      -ferror-limit=20 -fno-spell-checking -Xclang -fdeclare-opencl-builtins";
@@ -147,6 +152,18 @@ pub fn find_program(clang: &Clang) -> Result<(PathBuf, PathBuf)> {
             library.display()
         ))
     })
+}
+
+/// Fails for an option with which the device might read the source otherwise than clang has.
+pub(super) fn check_known(options: &[String]) -> Result<(), String> {
+    let is_known = |option: &str| {
+        let mut starts = HARMLESS.split(' ').chain(MEANINGFUL).chain([STANDARD]);
+        matches!(option, "-w" | "-g") || starts.any(|start| option.starts_with(start))
+    };
+    match options.iter().find(|option| !is_known(option)) {
+        Some(option) => Err(format!("the checks do not know the option `{option}`")),
+        None => Ok(()),
+    }
 }
 
 fn check_option(option: &str) -> Result<()> {

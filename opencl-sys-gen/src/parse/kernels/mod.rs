@@ -97,7 +97,8 @@ pub(crate) fn parse(request: &Request, out_folder: &Path) -> Result<(Program, Co
             Value::Float(_) => (constant.label.name.clone(), 0),
         };
         let chosen = constants.iter().map(default).collect();
-        let source = (names.check_kept(preprocess::kept_macros(&built_in)))
+        let source = compilation::check_known(&request.options)
+            .and_then(|()| names.check_kept(preprocess::kept_macros(&built_in)))
             .and_then(|()| preprocess::run(&compilation, &built_in, chosen));
         let code = source.and_then(|source| bodies::read(clang, &compilation, source, &dependence));
         code.map_err(|reason| Obstacle {

@@ -198,6 +198,9 @@ faults! {
         /// end of a command. The runtime keeps them, and releases each between commands, once none
         /// holds it.
         RacesOnSubBufferList: POCL if Since(POCL_7);
+        /// A program's `constant` gives way to a symbol of the process with its name, such as `gamma`. The
+        /// runtime starts each source with a pragma that binds its names to the program.
+        ReadsHostSymbolForConstant: POCL if Since(POCL_7);
         /// Once a kernel's argument has been an SVM pointer, every launch with a buffer there fails.
         /// The runtime takes a new kernel object.
         RefusesBufferAfterSvm: NVIDIA;

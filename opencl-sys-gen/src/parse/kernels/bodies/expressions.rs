@@ -81,6 +81,13 @@ impl Reader<'_> {
                 if self.assignments.len() > earlier {
                     return self.refuse(cursor, "a list of values has an assignment in it");
                 }
+                // libclang does not show that conversion, so the checks could not limit the float.
+                if values.iter().any(|value| self.may_not_fit_integer(value))
+                    && self.types.holds_integer_vector(cursor.ty())
+                {
+                    return self
+                        .refuse(cursor, "a float may fill a vector of integers in this list");
+                }
                 let has_values = values.len() > 1;
                 let list = self.typed(cursor, Kind::List(values))?;
                 // Where braces are left out, another length moves a value to a member of another type.
@@ -114,6 +121,19 @@ impl Reader<'_> {
             _ => return self.unknown(cursor),
         };
         self.typed(cursor, kind)
+    }
+
+    /// Whether `value` is a scalar float, other than a literal that fits every integer.
+    fn may_not_fit_integer(&self, value: &Expression) -> bool {
+        let literal = self
+            .text(value.span.clone())
+            .trim_end_matches(['f', 'F'])
+            .parse::<f64>();
+        value
+            .ty
+            .number()
+            .is_some_and(|number| number.is_float() && number.lanes == 1)
+            && !literal.is_ok_and(|literal| (0.0..=127.0).contains(&literal))
     }
 
     fn typed(&mut self, cursor: Cursor<'_>, kind: Kind) -> Read<Expression> {
@@ -516,8 +536,12 @@ impl Reader<'_> {
     fn list(&mut self, cursor: Cursor<'_>, values: &mut Vec<Expression>) -> Read<()> {
         let mut children = cursor.children();
         children.retain(|child| child.is_expression());
-        let is_designated = cursor.kind() == CXCursor_UnexposedExpr
-            && self.text(self.span(cursor)).starts_with(['.', '[']);
+        let is_designated = match self.text(self.span(cursor)).as_bytes() {
+            // A number such as `.5f` starts with a dot too.
+            [b'.', b'0'..=b'9', ..] => false,
+            [b'.' | b'[', ..] => cursor.kind() == CXCursor_UnexposedExpr,
+            _ => false,
+        };
         match (cursor.kind(), children.last()) {
             // A compiler repeats only a constant value over a range of elements.
             (_, Some(last))

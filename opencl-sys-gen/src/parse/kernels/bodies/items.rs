@@ -2,12 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use clang_sys::{CXCursor_FieldDecl, CXCursor_FunctionDecl};
+use clang_sys::{CXCursor_FieldDecl, CXCursor_FunctionDecl, CXCursor_VarDecl};
 
 use super::hiding;
 use crate::ir::code::{Code, Item, Obstacle, containing};
 use crate::parse::cursor::Cursor;
 use crate::parse::kernels::device_macros::Dependence;
+use crate::parse::kernels::params::is_kernel;
 use crate::parse::kernels::preprocess::is_in_text;
 use crate::parse::kernels::words::words_of;
 
@@ -21,6 +22,8 @@ const UNSTEADY_WORDS: &str =
     "_Generic _Alignof __alignof __alignof__ __func__ __FUNCTION__ __PRETTY_FUNCTION__";
 /// Of clang's own functions, these two have the same meaning everywhere.
 const KNOWN_BUILT_INS: [&str; 2] = ["__builtin_offsetof", "__builtin_expect"];
+/// A compiler calls these to fill and copy memory, and may take what the source calls so for them.
+const COMPILERS_CALLS: [&str; 3] = ["memset", "memcpy", "memmove"];
 /// The digraphs, and the start of an attribute as C23 writes it.
 const UNKNOWN_SIGNS: [&str; 5] = ["<:", ":>", "<%", "%>", "[["];
 
@@ -75,6 +78,18 @@ pub(super) fn read(
         }
         item.is_chosen = words_of(&outline[item.span.clone()])
             .any(|word| code.constants.iter().any(|(name, _)| name == word));
+    }
+    // A helper's copy has another name.
+    let keeps_name = |cursor: &&Cursor<'_>| cursor.kind() == CXCursor_VarDecl || is_kernel(cursor);
+    for cursor in top.iter().filter(keeps_name) {
+        let (name, at) = (cursor.name(), cursor.location().offset);
+        if COMPILERS_CALLS.contains(&name.as_str()) {
+            let (index, reason) = (
+                containing(&items, at),
+                format!("a compiler may call `{name}` by itself"),
+            );
+            items[index].obstacle = Some(code.obstacle(at, reason));
+        }
     }
     // An item passes both on to its users. The analysis follows the calls.
     let mut users = vec![Vec::new(); items.len()];

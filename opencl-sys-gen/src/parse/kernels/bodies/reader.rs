@@ -126,6 +126,20 @@ impl Reader<'_> {
         if is_kernel(&cursor) && children.iter().any(has_no_effect) {
             return self.refuse(cursor, "a kernel is `const` or `pure`");
         }
+        // The checked source has no prototypes of kernels, and gives a helper's pointers other names.
+        let item = self.code.items[containing(&self.code.items, open)]
+            .span
+            .clone();
+        let is_inherited =
+            |child: &Cursor<'_>| child.is_attribute() && !item.contains(&child.offsets().start);
+        let mut in_params = cursor.params().into_iter().flat_map(Cursor::descendants);
+        if is_kernel(&cursor) && children.iter().any(is_inherited) {
+            return self.refuse(cursor, "an attribute stands only on a kernel's prototype");
+        } else if let Some(name) = in_params
+            .find(|part| part.is_expression() && part.referenced().kind() == CXCursor_ParmDecl)
+        {
+            return self.refuse(name, "the type of a parameter names another");
+        }
         let params = cursor.params().into_iter().map(|param| self.declare(param));
         let definition = Definition {
             params: params.collect::<Read<_>>()?,
@@ -134,9 +148,7 @@ impl Reader<'_> {
             body: self.statement(*body)?,
         };
         // On one driver, such a kernel gets its structs only if it is inlined.
-        let head = self.code.items[containing(&self.code.items, open)]
-            .span
-            .start..self.span(*body).start;
+        let head = item.start..self.span(*body).start;
         if is_kernel(&cursor)
             && definition.takes_struct(&self.code)
             && self.text(head).contains("noinline")

@@ -16,6 +16,7 @@ use crate::parse::kernels::types::scalar;
 struct Contents {
     has_holes: bool,
     has_union: bool,
+    has_integer_vector: bool,
 }
 
 #[derive(Default)]
@@ -110,6 +111,12 @@ impl Types {
         Some(pointer_type(space(qualified), target))
     }
 
+    /// Whether an array or a struct has a vector of integers in it.
+    pub fn holds_integer_vector(&mut self, ty: ClangType<'_>) -> bool {
+        let ty = ty.canonical();
+        ty.kind() != CXType_ExtVector && self.contents(ty).has_integer_vector
+    }
+
     fn contents(&mut self, ty: ClangType<'_>) -> Contents {
         match ty.kind() {
             CXType_ConstantArray => return self.contents(ty.element().canonical()),
@@ -119,6 +126,8 @@ impl Types {
                 return Contents {
                     has_holes,
                     has_union: false,
+                    has_integer_vector: kind == CXType_ExtVector
+                        && number(ty).is_some_and(|number| !number.is_float()),
                 };
             }
         }
@@ -135,11 +144,13 @@ impl Types {
         let mut contents = Contents {
             has_holes: !self.is_fixed(ty.declaration()) || Some(filled) != ty.size(),
             has_union: is_union,
+            has_integer_vector: false,
         };
         for field in fields {
             let inner = self.contents(field);
             contents.has_holes |= inner.has_holes;
             contents.has_union |= inner.has_union;
+            contents.has_integer_vector |= inner.has_integer_vector;
         }
         self.records.insert(ty.declaration().id(), contents);
         contents
