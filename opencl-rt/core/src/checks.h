@@ -44,16 +44,16 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 #define get_global_id clrt_global_id
 #define get_global_linear_id() ((clrt_place(2) * get_global_size(1) + clrt_place(1)) * get_global_size(0) + clrt_place(0))
 #endif
-// A pointer or an id of which the compiler knows nothing, where it would see through `volatile`.
+// PoCL sees through a `volatile` read of private memory, unless the address has been stored somewhere.
 #if clrt_hides_values
-#define clrt_hide(value) ({ __typeof__(value) clrt_hidden = value; __asm__ volatile("" : "+r"(clrt_hidden) : : "memory"); clrt_hidden; })
+#define clrt_hide(address) ({ __typeof__(address) volatile clrt_hidden = address; clrt_hidden; })
 #else
-#define clrt_hide(value) (value)
+#define clrt_hide(address) (address)
 #endif
-// PoCL takes the offset of a short range for small, so a launch with a larger one is never proved.
+// It also takes the offset of a short range for small, so a launch with a larger one is never proved.
 #if clrt_hides_values && !clrt_proved
-clrt_inline size_t clrt_hidden_id(uint axis) { return clrt_hide(get_global_id(axis)); }
-clrt_inline size_t clrt_hidden_offset(uint axis) { return clrt_hide(get_global_offset(axis)); }
+clrt_inline size_t clrt_hidden_id(uint axis) { volatile size_t id = get_global_id(axis); return *clrt_hide(&id); }
+clrt_inline size_t clrt_hidden_offset(uint axis) { volatile size_t offset = get_global_offset(axis); return *clrt_hide(&offset); }
 #undef get_global_id
 #define get_global_id clrt_hidden_id
 #define get_global_offset clrt_hidden_offset

@@ -1,6 +1,6 @@
 //! How the runtime works with a context's driver. No other file of the runtime names a driver's fault.
 
-use crate::device::{Device, DeviceKind};
+use crate::device::Device;
 use crate::error::{During, Result};
 use crate::sys::api::__private::{Fault, Faults};
 
@@ -21,7 +21,7 @@ macro_rules! choices {
 choices! {
     /// Each choice that depends on a driver's faults, made once for a context. [`Fault`] has the
     /// reasons.
-    Policy(faults: Faults, devices_differ: bool, are_cpus: bool) {
+    Policy(faults: Faults, devices_differ: bool) {
         builds: Builds = Builds::choose(faults),
         sub_buffers: SubBuffers = SubBuffers::choose(faults),
         /// Whether a device that calls itself a CPU is this machine's.
@@ -62,12 +62,12 @@ choices! {
         pins_guards: bool = faults.has(Fault::MakesLoopBoundsFromGuards),
         /// Whether a checked kernel computes its global ids from those of its work-group.
         computes_global_ids: bool = faults.has(Fault::LosesGlobalIdAfterBarrier),
-        /// Whether a checked kernel hides values from the compiler with assembly that does nothing.
-        hides_values: bool = faults.has(Fault::SeesThroughVolatile) && are_cpus,
+        /// Whether a checked kernel hides the address of what it reads as `volatile`.
+        hides_values: bool = faults.has(Fault::SeesThroughVolatile),
         /// Whether a launch with ids from 2^31 on takes the version with every check, which hides them.
         hides_large_ids: bool = faults.has(Fault::TakesGlobalIdForInt),
         /// The same for a short range with a large offset.
-        hides_large_offsets: bool = faults.has(Fault::TakesOffsetForSmall) && are_cpus,
+        hides_large_offsets: bool = faults.has(Fault::TakesOffsetForSmall),
         /// Whether a checked kernel that takes a struct is forced inline.
         inlines_checked_kernels: bool = faults.has(Fault::MisplacesAlignedStruct),
         /// Whether a flush is treated as a blocking call.
@@ -168,11 +168,10 @@ impl Policy {
     /// `devices` are of one platform, and there is at least one.
     pub(super) fn new(call: &'static str, devices: &[Device]) -> Result<Self> {
         let faults = Faults::of(&devices[0].platform()?.0).during(call, &"a platform")?;
-        let (mut devices_differ, mut are_cpus) = (false, true);
-        for device in devices {
-            are_cpus &= device.kind()? == DeviceKind::Cpu;
+        let mut devices_differ = false;
+        for device in &devices[1..] {
             devices_differ |= device.name()? != devices[0].name()?;
         }
-        Ok(Self::choose(faults, devices_differ, are_cpus))
+        Ok(Self::choose(faults, devices_differ))
     }
 }

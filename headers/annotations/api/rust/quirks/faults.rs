@@ -198,7 +198,7 @@ faults! {
         RacesOnSubBufferList: POCL if Since(POCL_7);
         /// A program's `constant` gives way to a symbol of the process with its name, such as `gamma`. The
         /// runtime starts each source with a pragma that binds its names to the program.
-        ReadsHostSymbolForConstant: POCL if Since(POCL_7);
+        ReadsHostSymbolForConstant: POCL;
         /// Once a kernel's argument has been an SVM pointer, every launch with a buffer there fails.
         /// The runtime takes a new kernel object.
         RefusesBufferAfterSvm: NVIDIA;
@@ -215,8 +215,8 @@ faults! {
         /// A kernel gets the host pointer of `CL_MEM_USE_HOST_PTR` however it is aligned, and crashes
         /// on a vector. The runtime passes a copy.
         RunsOnUnalignedHostPointer: POCL;
-        /// The compiler knows what a `volatile` read of private memory gives, undefined or not. On a CPU,
-        /// checked kernels hide the address from it.
+        /// The compiler knows what a `volatile` read of private memory gives, undefined or not.
+        /// Checked kernels hide the address from it.
         SeesThroughVolatile: POCL;
         /// Programs with the same source and options share their program-scope variables. The runtime
         /// gives each an option of its own.
