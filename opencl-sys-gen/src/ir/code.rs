@@ -41,7 +41,7 @@ pub(crate) struct Item {
     pub is_function: bool,
     /// Why no checked code may use it, or a type or a variable that it names.
     pub obstacle: Option<Obstacle>,
-    /// Whether a constant that is chosen at load takes part in it.
+    /// Whether a constant that is chosen at load, or by the device, takes part in it.
     pub is_chosen: bool,
 }
 

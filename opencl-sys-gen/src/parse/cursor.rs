@@ -192,6 +192,8 @@ impl<'a> Cursor<'a> {
         descendants -> Vec<Self> = |raw| collect(|list| clang_visitChildren(raw, visit_descendant, list));
         /// The declaration that a call or a name refers to.
         referenced -> Self = |raw| cursor(clang_getCursorReferenced(raw));
+        /// The first declaration of what this declares.
+        first -> Self = |raw| cursor(clang_getCanonicalCursor(raw));
         is_expression -> bool = |raw| clang_isExpression(raw.kind) != 0;
         is_attribute -> bool = |raw| clang_isAttribute(raw.kind) != 0;
         is_declaration -> bool = |raw| clang_isDeclaration(raw.kind) != 0;

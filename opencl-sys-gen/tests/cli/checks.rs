@@ -143,6 +143,14 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
     ]);
     let named = "constant int table[4] = {0}, memmove[1] = {0};";
     assert_verdicts(named, &[], &[("y[0] = memmove[n];", "unsafe a compiler may call `memmove`")]);
+    let twice = "struct __attribute__((packed)) S *find(void); struct S { char c; long l; };
+                 extern constant int few[99] __attribute__((visibility(\"default\"))); constant int few[] = {1};";
+    assert_verdicts(twice, &[], &[
+        ("((global struct S *)y)[n].c = 7;", "unsafe k.cl:1: "),
+        ("y[0] = few[n];", "unsafe `visibility`"),
+        ("global intptr_t (*p)[2] = (global void *)y; { long16 intptr_t; p[1][0] = 7; }", "unsafe `intptr_t` hides a name"),
+        ("char a[4] __attribute__((aligned(1 << 24))); y[0] = a[n];", "unsafe `a` has over"),
+    ]);
     let put = "constant int table[4] = {0}; void put(global uchar *table, __typeof__((0, *table)) at) { table[at] = 7; }";
     assert_verdicts(put, &[], &[
         ("put((global uchar *)y, n);", "unsafe the type of a parameter names another"),
@@ -156,6 +164,8 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
     assert_verdicts("", &["--option", "-fshort-enums"], &[("", "unsafe do not know the option `-fshort-enums`")]);
     let rows = "typedef struct { int a[5]; } Row __attribute__((aligned(16))); kernel void k(global Row *rows) {}";
     assert_mentions(&succeed(&mut Folder::with(rows).kernels(&["--report"])), &["promises an alignment"]);
+    let flags = "enum { LOG = FP_ILOGB0 == INT_MIN };\nconstant int CLAMPS = CLK_ADDRESS_CLAMP;\nenum { ONE = 1 };";
+    assert_verdicts(flags, &[], &[("y[LOG] = 1;", "checked"), ("y[CLAMPS] = 1;", "checked"), ("y[ONE] = 1;", "proved")]);
     let flag = "#define FLAG CLK_GLOBAL_MEM_FENCE\n#if FLAG\n#endif";
     assert_verdicts(flag, &[], &[("", "unsafe an `#if` tests `CLK_GLOBAL_MEM_FENCE`")]);
     let dropped = "void unused(void) {\n#pragma pack(1)\n}";
@@ -237,6 +247,17 @@ fn a_loop_on_an_image_that_the_launch_writes_ends_with_the_launch() {
         let rust = Folder::with(source.replace("ACCESS", access)).rust();
         assert_eq!(rust.contains("clrt_gives_up"), asks_others, "{rust}");
     }
+}
+
+#[test]
+fn a_choice_of_rows_or_null_has_the_rows_that_are_chosen_at_load() {
+    let source =
+        "kernel void k(int n, global int *y) { int a[2][N] = {0}; *y = (n ? 0 : a)[1][0]; }";
+    let rust = succeed(&mut Folder::with(source).kernels(&["--const", "N=4"]));
+    assert!(
+        rust.contains("pub safe fn") && !rust.contains("int[4]"),
+        "{rust}"
+    );
 }
 
 #[test]

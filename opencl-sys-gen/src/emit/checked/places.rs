@@ -225,6 +225,9 @@ impl Printer<'_> {
         match &pointer.kind {
             Kind::Decay(array) => format!("__typeof__(**({} *)0)", self.type_of(array)),
             Kind::Address(inner) => self.type_of(inner),
+            Kind::Choice(_, first, inner) if matches!(first.kind, Kind::Null) => {
+                self.target_type(inner)
+            }
             Kind::Offset(inner, ..)
             | Kind::Step(inner, ..)
             | Kind::Assign(inner, ..)

@@ -254,13 +254,16 @@ impl Printer<'_> {
         let StatementKind::Declaration(variables) = &statement.kind else {
             return String::new();
         };
+        let has_alignment = ["aligned", "_Alignas"]
+            .iter()
+            .any(|word| self.text(&statement.span).contains(word));
         variables
             .iter()
-            .filter_map(|(id, _)| self.size_limit(*id))
+            .filter_map(|(id, _)| self.size_limit(*id, has_alignment))
             .collect()
     }
 
-    fn size_limit(&self, id: VariableId) -> Option<String> {
+    fn size_limit(&self, id: VariableId, has_alignment: bool) -> Option<String> {
         let Variable {
             name, ty, space, ..
         } = &self.code.variables[id];
@@ -270,8 +273,15 @@ impl Printer<'_> {
             Space::Private => MAX_PRIVATE_BYTES,
             _ => return None,
         };
-        (!ty.is_fixed || ty.size > most).then(|| {
-            format!(" _Static_assert(sizeof {name} <= {most}, \"`{name}` has over {most} bytes\");")
+        // The room before an aligned variable takes memory too.
+        let is_aligned = has_alignment || ty.align > most;
+        let alignment = if is_aligned {
+            format!(" && __alignof__({name}) <= {most}")
+        } else {
+            String::new()
+        };
+        (!ty.is_fixed || ty.size > most || is_aligned).then(|| {
+            format!(" _Static_assert(sizeof {name} <= {most}{alignment}, \"`{name}` has over {most} bytes\");")
         })
     }
 

@@ -76,8 +76,14 @@ pub(super) fn read(
         if item.obstacle.is_none() && !item.is_function {
             item.obstacle = hiding::kept_call(code, outline, item.span.clone(), functions, &[]);
         }
-        item.is_chosen = words_of(&outline[item.span.clone()])
-            .any(|word| code.constants.iter().any(|(name, _)| name == word));
+        // A device chooses these values too. In a function or a sampler, a flag is only passed on.
+        let text = &outline[item.span.clone()];
+        let may_compute = !item.is_function && !text.contains("sampler_t");
+        item.is_chosen = words_of(text).any(|word| {
+            code.constants.iter().any(|(name, _)| name == word)
+                || word.starts_with("FP_ILOGB")
+                || may_compute && word.starts_with("CLK_")
+        });
     }
     // A helper's copy has another name.
     let keeps_name = |cursor: &&Cursor<'_>| cursor.kind() == CXCursor_VarDecl || is_kernel(cursor);
@@ -99,6 +105,13 @@ pub(super) fn read(
         for used in used.filter(|used| is_in_text(*used) && used.kind() != CXCursor_FunctionDecl) {
             users[containing(&items, used.location().offset)].push(user);
         }
+    }
+    // A declaration inherits attributes and lengths, so the checked source has all of a name's or none.
+    for cursor in hiding::outer_declarations(top).filter(|cursor| is_in_text(cursor.first())) {
+        let [first, this] =
+            [cursor.first(), cursor].map(|each| containing(&items, each.location().offset));
+        users[first].push(this);
+        users[this].push(first);
     }
     // libclang does not show what an attribute names, so for constants each word counts as a use.
     let mut namers = vec![Vec::new(); items.len()];

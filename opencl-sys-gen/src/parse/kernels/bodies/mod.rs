@@ -35,6 +35,11 @@ pub(super) fn read(
     let unit =
         unit.map_err(|error| format!("the source does not compile without its macros: {error}"))?;
     let mut top = Cursor::root(&unit).children();
+    // clang's header has types such as `intptr_t`.
+    let typedefs = top
+        .iter()
+        .filter(|cursor| cursor.kind() == CXCursor_TypedefDecl);
+    let mut outer_names = HashSet::from_iter(typedefs.map(|cursor| cursor.name()));
     top.retain(|cursor| {
         is_in_text(*cursor) && cursor.is_declaration() && cursor.kind() != CXCursor_EnumConstantDecl
     });
@@ -48,10 +53,11 @@ pub(super) fn read(
         .iter()
         .filter(|cursor| cursor.kind() == CXCursor_FunctionDecl);
     let function_names = HashSet::from_iter(functions.map(|cursor| cursor.name()));
+    outer_names.extend(hiding::outer_names(&top));
     let mut reader = Reader {
         depths: depths(&outline),
         outline,
-        outer_names: hiding::outer_names(&top),
+        outer_names,
         declared: top.iter().map(|cursor| cursor.id()).collect(),
         code: Code {
             text: source.text,

@@ -21,7 +21,7 @@ pub(super) struct Reader<'a> {
     pub depths: Vec<i32>,
     /// The ids of the declarations at the top of the text.
     pub declared: HashSet<usize>,
-    /// The names that those declare, but for functions.
+    /// The names that those declare, but for functions, and the types of clang's header.
     pub outer_names: HashSet<String>,
     /// The macros that are left in the text: each stands for one value.
     pub macros: &'a HashSet<String>,
