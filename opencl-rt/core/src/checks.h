@@ -52,8 +52,14 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 #endif
 // It also takes the offset of a short range for small, so a launch with a larger one is never proved.
 #if clrt_hides_values && !clrt_proved
-clrt_inline size_t clrt_hidden_id(uint axis) { volatile size_t id = get_global_id(axis); return *clrt_hide(&id); }
-clrt_inline size_t clrt_hidden_offset(uint axis) { volatile size_t offset = get_global_offset(axis); return *clrt_hide(&offset); }
+// For no offset it compiles a version of its own, in which this costs nothing.
+clrt_inline size_t clrt_hidden_size(uint axis, size_t value) {
+    if (!get_global_offset(axis)) return value;
+    volatile size_t kept = value;
+    return *clrt_hide(&kept);
+}
+clrt_inline size_t clrt_hidden_id(uint axis) { return clrt_hidden_size(axis, get_global_id(axis)); }
+clrt_inline size_t clrt_hidden_offset(uint axis) { return clrt_hidden_size(axis, get_global_offset(axis)); }
 #undef get_global_id
 #define get_global_id clrt_hidden_id
 #define get_global_offset clrt_hidden_offset
