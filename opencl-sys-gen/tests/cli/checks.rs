@@ -149,6 +149,8 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
         ("((global struct S *)y)[n].c = 7;", "unsafe k.cl:1: "),
         ("y[0] = few[n];", "unsafe `visibility`"),
         ("global intptr_t (*p)[2] = (global void *)y; { long16 intptr_t; p[1][0] = 7; }", "unsafe `intptr_t` hides a name"),
+        ("global event_t *p = (global void *)y; { char event_t[64]; *(global int *)(p + 1) = 7; }", "unsafe `event_t` hides a name"),
+        ("global __NSConstantString *p = (global void *)y; { struct __NSConstantString_tag { int a; }; p++; }", "unsafe hides a name"),
         ("char a[4] __attribute__((aligned(1 << 24))); y[0] = a[n];", "unsafe `a` has over"),
     ]);
     let put = "constant int table[4] = {0}; void put(global uchar *table, __typeof__((0, *table)) at) { table[at] = 7; }";
@@ -166,6 +168,9 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
     assert_mentions(&succeed(&mut Folder::with(rows).kernels(&["--report"])), &["promises an alignment"]);
     let flags = "enum { LOG = FP_ILOGB0 == INT_MIN };\nconstant int CLAMPS = CLK_ADDRESS_CLAMP;\nenum { ONE = 1 };";
     assert_verdicts(flags, &[], &[("y[LOG] = 1;", "checked"), ("y[CLAMPS] = 1;", "checked"), ("y[ONE] = 1;", "proved")]);
+    assert_verdicts("", &[], &[("\n#line 1 \"<snippet>\"\ny[x[0]] = 1;\n#line 7 \"k.cl\"\n", "checked <snippet>:1: `y`")]);
+    let generic = "typedef struct { int a, b; } Pair; int first(Pair *from) { Pair pair = *from; return pair.a; }";
+    assert_verdicts(generic, &["--option", "-cl-std=CL2.0"], &[("Pair pair = {n}; y[0] = first(&pair);", "proved")]);
     let flag = "#define FLAG CLK_GLOBAL_MEM_FENCE\n#if FLAG\n#endif";
     assert_verdicts(flag, &[], &[("", "unsafe an `#if` tests `CLK_GLOBAL_MEM_FENCE`")]);
     let dropped = "void unused(void) {\n#pragma pack(1)\n}";

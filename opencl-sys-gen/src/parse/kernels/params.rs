@@ -14,7 +14,7 @@ const LOCAL: u32 = 2;
 const CONSTANT: u32 = 3;
 
 /// Words that say where a value is and how it may be used, and not what it is.
-const QUALIFIERS: &str = "const volatile restrict __private __global __constant __local __read_only __write_only __read_write";
+const QUALIFIERS: &str = "const volatile restrict __private __generic __global __constant __local __read_only __write_only __read_write";
 
 /// libclang has no kind for the attribute. The words are keywords, so no name can be one.
 pub(super) fn is_kernel(function: &Cursor<'_>) -> bool {

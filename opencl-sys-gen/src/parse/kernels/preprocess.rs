@@ -22,6 +22,8 @@ const PATH: &str = "/opencl-sys-gen/preprocessed.cl";
 /// What stands before each constant's name while clang expands the macros. `#` and `##` would make
 /// something else of the name than of the value, and this shows where they have.
 const CHOSEN: &str = "opencl_sys_gen_chosen_";
+/// The line after which clang's output is the user's code. A file's name cannot tell, as `#line` sets it.
+const START: &str = "#pragma opencl_sys_gen start";
 const KEPT_FAMILIES: &str = "CLK_ as_ M_ FP_ILOGB ATOMIC_FLAG_INIT HUGE_VAL NULL INFINITY NAN";
 /// The pragmas that may change a result or a layout, or only ask for speed. Others, such as `ivdep`,
 /// make promises that a skipped access could break.
@@ -61,6 +63,7 @@ pub(super) fn run(
     named.parts[2].1 = constants
         .iter()
         .map(|(name, _)| keep(name, CHOSEN))
+        .chain([format!("{START}\n")])
         .collect();
     let output = output(&named).map_err(|cause| format!("`clang -E` failed: {cause}"))?;
 
@@ -88,19 +91,19 @@ pub(super) fn run(
         true,
     );
     for line in output.lines() {
-        if let Some((number, file, flags)) = line_marker(line) {
+        if let Some((number, file)) = line_marker(line) {
             let known = PathBuf::from(&file)
                 .canonicalize()
                 .ok()
                 .and_then(|real| real_paths.get(&real));
-            is_built_in =
-                known.is_none() && (is_built_in || flags.contains('3') || file.starts_with('<'));
             place = Place {
                 file: known.map_or(file, |path| path.display().to_string()),
                 line: number,
             };
             continue;
-        } else if !is_built_in && !line.trim().is_empty() && source.is_kept(line) {
+        } else if is_built_in {
+            is_built_in = line.trim() != START;
+        } else if !line.trim().is_empty() && source.is_kept(line) {
             if words_of(line).any(|word| word.starts_with(PREFIX) || word == "clrt") {
                 return Err(format!(
                     "a name starts with `clrt`, as those of the checks do ({place})"
@@ -172,10 +175,10 @@ fn output(compilation: &Compilation) -> std::io::Result<String> {
     }
 }
 
-/// The parts of `# 12 "file" 1 3`. clang writes a byte of the name that is not ASCII in octal.
-fn line_marker(line: &str) -> Option<(usize, String, &str)> {
+/// The line and the file of `# 12 "file" 1 3`. clang writes a byte of the name that is not ASCII in octal.
+fn line_marker(line: &str) -> Option<(usize, String)> {
     let (number, rest) = line.strip_prefix("# ")?.split_once(" \"")?;
-    let (mut rest, flags) = rest.rsplit_once('"')?;
+    let (mut rest, _) = rest.rsplit_once('"')?;
     let mut name = Vec::new();
     while let Some((plain, escaped)) = rest.split_once('\\') {
         let octal = escaped
@@ -185,11 +188,7 @@ fn line_marker(line: &str) -> Option<(usize, String, &str)> {
         rest = escaped.get(if octal.is_some() { 3 } else { 1 }..)?;
     }
     name.extend(rest.bytes());
-    Some((
-        number.parse().ok()?,
-        String::from_utf8_lossy(&name).into(),
-        flags,
-    ))
+    Some((number.parse().ok()?, String::from_utf8_lossy(&name).into()))
 }
 
 /// `text` with spaces for its pragmas and for what its quotes hold, so that every sign left is syntax.

@@ -54,6 +54,11 @@ pub(super) fn kept_call(
     })
 }
 
+/// Whether clang may have a type of this name, with no declaration in any text.
+fn is_of_clang(name: &str) -> bool {
+    matches!(name, "event_t" | "sampler_t") || name.starts_with("atomic_") || name.contains("__")
+}
+
 /// A declaration in `function` that gives a second meaning to a built-in type, or to a word of `types`.
 pub(super) fn find<'c>(
     function: Cursor<'c>,
@@ -82,7 +87,7 @@ pub(super) fn find<'c>(
         cursor.kind() == CXCursor_FunctionDecl
             || scalar_named(stem).is_some()
             || stem == "size_t"
-            || needed.contains(name) && (is_second || name.starts_with("atomic_"))
+            || needed.contains(name) && (is_second || is_of_clang(name))
     };
     let (_, cursor) = declarations.into_values().find(hides)?;
     Some(cursor)
