@@ -68,6 +68,8 @@ choices! {
         hides_large_ids: bool = faults.has(Fault::TakesGlobalIdForInt),
         /// The same for a short range with a large offset.
         hides_large_offsets: bool = faults.has(Fault::TakesOffsetForSmall),
+        /// Whether offsets, and ids along the second and third axes, must fit an `int`.
+        limits_offsets: bool = faults.has(Fault::TakesOffsetForInt),
         /// Whether a checked kernel that takes a struct is forced inline.
         inlines_checked_kernels: bool = faults.has(Fault::MisplacesAlignedStruct),
         /// Whether a flush is treated as a blocking call.

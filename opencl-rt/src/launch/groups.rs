@@ -69,8 +69,23 @@ impl Launcher {
                 in_rows.local = Some(range.global.largest_divisors(sides[0]));
                 (in_rows, None)
             }
-            false => range.split_at(axis, sides[axis] / WHOLE_GROUP * WHOLE_GROUP),
+            false => {
+                // The short part comes first if the driver could not take its offset at the end.
+                let short = sides[axis] % WHOLE_GROUP;
+                let mut splits = [sides[axis] - short, short]
+                    .map(|len| range.split_at(axis, len))
+                    .into_iter();
+                let split =
+                    splits.find(|(_, rest)| rest.is_none_or(|rest| self.takes_offsets(&rest)));
+                split.unwrap_or((range, None))
+            }
         }
+    }
+
+    /// Whether the driver gives the right ids for the offsets of `range`, which has been checked.
+    #[inline]
+    pub(super) fn takes_offsets(&self, range: &NdRange) -> bool {
+        range.has_small_offsets() || !self.driver.policy.limits_offsets
     }
 
     /// Whether a row of `len` work-items can be one work-group on a CPU, which then reads memory in order.

@@ -280,6 +280,12 @@ impl Launcher {
         let checked = range.checked(&self.needs[device].required_size);
         let (range, items) =
             checked.map_err(|fault| self.size_error(format!("{} {fault}", range.describe())))?;
+        if !self.takes_offsets(&range) {
+            return Err(self.size_error(format!(
+                "{} are too far from 0: this driver needs each offset, and each id on the second and third axes, below 2^31",
+                range.describe()
+            )));
+        }
         if self.driver.policy.renews_kernel_after_svm && !*self.is_lent.get_mut() {
             self.renew_after_svm(values)?;
         }

@@ -145,6 +145,16 @@ impl NdRange {
         Ok((range, range.check()?))
     }
 
+    /// Whether each offset fits an `int`, and so does each id along the second and third axes.
+    #[inline]
+    pub(super) fn has_small_offsets(&self) -> bool {
+        let ([x, y, z], [_, height, depth]) = (
+            self.offset.map_or([0; 3], |offset| offset.values),
+            self.global.values,
+        );
+        x < 1 << 31 && y + height <= 1 << 31 && z + depth <= 1 << 31
+    }
+
     /// The first `len` work-items along `axis`, and the others.
     pub(super) fn split_at(mut self, axis: usize, len: usize) -> (Self, Option<Self>) {
         let (mut rest, zeros) = (

@@ -39,7 +39,9 @@ impl Launcher {
         else {
             return take_slow_path();
         };
-        if self.may_split(&range, items) && self.last_range != Some(range) {
+        if self.may_split(&range, items) && self.last_range != Some(range)
+            || !self.takes_offsets(&range)
+        {
             return take_slow_path();
         }
         let asked = range;

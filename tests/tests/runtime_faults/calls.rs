@@ -1,7 +1,10 @@
 //! Which driver calls the fast paths make.
 
+use std::sync::{Arc, Mutex};
+
 use opencl_rt::sys::CL_MEM_OBJECT_ALLOCATION_FAILURE;
-use opencl_rt::{Error, FastPath, Result, sys};
+use opencl_rt::sys::api::__private::{Fault, with_fault};
+use opencl_rt::{Error, FastPath, NdRange, Result, sys};
 use opencl_rt_tests::layer::Session;
 
 use crate::{SOURCE, builder};
@@ -131,5 +134,43 @@ fn a_blocking_transfer_finishes_its_queue_first_where_it_would_stall_other_queue
     assert!(!waits(true), "no other queue could stall");
     let _other = context.queue()?;
     assert_eq!([waits(true), waits(false)], [true, false]);
+    Ok(())
+}
+
+#[test]
+fn no_part_of_a_launch_gets_an_offset_that_the_driver_would_cut() -> Result<()> {
+    const LIMIT: usize = 1 << 31;
+    let (session, builder) = (Session::start(), builder()?);
+    // SAFETY: this workaround only refuses launches, and splits them elsewhere.
+    let context = unsafe { with_fault(Fault::TakesOffsetForInt, || builder.build()) }?;
+    let program = context
+        .program("kernel void nothing(int unused) {}")
+        .build()?;
+    let (queue, mut kernel) = (context.queue()?, program.kernel("nothing")?);
+    let offsets = Arc::new(Mutex::new(Vec::new()));
+    let seen = offsets.clone();
+    session.hook(move |call| {
+        let offset = call.get("global_work_offset")? as *const usize;
+        // SAFETY: each launch below has an offset, whose array lives through the call.
+        seen.lock().unwrap().push(unsafe { *offset });
+        None
+    });
+    // SAFETY: the kernel touches no memory.
+    let mut launch = |range: NdRange| unsafe { kernel.launch(&queue, range, (0i32,)) };
+    for (offset, expected) in [
+        (1, &[1, 8193][..]),
+        (LIMIT - 100, &[LIMIT - 100, LIMIT - 83]),
+        (LIMIT - 1, &[LIMIT - 1]),
+    ] {
+        launch(NdRange::new(8209).offset(offset))?;
+        assert_eq!(std::mem::take(&mut *offsets.lock().unwrap()), expected);
+    }
+    // The first of these is like the last launch, and must not take the short path.
+    for far in [
+        NdRange::new(64).offset(LIMIT),
+        NdRange::new([1, 2]).offset([0, LIMIT - 1]),
+    ] {
+        assert!(matches!(launch(far), Err(Error::WorkSize { .. })));
+    }
     Ok(())
 }

@@ -372,7 +372,17 @@ fn an_id_keeps_its_value_far_from_zero() -> Outcome {
     let y = queue.download(&y)?;
     assert_eq!((y[31], y.iter().sum()), (2, 64));
     let mut y = queue.zeros(32)?;
-    KERNELS.mark_high_bits(&queue, short.offset(1 << 31), 20, &mut y.slice_mut(..16)?)?;
+    let mut launch = |range| KERNELS.mark_high_bits(&queue, range, 20, &mut y.slice_mut(..16)?);
+    if queue.device().vendor()?.contains("NVIDIA") {
+        // This driver keeps an offset in an `int`, also that of the second part of an odd length.
+        launch(short)?;
+        let far = launch(short.offset(1 << 31));
+        assert!(matches!(far, Err(Error::WorkSize { .. })), "{far:?}");
+        launch(NdRange::new((1 << 31) + 11))?;
+        assert_eq!(queue.download(&y)?, [&[1; 9][..], &[0; 23]].concat());
+        return Ok(());
+    }
+    launch(short.offset(1 << 31))?;
     let y = queue.download(&y)?;
     assert_eq!((y[8], y.iter().sum()), (1, 1));
     Ok(())
