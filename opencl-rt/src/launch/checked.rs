@@ -17,7 +17,7 @@ use crate::timeline::{Proof, Timeline};
 
 /// The lanes of the largest vector.
 const LANES: usize = 16;
-/// PoCL takes a range for short if each side is below this, and then its offsets too.
+/// PoCL takes a range for short if no side is above this, and then takes its offsets for below it.
 const SHORT_RANGE: usize = 65535;
 
 /// What the kernels of one program need if they lack the checks that a proof makes needless.

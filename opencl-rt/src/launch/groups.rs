@@ -76,7 +76,7 @@ impl Launcher {
                     .map(|len| range.split_at(axis, len))
                     .into_iter();
                 let split =
-                    splits.find(|(_, rest)| rest.is_none_or(|rest| self.takes_offsets(&rest)));
+                    splits.find(|(_, rest)| rest.is_none_or(|rest| self.gets_right_ids(&rest)));
                 split.unwrap_or((range, None))
             }
         }
@@ -84,7 +84,7 @@ impl Launcher {
 
     /// Whether the driver gives the right ids for the offsets of `range`, which has been checked.
     #[inline]
-    pub(super) fn takes_offsets(&self, range: &NdRange) -> bool {
+    pub(super) fn gets_right_ids(&self, range: &NdRange) -> bool {
         range.has_small_offsets() || !self.driver.policy.limits_offsets
     }
 

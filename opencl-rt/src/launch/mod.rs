@@ -280,7 +280,7 @@ impl Launcher {
         let checked = range.checked(&self.needs[device].required_size);
         let (range, items) =
             checked.map_err(|fault| self.size_error(format!("{} {fault}", range.describe())))?;
-        if !self.takes_offsets(&range) {
+        if !self.gets_right_ids(&range) {
             return Err(self.size_error(format!(
                 "{} are too far from 0: this driver needs each offset, and each id on the second and third axes, below 2^31",
                 range.describe()

@@ -40,7 +40,7 @@ impl Launcher {
             return take_slow_path();
         };
         if self.may_split(&range, items) && self.last_range != Some(range)
-            || !self.takes_offsets(&range)
+            || !self.gets_right_ids(&range)
         {
             return take_slow_path();
         }

@@ -50,7 +50,7 @@ impl Launcher {
         match value.kind {
             Kind::Slice(slice) => Some(slice.region()),
             Kind::Buffer(buffer) if needs_copy(&buffer.storage, buffer.range()) => {
-                Some(buffer.region(1, [buffer.range().len(), 1, 1]))
+                Some(as_bytes(buffer))
             }
             _ => None,
         }
@@ -80,9 +80,8 @@ impl Launcher {
             let Kind::Buffer(buffer) = value.kind else {
                 return None;
             };
-            let bytes = buffer.region(1, [buffer.range().len(), 1, 1]);
             let mut slices = values.iter().filter_map(|other| self.as_slice(other));
-            slices.find(|slice| slice.is_same(bytes))
+            slices.find(|slice| slice.is_same(as_bytes(buffer)))
         };
         for (index, value) in values.iter().enumerate() {
             let Some(slice) = self.as_slice(value).or_else(|| like_a_slice(value)) else {
@@ -181,6 +180,10 @@ impl<'a> StandIn<'a> {
         self.object
             .region(self.slice.grid.element, [self.slice.len(), 1, 1])
     }
+}
+
+fn as_bytes(buffer: &MemObject) -> Region<'_> {
+    buffer.region(1, [buffer.range().len(), 1, 1])
 }
 
 /// Whether a kernel must get a copy of these bytes of an allocation, however they are aligned in it.

@@ -77,20 +77,14 @@ impl Walker<'_> {
             self.check_coordinates(call, &arguments, &inputs);
             let site = self.site(call, vec![all]);
             inputs.push(site);
-            match (&arguments[0].ty.shape, writes) {
-                (
-                    Shape::Image {
-                        is_read_write: true,
-                    },
-                    true,
-                ) => self.graph.nodes[PIXELS].inputs.push(site),
-                (
-                    Shape::Image {
-                        is_read_write: true,
-                    },
-                    false,
-                ) => inputs.push(PIXELS),
-                _ => {}
+            if let Shape::Image {
+                is_read_write: true,
+            } = arguments[0].ty.shape
+            {
+                match writes {
+                    true => self.graph.nodes[PIXELS].inputs.push(site),
+                    false => inputs.push(PIXELS),
+                }
             }
         }
         if let Some(agreed) = kind.must_agree_on(name, inputs.len()) {

@@ -173,8 +173,7 @@ fn marked_words(comment: &str) -> Option<&str> {
         .then_some(words.trim())
 }
 
-/// Whether a name in C may have this letter.
-/// Whether a name may have this letter. Outside ASCII, C has no signs of its own.
+/// Whether a name in C may have this letter. Outside ASCII, C has no signs of its own.
 pub(super) fn is_word(letter: char) -> bool {
     letter.is_alphanumeric()
         || "_$".contains(letter)
