@@ -135,7 +135,7 @@ impl Unit {
 
     /// Whether a kernel may have much private memory. Only a driver that minds has the source read.
     pub(crate) fn may_have_large_arrays(&self, compiler: Compiler<'_>) -> bool {
-        !compiler.driver.policy.limits_work_groups || self.may_have(survey::may_have_large_arrays)
+        !compiler.driver.policy.wants_small_groups || self.may_have(survey::may_have_large_arrays)
     }
 
     /// Whether a kernel may notice how its range is divided into work-groups, or into launches.

@@ -38,9 +38,16 @@ choices! {
         enforces_required_group: bool = faults.has(Fault::HidesRequiredWorkGroupSize),
         /// Whether a sampler is refused for a parameter whose type is a typedef.
         refuses_sampler_typedef: bool = faults.has(Fault::MisreadsSamplerTypedef),
-        /// Whether the runtime keeps a launch below 2^32 work-groups, and chooses small work-groups
-        /// for a kernel that may have large private arrays.
-        limits_work_groups: bool = faults.has(Fault::CrashesOnLargeLaunch),
+        /// Whether the runtime chooses small work-groups for a kernel that may have large private arrays.
+        wants_small_groups: bool = faults.has(Fault::CrashesOnLargeLaunch),
+        /// The most work-groups that a launch may have, and along how many of its axes they count.
+        max_groups: (usize, usize) = if faults.has(Fault::CrashesOnLargeLaunch) {
+            (u32::MAX as usize, 3)
+        } else if faults.has(Fault::KeepsRangeInInts) {
+            (i32::MAX as usize, 1)
+        } else {
+            (usize::MAX, 3)
+        },
         /// Whether a buffer over a host pointer that is not aligned reaches a kernel as a copy.
         copies_unaligned_host_memory: bool = faults.has(Fault::RunsOnUnalignedHostPointer),
         /// Whether a blocking transfer first waits for the commands before it, if there are other
@@ -69,7 +76,7 @@ choices! {
         /// The same for a short range with a large offset.
         hides_large_offsets: bool = faults.has(Fault::TakesOffsetForSmall),
         /// Whether offsets, and ids along the second and third axes, must fit an `int`.
-        limits_offsets: bool = faults.has(Fault::TakesOffsetForInt),
+        limits_offsets: bool = faults.has(Fault::KeepsRangeInInts),
         /// Whether a checked kernel that takes a struct is forced inline.
         inlines_checked_kernels: bool = faults.has(Fault::MisplacesAlignedStruct),
         /// Whether a flush is treated as a blocking call.

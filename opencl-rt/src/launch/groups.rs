@@ -1,5 +1,5 @@
 //! Work-groups for a launch that states none: where a driver would find no good one, and where its own
-//! choice can end the process.
+//! choice can end the process or give wrong ids.
 
 use super::{CALL, Launcher, NdRange};
 use crate::driver::FastPath;
@@ -7,8 +7,8 @@ use crate::error::{During, Result};
 use crate::sys::api::info;
 use crate::timeline::Timeline;
 
-/// Such a driver counts work-groups in 32 bits.
-pub(super) const MAX_GROUPS: usize = u32::MAX as usize;
+/// Every driver can count this many work-groups.
+pub(super) const FEW_GROUPS: usize = i32::MAX as usize;
 /// Enough work-items to fill a CPU's vectors. Each may have this share of its worker's stack.
 const SMALL_GROUP: usize = 64;
 
@@ -99,23 +99,20 @@ impl Launcher {
                 .is_ok_and(|sides| sides.first() >= Some(&len))
     }
 
-    /// `range`, which has been checked, with a work-group that the driver survives.
+    /// `range`, which has been checked, with a work-group that the driver survives and can count.
     #[inline(never)]
     pub(super) fn with_safe_groups(
         &self,
         timeline: &Timeline,
         mut range: NdRange,
     ) -> Result<NdRange> {
-        let items: usize = range.global.get().iter().product();
-        let may_overflow = items > MAX_GROUPS;
-        if !self.driver.policy.limits_work_groups
-            || !may_overflow && !self.wants_small_groups
-            || items == 0
-        {
+        let (max_groups, axes) = self.driver.policy.max_groups;
+        let items: usize = range.global.get().iter().take(axes).product();
+        if items <= max_groups && !self.wants_small_groups || range.global.get().contains(&0) {
             return Ok(range);
         }
         if range.work_group(&self.required_size).is_none() {
-            let most = match self.wants_small_groups && items / SMALL_GROUP <= MAX_GROUPS {
+            let most = match self.wants_small_groups && items / SMALL_GROUP <= max_groups {
                 // Each core should still get work.
                 true => (items / self.driver.cores).clamp(1, SMALL_GROUP),
                 false => self
@@ -125,12 +122,12 @@ impl Launcher {
             range.local = Some(range.global.largest_divisors(most));
         }
         let group = range.work_group(&self.required_size).unwrap_or_default();
-        let sides = range.global.get().iter().zip(group);
+        let sides = range.global.get().iter().zip(group).take(axes);
         let groups: usize = sides.map(|(side, part)| side.div_ceil(*part)).product();
-        match groups <= MAX_GROUPS {
+        match groups <= max_groups {
             true => Ok(range),
             false => Err(self.size_error(format!(
-                "{} make {groups} work-groups, but this driver counts only up to {MAX_GROUPS}",
+                "{} make {groups} work-groups, but this driver counts only up to {max_groups}",
                 range.describe()
             ))),
         }

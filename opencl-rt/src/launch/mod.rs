@@ -145,7 +145,7 @@ impl Launcher {
             last_range: None,
             checked_on: None,
             required_size: None,
-            wants_small_groups: driver.policy.limits_work_groups,
+            wants_small_groups: driver.policy.wants_small_groups,
             may_copy_buffers: driver.policy.passes_slices_as_copies
                 || driver.policy.copies_unaligned_host_memory,
             trusts_slots: AtomicBool::new(driver.uses(FastPath::Launch)),

@@ -7,7 +7,7 @@
 
 use std::sync::{Arc, MutexGuard};
 
-use super::groups::MAX_GROUPS;
+use super::groups::FEW_GROUPS;
 use super::slices::needs_copy;
 use super::{Kind, Launcher, List, NdRange, Slot, Value};
 use crate::alloc::Usage;
@@ -34,7 +34,7 @@ impl Launcher {
             && *self.trusts_slots.get_mut()
             && Arc::ptr_eq(&self.driver, &timeline.driver)
             && args.count() == self.slots.len();
-        let (true, Ok((mut range, items @ 1..=MAX_GROUPS))) =
+        let (true, Ok((mut range, items @ 1..=FEW_GROUPS))) =
             (is_like_last, range.checked(&self.required_size))
         else {
             return take_slow_path();

@@ -142,7 +142,7 @@ fn no_part_of_a_launch_gets_an_offset_that_the_driver_would_cut() -> Result<()> 
     const LIMIT: usize = 1 << 31;
     let (session, builder) = (Session::start(), builder()?);
     // SAFETY: this workaround only refuses launches, and splits them elsewhere.
-    let context = unsafe { with_fault(Fault::TakesOffsetForInt, || builder.build()) }?;
+    let context = unsafe { with_fault(Fault::KeepsRangeInInts, || builder.build()) }?;
     let program = context
         .program("kernel void nothing(int unused) {}")
         .build()?;

@@ -376,8 +376,11 @@ fn an_id_keeps_its_value_far_from_zero() -> Outcome {
     if queue.device().vendor()?.contains("NVIDIA") {
         // This driver keeps an offset in an `int`, also that of the second part of an odd length.
         launch(short)?;
-        let far = launch(short.offset(1 << 31));
-        assert!(matches!(far, Err(Error::WorkSize { .. })), "{far:?}");
+        // It also counts work-groups in one.
+        for far in [short.offset(1 << 31), NdRange::new(1 << 31).local(1)] {
+            let far = launch(far);
+            assert!(matches!(far, Err(Error::WorkSize { .. })), "{far:?}");
+        }
         launch(NdRange::new((1 << 31) + 11))?;
         assert_eq!(queue.download(&y)?, [&[1; 9][..], &[0; 23]].concat());
         return Ok(());

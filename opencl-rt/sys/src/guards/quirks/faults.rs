@@ -238,9 +238,9 @@ faults! {
         /// The compiler may take a global id for an `int`. From 2^31 on, a checked kernel computes it
         /// from the local id.
         TakesGlobalIdForInt: INTEL_CPU;
-        /// A range's offset is kept in an `int`. The runtime refuses a larger one, and a second or third
-        /// side that the driver might divide into parts with such offsets.
-        TakesOffsetForInt: NVIDIA;
+        /// A range's offsets and its number of work-groups along the first axis are kept in `int`s. The runtime
+        /// refuses larger ones, and a second or third side that the driver would divide at such an offset.
+        KeepsRangeInInts: NVIDIA;
         /// The compiler takes the offset of a short range for small, and drops masks and tests of it. A
         /// checked kernel hides a large one.
         TakesOffsetForSmall: POCL;
