@@ -316,6 +316,8 @@ fn only_a_number_that_is_the_same_at_every_load_becomes_a_const() {
         #define PASTED JOIN(TI, LE)
         constant int area = TILE * TILE;
         enum { BEFORE = 4, AT = area, AFTER };
+        enum { NARROW = TILE, WIDE = 0x80000000 };
+        #define WIDE_BYTES sizeof(WIDE)
         #ifdef __NV_CL_C_VERSION
         #define WARP 32
         #else

@@ -40,6 +40,8 @@ pub(super) struct Names<'a> {
     unfit: Vec<&'a str>,
     /// Each macro without parameters, enumerator and variable, in the source's order.
     candidates: Vec<Label>,
+    /// What the dependencies call the last enum, which may have no name.
+    enumeration: String,
 }
 
 impl<'a> Names<'a> {
@@ -58,6 +60,7 @@ impl<'a> Names<'a> {
             macros: HashMap::new(),
             unfit: vec!["{", "}", ";", "_Pragma"],
             candidates: Vec::new(),
+            enumeration: String::new(),
         };
         for (index, cursor) in top.iter().enumerate() {
             let Some(file) = this.file_of(*cursor) else {
@@ -148,8 +151,23 @@ impl<'a> Names<'a> {
             .map(|token| token.text.as_str())
             .filter(|token| !fields.contains(*token));
         let parts = parts.chain(counts_on.then_some(previous_name.as_str()));
-        self.dependencies
-            .add(file, offsets.end, &label.name, parts, Link::Declaration);
+        // An enumerator that is no `int` has the type of its enum, which the others may change.
+        let is_wide =
+            cursor.kind() == CXCursor_EnumConstantDecl && cursor.ty().kind() != CXType_Int;
+        let parts = Vec::from_iter(parts.chain(is_wide.then_some(self.enumeration.as_str())));
+        self.dependencies.add(
+            file,
+            offsets.end,
+            &label.name,
+            parts.clone(),
+            Link::Declaration,
+        );
+        if cursor.kind() == CXCursor_EnumDecl {
+            let name = format!("#enum {}", cursor.id());
+            self.dependencies
+                .add(file, offsets.end, &name, parts, Link::Declaration);
+            self.enumeration = name;
+        }
         if matches!(cursor.kind(), CXCursor_EnumConstantDecl | CXCursor_VarDecl) {
             self.candidates.push(label);
         }
