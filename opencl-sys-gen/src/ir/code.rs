@@ -66,6 +66,8 @@ pub(crate) struct Variable {
     pub space: Space,
     /// The alignment that it is sure to have. For a pointer, this is about what it points to.
     pub align: u64,
+    /// Whether an attribute gives the variable itself an alignment, which may be any.
+    pub has_alignment: bool,
     /// Whether writing it is forbidden. For a pointer, this is about what it points to.
     pub is_const: bool,
     /// Whether a pointer or an index may reach it. Otherwise only its name does.

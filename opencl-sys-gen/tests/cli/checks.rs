@@ -168,6 +168,14 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
     assert_mentions(&succeed(&mut Folder::with(rows).kernels(&["--report"])), &["promises an alignment"]);
     let flags = "enum { LOG = FP_ILOGB0 == INT_MIN };\nconstant int CLAMPS = CLK_ADDRESS_CLAMP;\nenum { ONE = 1 };";
     assert_verdicts(flags, &[], &[("y[LOG] = 1;", "checked"), ("y[CLAMPS] = 1;", "checked"), ("y[ONE] = 1;", "proved")]);
+    assert_verdicts("enum { EDGE = sizeof(sampler_t) * 0 + CLK_ADDRESS_CLAMP };", &[], &[
+        ("y[EDGE] = 1;", "checked"),
+        ("enum { FENCE = CLK_LOCAL_MEM_FENCE }; y[FENCE] = 1;", "unsafe is made from a `CLK_` flag"),
+        ("int a[CLK_GLOBAL_MEM_FENCE]; a[1] = 1;", "unsafe is made from a `CLK_` flag"),
+        ("constant int fence = CLK_LOCAL_MEM_FENCE; y[fence] = 1;", "unsafe is made from a `CLK_` flag"),
+        ("switch (n) { case CLK_R: case (CLK_RG): y[0] = CLK_RGBA; } barrier(CLK_LOCAL_MEM_FENCE);", "proved"),
+        ("struct { struct { int a; }; } s = {.a = 1};", "unsafe k.cl:7: a designator names a member of an unnamed struct"),
+    ]);
     assert_verdicts("", &[], &[("\n#line 1 \"<snippet>\"\ny[x[0]] = 1;\n#line 7 \"k.cl\"\n", "checked <snippet>:1: `y`")]);
     let generic = "typedef struct { int a, b; } Pair; int first(Pair *from) { Pair pair = *from; return pair.a; }";
     assert_verdicts(generic, &["--option", "-cl-std=CL2.0"], &[("Pair pair = {n}; y[0] = first(&pair);", "proved")]);

@@ -239,7 +239,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x1ee9d45603f45aa2,
+    id: 0xe37ce124054d04b7,
     names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
@@ -876,7 +876,7 @@ kernel void realigned(int at, global float *y,
     clrt_begin(52, false, clrt_record);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(float), 5); clrt_private clrt_p113_plain;
     local char before[3];
-    local float4 lowered[2] __attribute__((aligned(4))) __attribute__((aligned(16))), cast[2] __attribute__((aligned(16))); _Static_assert(sizeof lowered <= 536870911 && __alignof__(lowered) <= 536870911, \"`lowered` has over 536870911 bytes\"); _Static_assert(sizeof cast <= 536870911 && __alignof__(cast) <= 536870911, \"`cast` has over 536870911 bytes\");
+    local float4 lowered[2] __attribute__((aligned(4))) __attribute__((aligned(16))), cast[2] __attribute__((aligned(16))); _Static_assert(sizeof lowered <= 536870911 && __alignof__(lowered) <= 536870911, \"`lowered` has over 536870911 bytes\");
     local char after[3];
     Loose own[2]  __attribute__((aligned(16)))= {1, 2};
     float4 *plain = (__typeof__(plain))(clrt_p113_plain = clrt_private_to((char *)&own, sizeof own, sizeof own[0], 11), 0l);
@@ -922,7 +922,7 @@ kernel void store_unaligned(int at, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(61, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
-    Unaligned wide = {(int4)(1), clamp((int4)(at, 0, 9, 33), (int4)(2), (int4)(8))}; _Static_assert(sizeof wide <= 1048576 && __alignof__(wide) <= 1048576, \"`wide` has over 1048576 bytes\");
+    Unaligned wide = {(int4)(1), clamp((int4)(at, 0, 9, 33), (int4)(2), (int4)(8))};
     ({ Wide clrt_1 = wide; clrt_global clrt_2 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(int)); typedef Wide __attribute__((aligned(4), may_alias)) clrt_3; if ((clrt_proved || clrt_global_fits(clrt, 104, clrt_2, sizeof(clrt_3), __alignof__(clrt_3), true))) (*((global clrt_3 *)(clrt_2.base + clrt_2.at) + clrt_zero)) = clrt_1; clrt_1; });
     clrt_report(clrt);
 }

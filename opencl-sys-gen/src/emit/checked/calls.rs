@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use super::places::{Block, pointer_type, qualifier, space_of};
-use super::printer::Printer;
+use super::pointers::{pointer_type, qualifier, space_of};
+use super::printer::{Block, Printer};
 use super::values::within;
 use crate::bounds::built_ins::{BuiltIn, classify, without_generic};
 use crate::ir::code::{Expression, Shape, Space, Type};

@@ -2,8 +2,7 @@
 
 use std::fmt::Write;
 
-use super::places::Block;
-use super::printer::{About, Printer};
+use super::printer::{About, Block, Printer};
 use crate::bounds::built_ins::axes;
 use crate::ir::code::{Expression, Kind, Sampling, Shape};
 

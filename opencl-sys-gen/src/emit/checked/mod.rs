@@ -3,10 +3,11 @@
 //! A function that such a kernel calls is copied under a new name, since each kernel may need other
 //! checks in it. Equal copies are shared. Statements keep their text; expressions are printed anew.
 
+mod accesses;
 mod calls;
 mod images;
 mod loops;
-mod places;
+mod pointers;
 mod printer;
 mod statements;
 mod values;

@@ -1,6 +1,7 @@
 //! What printing a program and one of its functions keep.
 
 use std::collections::{BTreeMap, HashMap};
+use std::fmt::Write;
 
 use crate::bounds::Plan;
 use crate::ir::code::{Code, Definition, Expression, FunctionId, Span, VariableId};
@@ -70,6 +71,19 @@ pub(super) struct Deferred {
     pub tests: String,
 }
 
+/// Statements that come before a value. With any, the whole is a statement expression.
+#[derive(Default)]
+pub(super) struct Block(pub String);
+
+impl Block {
+    pub fn giving(self, value: &str) -> String {
+        match self.0.is_empty() {
+            true => format!("({value})"),
+            false => format!("({{ {}{value}; }})", self.0),
+        }
+    }
+}
+
 impl Shared {
     pub fn name(&mut self, name: &str) -> usize {
         let names = &mut self.checked.names;
@@ -119,6 +133,13 @@ impl<'a> Printer<'a> {
 
     pub fn text(&self, span: &Span) -> &'a str {
         &self.code.text[span.clone()]
+    }
+
+    /// Declares a temporary, and returns its name.
+    pub(super) fn keep(&mut self, block: &mut Block, ty: &str, value: &str) -> String {
+        self.temporaries += 1;
+        _ = write!(block.0, "{ty} clrt_{} = {value}; ", self.temporaries);
+        format!("clrt_{}", self.temporaries)
     }
 
     /// A call of `check`, one of the functions of `checks.h`, for the access that `place` makes.

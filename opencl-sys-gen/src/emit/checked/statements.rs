@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::places::{pointer_name, pointer_type, zero};
+use super::pointers::{pointer_name, pointer_type, zero};
 use super::printer::{Edits, Printer, splice};
 use crate::bounds::Exit;
 use crate::ir::code::{
@@ -254,18 +254,19 @@ impl Printer<'_> {
         let StatementKind::Declaration(variables) = &statement.kind else {
             return String::new();
         };
-        let has_alignment = ["aligned", "_Alignas"]
-            .iter()
-            .any(|word| self.text(&statement.span).contains(word));
         variables
             .iter()
-            .filter_map(|(id, _)| self.size_limit(*id, has_alignment))
+            .filter_map(|(id, _)| self.size_limit(*id))
             .collect()
     }
 
-    fn size_limit(&self, id: VariableId, has_alignment: bool) -> Option<String> {
+    fn size_limit(&self, id: VariableId) -> Option<String> {
         let Variable {
-            name, ty, space, ..
+            name,
+            ty,
+            space,
+            has_alignment,
+            ..
         } = &self.code.variables[id];
         let most = match space {
             // Drivers add up a kernel's local memory in 32 bits.
@@ -274,7 +275,7 @@ impl Printer<'_> {
             _ => return None,
         };
         // The room before an aligned variable takes memory too.
-        let is_aligned = has_alignment || ty.align > most;
+        let is_aligned = *has_alignment || ty.align > most;
         let alignment = if is_aligned {
             format!(" && __alignof__({name}) <= {most}")
         } else {

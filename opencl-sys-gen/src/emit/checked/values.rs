@@ -4,8 +4,8 @@
 //! becomes the nearest that can. Float arithmetic keeps its shape, so the compiler fuses the same
 //! operations as in the source.
 
-use super::places::{Block, pointer_type, space_of, zero};
-use super::printer::{Printer, splice};
+use super::pointers::{pointer_type, space_of, zero};
+use super::printer::{Block, Printer, splice};
 use crate::ir::code::{Expression, Kind, Shape, Space, Type};
 use crate::ir::kernels::Number;
 

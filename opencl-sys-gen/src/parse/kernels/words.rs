@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::mem::take;
+use std::ops::Range;
 
 use super::files::Files;
 use crate::error::Result;
@@ -183,4 +184,9 @@ pub(super) fn is_word(letter: char) -> bool {
 pub(super) fn words_of(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter| !is_word(letter))
         .filter(|word| !word.is_empty())
+}
+
+/// The words in a part of `text`, each after its offset.
+pub(super) fn words_in(text: &str, part: Range<usize>) -> impl Iterator<Item = (usize, &str)> {
+    words_of(&text[part]).map(|word| (word.as_ptr().addr() - text.as_ptr().addr(), word))
 }

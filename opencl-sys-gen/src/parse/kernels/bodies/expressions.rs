@@ -29,7 +29,10 @@ impl Reader<'_> {
                 return self.conversion(cursor, *operand, false);
             }
             _ if is_macro && cursor.ty().canonical().kind() == CXType_Pointer => Kind::Null,
-            _ if is_macro => self.literal(cursor),
+            _ if is_macro => {
+                self.pass_flags(cursor);
+                self.literal(cursor)
+            }
             (CXCursor_ParenExpr, [inner]) => {
                 return Ok(Expression {
                     span,
@@ -220,6 +223,7 @@ impl Reader<'_> {
 
     /// The sampler that `cursor` gives, whose flags are `value`.
     fn sampler(&mut self, cursor: Cursor<'_>, value: Cursor<'_>) -> Read<Expression> {
+        self.pass_flags(value);
         let (text, mut bits, mut modes) = (self.text(self.span(value)), Sampling::UNCLAMPED, 0);
         let mut is_known = text
             .chars()
@@ -514,7 +518,7 @@ impl Reader<'_> {
     fn call(&mut self, cursor: Cursor<'_>, arguments: &[Cursor<'_>]) -> Read<Kind> {
         let (callee, name) = (cursor.referenced(), cursor.name());
         let (values, definition) = (self.unordered(cursor, arguments)?, callee.definition());
-        self.calls.push(self.span(cursor).start);
+        self.understood.push(self.span(cursor).start);
         // Without a prototype, no argument is converted to its parameter's type.
         let has_prototype = callee.ty().canonical().kind() == CXType_FunctionProto;
         match self.functions.get(&definition.id()) {
@@ -550,6 +554,11 @@ impl Reader<'_> {
                         .contains("...") =>
             {
                 self.unknown(cursor)
+            }
+            (CXCursor_InitListExpr, _)
+                if children.iter().any(|child| child.offsets().is_empty()) =>
+            {
+                self.refuse(cursor, "a designator names a member of an unnamed struct")
             }
             (CXCursor_InitListExpr, _) => children
                 .iter()

@@ -8,7 +8,7 @@ use clang_sys::*;
 use crate::ir::code::{Code, Obstacle, Span};
 use crate::parse::cursor::Cursor;
 use crate::parse::kernels::types::scalar_named;
-use crate::parse::kernels::words::words_of;
+use crate::parse::kernels::words::{words_in, words_of};
 
 /// The name that `cursor` brings into a scope. A tag has its keyword in front.
 fn declared_name(cursor: Cursor<'_>) -> Option<String> {
@@ -33,25 +33,22 @@ pub(super) fn outer_names(top: &[Cursor<'_>]) -> HashSet<String> {
 }
 
 /// A call of one of the source's `functions` in text that is kept as it is, such as an enumerator's value.
-/// It could find a built-in of that name. `rewritten` has the offsets of the other calls, in order.
+/// It could find a built-in of that name. `read` has the offsets of the other calls, in order.
 pub(super) fn kept_call(
     code: &Code,
     outline: &str,
     span: Span,
     functions: &HashSet<String>,
-    rewritten: &[usize],
+    read: &[usize],
 ) -> Option<Obstacle> {
-    let mut names = words_of(&outline[span]).filter(|word| functions.contains(*word));
-    names.find_map(|name| {
-        let at = name.as_ptr().addr() - outline.as_ptr().addr();
-        let after = outline[at + name.len()..].trim_start();
-        (after.starts_with('(') && rewritten.binary_search(&at).is_err()).then(|| {
-            code.obstacle(
-                at,
-                format!("a type or a constant is made from a call of `{name}`"),
-            )
-        })
-    })
+    let is_call = |at: usize, name: &str| outline[at + name.len()..].trim_start().starts_with('(');
+    let (at, name) = words_in(outline, span).find(|(at, name)| {
+        functions.contains(*name) && is_call(*at, name) && read.binary_search(at).is_err()
+    })?;
+    Some(code.obstacle(
+        at,
+        format!("a type or a constant is made from a call of `{name}`"),
+    ))
 }
 
 /// Whether clang may have a type of this name, with no declaration in any text.

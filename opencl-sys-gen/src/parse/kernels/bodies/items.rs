@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use clang_sys::{CXCursor_FieldDecl, CXCursor_FunctionDecl, CXCursor_VarDecl};
+use clang_sys::{CXCursor_FieldDecl, CXCursor_FunctionDecl, CXCursor_VarDecl, CXType_OCLSampler};
 
 use super::hiding;
 use crate::ir::code::{Code, Item, Obstacle, containing};
@@ -76,14 +76,19 @@ pub(super) fn read(
         if item.obstacle.is_none() && !item.is_function {
             item.obstacle = hiding::kept_call(code, outline, item.span.clone(), functions, &[]);
         }
-        // A device chooses these values too. In a function or a sampler, a flag is only passed on.
-        let text = &outline[item.span.clone()];
-        let may_compute = !item.is_function && !text.contains("sampler_t");
-        item.is_chosen = words_of(text).any(|word| {
-            code.constants.iter().any(|(name, _)| name == word)
-                || word.starts_with("FP_ILOGB")
-                || may_compute && word.starts_with("CLK_")
+        item.is_chosen = words_of(&outline[item.span.clone()]).any(|word| {
+            code.constants.iter().any(|(name, _)| name == word) || word.starts_with("FP_ILOGB")
         });
+    }
+    // A device chooses the values of its flags too. A sampler only passes them on, and so must a function.
+    let computing = top.iter().filter(|cursor| {
+        cursor.kind() != CXCursor_FunctionDecl
+            && cursor.ty().canonical().kind() != CXType_OCLSampler
+    });
+    let computing = computing.map(|cursor| containing(&items, cursor.offsets().start));
+    for index in HashSet::<usize>::from_iter(computing) {
+        let mut words = words_of(&outline[items[index].span.clone()]);
+        items[index].is_chosen |= words.any(|word| word.starts_with("CLK_"));
     }
     // A helper's copy has another name.
     let keeps_name = |cursor: &&Cursor<'_>| cursor.kind() == CXCursor_VarDecl || is_kernel(cursor);

@@ -75,7 +75,7 @@ pub(super) fn read(
             .zip(0..)
             .collect(),
         function_names: &function_names,
-        calls: Vec::new(),
+        understood: Vec::new(),
         variables: HashMap::new(),
         assignments: Vec::new(),
         uses: Vec::new(),

@@ -11,7 +11,7 @@ use crate::ir::code::{
 };
 use crate::parse::cursor::{Cursor, Evaluated};
 use crate::parse::kernels::params::is_kernel;
-use crate::parse::kernels::words::is_word;
+use crate::parse::kernels::words::{is_word, words_in};
 
 pub(super) struct Reader<'a> {
     pub code: Code,
@@ -28,8 +28,9 @@ pub(super) struct Reader<'a> {
     /// By the id of the definition.
     pub functions: HashMap<usize, FunctionId>,
     pub function_names: &'a HashSet<String>,
-    /// Where this function has its own name, and each call that is printed anew.
-    pub calls: Vec<usize>,
+    /// Where this function has its own name, each call that is printed anew, and each `CLK_` flag that
+    /// is only a value.
+    pub understood: Vec<usize>,
     pub variables: HashMap<usize, VariableId>,
     /// The target of each assignment so far.
     pub assignments: Vec<VariableId>,
@@ -98,7 +99,7 @@ impl Reader<'_> {
 
     pub fn definition(&mut self, cursor: Cursor<'_>) -> Read<Definition> {
         self.types.names.clear();
-        self.calls = vec![cursor.location().offset];
+        self.understood = vec![cursor.location().offset];
         let children = cursor.children();
         let body = children
             .iter()
@@ -155,10 +156,23 @@ impl Reader<'_> {
         {
             return self.refuse(cursor, "a kernel that takes a struct is `noinline`");
         }
-        self.calls.sort_unstable();
+        self.understood.sort_unstable();
         let (span, names) = (self.span(cursor), self.function_names);
-        hiding::kept_call(&self.code, &self.outline, span, names, &self.calls)
-            .map_or(Ok(()), Err)?;
+        hiding::kept_call(
+            &self.code,
+            &self.outline,
+            span.clone(),
+            names,
+            &self.understood,
+        )
+        .map_or(Ok(()), Err)?;
+        // A device has its own values for its flags, and clang has computed with others.
+        let is_unread = |at: &usize| self.understood.binary_search(at).is_err();
+        if let Some(at) = self.flags_in(span).into_iter().find(is_unread) {
+            return Err(self
+                .code
+                .obstacle(at, "a type or a constant is made from a `CLK_` flag"));
+        }
         match hiding::find(cursor, &self.outer_names, &self.types.names) {
             Some(inner) => self.refuse(
                 inner,
@@ -166,6 +180,16 @@ impl Reader<'_> {
             ),
             None => Ok(definition),
         }
+    }
+
+    fn flags_in(&self, span: Span) -> Vec<usize> {
+        let flags = words_in(&self.outline, span).filter(|(_, word)| word.starts_with("CLK_"));
+        flags.map(|(at, _)| at).collect()
+    }
+
+    /// Notes that no type or constant is made from the flags in `value`.
+    pub fn pass_flags(&mut self, value: Cursor<'_>) {
+        self.understood.extend(self.flags_in(self.span(value)));
     }
 
     /// Casts and parameters are printed anew from their types, which would lose such a declaration.
@@ -226,9 +250,10 @@ impl Reader<'_> {
         };
         // An attribute can also lower a variable's alignment, and libclang does not tell its value.
         let is_attribute = |child: &Cursor<'_>| child.kind() == CXCursor_AlignedAttr;
+        let has_alignment = cursor.children().iter().any(is_attribute);
         let align = match ty.pointer() {
             Some((_, target)) => target.align,
-            None if cursor.children().iter().any(is_attribute) => 1,
+            None if has_alignment => 1,
             None => ty.align,
         };
         let lengths = self.lengths(cursor, &ty, name_at..end);
@@ -245,6 +270,7 @@ impl Reader<'_> {
             span: start..end,
             space,
             align,
+            has_alignment,
             ty,
         });
         Ok(self.code.variables.len() - 1)
@@ -297,13 +323,13 @@ impl Reader<'_> {
         if variable.descendants().into_iter().any(may_widen) {
             return Vec::new();
         }
-        let earlier = self.calls.len();
+        let earlier = self.understood.len();
         let lengths: Read<Vec<_>> = written
             .into_iter()
             .map(|length| self.expression(length))
             .collect();
         // The declarator keeps its text.
-        self.calls.truncate(earlier);
+        self.understood.truncate(earlier);
         let dimensions = variable.ty().canonical().spelling().matches('[').count();
         lengths
             .ok()

@@ -132,6 +132,9 @@ impl Reader<'_> {
                 return self.refuse(cursor, "a `case` jumps over a declaration");
             }
             while let Some(inner) = cursor.children().pop().filter(|_| is_label(cursor)) {
+                for value in cursor.children().into_iter().rev().skip(1) {
+                    self.pass_flags(value);
+                }
                 cursor = inner;
             }
             has_variable |= cursor.kind() == CXCursor_DeclStmt;
