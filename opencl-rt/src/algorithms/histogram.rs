@@ -1,7 +1,7 @@
 //! Counts of equal integers.
 
 use super::fit::{Built, Groups, built};
-use super::{Integer, check_len, first_fault, spans, words};
+use super::{Integer, MAX_SPANS, check_len, first_fault, spans, words};
 use crate::error::{Error, Result};
 use crate::objects::{Array, Buffer, Queue};
 
@@ -28,7 +28,8 @@ pub fn histogram<T: Integer>(queue: &Queue, x: &impl Array<T>, bins: usize) -> R
     let x = words::<T>(CALL, queue, x.region())?;
     let Built { kernels, group } = built!(queue, Histogram<T>, Groups::OneOnCpu)?;
     let (mut counts, mut fault) = (queue.zeros(bins)?, queue.zeros(1)?);
-    kernels.count_bins(queue, group, spans(x.len()).0, &x, &mut counts, &mut fault)?;
+    let (span, _) = spans(x.len(), MAX_SPANS);
+    kernels.count_bins(queue, group, span, &x, &mut counts, &mut fault)?;
     let Some((at, element)) = first_fault(queue, &fault, &x)? else {
         return Ok(counts);
     };

@@ -46,10 +46,10 @@ use crate::objects::{Buffer, Queue, View, ViewMut};
 /// GPU, and so few that their results are quick to combine.
 const MAX_SPANS: usize = 1024;
 
-/// The length of the spans of `count` elements, and their number.
-fn spans(count: usize) -> (u32, usize) {
+/// The length of the spans of `count` elements, and their number, which is about `most`.
+fn spans(count: usize, most: usize) -> (u32, usize) {
     let span = count
-        .div_ceil(MAX_SPANS)
+        .div_ceil(most)
         .clamp(1, 1 << 30)
         .next_multiple_of(4096);
     (span as u32, count.div_ceil(span))

@@ -7,7 +7,7 @@ use bytemuck::cast;
 
 use super::fit::{Built, Groups, built};
 use super::number::{Flips, Sealed};
-use super::{Number, spans, words};
+use super::{MAX_SPANS, Number, spans, words};
 use crate::alloc::Region;
 use crate::error::{Error, Result};
 use crate::objects::{Array, Buffer, Queue};
@@ -133,7 +133,8 @@ fn first<T: Number>(
 ) -> Result<Option<(usize, T)>> {
     let x = words::<T::__Bits>(call, queue, x)?;
     let Built { kernels, group } = built!(queue, Least<T::__Bits>, Groups::OneOnCpu)?;
-    let (span, count) = spans(x.len());
+    // The host reads a result for each span, and half as many still fill a GPU.
+    let (span, count) = spans(x.len(), MAX_SPANS / 2);
     let mut results = queue.unwritten(count)?;
     kernels.least_of_spans(
         queue,
