@@ -170,12 +170,23 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
     assert_verdicts(flags, &[], &[("y[LOG] = 1;", "checked"), ("y[CLAMPS] = 1;", "checked"), ("y[ONE] = 1;", "proved")]);
     assert_verdicts("enum { EDGE = sizeof(sampler_t) * 0 + CLK_ADDRESS_CLAMP };", &[], &[
         ("y[EDGE] = 1;", "checked"),
-        ("enum { FENCE = CLK_LOCAL_MEM_FENCE }; y[FENCE] = 1;", "unsafe is made from a `CLK_` flag"),
-        ("int a[CLK_GLOBAL_MEM_FENCE]; a[1] = 1;", "unsafe is made from a `CLK_` flag"),
-        ("constant int fence = CLK_LOCAL_MEM_FENCE; y[fence] = 1;", "unsafe is made from a `CLK_` flag"),
+        ("enum { FENCE = CLK_LOCAL_MEM_FENCE }; y[FENCE] = 1;", "unsafe on which compilers differ"),
+        ("int a[CLK_GLOBAL_MEM_FENCE]; a[1] = 1;", "unsafe on which compilers differ"),
+        ("constant int fence = CLK_LOCAL_MEM_FENCE; y[fence] = 1;", "unsafe on which compilers differ"),
         ("switch (n) { case CLK_R: case (CLK_RG): y[0] = CLK_RGBA; } barrier(CLK_LOCAL_MEM_FENCE);", "proved"),
         ("struct { struct { int a; }; } s = {.a = 1};", "unsafe k.cl:7: a designator names a member of an unnamed struct"),
     ]);
+    assert_verdicts("enum Bits { NONE, TOP = 0x80000000, ALL = NONE | TOP }; enum { BELOW = NONE - 1 > 0 };", &["--const", "N=4"], &[
+        ("enum Bits bits = n; switch (bits) { case TOP: y[NONE] = N; }", "proved"),
+        ("y[BELOW] = 1;", "checked"),
+        ("y[0] = n >= L'0';", "unsafe do not know the construct `L'0'`"),
+        ("int a[sizeof NONE]; a[1] = 1;", "unsafe is made from `NONE`"),
+        ("if (__builtin_expect(n > 0, 1)) y[0] = 1;", "proved"),
+        ("if (__builtin_expect(1, n = 0)) y[n] = 1;", "unsafe `__builtin_expect` expects"),
+        ("n = x[0]; int a[__builtin_expect(N, n = 0)]; y[n] = 1;", "checked `y`"),
+    ]);
+    assert_verdicts("", &[], &[("char text[] = \"?\\\n?/\";", "unsafe has put a trigraph together")]);
+    assert_verdicts("#pragma options align=packed", &[], &[("", "unsafe a pragma that may change a result")]);
     assert_verdicts("", &[], &[("\n#line 1 \"<snippet>\"\ny[x[0]] = 1;\n#line 7 \"k.cl\"\n", "checked <snippet>:1: `y`")]);
     let generic = "typedef struct { int a, b; } Pair; int first(Pair *from) { Pair pair = *from; return pair.a; }";
     assert_verdicts(generic, &["--option", "-cl-std=CL2.0"], &[("Pair pair = {n}; y[0] = first(&pair);", "proved")]);

@@ -392,6 +392,17 @@ fn an_id_keeps_its_value_far_from_zero() -> Outcome {
 }
 
 #[test]
+fn an_enumerator_has_the_same_type_on_every_device() -> Outcome {
+    let queue = queue();
+    let mut y = queue.zeros(4)?;
+    for at in [-1, 1] {
+        KERNELS.mark_if_inside(&queue, 1, &queue.upload(&[at])?, &mut y.slice_mut(2..)?)?;
+    }
+    assert_eq!(queue.download(&y)?, [0, 0, 0, 1]);
+    Ok(())
+}
+
+#[test]
 fn an_aligned_struct_arrives_behind_another() -> Outcome {
     let (queue, size) = (
         queue(),
@@ -605,6 +616,6 @@ fn a_file_has_checked_kernels_beside_one_that_is_not() -> Outcome {
                 >= 4
         );
     }
-    assert_eq!(KERNELS.program().kernel_names()?.len(), 29);
+    assert_eq!(KERNELS.program().kernel_names()?.len(), 30);
     Ok(())
 }

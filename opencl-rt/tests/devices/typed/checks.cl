@@ -240,3 +240,10 @@ kernel void early_exit(int n, global int *x) {
     barrier(CLK_GLOBAL_MEM_FENCE);
     x[get_global_id(0)] = 1;
 }
+
+enum { NONE, TOP = 0x80000000 };
+/// Intel's compiler would take `NONE` for unsigned, and so drop the lower limit.
+kernel void mark_if_inside(global const int *at, global int *y) {
+    int j = at[0];
+    if (j >= NONE && j < 2) y[j] = 1;
+}

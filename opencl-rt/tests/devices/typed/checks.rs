@@ -4,6 +4,14 @@ opencl_rt::sys::api::__private::shared::opencl_rt_core::check_format!(kernels, 3
 
 #[rustfmt::skip]
 #[allow(dead_code, missing_docs, nonstandard_style, clippy::all, rustdoc::all)]
+pub const NONE: i32 = 0;
+
+#[rustfmt::skip]
+#[allow(dead_code, missing_docs, nonstandard_style, clippy::all, rustdoc::all)]
+pub const TOP: u32 = 2147483648;
+
+#[rustfmt::skip]
+#[allow(dead_code, missing_docs, nonstandard_style, clippy::all, rustdoc::all)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, opencl_rt::ClType)]
 #[repr(C)]
 pub struct Entry {
@@ -45,7 +53,7 @@ const _: () = assert!(size_of::<Corner>() == 16);
 #[opencl_rt::cl_kernels(
     file = "checks.cl",
     checked = OPENCL_RT_CHECKED,
-    digest = 0x1a01fea0e2587ecd,
+    digest = 0x5e2d12efd01ec98d,
     command = "opencl-sys-gen kernels checks.cl",
 )]
 unsafe extern "C" {
@@ -231,6 +239,12 @@ unsafe extern "C" {
         n: i32,
         x: &mut [i32],
     );
+
+    /// Intel's compiler would take `NONE` for unsigned, and so drop the lower limit.
+    pub safe fn mark_if_inside(
+        at: &[i32],
+        y: &mut [i32],
+    );
 }
 
 /// The source with its checks, what they report, and the proofs that make them needless.
@@ -239,8 +253,8 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xe37ce124054d04b7,
-    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned"],
+    id: 0x8ff9d2f18985b307,
+    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned", "mark_if_inside"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
         ("checks.cl", 5, true, "element", 3),
@@ -346,6 +360,8 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ("checks.cl", 228, false, "element", 0),
         ("checks.cl", 228, true, "element", 5),
         ("checks.cl", 235, true, "element", 0),
+        ("checks.cl", 247, false, "element", 24),
+        ("checks.cl", 248, true, "element", 5),
     ],
     proofs: &[
         Proof { kernel: "slope", is_complete: true, ignores_groups: true, reads_range: false,
@@ -605,6 +621,12 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Apply(Add, 9, 3), Apply(Sub, 1, 10), Apply(Either, 9, 11), Apply(Require, 12, 2), Given(Overlaps),
             Apply(Require, 14, 0),
         ] },
+        Proof { kernel: "mark_if_inside", is_complete: true, ignores_groups: true, reads_range: false,
+            spans: &[(0, true), (1, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(0)), Fixed(0, 18446744073709551615), Fixed(4, 4), Apply(Sub, 1, 3),
+            Apply(Either, 0, 4), Apply(Require, 5, 2), Given(Bytes(1)), Fixed(0, 4), Fixed(4, 8),
+            Apply(Sub, 7, 9), Apply(Either, 8, 10), Apply(Require, 11, 2), Given(Overlaps), Apply(Require, 13, 0),
+        ] },
     ],
     source: "
 kernel void slope(global const float *x, global float *steps,
@@ -757,7 +779,7 @@ kernel void in_rounds(global const int *rounds, global int *counts,
     for (int round = 0; round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 50 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }); (round = ((int)((uint)round + (uint)1)))) { if (clrt->halts) break;
 {
         ({ long clrt_3 = get_global_id(0); bool clrt_4 = (clrt_proved || clrt_has_long(clrt, 51, clrt_3, clrt_p_counts.size / sizeof counts[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)1)); if (clrt_4) ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3] = clrt_7; clrt_7; });
-        (barrier(CLK_GLOBAL_MEM_FENCE));
+        (barrier((int)(CLK_GLOBAL_MEM_FENCE)));
     } }
     clrt_report(clrt);
 }
@@ -844,7 +866,7 @@ kernel void in_steps(int at, global const int *table, global const int *step, gl
     clrt_global clrt_p_step = clrt_global_to((global char *)step + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 46 | clrt_const);
     clrt_global clrt_p_w = clrt_global_to((global char *)w + clrt_given_0.s5, clrt_given_0.s4, sizeof(int), 47);
     if (get_local_id(0) == 0) ({ int clrt_3 = ({ int clrt_1 = at; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 73, clrt_1, clrt_p_table.size / sizeof table[0]))) clrt_2 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_1]; clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 74, clrt_4, clrt_p_w.size / sizeof w[0]))) ((__typeof__(&w[0]))clrt_p_w.base)[clrt_4] = clrt_3; clrt_3; });
-    (barrier(CLK_GLOBAL_MEM_FENCE));
+    (barrier((int)(CLK_GLOBAL_MEM_FENCE)));
     if (get_local_id(0) == 1)
         for (int i = 0; i < 10; ({ int clrt_7 = ({ int clrt_5 = 0; int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 75, clrt_5, clrt_p_step.size / sizeof step[0]))) clrt_6 = ((__typeof__(&step[0]))clrt_p_step.base)[clrt_5]; clrt_6; }); i = ((int)((uint)i + (uint)clrt_7)); })) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
 ({ clrt_global clrt_8 = clrt_global_add(clrt_p_w, (ulong)1 * sizeof(int)); int clrt_9 = 0; if ((clrt_proved || clrt_global_fits(clrt, 76, clrt_8, sizeof(int), 1, true))) clrt_9 = atomic_inc((global int *)(clrt_8.base + clrt_8.at)); clrt_9; }); }
@@ -924,6 +946,16 @@ kernel void store_unaligned(int at, global int *y,
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
     Unaligned wide = {(int4)(1), clamp((int4)(at, 0, 9, 33), (int4)(2), (int4)(8))};
     ({ Wide clrt_1 = wide; clrt_global clrt_2 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(int)); typedef Wide __attribute__((aligned(4), may_alias)) clrt_3; if ((clrt_proved || clrt_global_fits(clrt, 104, clrt_2, sizeof(clrt_3), __alignof__(clrt_3), true))) (*((global clrt_3 *)(clrt_2.base + clrt_2.at) + clrt_zero)) = clrt_1; clrt_1; });
+    clrt_report(clrt);
+}
+enum { NONE, TOP = 0x80000000 };
+kernel void mark_if_inside(global const int *at, global int *y,
+        ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(62, false, clrt_record_unless_proved);
+    clrt_global clrt_p_at = clrt_global_to((global char *)at + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 24 | clrt_const);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 5);
+    int j = ({ int clrt_1 = 0; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 105, clrt_1, clrt_p_at.size / sizeof at[0]))) clrt_2 = ((__typeof__(&at[0]))clrt_p_at.base)[clrt_1]; clrt_2; });
+    if ((j >= ((int)(NONE))) && (j < 2)) ({ int clrt_3 = 1; int clrt_4 = j; if ((clrt_proved || clrt_has_int(clrt, 106, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
     clrt_report(clrt);
 }
 ",

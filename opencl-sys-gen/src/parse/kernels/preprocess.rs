@@ -29,6 +29,17 @@ const KEPT_FAMILIES: &str = "CLK_ as_ M_ FP_ILOGB ATOMIC_FLAG_INIT HUGE_VAL NULL
 /// make promises that a skipped access could break.
 const KEPT_PRAGMAS: [&str; 6] = ["OPENCL", "STDC", "pack", "unroll", "nounroll", "clang fp"];
 
+/// The other pragmas of clang's that change a layout, a float or what a name stands for.
+const REFUSED_PRAGMAS: [&str; 7] = [
+    "align",
+    "options",
+    "ms_struct",
+    "float_control",
+    "clang attribute",
+    "weak",
+    "redefine_extname",
+];
+
 pub(super) struct Preprocessed {
     pub text: String,
     pub lines: Vec<(usize, Place)>,
@@ -103,26 +114,9 @@ pub(super) fn run(
             continue;
         } else if is_built_in {
             is_built_in = line.trim() != START;
+        } else if let Some(reason) = obstacle(line) {
+            return Err(format!("{reason} ({place})"));
         } else if !line.trim().is_empty() && source.is_kept(line) {
-            if words_of(line).any(|word| word.starts_with(PREFIX) || word == "clrt") {
-                return Err(format!(
-                    "a name starts with `clrt`, as those of the checks do ({place})"
-                ));
-            }
-            // clang leaves the macros in a pragma as they are, and a constant would change the layout.
-            let is_plain =
-                |word: &str| matches!(word, "push" | "pop") || word.parse::<u8>().is_ok();
-            if (line.trim_start().strip_prefix("#pragma pack"))
-                .is_some_and(|rest| !words_of(rest).all(is_plain))
-            {
-                return Err(format!("`#pragma pack` is given a name ({place})"));
-            }
-            // These bring bit-fields, pointers to functions and more.
-            if line.trim_start().starts_with('#') && line.contains("cl_clang_") {
-                return Err(format!(
-                    "a pragma turns on an extension of clang's own ({place})"
-                ));
-            }
             let line = source.renamed(line);
             if line.contains(CHOSEN) {
                 return Err(format!("`#` or `##` is applied to a `--const` ({place})"));
@@ -133,6 +127,36 @@ pub(super) fn run(
         place.line += 1;
     }
     Ok(source)
+}
+
+/// Why no kernel can be checked in a program that has this line.
+fn obstacle(line: &str) -> Option<&'static str> {
+    let pragma = line
+        .trim_start()
+        .strip_prefix("#pragma ")
+        .unwrap_or_default();
+    let is_plain = |word: &str| matches!(word, "push" | "pop") || word.parse::<u8>().is_ok();
+    let is_trigraph = |signs: &[u8]| signs.starts_with(b"??") && b"=/'()!<>-".contains(&signs[2]);
+    Some(match pragma.strip_prefix("pack") {
+        // clang leaves the macros in a pragma as they are, and a constant would change the layout.
+        Some(rest) if !words_of(rest).all(is_plain) => "`#pragma pack` is given a name",
+        // Its extensions bring bit-fields, pointers to functions and more.
+        _ if pragma.contains("cl_clang_") => "a pragma turns on an extension of clang's own",
+        _ if REFUSED_PRAGMAS
+            .iter()
+            .any(|start| pragma.starts_with(start)) =>
+        {
+            "the checks do not know a pragma that may change a result"
+        }
+        _ if words_of(line).any(|word| word.starts_with(PREFIX) || word == "clrt") => {
+            "a name starts with `clrt`, as those of the checks do"
+        }
+        // The next compiler would read it as one sign.
+        _ if line.as_bytes().windows(3).any(is_trigraph) => {
+            "the preprocessor has put a trigraph together"
+        }
+        _ => return None,
+    })
 }
 
 /// Whether a cursor is in the text that [`Compilation::of_text`] was given.

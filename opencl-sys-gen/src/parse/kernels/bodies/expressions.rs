@@ -29,9 +29,13 @@ impl Reader<'_> {
                 return self.conversion(cursor, *operand, false);
             }
             _ if is_macro && cursor.ty().canonical().kind() == CXType_Pointer => Kind::Null,
-            _ if is_macro => {
-                self.pass_flags(cursor);
-                self.literal(cursor)
+            _ if is_macro && (text.starts_with("CLK_") || text.starts_with("FP_ILOGB")) => {
+                return self.with_its_type(cursor);
+            }
+            _ if is_macro => self.literal(cursor),
+            // The type of a wide character is signed on some systems only.
+            (CXCursor_CharacterLiteral, _) if !text.starts_with('\'') => {
+                return self.unknown(cursor);
             }
             (CXCursor_ParenExpr, [inner]) => {
                 return Ok(Expression {
@@ -180,15 +184,21 @@ impl Reader<'_> {
         })
     }
 
+    /// A name that another compiler or another constant may give another type, cast to the one it has here.
+    fn with_its_type(&mut self, name: Cursor<'_>) -> Read<Expression> {
+        self.pass_flags(name);
+        let value = self.typed(name, self.literal(name))?;
+        self.typed(name, Kind::Convert(value.into(), true))
+    }
+
     fn name(&mut self, cursor: Cursor<'_>) -> Read<Expression> {
         let declaration = cursor.referenced();
         let id = match (declaration.kind(), self.variables.get(&declaration.id())) {
             (CXCursor_EnumConstantDecl, _) => {
-                let value = self.typed(cursor, self.literal(cursor))?;
-                return match value.kind {
-                    // With another constant the enumerator could be wider.
-                    Kind::Literal(None) => self.typed(cursor, Kind::Convert(value.into(), true)),
-                    _ => Ok(value),
+                let is_flag = !self.flags.uses(&self.outline, self.span(cursor)).is_empty();
+                return match is_flag || !self.types.is_fixed(declaration) {
+                    true => self.with_its_type(cursor),
+                    false => self.typed(cursor, self.literal(cursor)),
                 };
             }
             (_, Some(id)) => *id,
@@ -527,6 +537,15 @@ impl Reader<'_> {
                     && definition.params().len() == values.len() =>
             {
                 Ok(Kind::Call(*id, values))
+            }
+            // clang drops that operand if it knows the first.
+            None if name == "__builtin_expect"
+                && !matches!(values[1].as_written().kind, Kind::Literal(_)) =>
+            {
+                self.refuse(
+                    cursor,
+                    "`__builtin_expect` expects a value that is no literal",
+                )
             }
             None if !self.declared.contains(&callee.id()) => Ok(Kind::BuiltIn(name, values)),
             _ => self.refuse(

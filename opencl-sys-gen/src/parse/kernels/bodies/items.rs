@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use clang_sys::{CXCursor_FieldDecl, CXCursor_FunctionDecl, CXCursor_VarDecl, CXType_OCLSampler};
 
+use super::flags::Flags;
 use super::hiding;
 use crate::ir::code::{Code, Item, Obstacle, containing};
 use crate::parse::cursor::Cursor;
@@ -33,6 +34,7 @@ pub(super) fn read(
     outline: &str,
     top: &[Cursor<'_>],
     functions: &HashSet<String>,
+    flags: &Flags,
     dependence: &Dependence,
 ) -> Result<Vec<Item>, String> {
     let mut items: Vec<Item> = Vec::new();
@@ -80,15 +82,14 @@ pub(super) fn read(
             code.constants.iter().any(|(name, _)| name == word) || word.starts_with("FP_ILOGB")
         });
     }
-    // A device chooses the values of its flags too. A sampler only passes them on, and so must a function.
+    // A device chooses its flags too. A sampler only passes them on, and so must a function.
     let computing = top.iter().filter(|cursor| {
         cursor.kind() != CXCursor_FunctionDecl
             && cursor.ty().canonical().kind() != CXType_OCLSampler
     });
     let computing = computing.map(|cursor| containing(&items, cursor.offsets().start));
     for index in HashSet::<usize>::from_iter(computing) {
-        let mut words = words_of(&outline[items[index].span.clone()]);
-        items[index].is_chosen |= words.any(|word| word.starts_with("CLK_"));
+        items[index].is_chosen |= !flags.uses(outline, items[index].span.clone()).is_empty();
     }
     // A helper's copy has another name.
     let keeps_name = |cursor: &&Cursor<'_>| cursor.kind() == CXCursor_VarDecl || is_kernel(cursor);

@@ -4,6 +4,7 @@
 //! operands. libclang tells operators only from version 17 on.
 
 mod expressions;
+mod flags;
 mod hiding;
 mod items;
 mod reader;
@@ -58,6 +59,7 @@ pub(super) fn read(
         depths: depths(&outline),
         outline,
         outer_names,
+        flags: flags::Flags::find(&top),
         declared: top.iter().map(|cursor| cursor.id()).collect(),
         code: Code {
             text: source.text,
@@ -86,6 +88,7 @@ pub(super) fn read(
         &reader.outline,
         &top,
         &function_names,
+        &reader.flags,
         dependence,
     )?;
     let chosen = reader.code.items.iter().filter(|item| item.is_chosen);

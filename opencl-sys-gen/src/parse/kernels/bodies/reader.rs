@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use clang_sys::*;
 
+use super::flags::Flags;
 use super::{hiding, types};
 use crate::ir::code::{
     Code, Definition, Expression, FunctionId, Obstacle, Shape, Space, Span, Type, Variable,
@@ -11,7 +12,7 @@ use crate::ir::code::{
 };
 use crate::parse::cursor::{Cursor, Evaluated};
 use crate::parse::kernels::params::is_kernel;
-use crate::parse::kernels::words::{is_word, words_in};
+use crate::parse::kernels::words::{is_word, words_of};
 
 pub(super) struct Reader<'a> {
     pub code: Code,
@@ -23,12 +24,13 @@ pub(super) struct Reader<'a> {
     pub declared: HashSet<usize>,
     /// The names that those declare, but for functions, and the types of clang's header.
     pub outer_names: HashSet<String>,
+    pub flags: Flags,
     /// The macros that are left in the text: each stands for one value.
     pub macros: &'a HashSet<String>,
     /// By the id of the definition.
     pub functions: HashMap<usize, FunctionId>,
     pub function_names: &'a HashSet<String>,
-    /// Where this function has its own name, each call that is printed anew, and each `CLK_` flag that
+    /// Where this function has its own name, each call that is printed anew, and each flag that
     /// is only a value.
     pub understood: Vec<usize>,
     pub variables: HashMap<usize, VariableId>,
@@ -166,12 +168,17 @@ impl Reader<'_> {
             &self.understood,
         )
         .map_or(Ok(()), Err)?;
-        // A device has its own values for its flags, and clang has computed with others.
         let is_unread = |at: &usize| self.understood.binary_search(at).is_err();
-        if let Some(at) = self.flags_in(span).into_iter().find(is_unread) {
-            return Err(self
-                .code
-                .obstacle(at, "a type or a constant is made from a `CLK_` flag"));
+        if let Some(at) = self
+            .flags
+            .uses(&self.outline, span)
+            .into_iter()
+            .find(is_unread)
+        {
+            let name = words_of(&self.outline[at..]).next().unwrap_or_default();
+            let reason =
+                format!("a type or a constant is made from `{name}`, on which compilers differ");
+            return Err(self.code.obstacle(at, reason));
         }
         match hiding::find(cursor, &self.outer_names, &self.types.names) {
             Some(inner) => self.refuse(
@@ -182,14 +189,10 @@ impl Reader<'_> {
         }
     }
 
-    fn flags_in(&self, span: Span) -> Vec<usize> {
-        let flags = words_in(&self.outline, span).filter(|(_, word)| word.starts_with("CLK_"));
-        flags.map(|(at, _)| at).collect()
-    }
-
     /// Notes that no type or constant is made from the flags in `value`.
     pub fn pass_flags(&mut self, value: Cursor<'_>) {
-        self.understood.extend(self.flags_in(self.span(value)));
+        self.understood
+            .extend(self.flags.uses(&self.outline, self.span(value)));
     }
 
     /// Casts and parameters are printed anew from their types, which would lose such a declaration.
@@ -323,13 +326,17 @@ impl Reader<'_> {
         if variable.descendants().into_iter().any(may_widen) {
             return Vec::new();
         }
-        let earlier = self.understood.len();
+        let (earlier, assignments) = (self.understood.len(), self.assignments.len());
         let lengths: Read<Vec<_>> = written
             .into_iter()
             .map(|length| self.expression(length))
             .collect();
         // The declarator keeps its text.
         self.understood.truncate(earlier);
+        // The compiler folds a length, and so makes no assignment in it.
+        if self.assignments.len() > assignments {
+            return Vec::new();
+        }
         let dimensions = variable.ty().canonical().spelling().matches('[').count();
         lengths
             .ok()
