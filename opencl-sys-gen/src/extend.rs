@@ -4,10 +4,10 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::annotate::{self, Binds, Coverage, Request};
+use crate::annotate::{self, Coverage, Request};
 use crate::error::{Error, Result};
 use crate::ir::Ir;
-use crate::output::{self, Changes};
+use crate::output::{Changes, SingleFile};
 use crate::rust::on_large_stack;
 use crate::{emit, parse};
 
@@ -108,7 +108,7 @@ impl HeaderGenerator {
     /// If a header does not compile or adds nothing, if a function has neither an extension nor a
     /// library, or for a bad overlay. The message names the file.
     pub fn rust(&self) -> Result<String> {
-        let (text, warnings, _) = self.run()?;
+        let SingleFile { text, warnings, .. } = self.run()?;
         for warning in warnings {
             _ = writeln!(io::stderr(), "warning: {warning}");
         }
@@ -120,7 +120,7 @@ impl HeaderGenerator {
     /// # Errors
     /// As for [`rust`](Self::rust), and if `out` is someone's own file. Nothing is written then.
     pub fn generate(&self, out: impl AsRef<Path>) -> Result<Changes> {
-        self.update(out.as_ref(), false)
+        self.run()?.update(out.as_ref(), false)
     }
 
     /// Tells what [`generate`](Self::generate) would change, and writes nothing.
@@ -128,7 +128,7 @@ impl HeaderGenerator {
     /// # Errors
     /// As for `generate`.
     pub fn check(&self, out: impl AsRef<Path>) -> Result<Changes> {
-        self.update(out.as_ref(), true)
+        self.run()?.update(out.as_ref(), true)
     }
 
     /// Turns the first header, `NAME.h`, into `NAME.rs` in Cargo's `OUT_DIR`, and has Cargo run the
@@ -137,12 +137,7 @@ impl HeaderGenerator {
     /// # Errors
     /// As for [`generate`](Self::generate), and outside a build script.
     pub fn build_script(&self) -> Result<()> {
-        let (text, warnings, inputs) = self.run()?;
-        for line in warnings.iter().flat_map(|warning| warning.lines()) {
-            println!("cargo:warning={line}");
-        }
-        let inputs = inputs.iter().chain(&self.overlays);
-        output::for_build_script(&self.input.headers[0], inputs, text)
+        self.run()?.for_build_script(&self.input.headers[0])
     }
 
     /// As [`Generator::coverage`](crate::Generator::coverage), for what the headers add.
@@ -154,22 +149,17 @@ impl HeaderGenerator {
         on_large_stack(|| annotate::coverage(&ir, &request))
     }
 
-    fn update(&self, out: &Path, only_check: bool) -> Result<Changes> {
-        let (text, warnings, _) = self.run()?;
-        let mut changes = output::update_file(out, text, only_check)?;
-        changes.warnings = warnings;
-        Ok(changes)
-    }
-
-    /// The Rust, the warnings, and the headers that were read.
-    fn run(&self) -> Result<(String, Vec<String>, Vec<PathBuf>)> {
-        // The options are judged before the headers are read. A `Base` cannot move to another thread.
-        let base = || emit::Base::new(&self.sys, self.library.as_deref());
-        base()?;
-        let (ir, request, inputs) = self.parse()?;
+    fn run(&self) -> Result<SingleFile> {
+        // The options are judged before the headers are read.
+        let base = emit::Base::new(&self.sys, self.library.as_deref())?;
+        let (ir, request, headers) = self.parse()?;
         on_large_stack(|| {
             let bindings = annotate::annotate(&ir, &request)?;
-            Ok((emit::added(&bindings, &base()?)?, bindings.warnings, inputs))
+            Ok(SingleFile {
+                text: emit::added(&bindings, &base)?,
+                warnings: bindings.warnings,
+                inputs: [headers, self.overlays.clone()].concat(),
+            })
         })
     }
 
@@ -180,11 +170,7 @@ impl HeaderGenerator {
         let (ir, inputs) = parse::added::parse(base, khronos, &self.input, is_library)?;
         let request = Request {
             overlays: self.overlays.clone(),
-            binds: if is_library {
-                Binds::Library
-            } else {
-                Binds::Extensions
-            },
+            extends: true,
             ..Request::default()
         };
         Ok((ir, request, inputs))

@@ -9,7 +9,7 @@ use crate::emit::checked::Checked;
 use crate::error::Result;
 use crate::ir::code::Obstacle;
 use crate::ir::kernels::{Kernel, Request};
-use crate::output::{self, Changes};
+use crate::output::{self, Changes, SingleFile};
 use crate::parse::kernels::Compiler;
 use crate::rust::on_large_stack;
 use crate::{emit, parse};
@@ -93,7 +93,7 @@ impl KernelGenerator {
     /// # Errors
     /// As for [`rust`](Self::rust).
     pub fn report(&self) -> Result<String> {
-        Ok(self.run(Path::new("."))?.report)
+        self.run(Path::new(".")).map(|(_, report)| report)
     }
 
     /// The Rust, for a file in the working folder.
@@ -102,7 +102,7 @@ impl KernelGenerator {
     /// If the source does not compile, has no kernel, or has a type, name or word that Rust cannot
     /// take. The message gives the file and the line.
     pub fn rust(&self) -> Result<String> {
-        Ok(self.run(Path::new("."))?.rust)
+        self.run(Path::new(".")).map(|(file, _)| file.text)
     }
 
     /// Writes the file `out`, and tells whether that changed it. Its paths are relative to it.
@@ -110,8 +110,8 @@ impl KernelGenerator {
     /// # Errors
     /// As for [`rust`](Self::rust), and if `out` is someone's own file. Nothing is written then.
     pub fn generate(&self, out: impl AsRef<Path>) -> Result<Changes> {
-        let out = out.as_ref();
-        output::update_file(out, self.run(output::folder_of(out))?.rust, false)
+        let (file, _) = self.run(output::folder_of(out.as_ref()))?;
+        file.update(out.as_ref(), false)
     }
 
     /// Tells what [`generate`](Self::generate) would change, and writes nothing.
@@ -119,8 +119,8 @@ impl KernelGenerator {
     /// # Errors
     /// As for `generate`.
     pub fn check(&self, out: impl AsRef<Path>) -> Result<Changes> {
-        let out = out.as_ref();
-        output::update_file(out, self.run(output::folder_of(out))?.rust, true)
+        let (file, _) = self.run(output::folder_of(out.as_ref()))?;
+        file.update(out.as_ref(), true)
     }
 
     /// Writes `NAME.rs` in Cargo's `OUT_DIR`, where `NAME.cl` is the first file, and has Cargo run the
@@ -129,11 +129,12 @@ impl KernelGenerator {
     /// # Errors
     /// As for [`generate`](Self::generate), and outside a build script.
     pub fn build_script(&self) -> Result<()> {
-        let Generated { rust, inputs, .. } = self.run(&output::out_dir()?)?;
-        output::for_build_script(&self.0.files[0], inputs.iter(), rust)
+        let (file, _) = self.run(&output::out_dir()?)?;
+        file.for_build_script(&self.0.files[0])
     }
 
-    fn run(&self, out_folder: &Path) -> Result<Generated> {
+    /// The file, and the report.
+    fn run(&self, out_folder: &Path) -> Result<(SingleFile, String)> {
         on_large_stack(|| {
             let (program, compiler) = parse::kernels::parse(&self.0, out_folder)?;
             let mut annotated = annotate(&program, &HashMap::new())?;
@@ -145,19 +146,14 @@ impl KernelGenerator {
                 annotated = annotate(&program, &misprinted(&annotated, &compiler))?;
                 checked = checked_source(&annotated);
             }
-            Ok(Generated {
-                rust: emit::kernels::emit(&annotated, checked.as_ref()),
-                report: emit::kernels::report(&annotated),
+            let file = SingleFile {
+                text: emit::kernels::emit(&annotated, checked.as_ref()),
+                warnings: Vec::new(),
                 inputs: program.files.iter().map(|file| file.path.clone()).collect(),
-            })
+            };
+            Ok((file, emit::kernels::report(&annotated)))
         })
     }
-}
-
-struct Generated {
-    rust: String,
-    report: String,
-    inputs: Vec<PathBuf>,
 }
 
 /// `None` if no kernel is checked.

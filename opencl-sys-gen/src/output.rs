@@ -1,6 +1,6 @@
 //! Brings a folder in line with the generated files, or says how it differs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
@@ -99,17 +99,12 @@ pub(crate) fn compare(out: &Path, files: &Files) -> Result<Changes> {
 /// Every new file is complete on disk before the first one takes its place, by rename.
 pub(crate) fn apply(out: &Path, files: &Files, changes: &Changes) -> Result<()> {
     // A removal cannot be staged, so find out now whether its folder allows one.
-    let mut folders: Vec<_> = changes
-        .removed
-        .iter()
-        .filter_map(|name| name.parent())
-        .collect();
-    folders.dedup();
+    let folders = BTreeSet::from_iter(changes.removed.iter().filter_map(|name| name.parent()));
     for folder in folders.into_iter().map(|folder| out.join(folder)) {
         tempfile::tempfile_in(&folder)
             .map_err(|error| Error::at(&folder, format!("cannot be changed: {error}")))?;
     }
-    let mut created = Vec::new();
+    let mut created = BTreeSet::new();
     let staged = changes.written.iter().map(|name| {
         let (path, text) = (out.join(name), &files[&*name.to_string_lossy()]);
         match stage(&path, text, &mut created) {
@@ -149,51 +144,58 @@ pub(crate) fn folder_of(file: &Path) -> &Path {
         .unwrap_or(Path::new("."))
 }
 
-/// Brings a single generated file up to date, or with `only_check` tells whether it is.
-pub(crate) fn update_file(path: &Path, text: String, only_check: bool) -> Result<Changes> {
-    let name = path.file_name().and_then(|name| name.to_str());
-    let name = name.ok_or_else(|| Error::at(path, "is no file's name of UTF-8"))?;
-    let holds_something = path
-        .symlink_metadata()
-        .is_ok_and(|found| !found.is_file() || found.len() > 0);
-    if holds_something && !is_generated(path)? {
-        return Err(Error::at(
-            path,
-            "is not a generated file, so nothing was written",
-        ));
+/// What `kernels` or `extend` has generated.
+pub(crate) struct SingleFile {
+    pub text: String,
+    pub warnings: Vec<String>,
+    /// The files that it was made from.
+    pub inputs: Vec<PathBuf>,
+}
+
+impl SingleFile {
+    /// Brings the file at `path` up to date, or with `only_check` tells whether it is.
+    pub fn update(&self, path: &Path, only_check: bool) -> Result<Changes> {
+        let name = path.file_name().and_then(|name| name.to_str());
+        let name = name.ok_or_else(|| Error::at(path, "is no file's name of UTF-8"))?;
+        let holds_something = path
+            .symlink_metadata()
+            .is_ok_and(|found| !found.is_file() || found.len() > 0);
+        if holds_something && !is_generated(path)? {
+            return Err(Error::at(
+                path,
+                "is not a generated file, so nothing was written",
+            ));
+        }
+        let changes = Changes {
+            written: Vec::from_iter((!has_text(path, &self.text)).then(|| name.into())),
+            warnings: self.warnings.clone(),
+            ..Changes::default()
+        };
+        if !only_check {
+            let files = Files::from([(name.into(), self.text.clone())]);
+            apply(folder_of(path), &files, &changes)?;
+        }
+        Ok(changes)
     }
-    let mut changes = Changes::default();
-    changes
-        .written
-        .extend((!has_text(path, &text)).then(|| name.into()));
-    if !only_check {
-        apply(
-            folder_of(path),
-            &Files::from([(name.into(), text)]),
-            &changes,
-        )?;
+
+    /// Writes it into [`out_dir`], named after `source`. Cargo shows the warnings, and watches the inputs.
+    pub fn for_build_script(&self, source: &Path) -> Result<()> {
+        for line in self.warnings.iter().flat_map(|warning| warning.lines()) {
+            println!("cargo:warning={line}");
+        }
+        let name = Path::new(source.file_name().unwrap_or_default()).with_extension("rs");
+        self.update(&out_dir()?.join(name), false)?;
+        for input in &self.inputs {
+            println!("cargo:rerun-if-changed={}", input.display());
+        }
+        Ok(())
     }
-    Ok(changes)
 }
 
 /// The folder in which a build script puts its files.
 pub(crate) fn out_dir() -> Result<PathBuf> {
     let folder = std::env::var_os("OUT_DIR").map(PathBuf::from);
     folder.ok_or_else(|| Error::new("OUT_DIR is not set, so this is no build script"))
-}
-
-/// Writes the Rust of `source` into [`out_dir`], and has Cargo watch `inputs`.
-pub(crate) fn for_build_script<'a>(
-    source: &Path,
-    inputs: impl IntoIterator<Item = &'a PathBuf>,
-    text: String,
-) -> Result<()> {
-    let name = Path::new(source.file_name().unwrap_or_default()).with_extension("rs");
-    update_file(&out_dir()?.join(name), text, false)?;
-    for input in inputs {
-        println!("cargo:rerun-if-changed={}", input.display());
-    }
-    Ok(())
 }
 
 /// git may have checked the file out with CRLF.
@@ -249,16 +251,11 @@ pub(crate) fn rebase(path: &Path, from: &Path, to: &Path) -> Result<String> {
     }
 }
 
-fn stage(path: &Path, text: &str, created: &mut Vec<PathBuf>) -> io::Result<TempPath> {
-    let folder = path.parent().unwrap_or(Path::new("."));
+/// Adds the folders that it makes to `created`, where each sorts before those inside it.
+fn stage(path: &Path, text: &str, created: &mut BTreeSet<PathBuf>) -> io::Result<TempPath> {
+    let folder = folder_of(path);
     let missing = folder.ancestors().take_while(|folder| !folder.exists());
-    created.extend(
-        missing
-            .map(Path::to_owned)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .rev(),
-    );
+    created.extend(missing.map(Path::to_owned));
     fs::create_dir_all(folder)?;
     // Opened here, because tempfile's own files can be read by their owner only.
     let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;

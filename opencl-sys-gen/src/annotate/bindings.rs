@@ -12,7 +12,7 @@ use super::declare::Declarer;
 use super::fit::Fit;
 use super::forms::{Form, Outcome};
 use super::guards::Guards;
-use super::input::{Binds, Input, Request};
+use super::input::{Input, Request};
 use super::names::Names;
 use super::raw_form::StatusIn;
 use super::tables::{self, StatusTable, Table};
@@ -27,7 +27,6 @@ const MODULES: [&str; 6] = ["ext", "facts", "info", "mod", "types", "undeprecate
 pub(crate) struct Bindings {
     /// The raw form.
     pub ir: Ir,
-    pub binds: Binds,
     /// The types that the dispatch table needs. A provisional one is there in every build.
     pub in_table: HashSet<String>,
     /// Where each added function that has a status reports it, by its C name.
@@ -86,7 +85,7 @@ fn decide(source: &Ir, request: &Request) -> Result<(Bindings, Availability)> {
         .map(|function| names.function(&function.name))
         .chain(values.absent);
     let (availability, private_constants) = availability(&input, &guards, &items, absent)?;
-    let (mut values, extends) = (values.list, input.binds.extends());
+    let (mut values, extends) = (values.list, input.extends);
     values.retain_mut(|value| {
         let builds = availability.of(&value.deps);
         value.is_provisional = !builds.contains(Builds::STABLE);
@@ -124,7 +123,6 @@ fn decide(source: &Ir, request: &Request) -> Result<(Bindings, Availability)> {
         tables: tables::of_extensions(&input, &forms)?,
         status_tables: tables::of_statuses(&input.ir, &forms),
         ir: input.ir,
-        binds: input.binds,
         statuses,
         forms,
         values,

@@ -33,7 +33,7 @@ fn verdict(form: &Form) -> (&'static str, String) {
 
 impl Coverage {
     pub(super) fn new(functions: &[(&Function, Outcome)], input: &Input) -> Self {
-        let added = input.binds.extends().then(|| input.ir.added());
+        let added = input.extends.then(|| input.ir.added());
         let ir = added.as_ref().unwrap_or(&input.ir);
         let line = |(function, outcome): &(&Function, Outcome)| {
             let (class, mut rest) = match outcome {
@@ -135,7 +135,7 @@ impl fmt::Display for Coverage {
 /// Tells of the functions that the bindings fall short of.
 pub(super) fn warning(functions: &[(&Function, Outcome)], input: &Input) -> Option<String> {
     let is_short = |(function, outcome): &&(&Function, Outcome)| match outcome {
-        Outcome::RawOnly(_) if input.binds.extends() => true,
+        Outcome::RawOnly(_) if input.extends => true,
         Outcome::RawOnly(reason) => {
             reason == NO_EXTENSION
                 && input
@@ -152,7 +152,7 @@ pub(super) fn warning(functions: &[(&Function, Outcome)], input: &Input) -> Opti
         0 => format!("`{name}` of {}", origin.header),
         more => format!("`{name}` of {} and {more} more", origin.header),
     };
-    Some(match input.binds.extends() {
+    Some(match input.extends {
         true => format!("no slice form for {subject}; `opencl-sys-gen coverage HEADER` says why"),
         false => format!(
             "{subject} cannot be called: only OpenCL's loader and its extensions provide functions. \

@@ -66,7 +66,7 @@ impl<'a> Fit<'a> {
         // A file of `extend` cannot implement a trait for the base crate's vectors.
         let vectors = input.ir.types.iter().filter(|ty| {
             matches!(ty.kind, TypeKind::Vector { .. })
-                && !input.binds.extends()
+                && !input.extends
                 && !guards.has_crossing_for(&ty.name)
         });
         Self {
@@ -75,7 +75,7 @@ impl<'a> Fit<'a> {
             named: newtypes.chain(handles).collect(),
             unshared: unshared.map(|name| name.to_string()).collect(),
             kinds_of_key: (annotations.info.keys().map(|key| names.of_type(key))).collect(),
-            writes_all_types: !input.binds.extends(),
+            writes_all_types: !input.extends,
             structs: RefCell::new(vectors.map(|ty| ty.name.clone()).collect()),
         }
     }

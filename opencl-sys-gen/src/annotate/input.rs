@@ -21,26 +21,9 @@ pub(crate) struct Request {
     #[serde(rename = "annotations")]
     pub folder: Option<PathBuf>,
     pub overlays: Vec<PathBuf>,
+    /// Only what `extend` adds is bound, and not all of the IR.
     #[serde(skip)]
-    pub binds: Binds,
-}
-
-/// Whose functions are bound.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Binds {
-    /// All of the IR, as a crate.
-    #[default]
-    Khronos,
-    /// What `extend` adds, as a driver's extensions.
-    Extensions,
-    /// What `extend` adds, as a library.
-    Library,
-}
-
-impl Binds {
-    pub fn extends(self) -> bool {
-        self != Self::Khronos
-    }
+    pub extends: bool,
 }
 
 /// What the decisions are made from. All constants have their types.
@@ -55,7 +38,7 @@ pub(super) struct Input {
     pub files: Vec<AnnotationFile>,
     /// The TOML of all those files.
     pub annotations: Annotations,
-    pub binds: Binds,
+    pub extends: bool,
 }
 
 impl Input {
@@ -77,7 +60,7 @@ impl Input {
         };
         let only_added = [&added];
         for overlay in &overlays {
-            if request.binds.extends() {
+            if request.extends {
                 stale::check_not_in_base(overlay, &in_folder, &source)?;
                 scope.subjects = &only_added;
             }
@@ -97,7 +80,7 @@ impl Input {
             pinned,
             files,
             annotations,
-            binds: request.binds,
+            extends: request.extends,
         })
     }
 

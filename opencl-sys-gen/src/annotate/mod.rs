@@ -26,7 +26,7 @@ pub(crate) use bindings::{Bindings, annotate, coverage};
 pub use coverage::Coverage;
 pub(crate) use forms::{Form, SYMBOLS};
 pub(crate) use handles::{Counter, Handle};
-pub(crate) use input::{Binds, Request, compared};
+pub(crate) use input::{Request, compared};
 pub(crate) use raw_form::{StatusIn, status_in};
 pub use select::Extensions;
 pub(crate) use select::newest;

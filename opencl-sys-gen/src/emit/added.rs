@@ -10,7 +10,7 @@ use quote::{ToTokens, quote};
 
 use super::docs::doc;
 use super::emitter::{Emitter, SYS, c_string, file_start, indent, render};
-use crate::annotate::{Bindings, Binds, SYMBOLS, StatusTable};
+use crate::annotate::{Bindings, SYMBOLS, StatusTable};
 use crate::error::{Error, Result};
 use crate::ir::{Constant, Function, TypeDef, TypeKind};
 use crate::rust::{Edit, apply, ident, tokens};
@@ -26,7 +26,8 @@ Such a call reports `CL_INVALID_OPERATION` (-59) if it has a status, and else pa
 
 /// What the file depends on.
 pub(crate) struct Base<'a> {
-    sys: syn::Path,
+    /// The Rust path of the base crate.
+    sys: String,
     library: Option<&'a str>,
 }
 
@@ -40,6 +41,7 @@ impl<'a> Base<'a> {
                 "{sys:?} is no Rust path of a base crate, such as `opencl_rt::sys`"
             ))
         })?;
+        let sys = sys.to_token_stream().to_string().replace(' ', "");
         let is_bad = |name: &&str| {
             name.trim().is_empty()
                 || name.contains(char::is_control)
@@ -55,7 +57,7 @@ impl<'a> Base<'a> {
 }
 
 pub(crate) fn added(bindings: &Bindings, base: &Base) -> Result<String> {
-    let (emitter, added) = (Emitter::new(bindings), bindings.ir.added());
+    let (emitter, added) = (Emitter::new(bindings, true), bindings.ir.added());
     let sys = ident(SYS);
     let mut items = quote! {
         use super::#sys::{self, *};
@@ -76,9 +78,9 @@ pub(crate) fn added(bindings: &Bindings, base: &Base) -> Result<String> {
         },
     });
 
-    let path = base.sys.to_token_stream().to_string().replace(' ', "");
-    let start = file_start(&path, "extend", crate::output::FORMAT);
-    let (items, api) = (indent(&render(items)?), emitter.added_api()?);
+    let path = &base.sys;
+    let start = file_start(path, "extend", crate::output::FORMAT);
+    let (items, api) = (indent(&render(items)?), emitter.added_api(base)?);
     Ok(format!(
         "{start}
 #[rustfmt::skip]
@@ -132,14 +134,14 @@ impl Emitter<'_> {
     }
 
     /// The module `api`, without its braces.
-    fn added_api(&self) -> Result<String> {
+    fn added_api(&self, base: &Base) -> Result<String> {
         let (bindings, sys) = (self.bindings, ident(SYS));
         let mut imports = format!("use super::*;\nuse {SYS}::api::{{__private::shared::*, *}};");
         for path in &bindings.hidden_guards {
             _ = write!(imports, "\nuse {SYS}::api::{path};");
         }
         let mut parts = [vec![imports], self.value_types()].concat();
-        parts.extend((bindings.status_tables.iter()).map(|table| statuses(table, bindings.binds)));
+        parts.extend((bindings.status_tables.iter()).map(|table| statuses(table, base)));
         if !bindings.topics.is_empty() {
             let functions = self.forms(|function, _| function.root);
             let block = quote!(unsafe extern "system" { #functions });
@@ -198,10 +200,10 @@ fn assert_layout(definition: &TypeDef) -> TokenStream {
 }
 
 /// The argument of the word `statuses`.
-fn statuses(StatusTable { name, codes }: &StatusTable, binds: Binds) -> String {
-    let maker = match binds {
-        Binds::Library => "of_library",
-        _ => "of_extension",
+fn statuses(StatusTable { name, codes }: &StatusTable, base: &Base) -> String {
+    let maker = match base.library {
+        Some(_) => "of_library",
+        None => "of_extension",
     };
     let mut text = format!("const {name}: Statuses = Statuses::{maker}(&[\n");
     for Constant { name, meaning, .. } in codes {

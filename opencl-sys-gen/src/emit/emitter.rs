@@ -26,12 +26,12 @@ pub(super) struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(bindings: &'a Bindings) -> Self {
+    pub fn new(bindings: &'a Bindings, extends: bool) -> Self {
         Self {
             bindings,
             ir: &bindings.ir,
             types: Types::new(&bindings.ir.types),
-            extends: bindings.binds.extends(),
+            extends,
         }
     }
 

@@ -23,7 +23,7 @@ pub(crate) fn package(
     name: &str,
     place: Option<(&Dependencies, &Path)>,
 ) -> Result<Files> {
-    let (emitter, version) = (Emitter::new(bindings), bindings.ir.version());
+    let (emitter, version) = (Emitter::new(bindings, false), bindings.ir.version());
     let manifest = manifest::manifest(name, version, place)?;
     let overview = manifest::overview(version);
     let mut files = Files::from([
