@@ -7,18 +7,17 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::availability::{Availability, Builds, ItemDeps};
+use super::context::Context;
 use super::coverage::{self, Coverage};
-use super::declare::Declarer;
 use super::fit::Fit;
 use super::forms::{Form, Outcome};
 use super::guards::Guards;
 use super::input::{Input, Request};
-use super::names::Names;
 use super::raw_form::StatusIn;
 use super::tables::{self, StatusTable, Table};
 use super::values::{Kind, Value, Values};
 use crate::error::{Error, Result};
-use crate::ir::{Constant, Function, Ir, Origin, Types};
+use crate::ir::{Constant, Function, Ir, Origin};
 
 /// The modules that `api` has in any case.
 const MODULES: [&str; 6] = ["ext", "facts", "info", "mod", "types", "undeprecated"];
@@ -62,14 +61,13 @@ pub(crate) fn coverage(source: &Ir, request: &Request) -> Result<Coverage> {
 fn decide(source: &Ir, request: &Request) -> Result<(Bindings, Availability)> {
     let input = Input::new(source, request)?;
     let guards = Guards::read(&input)?;
-    let names = Names::new(&input, &guards);
-    let fit = Fit::new(&input, &guards, &names);
-    let mut values = Values::new(&input, &guards, &names, &fit)?;
-    let declarer = Declarer::new(&input, &guards, &names, &fit);
+    let context = Context::new(&input, &guards);
+    let fit = Fit::new(&context);
+    let mut values = Values::new(&context, &fit)?;
     let (mut functions, mut statuses) = (Vec::new(), HashMap::new());
     for function in &input.ir.functions {
-        functions.push((function, declarer.declare(function)?));
-        if let Some(Some(status)) = function.origin.added.then(|| declarer.status_in(function)) {
+        functions.push((function, context.declare(function, &fit)?));
+        if let Some(Some(status)) = function.origin.added.then(|| context.status_in(function)) {
             statuses.insert(function.name.clone(), status);
         }
     }
@@ -82,7 +80,7 @@ fn decide(source: &Ir, request: &Request) -> Result<(Bindings, Availability)> {
     let items = Vec::from_iter((values.list.iter().map(|v| &v.deps)).chain(forms.map(|f| &f.deps)));
     let roots = input.pinned.functions.iter().filter(|f| f.root);
     let absent = roots
-        .map(|function| names.function(&function.name))
+        .map(|function| context.function_name(&function.name))
         .chain(values.absent);
     let (availability, private_constants) = availability(&input, &guards, &items, absent)?;
     let (mut values, extends) = (values.list, input.extends);
@@ -112,13 +110,10 @@ fn decide(source: &Ir, request: &Request) -> Result<(Bindings, Availability)> {
         ),
         false => (guards.public_names(&input.ir)?, Vec::new()),
     };
-    let slots = input
-        .ir
-        .slots
-        .iter()
-        .flat_map(|slot| slot.signature.mentions());
+    let slots = input.ir.slots.iter();
+    let slot_types = slots.flat_map(|slot| slot.signature.mentions());
     let bindings = Bindings {
-        in_table: Types::new(&input.ir.types).closure(slots.collect()),
+        in_table: context.types.closure(slot_types.collect()),
         topics: topics(&forms, &guards)?,
         tables: tables::of_extensions(&input, &forms)?,
         status_tables: tables::of_statuses(&input.ir, &forms),

@@ -137,12 +137,7 @@ pub(super) fn warning(functions: &[(&Function, Outcome)], input: &Input) -> Opti
     let is_short = |(function, outcome): &&(&Function, Outcome)| match outcome {
         Outcome::RawOnly(_) if input.extends => true,
         Outcome::RawOnly(reason) => {
-            reason == NO_EXTENSION
-                && input
-                    .pinned
-                    .functions
-                    .iter()
-                    .all(|f| f.name != function.name)
+            reason == NO_EXTENSION && input.pinned.function(&function.name).is_none()
         }
         _ => false,
     };

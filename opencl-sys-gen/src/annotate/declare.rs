@@ -3,27 +3,23 @@
 //! The file of `extend` is the user's, so no released signature is at stake, and an added function
 //! gets bolder defaults.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use opencl_macros_stages::{self as stages, Word as Meaning};
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
 use super::availability::ItemDeps;
+use super::context::Context;
 use super::fit::Fit;
 use super::forms::{Form, Outcome, SYMBOLS};
-use super::guards::Guards;
-use super::handles;
-use super::input::Input;
-use super::names::Names;
 use super::raw_form::StatusIn;
-use super::schema::{Annotations, EXTENSION, Entry, Hazard, LIBRARY, Located, Rule, UNREVIEWED};
+use super::schema::{EXTENSION, Entry, Hazard, LIBRARY, Located, Rule, UNREVIEWED};
 use super::tables::status_table_name;
 use super::words::{self, PASS, Word};
 use crate::error::{Error, Result, nearest};
-use crate::ir::{
-    Function, Group, Param, Primitive, Signature, Type, TypeKind, Types, is_identifier,
-};
+use crate::ir::{Function, Group, Param, Primitive, Signature, Type, TypeKind, is_identifier};
 use crate::rust::{self, ident, identifiers, module_of};
 
 /// Why a function that no table and no library has gets no slice form.
@@ -33,19 +29,15 @@ const OVERLAY: &str = "overlay";
 /// The methods that every table has.
 const TABLE_METHODS: [&str; 3] = ["clone", "load", "platform"];
 
-pub(super) struct Declarer<'a> {
-    input: &'a Input,
-    annotations: &'a Annotations,
-    guards: &'a Guards,
-    names: &'a Names<'a>,
-    fit: &'a Fit<'a>,
-    types: Types<'a>,
-    pinned: HashMap<&'a str, &'a Signature>,
-}
+/// Stands in for the entry of a function that has none.
+static BLANK: LazyLock<Entry> = LazyLock::new(Entry::default);
 
-/// The annotations of one form.
+/// What one form is made from.
 #[derive(Clone, Copy)]
 struct Source<'a> {
+    function: &'a Function,
+    /// The function's, with the names of parameters that the annotations go by.
+    signature: &'a Signature,
     file: &'a str,
     /// The function's entry, and the form's. For the first form the two are one.
     base: &'a Entry,
@@ -65,9 +57,11 @@ struct Covered {
 }
 
 impl<'a> Source<'a> {
-    fn new(entry: Option<&'a Located<Entry>>, blank: &'a Entry) -> Self {
-        let base = entry.map_or(blank, |entry| entry);
+    fn new(function: &'a Function, entry: Option<&'a Located<Entry>>) -> Self {
+        let base = entry.map_or(&*BLANK, |entry| entry);
         Self {
+            function,
+            signature: &function.signature,
             file: entry.map_or("api/rules.toml", |entry| &entry.file),
             base,
             entry: base,
@@ -76,43 +70,24 @@ impl<'a> Source<'a> {
     }
 }
 
-impl<'a> Declarer<'a> {
-    pub fn new(
-        input: &'a Input,
-        guards: &'a Guards,
-        names: &'a Names<'a>,
-        fit: &'a Fit<'a>,
-    ) -> Self {
-        let pinned = input.pinned.functions.iter();
-        Self {
-            input,
-            annotations: &input.annotations,
-            guards,
-            names,
-            fit,
-            types: Types::new(&input.ir.types),
-            pinned: pinned.map(|f| (f.name.as_str(), &f.signature)).collect(),
-        }
-    }
-
-    pub fn declare(&self, function: &Function) -> Result<Outcome> {
+impl<'a> Context<'a> {
+    pub fn declare(&self, function: &Function, fit: &Fit) -> Result<Outcome> {
         // The folder's entries were written for the pinned signatures, and do not hold for a changed
         // one. An overlay is written for the user's own headers.
         let c_name = &function.name;
-        let pinned = self.pinned.get(c_name.as_str()).copied();
+        let pinned = self.input.pinned.function(c_name).map(|f| &f.signature);
         let unchanged = pinned.filter(|pinned| pinned.is_like(&function.signature));
-        let signature = unchanged.unwrap_or(&function.signature);
         let entry = self.annotations.functions.get(c_name);
         let entry =
             entry.filter(|entry| unchanged.is_some() || pinned.is_none() || entry.in_overlay);
-        let blank = Entry::default();
-        let source @ Source { file, base, .. } = Source::new(entry, &blank);
+        let mut source @ Source { file, base, .. } = Source::new(function, entry);
+        source.signature = unchanged.unwrap_or(source.signature);
         let suffixes = BTreeSet::from_iter(base.forms.iter().filter_map(|f| f.suffix.as_ref()));
         if let Some(reason) = &base.raw_only {
             return Ok(Outcome::RawOnly(reason.clone()));
         } else if !function.root && function.origin.extension.is_none() {
             return Ok(Outcome::RawOnly(NO_EXTENSION.into()));
-        } else if !function.root && signature.ms_abi {
+        } else if !function.root && function.signature.ms_abi {
             return Ok(Outcome::RawOnly("a table cannot call with `ms_abi`".into()));
         } else if let Some(handle) = &base.counts {
             return Ok(Outcome::Counts(handle.clone()));
@@ -122,7 +97,7 @@ impl<'a> Declarer<'a> {
         }
         let mut forms = Vec::new();
         for entry in [base].into_iter().chain(&base.forms) {
-            match self.form(function, signature, &Source { entry, ..source })? {
+            match self.form(&Source { entry, ..source }, fit)? {
                 Ok(form) => forms.push(form),
                 Err(gap) if !source.reviewed => return Ok(Outcome::RawOnly(gap)),
                 Err(gap) => return Err(Error::at(file, format!("in `{c_name}`, {gap}"))),
@@ -132,24 +107,20 @@ impl<'a> Declarer<'a> {
     }
 
     /// The inner error says what is not covered.
-    fn form(
-        &self,
-        function: &Function,
-        signature: &Signature,
-        source: &Source,
-    ) -> Result<Result<Form, String>> {
+    fn form(&self, source: &Source, fit: &Fit) -> Result<Result<Form, String>> {
+        let (function, signature) = (source.function, source.signature);
         let (file, base, entry) = (source.file, source.base, source.entry);
         let Covered {
             words,
             rules,
             gap,
             mut guesses,
-        } = self.cover(function, signature, source)?;
+        } = self.cover(source)?;
         if let Some(gap) = gap {
             return Ok(Err(gap));
         }
         let (added, result) = (function.origin.added, &signature.returns);
-        let handle = handles::of_type(self.annotations, result, &self.types);
+        let handle = self.handle_of(result);
         let handle = handle.filter(|_| !matches!(result, Type::ConstPointer(_)));
         let mut returns = (entry.returns.as_ref().or(base.returns.as_ref()))
             .map(|text| (file, text.clone()))
@@ -180,7 +151,7 @@ impl<'a> Declarer<'a> {
         let status = errcode.and_then(|param| param.ty.pointee()).or(returned);
         let status = status.filter(|ty| self.needs_status_table(function, ty));
 
-        let name = self.name(function, source)?;
+        let name = self.name(source)?;
         let rust_name = ident(&name);
         let mut attributes = vec![quote!(name(#rust_name))];
         let meant = words
@@ -194,7 +165,7 @@ impl<'a> Declarer<'a> {
             let (symbols, symbol) = (ident(SYMBOLS), ident(&function.name));
             attributes.push(quote!(check(#symbols::#symbol.require())));
         }
-        for check in self.platform_checks(function, signature, &words) {
+        for check in self.platform_checks(source, &words) {
             attributes.push(quote!(check(#check)));
             pieces.push((file, check));
         }
@@ -230,7 +201,8 @@ impl<'a> Declarer<'a> {
 
         let is_built_in = !self.input.is_overlay(file)
             && pieces.iter().all(|(file, _)| !self.input.is_overlay(file))
-            && self.pinned.get(function.name.as_str()) == Some(&signature);
+            && (self.input.pinned.function(&function.name))
+                .is_some_and(|f| f.signature == *signature);
         // Guards may call only a function that has an entry.
         let callable = (function.root && source.reviewed).then(|| name.clone());
         let summary = self.annotations.summaries.get(&function.name);
@@ -245,7 +217,7 @@ impl<'a> Declarer<'a> {
                 true => module_of(file)?,
             },
             summary: summary.unwrap_or_else(|| format!("Calls `{}`.", function.name)),
-            hazards: self.hazards(function, source)?,
+            hazards: self.hazards(source)?,
             is_provisional: function.origin.provisional,
             returns: result_type,
             signature,
@@ -259,14 +231,14 @@ impl<'a> Declarer<'a> {
         // The project's tests compile the built-in forms.
         Ok(match is_built_in {
             true => Ok(form),
-            false => self.fit.form(&function.name, &form).map(|()| form),
+            false => fit.form(&function.name, &form).map(|()| form),
         })
     }
 
-    fn name(&self, function: &Function, source: &Source) -> Result<String> {
-        let mut name = self.names.function(&function.name);
+    fn name(&self, source: &Source) -> Result<String> {
+        let mut name = self.function_name(&source.function.name);
         name.extend(source.entry.suffix.iter().flat_map(|suffix| ["_", suffix]));
-        if !function.root && TABLE_METHODS.contains(&name.as_str()) {
+        if !source.function.root && TABLE_METHODS.contains(&name.as_str()) {
             name.push('_');
         }
         match is_identifier(&name) {
@@ -279,12 +251,8 @@ impl<'a> Declarer<'a> {
     }
 
     /// An entry's words come first, then those of the rules, and then those of the types.
-    fn cover(
-        &self,
-        function: &Function,
-        signature: &Signature,
-        source: &Source,
-    ) -> Result<Covered> {
+    fn cover(&self, source: &Source) -> Result<Covered> {
+        let (function, signature) = (source.function, source.signature);
         let (mut words, mut rules, mut guesses) = (BTreeMap::new(), Vec::new(), Vec::new());
         for (name, text) in source.base.params.iter().chain(&source.entry.params) {
             words.insert(name.clone(), Word::parse(source.file, text)?);
@@ -340,14 +308,14 @@ impl<'a> Declarer<'a> {
 
     /// The word, after the file that gives it.
     fn word_for_type(&self, ty: &Type) -> Option<(&'a str, String)> {
-        let handle = handles::of_type(self.annotations, ty, &self.types);
+        let handle = self.handle_of(ty);
         let (annotations, ty) = (self.annotations, &ty.to_string());
         if let Some(word) = annotations.by_type.get(ty) {
             Some((&word.file, word.to_string()))
         } else if let Some(handle) = handle {
             Some((&handle.file, format!("from(&{})", **handle)))
         } else if let Some(newtype) = annotations.newtype(ty) {
-            Some((&newtype.file, format!("from({})", self.names.of_type(ty))))
+            Some((&newtype.file, format!("from({})", self.type_name(ty))))
         } else {
             let number = annotations.numbers.iter().find(|number| ***number == *ty)?;
             Some((&number.file, PASS.to_owned()))
@@ -381,12 +349,12 @@ impl<'a> Declarer<'a> {
     /// unless the status is written elsewhere.
     fn default_result(&self, returns: &Type, has_errcode: bool) -> Option<String> {
         let named = self.types.chain(returns).find_map(|ty| {
-            let handle = handles::of_type(self.annotations, ty, &self.types);
+            let handle = self.handle_of(ty);
             let handle = handle.filter(|_| !matches!(ty, Type::ConstPointer(_)));
             let newtype = ty
                 .name()
                 .filter(|name| self.annotations.newtype(name).is_some());
-            (handle.map(|name| name.to_string())).or(newtype.map(|name| self.names.of_type(name)))
+            (handle.map(|name| name.to_string())).or(newtype.map(|name| self.type_name(name)))
         });
         named.or(match self.types.primitive(returns)? {
             Primitive::Bool => None,
@@ -397,9 +365,9 @@ impl<'a> Declarer<'a> {
 
     /// Where the slice form of an added function looks for the status, or would if there were one.
     pub fn status_in(&self, function: &Function) -> Option<StatusIn> {
-        let (signature, blank) = (&function.signature, Entry::default());
-        let source = Source::new(self.annotations.functions.get(&function.name), &blank);
-        let Covered { words, gap, .. } = self.cover(function, signature, &source).ok()?;
+        let signature = &function.signature;
+        let source = Source::new(function, self.annotations.functions.get(&function.name));
+        let Covered { words, gap, .. } = self.cover(&source).ok()?;
         // OpenCL's way to make an object, with another name for `errcode_ret`.
         let unnamed = signature.params.last().filter(|last| {
             gap.is_some()
@@ -417,14 +385,6 @@ impl<'a> Declarer<'a> {
                     && self.types.is_integer(&signature.returns)
             }),
         }
-    }
-
-    fn is_status(&self, ty: &Type) -> bool {
-        self.annotations.is_status(ty, &self.types)
-    }
-
-    fn is_listed_status(&self, ty: &Type) -> bool {
-        self.annotations.lists_status(ty, &self.types)
     }
 
     /// Whether a status of this type may be a code that OpenCL does not know by that name.
@@ -464,12 +424,8 @@ impl<'a> Declarer<'a> {
 
     /// Checks the first handle's platform: that it has the slot, or is the table's and the handle's
     /// devices have the extension. A library's function only takes the turn.
-    fn platform_checks(
-        &self,
-        function: &Function,
-        signature: &Signature,
-        words: &BTreeMap<String, Word>,
-    ) -> Vec<TokenStream> {
+    fn platform_checks(&self, source: &Source, words: &BTreeMap<String, Word>) -> Vec<TokenStream> {
+        let (function, signature) = (source.function, source.signature);
         let is_handle = |word: &Word| match &word.meaning {
             Some(meaning @ (Meaning::From { .. } | Meaning::Array { .. })) => {
                 let names = identifiers(meaning.rust());
@@ -500,8 +456,8 @@ impl<'a> Declarer<'a> {
         Vec::from_iter(slot.map(|slot| quote!(provided(&#handle, #slot))))
     }
 
-    fn hazards(&self, function: &Function, source: &Source) -> Result<Vec<Hazard>> {
-        let Source { file, entry, .. } = *source;
+    fn hazards(&self, source: &Source) -> Result<Vec<Hazard>> {
+        let (function, file, entry) = (source.function, source.file, source.entry);
         let mut keys: Vec<&str> = entry.hazards.iter().map(String::as_str).collect();
         if !source.reviewed {
             keys.push(UNREVIEWED);

@@ -10,17 +10,16 @@ use opencl_macros_stages::{self as stages, Word as Meaning};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
+use super::context::Context;
 use super::forms::Form;
-use super::guards::Guards;
-use super::handles::{is_retain, raw_type};
-use super::input::Input;
-use super::names::Names;
+use super::handles::is_retain;
 use crate::error::nearest;
 use crate::ir::{Param, Primitive, Type, TypeDef, TypeKind, Types};
 
 type Check<T = ()> = Result<T, String>;
 
 /// How a type in a word crosses to C.
+#[derive(Clone)]
 enum Kind {
     /// A number, a newtype or a raw pointer, which C can also fill a slice with.
     Plain,
@@ -31,51 +30,36 @@ enum Kind {
 }
 
 pub(super) struct Fit<'a> {
-    types: Types<'a>,
-    guards: &'a Guards,
-    /// The handles and the newtypes, by their Rust names.
-    named: HashMap<String, (&'a str, bool)>,
-    /// The overlays' handles that have no retain function.
-    unshared: BTreeSet<String>,
-    kinds_of_key: BTreeSet<String>,
-    writes_all_types: bool,
+    context: &'a Context<'a>,
+    types: &'a Types<'a>,
+    /// How the handles and the newtypes cross, by their Rust names.
+    named: HashMap<String, (Type, Kind)>,
     /// The C structs and vectors that cross, and that nothing has taught to yet.
     structs: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> Fit<'a> {
-    pub fn new(input: &'a Input, guards: &'a Guards, names: &Names) -> Self {
-        let annotations = &input.annotations;
-        let mut newtypes = Vec::from_iter(annotations.newtypes());
+    pub fn new(context: &'a Context<'a>) -> Self {
+        let mut newtypes = Vec::from_iter(context.annotations.newtypes());
         newtypes.sort_by_key(|(_, newtype)| newtype.in_overlay);
-        let newtypes = (newtypes.into_iter()).map(|(key, newtype)| {
-            (
-                names.of_type(key),
-                (&**newtype.c.as_ref().unwrap_or(key), false),
-            )
-        });
-        let handles = annotations.handles.iter();
-        let handles = handles.map(|(key, name)| (name.to_string(), (key.as_str(), true)));
-        let has_retain = |handle: &String| {
-            let mut entries = annotations.functions.iter();
-            entries.any(|(name, entry)| entry.counts.as_ref() == Some(handle) && is_retain(name))
-        };
-        let unshared = annotations.handles.values().filter(|name| {
-            name.in_overlay && !guards.definitions.contains_key(name.as_str()) && !has_retain(name)
-        });
+        let mut named = HashMap::new();
+        for (key, newtype) in newtypes {
+            let raw = Type::named(newtype.c.as_ref().unwrap_or(key));
+            named.insert(context.type_name(key), (raw, Kind::Plain));
+        }
+        for (c_name, name) in &context.annotations.handles {
+            named.insert(name.to_string(), (context.raw_handle(c_name), Kind::Handle));
+        }
         // A file of `extend` cannot implement a trait for the base crate's vectors.
-        let vectors = input.ir.types.iter().filter(|ty| {
+        let vectors = context.input.ir.types.iter().filter(|ty| {
             matches!(ty.kind, TypeKind::Vector { .. })
-                && !input.extends
-                && !guards.has_crossing_for(&ty.name)
+                && !context.input.extends
+                && !context.guards.has_crossing_for(&ty.name)
         });
         Self {
-            types: Types::new(&input.ir.types),
-            guards,
-            named: newtypes.chain(handles).collect(),
-            unshared: unshared.map(|name| name.to_string()).collect(),
-            kinds_of_key: (annotations.info.keys().map(|key| names.of_type(key))).collect(),
-            writes_all_types: !input.extends,
+            context,
+            types: &context.types,
+            named,
             structs: RefCell::new(vectors.map(|ty| ty.name.clone()).collect()),
         }
     }
@@ -187,7 +171,7 @@ impl<'a> Fit<'a> {
                 let element = parsed(element)?;
                 let name = wrapped_in(&element, "Option").unwrap_or(&element);
                 let name = quote!(#name).to_string();
-                if self.unshared.contains(&name) && !owned {
+                if !owned && self.lacks_retain(&name) {
                     return Err(format!(
                         "`{name}` has no retain function. If the caller must release what it gets, add `owned`"
                     ));
@@ -225,6 +209,16 @@ impl<'a> Fit<'a> {
             Meaning::Native { size, .. } => is_count(size).map(drop),
             Meaning::Errcode | Meaning::Fixed(_) => Ok(()),
         }
+    }
+
+    /// Whether this is an overlay's handle that has no retain function.
+    fn lacks_retain(&self, handle: &String) -> bool {
+        let (annotations, guards) = (self.context.annotations, self.context.guards);
+        let mut entries = annotations.functions.iter();
+        (annotations.handles.values()).any(|name| name.in_overlay && **name == *handle)
+            && !guards.definitions.contains_key(handle)
+            && !entries
+                .any(|(name, entry)| entry.counts.as_ref() == Some(handle) && is_retain(name))
     }
 
     fn is_pointer(&self, ty: &Type) -> bool {
@@ -304,12 +298,14 @@ impl<'a> Fit<'a> {
             return Err("its first argument is no kind of key".into());
         };
         let parts = Vec::from_iter(path.path.segments.iter().map(|part| part.ident.to_string()));
+        let c_types = self.context.annotations.info.keys();
+        let kinds = Vec::from_iter(c_types.map(|c_type| self.context.type_name(c_type)));
         match &parts[..] {
-            [module, kind] if module == "info" && !self.kinds_of_key.contains(kind) => {
-                let hint = nearest(kind, self.kinds_of_key.iter().map(String::as_str));
+            [module, kind] if module == "info" && !kinds.contains(kind) => {
+                let hint = nearest(kind, kinds.iter().map(String::as_str));
                 Err(format!("no table `info.TYPE` gives `info::{kind}`{hint}"))
             }
-            [kind] if self.kinds_of_key.contains(kind) => Err(format!("write `info::{kind}`")),
+            [kind] if kinds.contains(kind) => Err(format!("write `info::{kind}`")),
             _ => Ok(()),
         }
     }
@@ -329,13 +325,12 @@ impl<'a> Fit<'a> {
             ));
         }
         match (self.named.get(&name), Primitive::named(&name)) {
-            (Some((c_type, true)), _) => return known(raw_type(c_type, &self.types), Kind::Handle),
-            (Some((c_type, false)), _) => return known(Type::named(c_type), Kind::Plain),
+            (Some(crossing), _) => return Ok(Some(crossing.clone())),
             (_, Some(Primitive::Bool)) => {
                 return known(Type::Primitive(Primitive::U32), Kind::Bool);
             }
             (_, Some(number)) => return known(Type::Primitive(number), Kind::Plain),
-            _ if self.guards.definitions.contains_key(&name) => return Ok(None),
+            _ if self.context.guards.definitions.contains_key(&name) => return Ok(None),
             _ => {}
         }
         let raw = Type::named(&name);
@@ -346,24 +341,17 @@ impl<'a> Fit<'a> {
             return Ok(None);
         };
         let target = &definition.name;
-        if self.guards.has_crossing_for(target) {
+        if self.context.guards.has_crossing_for(target) {
             return known(raw, Kind::Plain);
         }
-        let is_ours = definition.origin.added || self.writes_all_types;
+        let is_ours = definition.origin.added || !self.context.input.extends;
+        let holds = |test: fn(&Type) -> bool| self.types.contains(&raw, &test);
         match definition.kind {
             TypeKind::Opaque | TypeKind::Table => Err(format!("`{name}` has no size")),
-            _ if self
-                .types
-                .contains(&raw, &|ty| matches!(ty, Type::Array(_, 0))) =>
-            {
-                Err(format!(
-                    "`{name}` has a flexible array member, so C may go beyond a Rust value of it"
-                ))
-            }
-            _ if self
-                .types
-                .contains(&raw, &|ty| *ty == Type::Primitive(Primitive::Bool)) =>
-            {
+            _ if holds(|ty| matches!(ty, Type::Array(_, 0))) => Err(format!(
+                "`{name}` has a flexible array member, so C may go beyond a Rust value of it"
+            )),
+            _ if holds(|ty| *ty == Type::Primitive(Primitive::Bool)) => {
                 Err(format!("`{name}` holds a `bool`, so not all bits are one"))
             }
             // Every crate that `generate` writes lets them cross.

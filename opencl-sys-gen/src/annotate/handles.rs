@@ -1,9 +1,9 @@
 //! The handles that an overlay names and no Rust defines. Entries with `counts` say how they count.
 
-use super::input::Input;
-use super::schema::{Annotations, Located};
+use super::context::Context;
+use super::schema::Located;
 use crate::error::Result;
-use crate::ir::{Function, Type, Types, is_identifier};
+use crate::ir::{Function, Type, is_identifier};
 use crate::rust::is_reserved;
 
 pub(crate) struct Handle {
@@ -30,34 +30,10 @@ pub(super) fn is_retain(function: &str) -> bool {
     function.to_lowercase().contains("retain")
 }
 
-/// What C passes for the handle `c_name`: that type, or for a struct, a pointer to it.
-pub(super) fn raw_type(c_name: &str, types: &Types) -> Type {
-    let named = Type::named(c_name);
-    let resolved = types.resolve(&named).name();
-    match resolved.and_then(|name| types.get(name)) {
-        Some(_) => named.pointer(),
-        None => named,
-    }
-}
-
-/// The name of the handle that a C value of this type is.
-pub(super) fn of_type<'a>(
-    annotations: &'a Annotations,
-    ty: &Type,
-    types: &Types,
-) -> Option<&'a Located<String>> {
-    let is_it = |c_name: &str| match (raw_type(c_name, types), ty.pointee()) {
-        (Type::MutPointer(object), Some(to)) => types.resolve(&object) == types.resolve(to),
-        (raw, _) => raw == *ty,
-    };
-    let found = annotations.handles.iter().find(|(c_name, _)| is_it(c_name));
-    found.map(|(_, name)| name)
-}
-
 /// The handle `name` for the C type `c_name`.
-pub(super) fn declare(c_name: &str, name: &Located<String>, input: &Input) -> Result<Handle> {
-    let (annotations, types) = (&input.annotations, Types::new(&input.ir.types));
-    let raw = raw_type(c_name, &types);
+pub(super) fn declare(c_name: &str, name: &Located<String>, context: &Context) -> Result<Handle> {
+    let (annotations, types) = (context.annotations, &context.types);
+    let raw = context.raw_handle(c_name);
     let is_pointer = matches!(types.resolve(&raw), Type::MutPointer(_));
     let refuse = |cause: String| Err(name.error(format!("the handle `{}` {cause}", **name)));
     if !is_identifier(name) || is_reserved(name) {
@@ -68,7 +44,7 @@ pub(super) fn declare(c_name: &str, name: &Located<String>, input: &Input) -> Re
         ));
     }
     let (handle, mut retains, mut releases) = (name, Vec::new(), Vec::new());
-    for function in &input.ir.functions {
+    for function in &context.input.ir.functions {
         let entry = annotations.functions.get(&function.name);
         let Some(entry) = entry.filter(|entry| entry.counts.as_ref() == Some(name)) else {
             continue;
@@ -76,7 +52,7 @@ pub(super) fn declare(c_name: &str, name: &Located<String>, input: &Input) -> Re
         let Function { name, root, .. } = function;
         let (params, returns) = (&function.signature.params, &function.signature.returns);
         let is_it = |ty: &Type| {
-            let mut names = (types.chain(ty)).filter_map(|ty| of_type(annotations, ty, &types));
+            let mut names = (types.chain(ty)).filter_map(|ty| context.handle_of(ty));
             types.resolve(ty) == types.resolve(&raw) || names.any(|other| **other == **handle)
         };
         let only = params.first().filter(|_| params.len() == 1);
@@ -100,7 +76,7 @@ pub(super) fn declare(c_name: &str, name: &Located<String>, input: &Input) -> Re
         };
         if !is_retain(name) {
             releases.push(counter);
-        } else if *root && counter.has_status && !annotations.is_status(returns, &types) {
+        } else if *root && counter.has_status && !context.is_status(returns) {
             // To take a failure for a count would free the object twice.
             return refuse(format!(
                 "cannot tell whether `{name}` returns a status. If zero means success, add `{returns}` to \

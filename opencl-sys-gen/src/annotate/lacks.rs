@@ -55,11 +55,9 @@ impl Resolver {
         let mut names = HashMap::from_iter(later.map(|name| (name.to_string(), Builds::NONE)));
         names.extend(Availability::of_c_names(input).names);
         // A guard is written for the pinned signature, so a changed function is of no use to it.
-        let pinned = input.pinned.functions.iter();
-        let pinned: HashMap<_, _> = pinned.map(|f| (&f.name, &f.signature)).collect();
         for function in &input.ir.functions {
-            let pinned = pinned.get(&function.name);
-            if pinned.is_some_and(|pinned| !pinned.is_like(&function.signature)) {
+            let pinned = input.pinned.function(&function.name);
+            if pinned.is_some_and(|pinned| !pinned.signature.is_like(&function.signature)) {
                 names.insert(function.name.clone(), Builds::NONE);
             }
         }

@@ -3,6 +3,7 @@
 mod availability;
 mod bindings;
 mod constants;
+mod context;
 mod coverage;
 mod declare;
 mod defaults;

@@ -1,12 +1,8 @@
 //! Rust names for C names.
 
-use std::collections::HashSet;
-
 use heck::{ToShoutySnakeCase, ToSnakeCase, ToUpperCamelCase};
 
-use super::guards::Guards;
-use super::input::Input;
-use super::schema::Annotations;
+use super::context::Context;
 use crate::ir::{Constant, is_identifier};
 use crate::rust::is_reserved;
 
@@ -15,26 +11,9 @@ const RUSTS: &[&str] = &[
     "Clone", "Drop", "Fn", "FnOnce", "Into", "Send", "String", "Sync", "Vec",
 ];
 
-/// Names the functions and the types of the slice form.
-pub(super) struct Names<'a> {
-    annotations: &'a Annotations,
-    guards: &'a Guards,
-    /// The C names that `extend` adds. Only those lose one of the `prefixes`.
-    added: HashSet<&'a str>,
-}
-
-impl<'a> Names<'a> {
-    pub fn new(input: &'a Input, guards: &'a Guards) -> Self {
-        let added = input.ir.c_names().filter(|(_, origin)| origin.added);
-        Self {
-            annotations: &input.annotations,
-            guards,
-            added: added.map(|(name, _)| name).collect(),
-        }
-    }
-
+impl Context<'_> {
     /// `clGetDeviceIDs` becomes `get_device_ids`, given that `IDs` is one of `words`.
-    pub fn function(&self, c_name: &str) -> String {
+    pub fn function_name(&self, c_name: &str) -> String {
         self.convert(c_name, |name| {
             // `clear_cache` starts with those letters too.
             let stem = name
@@ -53,11 +32,12 @@ impl<'a> Names<'a> {
         })
     }
 
-    pub fn of_type(&self, c_name: &str) -> String {
+    pub fn type_name(&self, c_name: &str) -> String {
         self.convert(c_name, of_type)
     }
 
-    /// An added name keeps its prefix, or else gets a trailing `_`, where it would hide a guard or one of Rust's.
+    /// Only an added name loses one of the `prefixes`. It keeps that, or else gets a trailing `_`,
+    /// where it would hide a guard or one of Rust's.
     fn convert(&self, c_name: &str, convert: impl Fn(&str) -> String) -> String {
         let whole = convert(c_name);
         if !self.added.contains(c_name) {

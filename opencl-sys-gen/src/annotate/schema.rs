@@ -210,19 +210,6 @@ impl Annotations {
         merged
     }
 
-    /// Whether a value of this type, from an added function, is a status code.
-    pub fn is_status(&self, ty: &Type, types: &Types) -> bool {
-        self.lists_status(ty, types) || types.chain(ty).any(|ty| ty.name() == Some("cl_int"))
-    }
-
-    pub fn lists_status(&self, ty: &Type, types: &Types) -> bool {
-        (types.chain(ty)).any(|ty| {
-            self.status_types
-                .iter()
-                .any(|name| **name == ty.to_string())
-        })
-    }
-
     /// The flags, then the enumerations.
     pub fn newtypes(&self) -> impl Iterator<Item = (&String, &Located<Newtype>)> {
         self.flags.iter().chain(&self.enumerations)

@@ -3,11 +3,10 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::availability::ItemDeps;
+use super::context::Context;
 use super::fit::Fit;
-use super::guards::Guards;
 use super::handles::{self, Handle};
-use super::input::Input;
-use super::names::{self, Names};
+use super::names;
 use super::schema::Newtype;
 use super::words;
 use crate::error::Result;
@@ -51,7 +50,7 @@ pub(crate) enum Kind {
 }
 
 pub(super) struct Values<'a> {
-    input: &'a Input,
+    context: &'a Context<'a>,
     origins: HashMap<&'a str, &'a Origin>,
     pub list: Vec<Value>,
     /// The names whose C type or constant the selection lacks.
@@ -59,23 +58,23 @@ pub(super) struct Values<'a> {
 }
 
 impl<'a> Values<'a> {
-    pub fn new(input: &'a Input, guards: &Guards, names: &Names, fit: &Fit) -> Result<Self> {
+    pub fn new(context: &'a Context, fit: &Fit) -> Result<Self> {
         let mut values = Self {
-            input,
-            origins: input.ir.c_names().collect(),
+            context,
+            origins: context.input.ir.c_names().collect(),
             list: Vec::new(),
             absent: Vec::new(),
         };
-        values.add_newtypes(names)?;
-        values.add_keys(names, fit)?;
-        for (c_name, name) in &input.annotations.handles {
-            if !name.in_overlay || guards.definitions.contains_key(&**name) {
+        values.add_newtypes()?;
+        values.add_keys(fit)?;
+        for (c_name, name) in &context.annotations.handles {
+            if !name.in_overlay || context.guards.definitions.contains_key(&**name) {
                 continue;
             } else if !values.origins.contains_key(&**c_name) {
                 values.absent.push(name.to_string());
                 continue;
             }
-            let handle = handles::declare(c_name, name, input)?;
+            let handle = handles::declare(c_name, name, context)?;
             let counters = handle.retain.iter().chain([&handle.release]);
             let needs = Vec::from_iter(counters.map(|counter| counter.name.clone()));
             let deps = values.add(name, c_name, Kind::Handle(handle), true);
@@ -114,8 +113,9 @@ impl<'a> Values<'a> {
         self.list.last_mut().map(|value| &mut value.deps)
     }
 
-    fn add_newtypes(&mut self, names: &Names) -> Result<()> {
-        let (annotations, constants) = (&self.input.annotations, &self.input.ir.constants);
+    fn add_newtypes(&mut self) -> Result<()> {
+        let context = self.context;
+        let (annotations, constants) = (context.annotations, &context.input.ir.constants);
         let flags = annotations.flags.iter().map(|entry| ("flags", entry));
         let enumerations = (annotations.enumerations.iter()).map(|entry| ("enumeration", entry));
         for (helper, (key, newtype)) in flags.chain(enumerations) {
@@ -129,25 +129,30 @@ impl<'a> Values<'a> {
                 doc: newtype.doc.clone(),
                 members: members(key, newtype, constants),
             };
-            self.add(&names.of_type(key), c_type, kind, newtype.in_overlay);
+            self.add(&context.type_name(key), c_type, kind, newtype.in_overlay);
         }
         for (key, _) in (annotations.newtypes()).filter(|(_, n)| !n.in_overlay && n.c.is_none()) {
             let is_member = |c: &&Constant| c.origin.added && c.ty.name() == Some(key);
             for Constant { name, .. } in constants.iter().filter(is_member) {
-                let kind = Kind::Member(names.of_type(key));
+                let kind = Kind::Member(context.type_name(key));
                 self.add(&names::member(name, "CL_"), name, kind, true);
             }
         }
         Ok(())
     }
 
-    fn add_keys(&mut self, names: &Names, fit: &Fit) -> Result<()> {
-        for (c_type, files) in &self.input.annotations.info {
+    fn add_keys(&mut self, fit: &Fit) -> Result<()> {
+        for (c_type, files) in &self.context.annotations.info {
             let is_added = files.iter().all(|queries| queries.in_overlay);
-            self.add(&names.of_type(c_type), c_type, Kind::KeyType, is_added);
+            self.add(
+                &self.context.type_name(c_type),
+                c_type,
+                Kind::KeyType,
+                is_added,
+            );
         }
-        for (c_type, files) in &self.input.annotations.info {
-            let kind = names.of_type(c_type);
+        for (c_type, files) in &self.context.annotations.info {
+            let kind = self.context.type_name(c_type);
             for (queries, (c_name, reply)) in
                 files.iter().flat_map(|q| q.all().map(move |key| (q, key)))
             {

@@ -44,6 +44,10 @@ impl Ir {
         self.extensions.iter().find(|e| e.name == name)
     }
 
+    pub fn function(&self, name: &str) -> Option<&Function> {
+        self.functions.iter().find(|f| f.name == name)
+    }
+
     /// Only the added items, with all types, since they use the base crate's too.
     pub fn added(&self) -> Self {
         let is_added = |origin: &Origin| origin.added;
