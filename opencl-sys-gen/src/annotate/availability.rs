@@ -1,19 +1,11 @@
 //! Decides which items of the slice form a selection can have, and which of them are provisional.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::HashMap;
 
+use super::deps::ItemDeps;
 use super::input::Input;
 use crate::error::{Error, Result, nearest};
 use crate::ir::{Constant, Ir, Type, Types, Value};
-
-/// What an item that is made from TOML defines and needs.
-#[derive(Clone, Default)]
-pub(super) struct ItemDeps {
-    pub defines: Option<String>,
-    pub needs: BTreeSet<String>,
-    /// The names that are misspelled unless something defines them, each with the file that has it.
-    pub must_exist: BTreeMap<String, String>,
-}
 
 bitflags::bitflags! {
     /// Those of the two ways to build a generated crate in which something holds.

@@ -6,9 +6,10 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::availability::{Availability, Builds, ItemDeps};
+use super::availability::{Availability, Builds};
 use super::context::Context;
 use super::coverage::{self, Coverage};
+use super::deps::ItemDeps;
 use super::fit::Fit;
 use super::forms::{Form, Outcome};
 use super::guards::Guards;
@@ -30,7 +31,7 @@ pub(crate) struct Bindings {
     pub in_table: HashSet<String>,
     /// Where each added function that has a status reports it, by its C name.
     pub statuses: HashMap<String, StatusIn>,
-    pub forms: Vec<(Function, Form)>,
+    pub forms: Vec<Form>,
     /// The modules of the forms that are in no table.
     pub topics: BTreeSet<String>,
     pub tables: Vec<Table>,
@@ -98,9 +99,9 @@ fn decide(source: &Ir, request: &Request) -> Result<(Bindings, Availability)> {
     let mut warnings = input.ir.warnings.clone();
     warnings.extend(coverage::warning(&functions, &input));
     let mut forms = Vec::new();
-    for (function, outcome) in functions {
+    for (_, outcome) in functions {
         if let Outcome::Forms(list) = outcome {
-            forms.extend(list.into_iter().map(|form| (function.clone(), form)));
+            forms.extend(list);
         }
     }
     let (public_guards, hidden_guards) = match extends {
@@ -175,10 +176,10 @@ fn availability(
 fn hidden_guards(
     ir: &Ir,
     guards: &Guards,
-    forms: &[(Function, Form)],
+    forms: &[Form],
     values: &[Value],
 ) -> Result<Vec<String>> {
-    let deps = (forms.iter().map(|(_, form)| &form.deps)).chain(values.iter().map(|v| &v.deps));
+    let deps = (forms.iter().map(|form| &form.deps)).chain(values.iter().map(|v| &v.deps));
     let mut shared = guards.shared(deps.flat_map(|deps| &deps.must_exist))?;
     shared.retain(|guard, _| {
         ir.c_names()
@@ -187,9 +188,9 @@ fn hidden_guards(
     Ok(shared.into_values().collect())
 }
 
-fn topics(forms: &[(Function, Form)], guards: &Guards) -> Result<BTreeSet<String>> {
-    let outside_tables = forms.iter().filter(|(function, _)| function.root);
-    let topics = BTreeSet::from_iter(outside_tables.map(|(_, form)| form.module.clone()));
+fn topics(forms: &[Form], guards: &Guards) -> Result<BTreeSet<String>> {
+    let outside_tables = forms.iter().filter(|form| form.function.root);
+    let topics = BTreeSet::from_iter(outside_tables.map(|form| form.module.clone()));
     let is_taken =
         |name: &&String| MODULES.contains(&name.as_str()) || guards.definitions.contains_key(*name);
     match topics.iter().find(is_taken) {

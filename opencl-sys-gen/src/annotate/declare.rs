@@ -10,14 +10,14 @@ use opencl_macros_stages::{self as stages, Word as Meaning};
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
-use super::availability::ItemDeps;
 use super::context::Context;
+use super::deps::ItemDeps;
 use super::fit::Fit;
 use super::forms::{Form, Outcome, SYMBOLS};
 use super::raw_form::StatusIn;
 use super::schema::{EXTENSION, Entry, Hazard, LIBRARY, Located, Rule, UNREVIEWED};
 use super::tables::status_table_name;
-use super::words::{self, PASS, Word};
+use super::words::{PASS, Word};
 use crate::error::{Error, Result, nearest};
 use crate::ir::{Function, Group, Param, Primitive, Signature, Type, TypeKind, is_identifier};
 use crate::rust::{self, ident, identifiers, module_of};
@@ -169,7 +169,7 @@ impl<'a> Context<'a> {
             attributes.push(quote!(check(#check)));
             pieces.push((file, check));
         }
-        let (mut checked, mut result_type) = (BTreeSet::new(), None);
+        let (mut checked, mut result_type) = (ItemDeps::default(), None);
         if let Some((file, text)) = returns {
             let arguments = rust::tokens(file, &text)?;
             attributes.push(quote!(returns(#arguments)));
@@ -192,7 +192,7 @@ impl<'a> Context<'a> {
             for text in texts {
                 let (word, piece) = (ident(word), rust::tokens(file, text)?);
                 if word == "check" {
-                    words::used_names(piece.clone(), &mut checked);
+                    checked.add(file, piece.clone());
                 }
                 attributes.push(quote!(#word(#piece)));
                 pieces.push((file, piece));
@@ -203,14 +203,16 @@ impl<'a> Context<'a> {
             && pieces.iter().all(|(file, _)| !self.input.is_overlay(file))
             && (self.input.pinned.function(&function.name))
                 .is_some_and(|f| f.signature == *signature);
-        // Guards may call only a function that has an entry.
-        let callable = (function.root && source.reviewed).then(|| name.clone());
         let summary = self.annotations.summaries.get(&function.name);
         let summary = entry.doc.as_ref().or(summary.map(|text| &**text)).cloned();
         let status = status.cloned();
         let signature = self.spell_out_callbacks(signature.clone(), &words);
+        let mut deps = ItemDeps::of_form(&signature, pieces);
+        // Guards may call only a function that has an entry.
+        deps.defines = (function.root && source.reviewed).then(|| name.clone());
         let form = Form {
-            deps: deps(callable, &signature, pieces),
+            function: function.clone(),
+            deps,
             module: match source.reviewed {
                 false => UNREVIEWED.to_owned(),
                 true if self.input.is_overlay(file) => OVERLAY.to_owned(),
@@ -224,14 +226,14 @@ impl<'a> Context<'a> {
             name,
             words,
             status,
-            checked,
+            checked: checked.needs,
             guesses,
             attributes,
         };
         // The project's tests compile the built-in forms.
         Ok(match is_built_in {
             true => Ok(form),
-            false => fit.form(&function.name, &form).map(|()| form),
+            false => fit.form(&form).map(|()| form),
         })
     }
 
@@ -494,36 +496,4 @@ fn guess(param: &str, word: &str) -> String {
 fn errcode<'a>(signature: &'a Signature, words: &BTreeMap<String, Word>) -> Option<&'a Param> {
     let mut params = signature.params.iter();
     params.find(|param| words.get(&param.name).is_some_and(Word::is_errcode))
-}
-
-/// `pieces` are the Rust in a form's words, each after its file.
-fn deps(
-    defines: Option<String>,
-    signature: &Signature,
-    pieces: Vec<(&str, TokenStream)>,
-) -> ItemDeps {
-    let mut deps = ItemDeps {
-        defines,
-        ..ItemDeps::default()
-    };
-    let mut locals = BTreeSet::new();
-    for (file, piece) in pieces {
-        let mut free = BTreeSet::new();
-        words::bound_names(piece.clone(), &mut locals);
-        words::used_names(piece.clone(), &mut deps.needs);
-        words::free_names(piece, &mut free);
-        let located = free.into_iter().map(|name| (name, file.to_owned()));
-        deps.must_exist.extend(located);
-    }
-    let callbacks = signature.params.iter().filter_map(|param| match &param.ty {
-        Type::Function(callback) => Some(&callback.params),
-        _ => None,
-    });
-    let params = callbacks.flatten().chain(&signature.params);
-    locals.extend(params.map(|param| param.name.clone()));
-    deps.needs.retain(|name| !locals.contains(name));
-    deps.must_exist.retain(|name, _| !locals.contains(name));
-    let types = signature.mentions().into_iter();
-    deps.needs.extend(types.map(str::to_owned));
-    deps
 }

@@ -68,8 +68,8 @@ impl<'a> Fit<'a> {
         self.structs.into_inner()
     }
 
-    pub fn form(&self, c_name: &str, form: &Form) -> Check {
-        let declaration = form.declaration(c_name, &|_| "");
+    pub fn form(&self, form: &Form) -> Check {
+        let declaration = form.declaration(&|_| "");
         stages::cl_api(quote!(), quote!(unsafe extern "system" { #declaration }))
             .map_err(|error| error.to_string())?;
         for param @ Param { name, ty } in &form.signature.params {

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::availability::{Availability, Builds, ItemDeps};
+use super::availability::{Availability, Builds};
+use super::deps::ItemDeps;
 use super::schema::Hazard;
 use super::words::Word;
-use crate::ir::{Signature, Type};
+use crate::ir::{Function, Signature, Type};
 use crate::rust::{Prefix, ident, spell};
 
 /// In a file of `extend`, the module with a `Symbol` for each function of a library.
@@ -23,6 +24,7 @@ pub(super) enum Outcome {
 
 /// One declaration for `#[cl_api]`.
 pub(crate) struct Form {
+    pub function: Function,
     pub name: String,
     pub module: String,
     pub summary: String,
@@ -47,7 +49,7 @@ pub(crate) struct Form {
 
 impl Form {
     /// What `#[cl_api]` reads. The macro judges this here, and the emit stage adds documentation.
-    pub fn declaration(&self, c_name: &str, prefix: Prefix) -> TokenStream {
+    pub fn declaration(&self, prefix: Prefix) -> TokenStream {
         let tokens = |text: &str| {
             text.parse::<TokenStream>()
                 .expect("the text was read before")
@@ -68,7 +70,7 @@ impl Form {
         } else {
             "unsafe"
         });
-        let (name, attributes) = (ident(c_name), &self.attributes);
+        let (name, attributes) = (ident(&self.function.name), &self.attributes);
         quote!(#(#[#attributes])* pub #qualifier fn #name(#(#params),*) #(-> #returns)*;)
     }
 }

@@ -7,6 +7,7 @@ mod context;
 mod coverage;
 mod declare;
 mod defaults;
+mod deps;
 mod fit;
 mod forms;
 mod guards;

@@ -6,7 +6,7 @@ use super::forms::Form;
 use super::input::Input;
 use super::names;
 use crate::error::Result;
-use crate::ir::{Constant, Extension, Function, Group, Ir, Type, Types};
+use crate::ir::{Constant, Extension, Group, Ir, Type, Types};
 
 /// An extension that has functions in the slice form.
 pub(crate) struct Table {
@@ -22,8 +22,8 @@ pub(crate) struct StatusTable {
     pub codes: Vec<Constant>,
 }
 
-pub(super) fn of_extensions(input: &Input, forms: &[(Function, Form)]) -> Result<Vec<Table>> {
-    let used = HashSet::<&str>::from_iter(forms.iter().flat_map(|(f, _)| f.tables()));
+pub(super) fn of_extensions(input: &Input, forms: &[Form]) -> Result<Vec<Table>> {
+    let used = HashSet::<&str>::from_iter(forms.iter().flat_map(|form| form.function.tables()));
     let extensions = input.ir.extensions.iter();
     let tables = extensions
         .filter(|e| used.contains(&*e.name))
@@ -41,9 +41,9 @@ pub(super) fn status_table_name(ty: &Type) -> String {
     format!("STATUSES_OF_{ty}")
 }
 
-pub(super) fn of_statuses(ir: &Ir, forms: &[(Function, Form)]) -> Vec<StatusTable> {
+pub(super) fn of_statuses(ir: &Ir, forms: &[Form]) -> Vec<StatusTable> {
     let types = Types::new(&ir.types);
-    let used = forms.iter().filter_map(|(_, form)| form.status.as_ref());
+    let used = forms.iter().filter_map(|form| form.status.as_ref());
     let by_name = BTreeMap::from_iter(used.map(|ty| (status_table_name(ty), ty)));
     let table = |(name, status): (String, &Type)| {
         let is_code = |constant: &&Constant| {

@@ -1,14 +1,13 @@
 //! The slice form's types and constants: flags, enumerations, handles, structs and info keys.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
-use super::availability::ItemDeps;
 use super::context::Context;
+use super::deps::ItemDeps;
 use super::fit::Fit;
 use super::handles::{self, Handle};
 use super::names;
 use super::schema::Newtype;
-use super::words;
 use crate::error::Result;
 use crate::ir::{Constant, Group, Origin, is_identifier};
 use crate::rust::{ident, tokens};
@@ -76,27 +75,31 @@ impl<'a> Values<'a> {
             }
             let handle = handles::declare(c_name, name, context)?;
             let counters = handle.retain.iter().chain([&handle.release]);
-            let needs = Vec::from_iter(counters.map(|counter| counter.name.clone()));
-            let deps = values.add(name, c_name, Kind::Handle(handle), true);
-            deps.into_iter()
-                .for_each(|deps| deps.needs.extend(needs.clone()));
+            let mut deps = ItemDeps::default();
+            (deps.needs).extend(counters.map(|counter| counter.name.clone()));
+            values.add_with(deps, name, c_name, Kind::Handle(handle), true);
         }
         Ok(values)
     }
 
     /// Adds a value that needs `c_name`, unless the selection lacks that.
-    pub fn add(
+    pub fn add(&mut self, name: &str, c_name: &str, kind: Kind, is_added: bool) {
+        self.add_with(ItemDeps::default(), name, c_name, kind, is_added);
+    }
+
+    fn add_with(
         &mut self,
+        mut deps: ItemDeps,
         name: &str,
         c_name: &str,
         kind: Kind,
         is_added: bool,
-    ) -> Option<&mut ItemDeps> {
+    ) {
         let Some(&origin) = self.origins.get(c_name) else {
-            self.absent.push(name.to_owned());
-            return None;
+            return self.absent.push(name.to_owned());
         };
-        let defines = !matches!(kind, Kind::Member(_) | Kind::Struct);
+        deps.defines = (!matches!(kind, Kind::Member(_) | Kind::Struct)).then(|| name.to_owned());
+        deps.needs.insert(c_name.to_owned());
         self.list.push(Value {
             name: name.to_owned(),
             c_name: c_name.to_owned(),
@@ -104,13 +107,8 @@ impl<'a> Values<'a> {
             kind,
             is_provisional: false,
             is_added,
-            deps: ItemDeps {
-                defines: defines.then(|| name.to_owned()),
-                needs: [c_name.to_owned()].into(),
-                ..ItemDeps::default()
-            },
+            deps,
         });
-        self.list.last_mut().map(|value| &mut value.deps)
     }
 
     fn add_newtypes(&mut self) -> Result<()> {
@@ -167,17 +165,19 @@ impl<'a> Values<'a> {
                 if name == *c_name {
                     name += "_KEY";
                 }
-                let mut used = BTreeSet::new();
+                let mut deps = ItemDeps::default();
                 for text in reader.iter().chain([reply]) {
-                    words::free_names(tokens(file, text)?, &mut used);
+                    deps.add(file, tokens(file, text)?);
                 }
+                deps.needs.insert(kind.clone());
                 let ty = format!("{kind}<{reply}>");
-                if let Some(deps) =
-                    self.add(&name, c_name, Kind::Key { ty, reader }, queries.in_overlay)
-                {
-                    deps.needs.extend(used.iter().chain([&kind]).cloned());
-                    deps.must_exist = used.into_iter().map(|name| (name, file.clone())).collect();
-                }
+                self.add_with(
+                    deps,
+                    &name,
+                    c_name,
+                    Kind::Key { ty, reader },
+                    queries.in_overlay,
+                );
             }
         }
         Ok(())

@@ -143,7 +143,7 @@ impl Emitter<'_> {
         let mut parts = [vec![imports], self.value_types()].concat();
         parts.extend((bindings.status_tables.iter()).map(|table| statuses(table, base)));
         if !bindings.topics.is_empty() {
-            let functions = self.forms(|function, _| function.root);
+            let functions = self.forms(|form| form.function.root);
             let block = quote!(unsafe extern "system" { #functions });
             parts.push(render(quote!(#[cl_api(sys = #sys, raw = super)] #block))?);
         }

@@ -6,17 +6,18 @@ use quote::quote;
 use super::docs::{doc, item_docs, prose};
 use super::emitter::{Emitter, SYS, gate};
 use crate::annotate::{Form, Table};
-use crate::ir::{Function, Type, Version};
+use crate::ir::{Type, Version};
 use crate::rust::ident;
 
 impl Emitter<'_> {
     /// The chosen forms, as the selected version declares them.
-    pub(super) fn forms(&self, chosen: impl Fn(&Function, &Form) -> bool) -> TokenStream {
-        let forms = (self.bindings.forms.iter()).filter(|(function, form)| chosen(function, form));
-        (forms.map(|(function, form)| self.form(function, form, self.ir.version()))).collect()
+    pub(super) fn forms(&self, chosen: impl Fn(&Form) -> bool) -> TokenStream {
+        let forms = self.bindings.forms.iter().filter(|form| chosen(form));
+        (forms.map(|form| self.form(form, self.ir.version()))).collect()
     }
 
-    pub(super) fn form(&self, function: &Function, form: &Form, version: Version) -> TokenStream {
+    pub(super) fn form(&self, form: &Form, version: Version) -> TokenStream {
+        let function = &form.function;
         let summary = doc(&format!("{}\n\n", wrap(&form.summary)));
         let origin = item_docs(&function.name, &form.name, &function.origin, version);
         let duties = (form.hazards.iter()).map(|hazard| format!("\n\n{}", wrap(&hazard.duty)));
@@ -31,7 +32,7 @@ impl Emitter<'_> {
             }
             _ => "",
         };
-        let declaration = form.declaration(&function.name, &prefix);
+        let declaration = form.declaration(&prefix);
         quote!(#summary #origin #safety #gate #declaration)
     }
 
@@ -44,7 +45,7 @@ impl Emitter<'_> {
             quote!(, versions = (#oldest, #newest))
         });
         let summary = doc(&format!("The functions of `{c_name}` on one platform."));
-        let functions = self.forms(|function, _| function.tables().any(|table| table == c_name));
+        let functions = self.forms(|form| form.function.tables().any(|table| table == c_name));
         quote! {
             #[cl_api(sys = #sys, table = #name, extension = #c_name #versions)]
             #summary

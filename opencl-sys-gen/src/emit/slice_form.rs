@@ -60,13 +60,14 @@ impl Emitter<'_> {
             render(facts(self.ir, &bindings.private_constants))?,
         );
         for topic in &bindings.topics {
-            let functions = self.forms(|function, form| function.root && form.module == *topic);
+            let functions = self.forms(|form| form.function.root && form.module == *topic);
             let block = quote!(#[cl_api(sys = crate)] unsafe extern "system" { #functions });
             add(topic, render(quote!(use super::*; #block))?);
         }
 
-        let twins = (bindings.forms.iter()).filter(|(f, _)| f.origin.is_deprecated_later(version));
-        let twins = twins.map(|(function, form)| self.form(function, form, function.origin.since));
+        let twins =
+            (bindings.forms.iter()).filter(|f| f.function.origin.is_deprecated_later(version));
+        let twins = twins.map(|form| self.form(form, form.function.origin.since));
         let functions = render(quote! {
             #![doc = " What is deprecated, once more for the modules of the versions in which it is not."]
             use super::{info::*, *};

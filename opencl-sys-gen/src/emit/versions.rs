@@ -131,9 +131,9 @@ impl Emitter<'_> {
         for (name, origin) in &bindings.public_guards {
             api.push((name.clone(), "guards".into(), origin.clone()));
         }
-        for (function, form) in bindings.forms.iter().filter(|(_, f)| !f.is_provisional) {
+        for form in bindings.forms.iter().filter(|form| !form.is_provisional) {
             let home = format!("api::{}", form.module);
-            api.push((form.name.clone(), home, function.origin.clone()));
+            api.push((form.name.clone(), home, form.function.origin.clone()));
         }
         for value in bindings.values.iter().filter(|v| !v.is_provisional) {
             let (names, home) = match value.kind {
