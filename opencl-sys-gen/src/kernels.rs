@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::slice;
 
-use crate::annotate::kernels::{Annotated, Verdict, annotate};
+use crate::annotate::kernels::{Method, annotate};
 use crate::emit::checked::Checked;
 use crate::error::Result;
-use crate::ir::code::Obstacle;
-use crate::ir::kernels::{Kernel, Request};
+use crate::ir::code::{Code, Obstacle};
+use crate::ir::kernels::{Label, Request};
 use crate::output::{self, Changes, SingleFile};
 use crate::parse::kernels::Compiler;
 use crate::rust::on_large_stack;
@@ -138,13 +139,13 @@ impl KernelGenerator {
         on_large_stack(|| {
             let (program, compiler) = parse::kernels::parse(&self.0, out_folder)?;
             let mut annotated = annotate(&program, &HashMap::new())?;
-            let mut checked = checked_source(&annotated);
-            if checked
-                .as_ref()
-                .is_some_and(|checked| compiler.error_in(&checked.text).is_some())
+            let code = program.code.as_ref().and_then(|code| code.as_ref().ok());
+            let mut checked = checked_source(code, &annotated.methods);
+            if let Some(Checked { text, .. }) = &checked
+                && compiler.error_in(text).is_some()
             {
-                annotated = annotate(&program, &misprinted(&annotated, &compiler))?;
-                checked = checked_source(&annotated);
+                annotated = annotate(&program, &misprinted(code, &annotated.methods, &compiler))?;
+                checked = checked_source(code, &annotated.methods);
             }
             let file = SingleFile {
                 text: emit::kernels::emit(&annotated, checked.as_ref()),
@@ -157,27 +158,23 @@ impl KernelGenerator {
 }
 
 /// `None` if no kernel is checked.
-fn checked_source(annotated: &Annotated<'_>) -> Option<Checked> {
-    let code = annotated.program.code.as_ref()?.as_ref().ok()?;
-    let mut plans = annotated.verdicts.iter().flatten().peekable();
-    plans
-        .peek()
-        .is_some()
-        .then(|| emit::checked::print(code, plans))
+fn checked_source(code: Option<&Code>, methods: &[Method]) -> Option<Checked> {
+    let plans = Vec::from_iter(methods.iter().flat_map(|method| &method.verdict));
+    let code = code.filter(|_| !plans.is_empty())?;
+    Some(emit::checked::print(code, plans))
 }
 
 /// The kernels whose checked form does not compile, as when a variable has a built-in function's name.
-fn misprinted(annotated: &Annotated<'_>, compiler: &Compiler) -> HashMap<String, Obstacle> {
-    let kernels = annotated.program.kernels.iter().zip(&annotated.verdicts);
-    let obstacle = |(kernel, verdict): (&Kernel, &Verdict)| {
-        let code = annotated.program.code.as_ref()?.as_ref().ok()?;
-        let error =
-            compiler.error_in(&emit::checked::print(code, [verdict.as_ref().ok()?]).text)?;
-        let (place, reason) = (
-            kernel.label.place.clone(),
-            format!("the kernel does not compile with checks: {error}"),
-        );
-        Some((kernel.label.name.clone(), Obstacle { place, reason }))
+fn misprinted(
+    code: Option<&Code>,
+    methods: &[Method],
+    compiler: &Compiler,
+) -> HashMap<String, Obstacle> {
+    let obstacle = |method: &Method| {
+        let error = compiler.error_in(&checked_source(code, slice::from_ref(method))?.text)?;
+        let Label { name, place, .. } = method.kernel.label.clone();
+        let reason = format!("the kernel does not compile with checks: {error}");
+        Some((name, Obstacle { place, reason }))
     };
-    kernels.filter_map(obstacle).collect()
+    methods.iter().filter_map(obstacle).collect()
 }

@@ -8,7 +8,7 @@ use super::emitter::{Emitter, c_string};
 use crate::ir::{
     Constant, Field, Group, Macro, Primitive, Type, TypeDef, TypeKind, Value, Version,
 };
-use crate::rust::{ident, rust_type, spell_integer};
+use crate::rust::{ident, rust_type, spell_float, spell_integer};
 
 impl Emitter<'_> {
     pub(super) fn type_def(&self, definition: &TypeDef) -> TokenStream {
@@ -205,12 +205,7 @@ fn integer(value: i128) -> TokenStream {
 }
 
 fn float(text: &str, primitive: Option<Primitive>) -> TokenStream {
-    let value: f64 = text.parse().unwrap_or(f64::NAN);
-    let ty = ident(primitive.unwrap_or(Primitive::F64).rust_name());
-    match value {
-        f64::INFINITY => quote!(#ty::INFINITY),
-        f64::NEG_INFINITY => quote!(#ty::NEG_INFINITY),
-        _ if value.is_nan() => quote!(#ty::NAN),
-        _ => format!("{value:?}").parse().expect("a number is a token"),
-    }
+    let ty = primitive.unwrap_or(Primitive::F64).rust_name();
+    let text = spell_float(text.parse().unwrap_or(f64::NAN), ty);
+    text.parse().expect("a number is tokens")
 }

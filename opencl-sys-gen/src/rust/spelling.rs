@@ -1,5 +1,7 @@
 //! The Rust spelling of the IR's names and types.
 
+use std::fmt::Debug;
+
 use proc_macro2::{Ident, Span, TokenStream};
 
 use crate::ir::{Param, Signature, Type};
@@ -37,6 +39,16 @@ pub(crate) fn spell_integer(value: i128) -> String {
     match value {
         256.. => format!("{value:#X}"),
         _ => value.to_string(),
+    }
+}
+
+/// The shortest text that gives `value` back, as a constant of the type `ty`.
+pub(crate) fn spell_float(value: impl Into<f64> + Copy + Debug, ty: &str) -> String {
+    match value.into() {
+        f64::INFINITY => format!("{ty}::INFINITY"),
+        f64::NEG_INFINITY => format!("{ty}::NEG_INFINITY"),
+        wide if wide.is_nan() => format!("{ty}::NAN"),
+        _ => format!("{value:?}"),
     }
 }
 

@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use syn::{BinOp, Expr};
 
-use super::types::{RustType, Shape};
+use super::types::{RustConstant, RustType, Shape};
 use crate::error::nearest;
 use crate::input::MAX_DEPTH;
-use crate::ir::kernels::{Data, Kernel, Kind, Number, Program, Takes, Value};
+use crate::ir::kernels::{Data, Kernel, Number, Program, Takes, Value};
 
 /// The longest that a macro's formula may get. The macro's limit on terms is far below it.
 const MAX_BYTES: usize = 1 << 16;
@@ -26,26 +26,21 @@ impl<'a> Globals<'a> {
     pub fn new(
         program: &'a Program,
         types: &'a [RustType<'a>],
-        value_names: &'a [Option<String>],
+        values: &'a [RustConstant],
+        chosen: &'a [RustConstant],
     ) -> Self {
         let (mut constants, mut rust_names) = (HashMap::new(), HashSet::new());
-        for (named, name) in program.named_values.iter().zip(value_names) {
-            let Some(name) = name else { continue };
-            let path = if name.contains(char::is_lowercase) {
-                "self::"
-            } else {
-                ""
-            };
-            constants.insert(
-                named.label.name.as_str(),
-                (format!("{path}{name}"), named.value),
-            );
-            rust_names.insert(name.as_str());
-        }
-        for constant in &program.constants {
-            let name = constant.label.name.as_str();
-            constants.insert(name, (name.into(), constant.value));
-            rust_names.insert(name);
+        for (list, path) in [(values, "self::"), (chosen, "")] {
+            for constant @ RustConstant { name, .. } in list {
+                let path = if name.contains(char::is_lowercase) {
+                    path
+                } else {
+                    ""
+                };
+                let meaning = (format!("{path}{name}"), constant.value);
+                constants.insert(constant.label.name.as_str(), meaning);
+                rust_names.insert(name.as_str());
+            }
         }
         Self {
             program,
@@ -213,7 +208,6 @@ impl Scope<'_> {
 
     /// How Rust reads a struct's field or a vector's lane, and its type.
     fn part(&self, data: &Data, name: &str) -> Option<(String, Data)> {
-        let Globals { program, types, .. } = self.globals;
         match data {
             Data::Number(number) if number.lanes > 1 => {
                 let numbered = name
@@ -230,22 +224,16 @@ impl Scope<'_> {
                 (lane < number.lanes).then(|| (format!("[{lane}]"), scalar))
             }
             Data::Defined(index) => {
-                let (Kind::Record(record), Shape::Record(rust)) =
-                    (&program.types[*index].kind, &types[*index].shape)
-                else {
+                let Shape::Record(record) = &self.globals.types[*index].shape else {
                     return None;
                 };
-                let at = record
+                let mut fields = record
                     .fields
                     .iter()
-                    .position(|field| field.label.name == name)?;
-                let field = rust
-                    .fields
-                    .iter()
-                    .filter(|field| !field.ty.starts_with("opencl_rt::Padding<"))
-                    .nth(at)?;
-                let is_plain = !rust.is_union && !field.ty.starts_with("opencl_rt::InPacked<");
-                is_plain.then(|| (format!(".{}", field.name), record.fields[at].data.clone()))
+                    .filter_map(|rust| Some((rust, rust.c?)));
+                let (rust, c) = fields.find(|(_, c)| c.label.name == name)?;
+                let is_plain = !record.c.is_union && !rust.ty.starts_with("opencl_rt::InPacked<");
+                is_plain.then(|| (format!(".{}", rust.name), c.data.clone()))
             }
             _ => None,
         }

@@ -13,16 +13,22 @@ use crate::error::Result;
 use crate::ir::code::Obstacle;
 use crate::ir::kernels::{Data, Kernel, Param, Place, Program, Takes};
 
+pub(crate) struct Method<'a> {
+    pub kernel: &'a Kernel,
+    pub declaration: String,
+    pub verdict: Verdict,
+}
+
 /// A line of a declaration, and the line of words that it comes from.
 type Line<'a> = (String, Option<&'a Place>);
 
 /// The declaration of the kernel whose method is `name`, once the macro has accepted it.
-pub(super) fn declare(
+pub(super) fn declare<'a>(
     globals: &Globals<'_>,
-    kernel: &Kernel,
+    kernel: &'a Kernel,
     name: &str,
     known: Option<&Obstacle>,
-) -> Result<(String, Verdict)> {
+) -> Result<Method<'a>> {
     let params = &names::of_params(kernel, &globals.rust_names)?;
     let scope = Scope {
         globals,
@@ -31,18 +37,15 @@ pub(super) fn declare(
     };
     let words = words::read(&scope)?;
     let verdict = checks::decide(globals.program, kernel, &words, known)?;
-    let lines = lines(
-        globals.types,
-        kernel,
-        name,
-        params,
-        &words,
-        verdict.as_ref().ok(),
-    );
-    let text = String::from_iter(lines.iter().map(|(line, _)| format!("    {line}\n")));
-    judge(globals.program, kernel, &text, &lines)?;
+    let lines = lines(&scope, name, &words, verdict.as_ref().ok());
+    let declaration = String::from_iter(lines.iter().map(|(line, _)| format!("    {line}\n")));
+    judge(globals.program, kernel, &declaration, &lines)?;
     words.check_required_group(&scope)?;
-    Ok((text, verdict))
+    Ok(Method {
+        kernel,
+        declaration,
+        verdict,
+    })
 }
 
 /// Runs the macro's stages on one declaration, so that a wrong word is reported in the C source.
@@ -65,14 +68,8 @@ fn judge(program: &Program, kernel: &Kernel, text: &str, lines: &[Line<'_>]) -> 
     })
 }
 
-fn lines<'a>(
-    types: &[RustType],
-    kernel: &Kernel,
-    name: &str,
-    params: &[String],
-    words: &'a Words,
-    plan: Option<&Plan>,
-) -> Vec<Line<'a>> {
+fn lines<'a>(scope: &Scope, name: &str, words: &'a Words, plan: Option<&Plan>) -> Vec<Line<'a>> {
+    let (types, kernel, params) = (scope.globals.types, scope.kernel, scope.params);
     let mut lines = Vec::from_iter(
         words
             .of_function

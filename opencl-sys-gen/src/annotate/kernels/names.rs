@@ -105,22 +105,21 @@ pub(super) fn check_fields_of_constants(program: &Program) -> Result<()> {
     labels.try_for_each(|label| scope.claim(label, snake_case(&label.name)).map(drop))
 }
 
-/// The name of each `pub const`, or `None` where Rust cannot spell it. `enums` has the names of
-/// the enums' structs, which are values too.
+/// Each `pub const` whose name Rust can spell, after that name. `enums` has the names of the enums'
+/// structs, which are values too.
 pub(super) fn of_values(
     program: &Program,
     enums: impl Iterator<Item = String>,
-) -> Vec<Option<String>> {
+) -> impl Iterator<Item = (String, &NamedValue)> {
     let mut taken = HashSet::<String>::from_iter(enums);
     taken.extend(TAKEN_VALUES.split(' ').map(String::from));
-    let free = |value: &NamedValue| {
+    program.named_values.iter().filter_map(move |value| {
         let mut name = escaped(&value.label.name);
         while !taken.insert(name.clone()) {
             name.push('_');
         }
-        syn::parse_str::<syn::Ident>(&name).is_ok().then_some(name)
-    };
-    program.named_values.iter().map(free).collect()
+        (syn::parse_str::<syn::Ident>(&name).is_ok()).then_some((name, value))
+    })
 }
 
 pub(super) fn of_kernels(kernels: &[Kernel]) -> Result<Vec<String>> {

@@ -1,14 +1,21 @@
-//! The Rust form of each type that kernels share with the host.
+//! The Rust form of each type and constant that kernels share with the host.
 //!
 //! Every gap becomes a field, so Rust must only add none of its own. Rust would add one where C has
 //! packed a field.
 
 use super::names;
 use crate::error::Result;
-use crate::ir::kernels::{Data, Definition, Kind, Label, Number, Program, Record};
+use crate::ir::kernels::{Data, Definition, Field, Kind, Label, Number, Program, Record, Value};
 
 /// The longest array that has a `Default`.
 const MAX_DEFAULT: u64 = 32;
+
+pub(crate) struct RustConstant<'a> {
+    pub name: String,
+    pub label: &'a Label,
+    pub ty: &'static str,
+    pub value: Value,
+}
 
 pub(crate) struct RustType<'a> {
     /// `None` for an alias that would repeat another name of the same type.
@@ -27,8 +34,7 @@ pub(crate) enum Shape<'a> {
 }
 
 pub(crate) struct RustRecord<'a> {
-    pub is_union: bool,
-    pub size: u64,
+    pub c: &'a Record,
     pub repr: String,
     pub derives_default: bool,
     /// A struct's fields with one for each gap, or a union's members.
@@ -38,8 +44,8 @@ pub(crate) struct RustRecord<'a> {
 pub(crate) struct RustField<'a> {
     pub name: String,
     pub ty: String,
-    pub comment: &'a str,
-    pub attribute: Option<String>,
+    /// `None` for a gap.
+    pub c: Option<&'a Field>,
 }
 
 pub(super) fn rust_types(program: &Program) -> Result<Vec<RustType<'_>>> {
@@ -88,8 +94,7 @@ fn rust_record<'a>(types: &[RustType], record: &'a Record) -> Result<(Shape<'a>,
         (!is_union && start < end).then(|| RustField {
             name: free.next().unwrap_or_default(),
             ty: format!("opencl_rt::Padding<{}>", end - start),
-            comment: "",
-            attribute: Some("doc(hidden)".into()),
+            c: None,
         })
     };
     let (mut fields, mut end) = (Vec::new(), 0);
@@ -103,11 +108,7 @@ fn rust_record<'a>(types: &[RustType], record: &'a Record) -> Result<(Shape<'a>,
                 }
                 ty => ty,
             },
-            comment: &field.label.comment,
-            attribute: match field.label.name.as_str() {
-                "" => Some("anonymous".into()),
-                c_name => (c_name != name).then(|| format!("c_name({c_name:?})")),
-            },
+            c: Some(field),
         });
         end = field.offset + field.size;
     }
@@ -116,16 +117,13 @@ fn rust_record<'a>(types: &[RustType], record: &'a Record) -> Result<(Shape<'a>,
         true => size <= MAX_DEFAULT,
         false => record.fields.iter().all(|field| has_default(&field.data)),
     };
-    Ok((
-        Shape::Record(RustRecord {
-            is_union,
-            size,
-            repr,
-            derives_default,
-            fields,
-        }),
-        align,
-    ))
+    let record = RustRecord {
+        c: record,
+        repr,
+        derives_default,
+        fields,
+    };
+    Ok((Shape::Record(record), align))
 }
 
 fn align(types: &[RustType], data: &Data) -> u64 {

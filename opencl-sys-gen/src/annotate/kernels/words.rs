@@ -26,11 +26,9 @@ const KNOWN: &str = "`safe`, `unchecked`, `range(..)`, `group(..)`, `check(..)`,
 pub(super) fn read(scope: &Scope<'_>) -> Result<Words> {
     let mut words = Words::default();
     for (line, place) in &scope.kernel.words {
-        for item in items(line).map_err(|cause| place.error(cause))? {
-            words
-                .add(scope, item, place)
-                .map_err(|cause| place.error(cause))?;
-        }
+        let add = |item| words.add(scope, item, place);
+        let added = items(line).and_then(|items| items.into_iter().try_for_each(add));
+        added.map_err(|cause| place.error(cause))?;
     }
     Ok(words)
 }

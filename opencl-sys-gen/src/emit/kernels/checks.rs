@@ -41,18 +41,18 @@ pub(super) fn item(
         );
     }
     item += "    ],\n    proofs: &[\n";
-    for (kernel, verdict) in annotated.program.kernels.iter().zip(&annotated.verdicts) {
+    for method in &annotated.methods {
         let Ok(Plan {
             proof,
             ignores_groups,
             reads_range,
             spans,
             ..
-        }) = verdict
+        }) = &method.verdict
         else {
             continue;
         };
-        let (name, is_complete) = (&kernel.label.name, proof.remaining.is_empty());
+        let (name, is_complete) = (&method.kernel.label.name, proof.remaining.is_empty());
         _ = writeln!(
             item,
             "        Proof {{ kernel: {name:?}, is_complete: {is_complete}, ignores_groups: {ignores_groups}, reads_range: {reads_range},\n            spans: &{spans:?}, steps: &["
@@ -81,9 +81,13 @@ pub(super) fn safety(Obstacle { place, reason }: &Obstacle) -> String {
 /// A line for each kernel: its name, its verdict, and the place and the reason of that.
 pub(crate) fn report(annotated: &Annotated<'_>) -> String {
     let mut text = String::new();
-    for (kernel, verdict) in annotated.program.kernels.iter().zip(&annotated.verdicts) {
-        let name = &kernel.label.name;
-        _ = match verdict.as_ref().map(|plan| &plan.proof.remaining[..]) {
+    for method in &annotated.methods {
+        let name = &method.kernel.label.name;
+        _ = match method
+            .verdict
+            .as_ref()
+            .map(|plan| &plan.proof.remaining[..])
+        {
             Ok([]) => writeln!(text, "{name} proved"),
             Ok(checks) => {
                 let mut checks = Vec::from_iter(

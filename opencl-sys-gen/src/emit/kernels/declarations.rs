@@ -4,20 +4,17 @@ use std::fmt::Write;
 
 use super::checks;
 use super::comments::doc;
-use super::types::SKIP;
-use crate::annotate::kernels::{Annotated, RustConstant};
+use super::types::{SKIP, definition};
+use crate::annotate::kernels::Annotated;
 use crate::ir::kernels::{File, Program};
 
 pub(super) fn block(annotated: &Annotated<'_>) -> String {
     let program = annotated.program;
-    let declarations = program
-        .kernels
-        .iter()
-        .zip(&annotated.declarations)
-        .zip(&annotated.verdicts);
-    let declarations = Vec::from_iter(declarations.map(|((kernel, text), verdict)| {
-        let safety = verdict.as_ref().err().map(checks::safety);
-        doc(&kernel.label.comment, "    ") + &safety.unwrap_or_default() + text
+    let declarations = Vec::from_iter(annotated.methods.iter().map(|method| {
+        let safety = method.verdict.as_ref().err().map(checks::safety);
+        doc(&method.kernel.label.comment, "    ")
+            + &safety.unwrap_or_default()
+            + &method.declaration
     }));
     let name = |file: &File| {
         format!(
@@ -43,17 +40,12 @@ fn options(annotated: &Annotated<'_>) -> String {
         several => format!("    file = [{}],\n", several.join(", ")),
     };
     let defines = (program.defines.iter()).map(|(name, value)| format!("{name}={value}"));
-    let constant = |RustConstant {
-                        name, ty, value, ..
-                    }: &_| format!("{name}: {ty} = {value}");
+    let constants = annotated.constants.iter().map(definition);
     let lists = [
         ("includes", paths(includes)),
         ("include_dirs", quoted(&program.include_dirs)),
         ("defines", quoted(defines)),
-        (
-            "constants",
-            annotated.constants.iter().map(constant).collect(),
-        ),
+        ("constants", constants.collect()),
         ("options", quoted(&program.options)),
         ("standards", quoted(&program.standards)),
     ];
@@ -68,7 +60,11 @@ fn options(annotated: &Annotated<'_>) -> String {
             ),
         };
     }
-    if annotated.verdicts.iter().any(Result::is_ok) {
+    if annotated
+        .methods
+        .iter()
+        .any(|method| method.verdict.is_ok())
+    {
         _ = writeln!(text, "    checked = {},", checks::NAME);
     }
     let (digest, command) = (program.digest, command(program));

@@ -3,25 +3,29 @@
 use std::fmt::Write;
 
 use super::comments::doc;
-use crate::annotate::kernels::{RustConstant, RustRecord, RustType, Shape};
+use crate::annotate::kernels::{RustConstant, RustField, RustRecord, RustType, Shape};
+use crate::ir::kernels::Value;
+use crate::rust::spell_float;
 
 pub(super) const SKIP: &str = "#[rustfmt::skip]\n";
 /// The names and comments are C's, and a program need not use every type.
 const ALLOW: &str =
     "#[allow(dead_code, missing_docs, nonstandard_style, clippy::all, rustdoc::all)]\n";
 
-pub(super) fn constant(
-    RustConstant {
-        name,
-        ty,
-        value,
-        comment,
-    }: &RustConstant,
-) -> String {
-    format!(
-        "{}{SKIP}{ALLOW}pub const {name}: {ty} = {value};\n",
-        doc(comment, "")
-    )
+pub(super) fn constant(constant: &RustConstant) -> String {
+    let docs = doc(&constant.label.comment, "");
+    format!("{docs}{SKIP}{ALLOW}pub const {};\n", definition(constant))
+}
+
+/// `NAME: Type = value`
+pub(super) fn definition(constant: &RustConstant) -> String {
+    let RustConstant { name, ty, .. } = constant;
+    let value = match constant.value {
+        Value::Integer(integer) => integer.to_string(),
+        Value::Float(float) if *ty == "f32" => spell_float(float as f32, ty),
+        Value::Float(float) => spell_float(float, ty),
+    };
+    format!("{name}: {ty} = {value}")
 }
 
 pub(super) fn items(ty: &RustType) -> Vec<String> {
@@ -50,18 +54,18 @@ pub(super) fn items(ty: &RustType) -> Vec<String> {
 }
 
 fn record_items(record: &RustRecord, name: &str, head: &str) -> Vec<String> {
-    let (RustRecord { size, repr, .. }, mut fields) = (record, String::new());
-    for field in &record.fields {
-        fields += &doc(field.comment, "    ");
-        fields.extend(
-            field
-                .attribute
-                .iter()
-                .map(|word| format!("    #[{word}]\n")),
-        );
-        _ = writeln!(fields, "    pub {}: {},", field.name, field.ty);
+    let (size, repr, mut fields) = (record.c.size, &record.repr, String::new());
+    for RustField { name, ty, c } in &record.fields {
+        fields.extend(c.map(|c| doc(&c.label.comment, "    ")));
+        match c.map(|c| c.label.name.as_str()) {
+            None => fields += "    #[doc(hidden)]\n",
+            Some("") => fields += "    #[anonymous]\n",
+            Some(c_name) if c_name != name => _ = writeln!(fields, "    #[c_name({c_name:?})]"),
+            Some(_) => {}
+        }
+        _ = writeln!(fields, "    pub {name}: {ty},");
     }
-    let (members, body) = match record.is_union {
+    let (members, body) = match record.c.is_union {
         true => (
             format!("#[members(\n{fields})]\n"),
             format!("    pub bytes: [u8; {size}],\n"),
