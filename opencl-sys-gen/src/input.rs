@@ -16,15 +16,11 @@ pub(crate) const MAX_DEPTH: usize = 32;
 /// The text of a file, without a byte-order mark and with `\n` line ends.
 pub(crate) fn read(path: &Path) -> Result<String> {
     let unreadable = |error| Error::at(path, format!("cannot be read: {error}"));
-    let metadata = fs::metadata(path).map_err(unreadable)?;
     let mut bytes = Vec::new();
-    if metadata.len() <= MAX_BYTES {
-        // A pipe has no length, so the read is limited too.
-        let file = File::open(path).map_err(unreadable)?;
-        let mut limited = file.take(MAX_BYTES + 1);
-        limited.read_to_end(&mut bytes).map_err(unreadable)?;
-    }
-    if metadata.len().max(bytes.len() as u64) > MAX_BYTES {
+    // A pipe has no length, so the read itself is limited.
+    let mut limited = File::open(path).map_err(unreadable)?.take(MAX_BYTES + 1);
+    limited.read_to_end(&mut bytes).map_err(unreadable)?;
+    if bytes.len() as u64 > MAX_BYTES {
         let limit = MAX_BYTES >> 20;
         return Err(Error::at(
             path,

@@ -68,16 +68,11 @@ pub(super) fn matches(pattern: &str, name: &str) -> bool {
         return pattern == name;
     };
     let (middle, suffix) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = name
-        .strip_prefix(prefix)
-        .and_then(|name| name.strip_suffix(suffix));
-    let after = |text: &'_ str, part: &str| text.find(part).map(|at| at + part.len());
-    inner.is_some_and(|text| {
-        middle
-            .split('*')
-            .try_fold(text, |text, part| Some(&text[after(text, part)?..]))
-            .is_some()
-    })
+    let mut text = (name.strip_prefix(prefix)).and_then(|name| name.strip_suffix(suffix));
+    for part in middle.split('*') {
+        text = text.and_then(|text| Some(text.split_once(part)?.1));
+    }
+    text.is_some()
 }
 
 macro_rules! schema {

@@ -98,26 +98,17 @@ impl Ir {
 
 /// The chosen items, in order. Of several with one name, a stable one in core OpenCL wins.
 pub(crate) fn keep<T: Item + Clone>(items: &[T], chosen: impl Fn(&Origin) -> bool) -> Vec<T> {
-    let rank = |index: usize| {
-        let origin = items[index].origin();
-        (
-            origin.provisional,
-            origin.until.is_some(),
-            origin.extension.is_some(),
-            index,
-        )
-    };
-    let mut indices: Vec<usize> = (0..items.len())
-        .filter(|i| chosen(items[*i].origin()))
-        .collect();
-    indices.sort_by_key(|index| rank(*index));
+    let all = items.iter().enumerate();
+    let mut kept = Vec::from_iter(all.filter(|(_, item)| chosen(item.origin())));
+    kept.sort_by_key(|(_, item)| {
+        let origin = item.origin();
+        let (ends, in_extension) = (origin.until.is_some(), origin.extension.is_some());
+        (origin.provisional, ends, in_extension)
+    });
     let mut seen = HashSet::new();
-    indices.retain(|index| seen.insert(items[*index].name()));
-    indices.sort_unstable();
-    indices
-        .into_iter()
-        .map(|index| items[index].clone())
-        .collect()
+    kept.retain(|(_, item)| seen.insert(item.name()));
+    kept.sort_by_key(|(index, _)| *index);
+    kept.into_iter().map(|(_, item)| item.clone()).collect()
 }
 
 /// Where an item is declared, and under which conditions.

@@ -70,14 +70,11 @@ impl<'a> Types<'a> {
     }
 
     /// The type at the end of a chain of typedefs.
-    pub fn resolve<'t>(&self, mut ty: &'t Type) -> &'t Type
+    pub fn resolve<'t>(&self, ty: &'t Type) -> &'t Type
     where
         'a: 't,
     {
-        while let Some(target) = self.aliased(ty) {
-            ty = target;
-        }
-        ty
+        self.chain(ty).last().unwrap_or(ty)
     }
 
     /// `ty`, then each type that it is another name for.

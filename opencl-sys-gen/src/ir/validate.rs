@@ -1,6 +1,7 @@
 //! Checks what the later stages rely on, so that they need no checks of their own.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt::Display;
 
 use super::headers::{FORMAT, Ir, Item, Macro, TypeDef, TypeKind};
 use super::layout::{Target, Types};
@@ -18,20 +19,23 @@ pub(crate) fn is_identifier(name: &str) -> bool {
     starts_well && name != "_" && name.len() <= 200 && name.chars().all(valid)
 }
 
-fn require(holds: bool, cause: impl FnOnce() -> String) -> Check {
-    if holds { Ok(()) } else { Err(cause()) }
+fn require(holds: bool, cause: impl Display) -> Check {
+    if holds {
+        Ok(())
+    } else {
+        Err(cause.to_string())
+    }
 }
 
 impl Ir {
     /// The error is a cause, for the caller to put behind a file's name.
     pub fn validate(&self) -> Check {
-        require(self.format == FORMAT, || {
-            format!("unknown format {}", self.format)
-        })?;
+        require(
+            self.format == FORMAT,
+            format_args!("unknown format {}", self.format),
+        )?;
         let ascending = !self.versions.is_empty() && self.versions.is_sorted_by(|a, b| a < b);
-        require(ascending, || {
-            "the versions are missing or out of order".into()
-        })?;
+        require(ascending, "the versions are missing or out of order")?;
         let types = Types::new(&self.types);
         let checker = Checker {
             ir: self,
@@ -43,20 +47,18 @@ impl Ir {
         }
         let tables = self.types.iter().filter(|t| t.kind == TypeKind::Table);
         let has_table = tables.count() == 1 && !self.slots.is_empty();
-        require(has_table, || {
-            "there must be one dispatch table, with slots".into()
-        })?;
+        require(has_table, "there must be one dispatch table, with slots")?;
         distinct(self.slots.iter().map(Item::name))?;
         distinct(self.extensions.iter().map(Item::name))?;
 
         checker.each(&self.extensions, |extension| {
             let is_same = extension.origin.extension.as_ref() == Some(&extension.name);
-            require(is_same, || "its origin names another extension".into())
+            require(is_same, "its origin names another extension")
         })?;
         checker.each(&self.types, |definition| types.check_definition(definition))?;
         checker.each(&self.constants, |constant| {
             let holds = types.holds(&constant.ty, &constant.value);
-            require(holds, || format!("its value is no `{}`", constant.ty))
+            require(holds, format_args!("its value is no `{}`", constant.ty))
         })?;
         let constants = self.constants.iter().map(Item::name).collect();
         checker.each(&self.macros, |item| item.check(&constants))?;
@@ -66,7 +68,7 @@ impl Ir {
                 .slot
                 .map(|index| self.slots.get(index).map(Item::name));
             let in_place = slot.is_none_or(|name| name == Some(&function.name));
-            require(in_place, || "its slot holds another function".into())?;
+            require(in_place, "its slot holds another function")?;
             types.check_signature(&function.signature)
         })
     }
@@ -91,9 +93,7 @@ impl Macro {
                 _ => return Err(format!("its body has an unexpected `{token}`")),
             }
         }
-        require(depth == 0 && !wants_operand, || {
-            "its body is cut off".into()
-        })
+        require(depth == 0 && !wants_operand, "its body is cut off")
     }
 }
 
@@ -108,7 +108,7 @@ impl Checker<'_> {
         items.iter().try_for_each(|item| {
             let origin = item.origin();
             let first = seen.insert((item.name(), &origin.header, &origin.extension, origin.since));
-            require(first, || "it occurs twice".into())
+            require(first, "it occurs twice")
                 .and_then(|()| self.common(item))
                 .and_then(|()| check(item))
                 .map_err(|cause| format!("`{}` of {}: {cause}", item.name(), origin.header))
@@ -117,25 +117,18 @@ impl Checker<'_> {
 
     fn common(&self, item: &impl Item) -> Check {
         let origin = item.origin();
-        require(is_identifier(item.name()), || {
-            "the name is no C identifier".into()
-        })?;
+        require(is_identifier(item.name()), "the name is no C identifier")?;
         let printable = !origin.header.contains(char::is_control);
-        require(printable, || "the header's name is no file name".into())?;
-        for version in [Some(origin.since), origin.until, origin.deprecated]
-            .iter()
-            .flatten()
-        {
-            require(self.ir.versions.contains(version), || {
-                format!("unknown version {version}")
-            })?;
+        require(printable, "the header's name is no file name")?;
+        let versions = [Some(origin.since), origin.until, origin.deprecated];
+        for version in versions.iter().flatten() {
+            let is_known = self.ir.versions.contains(version);
+            require(is_known, format_args!("unknown version {version}"))?;
         }
-        match origin.extension.as_deref() {
-            Some(name) if !self.extensions.contains(name) => {
-                Err(format!("unknown extension `{name}`"))
-            }
-            _ => Ok(()),
-        }
+        origin.extension.iter().try_for_each(|name| {
+            let is_known = self.extensions.contains(name.as_str());
+            require(is_known, format_args!("unknown extension `{name}`"))
+        })
     }
 }
 
@@ -147,17 +140,17 @@ impl Types<'_> {
             TypeKind::Opaque | TypeKind::Table => return Ok(()),
             TypeKind::Vector { element, align, .. } => {
                 let number = self.primitive(element).is_some();
-                require(number, || "its element is no number".into())?;
+                require(number, "its element is no number")?;
                 *align
             }
             TypeKind::Record { fields, align, .. } => {
-                require(!fields.is_empty(), || "it has no fields".into())?;
+                require(!fields.is_empty(), "it has no fields")?;
                 self.members(fields)?;
                 align.unwrap_or(1)
             }
         };
         let valid = align.is_power_of_two() && align <= 1 << 16;
-        require(valid, || format!("{align} is no alignment"))?;
+        require(valid, format_args!("{align} is no alignment"))?;
         self.value_type(&Type::named(&definition.name))
     }
 
@@ -187,17 +180,17 @@ impl Types<'_> {
     fn value_type(&self, ty: &Type) -> Check {
         self.spelled(ty)?;
         let sized = self.layout(ty, Target::X86_64).is_some();
-        require(sized, || {
-            format!("`{ty}` has no size, or one above the limit of 1 GiB")
-        })
+        require(
+            sized,
+            format_args!("`{ty}` has no size, or one above the limit of 1 GiB"),
+        )
     }
 
     fn spelled(&self, ty: &Type) -> Check {
         match ty {
             Type::Void | Type::Primitive(_) => Ok(()),
-            Type::Named(name) => require(self.get(name).is_some(), || {
-                format!("it needs the missing type `{name}`")
-            }),
+            Type::Named(name) if self.get(name).is_some() => Ok(()),
+            Type::Named(name) => Err(format!("it needs the missing type `{name}`")),
             Type::ConstPointer(to) | Type::MutPointer(to) | Type::Array(to, _) => self.spelled(to),
             Type::Function(signature) => self.check_signature(signature),
         }
@@ -207,10 +200,11 @@ impl Types<'_> {
 fn distinct<'a>(mut names: impl Iterator<Item = &'a str>) -> Check {
     let mut seen = HashSet::new();
     names.try_for_each(|name| {
-        require(is_identifier(name), || {
-            format!("`{name}` is no C identifier")
-        })?;
-        require(seen.insert(name), || format!("`{name}` occurs twice"))
+        require(
+            is_identifier(name),
+            format_args!("`{name}` is no C identifier"),
+        )?;
+        require(seen.insert(name), format_args!("`{name}` occurs twice"))
     })
 }
 
@@ -218,15 +212,13 @@ fn distinct<'a>(mut names: impl Iterator<Item = &'a str>) -> Check {
 pub(crate) fn check_nesting(definitions: &[TypeDef]) -> Check {
     let types = Types::new(definitions);
     let mut known = HashMap::new();
-    definitions.iter().try_for_each(|definition| {
-        let extent = measure(definition, &types, 0, &mut known);
-        require(extent.is_some(), || {
-            format!(
-                "`{}` of {} contains itself, or passes the limit of {MAX_DEPTH} nested types or {MAX_PARTS} parts",
-                definition.name, definition.origin.header
-            )
-        })
-    })
+    match (definitions.iter()).find(|ty| measure(ty, &types, 0, &mut known).is_none()) {
+        Some(TypeDef { name, origin, .. }) => Err(format!(
+            "`{name}` of {} contains itself, or passes the limit of {MAX_DEPTH} nested types or {MAX_PARTS} parts",
+            origin.header
+        )),
+        None => Ok(()),
+    }
 }
 
 /// The height of a definition and the number of its parts.
