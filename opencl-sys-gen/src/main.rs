@@ -53,8 +53,9 @@ enum Cli {
     Extend(Extend),
     /// Print the IR as JSON
     Ir {
-        #[command(flatten)]
-        input: Input,
+        /// A folder of headers or an IR file [default: the pinned release, built in]
+        #[arg(long, value_name = "SRC")]
+        headers: Option<PathBuf>,
     },
     /// Print what changed between two releases: what breaks Rust users, only adds, or is provisional
     Diff {
@@ -172,13 +173,6 @@ struct Output {
 }
 
 #[derive(Args)]
-struct Input {
-    /// A folder of headers or an IR file [default: the pinned release, built in]
-    #[arg(long, value_name = "SRC")]
-    headers: Option<PathBuf>,
-}
-
-#[derive(Args)]
 struct Regenerate {
     /// The crate's folder
     #[arg(value_name = "DIR")]
@@ -208,8 +202,9 @@ struct Scope {
 
 #[derive(Args)]
 struct Selection {
-    #[command(flatten)]
-    input: Input,
+    /// A folder of headers or an IR file [default: the pinned release, built in]
+    #[arg(long, value_name = "SRC")]
+    headers: Option<PathBuf>,
     #[command(flatten)]
     scope: Scope,
     /// A .toml or .rs file of your own annotations, added to the built-in ones; can be repeated
@@ -261,12 +256,8 @@ fn extensions(text: &str) -> Result<Extensions, &'static str> {
     }
 }
 
-impl Input {
-    fn source(&self) -> opencl_sys_gen::Result<Source> {
-        self.headers
-            .as_ref()
-            .map_or_else(Source::pinned, Source::open)
-    }
+fn source(path: Option<PathBuf>) -> opencl_sys_gen::Result<Source> {
+    path.map_or_else(Source::pinned, Source::open)
 }
 
 impl Kernels {
@@ -366,7 +357,7 @@ impl Regenerate {
         let (generator, dependencies) = Generator::recorded(&self.folder)?;
         let mut generator = self.scope.apply(generator);
         if self.pinned || self.headers.is_some() {
-            let release = self.headers.map_or_else(Source::pinned, Source::open)?;
+            let release = source(self.headers)?;
             print(&generator.diff(&release)?.to_string())?;
             generator = generator.source(release);
         }
@@ -376,7 +367,7 @@ impl Regenerate {
 
 impl Selection {
     fn generator(self) -> opencl_sys_gen::Result<Generator> {
-        let mut generator = self.scope.apply(Generator::new(self.input.source()?));
+        let mut generator = self.scope.apply(Generator::new(source(self.headers)?));
         if let Some(folder) = self.annotations {
             generator = generator.annotations(folder);
         }
@@ -389,7 +380,7 @@ fn run(cli: Cli) -> Result<(), Box<dyn Error>> {
         Cli::Kernels(kernels) => kernels.run()?,
         Cli::Extend(extend) => extend.run()?,
         Cli::Regenerate(regenerate) => regenerate.run()?,
-        Cli::Ir { input } => input.source()?.to_json(),
+        Cli::Ir { headers } => source(headers)?.to_json(),
         Cli::Diff {
             old,
             new,
@@ -400,8 +391,7 @@ fn run(cli: Cli) -> Result<(), Box<dyn Error>> {
             // A damaged record gives the same error when it is opened as a source.
             let recorded = Generator::recorded(&old).map(|(generator, _)| generator);
             let generator = recorded.or_else(|_| Source::open(old).map(Generator::new))?;
-            let new = new.map_or_else(Source::pinned, Source::open)?;
-            let diff = scope.apply(generator).diff(&new)?;
+            let diff = scope.apply(generator).diff(&source(new)?)?;
             let report = match format {
                 Format::Text => diff.to_string(),
                 Format::Markdown => diff.to_markdown(),
@@ -421,7 +411,7 @@ fn run(cli: Cli) -> Result<(), Box<dyn Error>> {
             options,
             selection,
         } => {
-            let generator = options.generator(added, selection.input.headers, selection.overlay);
+            let generator = options.generator(added, selection.headers, selection.overlay);
             generator.coverage()?.to_string()
         }
         Cli::Surface { selection, .. } => selection.generator()?.surface()?,

@@ -3,7 +3,7 @@
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
-use super::docs::{doc, provenance};
+use super::docs::{doc, doc_lines, provenance};
 use super::emitter::Emitter;
 use crate::ir::{Slot, Type, TypeDef};
 use crate::rust::{ident, signature, spell_signature};
@@ -84,10 +84,7 @@ impl Emitter<'_> {
     /// As text, because prettyplease does not lay out the body of a macro.
     pub(super) fn for_each_slot(&self, crate_name: &str) -> String {
         let docs = FOR_EACH.replace("CRATE", &crate_name.replace('-', "_"));
-        let docs: String = docs
-            .lines()
-            .map(|line| format!("{}\n", format!("/// {line}").trim_end()))
-            .collect();
+        let docs = String::from_iter(doc_lines(&docs).map(|line| format!("///{line}\n")));
         let slots: String = self.ir.slots.iter().map(slot_line).collect();
         format!(
             "\n{docs}#[macro_export]\nmacro_rules! for_each_slot {{\n    ($($callback:tt)+) => {{\n        \

@@ -19,7 +19,8 @@ pub(super) fn inner_doc(text: &str) -> TokenStream {
     quote!(#(#![doc = #lines])*)
 }
 
-fn doc_lines(text: &str) -> impl Iterator<Item = String> {
+/// What follows each `///`.
+pub(super) fn doc_lines(text: &str) -> impl Iterator<Item = String> {
     text.lines().map(|line| match line {
         "" => String::new(),
         _ => format!(" {}", printable(line)),

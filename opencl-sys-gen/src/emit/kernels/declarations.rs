@@ -39,12 +39,11 @@ fn options(annotated: &Annotated<'_>) -> String {
         [only] => format!("    file = {only},\n"),
         several => format!("    file = [{}],\n", several.join(", ")),
     };
-    let defines = (program.defines.iter()).map(|(name, value)| format!("{name}={value}"));
     let constants = annotated.constants.iter().map(definition);
     let lists = [
         ("includes", paths(includes)),
         ("include_dirs", quoted(&program.include_dirs)),
-        ("defines", quoted(defines)),
+        ("defines", quoted(defines(program))),
         ("constants", constants.collect()),
         ("options", quoted(&program.options)),
         ("standards", quoted(&program.standards)),
@@ -71,6 +70,10 @@ fn options(annotated: &Annotated<'_>) -> String {
     text + &format!("    digest = {digest:#018x},\n    command = {command:?},\n")
 }
 
+fn defines(program: &Program) -> impl Iterator<Item = String> {
+    (program.defines.iter()).map(|(name, value)| format!("{name}={value}"))
+}
+
 fn quoted(texts: impl IntoIterator<Item: AsRef<str>>) -> Vec<String> {
     Vec::from_iter(texts.into_iter().map(|text| format!("{:?}", text.as_ref())))
 }
@@ -86,34 +89,19 @@ fn command(program: &Program) -> String {
         };
     };
     for File { carried_as, .. } in &program.files[..program.sources] {
-        add(
-            if carried_as.starts_with('-') {
-                "./"
-            } else {
-                ""
-            },
-            carried_as,
-        );
+        let is_like_flag = carried_as.starts_with('-');
+        add(if is_like_flag { "./" } else { "" }, carried_as);
     }
-    for (name, value) in &program.defines {
-        add("-D ", &format!("{name}={value}"));
-    }
-    for constant in &program.constants {
-        add(
-            "--const ",
-            &format!("{}={}", constant.label.name, constant.literal),
-        );
-    }
+    let constants = (program.constants.iter()).map(|c| format!("{}={}", c.label.name, c.literal));
     for (flag, words) in [
+        ("-D ", &Vec::from_iter(defines(program))),
+        ("--const ", &constants.collect()),
         ("--device-macro ", &program.device_macros),
         ("-I ", &program.include_dirs),
         ("--option ", &program.options),
     ] {
         words.iter().for_each(|word| add(flag, word));
     }
-    line + if program.code.is_none() {
-        " --unchecked"
-    } else {
-        ""
-    }
+    line.extend(program.code.is_none().then_some(" --unchecked"));
+    line
 }
