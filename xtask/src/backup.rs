@@ -1,51 +1,30 @@
 //! Puts files back as they were, when a change to several of them fails half way.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{fs, io};
-
-use tempfile::TempDir;
 
 use crate::Result;
 
-/// A copy of what was at some paths of the checkout, each a file, a folder or nothing yet.
-pub struct Backup {
-    paths: Vec<PathBuf>,
-    copies: TempDir,
-}
-
-impl Backup {
-    pub fn of(paths: &[&str]) -> Result<Self> {
-        let (paths, copies) = (paths.iter().map(PathBuf::from), tempfile::tempdir()?);
-        let paths = Vec::from_iter(paths);
-        for path in &paths {
-            copy(path, &copies.path().join(path))?;
+/// Runs `change`, and undoes it if it fails. Each of the checkout's `paths` is a file, a folder or
+/// nothing yet. `change` is given a folder with copies of them, under those paths.
+pub fn restore_on_error<T>(paths: &[&str], change: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+    let copies = tempfile::tempdir()?;
+    for path in paths {
+        copy(path.as_ref(), &copies.path().join(path))?;
+    }
+    let restore = |path: &Path| {
+        if path.is_dir() {
+            fs::remove_dir_all(path)?;
         }
-        Ok(Self { paths, copies })
-    }
-
-    /// The folder with the copies, under their paths.
-    pub fn root(&self) -> &Path {
-        self.copies.path()
-    }
-
-    /// Runs `change`, and undoes it if it fails.
-    pub fn restore_on_error<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
-        survive_interrupt();
-        change().map_err(|error| match self.restore() {
+        copy(&copies.path().join(path), path)
+    };
+    survive_interrupt();
+    change(copies.path()).map_err(
+        |error| match paths.iter().map(Path::new).try_for_each(restore) {
             Ok(()) => error,
             Err(cause) => format!("{error}\nThe files could not be put back: {cause}").into(),
-        })
-    }
-
-    fn restore(&self) -> io::Result<()> {
-        for path in &self.paths {
-            if path.is_dir() {
-                fs::remove_dir_all(path)?;
-            }
-            copy(&self.root().join(path), path)?;
-        }
-        Ok(())
-    }
+        },
+    )
 }
 
 /// Files are written anew, because Cargo would take one with its old date for unchanged.

@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use opencl_rt_headers::PINNED;
 
-use crate::backup::Backup;
+use crate::backup::restore_on_error;
 use crate::shell::{capture, cargo, run, say};
 use crate::{Result, headers, packages};
 
@@ -115,7 +115,7 @@ pub fn ir(headers: &Path, check: bool) -> Result {
         return Err(format!("{IR} is out of date; run `cargo xtask generate`").into());
     }
     say(format!("{IR} has changed"));
-    Backup::of(&[IR])?.restore_on_error(|| {
+    restore_on_error(&[IR], |_| {
         fs::write(IR, json)?;
         build_generator()?;
         run(&mut bindings()?)

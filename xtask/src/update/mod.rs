@@ -9,7 +9,7 @@ use std::{fs, io};
 use opencl_rt_headers::PINNED;
 
 use self::release::NewRelease;
-use crate::backup::Backup;
+use crate::backup::restore_on_error;
 use crate::generate::{self, CRATE, IR};
 use crate::shell::{cargo, run, say};
 use crate::{Result, headers, packages};
@@ -30,10 +30,10 @@ pub fn update(argument: &Path, started_in: &Path) -> Result {
     let scratch = tempfile::tempdir()?;
     let release = NewRelease::find(argument, started_in, scratch.path())?;
     let cached = format!("{}/{}", headers::CACHE, release.name);
-    let before = Backup::of(&[RELEASES, IR, CRATE, SNAPSHOTS[0], SNAPSHOTS[1], &cached])?;
-    let summary = before.restore_on_error(|| {
+    let changed = [RELEASES, IR, CRATE, SNAPSHOTS[0], SNAPSHOTS[1], &cached];
+    let summary = restore_on_error(&changed, |before| {
         move_to(&release)?;
-        summary::summary(&release.name, before.root())
+        summary::summary(&release.name, before)
     });
     let stays = |error| format!("{error}\nThe pinned release is still {}", PINNED.name());
     print!("{}", summary.map_err(stays)?);
