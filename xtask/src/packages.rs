@@ -8,45 +8,33 @@ use std::{env, fs};
 use crate::Result;
 use crate::shell::{capture, command, is_root, on_path, run, say};
 
-/// Something that a command needs: how to tell that it is there, and its Debian packages.
-#[derive(Clone, Copy)]
-pub struct Need(Sign, &'static str);
-
-#[derive(Clone, Copy)]
-enum Sign {
-    Program(&'static str),
-    /// A file in the system's include folder.
-    Header(&'static str),
-    Check(fn() -> bool),
-    /// The packages are installed. For what runs only on Debian.
-    Installed,
-}
-
-use Sign::*;
+/// Something that a command needs: its Debian packages, and how to tell that it is there. That test is
+/// given the packages, whose name is often that of the program too.
+pub struct Need(&'static str, fn(&str) -> bool);
 
 /// With the `clang` program, whose headers kernels need.
-pub const LIBCLANG: Need = Need(Check(|| has_libclang() && has_clang()), "libclang1 clang");
-pub const LOADER: Need = Need(Check(has_loader), "ocl-icd-libopencl1");
-pub const POCL: Need = Need(Check(|| pocl().is_ok()), "pocl-opencl-icd");
+pub const LIBCLANG: Need = Need("libclang1 clang", |_| has_libclang() && has_clang());
+pub const LOADER: Need = Need("ocl-icd-libopencl1", |_| has_loader());
+pub const POCL: Need = Need("pocl-opencl-icd", |_| pocl().is_ok());
 /// Other systems bring a driver of their own, which is enough for the demo.
-pub const DRIVER: Need = Need(Check(|| !IS_LINUX || pocl().is_ok()), POCL.1);
-pub const OCLGRIND: Need = Need(Program("oclgrind"), "oclgrind");
-pub const CLINFO: Need = Need(Program("clinfo"), "clinfo");
-pub const HEADERS: Need = Need(Header("CL/cl.h"), "opencl-c-headers");
-pub const CLBLAST: Need = Need(Header("clblast_c.h"), "libclblast-dev");
-pub const CLFFT: Need = Need(Header("clFFT.h"), "libclfft-dev");
-pub const GCC: Need = Need(Program("gcc"), "gcc");
-pub const CXX: Need = Need(Program("c++"), "g++");
-pub const BOOST: Need = Need(Header("boost/compute.hpp"), "libboost-dev");
-pub const GIT: Need = Need(Program("git"), "git");
-pub const PIP: Need = Need(Check(has_pip), "python3-pip");
-pub const NAMESPACES: Need = Need(Installed, "iproute2 util-linux");
-pub const WINE: Need = Need(Installed, "wine64 gcc-mingw-w64-x86-64-win32");
+pub const DRIVER: Need = Need(POCL.0, |_| !IS_LINUX || pocl().is_ok());
+pub const OCLGRIND: Need = Need("oclgrind", on_path);
+pub const CLINFO: Need = Need("clinfo", on_path);
+pub const HEADERS: Need = Need("opencl-c-headers", |_| has_header("CL/cl.h"));
+pub const CLBLAST: Need = Need("libclblast-dev", |_| has_header("clblast_c.h"));
+pub const CLFFT: Need = Need("libclfft-dev", |_| has_header("clFFT.h"));
+pub const GCC: Need = Need("gcc", on_path);
+pub const CXX: Need = Need("g++", |_| on_path("c++"));
+pub const BOOST: Need = Need("libboost-dev", |_| has_header("boost/compute.hpp"));
+pub const GIT: Need = Need("git", on_path);
+pub const PIP: Need = Need("python3-pip", |_| has_pip());
+pub const NAMESPACES: Need = Need("iproute2 util-linux", are_installed);
+pub const WINE: Need = Need("wine64 gcc-mingw-w64-x86-64-win32", are_installed);
 /// What Debian 12's `mesa-opencl-icd` depends on, and the headers that it reads when it compiles.
 pub const MESA_LIBRARIES: Need = Need(
-    Installed,
     "libclang-common-15-dev libclang-cpp15 libclc-15 libdrm-amdgpu1 libdrm-nouveau2 \
      libdrm-radeon1 libelf1 libexpat1 libllvmspirvlib15 libsensors5",
+    are_installed,
 );
 
 /// What the demo needs on the systems on which xtask installs nothing.
@@ -55,23 +43,16 @@ const ELSEWHERE: &str = "Fedora: sudo dnf install clang ocl-icd pocl
   Windows: winget install LLVM.LLVM";
 const IS_LINUX: bool = cfg!(target_os = "linux");
 
-impl Need {
-    fn is_met(&self) -> bool {
-        let includes = ["/usr/include", "/usr/local/include"].map(Path::new);
-        match self.0 {
-            Program(name) => on_path(name),
-            Header(name) => includes.iter().any(|folder| folder.join(name).exists()),
-            Check(is_there) => is_there(),
-            Installed => are_installed(self.1),
-        }
-    }
+fn has_header(name: &str) -> bool {
+    let includes = ["/usr/include", "/usr/local/include"].map(Path::new);
+    includes.iter().any(|folder| folder.join(name).exists())
 }
 
 fn has_pip() -> bool {
     capture(&mut command("python3 -m pip --version")).is_ok()
 }
 
-/// Whether these Debian packages are all installed.
+/// Whether these Debian packages are all installed. For what runs only on Debian.
 fn are_installed(packages: &str) -> bool {
     let mut query = command("dpkg-query --show --showformat ${db:Status-Status}\\n");
     capture(query.args(packages.split(' ')))
@@ -114,8 +95,10 @@ pub fn library(name: &str) -> Result<PathBuf> {
 /// Installs what is missing: at once as root, after asking with `sudo`, and else by telling how.
 pub fn ensure(needs: &[Need]) -> Result {
     let missing = || {
-        let unmet = needs.iter().filter(|need| !need.is_met());
-        Vec::from_iter(unmet.map(|need| need.1)).join(" ")
+        let unmet = needs
+            .iter()
+            .filter(|Need(packages, is_met)| !is_met(packages));
+        Vec::from_iter(unmet.map(|need| need.0)).join(" ")
     };
     let packages = missing();
     if packages.is_empty() {
