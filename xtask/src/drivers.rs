@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::shell::{capture, command, say, scratch_beside, target_folder};
+use crate::shell::{capture, command, say, target_folder};
 use crate::{Result, packages, tools};
 
 /// Intel's CPU runtime and all that it depends on, so that nothing moves under the tests.
@@ -123,13 +123,7 @@ pub fn pocl_7() -> Result<Driver> {
 /// Debian's package is only unpacked. Installing it would add two platforms for every program on
 /// the machine.
 pub fn rusticl() -> Result<Driver> {
-    let package = "mesa-opencl-icd";
-    let prefix = tools::install_once("rusticl", package, |prefix| {
-        say(format!("unpacking {package} into {}", prefix.display()));
-        let scratch = scratch_beside(prefix)?;
-        let tree = packages::unpack(package, scratch.path())?;
-        Ok(fs::rename(tree, prefix)?)
-    })?;
+    let prefix = tools::debian_once("rusticl", "mesa-opencl-icd", "")?;
     let library = prefix.join("usr/lib/x86_64-linux-gnu/libRusticlOpenCL.so.1");
     let driver = Driver::alone("rusticl", "rusticl", &library)?;
     // The CPU device is off by default.

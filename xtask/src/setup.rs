@@ -1,13 +1,11 @@
 //! Installs what the tests need.
 
-use std::fs;
-
 use opencl_rt_headers::RELEASES;
 
 use crate::packages::{
     CLBLAST, CLFFT, CLINFO, GCC, GIT, HEADERS, LIBCLANG, LOADER, OCLGRIND, POCL,
 };
-use crate::shell::{capture, cargo, is_debian_12, on_path, say, scratch_beside};
+use crate::shell::{capture, cargo, is_debian_12, on_path, say};
 use crate::{Result, drivers, headers, packages, tools};
 
 /// The Debian packages of `cargo xtask test`, and the locked crates.
@@ -30,33 +28,19 @@ pub fn everything() -> Result {
             headers::fetch(*release)?;
         }
     }
-    unpack("darktable", "usr/share/darktable/kernels", "darktable")?;
-    let python = "usr/lib/python3/dist-packages";
-    unpack(
-        "python3-silx",
-        &format!("{python}/silx/resources/opencl"),
-        "silx",
-    )?;
-    unpack(
-        "python3-pyfai",
-        &format!("{python}/pyFAI/resources/openCL"),
-        "pyfai",
-    )?;
-    unpack("libxrt-dev", "usr/include/xrt/CL", "xilinx")?;
+    if on_path("apt-get") {
+        unpack_samples()?;
+    } else {
+        say("left out: the kernels and headers of other projects, which come from Debian");
+    }
     drivers::register_intel()
 }
 
-/// Unpacks one folder of a Debian package as the tool `name`, without what the package depends on.
-/// The files are other people's, so they stay in `target`.
-fn unpack(package: &str, folder: &str, name: &str) -> Result {
-    let home = tools::folder()?.join(name);
-    if !on_path("apt-get") {
-        say(format!("left out: {folder}, which comes from Debian"));
-    } else if !home.exists() {
-        say(format!("fetching {folder} from Debian"));
-        let scratch = scratch_beside(&home)?;
-        let tree = packages::unpack(package, scratch.path())?;
-        fs::rename(tree.join(folder), home)?;
-    }
-    Ok(())
+/// These kernels and headers are other people's, so they stay in `target`.
+fn unpack_samples() -> Result {
+    let python = |folder| format!("usr/lib/python3/dist-packages/{folder}");
+    tools::debian_once("darktable", "darktable", "usr/share/darktable/kernels")?;
+    tools::debian_once("silx", "python3-silx", &python("silx/resources/opencl"))?;
+    tools::debian_once("pyfai", "python3-pyfai", &python("pyFAI/resources/openCL"))?;
+    tools::debian_once("xilinx", "libxrt-dev", "usr/include/xrt/CL").map(drop)
 }

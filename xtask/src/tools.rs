@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::Result;
-use crate::shell::{capture, command, on_path, say};
+use crate::shell::{capture, command, on_path, say, scratch_beside};
+use crate::{Result, packages};
 
 pub fn folder() -> Result<PathBuf> {
     fs::create_dir_all("target/tools")?;
@@ -31,6 +31,19 @@ pub fn install_once(
         fs::write(stamp, versions)?;
     }
     Ok(prefix)
+}
+
+/// Returns the folder `name`, which holds the folder `inside` of a Debian package, without what the
+/// package depends on.
+pub fn debian_once(name: &str, package: &str, inside: &str) -> Result<PathBuf> {
+    let home = folder()?.join(name);
+    if !home.exists() {
+        say(format!("unpacking {package} into {}", home.display()));
+        let scratch = scratch_beside(&home)?;
+        let tree = packages::unpack(package, scratch.path())?;
+        fs::rename(tree.join(inside), &home)?;
+    }
+    Ok(home)
 }
 
 /// Like [`install_once`], for what [`conda`] installs.
