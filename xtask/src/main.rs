@@ -4,7 +4,6 @@
 //! build, and can repair them.
 
 mod backup;
-mod bench;
 mod ci;
 #[allow(dead_code, reason = "the rest is for tests")]
 #[path = "../../tests/src/skip.rs"]
@@ -27,6 +26,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+use packages::{BOOST, CXX, DRIVER, GCC, LIBCLANG, LOADER};
 use shell::{cargo, run};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -87,10 +87,16 @@ enum Task {
 }
 
 fn demo() -> Result {
-    packages::ensure(&[packages::LIBCLANG, packages::LOADER, packages::DRIVER])?;
+    packages::ensure(&[LIBCLANG, LOADER, DRIVER])?;
     generate::command(false)?;
     shell::say("building and running the example `saxpy`");
     run(&mut cargo("run --package opencl-rt --example saxpy"))
+}
+
+fn bench(args: &[String]) -> Result {
+    packages::ensure(&[GCC, CXX, BOOST, LOADER, DRIVER, LIBCLANG])?;
+    headers::fetch(opencl_rt_headers::PINNED)?;
+    run(cargo("run --release --manifest-path tests/bench/Cargo.toml --").args(args))
 }
 
 fn dispatch(task: Task) -> Result {
@@ -109,7 +115,7 @@ fn dispatch(task: Task) -> Result {
         Task::Isolated(isolated) => isolated.run(),
         Task::Generate { check } => generate::command(check),
         Task::Update { release } => update::update(&release, &started_in),
-        Task::Bench { args } => bench::bench(&args),
+        Task::Bench { args } => bench(&args),
         Task::PlotTrace { trace, out, from } => plot_trace::plot(
             &started_in.join(trace),
             &started_in.join(out),

@@ -122,10 +122,8 @@ impl Part {
         match self {
             NoFastPaths => {
                 let pocl = Driver::registered("portable")?.with("OPENCL_RT_FAST_PATHS", "-all");
-                some_tests(
-                    pocl,
-                    &format!("--test devices -- {SAME_COMPILER} {ANY_PATH}"),
-                )
+                let args = format!("--test devices -- {SAME_COMPILER} {ANY_PATH}");
+                skips::check_some(&pocl, &workspace_tests(&pocl, &args)?)
             }
             Intel => device_tests(Driver::registered("intel")?),
             // Oclgrind aborts when several threads use it.
@@ -178,11 +176,8 @@ fn device_tests(driver: Driver) -> Result {
 
 fn ignored_tests(targets: &str) -> Result {
     let pocl = Driver::registered("portable")?;
-    some_tests(pocl, &format!("{targets} -- --ignored"))
-}
-
-fn some_tests(driver: Driver, args: &str) -> Result {
-    skips::check_some(&driver, &workspace_tests(&driver, args)?)
+    let output = workspace_tests(&pocl, &format!("{targets} -- --ignored"))?;
+    skips::check_some(&pocl, &output)
 }
 
 /// Runs the `chosen` parts, or all if there are none. A failure does not keep the others from running.

@@ -20,55 +20,18 @@ impl NewRelease {
     /// A tag is downloaded into `scratch`.
     pub fn find(argument: &Path, started_in: &Path, scratch: &Path) -> Result<Self> {
         let path = started_in.join(argument);
-        let release = if path.is_dir() {
-            Self::in_folder(&path)?
-        } else {
-            let tag = argument.to_string_lossy();
-            let name = tag.strip_prefix('v').unwrap_or(&tag);
-            if date_in(name) != Some(name) {
-                return Err(
-                    format!("`{tag}` is neither a folder nor a tag like v2026.05.29").into(),
-                );
-            }
-            check_is_not_older(name)?;
-            Self::of_tag(name, scratch)?
+        let (name, folder) = match path.is_dir() {
+            true => in_folder(&path)?,
+            false => of_tag(&argument.to_string_lossy(), scratch)?,
         };
-        check_is_not_older(&release.name)?;
-        if release.name == PINNED.name() && known_checksums(PINNED) != release.checksums {
+        let checksums = headers::checksums(&folder)?;
+        if name == PINNED.name() && known_checksums(PINNED) != checksums {
             return Err(format!(
-                "{}: these headers differ from the pinned release, whose name {} they would take",
-                release.folder.display(),
-                release.name
+                "{}: these headers differ from the pinned release, whose name {name} they would take",
+                folder.display()
             )
             .into());
         }
-        Ok(release)
-    }
-
-    fn of_tag(name: &str, scratch: &Path) -> Result<Self> {
-        let folder = match name == PINNED.name() {
-            true => headers::fetch(PINNED)?,
-            false => headers::download(name, scratch)?,
-        };
-        Ok(Self {
-            name: name.to_owned(),
-            checksums: headers::checksums(&folder)?,
-            folder,
-        })
-    }
-
-    /// `path` is the `CL` folder or its parent.
-    fn in_folder(path: &Path) -> Result<Self> {
-        let mut places = [path.join("CL"), path.to_owned()].into_iter();
-        let folder = places.find(|folder| folder.join("cl.h").is_file());
-        let folder = folder.ok_or(format!("{}: has no cl.h or CL/cl.h", path.display()))?;
-        let folder = folder.canonicalize()?;
-        let checksums = headers::checksums(&folder)?;
-        let is_same = |known: &&Release| known_checksums(**known) == checksums;
-        let name = match RELEASES.iter().find(is_same) {
-            Some(known) => known.name().to_owned(),
-            None => name_of(&folder)?,
-        };
         Ok(Self {
             name,
             folder,
@@ -77,9 +40,39 @@ impl NewRelease {
     }
 }
 
-/// The headers do not name their release. A clone has the name in its tag, and an unpacked archive in its
-/// path. Any other folder is a snapshot of today.
+/// The release's name, and its `CL` folder.
+fn of_tag(tag: &str, scratch: &Path) -> Result<(String, PathBuf)> {
+    let name = tag.strip_prefix('v').unwrap_or(tag);
+    if date_in(name) != Some(name) {
+        return Err(format!("`{tag}` is neither a folder nor a tag like v2026.05.29").into());
+    }
+    check_is_not_older(name)?;
+    let folder = match name == PINNED.name() {
+        true => headers::fetch(PINNED)?,
+        false => headers::download(name, scratch)?,
+    };
+    Ok((name.to_owned(), folder))
+}
+
+/// As [`of_tag`]. `path` is the `CL` folder or its parent.
+fn in_folder(path: &Path) -> Result<(String, PathBuf)> {
+    let mut places = [path.join("CL"), path.to_owned()].into_iter();
+    let folder = places.find(|folder| folder.join("cl.h").is_file());
+    let folder = folder.ok_or(format!("{}: has no cl.h or CL/cl.h", path.display()))?;
+    let folder = folder.canonicalize()?;
+    let name = name_of(&folder)?;
+    check_is_not_older(&name)?;
+    Ok((name, folder))
+}
+
+/// The headers do not name their release. Unless their checksums are known, a clone has the name in its
+/// tag, and an unpacked archive in its path. Any other folder is a snapshot of today.
 fn name_of(folder: &Path) -> Result<String> {
+    let checksums = headers::checksums(folder)?;
+    let is_same = |known: &&Release| known_checksums(**known) == checksums;
+    if let Some(known) = RELEASES.iter().find(is_same) {
+        return Ok(known.name().into());
+    }
     let tag = capture(command("git describe --tags --exact-match").current_dir(folder));
     let parts = folder
         .iter()
