@@ -8,6 +8,7 @@ use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::{Error, Ident, LitStr, Token};
 
+#[derive(Clone)]
 pub struct Attribute {
     tokens: TokenStream,
     /// The first word.
@@ -49,8 +50,10 @@ impl Attribute {
         self.name.as_ref().map(Ident::to_string).unwrap_or_default()
     }
 
-    pub fn repeated(&self) -> Error {
-        Error::new_spanned(self, format!("`{}` is given twice", self.word()))
+    /// Stores the value of a word that may be given once.
+    pub fn set<T>(&self, slot: &mut Option<T>, value: T) -> syn::Result<()> {
+        let repeated = || Error::new_spanned(self, format!("`{}` is given twice", self.word()));
+        slot.replace(value).map_or(Ok(()), |_| Err(repeated()))
     }
 
     /// Stores the text of `word("text")`, which may be given once.
@@ -61,7 +64,7 @@ impl Attribute {
         if text.value().trim().is_empty() || !text.value().chars().all(is_allowed) {
             return Err(Error::new_spanned(text, "this is no name of OpenCL C"));
         }
-        slot.replace(text).map_or(Ok(()), |_| Err(self.repeated()))
+        self.set(slot, text)
     }
 
     pub fn arguments(&self) -> TokenStream {
@@ -182,6 +185,16 @@ impl Type {
         }
     }
 
+    /// For an `include_str!`, the file's name.
+    pub fn included_file(&self) -> Option<LitStr> {
+        match &flat(self.0.clone())[..] {
+            [.., TokenTree::Ident(name), _, TokenTree::Group(file)] if name == "include_str" => {
+                syn::parse2(file.stream()).ok()
+            }
+            _ => None,
+        }
+    }
+
     /// For a raw pointer, whether it is `*mut`.
     pub fn pointer(&self) -> Option<bool> {
         match flat(self.0.clone()).as_slice() {
@@ -247,8 +260,24 @@ pub fn list<T>(
     Ok(items)
 }
 
+/// A macro's options, each a key and then what `value` reads. Returns the keys, of which none repeats.
+pub fn options(
+    input: ParseStream<'_>,
+    mut value: impl FnMut(&Ident, ParseStream<'_>) -> syn::Result<()>,
+) -> syn::Result<Vec<Ident>> {
+    let mut keys = Vec::new();
+    list(input, |input| {
+        let key: Ident = input.parse()?;
+        if keys.contains(&key) {
+            return Err(Error::new(key.span(), format!("`{key}` is given twice")));
+        }
+        value(&key, input).map(|()| keys.push(key))
+    })?;
+    Ok(keys)
+}
+
 /// Tokens without the invisible groups that `macro_rules` puts around its fragments.
-pub fn flat(tokens: TokenStream) -> Vec<TokenTree> {
+fn flat(tokens: TokenStream) -> Vec<TokenTree> {
     let unwrap = |token| match token {
         TokenTree::Group(group) if group.delimiter() == Delimiter::None => flat(group.stream()),
         token => vec![token],

@@ -10,7 +10,7 @@ use syn::ext::IdentExt;
 
 use super::local;
 use super::record::describe;
-use crate::parse::kernels::{Block, Options, Source};
+use crate::parse::kernels::{Block, Options};
 use crate::plan::kernels::{Kind, Plan, Step};
 
 pub fn block(block: &Block, plans: &[Plan<'_>]) -> TokenStream {
@@ -49,10 +49,8 @@ pub fn block(block: &Block, plans: &[Plan<'_>]) -> TokenStream {
 
 /// An assertion that the files are those which the generator read.
 fn freshness(options: &Options) -> Option<TokenStream> {
-    let (Some(digest), Some(Source::Files(sources))) = (&options.digest, &options.source) else {
-        return None;
-    };
-    let files = sources.iter().chain(&options.includes);
+    let digest = options.digest.as_ref()?;
+    let files = options.files.iter().chain(&options.includes);
     // The generator runs these stages too, outside the compiler.
     let path = proc_macro::is_available().then(|| digest.span().unwrap().file());
     let path = path.unwrap_or_default();
@@ -148,22 +146,12 @@ fn constructors(name: &str, options: &Options, plans: &[Plan<'_>]) -> TokenStrea
 /// Statements that bind `declared`.
 fn declarations(options: &Options, plans: &[Plan<'_>]) -> TokenStream {
     let file = |path: &LitStr| quote!((#path, &::core::include_bytes!(#path)[..]));
-    let source = options.source.iter().map(|source| match source {
-        Source::Files(paths) => {
-            let files = paths.iter().map(file);
-            (quote!(), quote!(#(#files),*))
-        }
-        Source::Text(text, path) => {
-            let unnamed = LitStr::new("source", Span::call_site());
-            let path = path.as_ref().unwrap_or(&unnamed);
-            let name = local("text");
-            (
-                quote!(let #name: &str = #text;),
-                quote!((#path, #name.as_bytes())),
-            )
-        }
+    let (text, declared) = (local("text"), local("declared"));
+    let binding = (options.source.as_ref()).map(|source| quote!(let #text: &str = #source;));
+    let source = options.source.as_ref().map(|source| {
+        let path = (source.included_file()).unwrap_or(LitStr::new("source", Span::call_site()));
+        quote!((#path, #text.as_bytes()))
     });
-    let ((text, source), declared): ((Vec<_>, Vec<_>), _) = (source.unzip(), local("declared"));
     let Options {
         include_dirs,
         defines,
@@ -171,6 +159,7 @@ fn declarations(options: &Options, plans: &[Plan<'_>]) -> TokenStream {
         standards,
         ..
     } = options;
+    let files = options.files.iter().map(file);
     let includes = options.includes.iter().map(file);
     let generics = options.generics.iter().map(|(name, _)| {
         let text = name.unraw().to_string();
@@ -185,8 +174,8 @@ fn declarations(options: &Options, plans: &[Plan<'_>]) -> TokenStream {
         quote!((#name, opencl_rt_private::literal(#values.#field)))
     });
     let (is_generated, kernels) = (options.digest.is_some(), plans.iter().map(kernel));
-    quote!(#(#text)* let #declared = opencl_rt_private::Declarations {
-        sources: &[#(#source)*],
+    quote!(#binding let #declared = opencl_rt_private::Declarations {
+        sources: &[#(#files),* #source],
         includes: &[#(#includes),*],
         include_dirs: &[#(#include_dirs),*],
         defines: &[#(#defines),*],

@@ -5,6 +5,7 @@ pub mod word;
 
 use proc_macro2::TokenStream;
 use syn::Ident;
+use syn::parse::Parse;
 
 pub use self::options::{Options, Table};
 pub use self::word::{Closure, Word};
@@ -41,31 +42,19 @@ impl Vocabulary for Api {
     type ParamWord = Option<Word>;
 
     fn function_word(attr: Attribute, words: &mut FunctionWords) -> syn::Result<()> {
-        let name = attr.word();
-        let repeated = match name.as_str() {
-            "name" => words
-                .name
-                .replace(attr.parse_arguments(|input| input.parse())?)
-                .is_some(),
-            "on_error" => words.on_error.replace(word::expression(&attr)?).is_some(),
-            "statuses" => words.statuses.replace(word::expression(&attr)?).is_some(),
+        match attr.word().as_str() {
+            "name" => attr.set(&mut words.name, attr.parse_arguments(Parse::parse)?)?,
+            "on_error" => attr.set(&mut words.on_error, word::expression(&attr)?)?,
+            "statuses" => attr.set(&mut words.statuses, word::expression(&attr)?)?,
             "returns" => {
                 let ty;
                 (ty, words.even_on_error) = word::returns(&attr)?;
-                words.returns.replace(ty).is_some()
+                attr.set(&mut words.returns, ty)?;
             }
-            other => {
-                match other {
-                    "check" => words.checks.push(word::expression(&attr)?),
-                    "before" => words.before.push(word::expression(&attr)?),
-                    "after" => words.after.push(word::expression(&attr)?),
-                    _ => words.others.push(attr),
-                }
-                return Ok(());
-            }
-        };
-        if repeated {
-            return Err(attr.repeated());
+            "check" => words.checks.push(word::expression(&attr)?),
+            "before" => words.before.push(word::expression(&attr)?),
+            "after" => words.after.push(word::expression(&attr)?),
+            _ => words.others.push(attr),
         }
         Ok(())
     }

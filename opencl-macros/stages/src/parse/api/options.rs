@@ -3,7 +3,7 @@
 use syn::parse::{Parse, ParseStream};
 use syn::{Error, Ident, LitStr, Token, parenthesized};
 
-use crate::syntax::{Type, list};
+use crate::syntax::{Type, options};
 
 pub struct Options {
     pub sys: Type,
@@ -21,34 +21,26 @@ pub struct Table {
 
 impl Parse for Options {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        let (mut sys, mut name, mut extension, mut versions) = (None, None, None, None);
-        let (mut raw, mut table_option) = (None, None);
-        list(input, |input| {
-            let key: Ident = input.parse()?;
+        let (mut sys, mut raw) = (syn::parse_str("::opencl_rt_sys")?, None);
+        let (mut name, mut extension, mut versions) = (None, None, None);
+        let keys = options(input, |key, input| {
             input.parse::<Token![=]>()?;
-            let repeated = match key.to_string().as_str() {
-                "sys" => sys.replace(input.parse()?).is_some(),
-                "raw" => raw.replace(input.parse()?).is_some(),
-                "table" => name.replace(input.parse()?).is_some(),
-                "extension" => extension.replace(input.parse()?).is_some(),
-                "versions" => versions.replace(version_range(input)?).is_some(),
+            match key.to_string().as_str() {
+                "sys" => sys = input.parse()?,
+                "raw" => raw = Some(input.parse()?),
+                "table" => name = Some(input.parse()?),
+                "extension" => extension = Some(input.parse()?),
+                "versions" => versions = Some(version_range(input)?),
                 _ => {
-                    let known = "expected `sys`, `raw`, `table`, `extension` or `versions`";
-                    return Err(Error::new(
-                        key.span(),
-                        format!("unknown option `{key}`; {known}"),
-                    ));
+                    let known = "`sys`, `raw`, `table`, `extension` or `versions`";
+                    let message = format!("unknown option `{key}`; expected {known}");
+                    return Err(Error::new(key.span(), message));
                 }
-            };
-            if repeated {
-                return Err(Error::new(key.span(), format!("`{key}` is given twice")));
-            }
-            if key != "sys" && key != "raw" {
-                table_option = Some(key.span());
             }
             Ok(())
         })?;
-        let table = match (name, extension, table_option) {
+        let of_table = keys.iter().rfind(|key| *key != "sys" && *key != "raw");
+        let table = match (name, extension, of_table.map(Ident::span)) {
             (Some(name), Some(extension), _) => Some(Table {
                 name,
                 extension,
@@ -59,11 +51,7 @@ impl Parse for Options {
             }
             (.., None) => None,
         };
-        Ok(Self {
-            sys: sys.map_or_else(|| syn::parse_str("::opencl_rt_sys"), Ok)?,
-            raw,
-            table,
-        })
+        Ok(Self { sys, raw, table })
     }
 }
 

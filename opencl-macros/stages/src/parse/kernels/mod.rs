@@ -7,7 +7,7 @@ use syn::parse::Parse;
 use syn::{Error, Ident, LitStr};
 
 pub use self::formula::{Check, Formula, Measure, Term};
-pub use self::options::{Constant, Options, Source};
+pub use self::options::{Constant, Options};
 use super::Vocabulary;
 use crate::report::Report;
 use crate::syntax::{Attribute, list};
@@ -66,8 +66,8 @@ impl Vocabulary for Kernels {
         match attr.word().as_str() {
             "c_name" => attr.set_text(&mut words.c_name)?,
             "unchecked" => words.unchecked = Some(attr.parse_arguments(Parse::parse)?),
-            "range" => set_sizes(attr, &mut words.range)?,
-            "group" => set_sizes(attr, &mut words.group)?,
+            "range" => attr.set(&mut words.range, sizes(&attr)?)?,
+            "group" => attr.set(&mut words.group, sizes(&attr)?)?,
             "check" => {
                 let checks = attr.parse_arguments(|input| list(input, Parse::parse))?;
                 if checks.is_empty() {
@@ -75,8 +75,9 @@ impl Vocabulary for Kernels {
                 }
                 words.checks.extend(checks);
             }
-            "indirect" if words.indirect.is_some() => return Err(attr.repeated()),
-            "indirect" if attr.arguments().is_empty() => words.indirect = Some(attr),
+            "indirect" if attr.arguments().is_empty() => {
+                attr.set(&mut words.indirect, attr.clone())?
+            }
             "indirect" => return Err(Error::new_spanned(attr, "`indirect` takes no arguments")),
             "cfg" => {
                 let advice = "`cfg` goes on a whole block; give this kernel one of its own";
@@ -99,8 +100,9 @@ impl Vocabulary for Kernels {
                 ("c_name", _) => attr.set_text(&mut words.c_name)?,
                 ("c_type", _) => attr.set_text(&mut words.c_type)?,
                 ("unaliased", _) => words.is_unaliased = true,
-                ("elements", _) if words.elements.is_some() => return Err(attr.repeated()),
-                ("elements", _) => words.elements = Some(attr.parse_arguments(Parse::parse)?),
+                ("elements", _) => {
+                    attr.set(&mut words.elements, attr.parse_arguments(Parse::parse)?)?
+                }
                 (_, Some(measure)) => {
                     let of = attr.parse_arguments(|input| list(input, Parse::parse))?;
                     if of.is_empty() {
@@ -124,15 +126,12 @@ impl Vocabulary for Kernels {
     }
 }
 
-fn set_sizes(attr: Attribute, slot: &mut Option<Sizes>) -> syn::Result<()> {
+fn sizes(attr: &Attribute) -> syn::Result<Sizes> {
     let sides = attr.parse_arguments(|input| list(input, Parse::parse))?;
-    if slot.is_some() {
-        return Err(attr.repeated());
-    }
     if !(1..=3).contains(&sides.len()) {
         let message = format!("`{}` takes one to three sizes", attr.word());
         return Err(Error::new_spanned(attr, message));
     }
-    *slot = Some(Sizes { attr, sides });
-    Ok(())
+    let attr = attr.clone();
+    Ok(Sizes { attr, sides })
 }

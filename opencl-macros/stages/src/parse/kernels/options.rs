@@ -1,19 +1,18 @@
 //! The arguments of `#[cl_kernels(..)]` itself.
 
-use std::collections::HashSet;
-
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{Error, Ident, LitInt, LitStr, Token, bracketed, parenthesized};
 
-use crate::syntax::{Type, flat, list};
+use crate::syntax::{Type, list, options};
 
 #[derive(Default)]
 pub struct Options {
-    /// Always there, once the options have been read.
-    pub source: Option<Source>,
+    /// The source is either these files, or the expression in `source`.
+    pub files: Vec<LitStr>,
+    pub source: Option<Type>,
     pub name: Option<Ident>,
     pub includes: Vec<LitStr>,
     pub include_dirs: Vec<LitStr>,
@@ -39,27 +38,15 @@ pub struct Constant {
     pub default: TokenStream,
 }
 
-pub enum Source {
-    Files(Vec<LitStr>),
-    /// An expression, and the file's name if it is an `include_str!`.
-    Text(Type, Option<LitStr>),
-}
-
 impl Parse for Options {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        let (mut this, mut seen) = (Self::default(), HashSet::new());
-        list(input, |input| {
-            let key: Ident = input.parse()?;
-            if !seen.insert(key.to_string()) {
-                return Err(Error::new(key.span(), format!("`{key}` is given twice")));
-            }
-            this.read(&key, input)
-        })?;
-        if seen.contains("file") == seen.contains("source") {
+        let mut this = Self::default();
+        options(input, |key, input| this.read(key, input))?;
+        if this.files.is_empty() == this.source.is_none() {
             let advice = "give either `file = \"kernels.cl\"` or `source = TEXT`";
             return Err(Error::new(Span::call_site(), advice));
         }
-        if let Some(digest) = this.digest.as_ref().filter(|_| seen.contains("source")) {
+        if let Some(digest) = this.digest.as_ref().filter(|_| this.source.is_some()) {
             return Err(Error::new_spanned(digest, "a `digest` needs a `file`"));
         }
         Ok(this)
@@ -93,16 +80,12 @@ impl Options {
         }
         input.parse::<Token![=]>()?;
         match key.to_string().as_str() {
-            "file" if input.peek(LitStr) => self.source = Some(Source::Files(vec![input.parse()?])),
+            "file" if input.peek(LitStr) => self.files = vec![input.parse()?],
             "file" => match items(input)? {
                 files if files.is_empty() => return Err(Error::new(key.span(), "name a file")),
-                files => self.source = Some(Source::Files(files)),
+                files => self.files = files,
             },
-            "source" => {
-                let text = input.parse()?;
-                let file = included_file(&text);
-                self.source = Some(Source::Text(text, file));
-            }
+            "source" => self.source = Some(input.parse()?),
             "name" => self.name = Some(input.parse()?),
             "includes" => self.includes = items(input)?,
             "include_dirs" => self.include_dirs = items(input)?,
@@ -135,13 +118,4 @@ fn items<T: Parse>(input: ParseStream<'_>) -> syn::Result<Vec<T>> {
     let inside;
     bracketed!(inside in input);
     list(&inside, Parse::parse)
-}
-
-fn included_file(text: &Type) -> Option<LitStr> {
-    match &flat(text.to_token_stream())[..] {
-        [.., TokenTree::Ident(name), _, TokenTree::Group(file)] if name == "include_str" => {
-            syn::parse2(file.stream()).ok()
-        }
-        _ => None,
-    }
 }
