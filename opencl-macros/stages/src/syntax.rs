@@ -260,6 +260,10 @@ pub fn list<T>(
     Ok(items)
 }
 
+pub fn join(items: &[impl ToString], separator: &str) -> String {
+    Vec::from_iter(items.iter().map(ToString::to_string)).join(separator)
+}
+
 /// A macro's options, each a key and then what `value` reads. Returns the keys, of which none repeats.
 pub fn options(
     input: ParseStream<'_>,

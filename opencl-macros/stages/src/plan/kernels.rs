@@ -185,12 +185,12 @@ fn check_words(plan: &Plan<'_>, report: &mut Report) {
             (count.of.iter()).for_each(|name| expect(name, Some(count.measure)));
         }
     }
-    for formula in formulas(function) {
-        formula.walk(&mut |term| match term {
+    for term in formulas(function).flat_map(Formula::variables) {
+        match term {
             Term::Name(name, suffix) if !plan.is_constant(name, suffix) => expect(name, None),
             Term::Measure(measure, name) => expect(name, Some(*measure)),
             _ => {}
-        });
+        }
     }
     if let Some(group) = &function.words.group {
         let range = function.words.range.as_ref();
@@ -208,12 +208,10 @@ fn check_elements(plan: &Plan<'_>, report: &mut Report) {
     let mut measured = Vec::new();
     for Step { param, .. } in &plan.steps {
         measured.extend(param.word.count.iter().flat_map(|count| &count.of));
-        if let Some(formula) = &param.word.elements {
-            formula.walk(&mut |term| {
-                if let Term::Measure(_, name) = term {
-                    measured.push(name);
-                }
-            });
+        for term in param.word.elements.iter().flat_map(Formula::variables) {
+            if let Term::Measure(_, name) = term {
+                measured.push(name);
+            }
         }
     }
     for Step { param, kind, .. } in plan

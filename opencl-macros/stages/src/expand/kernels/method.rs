@@ -1,12 +1,13 @@
 //! The two methods of one kernel.
 
 use proc_macro2::{Literal, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::Ident;
 
 use crate::expand::local;
 use crate::parse::kernels::{Formula, Measure, Term};
 use crate::plan::kernels::{Kind, Plan, Step};
+use crate::syntax::join;
 
 /// The runtime's launch takes up to this many arguments as a tuple, which allocates nothing.
 const MAX_TUPLE: usize = 32;
@@ -92,7 +93,7 @@ fn docs(Plan { function, .. }: &Plan<'_>) -> Vec<String> {
     }
     for param in &function.params {
         if let Some(count) = &param.word.count {
-            let (of, measure) = (join(&count.of), count.measure.name());
+            let (of, measure) = (join(&count.of, ", "), count.measure.name());
             lines.push(format!(
                 " - `{}` is filled in as the `{measure}` of `{of}`.",
                 param.name
@@ -110,7 +111,7 @@ fn docs(Plan { function, .. }: &Plan<'_>) -> Vec<String> {
         lines.extend(
             sizes
                 .iter()
-                .map(|sizes| format!(" - The {what} is `{}`.", join(&sizes.sides))),
+                .map(|sizes| format!(" - The {what} is `{}`.", join(&sizes.sides, ", "))),
         );
     }
     lines.extend(
@@ -120,10 +121,6 @@ fn docs(Plan { function, .. }: &Plan<'_>) -> Vec<String> {
             .map(|check| format!(" - It fails unless `{check}`.")),
     );
     lines
-}
-
-fn join(items: &[impl ToString]) -> String {
-    Vec::from_iter(items.iter().map(ToString::to_string)).join(", ")
 }
 
 /// The method's parameter, unless it is filled in.
@@ -227,63 +224,47 @@ fn measure(measure: Measure, name: &Ident, plan: &Plan<'_>) -> TokenStream {
     }
 }
 
-/// The integer that a name or a measure stands for.
-fn integer(term: &Term, plan: &Plan<'_>) -> Option<TokenStream> {
+/// The integer that an operand stands for, or the code of any other term.
+fn term(term: &Term, plan: &Plan<'_>) -> TokenStream {
     match term {
-        Term::Name(name, suffix) => Some(match plan.constant(name).map(super::constants::field) {
+        Term::Number(number) => Literal::u64_suffixed(*number).into_token_stream(),
+        Term::Name(name, suffix) => match plan.constant(name).map(super::constants::field) {
             Some(field) => quote!(self.0.constants().#field),
             None => quote!(#name #suffix),
-        }),
-        Term::Measure(kind, name) => Some(measure(*kind, name, plan)),
-        _ => None,
+        },
+        Term::Measure(kind, name) => measure(*kind, name, plan),
+        Term::Operator(operator) => operator.clone(),
+        Term::Call(name, arguments) => {
+            let (name, arguments) = (
+                name.iter(),
+                arguments.iter().map(|part| formula(part, plan)),
+            );
+            quote!(#(opencl_rt_private::Whole::#name)*(#(#arguments),*))
+        }
     }
 }
 
 /// A closure that makes the end of a message: the value of each name and measure in the formulas.
 fn values(formulas: &[&Formula], plan: &Plan<'_>) -> TokenStream {
     let (mut parts, mut integers) = (Vec::new(), Vec::new());
-    for formula in formulas {
-        formula.walk(&mut |term| {
-            let part = format!("`{term}` is {{:?}}");
-            if let Some(integer) = integer(term, plan).filter(|_| !parts.contains(&part)) {
-                parts.push(part);
-                integers.push(integer);
-            }
-        });
+    for variable in formulas.iter().flat_map(|formula| formula.variables()) {
+        let part = format!("`{variable}` is {{:?}}");
+        if !parts.contains(&part) {
+            parts.push(part);
+            integers.push(term(variable, plan));
+        }
     }
-    let text = format!(
-        "{}{}",
-        if parts.is_empty() { "" } else { "; " },
-        parts.join(", ")
-    );
+    let start = if parts.is_empty() { "" } else { "; " };
+    let text = format!("{start}{}", parts.join(", "));
     // The braces copy a field out of a packed struct.
     quote!(|| ::std::format!(#text #(, { #integers })*))
 }
 
 /// An expression of the runtime's `Whole`, whose operators note an overflow.
-fn formula(Formula { first, rest }: &Formula, plan: &Plan<'_>) -> TokenStream {
-    let term = |term: &Term| match term {
-        Term::Number(number) => {
-            let number = Literal::u64_suffixed(*number);
-            quote!(opencl_rt_private::Whole::of(#number))
-        }
-        Term::Name(..) | Term::Measure(..) => {
-            let integer = integer(term, plan);
-            quote!(opencl_rt_private::Whole::of(#integer))
-        }
-        Term::Parentheses(inner) => {
-            let inner = formula(inner, plan);
-            quote!((#inner))
-        }
-        Term::Call(function, pair) => {
-            let (first, second) = (formula(&pair[0], plan), formula(&pair[1], plan));
-            quote!(opencl_rt_private::Whole::#function(#first, #second))
-        }
-    };
-    let mut code = term(first);
-    for (operator, next) in rest {
-        let next = term(next);
-        code.extend(quote!(#operator #next));
-    }
-    code
+fn formula(formula: &Formula, plan: &Plan<'_>) -> TokenStream {
+    let terms = formula.0.iter().map(|part| match (part, term(part, plan)) {
+        (Term::Operator(_) | Term::Call(..), code) => code,
+        (_, integer) => quote!(opencl_rt_private::Whole::of(#integer)),
+    });
+    terms.collect()
 }

@@ -8,6 +8,8 @@ use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{Error, Ident, LitInt, Token, bracketed, parenthesized};
 
+use crate::syntax::join;
+
 /// The most terms and parentheses in one formula. Both this parser and rustc recurse on them.
 const MAX_TERMS: usize = 64;
 
@@ -37,21 +39,18 @@ impl Measure {
     }
 }
 
-/// Terms with `+`, `-`, `*`, `/`, `%`, `<<` or `>>` between them. Rust's precedence applies where
-/// they land.
-pub struct Formula {
-    pub first: Term,
-    pub rest: Vec<(TokenStream, Term)>,
-}
+/// Operands with `+`, `-`, `*`, `/`, `%`, `<<` or `>>` between them. Rust's precedence applies
+/// where they land.
+pub struct Formula(pub Vec<Term>);
 
 pub enum Term {
     Number(u64),
     /// A parameter or a constant, and what follows the name: `.field`, `[lane]` or `::NAME`.
     Name(Ident, TokenStream),
     Measure(Measure, Ident),
-    Parentheses(Box<Formula>),
-    /// `div_ceil`, `min` or `max`.
-    Call(Ident, Box<[Formula; 2]>),
+    Operator(TokenStream),
+    /// `div_ceil`, `min` or `max` with its arguments, or plain parentheses.
+    Call(Option<Ident>, Vec<Formula>),
 }
 
 pub struct Check {
@@ -61,31 +60,26 @@ pub struct Check {
 }
 
 impl Formula {
-    /// Calls `visit` on each term, at any depth.
-    pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Term)) {
-        for term in [&self.first]
-            .into_iter()
-            .chain(self.rest.iter().map(|(_, term)| term))
-        {
-            visit(term);
-            match term {
-                Term::Parentheses(inner) => inner.walk(visit),
-                Term::Call(_, pair) => pair.iter().for_each(|part| part.walk(visit)),
-                _ => {}
-            }
-        }
+    /// The names and measures, at any depth.
+    pub fn variables(&self) -> Vec<&Term> {
+        let within = self.0.iter().flat_map(|term| match term {
+            Term::Name(..) | Term::Measure(..) => vec![term],
+            Term::Call(_, arguments) => arguments.iter().flat_map(Self::variables).collect(),
+            Term::Number(_) | Term::Operator(_) => Vec::new(),
+        });
+        within.collect()
     }
 
     /// `x`, if the formula is just `len(x)`.
     pub fn as_len(&self) -> Option<&Ident> {
-        match &self.first {
-            Term::Measure(Measure::Len, name) if self.rest.is_empty() => Some(name),
+        match &self.0[..] {
+            [Term::Measure(Measure::Len, name)] => Some(name),
             _ => None,
         }
     }
 
     fn read(input: ParseStream<'_>, terms: &mut usize) -> syn::Result<Self> {
-        let (first, mut rest) = (Term::read(input, terms)?, Vec::new());
+        let mut formula = vec![Term::read(input, terms)?];
         while let Some((next, _)) = input.cursor().punct() {
             let operator = match next.as_char() {
                 '+' | '-' | '*' | '/' | '%' => {
@@ -95,9 +89,9 @@ impl Formula {
                 _ if input.peek(Token![>>]) => input.parse::<Token![>>]>()?.into_token_stream(),
                 _ => break,
             };
-            rest.push((operator, Term::read(input, terms)?));
+            formula.extend([Term::Operator(operator), Term::read(input, terms)?]);
         }
-        Ok(Self { first, rest })
+        Ok(Self(formula))
     }
 }
 
@@ -118,7 +112,7 @@ impl Term {
             return input.parse::<LitInt>()?.base10_parse().map(Self::Number);
         } else if input.peek(syn::token::Paren) {
             parenthesized!(inside in input);
-            return Ok(Self::Parentheses(Formula::read(&inside, terms)?.into()));
+            return Ok(Self::Call(None, vec![Formula::read(&inside, terms)?]));
         } else if !input.peek(Ident) && !input.peek2(Token![::]) {
             return Err(
                 input.error("expected a whole number, a parameter, a constant or `len(PARAMETER)`")
@@ -138,10 +132,8 @@ impl Term {
         }
         let first = Formula::read(&inside, terms)?;
         inside.parse::<Token![,]>()?;
-        Ok(Self::Call(
-            name,
-            [first, Formula::read(&inside, terms)?].into(),
-        ))
+        let second = Formula::read(&inside, terms)?;
+        Ok(Self::Call(Some(name), vec![first, second]))
     }
 }
 
@@ -188,8 +180,7 @@ impl Parse for Check {
 
 impl fmt::Display for Formula {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.first)?;
-        (self.rest.iter()).try_for_each(|(operator, term)| write!(f, " {operator} {term}"))
+        f.write_str(&join(&self.0, " "))
     }
 }
 
@@ -199,8 +190,10 @@ impl fmt::Display for Term {
             Self::Number(number) => write!(f, "{number}"),
             Self::Name(name, suffix) => write!(f, "{name}{}", suffix.to_string().replace(' ', "")),
             Self::Measure(measure, name) => write!(f, "{}({name})", measure.name()),
-            Self::Parentheses(inner) => write!(f, "({inner})"),
-            Self::Call(name, pair) => write!(f, "{name}({}, {})", pair[0], pair[1]),
+            Self::Operator(operator) => write!(f, "{operator}"),
+            Self::Call(name, arguments) => {
+                write!(f, "{}({})", quote!(#name), join(arguments, ", "))
+            }
         }
     }
 }
