@@ -42,7 +42,7 @@ pub fn cl_kernels(options: TokenStream, block: TokenStream) -> syn::Result<Token
 
 /// Runs `#[derive(ClType)]`.
 pub fn cl_type(item: TokenStream) -> syn::Result<TokenStream> {
-    Ok(expand::record::record(&parse::record::record(item)?))
+    Ok(expand::record::record(&parse::record::record.parse2(item)?))
 }
 
 /// Reads a parameter's word of `#[cl_api]`, and finds the other parameters that it names.

@@ -19,39 +19,29 @@ pub fn describe(ty: &Type) -> TokenStream {
 
 pub fn record(Record { name, body }: &Record) -> TokenStream {
     let text = name.unraw().to_string();
-    let layout_of = |fields: Vec<TokenStream>| quote!(&::opencl_rt::__private::Layout::record::<#name>(#text, &[#(#fields),*]));
-    let (layout, proof, methods) = match body {
-        Body::Struct(fields) => {
-            let described = fields.iter().map(|field| {
+    let mut methods = TokenStream::new();
+    let (layout, proof) = match body {
+        Body::Fields(fields, members) => {
+            let described = members.as_ref().unwrap_or(fields).iter().map(|field| {
                 let member = &field.name;
-                describe_field(field, &quote!(::core::mem::offset_of!(#name, #member)))
+                let offset = match members {
+                    Some(_) => quote!(0),
+                    None => quote!(::core::mem::offset_of!(#name, #member)),
+                };
+                describe_field(field, &offset)
             });
-            (
-                layout_of(described.collect()),
-                no_gaps(name, fields),
-                quote!(),
-            )
-        }
-        Body::Union(fields, members) => {
-            let described = members
-                .iter()
-                .map(|member| describe_field(member, &quote!(0)));
-            let methods = members.iter().map(|member| member_methods(name, member));
-            (
-                layout_of(described.collect()),
-                no_gaps(name, fields),
-                methods.collect(),
-            )
+            methods.extend((members.iter().flatten()).map(|member| member_methods(name, member)));
+            let layout =
+                quote!(&::opencl_rt::__private::Layout::record::<#name>(#text, &[#(#described),*]));
+            (layout, no_gaps(name, fields))
         }
         Body::Wrapper(ty) => {
-            let (inner, message) = (
-                describe(ty),
-                format!("`{text}` is larger than what it wraps"),
-            );
+            let inner = describe(ty);
+            let message = format!("`{text}` is larger than what it wraps");
             let proof = quote!(
                 ::core::assert!(::core::mem::size_of::<#name>() == #inner.layout.size, #message);
             );
-            (quote!(#inner.layout), proof, quote!())
+            (quote!(#inner.layout), proof)
         }
     };
     quote! {

@@ -1,7 +1,7 @@
 //! The struct under `#[derive(ClType)]`.
 
 use proc_macro2::{TokenStream, TokenTree};
-use syn::parse::{ParseStream, Parser};
+use syn::parse::ParseStream;
 use syn::{Error, Ident, LitStr, Token, braced, parenthesized};
 
 use crate::syntax::{self, Attribute, Type, list};
@@ -12,9 +12,8 @@ pub struct Record {
 }
 
 pub enum Body {
-    Struct(Vec<Field>),
-    /// The Rust fields, which hold the bytes, and the members that C sees in them.
-    Union(Vec<Field>, Vec<Field>),
+    /// The Rust fields, and for a union, the members that C sees in their bytes.
+    Fields(Vec<Field>, Option<Vec<Field>>),
     /// A tuple struct of one field, which C sees as that field.
     Wrapper(Type),
 }
@@ -29,11 +28,7 @@ pub struct Field {
     pub is_anonymous: bool,
 }
 
-pub fn record(item: TokenStream) -> syn::Result<Record> {
-    read.parse2(item)
-}
-
-fn read(input: ParseStream<'_>) -> syn::Result<Record> {
+pub fn record(input: ParseStream<'_>) -> syn::Result<Record> {
     let attrs = input.call(Attribute::parse_all)?;
     syntax::visibility(input)?;
     if !input.peek(Token![struct]) {
@@ -74,10 +69,9 @@ fn read(input: ParseStream<'_>) -> syn::Result<Record> {
                 "a kernel's struct has at least one field",
             ));
         }
-        match attrs.iter().find(|attr| attr.is("members")) {
-            Some(attr) => Body::Union(fields, attr.parse_arguments(|input| list(input, field))?),
-            None => Body::Struct(fields),
-        }
+        let members = attrs.iter().find(|attr| attr.is("members"));
+        let members = members.map(|attr| attr.parse_arguments(|input| list(input, field)));
+        Body::Fields(fields, members.transpose()?)
     };
     input.parse::<TokenStream>()?;
     Ok(Record { name, body })
