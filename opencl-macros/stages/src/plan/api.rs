@@ -18,8 +18,6 @@ pub struct Plan<'a> {
 pub struct Step<'a> {
     pub param: &'a Param,
     pub role: Role<'a>,
-    /// Whether the C type is `*mut`.
-    pub mutable: bool,
 }
 
 pub enum Role<'a> {
@@ -108,14 +106,13 @@ fn function<'a>(function: &'a Function, vouched: bool, report: &mut Report) -> P
 }
 
 fn step_of<'a>(param: &'a Param, report: &mut Report) -> Step<'a> {
-    let pointer = param.ty.pointer();
     let role = match &param.word {
         None => Role::Pass,
         Some(word @ Word::Callback { closure, data }) => {
             callback(closure, &param.ty, data, report).unwrap_or(Role::Word(word))
         }
         Some(word) => {
-            match (needs_pointer(word), pointer) {
+            match (needs_pointer(word), param.ty.pointer()) {
                 (Some(true), None | Some(false)) => {
                     report.at(
                         &param.ty,
@@ -128,11 +125,7 @@ fn step_of<'a>(param: &'a Param, report: &mut Report) -> Step<'a> {
             Role::Word(word)
         }
     };
-    Step {
-        param,
-        role,
-        mutable: pointer == Some(true),
-    }
+    Step { param, role }
 }
 
 /// Whether a word needs a pointer, and if so, whether the driver writes through it.

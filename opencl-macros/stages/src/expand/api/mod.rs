@@ -7,7 +7,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use self::step::Pieces;
-use super::{check_format, local};
+use super::local;
 use crate::parse::api::{Block, Param, Word};
 use crate::plan::api::{Plan, Shape, Status};
 
@@ -29,8 +29,9 @@ pub fn block(block: &Block, plans: &[Plan<'_>]) -> TokenStream {
         receiver: quote!(),
         owner: quote!(::std::ptr::null_mut()),
     };
-    // Only `extend` gives the base crate this name, in format 1.
-    let check = (quote!(#sys).to_string() == "__sys").then(|| check_format(quote!(#sys), "extend"));
+    // Only `extend` gives the base crate this name, in format 1, whose files need not state their format.
+    let check = (quote!(#sys).to_string() == "__sys")
+        .then(|| quote!(#sys::api::__private::shared::opencl_rt_core::check_format!(extend, 1);));
     if let Some(table) = &block.options.table {
         let table = table::expand(table, &block.attrs, plans, scope);
         return quote!(#check #table);

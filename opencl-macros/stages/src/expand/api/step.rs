@@ -90,7 +90,7 @@ impl Pieces {
         let Param { name, ty, .. } = step.param;
         let (helpers, held, label) = (&scope.helpers, holder(name), name.to_string());
         // C declares some inputs without `const`.
-        let constness = step.mutable.then(|| quote!(.cast_mut()));
+        let constness = (ty.pointer() == Some(true)).then(|| quote!(.cast_mut()));
         match word {
             Word::From {
                 ty: from,
@@ -122,19 +122,12 @@ impl Pieces {
                 ..
             } => {
                 let cast = untyped.then(|| quote!(.cast()));
-                let slice = if *out {
-                    quote!(&mut [#element])
-                } else {
-                    quote!(&[#element])
-                };
-                let (input, items) = if *optional {
-                    (
-                        quote!(::std::option::Option<#slice>),
-                        quote!(#name.unwrap_or_default()),
-                    )
-                } else {
-                    (slice, quote!(#name))
-                };
+                let mutability = out.then(|| quote!(mut));
+                let (mut input, mut items) = (quote!(&#mutability [#element]), quote!(#name));
+                if *optional {
+                    input = quote!(::std::option::Option<#input>);
+                    items = quote!(#name.unwrap_or_default());
+                }
                 self.inputs.push(quote!(#name: #input));
                 if *out {
                     return quote!(#helpers::args::start_out(#items) #cast);
@@ -229,19 +222,11 @@ impl Pieces {
             optional,
         } = closure;
         let (helpers, held) = (&scope.helpers, holder(name));
-        let (bounds, store, run) = if kind == "Fn" {
-            (
-                quote!(Fn(#inputs) + Send + Sync),
-                quote!(::std::sync::Arc),
-                quote!(repeat),
-            )
-        } else {
-            (
-                quote!(FnOnce(#inputs) + Send),
-                quote!(::std::boxed::Box),
-                quote!(once),
-            )
+        let (sync, store, run) = match kind == "Fn" {
+            true => (quote!(+ Sync), quote!(::std::sync::Arc), quote!(repeat)),
+            false => (quote!(), quote!(::std::boxed::Box), quote!(once)),
         };
+        let bounds = quote!(#kind(#inputs) + Send #sync);
         let (input, stored) = if *optional {
             (
                 quote!(::std::option::Option<::std::boxed::Box<dyn #bounds>>),

@@ -5,7 +5,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::Ident;
 
 use crate::expand::local;
-use crate::parse::kernels::{Formula, Measure, Term};
+use crate::parse::kernels::{Formula, Measure, Param, Term};
 use crate::plan::kernels::{Kind, Plan, Step};
 use crate::syntax::join;
 
@@ -106,39 +106,28 @@ fn docs(Plan { function, .. }: &Plan<'_>) -> Vec<String> {
             ));
         }
     }
-    let sizes = [("range", &words.range), ("work-group", &words.group)];
-    for (what, sizes) in sizes {
-        lines.extend(
-            sizes
-                .iter()
-                .map(|sizes| format!(" - The {what} is `{}`.", join(&sizes.sides, ", "))),
-        );
+    for (what, sizes) in [("range", &words.range), ("work-group", &words.group)] {
+        if let Some(sizes) = sizes {
+            lines.push(format!(" - The {what} is `{}`.", join(&sizes.sides, ", ")));
+        }
     }
-    lines.extend(
-        words
-            .checks
-            .iter()
-            .map(|check| format!(" - It fails unless `{check}`.")),
-    );
+    for check in &words.checks {
+        lines.push(format!(" - It fails unless `{check}`."));
+    }
     lines
 }
 
 /// The method's parameter, unless it is filled in.
-fn input(
-    Step {
-        param,
-        kind,
-        is_mut,
-    }: &Step<'_>,
-) -> Option<TokenStream> {
-    let (name, ty, mutability) = (&param.name, &param.ty, is_mut.then(|| quote!(mut)));
-    let ty = match kind {
-        Kind::Array(element) if *is_mut => quote!(&mut impl ::opencl_rt::ArrayMut<#element>),
+fn input(step: &Step<'_>) -> Option<TokenStream> {
+    let Param { name, ty, word } = step.param;
+    let mutability = step.is_mut.then(|| quote!(mut));
+    let ty = match &step.kind {
+        Kind::Array(element) if step.is_mut => quote!(&mut impl ::opencl_rt::ArrayMut<#element>),
         Kind::Array(element) => quote!(&impl ::opencl_rt::Array<#element>),
         Kind::Image(Some(image)) => quote!(&#mutability #image<impl ::opencl_rt::Pixel>),
         _ => quote!(#ty),
     };
-    (param.word.count.is_none() && param.word.elements.is_none()).then(|| quote!(#name: #ty))
+    (word.count.is_none() && word.elements.is_none()).then(|| quote!(#name: #ty))
 }
 
 /// Each kind goes through a function of its own, so that a user's type of the same name cannot pass

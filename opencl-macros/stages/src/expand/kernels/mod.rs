@@ -188,31 +188,18 @@ fn declarations(options: &Options, plans: &[Plan<'_>]) -> TokenStream {
     };)
 }
 
-fn kernel(
-    Plan {
-        function,
-        steps,
-        is_checked,
-        ..
-    }: &Plan<'_>,
-) -> TokenStream {
+fn kernel(plan: &Plan<'_>) -> TokenStream {
+    let (function, is_checked) = (plan.function, plan.is_checked);
     let c_name = function.words.c_name.as_ref();
     let name = c_name.map_or(function.ident.unraw().to_string(), LitStr::value);
-    let (is_safe, params) = (
-        function.safe.is_some() && !is_checked,
-        steps.iter().map(param),
-    );
+    let is_safe = function.safe.is_some() && !is_checked;
+    let params = plan.steps.iter().map(param);
     quote!(opencl_rt_private::Kernel { name: #name, is_safe: #is_safe, is_checked: #is_checked, params: &[#(#params),*] })
 }
 
-fn param(
-    Step {
-        param,
-        kind,
-        is_mut,
-    }: &Step<'_>,
-) -> TokenStream {
-    let (variant, ty) = match kind {
+fn param(step: &Step<'_>) -> TokenStream {
+    let (param, is_mut) = (step.param, step.is_mut);
+    let (variant, ty) = match &step.kind {
         Kind::Value(ty) => (quote!(Value), Some(ty)),
         Kind::Array(ty) => (quote!(Array), Some(ty)),
         Kind::Local(ty) => (quote!(Local), Some(ty)),
