@@ -115,12 +115,12 @@ macro_rules! __pointer {
     };
 }
 
-/// What every counted handle has. The type must have the field `raw` and the methods `retain` and
-/// `release`, which return a status.
+/// What every counted handle has. The type must have the methods `as_raw` and `wrap`. `$retain` and
+/// `$release` are calls that return a status, in which `$this` stands for the handle.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __counted {
-    ($name:ident($raw:ty)) => {
+    ($name:ident($raw:ty), |$this:ident| $retain:expr, $release:expr) => {
         impl $name {
             /// The C handle with this value's reference, which the caller must release.
             #[inline]
@@ -137,8 +137,9 @@ macro_rules! __counted {
         impl Clone for $name {
             #[inline]
             fn clone(&self) -> Self {
+                let $this = self;
                 // SAFETY: `self` keeps the object alive.
-                if unsafe { self.retain() } != 0 {
+                if unsafe { $retain } != 0 {
                     $crate::marshal::handle::owe(self.as_raw().addr());
                 }
                 Self { ..*self }
@@ -149,8 +150,9 @@ macro_rules! __counted {
             #[inline]
             fn drop(&mut self) {
                 if !$crate::marshal::handle::settle(self.as_raw().addr()) {
+                    let $this = &*self;
                     // SAFETY: the drop gives up the one reference that `self` owns.
-                    unsafe { self.release() };
+                    unsafe { $release };
                 }
             }
         }
@@ -181,9 +183,9 @@ macro_rules! __counted {
             ) -> $crate::Result<Self> {
                 // SAFETY: the object is live, and the value is not dropped unless it was retained.
                 unsafe {
-                    let this = ::std::mem::ManuallyDrop::new(Self::adopt(raw, owner)?);
-                    $crate::marshal::status(this.retain())?;
-                    Ok(::std::mem::ManuallyDrop::into_inner(this))
+                    let $this = ::std::mem::ManuallyDrop::new(Self::adopt(raw, owner)?);
+                    $crate::marshal::status($retain)?;
+                    Ok(::std::mem::ManuallyDrop::into_inner($this))
                 }
             }
         }
@@ -195,7 +197,7 @@ macro_rules! __counted {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __handle {
-    ($(#[$attr:meta])* pub struct $name:ident($raw:ty); unsafe { $retain:ident, $release:ident } $(on_adopt = $on_adopt:ident;)?) => {
+    ($(#[$attr:meta])* pub struct $name:ident($raw:ty); unsafe { $retain:expr, $release:expr } $(on_adopt = $on_adopt:ident;)?) => {
         $(#[$attr])*
         #[derive(Debug, PartialEq, Eq, Hash)]
         #[repr(transparent)]
@@ -237,22 +239,10 @@ macro_rules! __handle {
                 $($on_adopt(raw.addr().get());)?
                 Self { raw }
             }
-
-            #[inline]
-            unsafe fn retain(&self) -> i32 {
-                // SAFETY: the object is live.
-                unsafe { $retain(self.as_raw()) }
-            }
-
-            #[inline]
-            unsafe fn release(&self) -> i32 {
-                // SAFETY: the object is live, and the caller owns a reference.
-                unsafe { $release(self.as_raw()) }
-            }
         }
 
         $crate::__pointer!($name($raw));
-        $crate::__counted!($name($raw));
+        $crate::__counted!($name($raw), |this| $retain(this.as_raw()), $release(this.as_raw()));
 
         // As a kernel argument, a handle is passed by its address.
         impl $crate::marshal::convert::ToRaw<*const ::std::ffi::c_void> for $name {
@@ -301,21 +291,9 @@ macro_rules! __extension_handle {
             fn wrap(raw: ::std::ptr::NonNull<::std::ffi::c_void>, owner: $crate::marshal::convert::Owner) -> Self {
                 Self { raw: raw.as_ptr().cast(), owner }
             }
-
-            #[inline]
-            unsafe fn retain(&self) -> i32 {
-                // SAFETY: the object is live, on that platform.
-                unsafe { $count(self.owner, $retain, self.raw.cast()) }
-            }
-
-            #[inline]
-            unsafe fn release(&self) -> i32 {
-                // SAFETY: the object is live, on that platform, and the caller owns a reference.
-                unsafe { $count(self.owner, $release, self.raw.cast()) }
-            }
         }
 
-        $crate::__counted!($name($raw));
+        $crate::__counted!($name($raw), |this| $count(this.owner, $retain, this.raw.cast()), $count(this.owner, $release, this.raw.cast()));
     };
 }
 pub use __extension_handle as extension_handle;

@@ -82,87 +82,88 @@ unsafe impl FromRaw for Platform {
     }
 }
 
-marshal::handle::handle! {
-    /// A device or a sub-device.
-    #[doc(alias("cl_device_id", "clRetainDevice", "clReleaseDevice"))]
-    pub struct Device(cl_device_id);
-    unsafe { retain_device, release_device }
+/// Wraps a retain or release function so that it waits for its turn. A handle calls this only on its
+/// live object, and releases only a reference that it owns.
+macro_rules! in_turn {
+    ($function:expr) => {
+        |object| {
+            let _turn = take_turn_for_handle(<*mut _>::cast(object));
+            $function(object)
+        }
+    };
 }
 
 /// Wraps the retain or release function of devices. A driver that lacks it has only root devices, which
 /// are not counted.
 #[cfg(not(lacks = "clRetainDevice"))]
 macro_rules! count_device {
-    ($name:ident = $function:ident) => {
-        unsafe fn $name(device: cl_device_id) -> cl_int {
+    ($function:ident) => {
+        in_turn!(|device| {
             let slot = offset_of!(cl_icd_dispatch, $function) / size_of::<usize>();
-            // SAFETY: the caller's device is live, a caller that releases owns a reference, and the
-            // function is called only if the platform has it.
-            unsafe {
-                let _turn = take_turn_for_handle(device.cast());
-                match has_slot(borrow_handle::<Device, _>(&device), slot) {
-                    Ok(true) => crate::$function(device),
-                    Ok(false) => CL_SUCCESS,
-                    Err(error) => error.code(),
-                }
+            match has_slot(borrow_handle::<Device, _>(&device), slot) {
+                Ok(true) => crate::$function(device),
+                Ok(false) => CL_SUCCESS,
+                Err(error) => error.code(),
             }
-        }
+        })
     };
 }
 
 // Bindings from before OpenCL 1.2 have no sub-devices, and root devices are not counted.
 #[cfg(lacks = "clRetainDevice")]
 macro_rules! count_device {
-    ($name:ident = $function:ident) => {
-        unsafe fn $name(_: cl_device_id) -> cl_int {
-            CL_SUCCESS
-        }
+    ($function:ident) => {
+        |_| CL_SUCCESS
     };
 }
 
-count_device!(retain_device = clRetainDevice);
-count_device!(release_device = clReleaseDevice);
+marshal::handle::handle! {
+    /// A device or a sub-device.
+    #[doc(alias("cl_device_id", "clRetainDevice", "clReleaseDevice"))]
+    pub struct Device(cl_device_id);
+    unsafe { count_device!(clRetainDevice), count_device!(clReleaseDevice) }
+}
 
 marshal::handle::handle! {
     /// A set of devices, and the home of the objects that they share.
     #[doc(alias("cl_context", "clRetainContext", "clReleaseContext"))]
     pub struct Context(cl_context);
-    unsafe { retain_context, release_context }
+    unsafe { in_turn!(clRetainContext), in_turn!(clReleaseContext) }
 }
 
 marshal::handle::handle! {
     /// A queue of commands for one device.
     #[doc(alias("cl_command_queue", "clRetainCommandQueue", "clReleaseCommandQueue"))]
     pub struct CommandQueue(cl_command_queue);
-    unsafe { retain_queue, release_queue }
+    unsafe { in_turn!(clRetainCommandQueue), release_queue }
 }
 
 marshal::handle::handle! {
     /// A buffer, an image or a pipe.
     #[doc(alias("cl_mem", "clRetainMemObject", "clReleaseMemObject"))]
     pub struct Mem(cl_mem);
-    unsafe { retain_mem, release_mem }
+    unsafe { in_turn!(clRetainMemObject), in_turn!(clReleaseMemObject) }
 }
 
 marshal::handle::handle! {
     /// Device code, built or not.
     #[doc(alias("cl_program", "clRetainProgram", "clReleaseProgram"))]
     pub struct Program(cl_program);
-    unsafe { retain_program, release_program }
+    unsafe { in_turn!(clRetainProgram), in_turn!(clReleaseProgram) }
 }
 
 marshal::handle::handle! {
     /// A function of a program, with its arguments. Clones share those arguments.
     #[doc(alias("cl_kernel", "clRetainKernel", "clReleaseKernel"))]
     pub struct Kernel(cl_kernel);
-    unsafe { retain_kernel, release_kernel }
+    unsafe { in_turn!(clRetainKernel), in_turn!(clReleaseKernel) }
 }
 
 marshal::handle::handle! {
     /// The state of a command.
     #[doc(alias("cl_event", "clRetainEvent", "clReleaseEvent"))]
     pub struct Event(cl_event);
-    unsafe { retain_event, release_event }
+    unsafe { in_turn!(clRetainEvent), in_turn!(clReleaseEvent) }
     on_adopt = note_event;
 }
 
@@ -170,37 +171,7 @@ marshal::handle::handle! {
     /// How a kernel reads an image.
     #[doc(alias("cl_sampler", "clRetainSampler", "clReleaseSampler"))]
     pub struct Sampler(cl_sampler);
-    unsafe { retain_sampler, release_sampler }
-}
-
-/// Wraps retain and release functions so that they wait for their turn.
-macro_rules! in_turn {
-    ($($name:ident($raw:ty) = $function:ident;)*) => {$(
-        #[inline]
-        unsafe fn $name(object: $raw) -> cl_int {
-            // SAFETY: the caller's object is live, and a caller that releases owns a reference.
-            unsafe {
-                let _turn = take_turn_for_handle(object.cast());
-                $function(object)
-            }
-        }
-    )*};
-}
-
-in_turn! {
-    retain_context(cl_context) = clRetainContext;
-    release_context(cl_context) = clReleaseContext;
-    retain_queue(cl_command_queue) = clRetainCommandQueue;
-    retain_mem(cl_mem) = clRetainMemObject;
-    release_mem(cl_mem) = clReleaseMemObject;
-    retain_program(cl_program) = clRetainProgram;
-    release_program(cl_program) = clReleaseProgram;
-    retain_kernel(cl_kernel) = clRetainKernel;
-    release_kernel(cl_kernel) = clReleaseKernel;
-    retain_event(cl_event) = clRetainEvent;
-    release_event(cl_event) = clReleaseEvent;
-    retain_sampler(cl_sampler) = clRetainSampler;
-    release_sampler(cl_sampler) = clReleaseSampler;
+    unsafe { in_turn!(clRetainSampler), in_turn!(clReleaseSampler) }
 }
 
 unsafe fn release_queue(queue: cl_command_queue) -> cl_int {
