@@ -30,7 +30,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x0d34eafbab4b5353,
+    id: 0xc8bee662f0ef2192,
     names: &["NULL", "product", "a", "b", "c", "tile_a", "tile_b"],
     sites: &[
         ("gpu.cl", 11, false, "element", 2),
@@ -77,7 +77,7 @@ void product(uint rows, uint inner, uint columns,
     clrt_global clrt_p_a = clrt_global_to((global char *)a + clrt_given_0.s1, clrt_given_0.s0, sizeof(float), 2 | clrt_const);
     clrt_global clrt_p_b = clrt_global_to((global char *)b + clrt_given_0.s3, clrt_given_0.s2, sizeof(float), 3 | clrt_const);
     clrt_global clrt_p_c = clrt_global_to((global char *)c + clrt_given_0.s5, clrt_given_0.s4, sizeof(float), 4); clrt_seen_long clrt_2 = {false, -1}; clrt_seen_long clrt_6 = {false, -1}; clrt_seen_long clrt_10 = {false, -1}; clrt_seen_long clrt_13 = {false, -1};
-    local float tile_a[TILE * TILE], tile_b[TILE * TILE]; _Static_assert(sizeof tile_a <= 1073741823, \"`tile_a` has over 1073741823 bytes\"); _Static_assert(sizeof tile_b <= 1073741823, \"`tile_b` has over 1073741823 bytes\");
+    local float tile_a[TILE * TILE], tile_b[TILE * TILE]; _Static_assert(sizeof(tile_a) <= 1073741823, \"`tile_a` has over 1073741823 bytes\"); _Static_assert(sizeof(tile_b) <= 1073741823, \"`tile_b` has over 1073741823 bytes\");
     size_t column = get_global_id(0), row = get_global_id(1);
     size_t x = get_local_id(0), y = get_local_id(1);
     float sum = 0;

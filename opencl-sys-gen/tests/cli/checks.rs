@@ -151,7 +151,8 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
         ("global intptr_t (*p)[2] = (global void *)y; { long16 intptr_t; p[1][0] = 7; }", "unsafe `intptr_t` hides a name"),
         ("global event_t *p = (global void *)y; { char event_t[64]; *(global int *)(p + 1) = 7; }", "unsafe `event_t` hides a name"),
         ("global __NSConstantString *p = (global void *)y; { struct __NSConstantString_tag { int a; }; p++; }", "unsafe hides a name"),
-        ("char a[4] __attribute__((aligned(1 << 24))); y[0] = a[n];", "unsafe `a` has over"),
+        ("char a[4] __attribute__((aligned(1 << 24))); y[0] = a[n];", "unsafe `a` has an alignment of over"),
+        ("typedef int __attribute__((aligned(1 << 28))) Far; int a[4]; *(Far *)a = 1;", "unsafe a type one of over 4096 bytes"),
     ]);
     let put = "constant int table[4] = {0}; void put(global uchar *table, __typeof__((0, *table)) at) { table[at] = 7; }";
     assert_verdicts(put, &[], &[
@@ -179,6 +180,8 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
     assert_verdicts("enum Bits { NONE, TOP = 0x80000000, ALL = NONE | TOP }; enum { BELOW = NONE - 1 > 0 };", &["--const", "N=4"], &[
         ("enum Bits bits = n; switch (bits) { case TOP: y[NONE] = N; }", "proved"),
         ("y[BELOW] = 1;", "checked"),
+        ("int a[2][N], (*p)[N] __attribute__((aligned(sizeof(int[2])))) = a;", "unsafe a `--const` may change"),
+        ("int a[2][N], (*p)[N] __attribute__((unused)) = a;", "unsafe may change the length of this array"),
         ("y[0] = n >= L'0';", "unsafe do not know the construct `L'0'`"),
         ("int a[sizeof NONE]; a[1] = 1;", "unsafe is made from `NONE`"),
         ("if (__builtin_expect(n > 0, 1)) y[0] = 1;", "proved"),
@@ -186,6 +189,8 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
         ("n = x[0]; int a[__builtin_expect(N, n = 0)]; y[n] = 1;", "checked `y`"),
     ]);
     assert_verdicts("", &[], &[("char text[] = \"?\\\n?/\";", "unsafe has put a trigraph together")]);
+    assert_verdicts("#pragma STDC CX_LIMITED_RANGE ON \\ // so", &[], &[("", "unsafe a backslash at its end")]);
+    assert_verdicts("int f(int v __attribute__((aligned(64)))) { return v; }", &[], &[("y[0] = f(n);", "unsafe a parameter has an alignment"), ("", "proved")]);
     assert_verdicts("#pragma options align=packed", &[], &[("", "unsafe a pragma that may change a result")]);
     assert_verdicts("", &[], &[("\n#line 1 \"<snippet>\"\ny[x[0]] = 1;\n#line 7 \"k.cl\"\n", "checked <snippet>:1: `y`")]);
     let generic = "typedef struct { int a, b; } Pair; int first(Pair *from) { Pair pair = *from; return pair.a; }";

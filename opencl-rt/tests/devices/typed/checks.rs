@@ -253,7 +253,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x8ff9d2f18985b307,
+    id: 0xd9b076b70800f8fe,
     names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned", "mark_if_inside"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
@@ -898,7 +898,7 @@ kernel void realigned(int at, global float *y,
     clrt_begin(52, false, clrt_record);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(float), 5); clrt_private clrt_p113_plain;
     local char before[3];
-    local float4 lowered[2] __attribute__((aligned(4))) __attribute__((aligned(16))), cast[2] __attribute__((aligned(16))); _Static_assert(sizeof lowered <= 536870911 && __alignof__(lowered) <= 536870911, \"`lowered` has over 536870911 bytes\");
+    local float4 lowered[2] __attribute__((aligned(4))) __attribute__((aligned(16))), cast[2] __attribute__((aligned(16))); _Static_assert(__alignof__(lowered) <= 536870911, \"`lowered` has an alignment of over 536870911 bytes\");
     local char after[3];
     Loose own[2]  __attribute__((aligned(16)))= {1, 2};
     float4 *plain = (__typeof__(plain))(clrt_p113_plain = clrt_private_to((char *)&own, sizeof own, sizeof own[0], 11), 0l);

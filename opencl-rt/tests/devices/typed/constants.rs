@@ -106,7 +106,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xfbdc4806b16e5b20,
+    id: 0x8d279bb568830cef,
     names: &["NULL", "report", "out", "reverse", "shared", "in_fours", "look_up", "TABLE"],
     sites: &[
         ("constants.cl", 18, true, "element", 2),
@@ -164,7 +164,7 @@ kernel void report(global long *out,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(1, false, clrt_record_unless_proved);
     clrt_global clrt_p_out = clrt_global_to((global char *)out + clrt_given_0.s1, clrt_given_0.s0, sizeof(long), 2);
-    int row[TILE]; _Static_assert(sizeof row <= 1048576, \"`row` has over 1048576 bytes\");
+    int row[TILE]; _Static_assert(sizeof(row) <= 1048576, \"`row` has over 1048576 bytes\");
     ({ long clrt_1 = (sizeof(__typeof__(row)) / (sizeof(int) == (ulong)(0) ? (ulong)(1) : (ulong)(sizeof(int)))); int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 1, clrt_2, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_2] = clrt_1; clrt_1; });
     ({ long clrt_3 = as_int((SCALE)); int clrt_4 = 1; if ((clrt_proved || clrt_has_int(clrt, 2, clrt_4, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_4] = clrt_3; clrt_3; });
     ({ long clrt_5 = OFFSET; int clrt_6 = 2; if ((clrt_proved || clrt_has_int(clrt, 3, clrt_6, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_6] = clrt_5; clrt_5; });

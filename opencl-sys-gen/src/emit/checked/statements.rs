@@ -274,16 +274,15 @@ impl Printer<'_> {
             Space::Private => MAX_PRIVATE_BYTES,
             _ => return None,
         };
-        // The room before an aligned variable takes memory too.
-        let is_aligned = *has_alignment || ty.align > most;
-        let alignment = if is_aligned {
-            format!(" && __alignof__({name}) <= {most}")
-        } else {
-            String::new()
+        let limit = |measure: &str, what: &str| {
+            format!(
+                " _Static_assert({measure}({name}) <= {most}, \"`{name}` has {what}over {most} bytes\");"
+            )
         };
-        (!ty.is_fixed || ty.size > most || is_aligned).then(|| {
-            format!(" _Static_assert(sizeof {name} <= {most}{alignment}, \"`{name}` has over {most} bytes\");")
-        })
+        let size = (!ty.is_fixed || ty.size > most).then(|| limit("sizeof", ""));
+        // The room before an aligned variable takes memory too.
+        let alignment = has_alignment.then(|| limit("__alignof__", "an alignment of "));
+        Some(size.into_iter().chain(alignment).collect())
     }
 
     /// The same for a value that is read whole.

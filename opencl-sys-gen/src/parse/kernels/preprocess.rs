@@ -151,7 +151,8 @@ fn obstacle(line: &str) -> Option<&'static str> {
         _ if words_of(line).any(|word| word.starts_with(PREFIX) || word == "clrt") => {
             "a name starts with `clrt`, as those of the checks do"
         }
-        // The next compiler would read it as one sign.
+        // The next compiler would join this line to the next, and read a trigraph as one sign.
+        _ if line.trim_end().ends_with('\\') => "a pragma has a backslash at its end",
         _ if line.as_bytes().windows(3).any(is_trigraph) => {
             "the preprocessor has put a trigraph together"
         }

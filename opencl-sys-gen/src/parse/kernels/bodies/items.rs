@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use clang_sys::{CXCursor_FieldDecl, CXCursor_FunctionDecl, CXCursor_VarDecl, CXType_OCLSampler};
+use clang_sys::*;
 
 use super::flags::Flags;
 use super::hiding;
 use crate::ir::code::{Code, Item, Obstacle, containing};
-use crate::parse::cursor::Cursor;
+use crate::parse::cursor::{Cursor, Kind};
 use crate::parse::kernels::device_macros::Dependence;
 use crate::parse::kernels::params::is_kernel;
 use crate::parse::kernels::preprocess::is_in_text;
@@ -27,6 +27,10 @@ const KNOWN_BUILT_INS: [&str; 2] = ["__builtin_offsetof", "__builtin_expect"];
 const COMPILERS_CALLS: [&str; 3] = ["memset", "memcpy", "memmove"];
 /// The digraphs, and the start of an attribute as C23 writes it.
 const UNKNOWN_SIGNS: [&str; 5] = ["<:", ":>", "<%", "%>", "[["];
+
+/// The checks give a type's alignment to their temporaries, and to the variables that are cast to it. Each
+/// may then take that much more of the stack.
+const MAX_ALIGN: u64 = 4096;
 
 /// An error says why no kernel of the program can be checked.
 pub(super) fn read(
@@ -103,6 +107,15 @@ pub(super) fn read(
             items[index].obstacle = Some(code.obstacle(at, reason));
         }
     }
+    for cursor in top {
+        let mut parts = cursor.descendants().into_iter().chain([*cursor]);
+        if let Some(part) = parts.find(|part| is_overaligned(*part)) {
+            let reason =
+                format!("a parameter has an alignment, or a type one of over {MAX_ALIGN} bytes");
+            let index = containing(&items, cursor.offsets().start);
+            items[index].obstacle = Some(code.obstacle(part.location().offset, reason));
+        }
+    }
     // An item passes both on to its users. The analysis follows the calls.
     let mut users = vec![Vec::new(); items.len()];
     for cursor in top {
@@ -156,6 +169,15 @@ pub(super) fn read(
         }
     }
     Ok(items)
+}
+
+/// libclang does not tell the alignment of a parameter. That of a variable is tested with its size.
+fn is_overaligned(declaration: Cursor<'_>) -> bool {
+    let is_attribute = |child: &Cursor<'_>| child.kind() == CXCursor_AlignedAttr;
+    match declaration.kind() {
+        CXCursor_ParmDecl => declaration.children().iter().any(is_attribute),
+        _ => declaration.declares() == Some(Kind::Type) && declaration.ty().align() > MAX_ALIGN,
+    }
 }
 
 /// What lets a constant in `item` change a number's type or an alignment, which the analysis takes as fixed.

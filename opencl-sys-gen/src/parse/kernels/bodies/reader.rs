@@ -302,7 +302,9 @@ impl Reader<'_> {
             depth += i32::from(letter == '[') - i32::from(letter == ']');
         }
         let start = starts.iter().nth_back(target.name.matches('[').count() - 1);
-        let Some((start, end)) = start.zip(text.rfind(']')) else {
+        // An attribute may have brackets of its own.
+        let end = text.rfind(']').filter(|_| !text.contains("__attribute"));
+        let Some((start, end)) = start.zip(end) else {
             return self.refuse(cursor, UNWRITTEN_LENGTH);
         };
         let written = &self.code.text[declarator][*start..=end];
