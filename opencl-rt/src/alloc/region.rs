@@ -61,10 +61,15 @@ impl MemObject {
     /// All of the object, as an array of `shape` whose elements have `element` bytes.
     #[inline]
     pub(crate) fn region(&self, element: usize, shape: [usize; 3]) -> Region<'_> {
+        self.region_of(Grid::whole(element, self.range().start, shape))
+    }
+
+    #[inline]
+    pub(crate) fn region_of(&self, grid: Grid) -> Region<'_> {
         Region {
             storage: &self.storage,
             sub_buffer: self.sub_buffer.as_ref(),
-            grid: Grid::whole(element, self.range().start, shape),
+            grid,
         }
     }
 

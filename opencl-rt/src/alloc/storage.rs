@@ -12,7 +12,7 @@ use super::{Allocator, ImageLayout};
 use crate::command::Command;
 use crate::device::SvmKind;
 use crate::driver::{Limits, Release};
-use crate::schedule;
+use crate::schedule::{self, Use, Worker};
 use crate::sys::{self, api};
 use crate::timeline::{Completion, Timeline};
 use crate::util::lock;
@@ -30,9 +30,9 @@ pub(crate) struct Storage {
     pub(crate) id: u64,
     pub(crate) usage: Mutex<Usage>,
     /// Signalled, with the lock on `usage`, when host work ends.
-    pub(crate) host_work_ended: Condvar,
+    host_work_ended: Condvar,
     /// How many threads wait for that signal.
-    pub(crate) waiting_for_host: AtomicUsize,
+    waiting_for_host: AtomicUsize,
     /// At most one map is the driver's. The others are copies.
     pub(crate) mapping: Mutex<Option<DriverMapping>>,
     pub(crate) sub_buffers: SubBuffers,
@@ -189,6 +189,23 @@ impl Storage {
         woken.unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Whether a command waits for host work. No more should begin then, or a loop of transfers could
+    /// starve that command.
+    #[inline]
+    pub(crate) fn is_awaited(&self) -> bool {
+        self.waiting_for_host.load(Ordering::Relaxed) > 0
+    }
+
+    #[inline]
+    pub(crate) fn end_host_work(&self, work: &(Worker, Use)) {
+        let mut usage = lock(&self.usage);
+        usage.end_host_work(work);
+        // A signal is a system call even if nobody waits.
+        if self.is_awaited() {
+            self.host_work_ended.notify_all();
+        }
+    }
+
     /// Locks `usage`. Where the driver needs it, the runtime then enqueues nothing on this memory.
     pub(super) fn lock_for_sub_buffer(&self) -> MutexGuard<'_, Usage> {
         if self.allocator.driver.policy.sub_buffers.release != Release::BetweenCommands {
@@ -196,7 +213,8 @@ impl Storage {
         }
         lock(&self.usage).require_full_path();
         // A loan may be the caller's own. The contract of `Queue::lend` covers those of others.
-        self.lock_after_host_work(|usage| usage.has_transfer_on_host())
+        let is_transfer = |worker| worker != Worker::Loan;
+        self.lock_after_host_work(|usage| usage.workers_against(&Use::WRITE_ALL).any(is_transfer))
     }
 
     /// `parent` is this allocation's object, and the caller holds [`Self::lock_for_sub_buffer`].

@@ -52,6 +52,23 @@ impl Use {
     }
 }
 
+/// Who does work on the host, which no event stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Worker {
+    /// A thread in a blocking or staged transfer.
+    Caller,
+    /// A closure of `Queue::lend`.
+    Loan,
+    /// A thread that stages a transfer for the queue at this address.
+    Background(usize),
+}
+
+impl Worker {
+    pub(crate) fn background<Q>(queue: &Arc<Q>) -> Self {
+        Self::Background(Arc::as_ptr(queue).addr())
+    }
+}
+
 /// Enqueues a marker on a queue, and returns its event.
 pub(crate) type MakeMarker<'a, Q, E> = &'a mut dyn FnMut(&Q) -> Result<E>;
 
@@ -64,12 +81,8 @@ pub(crate) struct Usage<Q, E> {
     requires_full_path: bool,
     users: RangeMap<Users<Arc<Q>, E>>,
     borrows: Borrows,
-    /// Work that a host thread is doing now, such as a staged transfer. No event stands for it.
-    host_work: SmallVec<[Use; 1]>,
-    /// How much of it is closures of `Queue::lend`.
-    pub(crate) loans: usize,
-    /// As `host_work`, for transfers that are staged in the background, each with its queue's address.
-    background: Vec<(usize, Use)>,
+    /// Work that host threads are doing now.
+    host_work: SmallVec<[(Worker, Use); 1]>,
     events_numbered: u64,
 }
 
@@ -81,8 +94,6 @@ impl<Q, E: Clone> Usage<Q, E> {
             users: RangeMap::default(),
             borrows: Borrows::default(),
             host_work: SmallVec::new(),
-            loans: 0,
-            background: Vec::new(),
             events_numbered: 0,
         }
     }
@@ -196,7 +207,7 @@ impl<Q, E: Clone> Usage<Q, E> {
         self.known_repeat = [0; 2];
         let mut markers = Markers::new(make_marker, &mut self.events_numbered);
         // A marker now would come before the commands that host work has yet to enqueue.
-        if self.host_work.is_empty() && self.background.is_empty() {
+        if self.host_work.is_empty() {
             markers.mark_cut_segments(&mut self.users, object)?;
         }
         Ok(())
@@ -211,45 +222,26 @@ impl<Q, E: Clone> Usage<Q, E> {
         queues
     }
 
+    /// Who does host work that conflicts with a command.
+    pub(crate) fn workers_against(&self, command: &Use) -> impl Iterator<Item = Worker> {
+        let conflicting = (self.host_work.iter()).filter(|(_, work)| work.conflicts_with(command));
+        conflicting.map(|(worker, _)| *worker)
+    }
+
     /// Whether a command conflicts with host work. Such a command waits for the work to end.
     pub(crate) fn must_wait_for_host(&self, command: &Use) -> bool {
-        self.must_wait_for_host_but(command, None)
-    }
-
-    /// The same, but for the background work of `queue`, which more such work follows by itself.
-    pub(crate) fn must_wait_for_host_but(&self, command: &Use, queue: Option<&Arc<Q>>) -> bool {
-        let followed = queue.map(|queue| Arc::as_ptr(queue).addr());
-        (self.host_work.iter()).any(|work| work.conflicts_with(command))
-            || (self.background.iter())
-                .any(|(queue, work)| Some(*queue) != followed && work.conflicts_with(command))
-    }
-
-    /// Whether there is host work other than loans.
-    pub(crate) fn has_transfer_on_host(&self) -> bool {
-        self.host_work.len() > self.loans || !self.background.is_empty()
-    }
-
-    pub(crate) fn begin_background_work(&mut self, queue: &Arc<Q>, work: Use) {
-        self.known_repeat = [0; 2];
-        self.background.push((Arc::as_ptr(queue).addr(), work));
-    }
-
-    pub(crate) fn end_background_work(&mut self, queue: &Arc<Q>, work: Use) {
-        let ended = (Arc::as_ptr(queue).addr(), work);
-        if let Some(index) = self.background.iter().position(|begun| *begun == ended) {
-            self.background.swap_remove(index);
-        }
+        self.workers_against(command).next().is_some()
     }
 
     /// Notes work that has been ordered and recorded as a command, and that a host thread now does.
     #[inline]
-    pub(crate) fn begin_host_work(&mut self, work: Use) {
+    pub(crate) fn begin_host_work(&mut self, work: (Worker, Use)) {
         self.known_repeat = [0; 2];
         self.host_work.push(work);
     }
 
     #[inline]
-    pub(crate) fn end_host_work(&mut self, work: &Use) {
+    pub(crate) fn end_host_work(&mut self, work: &(Worker, Use)) {
         if let Some(index) = self.host_work.iter().position(|begun| begun == work) {
             self.host_work.swap_remove(index);
         }

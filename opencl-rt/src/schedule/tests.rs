@@ -217,7 +217,7 @@ fn host_work_holds_back_only_what_conflicts_with_it() {
     simulation.submit(0, &write(WHOLE), false);
     let Simulation { usage, queues, .. } = &mut simulation;
     assert!(usage.is_repeat(&queues[0], &write(WHOLE)));
-    usage.begin_host_work(read(0..4));
+    usage.begin_host_work((Worker::Caller, read(0..4)));
     let commands = [read(WHOLE), write(4..8), write(3..5), write(WHOLE)];
     let waits = commands
         .each_ref()
@@ -226,7 +226,7 @@ fn host_work_holds_back_only_what_conflicts_with_it() {
     assert!(
         usage.is_repeat(&queues[0], &read(WHOLE)) && !usage.is_repeat(&queues[0], &write(WHOLE))
     );
-    usage.end_host_work(&read(0..4));
+    usage.end_host_work(&(Worker::Caller, read(0..4)));
     assert!(usage.is_repeat(&queues[0], &write(WHOLE)));
 }
 

@@ -6,7 +6,7 @@ use std::ptr;
 
 use crate::alloc::{MemObject, Region, Storage, SubBuffer, Usage};
 use crate::error::{Error, Result};
-use crate::schedule::{Borrower, Use, WHOLE};
+use crate::schedule::{Borrower, Use, WHOLE, Worker};
 
 #[derive(Clone)]
 pub(crate) struct Access<'a> {
@@ -18,10 +18,10 @@ pub(crate) struct Access<'a> {
     pub(crate) writes: bool,
     /// True for the map, unmap and OpenGL acquire or release commands themselves, which skip the
     /// `InUse` check.
-    pub(super) is_borrower: bool,
-    /// True for a transfer that will be staged in the background. Such a transfer waits for its
-    /// queue's earlier ones on its own thread, so the call need not.
-    pub(super) is_in_background: bool,
+    pub(crate) is_borrower: bool,
+    /// For a transfer that will be staged in the background: the worker of its queue's earlier ones.
+    /// It waits for those on its own thread, so the call need not.
+    pub(crate) follows: Option<Worker>,
     /// Set from when a read has been ordered as a write until it is recorded as one.
     pub(super) takes_over: Cell<bool>,
 }
@@ -35,7 +35,7 @@ impl<'a> Access<'a> {
             bytes: region.bytes(),
             writes,
             is_borrower: false,
-            is_in_background: false,
+            follows: None,
             takes_over: Cell::new(false),
         }
     }
@@ -48,7 +48,7 @@ impl<'a> Access<'a> {
             bytes: object.range(),
             writes,
             is_borrower: false,
-            is_in_background: false,
+            follows: None,
             takes_over: Cell::new(false),
         }
     }
@@ -57,14 +57,6 @@ impl<'a> Access<'a> {
     pub(crate) fn by_borrower(self) -> Self {
         Self {
             is_borrower: true,
-            ..self
-        }
-    }
-
-    /// The same access, for a submission that can only become background work.
-    pub(crate) fn in_background(self) -> Self {
-        Self {
-            is_in_background: true,
             ..self
         }
     }

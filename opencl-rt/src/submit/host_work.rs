@@ -5,19 +5,18 @@
 //! that conflicts with it waits on the host, before it is enqueued.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Access, try_lock_repeat};
 use crate::alloc::{Storage, Usage};
-use crate::schedule::Use;
+use crate::schedule::{Use, Worker};
 use crate::timeline::Timeline;
-use crate::util::{lock, take_slow_path};
+use crate::util::take_slow_path;
 
 /// Keeps conflicting commands from being enqueued until it is dropped. By then, the work's own
 /// commands must have ended.
 pub(crate) struct HostWork<'a> {
-    storage: &'a Storage,
-    work: Use,
+    pub(super) storage: &'a Storage,
+    pub(super) work: (Worker, Use),
 }
 
 impl<'a> HostWork<'a> {
@@ -25,15 +24,19 @@ impl<'a> HostWork<'a> {
     #[inline(always)]
     pub(crate) fn try_repeat(timeline: &Arc<Timeline>, access: &Access<'a>) -> Option<Self> {
         let mut usage = try_lock_repeat(timeline, access)?;
-        if timeline.needs_check() || is_awaited(access.storage) {
+        if timeline.needs_check() || access.storage.is_awaited() {
             return take_slow_path();
         }
         let work = access.to_use(|| timeline.driver.has_several_queues());
-        Some(Self::begin(access.storage, &mut usage, work))
+        Some(Self::begin(
+            access.storage,
+            &mut usage,
+            (Worker::Caller, work),
+        ))
     }
 
     #[inline]
-    pub(super) fn begin(storage: &'a Storage, usage: &mut Usage, work: Use) -> Self {
+    pub(super) fn begin(storage: &'a Storage, usage: &mut Usage, work: (Worker, Use)) -> Self {
         usage.begin_host_work(work.clone());
         Self { storage, work }
     }
@@ -42,24 +45,6 @@ impl<'a> HostWork<'a> {
 impl Drop for HostWork<'_> {
     #[inline]
     fn drop(&mut self) {
-        let mut usage = lock(&self.storage.usage);
-        usage.end_host_work(&self.work);
-        // A signal is a system call even if nobody waits.
-        if is_awaited(self.storage) {
-            self.storage.host_work_ended.notify_all();
-        }
+        self.storage.end_host_work(&self.work);
     }
-}
-
-/// Ends what [`Submission::into_background_work`](super::Submission::into_background_work) began.
-pub(crate) fn end_background_work(storage: &Storage, timeline: &Arc<Timeline>, work: Use) {
-    lock(&storage.usage).end_background_work(timeline, work);
-    storage.host_work_ended.notify_all();
-}
-
-/// Whether a command waits for host work on `storage`. No more should begin then, or a loop of
-/// transfers could starve that command.
-#[inline]
-pub(super) fn is_awaited(storage: &Storage) -> bool {
-    storage.waiting_for_host.load(Relaxed) > 0
 }

@@ -4,19 +4,16 @@
 //! conflicting command waits on the host until all of the closure's commands are in the queue.
 
 use std::cell::Cell;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use super::{Access, HostWork, Obstacle, Submission, by_allocation, follow_users};
 use crate::alloc::Storage;
 use crate::error::{Error, Result};
-use crate::schedule::Use;
+use crate::schedule::{Use, Worker};
 use crate::timeline::{Completion, Timeline};
 use crate::util::lock;
 
 const CALL: &str = "Queue::lend";
-
-/// What the running closures of all threads have borrowed, by the address of the allocation.
-static LENT: Mutex<Vec<(usize, Use)>> = Mutex::new(Vec::new());
 
 thread_local! {
     /// How many closures this thread is inside.
@@ -35,23 +32,18 @@ pub(crate) fn lend<R>(
 
 /// Fails where a closure would wait for a closure: its own, or one that may be waiting for it.
 pub(super) fn refuse_deadlock(call: &'static str, storage: &Storage, command: &Use) -> Result<()> {
-    let conflicts =
-        |(lent, work): &(usize, Use)| *lent == address(storage) && work.conflicts_with(command);
-    if DEPTH.get() == 0 || !lock(&LENT).iter().any(conflicts) {
+    let is_loan = |worker| worker == Worker::Loan;
+    if DEPTH.get() == 0 || !lock(&storage.usage).workers_against(command).any(is_loan) {
         return Ok(());
     }
     let reason = format!("{storage} is lent until the closure of `{CALL}` returns");
     Err(Error::InUse { call, reason })
 }
 
-fn address(storage: &Storage) -> usize {
-    std::ptr::from_ref(storage).addr()
-}
-
 /// Ends in its drop, since a closure that panics may have enqueued commands too.
 struct Loan<'a, 'm> {
     timeline: &'a Arc<Timeline>,
-    parts: Vec<(&'m Storage, Use, HostWork<'m>)>,
+    parts: Vec<HostWork<'m>>,
 }
 
 impl<'a, 'm> Loan<'a, 'm> {
@@ -61,13 +53,8 @@ impl<'a, 'm> Loan<'a, 'm> {
         submission.record(None);
         for (accesses, usage) in by_allocation(submission.accesses).zip(&mut submission.locks) {
             for access in accesses {
-                let (storage, work) = (
-                    access.storage,
-                    access.to_use(|| submission.tells_parts_apart),
-                );
-                lock(&LENT).push((address(storage), work.clone()));
-                usage.loans += 1;
-                parts.push((storage, work.clone(), HostWork::begin(storage, usage, work)));
+                let work = access.to_use(|| submission.tells_parts_apart);
+                parts.push(HostWork::begin(access.storage, usage, (Worker::Loan, work)));
             }
         }
         DEPTH.set(DEPTH.get() + 1);
@@ -92,7 +79,6 @@ impl<'a, 'm> Loan<'a, 'm> {
             }
         }
         usage.record(self.timeline, work, end, &mut dismissed);
-        usage.loans -= 1;
         drop(usage);
         dismissed.into_iter().for_each(Timeline::drop_in_background);
     }
@@ -104,14 +90,10 @@ impl Drop for Loan<'_, '_> {
         // The marker also tells the timeline that it is not idle. Without one, another queue waits
         // for all that this one holds by then.
         let end = self.timeline.marker().ok();
-        for (storage, work, _) in &self.parts {
+        for part in &self.parts {
+            let (_, work) = &part.work;
             // A read may follow more queues now, and an event from before that would not cover them.
-            self.record(storage, work, end.as_ref().filter(|_| work.writes));
-            let mut lent = lock(&LENT);
-            let is_ours = |loan: &(usize, Use)| loan.0 == address(storage) && loan.1 == *work;
-            if let Some(index) = lent.iter().position(is_ours) {
-                lent.swap_remove(index);
-            }
+            self.record(part.storage, work, end.as_ref().filter(|_| work.writes));
         }
     }
 }

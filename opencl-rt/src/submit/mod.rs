@@ -15,14 +15,14 @@ use std::sync::{Arc, MutexGuard};
 use smallvec::SmallVec;
 
 pub(crate) use access::Access;
-pub(crate) use host_work::{HostWork, end_background_work};
+pub(crate) use host_work::HostWork;
 pub(crate) use lend::lend;
 pub(crate) use sub_buffers::limit_kept_sub_buffers;
 
 use crate::alloc::{Storage, Usage};
 use crate::command::Command;
 use crate::error::{During, Result};
-use crate::schedule::Use;
+use crate::schedule::{Use, Worker};
 use crate::sys::api;
 use crate::timeline::{Completion, Timeline};
 use crate::util::{lock, take_slow_path};
@@ -158,8 +158,8 @@ impl<'a, 'm> Submission<'a, 'm> {
                     access.check_not_borrowed(call, usage)?;
                 }
                 let command = access.to_use(|| tells_parts_apart);
-                let followed = access.is_in_background.then_some(timeline);
-                if usage.must_wait_for_host_but(&command, followed) {
+                let is_obstacle = |worker| Some(worker) != access.follows;
+                if usage.workers_against(&command).any(is_obstacle) {
                     return Ok(Some(Obstacle::HostWork(access.storage, command)));
                 }
             }
@@ -237,7 +237,7 @@ impl<'a, 'm> Submission<'a, 'm> {
     /// conflicting commands waiting on the host.
     pub(crate) fn allows_host_work(&self) -> bool {
         // The thread that sets the user event may enqueue a conflicting command first.
-        matches!(self.accesses, [only] if !host_work::is_awaited(only.storage))
+        matches!(self.accesses, [only] if !only.storage.is_awaited())
             && !self.timeline.is_behind_user_event()
             && !self.locks[0].requires_full_path()
     }
@@ -247,14 +247,15 @@ impl<'a, 'm> Submission<'a, 'm> {
         self.record(completion);
         let access = &self.accesses[0];
         let work = access.to_use(|| self.tells_parts_apart);
-        HostWork::begin(access.storage, &mut self.locks[0], work)
+        HostWork::begin(access.storage, &mut self.locks[0], (Worker::Caller, work))
     }
 
-    /// The same for work that another thread does, and ends with [`end_background_work`].
-    pub(crate) fn into_background_work(mut self, completion: &Completion) -> Use {
+    /// The same for work that another thread does, and ends with [`Storage::end_host_work`].
+    pub(crate) fn into_background_work(mut self, completion: &Completion) -> (Worker, Use) {
         self.record(Some(completion));
-        let work = self.accesses[0].to_use(|| self.tells_parts_apart);
-        self.locks[0].begin_background_work(self.timeline, work.clone());
+        let command = self.accesses[0].to_use(|| self.tells_parts_apart);
+        let work = (Worker::background(self.timeline), command);
+        self.locks[0].begin_host_work(work.clone());
         work
     }
 }

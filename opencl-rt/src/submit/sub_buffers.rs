@@ -3,7 +3,7 @@
 use super::{Access, HostWork};
 use crate::alloc::{Storage, Usage};
 use crate::driver::Release;
-use crate::schedule::Use;
+use crate::schedule::{Use, Worker};
 use crate::util::lock;
 
 /// If the allocation keeps too many that nobody owns, releases them. One driver must first end the
@@ -17,7 +17,7 @@ pub(crate) fn limit_kept_sub_buffers(storage: &Storage) {
         return storage.sub_buffers.release_unreferenced();
     }
     let timelines = Vec::from_iter(usage.queues().into_iter().cloned());
-    let _work = HostWork::begin(storage, &mut usage, Use::WRITE_ALL);
+    let _work = HostWork::begin(storage, &mut usage, (Worker::Caller, Use::WRITE_ALL));
     drop(usage);
     if timelines
         .iter()

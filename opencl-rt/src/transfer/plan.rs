@@ -66,11 +66,9 @@ impl<'a> Route<'a> {
 
     #[inline]
     pub(super) fn access(&self) -> Access<'a> {
-        let access = Access::to_region(self.region, self.direction == Direction::ToDevice);
-        match self.is_by_borrower {
-            true => access.by_borrower(),
-            false => access,
-        }
+        let mut access = Access::to_region(self.region, self.direction == Direction::ToDevice);
+        access.is_borrower = self.is_by_borrower;
+        access
     }
 
     /// The common kind of transfer, in a buffer and with no gaps on either side. Only this kind is
