@@ -4,6 +4,7 @@
 //! empty kernel after the source, and the driver reports that parameter's type. Each question
 //! stands in a made-up file of its own, so a log tells which ones do not compile.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use super::recipe::Recipe;
@@ -54,42 +55,34 @@ impl Recipe<'_> {
         frame: &Frame,
         expressions: &[String],
     ) -> Result<Vec<Option<usize>>> {
-        let mut is_asked = vec![true; expressions.len()];
-        while is_asked.contains(&true) {
+        let mut answers = vec![None; expressions.len()];
+        let mut asked = Vec::from_iter(expressions.iter().enumerate());
+        while !asked.is_empty() {
             let mut frame = frame.clone();
-            for (index, expression) in expressions
-                .iter()
-                .enumerate()
-                .filter(|(at, _)| is_asked[*at])
-            {
+            for &(index, expression) in &asked {
                 let _ = writeln!(
                     frame.after,
                     "{}__kernel void opencl_rt_question_{index}(__global char (*opencl_rt_answer)[({expression}) + 1]) {{}}",
                     mark(index)
                 );
             }
-            let log = match self.build_variant(part, &frame) {
-                Ok(output) => {
-                    let read = |index| {
-                        if is_asked[index] {
-                            answer(&output.raw, index)
-                        } else {
-                            Ok(None)
-                        }
-                    };
-                    let answers: api::Result<_> = (0..expressions.len()).map(read).collect();
-                    return answers.during(self.compiler.call, &"a program");
+            match self.build_variant(part, &frame) {
+                Err(Error::Build { log, .. }) => {
+                    let (failed, before) = (HashSet::<_>::from_iter(blamed(&log)), asked.len());
+                    asked.retain(|(index, _)| !failed.contains(index));
+                    if asked.len() == before {
+                        break;
+                    }
                 }
-                Err(Error::Build { log, .. }) => log,
-                Err(other) => return Err(other),
-            };
-            let dropped =
-                blamed(&log).filter(|&index| is_asked.get_mut(index).is_some_and(std::mem::take));
-            if dropped.count() == 0 {
-                break;
+                other => {
+                    let (program, call) = (other?.raw, self.compiler.call);
+                    for (index, _) in asked.drain(..) {
+                        answers[index] = answer(&program, index).during(call, &"a program")?;
+                    }
+                }
             }
         }
-        Ok(vec![None; expressions.len()])
+        Ok(answers)
     }
 }
 

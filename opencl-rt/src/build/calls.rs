@@ -137,15 +137,9 @@ pub(crate) fn query_binaries(driver: &Driver, program: &Program) -> api::Result<
         while let Some(parent) = api::get_device_info(&device, info::DEVICE_PARENT_DEVICE)? {
             device = parent;
         }
-        let of_root = roots
-            .iter()
-            .zip(&binaries)
-            .find(|(root, _)| **root == device);
-        found.push(
-            of_root
-                .map(|(_, binary)| binary.clone())
-                .unwrap_or_default(),
-        );
+        let position = roots.iter().position(|root| *root == device);
+        let binary = position.and_then(|position| binaries.get(position));
+        found.push(binary.cloned().unwrap_or_default());
     }
     Ok(found)
 }

@@ -24,7 +24,7 @@ pub(crate) use recipe::{Parts, Recipe};
 pub(crate) use request::{Input, Request};
 use signature::Signature;
 pub(crate) use unit::{Frame, Unit};
-use unit::{Job, Purpose, Step};
+use unit::{Purpose, Step};
 
 use crate::device::{on_large_stack, workers_have_large_stacks};
 use crate::driver::Driver;
@@ -45,7 +45,7 @@ pub(crate) struct Built {
     /// `None` if the program came from the cache.
     pub(crate) cache_miss: Option<String>,
     /// False if the source shows that no kernel has much private memory.
-    may_have_large_arrays: bool,
+    pub(crate) may_have_large_arrays: bool,
     /// True if the source shows that no kernel can tell its work-group.
     pub(crate) ignores_groups: bool,
 }
@@ -59,14 +59,8 @@ pub(crate) fn compile(compiler: Compiler<'_>, request: Request) -> Result<Object
     let _span = compiler.trace("compile", request.name());
     let mut unit = Unit::new(compiler.call, request)?;
     unit.separate_variables(compiler);
-    let job = Job {
-        compiler,
-        step: Step::Compile,
-        purpose: Purpose::Program,
-        frame: &Frame::default(),
-        is_optimised: true,
-    };
-    let output = run_compiler(compiler.driver, || unit.run(job))?;
+    let run = || unit.run(compiler, Step::Compile, Purpose::Program, &Frame::default());
+    let output = run_compiler(compiler.driver, run)?;
     let unit = Some(unit);
     Ok(Object { output, unit })
 }
@@ -83,7 +77,7 @@ pub(crate) fn link(compiler: Compiler<'_>, objects: &[&Object], options: &str) -
         let output = recipe.build(Frame::default())?;
         let signatures = recipe.describe(&output.raw).ok();
         let miss = "linked programs are not cached".into();
-        Ok(Built::new(output, signatures, true, Some(miss)))
+        Ok(Built::new(output, signatures, Some(miss)))
     })
 }
 
@@ -91,20 +85,16 @@ impl Built {
     pub(crate) fn new(
         Output { raw, log }: Output,
         signatures: Option<Signatures>,
-        may_have_large_arrays: bool,
         cache_miss: Option<String>,
     ) -> Self {
-        let kernels = OnceLock::new();
-        if let Some(signatures) = signatures {
-            let described = |(name, signature)| (name, Some(signature));
-            kernels.get_or_init(|| signatures.into_iter().map(described).collect());
-        }
+        let described = |(name, signature)| (name, Some(signature));
+        let kernels = signatures.map(|all| Vec::from_iter(all.into_iter().map(described)));
         Self {
             raw,
             log,
-            kernels,
+            kernels: kernels.map_or_else(OnceLock::new, OnceLock::from),
             cache_miss,
-            may_have_large_arrays,
+            may_have_large_arrays: true,
             ignores_groups: false,
         }
     }
@@ -112,7 +102,7 @@ impl Built {
     /// Wraps a program that other code has built.
     pub(crate) fn adopt(driver: &Driver, raw: api::Program) -> api::Result<Self> {
         let miss = "other code built it".into();
-        Ok(Self::new(Output::of(driver, raw)?, None, true, Some(miss)))
+        Ok(Self::new(Output::of(driver, raw)?, None, Some(miss)))
     }
 
     /// Whether the private memory of a large work-group could overflow the stack of a driver's worker.

@@ -2,12 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
+use std::mem;
 
 use super::Signatures;
 use super::ask::{first_that_holds, is_record, is_same, type_tests};
 use super::link::Object;
 use super::recipe::{Parts, Recipe};
-use super::signature::{Class, NamedType, Parameter, Signature, TypeKind};
+use super::signature::{Class, NamedType, Signature, TypeKind};
 use super::unit::Frame;
 use crate::error::Result;
 use crate::source::lex;
@@ -21,54 +22,51 @@ impl Recipe<'_> {
     pub(super) fn resolve_named_types(&self, kernels: &mut Signatures) -> Result<()> {
         let parts = match self.parts {
             Parts::Unit(unit) if unit.has_source() => {
-                return self.resolve_in(0, parameters(kernels.iter_mut()));
+                return self.resolve_in(0, kernels.iter_mut());
             }
             Parts::Unit(_) => return Ok(()),
             Parts::Objects(objects, _) => words_of(objects),
         };
         // One name can stand for different types in different objects. So each object that mentions a
         // kernel is asked, and they must agree.
-        let mut is_first = vec![true; kernels.len()];
+        let mut is_answered = vec![false; kernels.len()];
         for (part, words) in parts.iter().enumerate() {
-            let (mut answered, is_here) = (kernels.clone(), |name: &str| words.contains(name));
-            self.resolve_in(
-                part,
-                parameters(answered.iter_mut().filter(|(name, _)| is_here(name))),
-            )?;
-            for (((name, known), (_, here)), is_first) in
-                kernels.iter_mut().zip(answered).zip(&mut is_first)
-            {
-                if is_here(name) && std::mem::take(is_first) {
-                    *known = here;
-                } else if is_here(name) && *known != here {
-                    known
-                        .iter_mut()
-                        .flatten()
-                        .for_each(|parameter| parameter.named_type = None);
+            let mut answers = kernels.clone();
+            let mentioned = answers
+                .iter_mut()
+                .filter(|(name, _)| words.contains(&**name));
+            self.resolve_in(part, mentioned)?;
+            for (index, (name, answer)) in answers.into_iter().enumerate() {
+                let known = &mut kernels[index].1;
+                if words.contains(&*name) && !mem::replace(&mut is_answered[index], true) {
+                    *known = answer;
+                } else if *known != answer {
+                    (known.iter_mut().flatten()).for_each(|parameter| parameter.named_type = None);
                 }
             }
         }
         Ok(())
     }
 
-    fn resolve_in(&self, part: usize, mut parameters: Vec<&mut Parameter>) -> Result<()> {
-        parameters.retain(|parameter| parameter.has_named_type());
+    fn resolve_in<'k>(
+        &self,
+        part: usize,
+        kernels: impl Iterator<Item = &'k mut (String, Signature)>,
+    ) -> Result<()> {
+        let all = kernels.flat_map(|(_, signature)| signature.iter_mut().flatten());
+        let parameters = Vec::from_iter(all.filter(|parameter| parameter.has_named_type()));
         let (mut frame, mut expressions, mut positions) =
             (Frame::default(), Vec::new(), HashMap::new());
         frame.after = type_tests() + ENUMS;
         for parameter in &parameters {
             let name = parameter.element_name();
             positions.entry(name.to_owned()).or_insert_with(|| {
-                for word in
-                    lex::words(name).filter(|word| !word.starts_with(|c: char| c.is_ascii_digit()))
-                {
+                for word in lex::identifiers(name) {
                     // A macro of that name may have been defined after the kernel.
                     let _ = writeln!(frame.after, "#undef {word}");
                 }
-                expressions.extend([
-                    kind_expression(name, parameter.class()),
-                    format!("sizeof({name})"),
-                ]);
+                expressions.push(kind_expression(name, parameter.class()));
+                expressions.push(format!("sizeof({name})"));
                 expressions.len() - 2
             });
         }
@@ -81,14 +79,6 @@ impl Recipe<'_> {
         }
         Ok(())
     }
-}
-
-fn parameters<'a>(
-    kernels: impl Iterator<Item = &'a mut (String, Signature)>,
-) -> Vec<&'a mut Parameter> {
-    kernels
-        .flat_map(|(_, signature)| signature.iter_mut().flatten())
-        .collect()
 }
 
 /// The words in each object's source. Nothing, unless all the sources are known.

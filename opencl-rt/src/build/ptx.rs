@@ -4,23 +4,27 @@
 //! drops the tests of its sign. The compiler makes that instruction from many shapes of source, such as
 //! `x < 0 ? -x : x`, so only the assembly shows them all.
 
-use super::{Compiler, Output, Unit, query_binaries};
+use super::{Compiler, Unit, query_binaries};
 use crate::error::{During, Result};
+use crate::sys::api::Program;
 
-/// The same program without `abs` instructions, on a driver that gets them wrong.
-pub(crate) fn mend(compiler: Compiler<'_>, unit: &Unit, output: Output) -> Result<Output> {
+/// Replaces the program by one without `abs` instructions, on a driver that gets them wrong. Then it
+/// also returns the program's binaries.
+pub(crate) fn mend(
+    compiler: Compiler<'_>,
+    unit: &Unit,
+    program: &mut Program,
+) -> Result<Option<Vec<Vec<u8>>>> {
     if !compiler.policy().replaces_abs {
-        return Ok(output);
+        return Ok(None);
     }
-    let binaries =
-        query_binaries(compiler.driver, &output.raw).during(compiler.call, &"a program")?;
+    let binaries = query_binaries(compiler.driver, program).during(compiler.call, &"a program")?;
     let mended = Vec::from_iter(binaries.iter().map(|binary| without_abs(binary)));
-    if mended == binaries {
-        return Ok(output);
+    if mended != binaries {
+        // SAFETY: they are this driver's own, with each `abs` replaced by what computes the same.
+        *program = unsafe { compiler.build_binaries(&mended, &unit.options.for_driver(compiler))? };
     }
-    // SAFETY: they are this driver's own, with each `abs` replaced by what computes the same.
-    let raw = unsafe { compiler.build_binaries(&mended, &unit.options.for_driver(compiler))? };
-    Ok(Output { raw, ..output })
+    Ok(Some(mended))
 }
 
 fn without_abs(assembly: &[u8]) -> Vec<u8> {

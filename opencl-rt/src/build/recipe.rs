@@ -6,7 +6,7 @@ use super::Signatures;
 use super::calls::{Compiler, Output, query_kernel_names};
 use super::link::{Object, link};
 use super::signature;
-use super::unit::{Frame, Job, Purpose, Step, Unit};
+use super::unit::{Frame, Purpose, Step, Unit};
 use crate::error::{During, Error, Result};
 use crate::sys::api;
 
@@ -60,35 +60,22 @@ impl<'a> Recipe<'a> {
     }
 
     fn run(&self, part: usize, frame: &Frame, purpose: Purpose) -> Result<Output> {
+        let (compiler, plain) = (self.compiler, &Frame::default());
         let frame_of = |index| {
-            let mut frame = if index == part {
-                frame.clone()
-            } else {
-                Frame::default()
-            };
+            let mut frame = if index == part { frame } else { plain }.clone();
             frame.before += &self.padding;
             frame
         };
-        let compiler = self.compiler;
-        let run = |unit: &Unit, step, frame: &Frame| {
-            unit.run(Job {
-                compiler,
-                step,
-                purpose,
-                frame,
-                is_optimised: true,
-            })
-        };
         let (objects, options) = match self.parts {
-            Parts::Unit(unit) => return run(unit, Step::Build, &frame_of(0)),
+            Parts::Unit(unit) => return unit.run(compiler, Step::Build, purpose, &frame_of(0)),
             Parts::Objects(objects, options) => (objects, options),
         };
         let mut programs = Vec::new();
         for (index, Object { output, unit }) in objects.iter().enumerate() {
             let frame = frame_of(index);
-            let differs = frame != Frame::default() || purpose == Purpose::ProgramWithoutSignatures;
+            let differs = frame != *plain || purpose == Purpose::ProgramWithoutSignatures;
             programs.push(match unit.as_ref().filter(|_| differs) {
-                Some(unit) => run(unit, Step::Compile, &frame)?.raw,
+                Some(unit) => unit.run(compiler, Step::Compile, purpose, &frame)?.raw,
                 None => output.raw.clone(),
             });
         }

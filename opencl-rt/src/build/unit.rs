@@ -46,14 +46,16 @@ pub(crate) struct Frame {
     pub(crate) after: String,
 }
 
-/// One way through the compiler.
+/// One way of a unit through the compiler.
 #[derive(Clone, Copy)]
-pub(super) struct Job<'a> {
-    pub(super) compiler: Compiler<'a>,
-    pub(super) step: Step,
-    pub(super) purpose: Purpose,
-    pub(super) frame: &'a Frame,
-    pub(super) is_optimised: bool,
+struct Job<'a> {
+    unit: &'a Unit,
+    compiler: Compiler<'a>,
+    step: Step,
+    purpose: Purpose,
+    frame: &'a Frame,
+    /// For the driver, after the unit's own.
+    last_options: &'a str,
 }
 
 #[derive(Clone, Copy)]
@@ -158,51 +160,64 @@ impl Unit {
         matches!(self.code, Code::Source(..))
     }
 
-    pub(super) fn run(&self, job: Job<'_>) -> Result<Output> {
+    pub(super) fn run(
+        &self,
+        compiler: Compiler<'_>,
+        step: Step,
+        purpose: Purpose,
+        frame: &Frame,
+    ) -> Result<Output> {
         const END: &str = "OPENCL_RT_END_OF_WARNINGS";
-        let mut output = self.run_once(job)?;
-        if job.compiler.policy().avoids_intrinsics
-            && self.has_source()
-            && (has_unknown_intrinsic(job.compiler, &output) || has_unloadable_kernel(job, &output))
+        let job = Job {
+            unit: self,
+            compiler,
+            step,
+            purpose,
+            frame,
+            last_options: "",
+        };
+        let (source, flat) = match &self.code {
+            Code::Source(source, flat) => (source, flat),
+            Code::Il(module) => {
+                // SAFETY: the caller of `program_from_il` vouched for the module.
+                return job.call_driver(unsafe { il::create_program(compiler, module)? }, &[]);
+            }
+            Code::Binaries(binaries) => {
+                // SAFETY: the caller of `program_from_binaries` vouched for them.
+                return job.call_driver(unsafe { compiler.load(binaries)? }, &[]);
+            }
+        };
+        let mut output = job.run(source, flat)?;
+        if compiler.policy().avoids_intrinsics
+            && (has_unknown_intrinsic(compiler, &output) || has_unloadable_kernel(step, &output))
         {
-            output = self.run_once(Job {
-                is_optimised: false,
-                ..job
-            })?;
+            let mut plain = job;
+            // The last word on optimisation counts.
+            plain.last_options = "-cl-opt-disable -O0";
+            output = plain.run(source, flat)?;
         }
-        if job.compiler.policy().builds_again_for_warnings
-            && job.purpose != Purpose::Question
-            && self.has_source()
-        {
+        if compiler.policy().builds_again_for_warnings && purpose != Purpose::Question {
             let frame = &Frame {
-                before: job.frame.before.clone(),
+                before: frame.before.clone(),
                 // An error straight after a function would stop the warnings about its body.
                 after: format!("typedef int opencl_rt_last;\n#error {END}\n"),
             };
-            if let Err(Error::Build { log, .. }) = self.run_once(Job { frame, ..job }) {
+            if let Err(Error::Build { log, .. }) = (Job { frame, ..job }).run(source, flat) {
                 let warnings = log.lines().take_while(|line| !line.contains(END));
                 output.log = Vec::from_iter(warnings.chain(output.log.lines())).join("\n");
             }
         }
         Ok(output)
     }
+}
 
-    fn run_once(&self, job: Job<'_>) -> Result<Output> {
-        let Job { compiler, .. } = job;
-        let raw = match &self.code {
-            Code::Source(source, flat) => return self.run_source(job, source, flat),
-            // SAFETY: the caller of `program_from_il` vouched for the module.
-            Code::Il(module) => unsafe { il::create_program(compiler, module)? },
-            // SAFETY: the caller of `program_from_binaries` vouched for them.
-            Code::Binaries(binaries) => unsafe { compiler.load(binaries)? },
-        };
-        self.call_driver(job, raw, Vec::new())
-    }
-
-    fn run_source(&self, job: Job<'_>, source: &Source, flat: &Flat) -> Result<Output> {
-        let reads_files = job.compiler.policy().reads_files;
-        if self.needs_files.get().is_none() || !reads_files {
-            let result = self.run_text(job, self.framed(job, source, &flat.text), Vec::new(), &[]);
+impl Job<'_> {
+    /// Hands the flat text to the compiler, or else the files.
+    fn run(self, source: &Source, flat: &Flat) -> Result<Output> {
+        let (needs_files, reads_files) =
+            (&self.unit.needs_files, self.compiler.policy().reads_files);
+        if needs_files.get().is_none() || !reads_files {
+            let result = self.run_text(self.framed(source, &flat.text), &[], &[]);
             let reason = match &result {
                 Err(Error::Build { log, .. }) if reads_files => flat.reached_in(log),
                 _ => None,
@@ -210,36 +225,30 @@ impl Unit {
             let Some(reason) = reason else {
                 return result;
             };
-            self.needs_files.get_or_init(|| reason.into());
+            needs_files.get_or_init(|| reason.into());
         }
         let scratch = &mut Scratch::default();
         let files = source.write_files(scratch)?;
         let mut includes = Vec::new();
         for dir in &files.include_dirs {
-            includes.push(include_option(job.compiler, dir, scratch)?);
+            includes.push(include_option(self.compiler, dir, scratch)?);
         }
-        self.run_text(
-            job,
-            self.framed(job, source, &files.text),
-            includes,
-            &files.written,
-        )
+        self.run_text(self.framed(source, &files.text), &includes, &files.written)
     }
 
     /// `files` has the path and the text of each file that the runtime has written for this build.
     fn run_text(
-        &self,
-        job: Job<'_>,
+        self,
         text: String,
-        includes: Vec<String>,
+        includes: &[String],
         files: &[(String, String)],
     ) -> Result<Output> {
-        let Compiler { call, driver } = job.compiler;
+        let Compiler { call, driver } = self.compiler;
         let raw = api::create_program_with_source(&driver.raw, &[&text])
             .during(call, &"a new program")?;
-        let mut result = self.call_driver(job, raw, includes);
+        let mut result = self.call_driver(raw, includes);
         if let Ok(Output { log, .. }) | Err(Error::Build { log, .. }) = &mut result
-            && job.compiler.policy().maps_log_lines
+            && self.compiler.policy().maps_log_lines
             && !log.is_empty()
         {
             *log = map_log(log, &text, files);
@@ -247,48 +256,36 @@ impl Unit {
         result
     }
 
-    fn call_driver(
-        &self,
-        job: Job<'_>,
-        raw: api::Program,
-        mut options: Vec<String>,
-    ) -> Result<Output> {
-        if job.purpose != Purpose::ProgramWithoutSignatures {
+    fn call_driver(self, raw: api::Program, includes: &[String]) -> Result<Output> {
+        let mut options = includes.to_vec();
+        if self.purpose != Purpose::ProgramWithoutSignatures {
             options.insert(0, ARG_INFO.into());
         }
-        options.push(self.options.for_driver(job.compiler));
-        // The last word on optimisation counts.
-        options.extend((!job.is_optimised).then(|| "-cl-opt-disable -O0".into()));
-        match job.step {
-            Step::Build => job.compiler.build(raw, options.join(" ").trim()),
-            Step::Compile => job.compiler.compile(raw, options.join(" ").trim()),
+        options.push(self.unit.options.for_driver(self.compiler));
+        options.push(self.last_options.into());
+        match self.step {
+            Step::Build => self.compiler.build(raw, options.join(" ").trim()),
+            Step::Compile => self.compiler.compile(raw, options.join(" ").trim()),
         }
     }
 
     /// The whole text of one build, around the source's `body`.
-    fn framed(&self, job: Job<'_>, source: &Source, body: &str) -> String {
-        let Frame { before, after } = job.frame;
-        let mut text = match job.purpose {
+    fn framed(self, source: &Source, body: &str) -> String {
+        let (Frame { before, after }, policy) = (self.frame, self.compiler.policy());
+        let mut text = match self.purpose {
             Purpose::Question => NO_WARNINGS.into(),
-            _ if job.compiler.policy().repeats_lines_for_reports => repeated_lines(&source.text),
+            _ if policy.repeats_lines_for_reports => repeated_lines(&source.text),
             _ => String::new(),
         };
         // A driver's own cache may go by the text alone, and so miss an edited include.
-        if self.whole_source().is_err() {
+        if self.unit.whole_source().is_err() {
             text += &format!("#define OPENCL_RT_BUILD_{:016x}\n", nonce());
         }
-        if job.compiler.policy().protects_names {
+        if policy.protects_names {
             text += "#pragma GCC visibility push(protected)\n";
         }
-        let defines = &self.options.defines;
-        text.extend([
-            &line_directive(1, "<defines>"),
-            defines,
-            before,
-            body,
-            after,
-        ]);
-        text
+        text += &line_directive(1, "<defines>");
+        text + &self.unit.options.defines + before + body + after
     }
 }
 
@@ -307,9 +304,9 @@ fn has_unknown_intrinsic(compiler: Compiler<'_>, output: &Output) -> bool {
 }
 
 /// Whether Oclgrind refuses a kernel, as it does one that the optimiser gave integers of 33 bits.
-fn has_unloadable_kernel(job: Job<'_>, output: &Output) -> bool {
+fn has_unloadable_kernel(step: Step, output: &Output) -> bool {
     let is_refused = |name: &String| api::create_kernel(&output.raw, name).is_err();
-    matches!(job.step, Step::Build)
+    matches!(step, Step::Build)
         && query_kernel_names(&output.raw).is_ok_and(|names| names.iter().any(is_refused))
 }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 
-use super::entry::checksum;
+use super::entry::{Entry, checksum};
 use crate::source::{nonce, private_dir};
 
 const ENTRY: &str = "clprogram";
@@ -40,7 +40,7 @@ impl CacheDir {
         self.dir.join(format!("{:016x}.{ENTRY}", checksum(key)))
     }
 
-    pub(super) fn load(&self, key: &[u8]) -> Option<Vec<u8>> {
+    pub(super) fn load(&self, key: &[u8]) -> Option<Entry> {
         let path = self.path(key);
         // Opening anything but a file could block.
         fs::symlink_metadata(&path).ok().filter(Metadata::is_file)?;
@@ -52,7 +52,7 @@ impl CacheDir {
         let mut entry = Vec::new();
         file.read_to_end(&mut entry).ok()?;
         let _ = file.set_modified(SystemTime::now());
-        Some(entry)
+        Entry::decode(&entry, key)
     }
 
     /// Makes the folder, or says why nothing can be stored. Then no binary need be fetched.
@@ -62,7 +62,8 @@ impl CacheDir {
     }
 
     /// Stores an entry, or says why it could not.
-    pub(super) fn store(&self, key: &[u8], entry: &[u8]) -> Result<(), String> {
+    pub(super) fn store(&self, key: &[u8], entry: &Entry) -> Result<(), String> {
+        let entry = &entry.encode(key);
         self.check_size(entry.len())?;
         let _ = self.evict(self.limit - entry.len() as u64);
         let partial = self.dir.join(format!("{:016x}.{PARTIAL}", nonce()));
@@ -76,20 +77,18 @@ impl CacheDir {
     }
 
     fn check_size(&self, bytes: usize) -> Result<(), String> {
-        match bytes as u64 <= self.limit {
+        let limit = self.limit;
+        match bytes as u64 <= limit {
             true => Ok(()),
             false => Err(format!(
-                "it is larger than the cache's limit of {} bytes",
-                self.limit
+                "it is larger than the cache's limit of {limit} bytes"
             )),
         }
     }
 
     fn unwritable(&self, cause: io::Error) -> String {
-        format!(
-            "the cache's folder {:?} cannot be written: {cause}",
-            self.dir
-        )
+        let dir = &self.dir;
+        format!("the cache's folder {dir:?} cannot be written: {cause}")
     }
 
     /// Removes the least recently used entries beyond `room` bytes. Other files are left alone.

@@ -36,10 +36,10 @@ pub(super) fn checksum(bytes: &[u8]) -> u64 {
 }
 
 #[derive(Default)]
-pub(super) struct Writer(pub(super) Vec<u8>);
+struct Writer(Vec<u8>);
 
 impl Writer {
-    pub(super) fn number(&mut self, number: usize) {
+    fn number(&mut self, number: usize) {
         self.0.extend_from_slice(&(number as u64).to_le_bytes());
     }
 
@@ -48,11 +48,11 @@ impl Writer {
         self.0.extend_from_slice(bytes);
     }
 
-    pub(super) fn text(&mut self, text: &str) {
+    fn text(&mut self, text: &str) {
         self.bytes(text.as_bytes());
     }
 
-    pub(super) fn list<T>(&mut self, items: &[T], mut write: impl FnMut(&mut Self, &T)) {
+    fn list<T>(&mut self, items: &[T], mut write: impl FnMut(&mut Self, &T)) {
         self.number(items.len());
         items.iter().for_each(|item| write(self, item));
     }
@@ -64,12 +64,8 @@ impl Writer {
         self.number(parameter.access.as_raw() as usize);
         self.number(parameter.qualifier.as_raw() as usize);
         self.list(parameter.named_type.as_slice(), |out, named| {
-            out.number(
-                TypeKind::all()
-                    .into_iter()
-                    .take_while(|kind| *kind != named.kind)
-                    .count(),
-            );
+            let kinds = TypeKind::all().into_iter();
+            out.number(kinds.take_while(|kind| *kind != named.kind).count());
             out.number(named.size);
         });
     }

@@ -1,10 +1,11 @@
 //! The key of a cache entry: everything that a program's binaries depend on.
 
-use super::entry::Writer;
+use std::fmt::Debug;
+
 use crate::build::options::Options;
 use crate::build::{Compiler, Unit};
 use crate::device::Device;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::sys::api::info;
 
 /// How the names of the drivers' environment variables begin.
@@ -38,43 +39,31 @@ const OPTION_VARIABLES: [&str; 4] = ["FLAGS", "OPTIONS", "Options", "PCH"];
 
 /// The error says why the program can have no key.
 pub(super) fn key(compiler: Compiler<'_>, unit: &Unit, make_key: &str) -> Result<Vec<u8>, String> {
-    let mut key = Writer::default();
-    key.text(&unit.whole_source()?.text);
-    key.text(&unit.options.defines);
-    key.list(&unit.options.words, |key, word| key.text(word));
-    key.text(make_key);
-    key.number(compiler.driver.devices.len());
-    for device in &compiler.driver.devices {
-        add_device(&mut key, device).map_err(|error| error.to_string())?;
-    }
-    add_variables(&mut key, compiler.call)?;
-    Ok(key.0)
+    let (text, Options { defines, words, .. }) = (&unit.whole_source()?.text, &unit.options);
+    let devices = Result::<Vec<_>>::from_iter(compiler.driver.devices.iter().map(describe));
+    let devices = devices.map_err(|error| error.to_string())?;
+    // The `Debug` form quotes each text and has no line break, so no two keys run together.
+    let settings = (defines, words, make_key, devices, variables(compiler.call)?);
+    Ok(format!("{settings:?}\n{text}").into_bytes())
 }
 
-fn add_device(key: &mut Writer, device: &Device) -> Result<()> {
+fn describe(device: &Device) -> Result<impl Debug> {
     let platform = device.platform()?;
-    for name in [info::PLATFORM_NAME, info::PLATFORM_VERSION] {
-        key.text(&platform.info(name)?);
-    }
-    for name in [
-        info::DEVICE_NAME,
-        info::DEVICE_VERSION,
-        info::DRIVER_VERSION,
-        info::DEVICE_EXTENSIONS,
-    ] {
-        key.text(&device.info(name)?);
-    }
-    for number in [
-        info::DEVICE_VENDOR_ID,
-        info::DEVICE_ADDRESS_BITS,
-        info::DEVICE_MAX_COMPUTE_UNITS,
-    ] {
-        key.number(device.info(number)? as usize);
-    }
-    Ok(())
+    Ok((
+        platform.name()?,
+        platform.info(info::PLATFORM_VERSION)?,
+        device.name()?,
+        device.info(info::DEVICE_VERSION)?,
+        device.info(info::DRIVER_VERSION)?,
+        device.info(info::DEVICE_EXTENSIONS)?,
+        device.info(info::DEVICE_VENDOR_ID)?,
+        device.info(info::DEVICE_ADDRESS_BITS)?,
+        device.compute_units()?,
+    ))
 }
 
-fn add_variables(key: &mut Writer, call: &'static str) -> Result<(), String> {
+/// The drivers' environment variables with their values, sorted.
+fn variables(call: &'static str) -> Result<Vec<String>, String> {
     let mut variables = Vec::new();
     for (name, value) in std::env::vars_os() {
         let name = name.to_string_lossy();
@@ -84,17 +73,13 @@ fn add_variables(key: &mut Writer, call: &'static str) -> Result<(), String> {
         }
         if OPTION_VARIABLES.iter().any(|part| name.contains(part)) {
             let options = Options::new(call, &[], &[value.to_string_lossy().into()]);
-            let why_unsure = options.map_or_else(
-                |error| Some(error.to_string()),
-                |options| options.why_unsure(),
-            );
-            if let Some(reason) = why_unsure {
+            let invalid = |error: Error| Some(error.to_string());
+            if let Some(reason) = options.map_or_else(invalid, |options| options.why_unsure()) {
                 return Err(format!("in {name}, {reason}"));
             }
         }
         variables.push(format!("{name}={value:?}"));
     }
     variables.sort_unstable();
-    key.list(&variables, |key, variable| key.text(variable));
-    Ok(())
+    Ok(variables)
 }

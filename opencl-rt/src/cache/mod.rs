@@ -45,20 +45,41 @@ pub(crate) fn load_or_make(
     unit.separate_variables(compiler);
     let unit = &unit;
     let mut recipe = Recipe::new(compiler, Parts::Unit(unit));
-    let slot = Slot::new(compiler, cache, unit, make_key);
-    let mut built = match slot.as_ref().ok().and_then(|slot| slot.load(&mut recipe)) {
+    // An error here, or in storing, is the reason why the unit is not cached.
+    let slot = match cache {
+        Some(cache) => key::key(compiler, unit, make_key).map(|key| (cache, key)),
+        None => Err("the cache is switched off, or the user has no cache folder".into()),
+    };
+    let found = slot.as_ref().ok().and_then(|(cache, key)| cache.load(key));
+    let mut built = match found.and_then(|entry| revive(compiler, unit, &mut recipe, entry)) {
         Some(built) => built,
         None => run_compiler(compiler.driver, || -> Result<_> {
-            let (output, signatures) = make(&mut recipe)?;
-            let output = ptx::mend(compiler, unit, output)?;
+            let (mut output, signatures) = make(&mut recipe)?;
+            let binaries = ptx::mend(compiler, unit, &mut output.raw)?;
             let signatures = signatures.map_err(|error| error.to_string());
-            let has_arrays = unit.may_have_large_arrays(compiler);
-            let stored = slot.and_then(|slot| {
-                slot.store(recipe.frame, &output, signatures.clone()?, has_arrays)
+            let may_have_large_arrays = unit.may_have_large_arrays(compiler);
+            let stored = slot.and_then(|(cache, key)| {
+                let signatures = signatures.clone()?;
+                // The build may have shown that the compiler reads a file.
+                unit.whole_source()?;
+                cache.prepare()?;
+                let entry = Entry {
+                    log: output.log.clone(),
+                    binaries: match keeps_binaries(compiler, unit, &signatures) {
+                        true => whole_binaries(compiler, &output, binaries)?,
+                        false => Vec::new(),
+                    },
+                    signatures,
+                    frame: recipe.frame,
+                    may_have_large_arrays,
+                };
+                cache.store(&key, &entry)
             });
             let miss = (stored.err())
                 .unwrap_or("it was not in the cache yet, and has now been stored".into());
-            Ok(Built::new(output, signatures.ok(), has_arrays, Some(miss)))
+            let mut built = Built::new(output, signatures.ok(), Some(miss));
+            built.may_have_large_arrays = may_have_large_arrays;
+            Ok(built)
         })?,
     };
     built.ignores_groups = !unit.may_tell_groups();
@@ -71,91 +92,44 @@ pub(crate) fn load_or_make(
     Ok(built)
 }
 
-/// One unit's place in the cache. An error here is the reason why the unit is not cached.
-struct Slot<'a> {
-    compiler: Compiler<'a>,
-    cache: &'a CacheDir,
-    unit: &'a Unit,
-    key: Vec<u8>,
+/// The program that an entry stands for.
+fn revive(
+    compiler: Compiler<'_>,
+    unit: &Unit,
+    recipe: &mut Recipe<'_>,
+    entry: Entry,
+) -> Option<Built> {
+    let raw = if entry.binaries.is_empty() {
+        run_compiler(compiler.driver, || recipe.build(entry.frame)).map(|output| output.raw)
+    } else {
+        // Options such as `-cl-std` and `-cl-denorms-are-zero` still act on some drivers' binaries.
+        let options = unit.options.for_driver(compiler);
+        // SAFETY: this driver made them for these devices, and the checksum shows them whole.
+        let build = || unsafe { compiler.build_binaries(&entry.binaries, &options) };
+        exit::cover_build(compiler.driver, build)
+    };
+    let (raw, log) = (raw.ok()?, entry.log);
+    let mut built = Built::new(Output { raw, log }, Some(entry.signatures), None);
+    built.may_have_large_arrays = entry.may_have_large_arrays;
+    Some(built)
 }
 
-impl<'a> Slot<'a> {
-    fn new(
-        compiler: Compiler<'a>,
-        cache: Option<&'a CacheDir>,
-        unit: &'a Unit,
-        make_key: &str,
-    ) -> Result<Self, String> {
-        Ok(Self {
-            compiler,
-            cache: cache.ok_or("the cache is switched off, or the user has no cache folder")?,
-            unit,
-            key: key::key(compiler, unit, make_key)?,
-        })
-    }
+fn keeps_binaries(compiler: Compiler<'_>, unit: &Unit, signatures: &Signatures) -> bool {
+    let policy = compiler.policy();
+    signatures.len() <= policy.max_kernels_in_binary
+        && (policy.keeps_binaries_with_variables || !unit.may_have_variables())
+}
 
-    fn load(&self, recipe: &mut Recipe<'_>) -> Option<Built> {
-        let Entry {
-            log,
-            signatures,
-            binaries,
-            frame,
-            may_have_large_arrays,
-        } = Entry::decode(&self.cache.load(&self.key)?, &self.key)?;
-        let raw = if binaries.is_empty() {
-            run_compiler(self.compiler.driver, || recipe.build(frame))
-                .ok()?
-                .raw
-        } else {
-            // Options such as `-cl-std` and `-cl-denorms-are-zero` still act on some drivers'
-            // binaries.
-            let options = self.unit.options.for_driver(self.compiler);
-            // SAFETY: this driver made them for these devices, and the checksum shows them whole.
-            let build = || unsafe { self.compiler.build_binaries(&binaries, &options) };
-            exit::cover_build(self.compiler.driver, build).ok()?
-        };
-        Some(Built::new(
-            Output { raw, log },
-            Some(signatures),
-            may_have_large_arrays,
-            None,
-        ))
-    }
-
-    fn store(
-        &self,
-        frame: Frame,
-        output: &Output,
-        signatures: Signatures,
-        may_have_large_arrays: bool,
-    ) -> Result<(), String> {
-        // The build may have shown that the compiler reads a file.
-        self.unit.whole_source()?;
-        self.cache.prepare()?;
-        let policy = self.compiler.policy();
-        let keeps_binaries = signatures.len() <= policy.max_kernels_in_binary
-            && (policy.keeps_binaries_with_variables || !self.unit.may_have_variables());
-        let binaries = match keeps_binaries {
-            true => self.binaries(output)?,
-            false => Vec::new(),
-        };
-        let log = output.log.clone();
-        let entry = Entry {
-            log,
-            signatures,
-            binaries,
-            frame,
-            may_have_large_arrays,
-        };
-        self.cache.store(&self.key, &entry.encode(&self.key))
-    }
-
-    fn binaries(&self, output: &Output) -> Result<Vec<Vec<u8>>, String> {
-        match query_binaries(self.compiler.driver, &output.raw) {
-            Ok(binaries) if binaries.iter().any(Vec::is_empty) => {
-                Err("the driver gives no binary for it".into())
-            }
-            binaries => binaries.map_err(|error| error.to_string()),
+/// The driver is asked only if they are not `known`.
+fn whole_binaries(
+    compiler: Compiler<'_>,
+    output: &Output,
+    known: Option<Vec<Vec<u8>>>,
+) -> Result<Vec<Vec<u8>>, String> {
+    match known.map_or_else(|| query_binaries(compiler.driver, &output.raw), Ok) {
+        Ok(binaries) if binaries.iter().any(Vec::is_empty) => {
+            Err("the driver gives no binary for it".into())
         }
+        binaries => binaries.map_err(|error| error.to_string()),
     }
 }

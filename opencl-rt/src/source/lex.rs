@@ -139,6 +139,10 @@ pub(crate) fn words(code: &str) -> impl Iterator<Item = &str> {
     code.split(|c| !is_word(c)).filter(|word| !word.is_empty())
 }
 
+pub(crate) fn identifiers(code: &str) -> impl Iterator<Item = &str> {
+    words(code).filter(|word| !word.starts_with(|c: char| c.is_ascii_digit()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

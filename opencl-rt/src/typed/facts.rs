@@ -99,9 +99,8 @@ impl Facts {
         if !is_optional && ty.built_in_names().contains(&c_name) || !self.roots.insert(root) {
             return;
         }
-        let names =
-            lex::words(c_name).filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()));
-        self.names.extend(names.map(String::from));
+        self.names
+            .extend(lex::identifiers(c_name).map(String::from));
         self.add_fit(subject, &format!("__typeof__({c_name})"), ty, true);
     }
 
