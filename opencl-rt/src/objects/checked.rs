@@ -5,21 +5,49 @@ use std::sync::{Arc, OnceLock};
 use super::{Context, Program};
 use crate::build::Request;
 use crate::cache;
+use crate::error::Result;
 use crate::launch::{Launcher, Versions};
 use crate::timeline::Checked;
+use crate::typed::declarations::Declarations;
+use crate::typed::{RENAMED, build_checked};
 
 pub(super) struct Checks {
-    pub(super) source: &'static Checked,
+    source: &'static Checked,
     /// `None` if the program has every check.
-    pub(super) versions: Option<Arc<Versions>>,
+    versions: Option<Arc<Versions>>,
     /// The source as written, if some kernel has no checks.
     pub(super) unchecked: Option<Program>,
 }
 
-/// `with_all_checks` is built only when a launch needs it, which most programs never do.
-pub(super) fn versions(
+/// Builds the programs of a block that has checked kernels.
+pub(super) fn build(
+    call: &'static str,
     context: &Context,
-    constants: Vec<Option<i128>>,
+    declarations: &Declarations<'_>,
+    source: &'static Checked,
+    added: Request,
+) -> Result<Program> {
+    let (compiler, cache) = (context.compiler(call), context.cache());
+    let (built, with_all_checks) =
+        build_checked(compiler, cache, declarations, source, added.clone())?;
+    let others = Declarations {
+        kernels: &declarations.kernels_where(|kernel| !kernel.is_checked),
+        ..*declarations
+    };
+    let as_written = || Program::declared(call, context, &others, added);
+    let mut program = Program::new(context, built);
+    program.checks = Some(Arc::new(Checks {
+        source,
+        versions: with_all_checks.map(|request| versions(context, declarations, request)),
+        unchecked: (!others.kernels.is_empty()).then(as_written).transpose()?,
+    }));
+    Ok(program)
+}
+
+/// `with_all_checks` is built only when a launch needs it, which most programs never do.
+fn versions(
+    context: &Context,
+    declarations: &Declarations<'_>,
     with_all_checks: Request,
 ) -> Arc<Versions> {
     let (context, built) = (context.clone(), OnceLock::new());
@@ -31,7 +59,7 @@ pub(super) fn versions(
         Ok(built.wait().clone())
     });
     Arc::new(Versions {
-        constants,
+        constants: Vec::from_iter(declarations.constants.iter().map(|(_, value)| value.1)),
         with_all_checks,
     })
 }
@@ -39,16 +67,10 @@ pub(super) fn versions(
 impl Checks {
     /// Tells a new launcher what the generator has found out about its kernel.
     pub(super) fn inform(&self, launcher: &mut Launcher) {
-        let name = launcher.name.clone();
-        let is_named = |declared: &str| crate::typed::is_named(&name, declared);
+        let find = |name: &str| self.source.proofs.iter().find(|proof| proof.kernel == name);
         // A kernel whose proof is unknown must not run, and the load has compared every name.
-        let proof = (self.source.proofs.iter().find(|proof| proof.kernel == name))
-            .or_else(|| {
-                self.source
-                    .proofs
-                    .iter()
-                    .find(|proof| is_named(proof.kernel))
-            })
+        let proof = find(&launcher.name)
+            .or_else(|| find(launcher.name.strip_prefix(RENAMED)?))
             .expect("the checked source has only the kernels that it has proofs of");
         launcher.add_checks(proof, self.versions.clone());
     }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::checked::Checks;
 use super::{Context, Kernel};
-use crate::build::run_compiler;
-use crate::build::signature::own_parameters;
-use crate::build::{Built, Object, Output, query_binaries};
+use crate::build::signature::{Signature, own_parameters};
+use crate::build::{Built, Object, Output, Request, query_binaries, run_compiler};
 use crate::error::{During, Error, Result, non_null};
 use crate::launch::Launcher;
 use crate::sys::api::info;
 use crate::sys::{self, api};
+use crate::typed::{self, declarations::Declarations};
 use crate::util::debug_as;
 
 /// Device code that is built for every device of its context. Clones refer to the same program.
@@ -38,6 +38,18 @@ impl Program {
             checks: None,
             context: context.clone(),
         }
+    }
+
+    /// The source of typed kernels as it is written, with the settings that were `added` at load.
+    pub(super) fn declared(
+        call: &'static str,
+        context: &Context,
+        declarations: &Declarations<'_>,
+        added: Request,
+    ) -> Result<Self> {
+        let (built, _) =
+            typed::build(context.compiler(call), context.cache(), declarations, added)?;
+        Ok(Self::new(context, built))
     }
 
     /// A new kernel for the function `name`. The error for an unknown one lists those that exist.
@@ -81,12 +93,17 @@ impl Program {
         self.checks.as_ref()?.unchecked.as_ref()
     }
 
+    /// The checked ones and the others, sorted by name.
+    pub(super) fn all_kernels(&self) -> Result<&[(String, Option<Signature>)]> {
+        let built = &self.unchecked().unwrap_or(self).built;
+        built
+            .kernels()
+            .during("Program::kernel_names", &"a program")
+    }
+
     /// The names of the program's kernels, sorted.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
-        let kernels = (self.unchecked().unwrap_or(self))
-            .built
-            .kernels()
-            .during("Program::kernel_names", &"a program")?;
+        let kernels = self.all_kernels()?;
         Ok(kernels.iter().map(|(name, _)| name.clone()).collect())
     }
 

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
 
-use super::checked::{Checks, versions};
+use super::checked;
 use super::{
     Arg, Args, Context, Event, Image, Local, Pipe, Pixel, Program, ProgramBuilder, Queue, Sampler,
     Scalar,
@@ -22,7 +22,7 @@ pub use crate::launch::words::{
 pub use crate::sys::api::__private::shared::opencl_rt_core::proof::{Input, Operation, Step};
 pub use crate::timeline::{Checked, Proof};
 pub use crate::typed::declarations::{Declarations, Field, Kernel, Layout, Param, Takes, Type};
-use crate::typed::{self, Parts};
+use crate::typed::find_kernel;
 use crate::util::{TryLock, lock};
 
 /// A program that agrees with the declarations of the struct `K`. Code beside that struct can reach
@@ -58,13 +58,8 @@ impl<K, C> Loaded<K, C> {
         checked: Option<&'static Checked>,
         configure: impl FnOnce(ProgramBuilder) -> ProgramBuilder,
     ) -> Result<Self> {
-        let (program, kernels) = load(
-            call,
-            context,
-            declarations,
-            checked,
-            configure(context.program("")),
-        )?;
+        let added = configure(context.program(""));
+        let (program, kernels) = load(call, context, declarations, checked, added)?;
         Ok(Self {
             kernels,
             program,
@@ -98,14 +93,9 @@ impl<K, C> Loaded<K, C> {
             return unsafe { kernel.launch(queue, range, args) };
         }
         let values = args.values();
-        shared.with_any(&self.program, &mut |kernel| {
+        shared.with_any(&self.program, &mut |super::Kernel { launcher, .. }| {
             // SAFETY: the caller's promise is the same.
-            unsafe {
-                kernel
-                    .launcher
-                    .launch(&queue.timeline, &range, values.as_ref(), false)
-            }
-            .map(drop)
+            unsafe { launcher.launch(&queue.timeline, &range, values.as_ref(), false) }.map(drop)
         })
     }
 
@@ -134,50 +124,18 @@ fn load(
     checked: Option<&'static Checked>,
     added: ProgramBuilder,
 ) -> Result<(Program, Arc<[SharedKernel]>)> {
-    if declarations
-        .generics
-        .iter()
-        .any(|(_, name)| *name == "double")
-    {
+    if (declarations.generics.iter()).any(|(_, name)| *name == "double") {
         context.driver().require(call, Capability::Double)?;
     }
-    let (compiler, cache) = (context.compiler(call), context.cache());
     let program = match checked {
-        Some(source) => {
-            let Parts {
-                checked,
-                with_all_checks,
-                unchecked,
-            } = typed::build_checked(compiler, cache, declarations, source, added.request)?;
-            let constants = declarations
-                .constants
-                .iter()
-                .map(|(_, (_, integer))| *integer)
-                .collect();
-            let mut program = Program::new(context, checked);
-            program.checks = Some(Arc::new(Checks {
-                source,
-                versions: with_all_checks.map(|request| versions(context, constants, request)),
-                unchecked: unchecked.map(|built| Program::new(context, built)),
-            }));
-            program
-        }
-        None => Program::new(
-            context,
-            typed::build(compiler, cache, declarations, added.request)?.0,
-        ),
+        Some(source) => checked::build(call, context, declarations, source, added.request)?,
+        None => Program::declared(call, context, declarations, added.request)?,
     };
-    let names = program.kernel_names()?;
-    let share = |kernel: &Kernel<'_>| {
-        let renamed = names.iter().find(|name| typed::is_named(name, kernel.name));
-        let is_as_declared = names.iter().any(|name| name == kernel.name);
-        SharedKernel {
-            first: TryLock::new(None),
-            spare: Mutex::default(),
-            name: renamed
-                .filter(|_| !is_as_declared)
-                .map_or(kernel.name.into(), String::clone),
-        }
+    let built = program.all_kernels()?;
+    let share = |&Kernel { name, .. }: &Kernel<'_>| SharedKernel {
+        first: TryLock::new(None),
+        spare: Mutex::default(),
+        name: find_kernel(built, name).map_or(name.into(), |at| built[at].0.clone()),
     };
     let kernels = declarations.kernels.iter().map(share).collect();
     Ok((program, kernels))

@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
+use std::iter::zip;
 
 use super::declarations::{Declarations, Kernel, Param, Takes, Type};
 use super::facts::{Facts, has_address};
@@ -15,35 +16,28 @@ use crate::source::{decode, lex};
 use crate::sys::api::KernelArgAccessQualifier as Access;
 
 /// PoCL renames each built-in function with a macro, and so a kernel or parameter of such a name.
-const RENAMED: &str = "_cl_";
+pub(crate) const RENAMED: &str = "_cl_";
 
-pub(super) struct Comparison<'a> {
-    pub(super) declarations: &'a Declarations<'a>,
-}
-
-impl Comparison<'_> {
+impl Declarations<'_> {
     /// All that the verdict depends on, apart from the source. As part of the cache's key, it makes
     /// sure that a program which is found there has passed this very comparison.
     pub(super) fn key(&self) -> String {
         let names = self.params().map(|param| Some(declared_name(param)));
         let Frame { before, after } = self.facts(names.collect()).frame();
         let mut key = format!("declared\n{before}{after}");
-        for kernel in self.declarations.kernels {
+        for kernel in self.kernels {
             let _ = writeln!(key, "{} {}", kernel.name, kernel.is_safe);
-            for param in kernel.params {
-                let _ = writeln!(
-                    key,
-                    "{:?} {:?} {}",
-                    param.c_name,
-                    param.c_type,
-                    declaration(param)
-                );
+            for param @ Param { c_name, c_type, .. } in kernel.params {
+                let _ = writeln!(key, "{c_name:?} {c_type:?} {}", declaration(param));
             }
         }
         key
     }
 
-    pub(super) fn build(&self, recipe: &mut Recipe<'_>) -> Result<(Output, Signatures)> {
+    pub(super) fn build_and_compare(
+        &self,
+        recipe: &mut Recipe<'_>,
+    ) -> Result<(Output, Signatures)> {
         let expected = self.facts(self.expected_names()).frame();
         let (output, mut failure) = match recipe.build(expected.clone()) {
             // Without the facts, an error is the user's own.
@@ -54,7 +48,7 @@ impl Comparison<'_> {
         };
         let signatures = recipe.query_signatures(&output.raw)?;
         let mut names = Vec::new();
-        for kernel in self.declarations.kernels {
+        for kernel in self.kernels {
             let of_kernel =
                 type_names(kernel, &signatures).map_err(|reason| self.mismatch(reason))?;
             names.extend(of_kernel.into_iter().map(Some));
@@ -77,14 +71,11 @@ impl Comparison<'_> {
 
     /// Adds what the facts have proved of each type's name, for launches by name.
     fn with_named_types(&self, mut signatures: Signatures) -> Signatures {
-        for kernel in self.declarations.kernels {
+        for kernel in self.kernels {
             let position =
                 find_kernel(&signatures, kernel.name).expect("the kernel has been compared");
-            for (param, parameter) in kernel
-                .params
-                .iter()
-                .zip(signatures[position].1.iter_mut().flatten())
-            {
+            let parameters = signatures[position].1.iter_mut().flatten();
+            for (param, parameter) in zip(kernel.params, parameters) {
                 let ty = param.takes.ty().filter(|_| parameter.has_named_type());
                 parameter.named_type = ty.map(Type::as_named_type);
             }
@@ -93,10 +84,7 @@ impl Comparison<'_> {
     }
 
     fn params(&self) -> impl Iterator<Item = &Param> {
-        self.declarations
-            .kernels
-            .iter()
-            .flat_map(|kernel| kernel.params)
+        self.kernels.iter().flat_map(|kernel| kernel.params)
     }
 
     /// What the kernels most likely call each parameter's type.
@@ -104,10 +92,10 @@ impl Comparison<'_> {
         let (mut spellings, mut names) = (HashMap::new(), Vec::new());
         for param in self.params() {
             names.push(match param.takes.ty().filter(|_| param.c_type.is_none()) {
-                Some(ty) if !self.declarations.is_generated && ty.is_record() => {
+                Some(ty) if !self.is_generated && ty.is_record() => {
                     let spelling = spellings.entry(ty.layout.name);
                     spelling
-                        .or_insert_with_key(|name| struct_spelling(self.declarations, name))
+                        .or_insert_with_key(|name| struct_spelling(self, name))
                         .clone()
                 }
                 _ => Some(declared_name(param)),
@@ -119,7 +107,7 @@ impl Comparison<'_> {
     /// `names` has the C name of each parameter's type, in order, where that is known.
     fn facts(&self, names: Vec<Option<String>>) -> Facts {
         let (mut facts, mut names) = (Facts::default(), names.into_iter());
-        for kernel in self.declarations.kernels {
+        for kernel in self.kernels {
             for (param, name) in kernel.params.iter().zip(&mut names) {
                 let part = match param.takes {
                     Takes::Value(_) | Takes::Sampler => "",
@@ -135,18 +123,13 @@ impl Comparison<'_> {
     }
 
     fn mismatch(&self, reason: String) -> Error {
-        let file = self.declarations.name();
+        let file = self.name();
         Error::DeclarationMismatch { file, reason }
     }
 }
 
-/// Whether the driver's `name` may be that of the kernel that the source calls `declared`.
-pub(crate) fn is_named(name: &str, declared: &str) -> bool {
-    name == declared || name.strip_prefix(RENAMED) == Some(declared)
-}
-
 /// The position of a declared kernel among a program's, which are sorted.
-fn find_kernel<T>(kernels: &[(String, T)], name: &str) -> Option<usize> {
+pub(crate) fn find_kernel<T>(kernels: &[(String, T)], name: &str) -> Option<usize> {
     let find = |name: &str| kernels.binary_search_by_key(&name, |(name, _)| name).ok();
     find(name).or_else(|| find(&format!("{RENAMED}{name}")))
 }
@@ -170,38 +153,32 @@ fn struct_spelling(declarations: &Declarations<'_>, name: &str) -> Option<String
 }
 
 fn declared_name(param: &Param) -> String {
-    let usual = || param.takes.ty().map(|ty| ty.usual_c_name());
-    param
-        .c_type
-        .map(plain_type_name)
-        .or_else(usual)
-        .unwrap_or_default()
+    match (param.c_type, param.takes.ty()) {
+        (Some(c_type), _) => plain_type_name(c_type),
+        (None, ty) => ty.map(Type::usual_c_name).unwrap_or_default(),
+    }
 }
 
 /// Compares all but the types, and returns the name of each parameter's.
 fn type_names(kernel: &Kernel<'_>, built: &Signatures) -> Result<Vec<String>, String> {
     let Kernel { name, params, .. } = kernel;
-    let Some(signature) =
-        find_kernel(built, name).map(|at| &built[at].1[..own_parameters(&built[at].1)])
-    else {
-        let names = Vec::from_iter(built.iter().map(|(name, _)| format!("`{name}`")));
-        let others = if names.is_empty() {
-            "none".into()
-        } else {
-            names.join(", ")
-        };
+    let Some(position) = find_kernel(built, name) else {
+        let names = Vec::from_iter(built.iter().map(|(name, _)| format!("`{name}`"))).join(", ");
+        let others = if names.is_empty() { "none" } else { &names };
         return Err(format!(
             "the kernel `{name}` is declared in Rust, but the source has {others}"
         ));
     };
-    if signature.len() != params.len() {
-        let (theirs, ours) = (signature.len(), params.len());
+    let signature = &built[position].1;
+    let (theirs, ours) = (own_parameters(signature), params.len());
+    if theirs != ours {
         let plural = if theirs == 1 { "" } else { "s" };
         return Err(format!(
             "`{name}` has {theirs} parameter{plural} in the kernel and {ours} in Rust"
         ));
     }
-    let compare = |(index, (param, parameter)): (usize, (&Param, &Option<Parameter>))| {
+    let mut type_names = Vec::new();
+    for (index, (param, parameter)) in zip(*params, signature).enumerate() {
         let parameter = (parameter.as_ref())
             .ok_or_else(|| format!("the driver does not describe the parameters of `{name}`"))?;
         let type_name = plain_type_name(parameter.element_name());
@@ -212,20 +189,15 @@ fn type_names(kernel: &Kernel<'_>, built: &Signatures) -> Result<Vec<String>, St
                 declaration(param)
             ));
         }
-        match kernel.is_safe.then(|| hazard(param, &type_name)).flatten() {
-            Some(hazard) => Err(format!(
+        if let Some(hazard) = kernel.is_safe.then(|| hazard(param, &type_name)).flatten() {
+            return Err(format!(
                 "`{name}` cannot be safe: `{}` {hazard}",
                 param.name
-            )),
-            None => Ok(type_name),
+            ));
         }
-    };
-    params
-        .iter()
-        .zip(signature)
-        .enumerate()
-        .map(compare)
-        .collect()
+        type_names.push(type_name);
+    }
+    Ok(type_names)
 }
 
 /// Rust spells names its own way, so case and underscores do not count.

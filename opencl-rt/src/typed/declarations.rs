@@ -91,7 +91,11 @@ pub struct Field {
     pub ty: Type,
 }
 
-impl Declarations<'_> {
+impl<'a> Declarations<'a> {
+    pub(crate) fn kernels_where(&self, keep: fn(&Kernel<'_>) -> bool) -> Vec<Kernel<'a>> {
+        self.kernels.iter().copied().filter(keep).collect()
+    }
+
     pub(super) fn files(&self) -> impl Iterator<Item = &(&str, &[u8])> {
         self.sources.iter().chain(self.includes)
     }

@@ -40,26 +40,18 @@ pub(super) struct Facts {
 }
 
 struct Fact {
-    line: String,
+    /// An expression that is true if the fact is.
+    test: String,
     /// What the fact is about, as a message begins.
     subject: String,
     claim: Claim,
 }
 
-/// Each string of C is an expression or a type.
+/// What a fact compares: a type or an expression in C, and what that is in Rust.
 enum Claim {
-    Type {
-        c: String,
-        rust: String,
-    },
-    Offset {
-        c: String,
-        rust: usize,
-    },
-    Size {
-        c: String,
-        rust: usize,
-    },
+    Type(String, Type),
+    Offset(String, usize),
+    Size(String, usize),
     /// The subject is the whole message.
     Other,
 }
@@ -71,8 +63,9 @@ impl Facts {
             return Frame::default();
         }
         let mut frame = self.preamble();
-        for (index, fact) in self.list.iter().enumerate() {
-            let _ = writeln!(frame.after, "{}{}", mark(index), fact.line);
+        for (index, Fact { test, .. }) in self.list.iter().enumerate() {
+            frame.after += &mark(index);
+            frame.after += &format!("typedef char opencl_rt_fact_{index}[({test}) ? 1 : -1];\n");
         }
         frame
     }
@@ -117,20 +110,16 @@ impl Facts {
                 let (element, of) = (Type { layout, ..ty }, format!("__typeof__({value}[0])"));
                 let mut test = format!("OPENCL_RT_SAME(__typeof__({value}), {of}[{len}])");
                 // A vector has the bytes of an array. One of three lanes has those of four.
-                let scalars = element
-                    .built_in_names()
-                    .iter()
-                    .filter_map(|name| Number::parse(name));
-                for scalar in scalars.filter(|number| number.lanes == 1) {
-                    let vectors = [2, 3, 4, 8, 16].map(|lanes| Number { lanes, ..scalar });
-                    let fitting = vectors
-                        .iter()
-                        .filter(|vector| vector.size() == ty.layout.size);
-                    test.extend(
-                        fitting.map(|vector| format!(" || {}", is_same(c, &vector.to_string()))),
-                    );
+                let names = element.built_in_names().iter();
+                let numbers = names.filter_map(|name| Number::parse(name));
+                for scalar in numbers.filter(|number| number.lanes == 1) {
+                    for vector in [2, 3, 4, 8, 16].map(|lanes| Number { lanes, ..scalar }) {
+                        if vector.size() == ty.layout.size {
+                            test += &format!(" || {}", is_same(c, &vector.to_string()));
+                        }
+                    }
                 }
-                self.add_type_test(subject, c, ty, &test);
+                self.add_test(test, subject, Claim::Type(c.into(), ty));
                 return self.add_fit(&format!("an element of {subject}"), &of, element, is_root);
             }
             Shape::Record(id, fields) => {
@@ -143,18 +132,18 @@ impl Facts {
                             "{subject} and {other} have different types in the kernel, and are both `{rust}` in Rust"
                         );
                         let test = format!("OPENCL_RT_SAME({c}, {other_c})");
-                        return self.add_test(&test, message, Claim::Other);
+                        return self.add_test(test, &message, Claim::Other);
                     }
                 }
-                self.add_type_test(subject, c, ty, &is_record(c));
+                self.add_test(is_record(c), subject, Claim::Type(c.into(), ty));
                 self.add_fields(ty.layout.name, c, fields, 0);
                 let (c, rust) = (format!("sizeof({c})"), ty.layout.size);
                 let subject = format!("`{}`", ty.layout.name);
-                return self.add_test(&format!("{c} == {rust}"), subject, Claim::Size { c, rust });
+                return self.add_test(format!("{c} == {rust}"), &subject, Claim::Size(c, rust));
             }
             Shape::Padding => "0".into(),
         };
-        self.add_type_test(subject, c, ty, &test);
+        self.add_test(test, subject, Claim::Type(c.into(), ty));
     }
 
     fn add_fields(&mut self, record: &str, c: &str, fields: &[Field], start: usize) {
@@ -169,29 +158,18 @@ impl Facts {
                     self.names.push(name.into());
                     let offset = format!("__builtin_offsetof({c}, {name})");
                     let test = format!("{offset} == {rust}");
-                    self.add_test(&test, subject.clone(), Claim::Offset { c: offset, rust });
-                    self.add_fit(
-                        &subject,
-                        &format!("__typeof__((({c} *)0)->{name})"),
-                        ty,
-                        false,
-                    );
+                    self.add_test(test, &subject, Claim::Offset(offset, rust));
+                    let field = format!("__typeof__((({c} *)0)->{name})");
+                    self.add_fit(&subject, &field, ty, false);
                 }
             }
         }
     }
 
-    fn add_type_test(&mut self, subject: &str, c: &str, ty: Type, test: &str) {
-        let (c, rust) = (c.into(), ty.rust_name());
-        self.add_test(test, subject.into(), Claim::Type { c, rust });
-    }
-
-    fn add_test(&mut self, test: &str, subject: String, claim: Claim) {
-        let index = self.list.len();
-        let line = format!("typedef char opencl_rt_fact_{index}[({test}) ? 1 : -1];");
+    fn add_test(&mut self, test: String, subject: &str, claim: Claim) {
         self.list.push(Fact {
-            line,
-            subject,
+            test,
+            subject: subject.into(),
             claim,
         });
     }
@@ -218,8 +196,8 @@ impl Facts {
         }
         Ok(match claim {
             Claim::Other => subject.clone(),
-            Claim::Type { c, rust } => {
-                let numbers = Number::all();
+            Claim::Type(c, ty) => {
+                let (numbers, rust) = (Number::all(), ty.rust_name());
                 let tests =
                     Vec::from_iter(numbers.iter().map(|number| is_same(c, &number.to_string())));
                 let seen = match ask(&first_that_holds(&tests))?.and_then(|at| numbers.get(at)) {
@@ -231,13 +209,13 @@ impl Facts {
                 };
                 format!("{subject} is {seen} in the kernel and `{rust}` in Rust")
             }
-            Claim::Offset { c, rust } => match ask(c)? {
+            Claim::Offset(c, rust) => match ask(c)? {
                 Some(at) => format!("{subject} is at byte {at} in the kernel and {rust} in Rust"),
                 None => format!(
                     "{subject} is in Rust, but not in the kernel; if it only fills a gap, make it a `Padding`"
                 ),
             },
-            Claim::Size { c, rust } => {
+            Claim::Size(c, rust) => {
                 let size = ask(c)?.unwrap_or_default();
                 format!("{subject} has {size} bytes in the kernel and {rust} in Rust")
             }

@@ -5,8 +5,7 @@ mod compare;
 pub(crate) mod declarations;
 mod facts;
 
-use compare::Comparison;
-pub(crate) use compare::is_named;
+pub(crate) use compare::{RENAMED, find_kernel};
 use declarations::Declarations;
 
 use crate::build::options::macro_name;
@@ -21,38 +20,16 @@ use crate::timeline::Checked;
 
 const STANDARD: &str = "-cl-std=";
 
-/// The programs of one block that has checked kernels.
-pub(crate) struct Parts {
-    pub(crate) checked: Built,
-    /// How to build that with every check, if it lacks those that launches can prove.
-    pub(crate) with_all_checks: Option<Request>,
-    /// The source as written, if some kernel is not checked.
-    pub(crate) unchecked: Option<Built>,
-}
-
+/// Builds the `checked` source, as [`build`] does. Also returns how to build it with every check, if it
+/// lacks those that launches can prove.
 pub(crate) fn build_checked(
     compiler: Compiler<'_>,
     cache: Option<&CacheDir>,
     declarations: &Declarations<'_>,
     checked: &'static Checked,
     added: Request,
-) -> Result<Parts> {
+) -> Result<(Built, Option<Request>)> {
     checked.register();
-    let (safe, others): (Vec<_>, Vec<_>) = declarations
-        .kernels
-        .iter()
-        .partition(|kernel| kernel.is_checked);
-    let as_written = |kernels| {
-        build(
-            compiler,
-            cache,
-            &Declarations {
-                kernels,
-                ..*declarations
-            },
-            added.clone(),
-        )
-    };
     let policy = &compiler.driver.policy;
     let numbers = [
         ("program", checked.id),
@@ -76,40 +53,26 @@ pub(crate) fn build_checked(
     let name = format!("checked {}", declarations.name());
     // A compiler that takes every float for finite may drop the check of an index made from one.
     // `-w` would let an array of no elements pass.
-    let options = declarations
-        .options
-        .iter()
-        .filter_map(|option| match *option {
-            "-cl-finite-math-only" | "-w" => None,
-            "-cl-fast-relaxed-math" => Some("-cl-unsafe-math-optimizations"),
-            other => Some(other),
-        });
+    let options = (declarations.options.iter()).filter_map(|option| match *option {
+        "-cl-finite-math-only" | "-w" => None,
+        "-cl-fast-relaxed-math" => Some("-cl-unsafe-math-optimizations"),
+        other => Some(other),
+    });
     let with_checks = Declarations {
         sources: &[(&name, text.as_bytes())],
         includes: &[],
-        defines: &[if has_proofs {
-            "clrt_proved=1"
-        } else {
-            "clrt_proved=0"
-        }],
+        defines: &[&format!("clrt_proved={}", u8::from(has_proofs))],
         options: &Vec::from_iter(options),
-        kernels: &safe,
+        kernels: &declarations.kernels_where(|kernel| kernel.is_checked),
         ..*declarations
     };
     match build(compiler, cache, &with_checks, added.clone()) {
-        Ok((checked, mut request)) => {
+        Ok((built, mut request)) => {
             request.defines[0].1 = "0".into();
-            Ok(Parts {
-                checked,
-                with_all_checks: has_proofs.then_some(request),
-                unchecked: (!others.is_empty())
-                    .then(|| as_written(&others))
-                    .transpose()?
-                    .map(|(built, _)| built),
-            })
+            Ok((built, has_proofs.then_some(request)))
         }
         // If the source as written fails too, its log has the user's own files and lines.
-        Err(error) => as_written(declarations.kernels).and(Err(error)),
+        Err(error) => build(compiler, cache, declarations, added).and(Err(error)),
     }
 }
 
@@ -121,16 +84,13 @@ pub(crate) fn build(
     declarations: &Declarations<'_>,
     added: Request,
 ) -> Result<(Built, Request)> {
-    let comparison = Comparison { declarations };
-    let (key, request) = (
-        comparison.key(),
-        request(compiler.call, declarations, added)?,
-    );
+    let key = declarations.key();
+    let request = request(compiler.call, declarations, added)?;
     let build_as = |standard: Option<&str>| {
         let mut request = request.clone();
         (request.options).extend(standard.map(|version| format!("{STANDARD}CL{version}")));
         let built = load_or_make(compiler, cache, request.clone(), &key, &|recipe| {
-            let (output, signatures) = comparison.build(recipe)?;
+            let (output, signatures) = declarations.build_and_compare(recipe)?;
             Ok((output, Ok(signatures)))
         });
         Ok((built?, request))
@@ -178,11 +138,8 @@ fn standards<'a>(
 
 /// The path and the text of each file. The first is the whole program.
 fn files(declarations: &Declarations<'_>) -> Vec<(String, String)> {
-    let mut files = Vec::from_iter(
-        declarations
-            .files()
-            .map(|(path, bytes)| (String::from(*path), decode(bytes))),
-    );
+    let decoded = |&(path, bytes): &(&str, &[u8])| (path.into(), decode(bytes));
+    let mut files = Vec::from_iter(declarations.files().map(decoded));
     let has_constants = !declarations.constants.is_empty();
     if has_constants || declarations.sources.len() > 1 {
         let mut text = String::new();
@@ -190,14 +147,11 @@ fn files(declarations: &Declarations<'_>) -> Vec<(String, String)> {
             // clang would take a constant of 0 for an array's length.
             text += "#pragma clang diagnostic error \"-Wzero-length-array\"\n";
         }
-        text.extend(
-            (declarations.sources.iter()).map(|(path, _)| format!("#include \"{path}\"\n")),
-        );
-        let first = declarations.sources[0]
-            .0
-            .rsplit('/')
-            .next()
-            .unwrap_or_default();
+        for (path, _) in declarations.sources {
+            text += &format!("#include \"{path}\"\n");
+        }
+        let (first, _) = declarations.sources[0];
+        let first = first.rsplit('/').next().unwrap_or_default();
         files.insert(0, (format!("program of {first}"), text));
     }
     files
