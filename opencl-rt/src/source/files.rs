@@ -8,8 +8,9 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::lex::{self, Line};
 use super::search::{Place, Resolved, join};
-use super::{Scratch, Source, absolute, lex, line_directive, quoted, read, tidy};
+use super::{Scratch, Source, absolute, line_directive, quoted, read, tidy};
 use crate::error::{Error, Result};
 
 pub(crate) struct Files {
@@ -20,67 +21,50 @@ pub(crate) struct Files {
     pub(crate) written: Vec<(String, String)>,
 }
 
-/// A text that has been split into lines, with its includes looked up.
-struct Scanned {
-    place: Place,
-    pieces: Vec<Piece>,
-    /// Whether the text is a file on disk that the compiler would read as we do, includes and all.
-    can_stay_in_place: bool,
-}
-
-enum Piece {
-    Code(String),
-    /// What an include leads to, and its line as written.
-    Include(Place, String),
-}
+/// A text, and where it comes from.
+type Text = (Place, String);
 
 impl Source {
     /// The files last as long as `scratch`.
     pub(crate) fn write_files(&self, scratch: &mut Scratch) -> Result<Files> {
-        let search = &self.search;
-        let main = self.scan(self.place.clone(), &self.text);
-        let mut texts = Vec::new();
-        for (name, text) in &search.headers {
-            texts.push(self.scan(Place::Header(name.clone()), text));
-        }
-        for (path, text) in &search.carried {
-            texts.push(self.scan(Place::Carried(path.clone()), text));
-        }
+        let (search, main) = (&self.search, (self.place.clone(), self.text.clone()));
+        let texts = Vec::from_iter(search.texts.clone());
         let mut on_disk = self.included_files(&main, &texts);
-        if on_disk.iter().all(|file| file.can_stay_in_place) {
+        if on_disk.iter().all(|file| self.can_stay_in_place(file)) {
             on_disk.clear();
         }
-        let names =
-            (search.headers.keys().chain(search.carried.keys())).chain(&search.carried_dirs);
+        let has_headers = texts.iter().any(|text| matches!(text.0, Place::Header(_)));
+        let headers_dir = has_headers.then(|| Place::Header(String::new()));
+        let carried_dirs = search.carried_dirs.iter().cloned().map(Place::Carried);
+        let dirs = Vec::from_iter(headers_dir.into_iter().chain(carried_dirs));
+        let depth = |place: &Place| match place {
+            Place::Header(name) | Place::Carried(name) => name.matches("../").count() + 1,
+            Place::Disk(_) => 0,
+        };
         let folder = Folder {
             root: match texts.is_empty() && on_disk.is_empty() {
                 true => PathBuf::new(),
                 false => scratch.new_path()?,
             },
-            depth: names
-                .map(|name| name.matches("../").count() + 1)
-                .max()
-                .unwrap_or(0),
+            depth: (search.texts.keys().chain(&dirs)).fold(0, |most, place| depth(place).max(most)),
             copies_files: !on_disk.is_empty(),
         };
         let mut written = Vec::new();
-        for file in texts.iter().chain(&on_disk) {
-            let path = folder.path(&file.place);
-            let text = file.with_full_paths(&folder, &file.place.name());
+        for file @ (place, _) in texts.iter().chain(&on_disk) {
+            let path = folder.path(place);
+            let text = self.with_full_paths(file, &folder, &place.name());
             create_dir(Path::new(&path).parent().unwrap_or(&folder.root))?;
             fs::write(&path, &text).map_err(Error::io(Path::new(&path)))?;
             written.push((path, text));
         }
-        let headers_dir = (!search.headers.is_empty()).then(|| Place::Header(String::new()));
-        let carried_dirs = search.carried_dirs.iter().cloned().map(Place::Carried);
         let mut include_dirs = Vec::new();
-        for dir in headers_dir.into_iter().chain(carried_dirs) {
-            include_dirs.push(create_dir(Path::new(&folder.path(&dir)))?);
+        for dir in &dirs {
+            include_dirs.push(create_dir(Path::new(&folder.path(dir)))?);
         }
         include_dirs.extend_from_slice(&search.dirs);
         // A macro in a copy may name a neighbour of the original.
-        for file in &on_disk {
-            if let Place::Disk(path) = &file.place
+        for (place, _) in &on_disk {
+            if let Place::Disk(path) = place
                 && let Some(dir) = path.parent()
                 && !include_dirs.iter().any(|known| known == dir)
             {
@@ -88,11 +72,11 @@ impl Source {
             }
         }
         // As a file, the text has its neighbours first, also for a name that a macro gives.
-        let is_file =
-            matches!(main.place, Place::Carried(_)) || main.can_stay_in_place && on_disk.is_empty();
+        let is_file = matches!(self.place, Place::Carried(_))
+            || on_disk.is_empty() && self.can_stay_in_place(&main);
         let text = match is_file {
-            true => format!("#include \"{}\"\n", folder.path(&main.place)),
-            false => main.with_full_paths(&folder, &self.name),
+            true => format!("#include \"{}\"\n", folder.path(&self.place)),
+            false => self.with_full_paths(&main, &folder, &self.name),
         };
         Ok(Files {
             text,
@@ -101,93 +85,80 @@ impl Source {
         })
     }
 
-    fn scan(&self, place: Place, text: &str) -> Scanned {
-        let (mut pieces, mut can_stay_in_place) = (Vec::new(), is_readable_as(&place, text));
-        for line in lex::lines(text) {
-            pieces.push(match self.search.resolve(&line, &place) {
-                Resolved::Replaced(code) => Piece::Code(line.replaced_by(&code)),
-                Resolved::Include(included) => {
-                    can_stay_in_place &= !may_be_found_elsewhere(&line, &place, &included);
-                    Piece::Include(included, line.written.into())
-                }
-                _ => Piece::Code(line.written.into()),
-            });
-        }
-        Scanned {
-            place,
-            pieces,
-            can_stay_in_place,
-        }
+    /// Each include whose name is written out, and what it leads to.
+    fn includes<'t>(&self, (place, text): &'t Text) -> Vec<(Line<'t>, Place)> {
+        let included = |line| match self.search.resolve(&line, place) {
+            Resolved::Include(included) => Some((line, included)),
+            _ => None,
+        };
+        lex::lines(text).into_iter().filter_map(included).collect()
+    }
+
+    /// Whether the text is a file on disk that the compiler would read as we do, includes and all.
+    fn can_stay_in_place(&self, file: &Text) -> bool {
+        let (Place::Disk(path), text) = file else {
+            return false;
+        };
+        let is_unsure = |(line, included): &_| may_be_found_elsewhere(line, path, included);
+        is_readable_as(path, text) && !self.includes(file).iter().any(is_unsure)
     }
 
     /// Each file on disk that written-out includes lead to, from `main` or from `texts`.
-    fn included_files(&self, main: &Scanned, texts: &[Scanned]) -> Vec<Scanned> {
-        let mut pending = Vec::new();
-        for text in texts.iter().chain([main]) {
-            text.push_includes(&mut pending);
-        }
+    fn included_files(&self, main: &Text, texts: &[Text]) -> Vec<Text> {
+        // The first include goes on top, so that files are visited in the compiler's order.
+        let stacked = |text: &Text| {
+            Vec::from_iter(
+                self.includes(text)
+                    .into_iter()
+                    .rev()
+                    .map(|include| include.1),
+            )
+        };
+        let mut pending = Vec::from_iter(texts.iter().chain([main]).flat_map(stacked));
         let (mut files, mut seen) = (Vec::new(), HashSet::new());
         while let Some(place) = pending.pop() {
             if let Place::Disk(path) = &place
                 && seen.insert(place.identity())
                 && let Ok(text) = read(path)
             {
-                let file = self.scan(place, &text);
-                file.push_includes(&mut pending);
+                let file = (place, text);
+                pending.extend(stacked(&file));
                 files.push(file);
             }
         }
         files
     }
-}
 
-impl Scanned {
-    /// The first include goes on top, so that files are visited in the compiler's order.
-    fn push_includes(&self, stack: &mut Vec<Place>) {
-        for piece in self.pieces.iter().rev() {
-            if let Piece::Include(place, _) = piece {
-                stack.push(place.clone());
-            }
-        }
-    }
-
-    fn with_full_paths(&self, folder: &Folder, name: &str) -> String {
-        let mut text = line_directive(1, name);
-        for piece in &self.pieces {
-            match piece {
-                Piece::Code(code) => text += code,
-                Piece::Include(place, written) => {
-                    let path = folder.path(place);
+    fn with_full_paths(&self, (place, text): &Text, folder: &Folder, name: &str) -> String {
+        let mut result = line_directive(1, name);
+        for line in lex::lines(text) {
+            let code = match self.search.resolve(&line, place) {
+                Resolved::Replaced(code) => Some(code),
+                Resolved::Include(included) => {
+                    let path = folder.path(&included);
                     let can_be_spelled = quoted(&path) == format!("\"{path}\"");
-                    if can_be_spelled {
-                        text += &format!("#include \"{path}\"");
-                        text.extend(written.matches('\n'));
-                    } else {
-                        text += written;
-                    }
+                    can_be_spelled.then(|| format!("#include \"{path}\""))
                 }
-            }
+                _ => None,
+            };
+            result += &code.map_or(line.written.into(), |code| line.replaced_by(&code));
         }
-        text + "\n\n"
+        result + "\n\n"
     }
 }
 
-/// Whether `place` is a file that an include can name, and from which the compiler would read `text`.
-fn is_readable_as(place: &Place, text: &str) -> bool {
-    let Place::Disk(path) = place else {
-        return false;
-    };
+/// Whether an include can name this file, and the compiler would read `text` from it.
+fn is_readable_as(path: &Path, text: &str) -> bool {
     (path.to_str()).is_some_and(|path| !path.contains(['"', '\n']))
         && fs::read(path).is_ok_and(|bytes| tidy(&String::from_utf8_lossy(&bytes)) == text)
 }
 
 /// Whether the compiler may take another file than `included` for this line of a file on disk.
-fn may_be_found_elsewhere(line: &lex::Line<'_>, includer: &Place, included: &Place) -> bool {
-    let (Place::Disk(path), Some((file, _))) = (includer, lex::file_name(line.directive().1))
-    else {
+fn may_be_found_elsewhere(line: &Line<'_>, includer: &Path, included: &Place) -> bool {
+    let Some((file, _)) = lex::file_name(line.directive().1) else {
         return false;
     };
-    let beside = path.with_file_name(file.name);
+    let beside = includer.with_file_name(file.name);
     let is_beside =
         file.is_quoted && absolute(&beside).is_ok_and(|beside| *included == Place::Disk(beside));
     !is_beside && (Path::new(file.name).exists() || beside.exists())

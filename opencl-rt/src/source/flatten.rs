@@ -92,11 +92,8 @@ impl Flattener<'_> {
         self.copy_lines(place, name, lines, once.as_deref(), guard.is_some());
         self.open.pop();
         // The empty line ends a last line that has a backslash.
-        self.flat.text += if once.is_some() {
-            "\n\n#endif\n"
-        } else {
-            "\n\n"
-        };
+        self.flat.text += "\n\n";
+        self.flat.text.extend(once.map(|_| "#endif\n"));
     }
 
     /// Returns the text's guard, which is the one of its first copy.
@@ -210,9 +207,8 @@ impl Flattener<'_> {
             return Err(reason);
         }
         let text = match place {
-            Place::Header(name) => &self.search.headers[name],
-            Place::Carried(path) => &self.search.carried[path],
             Place::Disk(path) => &read(path).map_err(|error| error.to_string())?,
+            _ => &self.search.texts[place],
         };
         let lines = lex::lines(text);
         // Such a text would damage the source around it, even where it is skipped.
@@ -236,11 +232,7 @@ impl Flattener<'_> {
     fn write_error(&mut self, reason: &str) {
         let index = self.flat.left_out.len();
         let message = format!("this driver cannot read the program's files, and {reason}");
-        let _ = writeln!(
-            self.flat.text,
-            "#error {LEFT_OUT}{index}: {}",
-            quoted(&message)
-        );
+        self.flat.text += &format!("#error {LEFT_OUT}{index}: {}\n", quoted(&message));
         self.flat.left_out.push(reason.into());
     }
 }

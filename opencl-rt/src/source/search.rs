@@ -21,8 +21,9 @@ pub(crate) enum Place {
 /// All that a program can include, in the order of the search.
 #[derive(Default)]
 pub(crate) struct Search {
-    pub(super) headers: HashMap<String, String>,
-    pub(super) carried: HashMap<String, String>,
+    /// The headers and the carried files.
+    pub(super) texts: HashMap<Place, String>,
+    carries_files: bool,
     /// The include folders among the carried files.
     pub(super) carried_dirs: Vec<String>,
     /// Absolute. The working folder comes after them, unless the program carries its files.
@@ -46,22 +47,22 @@ impl Search {
     pub(crate) fn add_header(&mut self, call: &'static str, name: &str, text: &str) -> Result<()> {
         let (plain_name, text) = (join("", name), tidy(text));
         if check_header_name(plain_name.trim_start_matches("../")).is_err() {
-            let rule = "is not a relative path of at most 255 bytes";
-            return Err(Error::invalid(
-                call,
-                format!("the header name {name:?} {rule}"),
-            ));
+            let reason =
+                format!("the header name {name:?} is not a relative path of at most 255 bytes");
+            return Err(Error::invalid(call, reason));
         }
         refuse_nul(call, name, &text)?;
-        self.headers.entry(plain_name).or_insert(text);
+        self.texts.entry(Place::Header(plain_name)).or_insert(text);
         Ok(())
     }
 
     /// `files` has each path and text. Returns the place of the first.
     pub(crate) fn add_carried(&mut self, files: &[(String, String)], dirs: &[String]) -> Place {
         for (path, text) in files.iter().rev() {
-            self.carried.insert(join("", path), text.clone());
+            self.texts
+                .insert(Place::Carried(join("", path)), text.clone());
         }
+        self.carries_files = true;
         self.carried_dirs = dirs.iter().map(|dir| join("", dir)).collect();
         Place::Carried(join("", &files[0].0))
     }
@@ -144,18 +145,13 @@ impl Search {
 
     /// Whether the program may read no file at all.
     fn is_closed(&self) -> bool {
-        !self.carried.is_empty() && self.dirs.is_empty()
+        self.carries_files && self.dirs.is_empty()
     }
 
     fn find(&self, FileName { name, is_quoted }: FileName<'_>, includer: &Place) -> Option<Place> {
-        let header = |folder: &str| {
-            let name = join(folder, name);
-            (self.headers.contains_key(&name)).then_some(Place::Header(name))
-        };
-        let carried = |folder: &str| {
-            let path = join(folder, name);
-            (self.carried.contains_key(&path)).then_some(Place::Carried(path))
-        };
+        let known = |place| self.texts.contains_key(&place).then_some(place);
+        let header = |folder: &str| known(Place::Header(join(folder, name)));
+        let carried = |folder: &str| known(Place::Carried(join(folder, name)));
         let on_disk = |folder: &Path| {
             let path = absolute(&folder.join(name)).ok()?;
             path.is_file().then_some(Place::Disk(path))
@@ -169,7 +165,7 @@ impl Search {
         (header("").or_else(beside))
             .or_else(|| self.carried_dirs.iter().find_map(|dir| carried(dir)))
             .or_else(|| self.dirs.iter().find_map(|dir| on_disk(dir)))
-            .or_else(|| self.carried.is_empty().then(|| on_disk(Path::new("")))?)
+            .or_else(|| (!self.carries_files).then(|| on_disk(Path::new("")))?)
     }
 }
 
