@@ -141,6 +141,12 @@ pub(crate) struct Mapped {
 }
 
 impl Command<'_> {
+    /// Whether this is a launch that may write a bad access to the queue's record.
+    #[inline(always)]
+    pub(crate) fn may_report(&self) -> bool {
+        matches!(self, Self::Launch(launch) if launch.may_report)
+    }
+
     /// Enqueues the command and returns its event.
     ///
     /// # Safety

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::{Command, Direction, Launch, Pixels, Transfer};
+use super::{Command, Direction, Launch, Pixels};
 use crate::sys::api::{self, CommandQueue, Event, info};
 use crate::trace::{Label, Track};
 
@@ -39,18 +39,15 @@ impl Command<'_> {
             Self::Launch(launch) => launch.label(),
             Self::Native { .. } => Label::new("kernel", "native kernel".into()),
 
-            Self::Transfer(Transfer {
+            Self::Transfer(transfer) | Self::BlockingTransfer(transfer) => {
+                transfer.direction.label(transfer.host.len())
+            }
+            Self::TransferImage {
                 direction, host, ..
-            })
-            | Self::BlockingTransfer(Transfer {
-                direction, host, ..
-            })
-            | Self::TransferImage {
-                direction, host, ..
-            } => of_bytes("transfer", direction.verb(), host.len()),
+            } => direction.label(host.len()),
             Self::TransferRect {
                 direction, rect, ..
-            } => of_bytes("transfer", direction.verb(), volume(&rect.region)),
+            } => direction.label(volume(&rect.region)),
 
             Self::CopyBuffer { from: span, .. }
             | Self::CopyBufferToImage { from: span, .. }
@@ -87,11 +84,11 @@ impl Launch<'_> {
 }
 
 impl Direction {
-    /// What a trace calls a transfer in this direction.
-    pub(crate) fn verb(self) -> &'static str {
+    /// What a trace shows of a transfer in this direction.
+    pub(crate) fn label(self, bytes: usize) -> Label {
         match self {
-            Self::ToDevice => "write",
-            Self::ToHost => "read",
+            Self::ToDevice => of_bytes("transfer", "write", bytes),
+            Self::ToHost => of_bytes("transfer", "read", bytes),
         }
     }
 }

@@ -188,16 +188,9 @@ debug_as!(|device: Device| (device.label()));
 /// Reads `OpenCL <major>.<minor> <anything>`.
 fn parse_version(call: &'static str, text: &str) -> Result<Version> {
     let parse = || {
-        let mut numbers = text
-            .split_whitespace()
-            .nth(1)?
-            .split('.')
-            .map(str::parse::<u8>);
-        Some(Version::new(
-            numbers.next()?.ok()?.into(),
-            numbers.next()?.ok()?.into(),
-            0,
-        ))
+        let mut numbers = text.split_whitespace().nth(1)?.split('.');
+        let mut next = || numbers.next()?.parse::<u8>().ok().map(u32::from);
+        Some(Version::new(next()?, next()?, 0))
     };
     parse().ok_or_else(|| Error::invalid(call, format!("the driver's version reads `{text}`")))
 }

@@ -36,15 +36,9 @@ pub enum FastPath {
     Offsets,
 }
 
-const NAMES: [(&str, FastPath); 8] = [
-    ("launch", FastPath::Launch),
-    ("pinned", FastPath::Pinned),
-    ("staging", FastPath::Staging),
-    ("pool", FastPath::Pool),
-    ("cache", FastPath::Cache),
-    ("proofs", FastPath::Proofs),
-    ("split", FastPath::Split),
-    ("offsets", FastPath::Offsets),
+/// In the order of [`FastPath`].
+const NAMES: [&str; 8] = [
+    "launch", "pinned", "staging", "pool", "cache", "proofs", "split", "offsets",
 ];
 
 /// What has been said about each fast path, if anything.
@@ -72,24 +66,18 @@ impl Switches {
 
     fn parse(text: &str) -> Result<Self> {
         let mut switches = Self::default();
-        for word in text
-            .split(',')
-            .map(str::trim)
-            .filter(|word| !word.is_empty())
-        {
+        let words = text.split(',').map(str::trim);
+        for word in words.filter(|word| !word.is_empty()) {
             let name = word.strip_prefix(['+', '-']).unwrap_or(word);
-            let mut known = false;
-            for (_, path) in NAMES
-                .iter()
-                .filter(|(known, _)| name == *known || name == "all")
-            {
-                switches.set(*path, !word.starts_with('-'));
-                known = true;
-            }
-            if !known {
-                let names = NAMES.map(|(name, _)| name).join(", ");
-                let reason = format!("{VARIABLE} has `{word}`; the names are {names} and all");
-                return Err(Error::invalid("Context::new", reason));
+            let is_on = Some(!word.starts_with('-'));
+            match NAMES.iter().position(|known| *known == name) {
+                Some(index) => switches.0[index] = is_on,
+                None if name == "all" => switches.0.fill(is_on),
+                None => {
+                    let names = NAMES.join(", ");
+                    let reason = format!("{VARIABLE} has `{word}`; the names are {names} and all");
+                    return Err(Error::invalid("Context::new", reason));
+                }
             }
         }
         Ok(switches)

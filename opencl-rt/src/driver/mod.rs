@@ -62,21 +62,17 @@ pub(crate) struct Limits {
 /// Whether coordinates are normalized, and the two modes.
 pub(crate) type SamplerModes = (bool, api::AddressingMode, api::FilterMode);
 
-/// Where the driver's context comes from.
-pub(crate) enum Origin<'a> {
-    /// Made now, with these properties beside the platform.
-    New(&'a [[sys::cl_context_properties; 2]]),
-    Adopted(api::Context),
-}
-
 impl Driver {
+    /// Makes a context with these `properties` beside the platform, unless one is `adopted`.
+    ///
     /// # Safety
     ///
     /// Each property's value is valid for its key, and outlives the context.
     pub(crate) unsafe fn new(
         call: &'static str,
         listed: &[Device],
-        origin: Origin<'_>,
+        adopted: Option<api::Context>,
+        properties: &[[sys::cl_context_properties; 2]],
         switches: Switches,
     ) -> Result<Self> {
         let first = (listed.first()).ok_or_else(|| Error::invalid(call, "no device given"))?;
@@ -95,9 +91,9 @@ impl Driver {
             }
         }
         let tracer = Tracer::new(devices.len())?;
-        let raw = match origin {
-            Origin::Adopted(raw) => raw,
-            Origin::New(properties) => {
+        let raw = match adopted {
+            Some(raw) => raw,
+            None => {
                 let mut list = api::ContextProperties::new().platform(&platform.0);
                 for &[key, value] in properties {
                     // SAFETY: the caller vouches for the pair.

@@ -8,7 +8,7 @@ use crate::alloc::Allocator;
 use crate::build::{self, Compiler, Input};
 use crate::cache::CacheDir;
 use crate::device::Device;
-use crate::driver::{Driver, FastPath, Origin, Switches};
+use crate::driver::{Driver, FastPath, Switches};
 use crate::error::{During, Result, non_null};
 use crate::sys::api::info;
 use crate::sys::{self, api};
@@ -98,15 +98,8 @@ impl Context {
     /// Drivers crash on damaged ones.
     #[doc(alias = "clCreateProgramWithBinary")]
     pub unsafe fn program_from_binaries(&self, binaries: &[impl AsRef<[u8]>]) -> ProgramBuilder {
-        ProgramBuilder::new(
-            self,
-            Input::Binaries(
-                binaries
-                    .iter()
-                    .map(|binary| binary.as_ref().into())
-                    .collect(),
-            ),
-        )
+        let binaries = binaries.iter().map(|binary| binary.as_ref().into());
+        ProgramBuilder::new(self, Input::Binaries(binaries.collect()))
     }
 
     /// Links compiled objects into a program, with the linker's `options`.
@@ -276,10 +269,9 @@ impl ContextBuilder {
     }
 
     fn finish(self, call: &'static str, raw: Option<api::Context>) -> Result<Context> {
-        let origin = raw.map_or(Origin::New(&self.properties), Origin::Adopted);
         let switches = self.switches.or_environment()?;
         // SAFETY: the caller of `raw_property` vouched for each property.
-        let driver = unsafe { Driver::new(call, &self.devices, origin, switches)? };
+        let driver = unsafe { Driver::new(call, &self.devices, raw, &self.properties, switches)? };
         let cache =
             (driver.uses(FastPath::Cache)).then(|| CacheDir::new(self.cache_dir, self.cache_limit));
         let allocator = Allocator::new(driver, self.pool_limit, self.staging_threshold);

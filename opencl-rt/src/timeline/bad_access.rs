@@ -8,6 +8,7 @@ use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
+use super::dependency::Kind;
 use super::{Dependency, Timeline};
 use crate::command::{Command, Direction, Transfer};
 use crate::error::{During, Error, Failure, Result};
@@ -91,58 +92,51 @@ impl Report {
 
     /// What a kernel has reported, once the read has ended.
     pub(super) fn failure(&self) -> Option<Failure> {
-        let [first, second, index, size, program] =
-            self.0.each_ref().map(|word| word.load(Ordering::Acquire));
-        let [site, name, unit, kernel]: [u32; 4] = bytemuck::cast([first, second]);
-        let site = site.checked_sub(1)?;
-        let describe = || {
-            let source = *lock(&SOURCES).iter().find(|source| source.id == program)?;
-            let &(file, line, writes, counted, fixed_name) = source.sites.get(site as usize)?;
-            let (at, flags) = (index as i64, name & (CONST | MISALIGNED));
-            let (name, mut index, len) = match unit {
-                0 => (fixed_name, at, size),
-                // The check of a pointer counts bytes.
-                _ => (
-                    (name - flags) as usize,
-                    at.div_euclid(unit.into()),
-                    size / u64::from(unit),
-                ),
-            };
-            let (kernel, name) = (
-                *source.names.get(kernel as usize)?,
-                *source.names.get(name)?,
-            );
-            let is_inside = (index as u64) < len;
-            if is_inside && flags == 0 {
-                // A wide access has started inside, and passed the end.
-                index = len as i64;
-            }
-            let fault = match flags {
-                _ if flags & CONST != 0 => "which is `const`".into(),
-                MISALIGNED if is_inside => {
-                    format!("at byte {at}, which is not aligned for the access")
-                }
-                _ => format!("which has {len}"),
-            };
-            let verb = if writes { "writes" } else { "reads" };
-            let reason = format!("{verb} {counted} {index} of `{name}`, {fault}");
-            Some(
-                Error::OutOfBounds {
-                    kernel,
-                    file,
-                    line,
-                    name,
-                    index,
-                    len,
-                    reason,
-                }
-                .into(),
-            )
-        };
-        Some(
-            describe().unwrap_or_else(|| Failure::new("a kernel has reported a bad access".into())),
-        )
+        let words = self.0.each_ref().map(|word| word.load(Ordering::Acquire));
+        let [site, _]: [u32; 2] = bytemuck::cast(words[0]);
+        let unknown = || Failure::new("a kernel has reported a bad access".into());
+        (site != 0).then(|| describe(words).map_or_else(unknown, Failure::from))
     }
+}
+
+/// The error for a record that holds a report. `None` if that fits no checked source.
+fn describe([first, second, index, size, program]: [u64; 5]) -> Option<Error> {
+    let [site, name, unit, kernel]: [u32; 4] = bytemuck::cast([first, second]);
+    let source = *lock(&SOURCES).iter().find(|source| source.id == program)?;
+    let &(file, line, writes, counted, fixed_name) = source.sites.get(site as usize - 1)?;
+    let (at, flags) = (index as i64, name & (CONST | MISALIGNED));
+    let (name, mut index, len) = match u64::from(unit) {
+        0 => (fixed_name, at, size),
+        // The check of a pointer counts bytes.
+        unit => (
+            (name - flags) as usize,
+            at.div_euclid(unit as i64),
+            size / unit,
+        ),
+    };
+    let kernel = *source.names.get(kernel as usize)?;
+    let name = *source.names.get(name)?;
+    let is_inside = (index as u64) < len;
+    if is_inside && flags == 0 {
+        // A wide access has started inside, and passed the end.
+        index = len as i64;
+    }
+    let fault = match flags {
+        _ if flags & CONST != 0 => "which is `const`".into(),
+        MISALIGNED if is_inside => format!("at byte {at}, which is not aligned for the access"),
+        _ => format!("which has {len}"),
+    };
+    let verb = if writes { "writes" } else { "reads" };
+    let reason = format!("{verb} {counted} {index} of `{name}`, {fault}");
+    Some(Error::OutOfBounds {
+        kernel,
+        file,
+        line,
+        name,
+        index,
+        len,
+        reason,
+    })
 }
 
 impl Timeline {
@@ -208,7 +202,10 @@ impl Timeline {
             .drop_after(event.clone(), Box::new(report.clone()));
         self.driver.cleanup.sweep_oldest();
         let owner = self.record()?.clone();
-        self.depend_on(&Dependency::on_record(event, report, owner, launched));
+        self.depend_on(&Dependency::new(
+            event,
+            Kind::Record(report, owner, launched),
+        ));
         self.record.covered.fetch_max(launched, Ordering::Release);
         Ok(())
     }

@@ -28,35 +28,23 @@ pub(crate) struct Dependency {
     pause: Mutex<Option<Pause>>,
 }
 
-enum Kind {
+pub(super) enum Kind {
     /// With the message if the closure panicked, which the event does not show.
     NativeKernel(Arc<OnceLock<String>>),
     ForeignCommand,
     /// A read of a queue's record, which follows this many checked launches.
     Record(Arc<Report>, api::Mem, u64),
-    UserEvent {
-        stand_in: api::Event,
-    },
-    /// A transfer that a thread stages once the event has ended. That thread sets the outcome.
-    Staged {
-        /// The transfer's host memory, if the caller has given it up.
-        abandoned: Mutex<Option<Box<dyn Send>>>,
-    },
+    /// With its stand-in.
+    UserEvent(api::Event),
+    /// A transfer that a thread stages once the event has ended. That thread sets the outcome, with
+    /// [`Dependency::end_staging`]. Holds the transfer's host memory, if the caller has given it up.
+    Staged(Mutex<Option<Box<dyn Send>>>),
 }
 
 impl Dependency {
     /// A dependency on a native kernel, which reports its failure in `panic`.
     pub(crate) fn on_native_kernel(event: api::Event, panic: Arc<OnceLock<String>>) -> Arc<Self> {
         Self::new(event, Kind::NativeKernel(panic))
-    }
-
-    pub(super) fn on_record(
-        read: api::Event,
-        report: Arc<Report>,
-        record: api::Mem,
-        launches: u64,
-    ) -> Arc<Self> {
-        Self::new(read, Kind::Record(report, record, launches))
     }
 
     /// The record that this is a read of, and how many launches it follows.
@@ -74,12 +62,6 @@ impl Dependency {
             || reads.is_some_and(|(ours, theirs)| ours.0 == theirs.0 && ours.1 >= theirs.1)
     }
 
-    /// A dependency on a transfer that is staged after `marker`, and that calls [`Self::end_staging`].
-    pub(super) fn on_staging(marker: api::Event) -> Arc<Self> {
-        let abandoned = Mutex::new(None);
-        Self::new(marker, Kind::Staged { abandoned })
-    }
-
     /// A dependency on an event that none of the runtime's queues made.
     pub(super) fn on_foreign_event(driver: &Driver, event: &api::Event) -> api::Result<Arc<Self>> {
         if api::get_event_info(event, info::EVENT_COMMAND_TYPE)? != api::CommandType::USER {
@@ -93,7 +75,7 @@ impl Dependency {
         }
         // SAFETY: the stand-in is set with the caller's event, whose maker took on the same rule.
         let stand_in = unsafe { api::create_user_event(&driver.raw)? };
-        let this = Self::new(event.clone(), Kind::UserEvent { stand_in });
+        let this = Self::new(event.clone(), Kind::UserEvent(stand_in));
         *lock(&this.pause) = Some(driver.cleanup.pause());
         // A driver that runs nothing until the host waits needs no watch: each wait polls first.
         if !driver.policy.flush_blocks {
@@ -103,7 +85,7 @@ impl Dependency {
         Ok(this)
     }
 
-    fn new(event: api::Event, kind: Kind) -> Arc<Self> {
+    pub(super) fn new(event: api::Event, kind: Kind) -> Arc<Self> {
         Arc::new(Self {
             event,
             kind,
@@ -116,28 +98,28 @@ impl Dependency {
     /// The event to give the driver.
     pub(super) fn barrier_event(&self) -> &api::Event {
         match &self.kind {
-            Kind::UserEvent { stand_in } => stand_in,
+            Kind::UserEvent(stand_in) => stand_in,
             _ => &self.event,
         }
     }
 
     pub(super) fn is_unset_user_event(&self) -> bool {
-        matches!(self.kind, Kind::UserEvent { .. }) && self.poll().is_none()
+        matches!(self.kind, Kind::UserEvent(_)) && self.poll().is_none()
     }
 
     /// Whether its end may depend on something that the caller does later.
     pub(super) fn may_wait_for_caller(&self) -> bool {
-        !matches!(self.kind, Kind::Staged { .. } | Kind::Record(..))
+        !matches!(self.kind, Kind::Staged(_) | Kind::Record(..))
     }
 
     /// Whether this is a staged transfer that has not ended.
     pub(super) fn is_staging(&self) -> bool {
-        matches!(self.kind, Kind::Staged { .. }) && self.outcome.get().is_none()
+        matches!(self.kind, Kind::Staged(_)) && self.outcome.get().is_none()
     }
 
     /// Drops the host memory of a staged transfer as soon as that has ended.
     pub(crate) fn drop_after_staging(&self, memory: Option<Box<dyn Send>>) {
-        if let Kind::Staged { abandoned } = &self.kind {
+        if let Kind::Staged(abandoned) = &self.kind {
             let mut abandoned = lock(abandoned);
             *abandoned = memory.filter(|_| self.is_staging());
         }
@@ -163,7 +145,7 @@ impl Dependency {
         }
         let ended = wait::until_ended("Queue::wait_for", &self.event).map_err(Failure::from);
         let decide = || match &self.kind {
-            Kind::UserEvent { stand_in } => {
+            Kind::UserEvent(stand_in) => {
                 set_user_event(stand_in, sys::CL_COMPLETE)
                     .map_err(|error| Failure::new(error.to_string()))?;
                 *lock(&self.pause) = None;

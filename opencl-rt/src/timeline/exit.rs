@@ -12,7 +12,7 @@
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, Once, Weak};
+use std::sync::{Mutex, Once, Weak};
 use std::time::{Duration, Instant};
 
 use super::{Dependency, Timeline};
@@ -57,42 +57,28 @@ impl Work {
                 .is_some_and(|transfer| transfer.is_staging()),
         }
     }
+}
 
-    /// Stops the threads that would add to a queue, and returns whether it did. Adds the event that
-    /// the exit should wait for to `ends`, if there is one and it will come by itself.
-    fn close(&self, is_first_handler: bool, ends: &mut Vec<api::Event>) -> bool {
-        let timeline = match self {
-            // The upgrade may become the last reference, whose drop would wait without a limit.
-            Self::Queue(queue) => ManuallyDrop::new(queue.upgrade()),
-            Self::Event(event) => {
-                ends.extend(
-                    event
-                        .upgrade()
-                        .as_deref()
-                        .cloned()
-                        .filter(|_| is_first_handler),
-                );
-                return false;
-            }
-            Self::Staging(_) => return false,
-        };
-        // After other handlers, such a compiler may be gone, and must not get time to run.
-        let can_wait = |timeline: &&Arc<Timeline>| {
-            is_first_handler || !timeline.driver.policy.compiles_in_background
-        };
-        let Some(timeline) = timeline.as_ref().filter(can_wait) else {
-            return false;
-        };
-        timeline.needs_check.store(true, SeqCst);
-        if timeline.driver.policy.waits_at_exit
-            && !timeline.is_behind_user_event()
-            && let Ok(end) = timeline.marker()
-            && timeline.flush().is_ok()
-        {
-            ends.push(end.event);
-        }
-        true
+/// Stops the threads that would add to a queue, and returns whether it did. Adds the event that the
+/// exit should wait for to `ends`, if there is one and it will come by itself.
+fn close(queue: &Weak<Timeline>, is_first_handler: bool, ends: &mut Vec<api::Event>) -> bool {
+    // The upgrade may become the last reference, whose drop would wait without a limit.
+    let Some(timeline) = queue.upgrade().map(ManuallyDrop::new) else {
+        return false;
+    };
+    // After other handlers, such a compiler may be gone, and must not get time to run.
+    if !is_first_handler && timeline.driver.policy.compiles_in_background {
+        return false;
     }
+    timeline.needs_check.store(true, SeqCst);
+    if timeline.driver.policy.waits_at_exit
+        && !timeline.is_behind_user_event()
+        && let Ok(end) = timeline.marker()
+        && timeline.flush().is_ok()
+    {
+        ends.push(end.event);
+    }
+    true
 }
 
 struct OnThreadEnd;
@@ -221,19 +207,21 @@ extern "C" fn wait_for_all() {
         return;
     }
     IS_EXITING.store(true, SeqCst);
-    let works = Vec::from_iter(covered());
-    let (mut ends, mut has_closed_any) = (Vec::new(), false);
-    for work in &works {
-        has_closed_any |= work.close(HAS_ADDED_HANDLER.get(), &mut ends);
+    let (is_first, mut has_closed_any) = (HAS_ADDED_HANDLER.get(), false);
+    let (mut ends, mut transfers) = (Vec::new(), Vec::new());
+    for work in covered() {
+        match work {
+            Work::Queue(queue) => has_closed_any |= close(&queue, is_first, &mut ends),
+            Work::Event(event) if is_first => ends.extend(event.upgrade().as_deref().cloned()),
+            Work::Event(_) => {}
+            Work::Staging(_) => transfers.push(work),
+        }
     }
+    let is_running = |end: &api::Event| status(end).is_ok_and(|status| status > sys::CL_COMPLETE);
     wait_while(PATIENCE, &|| {
         LONG_CALLS.load(SeqCst) > 0
-            || works
-                .iter()
-                .any(|work| matches!(work, Work::Staging(_)) && work.exists())
-            || ends
-                .iter()
-                .any(|end| status(end).is_ok_and(|status| status > sys::CL_COMPLETE))
+            || transfers.iter().any(Work::exists)
+            || ends.iter().any(is_running)
     });
     if has_closed_any {
         wait_while(GRACE, &|| THREADS.load(SeqCst) > 0);

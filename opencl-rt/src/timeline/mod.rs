@@ -11,7 +11,6 @@ mod turns;
 use std::mem;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
 
 use bad_access::Record;
 pub use bad_access::{Checked, Proof};
@@ -21,14 +20,14 @@ use exit::Work;
 use staged::Restrictions;
 use turns::Turns;
 
-use crate::command::{Command, Direction, Launch};
+use crate::command::Command;
 use crate::device::Device;
 use crate::driver::{Driver, Limits};
-use crate::error::{During, Error, Failure, Result};
+use crate::error::{During, Failure, Result};
 use crate::sys::api;
 use crate::trace::Track;
 use crate::util::lock;
-use crate::wait::{self, Connection};
+use crate::wait;
 
 /// The host waits rather than run more than two windows of commands ahead of the device. Without
 /// that, a loop of launches grows the driver's memory without bound.
@@ -46,7 +45,7 @@ pub(crate) struct Timeline {
     /// Threads may lose each other's counts, so only speed and memory may depend on it.
     backlog: AtomicUsize,
     /// The observer of this queue's commands, if the context is traced.
-    track: Option<Box<Track>>,
+    pub(crate) track: Option<Box<Track>>,
     /// Whether the driver's queue has profiling only for the trace.
     pub(crate) hides_times: bool,
     /// The index of the queue's device in the context.
@@ -116,13 +115,7 @@ impl Timeline {
     pub(crate) unsafe fn send(&self, command: Command<'_>) -> api::Result<()> {
         self.count(1);
         let blocks = matches!(command, Command::BlockingTransfer(_));
-        let may_report = matches!(
-            command,
-            Command::Launch(Launch {
-                may_report: true,
-                ..
-            })
-        );
+        let may_report = command.may_report();
         let _turn = self.take_turn().filter(|_| !blocks);
         // SAFETY: the caller's promise is the same.
         let sent = unsafe {
@@ -143,11 +136,9 @@ impl Timeline {
     pub(crate) unsafe fn send_with_event(&self, command: Command<'_>) -> api::Result<Completion> {
         self.count(1);
         // A checked launch's event depends on a read that follows it. No barrier may come between.
-        let record = match command {
-            Command::Launch(Launch {
-                may_report: true, ..
-            }) => Some(self.lock_record()),
-            _ => self.cover_launches().map(|()| None)?,
+        let record = match command.may_report() {
+            true => Some(self.lock_record()),
+            false => self.cover_launches().map(|()| None)?,
         };
         let turn = self.take_turn();
         // SAFETY: the caller's promise is the same.
@@ -165,20 +156,6 @@ impl Timeline {
             self.read_record(&record).inspect_err(fail)?;
         }
         Ok(self.completion(event))
-    }
-
-    /// Shows a transfer that the host has carried out from `start` until now as one command of this
-    /// queue, if that is traced. Any thread may call it.
-    pub(crate) fn trace_transfer(
-        &self,
-        direction: Direction,
-        bytes: usize,
-        start: Instant,
-        error: Option<&Error>,
-    ) {
-        if let Some(track) = &self.track {
-            track.record_transfer(direction.verb(), bytes, start, error);
-        }
     }
 
     /// Wraps the event of the command that has just been sent.
@@ -244,16 +221,14 @@ impl Timeline {
     pub(crate) fn finish_commands(&self) -> api::Result<()> {
         self.prepare_wait();
         match &self.driver.connection {
-            Some(connection) => self.finish_unless_lost(connection),
+            Some(connection) => {
+                // SAFETY: a marker uses no memory. It bypasses the trace, which shows only the caller's.
+                let end = unsafe { Command::Marker.send_with_event(&self.raw)? };
+                api::flush(&self.raw)?;
+                connection.wait(&end)
+            }
             None => api::finish(&self.raw),
         }
-    }
-
-    fn finish_unless_lost(&self, connection: &Connection) -> api::Result<()> {
-        // SAFETY: a marker uses no memory. It bypasses the trace, which shows only the caller's.
-        let end = unsafe { Command::Marker.send_with_event(&self.raw)? };
-        api::flush(&self.raw)?;
-        connection.wait(&end)
     }
 
     /// Finishes for a drop, which cannot report an error. A lack of memory may pass, so it tries

@@ -5,9 +5,10 @@
 //! later event waits for it too, and its failure fails the queue. Code that sees only the driver's
 //! queue and events would miss it, so it is waited for before either is lent.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
+use super::dependency::Kind;
 use super::exit::{self, Work};
 use super::{Completion, Dependency, Timeline};
 use crate::driver::Driver;
@@ -71,7 +72,7 @@ impl Timeline {
 
     /// Begins a transfer that follows `marker`. Returns what its thread must end, and its completion.
     pub(crate) fn begin_staging(&self, marker: &Completion) -> (Arc<Dependency>, Completion) {
-        let staging = Dependency::on_staging(marker.event.clone());
+        let staging = Dependency::new(marker.event.clone(), Kind::Staged(Mutex::default()));
         self.depend_on(&staging);
         exit::cover(Work::Staging(Arc::downgrade(&staging)));
         let mut completion = marker.clone();

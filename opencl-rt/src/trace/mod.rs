@@ -86,19 +86,12 @@ impl Track {
         lock(&self.tracer.queues).push(self.id, Sent { label, call, event });
     }
 
-    /// Records a transfer that the host has carried out from `start` until now, as one command.
-    /// `name` is `write` or `read`.
-    pub(crate) fn record_transfer(
-        &self,
-        name: &str,
-        bytes: usize,
-        start: Instant,
-        error: Option<&Error>,
-    ) {
+    /// Records a transfer that the host has carried out from `start` until now, as one command. Any
+    /// thread may call it.
+    pub(crate) fn record_transfer(&self, mut label: Label, start: Instant, error: Option<&Error>) {
         let file = &self.tracer.file;
         let times = file.time_of(start)..file.now();
-        let mut label = Label::new("transfer", name.into());
-        label.value("bytes", &bytes).text("clock", "host");
+        label.text("clock", "host");
         if let Some(error) = error {
             label.text("error", &error.to_string());
         }

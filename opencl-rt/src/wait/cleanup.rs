@@ -24,10 +24,8 @@ struct Shared {
     watch: Option<Watch>,
 }
 
-struct Entry {
-    event: api::Event,
-    _thing: Box<dyn Send>,
-}
+/// A thing, after the event of the command that uses it.
+type Entry = (api::Event, Box<dyn Send>);
 
 /// Nothing is dropped while one of these lives. OpenCL forbids releasing objects while a command
 /// waits for a user event.
@@ -45,10 +43,7 @@ impl Cleanup {
 
     /// Drops `thing` soon after `event` has ended. Its queue must have been flushed.
     pub(crate) fn drop_after(&self, event: api::Event, thing: Box<dyn Send>) {
-        lock(&self.0.pending).push_back(Entry {
-            event,
-            _thing: thing,
-        });
+        lock(&self.0.pending).push_back((event, thing));
         self.0.sweep_at_next_tick();
     }
 
@@ -56,7 +51,7 @@ impl Cleanup {
     /// with a loop of transfers between two ticks, at a constant cost for each.
     pub(crate) fn sweep_oldest(&self) {
         self.0.sweep(|pending| {
-            let ended = pending.iter().take_while(|entry| has_ended(&entry.event));
+            let ended = pending.iter().take_while(|(event, _)| has_ended(event));
             pending.drain(..ended.count());
         });
     }
@@ -74,7 +69,7 @@ impl Cleanup {
 }
 
 fn drop_ended(pending: &mut VecDeque<Entry>) {
-    pending.retain(|entry| !has_ended(&entry.event));
+    pending.retain(|(event, _)| !has_ended(event));
 }
 
 impl Shared {
@@ -121,12 +116,12 @@ impl Drop for Cleanup {
             mem::take(&mut *lock(&self.0.pending))
         };
         let is_paused = self.0.pauses.load(Ordering::Relaxed) > 0;
-        for entry in pending {
+        for (event, thing) in pending {
             // In a pause, the command may wait for a user event that is never set. On a lost device,
             // it never ends.
-            let has_succeeded = !is_paused && until_ended("drop", &entry.event).is_ok();
-            if !has_succeeded && !has_ended(&entry.event) {
-                mem::forget(entry);
+            let has_succeeded = !is_paused && until_ended("drop", &event).is_ok();
+            if !has_succeeded && !has_ended(&event) {
+                mem::forget((event, thing));
             }
         }
     }

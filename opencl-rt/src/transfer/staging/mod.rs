@@ -53,17 +53,20 @@ impl Transfers<'_> {
     pub(super) unsafe fn stage(self, marker: &Completion, route: &Route<'_>) -> Result<()> {
         let Self { call, timeline, .. } = self;
         let outcome = marker.wait(call, None).and_then(|()| {
-            let (start, bytes, transfers) = (Instant::now(), route.region.grid.byte_len(), self);
-            let outcome =
-                (self.allocator).with_staging_queue(call, timeline.device, &mut |queue| {
-                    Staging {
-                        transfers,
-                        queue,
-                        route,
-                    }
-                    .run()
-                });
-            timeline.trace_transfer(route.direction, bytes, start, outcome.as_ref().err());
+            let (start, transfers) = (Instant::now(), self);
+            let run = &mut |queue: &api::CommandQueue| {
+                Staging {
+                    transfers,
+                    queue,
+                    route,
+                }
+                .run()
+            };
+            let outcome = (self.allocator).with_staging_queue(call, timeline.device, run);
+            if let Some(track) = &timeline.track {
+                let label = route.direction.label(route.region.grid.byte_len());
+                track.record_transfer(label, start, outcome.as_ref().err());
+            }
             outcome
         });
         if let Err(Error::CommandFailed { reason, .. }) = &outcome {
