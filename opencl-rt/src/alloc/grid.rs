@@ -1,5 +1,6 @@
 //! The geometry of every transfer: a box within an array of up to three dimensions.
 
+use std::ops::Bound::{self, Excluded, Included, Unbounded};
 use std::ops::Range;
 
 use crate::command::Rect;
@@ -57,45 +58,34 @@ impl Grid {
         self.len() * self.element
     }
 
-    /// Part of a line.
+    /// The positions between two bounds, which must lie within the packed order.
     #[inline]
-    pub(crate) fn slice(
+    pub(super) fn range(
         &self,
         call: &'static str,
-        (start, end): (std::ops::Bound<usize>, std::ops::Bound<usize>),
-    ) -> Result<Self> {
-        use std::ops::Bound::{Excluded, Included, Unbounded};
+        (start, end): (Bound<usize>, Bound<usize>),
+    ) -> Result<Range<usize>> {
         let len = self.len();
-        let (first, past) = (
-            match start {
-                Included(start) => Some(start),
-                Excluded(start) => start.checked_add(1),
-                Unbounded => Some(0),
-            },
-            match end {
-                Included(end) => end.checked_add(1),
-                Excluded(end) => Some(end),
-                Unbounded => Some(len),
-            },
-        );
+        let first = match start {
+            Included(start) => Some(start),
+            Excluded(start) => start.checked_add(1),
+            Unbounded => Some(0),
+        };
+        let past = match end {
+            Included(end) => end.checked_add(1),
+            Excluded(end) => Some(end),
+            Unbounded => Some(len),
+        };
         let range = first.unwrap_or(usize::MAX)..past.unwrap_or(usize::MAX);
-        if first.and(past).is_none() {
-            return Err(Error::OutOfRange { call, range, len });
+        match first.and(past) {
+            Some(_) => check(call, range, len),
+            None => Err(Error::OutOfRange { call, range, len }),
         }
-        let range = check(call, range, len)?;
-        Ok(Self::line(
-            self.element,
-            self.base + range.start * self.element,
-            range.len(),
-        ))
     }
 
     /// The one element at this position in the packed order.
     pub(crate) fn at(mut self, call: &'static str, index: usize) -> Result<Self> {
-        if index >= self.len() {
-            let (range, len) = (index..index.saturating_add(1), self.len());
-            return Err(Error::OutOfRange { call, range, len });
-        }
+        self.range(call, (Included(index), Included(index)))?;
         let mut rest = index;
         for (origin, size) in self.origin.iter_mut().zip(&mut self.size) {
             *origin += rest % *size;
@@ -117,17 +107,11 @@ impl Grid {
                 format!("{shape:?} must have 1 to 3 dimensions"),
             ));
         }
-        let len = shape
-            .iter()
-            .try_fold(1usize, |len, &side| len.checked_mul(side));
-        if len.is_none_or(|len| len > self.len()) {
-            let range = 0..len.unwrap_or(usize::MAX);
-            return Err(Error::OutOfRange {
-                call,
-                range,
-                len: self.len(),
-            });
-        }
+        let needed = (shape.iter()).try_fold(1usize, |len, &side| len.checked_mul(side));
+        self.range(
+            call,
+            (Unbounded, needed.map_or(Included(usize::MAX), Excluded)),
+        )?;
         let shape = std::array::from_fn(|axis| shape.get(axis).copied().unwrap_or(1));
         Self::whole(self.element, self.base, shape).crop(call, ranges)
     }

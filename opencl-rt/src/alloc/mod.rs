@@ -164,20 +164,24 @@ impl Allocator {
         MemObject::whole(Arc::new(Storage::new(self.clone(), backing, bytes)))
     }
 
-    /// The same for memory that C code or OpenGL made.
-    pub(crate) fn foreign_object(self: &Arc<Self>, backing: Backing, bytes: usize) -> MemObject {
-        let object = self.object(backing, bytes);
-        object.storage.show_to_c();
-        object
-    }
-
-    /// As [`Self::foreign_object`], for a buffer. It may lie in host memory, or in another buffer.
-    pub(crate) fn foreign_buffer(
+    /// Takes over a C handle of a buffer, which may lie in host memory or in another buffer.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::adopt`].
+    pub(crate) unsafe fn adopt_buffer(
         self: &Arc<Self>,
-        mem: api::Mem,
-        bytes: usize,
-    ) -> api::Result<MemObject> {
-        let host = api::get_mem_object_info(&mem, info::MEM_HOST_PTR)?.addr();
+        call: &'static str,
+        raw: sys::cl_mem,
+    ) -> Result<MemObject> {
+        // SAFETY: the caller's promise is the same.
+        let (mem, kind, bytes) = unsafe { self.adopt(call, raw)? };
+        if kind != api::MemObjectType::BUFFER {
+            let reason = format!("the object is {kind:?}, not a buffer");
+            return Err(Error::invalid(call, reason));
+        }
+        let host = api::get_mem_object_info(&mem, info::MEM_HOST_PTR);
+        let host = host.during(call, &"the buffer")?.addr();
         let is_aligned =
             (self.driver.limits.iter()).all(|limits| host.is_multiple_of(limits.sub_buffer_align));
         // Intel's runtime cannot give a parent whose own handles are gone.

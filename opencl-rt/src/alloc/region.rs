@@ -166,17 +166,25 @@ impl<'a> Region<'a> {
         if let Some(fault) = self.why_no_array() {
             return Err(Error::invalid(call, format!("the memory {fault}")));
         }
-        Ok(self.with(Grid::line(
-            self.grid.element,
-            self.bytes().start,
-            self.len(),
-        )))
+        Ok(self.part(0..self.len()))
+    }
+
+    /// Some elements of a region that has no gaps. The range lies within it.
+    #[inline]
+    pub(crate) fn part(self, range: Range<usize>) -> Self {
+        let size = self.grid.element;
+        self.with(Grid::line(
+            size,
+            self.bytes().start + range.start * size,
+            range.len(),
+        ))
     }
 
     #[inline]
     pub(crate) fn slice(self, call: &'static str, range: impl RangeBounds<usize>) -> Result<Self> {
         let bounds = (range.start_bound().cloned(), range.end_bound().cloned());
-        Ok(self.with(self.line(call)?.grid.slice(call, bounds)?))
+        let line = self.line(call)?;
+        Ok(line.part(line.grid.range(call, bounds)?))
     }
 
     pub(crate) fn chunks(
@@ -187,11 +195,9 @@ impl<'a> Region<'a> {
         if len == 0 {
             return Err(Error::invalid(call, "a chunk needs at least one element"));
         }
-        let (start, size) = (self.line(call)?.bytes().start, self.grid.element);
-        let chunk =
-            move |first| Grid::line(size, start + first * size, len.min(self.len() - first));
-        let firsts = (0..self.len()).step_by(len);
-        Ok(firsts.map(move |first| self.with(chunk(first))))
+        let (line, all) = (self.line(call)?, self.len());
+        let chunk = move |first: usize| line.part(first..all.min(first.saturating_add(len)));
+        Ok((0..all).step_by(len).map(chunk))
     }
 
     /// The same bytes, as elements of this size.

@@ -8,9 +8,9 @@ use bytemuck::Pod;
 use super::view::{divisible, memory_object, sliceable};
 use super::{Context, View, ViewMut};
 use crate::alloc::{AsRegion, MemObject, Region, whole_elements};
-use crate::error::{During, Error, Result};
+use crate::error::Result;
 use crate::submit::limit_kept_sub_buffers;
-use crate::sys::{self, api};
+use crate::sys;
 
 /// An array in device memory. Make one with [`Queue::upload`](crate::Queue::upload) or
 /// [`Queue::zeros`](crate::Queue::zeros).
@@ -42,30 +42,6 @@ pub struct Buffer<T> {
     element: PhantomData<T>,
 }
 
-/// The object behind a C handle, and its number of elements.
-///
-/// # Safety
-///
-/// As for [`Buffer::from_raw`].
-unsafe fn adopt(
-    call: &'static str,
-    context: &Context,
-    raw: sys::cl_mem,
-    element: usize,
-) -> Result<(MemObject, usize)> {
-    // SAFETY: the caller vouches for the handle.
-    let (mem, kind, bytes) = unsafe { context.allocator().adopt(call, raw)? };
-    if kind != api::MemObjectType::BUFFER {
-        return Err(Error::invalid(
-            call,
-            format!("the object is {kind:?}, not a buffer"),
-        ));
-    }
-    let len = whole_elements(call, bytes, element)?;
-    let object = context.allocator().foreign_buffer(mem, bytes);
-    Ok((object.during(call, &"the buffer")?, len))
-}
-
 memory_object!(linear Buffer);
 divisible!(Buffer<T>, "Buffer");
 
@@ -79,7 +55,8 @@ impl<T: Pod> Buffer<T> {
         raw: sys::cl_mem,
     ) -> Result<Self> {
         // SAFETY: the caller's promise is the same.
-        let (object, len) = unsafe { adopt(call, context, raw, size_of::<T>())? };
+        let object = unsafe { context.allocator().adopt_buffer(call, raw)? };
+        let len = whole_elements(call, object.storage.bytes, size_of::<T>())?;
         Ok(Self::new(context, object, len))
     }
 

@@ -3,9 +3,8 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::pixel::PixelType;
 use super::view::memory_object;
-use super::{Context, Pixel, Queue, View, ViewMut};
+use super::{Context, Pixel, Queue, View, ViewMut, pixel};
 use crate::alloc::{
     AsRegion, Backing, ImageLayout, ImageShape, MemObject, Region, supported_formats,
 };
@@ -58,7 +57,7 @@ impl<T: Pixel> Image<T> {
         initialise: Initialise<'_>,
     ) -> Result<Self> {
         let (context, pixel) = (queue.context(), size_of::<T>());
-        PixelType::of::<T>().check(call, &format)?;
+        pixel::check::<T>(call, &format)?;
         let layout = ImageLayout::new(call, context.driver(), queue.device(), shape, format)?;
         let allocate = || {
             context
@@ -82,11 +81,10 @@ impl<T: Pixel> Image<T> {
         // SAFETY: the caller vouches for the handle.
         let (mem, kind, _) = unsafe { context.allocator().adopt(call, raw)? };
         let layout = ImageLayout::of(call, &mem, kind)?;
-        PixelType::of::<T>().check(call, &layout.format)?;
+        pixel::check::<T>(call, &layout.format)?;
         let bytes = layout.byte_len(call, size_of::<T>())?;
-        let object = context
-            .allocator()
-            .foreign_object(Backing::Image(mem, layout), bytes);
+        let object = (context.allocator()).object(Backing::Image(mem, layout), bytes);
+        object.storage.show_to_c();
         Ok(Self::new(context, object, layout))
     }
 
@@ -128,7 +126,7 @@ impl<T: Pixel> Image<T> {
     pub fn supported_formats(context: &Context, shape: ImageShape) -> Result<Vec<ImageFormat>> {
         const CALL: &str = "Image::supported_formats";
         let mut formats = supported_formats(CALL, context.driver(), shape, MemFlags::READ_WRITE)?;
-        formats.retain(|format| PixelType::of::<T>().fits(format));
+        formats.retain(pixel::fits::<T>);
         Ok(formats)
     }
 

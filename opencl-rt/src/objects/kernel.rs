@@ -129,29 +129,15 @@ impl Kernel {
         const CALL: &str = "Kernel::work_group_info";
         self.context.driver().position(CALL, device)?;
         let ask = || -> api::Result<_> {
-            let (raw, handle, device) = (&self.launcher.raw, &device.0, Some(&device.0));
+            let (raw, device) = (&self.launcher.raw, &device.0);
+            let size = |key| api::get_kernel_work_group_info(raw, Some(device), key);
+            let bytes = |key| api::get_kernel_work_group_info(raw, Some(device), key);
             Ok(WorkGroupInfo {
-                max_size: api::get_kernel_work_group_info(
-                    raw,
-                    device,
-                    info::KERNEL_WORK_GROUP_SIZE,
-                )?,
-                preferred_multiple: api::get_kernel_work_group_info(
-                    raw,
-                    device,
-                    info::KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE,
-                )?,
-                required_size: required_size(self.context.driver(), raw, handle)?,
-                local_memory: api::get_kernel_work_group_info(
-                    raw,
-                    device,
-                    info::KERNEL_LOCAL_MEM_SIZE,
-                )?,
-                private_memory: api::get_kernel_work_group_info(
-                    raw,
-                    device,
-                    info::KERNEL_PRIVATE_MEM_SIZE,
-                )?,
+                max_size: size(info::KERNEL_WORK_GROUP_SIZE)?,
+                preferred_multiple: size(info::KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)?,
+                required_size: required_size(self.context.driver(), raw, device)?,
+                local_memory: bytes(info::KERNEL_LOCAL_MEM_SIZE)?,
+                private_memory: bytes(info::KERNEL_PRIVATE_MEM_SIZE)?,
             })
         };
         let mut info = ask().during(CALL, &format_args!("kernel `{}`", self.name()))?;

@@ -1,5 +1,7 @@
 //! The Rust types of pixels.
 
+use std::any::type_name;
+
 use bytemuck::Pod;
 
 use crate::error::{Error, Result};
@@ -43,34 +45,14 @@ pixels! {
 #[cfg(feature = "half")]
 pixels!(half::f16: HALF_FLOAT;);
 
-/// A pixel type, for code that is not generic.
-#[derive(Clone, Copy)]
-pub(super) struct PixelType {
-    name: &'static str,
-    pub(super) size: usize,
-    types: &'static [ChannelType],
+pub(super) fn fits<P: Pixel>(format: &ImageFormat) -> bool {
+    P::TYPES.contains(&format.channel_type) && format.pixel_size() == Some(size_of::<P>())
 }
 
-impl PixelType {
-    pub(super) fn of<P: Pixel>() -> Self {
-        Self {
-            name: std::any::type_name::<P>(),
-            size: size_of::<P>(),
-            types: P::TYPES,
-        }
+pub(super) fn check<P: Pixel>(call: &'static str, format: &ImageFormat) -> Result<()> {
+    if fits::<P>(format) {
+        return Ok(());
     }
-
-    pub(super) fn fits(&self, format: &ImageFormat) -> bool {
-        self.types.contains(&format.channel_type) && format.pixel_size() == Some(self.size)
-    }
-
-    pub(super) fn check(&self, call: &'static str, format: &ImageFormat) -> Result<()> {
-        if self.fits(format) {
-            return Ok(());
-        }
-        Err(Error::invalid(
-            call,
-            format!("`{}` is not a pixel of {format:?}", self.name),
-        ))
-    }
+    let reason = format!("`{}` is not a pixel of {format:?}", type_name::<P>());
+    Err(Error::invalid(call, reason))
 }

@@ -1,7 +1,6 @@
 //! Queues.
 
 use std::marker::PhantomData;
-use std::ops::Bound::{Excluded, Unbounded};
 use std::ops::{Range, RangeBounds};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,7 +9,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Buffer, Context, Event, GlGuard, HostMemory, Map, MapMut, Memory, MemoryMut};
 use super::{LendArgs, NativeArgs, QueueBuilder, Transfer, lend, native};
-use crate::alloc::{AsRegion, Grid, MemObject};
+use crate::alloc::{AsRegion, Grid, MemObject, Region};
 use crate::command::Direction;
 use crate::device::Device;
 use crate::error::{During, Error, Result, non_null};
@@ -18,7 +17,7 @@ use crate::launch;
 use crate::sys::api::info;
 use crate::sys::{self, api};
 use crate::timeline::{Completion, Timeline};
-use crate::transfer::{Mapping, Transfers};
+use crate::transfer::{Initialise, Mapping, Transfers};
 use crate::util::{bytes, bytes_mut, debug_as};
 
 /// A sequence of commands for one device. Clones refer to the same queue.
@@ -47,7 +46,11 @@ pub struct Queue {
 impl Queue {
     /// Starts a queue with profiling, or on another of the context's devices.
     pub fn builder(context: &Context) -> QueueBuilder {
-        QueueBuilder::new(context)
+        QueueBuilder {
+            context: context.clone(),
+            device: None,
+            profiling: false,
+        }
     }
 
     /// The context that the queue belongs to.
@@ -63,20 +66,16 @@ impl Queue {
     /// A new buffer of `len` zeroed elements. Does not wait.
     #[doc(alias = "clCreateBuffer")]
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        let transfers = self.transfers("Queue::zeros");
-        let object =
-            transfers.create_buffer(size_of::<T>(), len, &|all| transfers.fill_with_zeros(all))?;
-        Ok(Buffer::new(&self.context, object, len))
+        const CALL: &str = "Queue::zeros";
+        self.new_buffer(CALL, len, &|all| self.transfers(CALL).fill_with_zeros(all))
     }
 
     /// A new buffer that holds a copy of `data`. Waits as [`write`](Self::write) does.
     #[doc(alias = "clCreateBuffer")]
     pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
-        let (transfers, len) = (self.transfers("Queue::upload"), data.len());
-        let object = transfers.create_buffer(size_of::<T>(), len, &|all| {
-            transfers.write(all, bytes(data))
-        })?;
-        Ok(Buffer::new(&self.context, object, len))
+        const CALL: &str = "Queue::upload";
+        let write = |all: Region<'_>| self.transfers(CALL).write(all, bytes(data));
+        self.new_buffer(CALL, data.len(), &write)
     }
 
     /// Copies `data` into `memory`, which must be equally long, and waits until `data` is free.
@@ -171,13 +170,7 @@ impl Queue {
         M: MemoryMut,
         H: HostMemory<Element = M::Element>,
     {
-        Transfer::start(
-            "Queue::write_async",
-            self,
-            Direction::ToDevice,
-            memory.region(),
-            data,
-        )
+        Transfer::start(self, Direction::ToDevice, memory.region(), data)
     }
 
     /// Starts to copy `memory` into `data`, which must be equally long, and returns at once. It may be
@@ -187,13 +180,7 @@ impl Queue {
         M: Memory,
         H: HostMemory<Element = M::Element>,
     {
-        Transfer::start(
-            "Queue::read_async",
-            self,
-            Direction::ToHost,
-            memory.region(),
-            data,
-        )
+        Transfer::start(self, Direction::ToHost, memory.region(), data)
     }
 
     /// Sets every element of `memory` to `value`, bit for bit. Waits only where
@@ -240,16 +227,17 @@ impl Queue {
         const CALL: &str = "Queue::copy_within";
         let from = buffer.region().slice(CALL, source)?;
         let rest = buffer.region().slice(CALL, destination..)?;
-        let to = rest.with(rest.grid.slice(CALL, (Unbounded, Excluded(from.len())))?);
-        self.transfers(CALL).copy(from, to)
+        self.transfers(CALL)
+            .copy(from, rest.slice(CALL, ..from.len())?)
     }
 
     /// A new buffer with the elements of `memory`. Waits only where [`copy`](Self::copy) would.
     pub fn duplicate<M: Memory>(&self, memory: &M) -> Result<Buffer<M::Element>> {
-        let object = self
-            .transfers("Queue::duplicate")
-            .duplicate(memory.region())?;
-        Ok(Buffer::new(&self.context, object, memory.len()))
+        const CALL: &str = "Queue::duplicate";
+        let from = memory.region();
+        self.new_buffer(CALL, from.len(), &|all| {
+            self.transfers(CALL).copy(from, all)
+        })
     }
 
     /// Cuts the buffer to `len` elements, or extends it with zeros. Does not wait.
@@ -258,23 +246,16 @@ impl Queue {
     /// error it is unchanged.
     pub fn resize<T: Pod>(&self, buffer: &mut Buffer<T>, len: usize) -> Result<()> {
         const CALL: &str = "Queue::resize";
-        let (transfers, kept) = (
-            self.transfers(CALL),
-            buffer.region().slice(CALL, ..len.min(buffer.len()))?,
-        );
-        self.context
-            .driver()
-            .owns(CALL, kept.storage, kept.storage.context())?;
-        if len == buffer.len() {
+        let (transfers, old) = (self.transfers(CALL), buffer.region());
+        (self.timeline.driver).owns(CALL, old.storage, old.storage.context())?;
+        if len == old.len() {
             return Ok(());
         }
-        let object = transfers.create_buffer(size_of::<T>(), len, &|all| {
-            let part =
-                |first, len| all.with(Grid::line(size_of::<T>(), first * size_of::<T>(), len));
-            transfers.copy(kept, part(0, kept.len()))?;
-            transfers.fill_with_zeros(part(kept.len(), len - kept.len()))
+        let kept = len.min(old.len());
+        *buffer = self.new_buffer(CALL, len, &|all| {
+            transfers.copy(old.part(0..kept), all.part(0..kept))?;
+            transfers.fill_with_zeros(all.part(kept..len))
         })?;
-        *buffer = Buffer::new(&self.context, object, len);
         Ok(())
     }
 
@@ -508,9 +489,16 @@ impl Queue {
     /// them all.
     #[cfg(feature = "algorithms")]
     pub(crate) fn unwritten<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        let object =
-            self.transfers("algorithms")
-                .create_buffer(size_of::<T>(), len, &|_| Ok(()))?;
+        self.new_buffer("algorithms", len, &|_| Ok(()))
+    }
+
+    fn new_buffer<T: Pod>(
+        &self,
+        call: &'static str,
+        len: usize,
+        initialise: Initialise<'_>,
+    ) -> Result<Buffer<T>> {
+        let object = (self.transfers(call)).create_buffer(size_of::<T>(), len, initialise)?;
         Ok(Buffer::new(&self.context, object, len))
     }
 

@@ -8,20 +8,12 @@ use crate::error::Result;
 #[derive(Clone, Debug)]
 #[must_use = "a builder does nothing until `build` is called"]
 pub struct QueueBuilder {
-    context: Context,
-    device: Option<Device>,
-    profiling: bool,
+    pub(super) context: Context,
+    pub(super) device: Option<Device>,
+    pub(super) profiling: bool,
 }
 
 impl QueueBuilder {
-    pub(super) fn new(context: &Context) -> Self {
-        Self {
-            context: context.clone(),
-            device: None,
-            profiling: false,
-        }
-    }
-
     /// Which of the context's devices runs the commands. The default is the first.
     pub fn device(mut self, device: &Device) -> Self {
         self.device = Some(device.clone());

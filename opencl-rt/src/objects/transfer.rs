@@ -74,17 +74,17 @@ pub struct Transfer<H: HostMemory> {
 impl<H: HostMemory> Transfer<H> {
     /// The region's elements have the type of `data`'s.
     pub(super) fn start(
-        call: &'static str,
         queue: &Queue,
         direction: Direction,
         region: Region<'_>,
         mut data: H,
     ) -> Result<Self> {
         let (len, bytes) = data.parts();
-        match direction {
-            Direction::ToDevice => Error::same_len(call, len, region.len())?,
-            Direction::ToHost => Error::same_len(call, region.len(), len)?,
-        }
+        let (call, source, destination) = match direction {
+            Direction::ToDevice => ("Queue::write_async", len, region.len()),
+            Direction::ToHost => ("Queue::read_async", region.len(), len),
+        };
+        Error::same_len(call, source, destination)?;
         let route = Route::new(direction, region, bytes);
         // SAFETY: `self` keeps the elements until the command has ended.
         let event = queue.event(unsafe { queue.transfers(call).start(&route)? });

@@ -16,7 +16,7 @@ pub(crate) use map::Mapping;
 pub(crate) use plan::Route;
 use plan::{CopyPlan, FillPlan};
 
-use crate::alloc::{Allocator, Grid, MemObject, Region, byte_len};
+use crate::alloc::{Allocator, MemObject, Region, byte_len};
 use crate::command::{Command, Direction};
 use crate::error::{During, Result};
 use crate::submit::{Access, submit, submit_with_event};
@@ -82,11 +82,6 @@ impl Transfers<'_> {
         }
     }
 
-    /// A new buffer with a region's elements, packed.
-    pub(crate) fn duplicate(self, from: Region<'_>) -> Result<MemObject> {
-        self.create_buffer(from.grid.element, from.len(), &|all| self.copy(from, all))
-    }
-
     /// Sets every element. `value` is one element, or one byte to repeat.
     pub(crate) fn fill(self, region: Region<'_>, value: &[u8]) -> Result<()> {
         if self.is_empty(region)? {
@@ -108,17 +103,17 @@ impl Transfers<'_> {
     }
 
     fn fill_by_doubling(self, region: Region<'_>, value: &[u8]) -> Result<()> {
-        let (size, start) = (value.len(), region.grid.span().start);
-        let part = |first, len| region.with(Grid::line(size, start + first * size, len));
+        let size = value.len();
         let mut value = value.to_vec();
         let host = std::ptr::slice_from_raw_parts_mut(value.as_mut_ptr(), size);
         // SAFETY: the context keeps the vector until the command ends.
-        let written = unsafe { self.start(&Route::new(Direction::ToDevice, part(0, 1), host))? };
+        let written =
+            unsafe { self.start(&Route::new(Direction::ToDevice, region.part(0..1), host))? };
         abandon(self.timeline, &written, Box::new(value), size);
         let mut done = 1;
         while done < region.len() {
             let more = done.min(region.len() - done);
-            self.copy(part(0, more), part(done, more))?;
+            self.copy(region.part(0..more), region.part(done..done + more))?;
             done += more;
         }
         Ok(())

@@ -10,7 +10,6 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::HostRegion;
-use super::for_device::copy_for_device;
 use crate::alloc::Grid;
 use crate::command::Direction;
 use crate::util::lock;
@@ -97,6 +96,7 @@ impl ChunkCopy {
     /// # Safety
     ///
     /// The range lies within the chunk, and is this thread's share of a copy that has not ended.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
     unsafe fn copy(&self, mut start: usize, end: usize, cores: usize) {
         let HostRegion { bytes, grid } = self.host;
         let grid = grid.unwrap_or(Grid::line(1, 0, bytes.len()));
@@ -108,7 +108,12 @@ impl ChunkCopy {
                 let host = bytes.cast::<u8>().add(row.start - grid.span().start);
                 let chunk = self.chunk.cast::<u8>().add(start);
                 match self.direction {
-                    Direction::ToDevice => copy_for_device(host, chunk, len, cores),
+                    #[cfg(target_arch = "x86_64")]
+                    Direction::ToDevice => {
+                        super::for_device::copy_for_device(host, chunk, len, cores)
+                    }
+                    #[cfg(not(target_arch = "x86_64"))]
+                    Direction::ToDevice => ptr::copy_nonoverlapping(host, chunk, len),
                     Direction::ToHost => ptr::copy_nonoverlapping(chunk, host, len),
                 }
             }

@@ -1,9 +1,8 @@
-//! Copying into memory that a device reads next.
+//! Copying into memory that a device reads next, on x86-64.
 //!
 //! `memcpy` leaves the bytes in one core's own cache, from which the bus fetches them a quarter more
 //! slowly. The loops here are assembly, since intrinsics are many times slower in a user's debug build.
 
-#[cfg(target_arch = "x86_64")]
 use std::arch::{asm, x86_64};
 use std::ptr;
 
@@ -12,18 +11,6 @@ use std::ptr;
 /// # Safety
 ///
 /// As for [`ptr::copy_nonoverlapping`].
-#[cfg(not(target_arch = "x86_64"))]
-pub(super) unsafe fn copy_for_device(from: *const u8, to: *mut u8, len: usize, _cores: usize) {
-    // SAFETY: the caller's promise is the same.
-    unsafe { ptr::copy_nonoverlapping(from, to, len) }
-}
-
-/// `cores` is how many take part in the transfer.
-///
-/// # Safety
-///
-/// As for [`ptr::copy_nonoverlapping`].
-#[cfg(target_arch = "x86_64")]
 pub(super) unsafe fn copy_for_device(from: *const u8, to: *mut u8, len: usize, cores: usize) {
     /// Demoting spares the memory two thirds of its traffic, but with fewer cores it is the slower way.
     const MIN_CORES_TO_DEMOTE: usize = 16;
@@ -57,7 +44,6 @@ pub(super) unsafe fn copy_for_device(from: *const u8, to: *mut u8, len: usize, c
 /// # Safety
 ///
 /// As for [`ptr::copy_nonoverlapping`]. `to` and `len` are multiples of 64, and `len` is not 0.
-#[cfg(target_arch = "x86_64")]
 unsafe fn copy_past_caches(from: *const u8, to: *mut u8, len: usize) {
     // SAFETY: the loop stays within both ranges, and its stores are aligned and then fenced.
     unsafe {
@@ -86,7 +72,6 @@ unsafe fn copy_past_caches(from: *const u8, to: *mut u8, len: usize) {
 /// # Safety
 ///
 /// As for [`copy_past_caches`].
-#[cfg(target_arch = "x86_64")]
 unsafe fn copy_to_shared_cache(from: *const u8, to: *mut u8, len: usize) {
     // SAFETY: the loads and stores stay within both ranges. The two hints reach beyond them, but
     // neither faults nor changes memory.
@@ -112,7 +97,7 @@ unsafe fn copy_to_shared_cache(from: *const u8, to: *mut u8, len: usize) {
     }
 }
 
-#[cfg(all(test, target_arch = "x86_64"))]
+#[cfg(test)]
 mod tests {
     use super::*;
 

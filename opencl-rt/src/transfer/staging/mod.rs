@@ -10,6 +10,7 @@
 
 mod background;
 mod copy;
+#[cfg(target_arch = "x86_64")]
 mod for_device;
 mod huge_pages;
 
