@@ -108,10 +108,9 @@ impl Grid {
             ));
         }
         let needed = (shape.iter()).try_fold(1usize, |len, &side| len.checked_mul(side));
-        self.range(
-            call,
-            (Unbounded, needed.map_or(Included(usize::MAX), Excluded)),
-        )?;
+        // A product that overflows is past the end of every array.
+        let end = needed.map_or(Included(usize::MAX), Excluded);
+        self.range(call, (Unbounded, end))?;
         let shape = std::array::from_fn(|axis| shape.get(axis).copied().unwrap_or(1));
         Self::whole(self.element, self.base, shape).crop(call, ranges)
     }

@@ -6,6 +6,7 @@ use std::ffi::c_void;
 use std::ptr::{self, NonNull};
 use std::sync::Mutex;
 
+use super::Allocator;
 use crate::command::{Command, Span};
 use crate::error::{During, Error, Result};
 use crate::sys::api::{self, MapFlags, MemFlags};
@@ -54,13 +55,19 @@ impl HostBlock {
         })
     }
 
-    /// `queue` belongs to `context`, and the layout's size is not zero.
-    pub(super) fn pinned(
-        call: &'static str,
-        context: &api::Context,
-        queue: &api::CommandQueue,
-        layout: Layout,
-    ) -> Result<Self> {
+    pub(crate) fn bytes(&self) -> *mut [u8] {
+        ptr::slice_from_raw_parts_mut(self.start.as_ptr(), self.layout.size())
+    }
+}
+
+impl Allocator {
+    /// The layout's size is not zero.
+    pub(crate) fn pinned(&self, call: &'static str, layout: Layout) -> Result<HostBlock> {
+        if self.pinning_queue.get().is_none() {
+            let queue = self.driver.create_queue(call, 0, false)?;
+            self.pinning_queue.get_or_init(|| queue);
+        }
+        let (context, queue) = (&self.driver.raw, self.pinning_queue.wait());
         let size = layout.size() + (layout.align() - 1);
         let object = format!("{size} bytes of pinned memory");
         let flags = MemFlags::READ_WRITE | MemFlags::ALLOC_HOST_PTR;
@@ -89,15 +96,11 @@ impl HostBlock {
         let (mut blocks, address) = (lock(&PINNED), start.addr().get());
         let index = position(&blocks, address);
         blocks.insert(index, [address, address + layout.size()]);
-        Ok(Self {
+        Ok(HostBlock {
             start,
             layout,
             mapping: Some((queue.clone(), buffer, mapped)),
         })
-    }
-
-    pub(crate) fn bytes(&self) -> *mut [u8] {
-        ptr::slice_from_raw_parts_mut(self.start.as_ptr(), self.layout.size())
     }
 }
 

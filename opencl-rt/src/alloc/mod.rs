@@ -9,7 +9,6 @@ mod region;
 mod storage;
 mod sub_buffers;
 
-use std::alloc::Layout;
 use std::ptr;
 use std::sync::{Arc, OnceLock};
 
@@ -146,17 +145,6 @@ impl Allocator {
             cause: Some(cause),
         })?;
         Ok(self.object(Backing::Svm(SvmPointer(pointer), kind), bytes))
-    }
-
-    pub(crate) fn pinned(&self, call: &'static str, layout: Layout) -> Result<HostBlock> {
-        let queue = match self.pinning_queue.get() {
-            Some(queue) => queue,
-            None => {
-                let queue = self.driver.create_queue(call, 0, false)?;
-                self.pinning_queue.get_or_init(|| queue)
-            }
-        };
-        HostBlock::pinned(call, &self.driver.raw, queue, layout)
     }
 
     /// Wraps memory of this context that has no command in flight.

@@ -36,7 +36,7 @@ pub(super) fn link(
     let (mut math, mut others): (Vec<_>, Vec<_>) =
         (options::split(call, options)?.into_iter()).partition(|word| MATH_OPTIONS.contains(word));
     let is_shared = |option: &&str| {
-        let has_option = |unit: &Unit| unit.options.has(option);
+        let has_option = |unit: &Unit| unit.options.words.iter().any(|word| word == option);
         (objects.iter()).all(|object| object.unit.as_ref().is_some_and(has_option))
     };
     math.extend(MATH_OPTIONS.into_iter().filter(is_shared));

@@ -35,7 +35,14 @@ impl Options {
         // As a character, a space must not end its word.
         let text = text.replace("=' '", &format!("={SPACE}"));
         let (mut words, mut defines, mut include_dirs) = (Vec::new(), defines.to_vec(), Vec::new());
-        for (flag, operand) in pair_operands(&split(call, &text)?) {
+        let mut given = split(call, &text)?.into_iter();
+        while let Some(word) = given.next() {
+            // An option and its operand may be one word.
+            let (flag, operand) = match word.split_at_checked(2) {
+                Some(("-D" | "-U" | "-I", "")) => (word, given.next()),
+                Some((flag @ ("-D" | "-U" | "-I"), operand)) => (flag, Some(operand)),
+                _ => (word, None),
+            };
             let Some(operand) = operand else {
                 words.push(flag.into());
                 continue;
@@ -59,10 +66,6 @@ impl Options {
             defines,
             include_dirs,
         })
-    }
-
-    pub(super) fn has(&self, option: &str) -> bool {
-        self.words.iter().any(|word| word == option)
     }
 
     /// Names an option or a define, such as `-isystem`, with which only the compiler can follow
@@ -108,19 +111,6 @@ impl Options {
 /// Splits options into words, or refuses them if a driver could not.
 pub(super) fn split<'a>(call: &'static str, options: &'a str) -> Result<Vec<&'a str>> {
     split_options(options).map_err(|cause| Error::invalid(call, cause.detail().unwrap_or_default()))
-}
-
-/// Each option with its operand, if it is `-D`, `-U` or `-I`. The two may be one word.
-fn pair_operands<'a>(words: &[&'a str]) -> Vec<(&'a str, Option<&'a str>)> {
-    let (mut words, mut pairs) = (words.iter().copied(), Vec::new());
-    while let Some(word) = words.next() {
-        pairs.push(match word.split_at_checked(2) {
-            Some(("-D" | "-U" | "-I", "")) => (word, words.next()),
-            Some((flag @ ("-D" | "-U" | "-I"), operand)) => (flag, Some(operand)),
-            _ => (word, None),
-        });
-    }
-    pairs
 }
 
 /// The name of a define, without its parameters.

@@ -30,7 +30,6 @@ pub(crate) struct Unit {
     needs_files: OnceLock<String>,
     /// Why the result depends on more than the flat text, even if the compiler reads no include.
     unsure: Option<String>,
-    may_have_variables: OnceLock<bool>,
 }
 
 enum Code {
@@ -95,7 +94,6 @@ impl Unit {
             options,
             needs_files: needs_files.map_or_else(OnceLock::new, OnceLock::from),
             unsure,
-            may_have_variables: OnceLock::new(),
         })
     }
 
@@ -130,9 +128,7 @@ impl Unit {
     /// Whether the program may have a variable that outlives a launch, which OpenCL C 1 forbids.
     pub(crate) fn may_have_variables(&self) -> bool {
         let allows_them = |word: &String| word.starts_with("-cl-std=") && !word.contains("CL1.");
-        *self.may_have_variables.get_or_init(|| {
-            self.options.words.iter().any(allows_them) && self.may_have(survey::may_have_variables)
-        })
+        self.options.words.iter().any(allows_them) && self.may_have(survey::may_have_variables)
     }
 
     /// Whether a kernel may have much private memory. Only a driver that minds has the source read.

@@ -8,7 +8,6 @@ mod host_work;
 mod lend;
 mod sub_buffers;
 
-use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, MutexGuard};
 
@@ -47,44 +46,6 @@ pub(crate) fn try_lock_repeat<'a>(
         return Some(usage);
     }
     take_slow_path()
-}
-
-/// Enqueues one command in order.
-///
-/// # Safety
-///
-/// As for [`Submission::send`].
-pub(crate) unsafe fn submit(
-    call: &'static str,
-    timeline: &Arc<Timeline>,
-    accesses: &mut [Access<'_>],
-    command: Command<'_>,
-) -> Result<()> {
-    let object = subject(accesses);
-    // SAFETY: the caller's promise is the same.
-    unsafe { Submission::order(call, timeline, accesses)?.send(command) }.during(call, object)
-}
-
-/// As [`submit`], for a command whose end someone will wait for.
-///
-/// # Safety
-///
-/// As for [`Submission::send`].
-pub(crate) unsafe fn submit_with_event(
-    call: &'static str,
-    timeline: &Arc<Timeline>,
-    accesses: &mut [Access<'_>],
-    command: Command<'_>,
-) -> Result<Completion> {
-    let object = subject(accesses);
-    // SAFETY: the caller's promise is the same.
-    unsafe { Submission::order(call, timeline, accesses)?.send_with_event(command) }
-        .during(call, object)
-}
-
-/// What an error says that a command worked on.
-fn subject<'a>(accesses: &[Access<'a>]) -> &'a dyn fmt::Display {
-    accesses.last().map_or(&"a queue", |last| last.storage)
 }
 
 /// A queue whose next command is in order, with the command's allocations locked until the drop.

@@ -5,7 +5,7 @@ use crate::alloc::{MemObject, Storage};
 use crate::command::Command;
 use crate::error::{Error, Result};
 use crate::schedule::Borrower;
-use crate::submit::{Access, submit, submit_with_event};
+use crate::submit::Access;
 use crate::util::lock;
 
 /// Notes that OpenGL has a newly shared object, so that commands on it are refused.
@@ -36,7 +36,7 @@ impl Transfers<'_> {
         };
         let accesses = &mut [Access::to_object(object, true).by_borrower()];
         // SAFETY: whoever shared the object promised that OpenGL has finished with it by now.
-        let result = unsafe { submit(self.call, self.timeline, accesses, Command::AcquireGl(mem)) };
+        let result = unsafe { self.submit(accesses, Command::AcquireGl(mem)) };
         swap_borrower(
             Borrower::WriteMap,
             result.is_err().then_some(Borrower::OpenGl),
@@ -55,6 +55,6 @@ impl Transfers<'_> {
         }
         let command = Command::ReleaseGl(mem);
         // SAFETY: the object is acquired and not mapped, and the borrow refuses later commands.
-        self.wait(&unsafe { submit_with_event(self.call, self.timeline, &mut [access], command)? })
+        self.wait(&unsafe { self.submit_with_event(access, command)? })
     }
 }

@@ -14,7 +14,7 @@ use crate::command::{Command, Direction};
 use crate::device::SvmKind;
 use crate::error::{Error, Result};
 use crate::schedule::Borrower;
-use crate::submit::{Access, submit, submit_with_event};
+use crate::submit::Access;
 use crate::sys::api::MapFlags;
 use crate::timeline::Timeline;
 use crate::util::lock;
@@ -166,8 +166,7 @@ impl<'a> Mapping<'a> {
         let needs_unmap = !matches!(command, Command::Marker);
         // SAFETY: the command uses just this region, the borrow keeps conflicting commands away
         // until the unmap, and the address is not used before the command has succeeded.
-        let sent =
-            unsafe { submit_with_event(self.call, &self.timeline, &mut [self.access()], command)? };
+        let sent = unsafe { self.transfers().submit_with_event(self.access(), command)? };
         let mapped = result
             .get()
             .map(|mapping| mapping.address.as_ptr().cast::<u8>());
@@ -203,14 +202,16 @@ impl<'a> Mapping<'a> {
         let Some(mapping) = lock(&storage.mapping).take_if(|_| has_mapped) else {
             return Ok(());
         };
-        let command = || storage.unmap_command(&mapping);
+        let (transfers, command) = (self.transfers(), || storage.unmap_command(&mapping));
         // SAFETY: this is the address that the map returned, and no slice of it is left.
         unsafe {
             // Even a failed queue unmaps, or the driver would keep the memory for good.
-            submit(self.call, &self.timeline, &mut [self.access()], command()).inspect_err(|_| {
-                let _usage = lock(&storage.usage);
-                _ = self.timeline.send(command());
-            })
+            transfers
+                .submit(&mut [self.access()], command())
+                .inspect_err(|_| {
+                    let _usage = lock(&storage.usage);
+                    _ = self.timeline.send(command());
+                })
         }
     }
 

@@ -19,7 +19,7 @@ use plan::{CopyPlan, FillPlan};
 use crate::alloc::{Allocator, MemObject, Region, byte_len};
 use crate::command::{Command, Direction};
 use crate::error::{During, Result};
-use crate::submit::{Access, submit, submit_with_event};
+use crate::submit::{Access, Submission};
 use crate::timeline::{Completion, Timeline};
 
 /// The transfers of one call on one queue.
@@ -72,7 +72,7 @@ impl Transfers<'_> {
             CopyPlan::Direct(command, from, to) => {
                 let accesses = &mut [Access::to_region(from, false), Access::to_region(to, true)];
                 // SAFETY: the command uses just these regions. Dropping SVM waits for its commands.
-                unsafe { submit(self.call, self.timeline, accesses, command) }
+                unsafe { self.submit(accesses, command) }
             }
             CopyPlan::ThroughBuffer => self.through_buffer(&|between| self.copy(from, between), to),
             CopyPlan::ThroughHost => {
@@ -91,7 +91,7 @@ impl Transfers<'_> {
             FillPlan::Direct(command) => {
                 let accesses = &mut [Access::to_region(region, true)];
                 // SAFETY: the command uses just this region, and the driver copies the pattern.
-                unsafe { submit(self.call, self.timeline, accesses, command) }
+                unsafe { self.submit(accesses, command) }
             }
             FillPlan::ThroughBuffer => self.through_buffer(&|line| self.fill(line, value), region),
             FillPlan::Doubling => self.fill_by_doubling(region, value),
@@ -141,12 +141,40 @@ impl Transfers<'_> {
             } else if let Some(staged) = self.stage_in_background(route)? {
                 staged
             } else {
-                submit_with_event(call, timeline, &mut [route.access()], route.command())?
+                self.submit_with_event(route.access(), route.command())?
             }
         };
         // An error must not escape now that the transfer has the memory. A wait flushes again.
         let _ = timeline.flush();
         Ok(completion)
+    }
+
+    /// Enqueues one command in order. An error names the memory of the last access.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Submission::send`].
+    unsafe fn submit(self, accesses: &mut [Access<'_>], command: Command<'_>) -> Result<()> {
+        let object = accesses[accesses.len() - 1].storage;
+        let mut submission = Submission::order(self.call, self.timeline, accesses)?;
+        // SAFETY: the caller's promise is the same.
+        unsafe { submission.send(command) }.during(self.call, object)
+    }
+
+    /// As [`Self::submit`], for a command whose end someone will wait for.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Submission::send`].
+    unsafe fn submit_with_event(
+        self,
+        access: Access<'_>,
+        command: Command<'_>,
+    ) -> Result<Completion> {
+        let (object, accesses) = (access.storage, &mut [access]);
+        let mut submission = Submission::order(self.call, self.timeline, accesses)?;
+        // SAFETY: the caller's promise is the same.
+        unsafe { submission.send_with_event(command) }.during(self.call, object)
     }
 
     /// Whether a command on `region` has nothing to do. If so, it still gets a command's checks.
