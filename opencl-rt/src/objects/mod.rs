@@ -59,12 +59,13 @@ pub use transfer::{HostMemory, Transfer};
 pub use user_event::UserEvent;
 pub use view::{Memory, MemoryMut, View, ViewMut};
 
-/// Clones are equal, since they refer to one object.
+/// Clones are equal, since they refer to one object. Each type comes with the way to its handle: a
+/// queue's or an event's own `as_raw` would wait for staged transfers.
 macro_rules! equal_by_handle {
-    ($($type:ty),*) => {$(
+    ($($type:ident $(.$field:ident)*),*) => {$(
         impl PartialEq for $type {
             fn eq(&self, other: &Self) -> bool {
-                self.as_raw() == other.as_raw()
+                self$(.$field)*.as_raw() == other$(.$field)*.as_raw()
             }
         }
 
@@ -72,9 +73,15 @@ macro_rules! equal_by_handle {
 
         impl Hash for $type {
             fn hash<H: Hasher>(&self, state: &mut H) {
-                self.as_raw().hash(state);
+                self$(.$field)*.as_raw().hash(state);
             }
         }
     )*};
 }
-equal_by_handle!(Context, Event, Program, Queue, Sampler);
+equal_by_handle!(
+    Context,
+    Event.completion.event,
+    Program,
+    Queue.timeline.raw,
+    Sampler
+);

@@ -123,6 +123,7 @@ impl<T: Pod> Svm<T> {
         let object = context
             .allocator()
             .object(backing, byte_len(CALL, len, size_of::<T>())?);
+        object.storage.show_to_c();
         Ok(Self::new(context, object, len))
     }
 }

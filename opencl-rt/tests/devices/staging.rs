@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use opencl_rt::sys::api;
+use opencl_rt::sys::{self, api};
 use opencl_rt::{Buffer, Capability, FastPath, Pinned, Queue, Svm, SvmKind, Transfer, UserEvent};
 
 use crate::ordering::{MOMENT, Stall, cannot_stall};
@@ -220,6 +220,40 @@ fn only_what_depends_on_a_transfer_in_the_background_waits_for_it() -> Outcome {
     })?;
     assert!(other.download(&apart)? == second.wait()?);
     assert!(rewrite.event().is_complete()? && reading.wait()? == expected);
+    Ok(())
+}
+
+#[test]
+fn comparing_queues_or_events_waits_for_no_transfer() -> Outcome {
+    if cannot_stall() {
+        return Ok(());
+    }
+    let held = held_write()?;
+    let (queue, event) = (held.queue.clone(), held.transfer.event().clone());
+    let compare = thread::spawn(move || queue == queue.clone() && event == event.clone());
+    let mut polls = (0..2000).inspect(|_| thread::sleep(MOMENT / 10));
+    let has_ended = polls.any(|_| compare.is_finished());
+    held.stall.end();
+    assert!(has_ended && compare.join().unwrap());
+    Ok(())
+}
+
+#[test]
+fn adopted_svm_is_not_staged_in_the_background() -> Outcome {
+    if lacks(Capability::Svm(SvmKind::Coarse)) {
+        return Ok(());
+    }
+    let context = staging_context();
+    // SAFETY: the allocation is this context's, has 1,000 bytes, and is written before it is read.
+    let mut svm = unsafe {
+        let raw = sys::clSVMAlloc(context.as_raw(), sys::CL_MEM_READ_WRITE, 1000, 0);
+        Svm::<u8>::from_raw(&context, raw.cast(), SvmKind::Coarse, 1000)?
+    };
+    context
+        .queue()?
+        .write_async(&mut svm, pattern(1000))?
+        .wait()?;
+    assert_eq!(context.trim(), 0);
     Ok(())
 }
 
