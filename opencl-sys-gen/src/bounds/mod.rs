@@ -192,7 +192,7 @@ pub(crate) fn analyse(
                 .then(|| (index, ty.pointer().is_some_and(suits_offset))),
         );
     }
-    plan.exits = exits(code, &graph, &steers, shared)?;
+    plan.exits = exits(code, &mut graph, &steers, shared)?;
     Ok(plan)
 }
 
@@ -220,10 +220,17 @@ fn writes_through_aliases(graph: &Graph, targets: &[Targets], ends_loop: &[bool]
 /// [`Plan::exits`]. `shared` are the origins that one work-item may write and another read.
 fn exits(
     code: &Code,
-    graph: &Graph,
+    graph: &mut Graph,
     steers: &[bool],
     mut shared: Vec<NodeId>,
 ) -> Result<HashMap<usize, Exit>, Obstacle> {
+    // A helper's loop has one exit for all ways through the calls, so what ends one may end the others.
+    let mut first_ways = HashMap::new();
+    for &Repetition { offset, goes_on } in &graph.loops {
+        let first = *first_ways.entry(offset).or_insert(goes_on);
+        graph.nodes[first].inputs.push(goes_on);
+        graph.nodes[goes_on].inputs.push(first);
+    }
     shared.extend(graph.exchanges.iter().map(|(_, result, _)| result));
     let may_be_bad = || graph.sites.values().chain(&shared).copied();
     let follows_memory = graph.fed_by(may_be_bad());
@@ -234,7 +241,6 @@ fn exits(
     let steering = graph.loops.iter().filter(|each| steers[each.goes_on]);
     let steering = HashSet::<usize>::from_iter(steering.map(|each| each.offset));
     let mut exits = HashMap::new();
-    // A helper's loop has one exit for all ways through the calls.
     for &Repetition { offset, goes_on } in &graph.loops {
         let exit = match steering.contains(&offset) {
             _ if !follows_memory[goes_on] => continue,

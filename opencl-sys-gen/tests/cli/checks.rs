@@ -165,6 +165,8 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
     assert_verdicts(&declared, &[], &[("", "unsafe an attribute stands only on a kernel's prototype")]);
     assert_verdicts(&declared.replace("reqd_work_group_size(4, 1, 1)", ""), &[], &[("", "proved")]);
     assert_verdicts("", &["--option", "-fshort-enums"], &[("", "unsafe do not know the option `-fshort-enums`")]);
+    let merged = "kernel __typeof__((void)(struct Z *)0) (k)(global int *y) { y[1] = 1; }";
+    assert_mentions(&succeed(&mut Folder::with(merged).kernels(&["--report"])), &["unsafe", "a function's result"]);
     let rows = "typedef struct { int a[5]; } Row __attribute__((aligned(16))); kernel void k(global Row *rows) {}";
     assert_mentions(&succeed(&mut Folder::with(rows).kernels(&["--report"])), &["promises an alignment"]);
     let flags = "enum { LOG = FP_ILOGB0 == INT_MIN };\nconstant int CLAMPS = CLK_ADDRESS_CLAMP;\nenum { ONE = 1 };";

@@ -403,6 +403,20 @@ fn an_enumerator_has_the_same_type_on_every_device() -> Outcome {
 }
 
 #[test]
+fn a_loop_ends_if_its_step_comes_from_one_that_ended_early() -> Outcome {
+    let queue = queue();
+    let mut y = queue.zeros(4)?;
+    KERNELS.step_by_helper(&queue, 1, 3, &mut y)?;
+    assert_eq!(queue.download(&y)?, [0, 0, 10, 1]);
+    KERNELS.step_by_helper(&queue, 1, 4, &mut y)?;
+    assert_eq!(
+        fault(queue.finish()),
+        "writes element 4 of `y`, which has 4"
+    );
+    Ok(())
+}
+
+#[test]
 fn an_aligned_struct_arrives_behind_another() -> Outcome {
     let (queue, size) = (
         queue(),
@@ -616,6 +630,6 @@ fn a_file_has_checked_kernels_beside_one_that_is_not() -> Outcome {
                 >= 4
         );
     }
-    assert_eq!(KERNELS.program().kernel_names()?.len(), 30);
+    assert_eq!(KERNELS.program().kernel_names()?.len(), 31);
     Ok(())
 }

@@ -247,3 +247,11 @@ kernel void mark_if_inside(global const int *at, global int *y) {
     int j = at[0];
     if (j >= NONE && j < 2) y[j] = 1;
 }
+
+int count_to(int n) { int count = 0; while (count < n) count++; return count; }
+/// The first call gives the helper's loop an early exit, so after a bad access the second call gives 0.
+kernel void step_by_helper(int at, global int *y) {
+    y[1] = count_to(y[0]);
+    y[at] = 1;
+    for (int i = 0; i < 10; i += count_to(1)) y[2]++;
+}

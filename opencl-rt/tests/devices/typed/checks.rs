@@ -53,7 +53,7 @@ const _: () = assert!(size_of::<Corner>() == 16);
 #[opencl_rt::cl_kernels(
     file = "checks.cl",
     checked = OPENCL_RT_CHECKED,
-    digest = 0x5e2d12efd01ec98d,
+    digest = 0x5160f17342c608eb,
     command = "opencl-sys-gen kernels checks.cl",
 )]
 unsafe extern "C" {
@@ -245,6 +245,12 @@ unsafe extern "C" {
         at: &[i32],
         y: &mut [i32],
     );
+
+    /// The first call gives the helper's loop an early exit, so after a bad access the second call gives 0.
+    pub safe fn step_by_helper(
+        at: i32,
+        y: &mut [i32],
+    );
 }
 
 /// The source with its checks, what they report, and the proofs that make them needless.
@@ -253,8 +259,8 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xd9b076b70800f8fe,
-    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned", "mark_if_inside"],
+    id: 0x54042df8a9d05fd9,
+    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned", "mark_if_inside", "step_by_helper"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
         ("checks.cl", 5, true, "element", 3),
@@ -362,6 +368,10 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ("checks.cl", 235, true, "element", 0),
         ("checks.cl", 247, false, "element", 24),
         ("checks.cl", 248, true, "element", 5),
+        ("checks.cl", 254, false, "element", 5),
+        ("checks.cl", 254, true, "element", 5),
+        ("checks.cl", 255, true, "element", 5),
+        ("checks.cl", 256, true, "element", 5),
     ],
     proofs: &[
         Proof { kernel: "slope", is_complete: true, ignores_groups: true, reads_range: false,
@@ -626,6 +636,14 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Fixed(0, 0), Given(Bytes(0)), Fixed(0, 18446744073709551615), Fixed(4, 4), Apply(Sub, 1, 3),
             Apply(Either, 0, 4), Apply(Require, 5, 2), Given(Bytes(1)), Fixed(0, 4), Fixed(4, 8),
             Apply(Sub, 7, 9), Apply(Either, 8, 10), Apply(Require, 11, 2), Given(Overlaps), Apply(Require, 13, 0),
+        ] },
+        Proof { kernel: "step_by_helper", is_complete: true, ignores_groups: true, reads_range: false,
+            spans: &[(1, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(1)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Fixed(8, 8), Apply(Sub, 1, 5), Apply(Either, 3, 6), Apply(Require, 7, 2), Apply(Sub, 1, 3),
+            Apply(Either, 0, 9), Apply(Require, 10, 2), Given(Integer(0, 0, 4, true)), Apply(Mul, 12, 3), Apply(Wrap, 13, 4),
+            Apply(Add, 14, 3), Apply(Sub, 1, 15), Apply(Either, 14, 16), Apply(Require, 17, 2), Fixed(12, 12),
+            Apply(Sub, 1, 19), Apply(Either, 5, 20), Apply(Require, 21, 2), Given(Overlaps), Apply(Require, 23, 0),
         ] },
     ],
     source: "
@@ -956,6 +974,19 @@ kernel void mark_if_inside(global const int *at, global int *y,
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 5);
     int j = ({ int clrt_1 = 0; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 105, clrt_1, clrt_p_at.size / sizeof at[0]))) clrt_2 = ((__typeof__(&at[0]))clrt_p_at.base)[clrt_1]; clrt_2; });
     if ((j >= ((int)(NONE))) && (j < 2)) ({ int clrt_3 = 1; int clrt_4 = j; if ((clrt_proved || clrt_has_int(clrt, 106, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
+    clrt_report(clrt);
+}
+clrt_inline int clrt_3_count_to(clrt_state *clrt, int n) {
+ int count = 0; while (count < n) { if (!clrt_proved && clrt_gives_up(clrt)) break;
+(count = ((int)((uint)count + (uint)1))); } return count; }
+kernel void step_by_helper(int at, global int *y,
+        ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(63, true, clrt_record_unless_proved);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
+    ({ int clrt_3 = clrt_3_count_to(clrt, ({ int clrt_1 = 0; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 107, clrt_1, clrt_p_y.size / sizeof y[0]))) clrt_2 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; clrt_2; })); int clrt_4 = 1; if ((clrt_proved || clrt_has_int(clrt, 108, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
+    ({ int clrt_5 = 1; int clrt_6 = at; if ((clrt_proved || clrt_has_int(clrt, 109, clrt_6, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_5; clrt_5; });
+    for (int i = 0; i < 10; ({ int clrt_7 = clrt_3_count_to(clrt, 1); i = ((int)((uint)i + (uint)clrt_7)); })) { if (!clrt_proved && clrt_gives_up(clrt)) break;
+({ int clrt_8 = 2; bool clrt_9 = (clrt_proved || clrt_has_int(clrt, 110, clrt_8, clrt_p_y.size / sizeof y[0])); int clrt_10 = 0; if (clrt_9) clrt_10 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8]; int clrt_11 = clrt_10; int clrt_12 = ((int)((uint)clrt_11 + (uint)1)); if (clrt_9) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8] = clrt_12; clrt_12; }); }
     clrt_report(clrt);
 }
 ",

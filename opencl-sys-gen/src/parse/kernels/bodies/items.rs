@@ -108,11 +108,20 @@ pub(super) fn read(
         }
     }
     for cursor in top {
+        let (start, is_function) = (
+            cursor.offsets().start,
+            cursor.kind() == CXCursor_FunctionDecl,
+        );
+        let index = containing(&items, start);
+        // Only an item that is nothing but a function gets checks.
+        if is_function && cursor.is_definition() && !items[index].is_function {
+            items[index].obstacle =
+                Some(code.obstacle(start, "a type is declared in a function's result"));
+        }
         let mut parts = cursor.descendants().into_iter().chain([*cursor]);
         if let Some(part) = parts.find(|part| is_overaligned(*part)) {
             let reason =
                 format!("a parameter has an alignment, or a type one of over {MAX_ALIGN} bytes");
-            let index = containing(&items, cursor.offsets().start);
             items[index].obstacle = Some(code.obstacle(part.location().offset, reason));
         }
     }
