@@ -5,6 +5,9 @@ use crate::ir::code::{Expression, Kind, Shape};
 /// Drivers format into buffers of a fixed size.
 const MAX_WIDTH: usize = 99;
 const MAX_PRECISION: usize = 32;
+/// After a vector of another size in bytes, or of three lanes, a driver may read the next arguments from the
+/// wrong place.
+const VECTOR_SIZES: [u64; 3] = [4, 8, 16];
 
 pub(super) fn check(arguments: &[Expression]) -> Result<(), String> {
     let Some((
@@ -17,6 +20,14 @@ pub(super) fn check(arguments: &[Expression]) -> Result<(), String> {
     else {
         return Err("the format of `printf` is no string literal".into());
     };
+    let mut numbers = values.iter().filter_map(|value| value.ty.number());
+    if let Some(vector) = numbers.find(|number| {
+        number.lanes == 3 || number.lanes > 1 && !VECTOR_SIZES.contains(&number.size())
+    }) {
+        return Err(format!(
+            "drivers misread the arguments of a `printf` that is given a `{vector}`"
+        ));
+    }
     let (mut rest, mut values) = (format.as_str(), values.iter());
     while let Some((_, after)) = rest.split_once('%') {
         let end =

@@ -27,3 +27,15 @@ kernel void follow(global const Node *node, global int *sum) {
 }
 
 kernel void first_of(global int *global const *rows, global int *out) { *out = rows[0][0]; }
+
+/// The first group writes a step, and the last one to finish counts in such steps.
+kernel void count_in_last_group(int at, global const int *steps, global int *state) {
+    if (get_global_id(0) == 0) atomic_xchg(state + 1, steps[at]);
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    int finished = work_group_broadcast(get_local_id(0) == 0 ? atomic_inc(state) + 1 : 0, 0);
+    int step = work_group_broadcast(atomic_or(state + 1, 0), 0);
+    for (int i = 0; finished == get_num_groups(0) && i < 8; i += step) {
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        atomic_inc(state + 2);
+    }
+}

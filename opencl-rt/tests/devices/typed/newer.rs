@@ -38,7 +38,8 @@ const _: () = assert!(size_of::<Node>() == 16);
         "3.0",
         "2.0",
     ],
-    digest = 0xb22731bc72e55e93,
+    checked = OPENCL_RT_CHECKED,
+    digest = 0x8174bf4cdb8d445e,
     command = "opencl-sys-gen kernels newer.cl",
 )]
 unsafe extern "C" {
@@ -68,4 +69,62 @@ unsafe extern "C" {
         #[c_type("__global int *")] rows: &[usize],
         out: &mut [i32],
     );
+
+    /// The first group writes a step, and the last one to finish counts in such steps.
+    pub safe fn count_in_last_group(
+        at: i32,
+        steps: &[i32],
+        state: &mut [i32],
+    );
 }
+
+/// The source with its checks, what they report, and the proofs that make them needless.
+#[rustfmt::skip]
+#[allow(unused_imports, clippy::all, clippy::pedantic)]
+static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
+    use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
+    Checked {
+    id: 0x4fd7a470d0e8d1e7,
+    names: &["NULL", "count_in_last_group", "steps", "state"],
+    sites: &[
+        ("newer.cl", 33, false, "element", 2),
+        ("newer.cl", 33, true, "element", 0),
+        ("newer.cl", 35, true, "element", 0),
+        ("newer.cl", 36, true, "element", 0),
+        ("newer.cl", 39, true, "element", 0),
+    ],
+    proofs: &[
+        Proof { kernel: "count_in_last_group", is_complete: true, ignores_groups: false, reads_range: false,
+            spans: &[(1, true), (2, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(2)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Fixed(8, 8), Apply(Sub, 1, 5), Apply(Either, 3, 6), Apply(Require, 7, 2), Given(Bytes(1)),
+            Given(Integer(0, 0, 4, true)), Apply(Mul, 10, 3), Apply(Wrap, 11, 4), Apply(Add, 12, 3), Apply(Sub, 9, 13),
+            Apply(Either, 12, 14), Apply(Require, 15, 2), Apply(Sub, 1, 3), Apply(Either, 0, 17), Apply(Require, 18, 2),
+            Fixed(12, 12), Apply(Sub, 1, 20), Apply(Either, 5, 21), Apply(Require, 22, 2),
+        ] },
+    ],
+    source: "
+typedef struct { int value; short weight; } packet;
+typedef struct node {
+    global struct node *next;
+    int value;
+} Node;
+kernel void count_in_last_group(int at, global const int *steps, global int *state,
+        ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(1, true, clrt_record_unless_proved);
+    clrt_global clrt_p_steps = clrt_global_to((global char *)steps + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
+    clrt_global clrt_p_state = clrt_global_to((global char *)state + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 3);
+    if (get_global_id(0) == 0) ({ clrt_global clrt_1 = clrt_global_add(clrt_p_state, (ulong)1 * sizeof(int)); int clrt_4 = ({ int clrt_2 = at; int clrt_3 = 0; if ((clrt_proved || clrt_has_int(clrt, 1, clrt_2, clrt_p_steps.size / sizeof steps[0]))) clrt_3 = ((__typeof__(&steps[0]))clrt_p_steps.base)[clrt_2]; clrt_3; }); int clrt_5 = 0; if ((clrt_proved || clrt_global_fits(clrt, 2, clrt_1, sizeof(int), 1, true))) clrt_5 = atomic_xchg((global int *)(clrt_1.base + clrt_1.at), clrt_4); clrt_5; });
+    (barrier((int)(CLK_GLOBAL_MEM_FENCE)));
+    int finished = ({ int clrt_8 = work_group_broadcast((get_local_id(0) == 0) ? (int)((uint)({ clrt_global clrt_6 = clrt_p_state; int clrt_7 = 0; if ((clrt_proved || clrt_global_fits(clrt, 3, clrt_6, sizeof(int), 1, true))) clrt_7 = atomic_inc((global int *)(clrt_6.base + clrt_6.at)); clrt_7; }) + (uint)1) : 0, (ulong)0 % get_local_size(0)); ({ clrt->halts |= !clrt_proved && work_group_any(clrt->first.site || (!get_local_id(0) && atomic_or(&clrt->record->site, 0))); clrt_8; }); });
+    int step = ({ int clrt_12 = work_group_broadcast(({ clrt_global clrt_9 = clrt_global_add(clrt_p_state, (ulong)1 * sizeof(int)); int clrt_10 = 0; int clrt_11 = 0; if ((clrt_proved || clrt_global_fits(clrt, 4, clrt_9, sizeof(int), 1, true))) clrt_11 = atomic_or((global int *)(clrt_9.base + clrt_9.at), clrt_10); clrt_11; }), (ulong)0 % get_local_size(0)); ({ clrt->halts |= !clrt_proved && work_group_any(clrt->first.site || (!get_local_id(0) && atomic_or(&clrt->record->site, 0))); clrt_12; }); });
+    for (int i = 0; (finished == get_num_groups(0)) && (i < 8); (i = ((int)((uint)i + (uint)step)))) { if (clrt->halts) break;
+{
+        (barrier((int)(CLK_GLOBAL_MEM_FENCE)));
+        ({ clrt_global clrt_13 = clrt_global_add(clrt_p_state, (ulong)2 * sizeof(int)); int clrt_14 = 0; if ((clrt_proved || clrt_global_fits(clrt, 5, clrt_13, sizeof(int), 1, true))) clrt_14 = atomic_inc((global int *)(clrt_13.base + clrt_13.at)); clrt_14; });
+    } }
+    clrt_report(clrt);
+}
+",
+    }
+};

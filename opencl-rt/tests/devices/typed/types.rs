@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use opencl_rt::sys::cl_float3;
-use opencl_rt::{Capability, Pipe, Svm, SvmKind};
+use opencl_rt::{Capability, Error, NdRange, Pipe, Svm, SvmKind};
 
 use super::newer::{self, Node};
 use super::shapes::{Bits, Body, Kernels, OperationT, Padded, Scene, SceneAnon1Anon1, Wire};
@@ -146,5 +146,24 @@ fn pipes_atomics_and_stored_pointers_work() -> Outcome {
         kernels.follow(&queue, &first, &mut total, &[&last.indirect()])?;
     }
     assert_eq!(queue.download(&total)?, [2 * 6 + 4 + 2000]);
+    Ok(())
+}
+
+#[test]
+fn a_loop_with_a_barrier_ends_after_another_groups_bad_access() -> Outcome {
+    // The kernel's file needs them.
+    if lacks(Capability::Pipes) {
+        return Ok(());
+    }
+    let (queue, kernels) = (queue(), super::newer::Kernels::new(&CONTEXT)?);
+    let (range, steps) = (NdRange::new(64).local(4), queue.upload(&[2])?);
+    let (mut good, mut bad) = (queue.zeros(3)?, queue.zeros(3)?);
+    kernels.count_in_last_group(&queue, range, 0, &steps, &mut good)?;
+    assert_eq!(queue.download(&good)?, [16, 2, 16]);
+    kernels.count_in_last_group(&queue, range, 1, &steps, &mut bad)?;
+    assert!(matches!(
+        queue.finish(),
+        Err(Error::OutOfBounds { index: 1, .. })
+    ));
     Ok(())
 }

@@ -96,8 +96,10 @@ impl Printer<'_> {
         if self.plan.polls.contains(&call.id) {
             let kept = self.keep(&mut block, &call.ty.name, &value);
             let unless = self.unless_none_can_fail();
-            let poll =
-                format!("clrt->halts |= {unless}work_group_any(clrt_gives_up(clrt)); {kept}");
+            // This may be the group's only look at the record before a loop, so it is never put off.
+            let has_failed =
+                "clrt->first.site || (!get_local_id(0) && atomic_or(&clrt->record->site, 0))";
+            let poll = format!("clrt->halts |= {unless}work_group_any({has_failed}); {kept}");
             return block.giving(&format!("({{ {poll}; }})"));
         }
         block.giving(&value)
