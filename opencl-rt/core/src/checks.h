@@ -2,7 +2,7 @@
 #pragma clang diagnostic ignored "-Weverything"
 // A constant that is chosen at load must not give an array the length 0.
 #pragma clang diagnostic error "-Wzero-length-array"
-// The host sets the next seven switches for the drivers that need them.
+// The host sets the next nine switches for the drivers that need them.
 #if clrt_inlines_calls
 #define clrt_forced __attribute__((always_inline))
 #else
@@ -44,6 +44,26 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 #define get_global_id clrt_global_id
 #define get_global_linear_id() ((clrt_place(2) * get_global_size(1) + clrt_place(1)) * get_global_size(0) + clrt_place(0))
 #endif
+// Where ways join after a barrier that only one of them has, PoCL lets a group's first work-item take the
+// last branch for all. So the group meets at more barriers there. The store keeps two of them from being merged.
+#if clrt_meets
+#define clrt_meet ({ barrier(CLK_LOCAL_MEM_FENCE); volatile int clrt_apart = 0; })
+#define clrt_label(label) label:
+#define clrt_go_to(label) goto label
+#else
+#define clrt_meet
+#define clrt_label(label)
+#define clrt_go_to(label)
+#endif
+
+// PoCL 7 adds barriers of its own to a loop that all work-items run alike, and then has the same fault. So a
+// loop without one gets an exit that seems to depend on the work-item.
+#if clrt_varies_loops
+#define clrt_vary if (get_local_id(0) == get_work_dim() << 28) break
+#else
+#define clrt_vary
+#endif
+
 // PoCL sees through a `volatile` read of private memory, unless the address has been stored somewhere.
 #if clrt_hides_values
 #define clrt_hide(address) ({ __typeof__(address) volatile clrt_hidden = address; clrt_hidden; })

@@ -45,7 +45,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xd34d1e679c19af30,
+    id: 0xd7a18f8692aaaa29,
     names: &["NULL", "advance", "before", "after"],
     sites: &[
         ("nbody.cl", 6, false, "element", 2),
@@ -81,11 +81,12 @@ kernel void advance(uint count, global const Body *before, global Body *after, f
     clrt_global clrt_p_after = clrt_global_to((global char *)after + clrt_given_0.s3, clrt_given_0.s2, sizeof(Body), 3); clrt_seen_long clrt_4 = {false, -1}; clrt_seen_long clrt_6 = {false, -1};
     Body body = ({ long clrt_1 = get_global_id(0); Body clrt_2 = (Body){}; if ((clrt_proved || clrt_has_long(clrt, 1, clrt_1, clrt_p_before.size / sizeof before[0]))) clrt_2 = ((__typeof__(&before[0]))clrt_p_before.base + clrt_zero)[clrt_1]; clrt_2; });
     float3 pull = 0;
-    for (uint i = 0; i < count; (i = i + 1)) {
+    for (uint i = 0; i < count; (i = i + 1)) { clrt_vary;
+{
         float3 apart = ({ long clrt_3 = i; ((__typeof__(&before[0]))(clrt_proved || clrt_p_before.size / sizeof before[0] ? clrt_p_before.base : (global char *)clrt->record))[clrt_proved ? clrt_3 : clrt_clamp_long(&clrt_4, clrt_3, clrt_p_before.size / sizeof before[0])].position; }) - body.position;
         float near = rsqrt(dot(apart, apart) + softening);
         ({ float3 clrt_7 = ({ long clrt_5 = i; ((__typeof__(&before[0]))(clrt_proved || clrt_p_before.size / sizeof before[0] ? clrt_p_before.base : (global char *)clrt->record))[clrt_proved ? clrt_5 : clrt_clamp_long(&clrt_6, clrt_5, clrt_p_before.size / sizeof before[0])].mass; }) * near * near * near; float3 clrt_8 = apart; pull = pull + (clrt_7 * clrt_8); });
-    } if (clrt_4.any) (clrt_proved || clrt_has_long(clrt, 2, clrt_first_bad_long(clrt_4, clrt_p_before.size / sizeof before[0]), clrt_p_before.size / sizeof before[0])); clrt_4.excess = -1; clrt_4.any = false; if (clrt_6.any) (clrt_proved || clrt_has_long(clrt, 3, clrt_first_bad_long(clrt_6, clrt_p_before.size / sizeof before[0]), clrt_p_before.size / sizeof before[0])); clrt_6.excess = -1; clrt_6.any = false;
+    } } if (clrt_4.any) (clrt_proved || clrt_has_long(clrt, 2, clrt_first_bad_long(clrt_4, clrt_p_before.size / sizeof before[0]), clrt_p_before.size / sizeof before[0])); clrt_4.excess = -1; clrt_4.any = false; if (clrt_6.any) (clrt_proved || clrt_has_long(clrt, 3, clrt_first_bad_long(clrt_6, clrt_p_before.size / sizeof before[0]), clrt_p_before.size / sizeof before[0])); clrt_6.excess = -1; clrt_6.any = false;
     (body.velocity = body.velocity + (dt * pull));
     (body.position = body.position + (dt * body.velocity));
     ({ Body clrt_9 = body; long clrt_10 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 4, clrt_10, clrt_p_after.size / sizeof after[0]))) ((__typeof__(&after[0]))clrt_p_after.base + clrt_zero)[clrt_10] = clrt_9; clrt_9; });

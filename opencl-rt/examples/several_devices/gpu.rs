@@ -28,7 +28,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x0464ab2c41578824,
+    id: 0xc2f2325ed0a7fb77,
     names: &["NULL", "invert", "inverses"],
     sites: &[
         ("gpu.cl", 11, true, "element", 2),
@@ -50,10 +50,11 @@ kernel void invert(uint prime, uint first, uint n, global uint *inverses,
     uint i = get_global_id(0);
     if (i >= n) { clrt_report(clrt); return; }
     ulong square = first + i, inverse = 1;
-    for (uint bits = prime - 2; bits; (bits = bits >> 1)) {
+    for (uint bits = prime - 2; bits; (bits = bits >> 1)) { clrt_vary;
+{
         if (bits & 1) (inverse = ((inverse * square) % (prime == (ulong)(0) ? (ulong)(1) : (ulong)(prime))));
         (square = ((square * square) % (prime == (ulong)(0) ? (ulong)(1) : (ulong)(prime))));
-    }
+    } }
     ({ uint clrt_1 = inverse; long clrt_2 = i; if ((clrt_proved || clrt_has_long(clrt, 1, clrt_2, clrt_p_inverses.size / sizeof inverses[0]))) ((__typeof__(&inverses[0]))clrt_p_inverses.base)[clrt_2] = clrt_1; clrt_1; });
     clrt_report(clrt);
 }

@@ -69,6 +69,10 @@ choices! {
         pins_guards: bool = faults.has(Fault::MakesLoopBoundsFromGuards),
         /// Whether a checked kernel computes its global ids from those of its work-group.
         computes_global_ids: bool = faults.has(Fault::LosesGlobalIdAfterBarrier),
+        /// Whether a checked kernel has more barriers, where ways join after one.
+        meets_before_joins: bool = faults.has(Fault::MergesBranchesAfterBarrier),
+        /// Whether a checked kernel's loops seem to differ between work-items.
+        varies_loops: bool = faults.has(Fault::AddsBarriersToLoops),
         /// Whether a checked kernel hides the address of what it reads as `volatile`.
         hides_values: bool = faults.has(Fault::SeesThroughVolatile),
         /// Whether a launch with ids from 2^31 on takes the version with every check, which hides them.

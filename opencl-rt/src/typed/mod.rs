@@ -33,6 +33,8 @@ pub(crate) fn build_checked(
     let policy = &compiler.driver.policy;
     let numbers = [
         ("program", checked.id),
+        ("varies_loops", policy.varies_loops.into()),
+        ("meets", policy.meets_before_joins.into()),
         ("inlines_calls", policy.inlines_checked_calls.into()),
         ("hides_zero", policy.hides_zero.into()),
         ("computes_ids", policy.computes_global_ids.into()),

@@ -147,6 +147,11 @@ fn image(name: &str, arguments: &[Expression]) -> Result<BuiltIn, String> {
         .ok_or_else(|| format!("`{name}` is given a mipmap's level or a sample"))
 }
 
+/// Whether a function reads pixels of integers. With a linear filter, Intel's writes through a wild pointer.
+pub(crate) fn reads_integers(name: &str) -> bool {
+    matches!(name, "read_imagei" | "read_imageui")
+}
+
 /// A pointer argument as it was before OpenCL C 2.0 made it generic for the call.
 pub(crate) fn without_generic(argument: &Expression) -> &Expression {
     match (&argument.kind, argument.ty.pointer()) {

@@ -74,6 +74,14 @@ impl Walker<'_> {
             }
         }
         if let BuiltIn::Image { writes } = kind {
+            if built_ins::reads_integers(name)
+                && arguments[1].ty.shape == Shape::Sampler
+                && matches!(self.graph.nodes[inputs[1]].op, Op::Whole(bits) if bits as u32 & Sampling::LINEAR != 0)
+            {
+                return Err(self
+                    .code
+                    .obstacle(offset, format!("`{name}` is given a linear filter")));
+            }
             self.check_coordinates(call, &arguments, &inputs);
             let site = self.site(call, vec![all]);
             inputs.push(site);
@@ -88,8 +96,9 @@ impl Walker<'_> {
             }
         }
         if let Some(agreed) = kind.must_agree_on(name, inputs.len()) {
+            self.pass_barrier();
             self.graph.barriers.push(Barrier {
-                name: name.into(),
+                name: Some(name.into()),
                 offset,
                 inputs: [&[self.state.path], &inputs[agreed]].concat(),
             });

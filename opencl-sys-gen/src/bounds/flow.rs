@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::mem;
 
-use super::graph::{ALWAYS, Graph, Holder, NodeId, Op, Origin, Repetition, ValueType};
+use super::graph::{ALWAYS, End, Graph, Holder, NodeId, Op, Origin, Repetition, ValueType};
 use crate::ir::code::{
-    Code, Definition, Expression, FunctionId, Kind, Loop, Obstacle, Shape, Space, Statement,
+    Code, Definition, Expression, FunctionId, Kind, Loop, Obstacle, Shape, Space, Span, Statement,
     StatementKind, Variable, VariableId,
 };
 
@@ -23,6 +23,19 @@ pub(super) struct State {
     pub values: BTreeMap<VariableId, NodeId>,
     pub path: NodeId,
     pub is_unreachable: bool,
+    /// The same for two points only if they come after the same barriers.
+    pub passed: usize,
+    /// Where this way ends, if it joins others now.
+    pub end: Option<End>,
+}
+
+/// A point at which ways part.
+#[derive(Clone, Copy)]
+pub(super) struct Fork {
+    path: NodeId,
+    /// How many jumps had not reached their targets.
+    jumps: usize,
+    pub passed: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,6 +56,12 @@ pub(super) struct Walker<'a> {
     pub origins: HashMap<VariableId, usize>,
     /// How many blocks deep each variable is declared.
     pub depths: HashMap<VariableId, usize>,
+    /// The highest [`State::passed`] so far.
+    pub passes: usize,
+    /// That of the last join that has no meeting after it yet.
+    pub last_join: usize,
+    /// Each way of a condition or a loop: the text of that, where the way ends, and its path.
+    pub ways: Vec<(Span, End, NodeId)>,
     depth: usize,
     nesting: usize,
     /// The calls that have not returned, each with the depth of its caller.
@@ -58,6 +77,9 @@ pub(super) fn walk(code: &Code, kernel: FunctionId) -> Walked<Graph> {
         state: State::default(),
         origins: HashMap::new(),
         depths: HashMap::new(),
+        passes: 0,
+        last_join: 0,
+        ways: Vec::new(),
         depth: 0,
         nesting: 0,
         calls: Vec::new(),
@@ -68,6 +90,7 @@ pub(super) fn walk(code: &Code, kernel: FunctionId) -> Walked<Graph> {
         .map(|(index, param)| walker.argument(index, *param))
         .collect::<Walked<_>>()?;
     walker.call(kernel, arguments, 0)?;
+    walker.meet_around_jumps();
     Ok(walker.graph)
 }
 
@@ -140,11 +163,7 @@ impl<'a> Walker<'a> {
         let definition = self.definition(function)?;
         self.calls.push((function, self.depth));
         self.depth += 1;
-        let (callers_values, start, earlier) = (
-            mem::take(&mut self.state.values),
-            self.state.path,
-            self.jumps.len(),
-        );
+        let (callers_values, fork) = (mem::take(&mut self.state.values), self.fork());
         for (param, argument) in definition.params.iter().zip(arguments) {
             self.declare(*param, argument)?;
         }
@@ -154,7 +173,7 @@ impl<'a> Walker<'a> {
             self.graph
                 .add_shared(Op::Whole(0), ValueType::of(&definition.result), Vec::new());
         self.state.values = BTreeMap::from([(RESULT, zero)]);
-        self.land(Jump::Return, start, earlier);
+        self.land(Jump::Return, fork);
         let result = self.state.values[&RESULT];
         self.state.values = callers_values;
         self.depth -= 1;
@@ -200,7 +219,10 @@ impl<'a> Walker<'a> {
     }
 
     fn statement(&mut self, statement: &Statement) -> Walked {
-        self.nested(statement.span.start, |walker| walker.follow(statement))
+        let fork = self.fork();
+        self.nested(statement.span.start, |walker| walker.follow(statement))?;
+        self.meet_after_joins(End::Statement(statement.span.start), fork);
+        Ok(())
     }
 
     fn follow(&mut self, statement: &Statement) -> Walked {
@@ -219,20 +241,27 @@ impl<'a> Walker<'a> {
             }
             StatementKind::If(condition, then, otherwise) => {
                 let condition = self.truth(condition)?;
-                self.branch(condition, |walker, holds| match (holds, otherwise) {
-                    (true, _) => walker.statement(then),
-                    (false, Some(otherwise)) => walker.statement(otherwise),
-                    (false, None) => Ok(()),
+                self.branch(condition, |walker, holds| {
+                    if let Some(arm) = if holds {
+                        Some(then)
+                    } else {
+                        otherwise.as_ref()
+                    } {
+                        walker.statement(arm)?;
+                        walker.note_way(&statement.span, End::Statement(arm.span.start));
+                    }
+                    Ok(())
                 })?;
             }
             StatementKind::Loop(repeated) => {
                 self.in_block(|walker| walker.repeat(repeated, offset))?
             }
             StatementKind::Switch(selector, cases) => {
+                self.graph.switches.push(statement.span.clone());
                 self.in_block(|walker| walker.switch(selector, cases))?
             }
-            StatementKind::Break => self.jump(Jump::Break),
-            StatementKind::Continue => self.jump(Jump::Continue),
+            StatementKind::Break => self.jump(Jump::Break, Some(End::Jump(offset))),
+            StatementKind::Continue => self.jump(Jump::Continue, Some(End::Jump(offset))),
             StatementKind::Return(None) if self.returns_a_value()? => {
                 return Err(self.code.obstacle(offset, "this `return` lacks its value"));
             }
@@ -249,11 +278,15 @@ impl<'a> Walker<'a> {
                 self.graph.decisive.push(pointer);
                 let returned = State {
                     values: BTreeMap::from([(RESULT, pointer)]),
+                    end: Some(value.as_ref().map_or(End::Jump(offset), End::of)),
                     ..self.state
                 };
                 self.jumps.push((Jump::Return, returned));
                 self.state.is_unreachable = true;
             }
+        }
+        if statement.forks() {
+            self.note_way(&statement.span, End::Statement(offset));
         }
         Ok(())
     }
@@ -310,33 +343,35 @@ impl<'a> Walker<'a> {
         condition: NodeId,
         mut arm: impl FnMut(&mut Self, bool) -> Walked,
     ) -> Walked {
-        let (before, earlier, mut ends) = (self.state.clone(), self.jumps.len(), Vec::new());
+        let (before, fork, mut ends) = (self.state.clone(), self.fork(), Vec::new());
         for holds in [true, false] {
-            self.state = before.clone();
+            self.state = State {
+                end: None,
+                ..before.clone()
+            };
             self.state.path = self.graph.extend_path(before.path, condition, holds);
             arm(self, holds)?;
             ends.push(mem::take(&mut self.state));
         }
-        self.merge(ends, before.path, earlier);
+        self.merge(ends, fork, None);
         Ok(())
     }
 
     fn switch(&mut self, selector: &Expression, cases: &[(bool, Statement)]) -> Walked {
         let selector = self.value(selector)?;
-        let (start, earlier) = (self.state.path, self.jumps.len());
-        let chosen = self.graph.join(vec![selector]);
-        self.state.path = self.graph.extend_path(start, chosen, true);
+        let (fork, chosen) = (self.fork(), self.graph.join(vec![selector]));
+        self.state.path = self.graph.extend_path(fork.path, chosen, true);
         let at_label = self.state.clone();
         // No label may fit.
-        self.jump(Jump::Break);
+        self.jump(Jump::Break, None);
         for (has_label, statement) in cases {
             if *has_label {
                 let ways = vec![mem::take(&mut self.state), at_label.clone()];
-                self.merge(ways, start, earlier);
+                self.merge(ways, fork, None);
             }
             self.statement(statement)?;
         }
-        self.land(Jump::Break, start, earlier);
+        self.land(Jump::Break, fork);
         Ok(())
     }
 
@@ -345,7 +380,7 @@ impl<'a> Walker<'a> {
             .start
             .iter()
             .try_for_each(|start| self.statement(start))?;
-        let (start, earlier) = (self.state.path, self.jumps.len());
+        let (start, fork) = (self.state.path, self.fork());
         let mut carried = Vec::new();
         for id in &repeated.assigned {
             if let Some(value) = self.state.values.get_mut(id) {
@@ -361,10 +396,10 @@ impl<'a> Walker<'a> {
 
         self.test(repeated.condition.as_ref().filter(|_| repeated.tests_first))?;
         // After a bad access, the checked source may leave the loop here.
-        self.jumps.push((Jump::Break, self.state.clone()));
-        let (body, before_body) = (self.state.path, self.jumps.len());
+        self.leave_loop(self.state.path);
+        let body = self.fork();
         self.statement(&repeated.body)?;
-        self.land(Jump::Continue, body, before_body);
+        self.land(Jump::Continue, body);
         repeated
             .step
             .iter()
@@ -383,7 +418,12 @@ impl<'a> Walker<'a> {
             node.inputs.push(self.state.values[id]);
         }
         self.state.is_unreachable = true;
-        self.land(Jump::Break, start, earlier);
+        let has_barrier = self.state.passed != fork.passed;
+        self.land(Jump::Break, fork);
+        if has_barrier {
+            self.graph.meetings.loops.insert(offset);
+            self.pass_join();
+        }
         // Work-items that leave after different turns take different values with them.
         for (id, _) in carried {
             let (value, path) = (self.state.values[&id], self.state.path);
@@ -400,31 +440,69 @@ impl<'a> Walker<'a> {
     /// Leaves a loop unless its condition holds.
     fn test(&mut self, condition: Option<&Expression>) -> Walked {
         if let Some(condition) = condition {
-            let (condition, mut leaving) = (self.truth(condition)?, self.state.clone());
-            leaving.path = self.graph.extend_path(leaving.path, condition, false);
-            self.jumps.push((Jump::Break, leaving));
+            let condition = self.truth(condition)?;
+            let path = self.graph.extend_path(self.state.path, condition, false);
+            self.leave_loop(path);
             self.state.path = self.graph.extend_path(self.state.path, condition, true);
         }
         Ok(())
     }
 
-    fn jump(&mut self, jump: Jump) {
-        self.jumps.push((jump, self.state.clone()));
+    /// Adds a way out of a loop that no statement stands for.
+    fn leave_loop(&mut self, path: NodeId) {
+        let leaving = State {
+            path,
+            end: None,
+            ..self.state.clone()
+        };
+        self.jumps.push((Jump::Break, leaving));
+    }
+
+    fn jump(&mut self, jump: Jump, end: Option<End>) {
+        self.jumps.push((
+            jump,
+            State {
+                end,
+                ..self.state.clone()
+            },
+        ));
         self.state.is_unreachable = true;
     }
 
-    /// Joins the way that leads here with the jumps of one kind since the first `earlier`.
-    fn land(&mut self, jump: Jump, start: NodeId, earlier: usize) {
-        let landing = self.jumps.extract_if(earlier.., |(kind, _)| *kind == jump);
-        let mut ways = Vec::from_iter(landing.map(|(_, state)| state));
-        ways.push(mem::take(&mut self.state));
-        self.merge(ways, start, earlier);
+    pub fn fork(&self) -> Fork {
+        Fork {
+            path: self.state.path,
+            jumps: self.jumps.len(),
+            passed: self.state.passed,
+        }
     }
 
-    /// Joins ways that parted after the path `start`, when there were `earlier` jumps.
-    fn merge(&mut self, mut ways: Vec<State>, start: NodeId, earlier: usize) {
+    /// Joins the way that leads here with the jumps of one kind since `fork`.
+    fn land(&mut self, jump: Jump, fork: Fork) {
+        let landing = self
+            .jumps
+            .extract_if(fork.jumps.., |(kind, _)| *kind == jump);
+        let mut ways = Vec::from_iter(landing.map(|(_, state)| state));
+        ways.push(self.state.clone());
+        self.merge(ways, fork, Some(jump));
+    }
+
+    /// Joins ways that parted at `fork`. With a `jump`, they are those that land here.
+    fn merge(&mut self, mut ways: Vec<State>, fork: Fork, jump: Option<Jump>) {
+        let (start, here) = (fork.path, mem::take(&mut self.state));
         if ways.iter().any(|way| !way.is_unreachable) {
             ways.retain(|way| !way.is_unreachable);
+        }
+        // Once a loop is unrolled, the end of its last turn joins the ways that have left it before.
+        let passed = if jump == Some(Jump::Continue) {
+            fork.passed
+        } else {
+            ways[0].passed
+        };
+        let passes_differ = ways.iter().any(|way| way.passed != passed);
+        if passes_differ && !ways[0].is_unreachable {
+            let is_body = matches!(jump, Some(Jump::Continue | Jump::Return));
+            self.add_meetings(&ways, is_body.then_some(&here));
         }
         let conditions = ways
             .iter()
@@ -448,12 +526,15 @@ impl<'a> Walker<'a> {
             }
             true
         });
-        if self.jumps.len() == earlier {
+        if self.jumps.len() == fork.jumps {
             merged.path = start;
         } else if ways.len() > 1 {
             // Some work-items have jumped further, so what follows still depends on the conditions.
             merged.path = self.graph.extend_path(start, choice, true);
         }
         self.state = merged;
+        if passes_differ {
+            self.pass_join();
+        }
     }
 }

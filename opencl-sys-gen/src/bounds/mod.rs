@@ -8,6 +8,7 @@ pub(crate) mod built_ins;
 mod calls;
 mod flow;
 mod graph;
+mod meetings;
 mod pointers;
 mod printf;
 mod proofs;
@@ -16,7 +17,8 @@ mod values;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use self::graph::{Access, Graph, NodeId, Origin, PIXELS, Repetition};
+pub(crate) use self::graph::End;
+use self::graph::{Access, Graph, Meetings, NodeId, Origin, PIXELS, Repetition};
 use self::pointers::{Targets, refuse_dangling, targets};
 use self::proofs::Proof;
 use crate::ir::code::{Code, FunctionId, Obstacle, Shape, Space, Type, VariableId};
@@ -51,6 +53,7 @@ pub(crate) struct Plan {
     /// The calls of work-group functions that such a loop depends on, if it also has a barrier. There the
     /// group learns whether one of its work-items has failed.
     pub polls: HashSet<usize>,
+    pub meetings: Meetings,
     /// The indices of the parameters that must share no memory with one that is written.
     pub unaliased: BTreeSet<usize>,
 }
@@ -89,6 +92,7 @@ pub(crate) fn analyse(
     let proof = proofs::prove(code, &graph, &targets, group);
     let shared = connect_memory(code, &mut graph, &targets);
     let steers = steering(code, &graph)?;
+    meetings::refuse_switches(code, &graph)?;
     let matters = graph.feeding(graph.decisive.iter().copied());
 
     let (functions, of_range) = (
@@ -192,6 +196,7 @@ pub(crate) fn analyse(
                 .then(|| (index, ty.pointer().is_some_and(suits_offset))),
         );
     }
+    plan.meetings = std::mem::take(&mut graph.meetings);
     plan.exits = exits(code, &mut graph, &steers, shared)?;
     Ok(plan)
 }
@@ -314,10 +319,9 @@ fn connect_memory(code: &Code, graph: &mut Graph, targets: &[Targets]) -> Vec<No
 /// For each node, whether a barrier depends on it. Fails if one of those may differ within a group.
 fn steering(code: &Code, graph: &Graph) -> Result<Vec<bool>, Obstacle> {
     let varies = graph.fed_by(graph.varying.keys().copied());
-    let mut barriers = graph.barriers.iter();
-    if let Some(barrier) =
-        barriers.find(|barrier| barrier.inputs.iter().any(|input| varies[*input]))
-    {
+    let missed =
+        (graph.barriers.iter()).filter(|barrier| barrier.inputs.iter().any(|input| varies[*input]));
+    if let Some(barrier) = missed.min_by_key(|barrier| barrier.name.is_none()) {
         let feeds = graph.feeding(barrier.inputs.iter().copied());
         let causes = graph.varying.iter().filter(|(node, _)| feeds[**node]);
         let cause = causes.map(|(_, (what, offset))| (offset, what)).min();
@@ -327,10 +331,12 @@ fn steering(code: &Code, graph: &Graph) -> Result<Vec<bool>, Obstacle> {
                 code.place(*offset).line
             )
         });
-        let reason = format!(
-            "some work-items of a group may miss this `{}`{cause}",
-            barrier.name
-        );
+        let reason = match &barrier.name {
+            Some(name) => format!("some work-items of a group may miss this `{name}`{cause}"),
+            None => format!(
+                "only some work-items may get here from a barrier that stands under a condition{cause}"
+            ),
+        };
         return Err(code.obstacle(barrier.offset, reason));
     }
     Ok(graph.feeding(

@@ -1,7 +1,7 @@
 //! Adds the values of expressions to the graph, in the order in which the checked source computes them.
 
 use super::flow::{RESULT, Walked, Walker};
-use super::graph::{ALWAYS, Access, Check, Holder, NodeId, Op, Test, ValueType};
+use super::graph::{ALWAYS, Access, Check, End, Holder, NodeId, Op, Test, ValueType};
 use crate::ir::code::{Expression, Kind, Obstacle, Shape, Space, Type, Variable, VariableId};
 
 /// What an assignment can change.
@@ -17,7 +17,10 @@ struct Target<'e> {
 
 impl Walker<'_> {
     pub(super) fn value(&mut self, expression: &Expression) -> Walked<NodeId> {
-        self.nested(expression.span.start, |walker| walker.compute(expression))
+        let fork = self.fork();
+        let value = self.nested(expression.span.start, |walker| walker.compute(expression))?;
+        self.meet_after_joins(End::of(expression), fork);
+        Ok(value)
     }
 
     fn compute(&mut self, expression: &Expression) -> Walked<NodeId> {

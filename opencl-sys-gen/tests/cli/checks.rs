@@ -194,6 +194,15 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
     assert_verdicts("#pragma STDC CX_LIMITED_RANGE ON \\ // so", &[], &[("", "unsafe a backslash at its end")]);
     assert_verdicts("int f(int v __attribute__((aligned(64)))) { return v; }", &[], &[("y[0] = f(n);", "unsafe a parameter has an alignment"), ("", "proved")]);
     assert_verdicts("#pragma options align=packed", &[], &[("", "unsafe a pragma that may change a result")]);
+    assert_verdicts("#define SYNC barrier(CLK_LOCAL_MEM_FENCE)", &[], &[
+        ("if (n == 0) return; SYNC; if (l) return; y[0] = 1;", "proved"),
+        ("if (n) { SYNC; if (l) return; } y[0] = 1;", "unsafe from a barrier that stands under a condition, since it depends on `get_local_id`"),
+        ("switch (n) { case 1: SYNC; }", "unsafe a `switch` has a barrier"),
+        ("switch (n) { case 1: return; } SYNC;", "unsafe or a jump past one"),
+    ]);
+    let linear = "kernel void k(read_only image2d_t image, global uint *y) {
+        const sampler_t linear = CLK_ADDRESS_CLAMP | CLK_FILTER_LINEAR; *y = read_imageui(image, linear, (float2)(0)).x; }";
+    assert_mentions(&succeed(&mut Folder::with(linear).kernels(&["--report"])), &["unsafe", "is given a linear filter"]);
     assert_verdicts("", &[], &[("\n#line 1 \"<snippet>\"\ny[x[0]] = 1;\n#line 7 \"k.cl\"\n", "checked <snippet>:1: `y`")]);
     let generic = "typedef struct { int a, b; } Pair; int first(Pair *from) { Pair pair = *from; return pair.a; }";
     assert_verdicts(generic, &["--option", "-cl-std=CL2.0"], &[("Pair pair = {n}; y[0] = first(&pair);", "proved")]);

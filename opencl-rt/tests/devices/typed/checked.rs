@@ -417,6 +417,34 @@ fn a_loop_ends_if_its_step_comes_from_one_that_ended_early() -> Outcome {
 }
 
 #[test]
+fn work_items_take_their_own_branches_after_a_barrier_under_a_condition() -> Outcome {
+    let range = NdRange::new(4).local(4);
+    for way in 0..3 {
+        let queue = queue();
+        let mut y = queue.zeros(4)?;
+        KERNELS.after_some_barriers(&queue, range, way, 2, &mut y)?;
+        assert_eq!(queue.download(&y)?, [1, 0, 1, 1], "{way}");
+        KERNELS.after_some_barriers(&queue, range, way, 2, &mut y.slice_mut(..3)?)?;
+        assert_eq!(
+            fault(queue.finish()),
+            "writes element 3 of `y`, which has 3"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_bad_access_in_a_loop_that_all_run_alike_is_reported() -> Outcome {
+    let (queue, range) = (queue(), NdRange::new(8).local(8));
+    KERNELS.count_in_turns(&queue, range, 2, &mut queue.zeros(7)?)?;
+    assert_eq!(
+        fault(queue.finish()),
+        "writes element 7 of `y`, which has 7"
+    );
+    Ok(())
+}
+
+#[test]
 fn an_aligned_struct_arrives_behind_another() -> Outcome {
     let (queue, size) = (
         queue(),
@@ -630,6 +658,6 @@ fn a_file_has_checked_kernels_beside_one_that_is_not() -> Outcome {
                 >= 4
         );
     }
-    assert_eq!(KERNELS.program().kernel_names()?.len(), 31);
+    assert_eq!(KERNELS.program().kernel_names()?.len(), 33);
     Ok(())
 }

@@ -255,3 +255,32 @@ kernel void step_by_helper(int at, global int *y) {
     y[at] = 1;
     for (int i = 0; i < 10; i += count_to(1)) y[2]++;
 }
+
+void count_after_barrier(int n, global int *y) {
+    if (n == 1) return;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (get_local_id(0) == 1) return;
+    y[get_local_id(0)]++;
+}
+/// In each of these ways, PoCL would let a group follow its first work-item.
+kernel void after_some_barriers(int way, int n, global int *y) {
+    size_t i = get_local_id(0);
+    if (way == 0) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (i != 1) y[i]++;
+    } else if (way == 1) {
+        count_after_barrier(n, y);
+    } else if (way == 2) {
+        for (int turn = 0; turn < n && turn < 2; turn++) {
+            if (turn) return;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (i != 1) y[i]++;
+        }
+    }
+}
+
+/// PoCL 7 would add such a barrier to this loop.
+kernel void count_in_turns(int n, global int *y) {
+    int i = get_local_id(0);
+    for (int turn = 0; turn < n; turn++) if (i > 0) y[i]++;
+}

@@ -53,7 +53,7 @@ const _: () = assert!(size_of::<Corner>() == 16);
 #[opencl_rt::cl_kernels(
     file = "checks.cl",
     checked = OPENCL_RT_CHECKED,
-    digest = 0x5160f17342c608eb,
+    digest = 0xc4ee0ec800c1862d,
     command = "opencl-sys-gen kernels checks.cl",
 )]
 unsafe extern "C" {
@@ -251,6 +251,19 @@ unsafe extern "C" {
         at: i32,
         y: &mut [i32],
     );
+
+    /// In each of these ways, PoCL would let a group follow its first work-item.
+    pub safe fn after_some_barriers(
+        way: i32,
+        n: i32,
+        y: &mut [i32],
+    );
+
+    /// PoCL 7 would add such a barrier to this loop.
+    pub safe fn count_in_turns(
+        n: i32,
+        y: &mut [i32],
+    );
 }
 
 /// The source with its checks, what they report, and the proofs that make them needless.
@@ -259,8 +272,8 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x54042df8a9d05fd9,
-    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned", "mark_if_inside", "step_by_helper"],
+    id: 0x51316b50538599d3,
+    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned", "mark_if_inside", "step_by_helper", "after_some_barriers", "count_in_turns"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
         ("checks.cl", 5, true, "element", 3),
@@ -372,6 +385,10 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ("checks.cl", 254, true, "element", 5),
         ("checks.cl", 255, true, "element", 5),
         ("checks.cl", 256, true, "element", 5),
+        ("checks.cl", 270, true, "element", 5),
+        ("checks.cl", 263, true, "element", 0),
+        ("checks.cl", 277, true, "element", 5),
+        ("checks.cl", 285, true, "element", 5),
     ],
     proofs: &[
         Proof { kernel: "slope", is_complete: true, ignores_groups: true, reads_range: false,
@@ -645,6 +662,25 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Apply(Add, 14, 3), Apply(Sub, 1, 15), Apply(Either, 14, 16), Apply(Require, 17, 2), Fixed(12, 12),
             Apply(Sub, 1, 19), Apply(Either, 5, 20), Apply(Require, 21, 2), Given(Overlaps), Apply(Require, 23, 0),
         ] },
+        Proof { kernel: "after_some_barriers", is_complete: true, ignores_groups: false, reads_range: false,
+            spans: &[(2, true)], steps: &[
+            Fixed(0, 0), Given(Integer(1, 0, 4, true)), Fixed(1, 1), Apply(Unlike, 1, 2), Apply(Mul, 3, 0),
+            Given(Integer(0, 0, 4, true)), Apply(Both, 5, 2), Apply(Mul, 6, 0), Apply(Add, 4, 7), Apply(Unlike, 5, 0),
+            Apply(Mul, 9, 0), Apply(Add, 8, 10), Given(Bytes(2)), Fixed(0, 18446744073709551615), Fixed(4, 4),
+            Fixed(-9223372036854775808, 9223372036854775807), Given(LocalId(0)), Apply(Wrap, 16, 13), Apply(Unlike, 17, 2), Apply(Mul, 18, 14),
+            Apply(Wrap, 19, 15), Apply(Add, 20, 14), Apply(Sub, 12, 21), Apply(Either, 20, 22), Apply(Add, 23, 11),
+            Apply(Require, 24, 13), Apply(Both, 5, 0), Apply(Mul, 26, 0), Apply(Add, 23, 27), Apply(Require, 28, 13),
+            Fixed(2, 2), Apply(Both, 5, 30), Apply(Mul, 31, 0), Apply(Unlike, 5, 2), Apply(Mul, 33, 0),
+            Apply(Add, 32, 34), Apply(Add, 35, 10), Apply(Add, 23, 36), Apply(Require, 37, 13), Given(Overlaps),
+            Apply(Require, 39, 0),
+        ] },
+        Proof { kernel: "count_in_turns", is_complete: true, ignores_groups: false, reads_range: false,
+            spans: &[(1, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(1)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Fixed(-2147483648, 2147483647), Given(LocalId(0)), Apply(Wrap, 6, 2), Apply(Wrap, 7, 5), Fixed(1, 1),
+            Apply(AtLeast, 8, 9), Apply(Mul, 10, 3), Apply(Wrap, 11, 4), Apply(Add, 12, 3), Apply(Sub, 1, 13),
+            Apply(Either, 12, 14), Apply(Require, 15, 2), Given(Overlaps), Apply(Require, 17, 0),
+        ] },
     ],
     source: "
 kernel void slope(global const float *x, global float *steps,
@@ -773,7 +809,7 @@ kernel void find(global const int *x, int key, global int *at,
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
     clrt_global clrt_p_at = clrt_global_to((global char *)at + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 24);
     int i = 0;
-    while (({ int clrt_1 = i; int clrt_2 = 0; if (clrt_has_int(clrt, 44, clrt_1, clrt_p_x.size / sizeof x[0])) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }) != key) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
+    while (({ int clrt_1 = i; int clrt_2 = 0; if (clrt_has_int(clrt, 44, clrt_1, clrt_p_x.size / sizeof x[0])) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }) != key) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;clrt_vary;
 (i = ((int)((uint)i + (uint)1))); }
     ({ int clrt_3 = i; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 45, clrt_4, clrt_p_at.size / sizeof at[0]))) ((__typeof__(&at[0]))clrt_p_at.base)[clrt_4] = clrt_3; clrt_3; });
     clrt_report(clrt);
@@ -794,11 +830,12 @@ kernel void in_rounds(global const int *rounds, global int *counts,
     clrt_begin(27, false, clrt_record_unless_proved);
     clrt_global clrt_p_rounds = clrt_global_to((global char *)rounds + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 28 | clrt_const);
     clrt_global clrt_p_counts = clrt_global_to((global char *)counts + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 29);
-    for (int round = 0; round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 50 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }); (round = ((int)((uint)round + (uint)1)))) { if (clrt->halts) break;
+    { clrt_meet;
+for (int round = 0; round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 50 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }); (round = ((int)((uint)round + (uint)1)))) { if (clrt->halts) break;
 {
         ({ long clrt_3 = get_global_id(0); bool clrt_4 = (clrt_proved || clrt_has_long(clrt, 51, clrt_3, clrt_p_counts.size / sizeof counts[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)1)); if (clrt_4) ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3] = clrt_7; clrt_7; });
         (barrier((int)(CLK_GLOBAL_MEM_FENCE)));
-    } }
+     clrt_label(clrt_end_4023); clrt_meet;} } clrt_label(clrt_end_3961); clrt_meet; }
     clrt_report(clrt);
 }
 kernel void add(global const int *clrt_restrict x, global int *clrt_restrict y,
@@ -829,7 +866,7 @@ kernel void pixel(int kind, int x, int y, read_only image2d_t from, sampler_t sa
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(34, false, clrt_record_unless_proved);
     if (kind == 0) ({ int2 clrt_1 = (int2)(0); float4 clrt_4 = ({ int2 clrt_2 = (int2)(x, y); float4 clrt_3 = 0; if ((clrt_proved || clrt_has_int(clrt, 56, clrt_2.s0, get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 57, clrt_2.s1, get_image_height(from)))) clrt_3 = read_imagef(from, clrt_2); clrt_3; }); if ((clrt_proved || clrt_has_int(clrt, 58, clrt_1.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 59, clrt_1.s1, get_image_height(to)))) write_imagef(to, clrt_1, clrt_4); (void)0; });
-    if (kind == 1) ({ int2 clrt_5 = (int2)(0); float4 clrt_8 = ({ float2 clrt_6 = (float2)(x, y); clrt_6 = fmin(fmax(clrt_6, -((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)), ((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)); float4 clrt_7 = 0; if (!(clrt_given_0.s0 & 9) || ((clrt_given_0.s0 & 8) && (clrt_given_0.s0 & 2)) || ((clrt_proved || clrt_has_int(clrt, 60, (int)floor(clrt_6.s0 * ((clrt_given_0.s0 & 2) ? get_image_width(from) : 1)), get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 61, (int)floor(clrt_6.s1 * ((clrt_given_0.s0 & 2) ? get_image_height(from) : 1)), get_image_height(from))))) clrt_7 = read_imagef(from, sampler, clrt_6); clrt_7; }); if ((clrt_proved || clrt_has_int(clrt, 62, clrt_5.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 63, clrt_5.s1, get_image_height(to)))) write_imagef(to, clrt_5, clrt_8); (void)0; });
+    if (kind == 1) ({ int2 clrt_5 = (int2)(0); float4 clrt_8 = ({ float2 clrt_6 = (float2)(x, y); clrt_6 = fmin(fmax(clrt_6, -((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)), ((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)); float4 clrt_7 = 0; if ((!(clrt_given_0.s0 & 9) || ((clrt_given_0.s0 & 8) && (clrt_given_0.s0 & 2)) || ((clrt_proved || clrt_has_int(clrt, 60, (int)floor(clrt_6.s0 * ((clrt_given_0.s0 & 2) ? get_image_width(from) : 1)), get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 61, (int)floor(clrt_6.s1 * ((clrt_given_0.s0 & 2) ? get_image_height(from) : 1)), get_image_height(from)))))) clrt_7 = read_imagef(from, sampler, clrt_6); clrt_7; }); if ((clrt_proved || clrt_has_int(clrt, 62, clrt_5.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 63, clrt_5.s1, get_image_height(to)))) write_imagef(to, clrt_5, clrt_8); (void)0; });
     if (kind == 2) ({ int2 clrt_9 = (int2)(x, y); float4 clrt_10 = (float4)(9); if ((clrt_proved || clrt_has_int(clrt, 64, clrt_9.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 65, clrt_9.s1, get_image_height(to)))) write_imagef(to, clrt_9, clrt_10); (void)0; });
     clrt_report(clrt);
 }
@@ -886,7 +923,7 @@ kernel void in_steps(int at, global const int *table, global const int *step, gl
     if (get_local_id(0) == 0) ({ int clrt_3 = ({ int clrt_1 = at; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 73, clrt_1, clrt_p_table.size / sizeof table[0]))) clrt_2 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_1]; clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 74, clrt_4, clrt_p_w.size / sizeof w[0]))) ((__typeof__(&w[0]))clrt_p_w.base)[clrt_4] = clrt_3; clrt_3; });
     (barrier((int)(CLK_GLOBAL_MEM_FENCE)));
     if (get_local_id(0) == 1)
-        for (int i = 0; i < 10; ({ int clrt_7 = ({ int clrt_5 = 0; int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 75, clrt_5, clrt_p_step.size / sizeof step[0]))) clrt_6 = ((__typeof__(&step[0]))clrt_p_step.base)[clrt_5]; clrt_6; }); i = ((int)((uint)i + (uint)clrt_7)); })) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
+        for (int i = 0; i < 10; ({ int clrt_7 = ({ int clrt_5 = 0; int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 75, clrt_5, clrt_p_step.size / sizeof step[0]))) clrt_6 = ((__typeof__(&step[0]))clrt_p_step.base)[clrt_5]; clrt_6; }); i = ((int)((uint)i + (uint)clrt_7)); })) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;clrt_vary;
 ({ clrt_global clrt_8 = clrt_global_add(clrt_p_w, (ulong)1 * sizeof(int)); int clrt_9 = 0; if ((clrt_proved || clrt_global_fits(clrt, 76, clrt_8, sizeof(int), 1, true))) clrt_9 = atomic_inc((global int *)(clrt_8.base + clrt_8.at)); clrt_9; }); }
     clrt_report(clrt);
 }
@@ -896,7 +933,7 @@ kernel void until_seen(int at, global const int *table, global const int *seen, 
     clrt_global clrt_p_table = clrt_global_to((global char *)table + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 6 | clrt_const);
     clrt_global clrt_p_seen = clrt_global_to((global char *)seen + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 49 | clrt_const);
     clrt_global clrt_p_copy = clrt_global_to((global char *)copy + clrt_given_0.s5, clrt_given_0.s4, sizeof(int), 50);
-    while (({ int clrt_1 = 0; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 77, clrt_1, clrt_p_seen.size / sizeof seen[0]))) clrt_2 = ((__typeof__(&seen[0]))clrt_p_seen.base)[clrt_1]; clrt_2; }) != 2) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;
+    while (({ int clrt_1 = 0; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 77, clrt_1, clrt_p_seen.size / sizeof seen[0]))) clrt_2 = ((__typeof__(&seen[0]))clrt_p_seen.base)[clrt_1]; clrt_2; }) != 2) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;clrt_vary;
 ({ int clrt_5 = ({ int clrt_3 = at; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 78, clrt_3, clrt_p_table.size / sizeof table[0]))) clrt_4 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_3]; clrt_4; }); int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 79, clrt_6, clrt_p_copy.size / sizeof copy[0]))) ((__typeof__(&copy[0]))clrt_p_copy.base)[clrt_6] = clrt_5; clrt_5; }); }
     clrt_report(clrt);
 }
@@ -977,7 +1014,7 @@ kernel void mark_if_inside(global const int *at, global int *y,
     clrt_report(clrt);
 }
 clrt_inline int clrt_3_count_to(clrt_state *clrt, int n) {
- int count = 0; while (count < n) { if (!clrt_proved && clrt_gives_up(clrt)) break;
+ int count = 0; while (count < n) { if (!clrt_proved && clrt_gives_up(clrt)) break;clrt_vary;
 (count = ((int)((uint)count + (uint)1))); } return count; }
 kernel void step_by_helper(int at, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
@@ -985,8 +1022,49 @@ kernel void step_by_helper(int at, global int *y,
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
     ({ int clrt_3 = clrt_3_count_to(clrt, ({ int clrt_1 = 0; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 107, clrt_1, clrt_p_y.size / sizeof y[0]))) clrt_2 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; clrt_2; })); int clrt_4 = 1; if ((clrt_proved || clrt_has_int(clrt, 108, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
     ({ int clrt_5 = 1; int clrt_6 = at; if ((clrt_proved || clrt_has_int(clrt, 109, clrt_6, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_5; clrt_5; });
-    for (int i = 0; i < 10; ({ int clrt_7 = clrt_3_count_to(clrt, 1); i = ((int)((uint)i + (uint)clrt_7)); })) { if (!clrt_proved && clrt_gives_up(clrt)) break;
+    for (int i = 0; i < 10; ({ int clrt_7 = clrt_3_count_to(clrt, 1); i = ((int)((uint)i + (uint)clrt_7)); })) { if (!clrt_proved && clrt_gives_up(clrt)) break;clrt_vary;
 ({ int clrt_8 = 2; bool clrt_9 = (clrt_proved || clrt_has_int(clrt, 110, clrt_8, clrt_p_y.size / sizeof y[0])); int clrt_10 = 0; if (clrt_9) clrt_10 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8]; int clrt_11 = clrt_10; int clrt_12 = ((int)((uint)clrt_11 + (uint)1)); if (clrt_9) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8] = clrt_12; clrt_12; }); }
+    clrt_report(clrt);
+}
+clrt_inline void clrt_4_count_after_barrier(clrt_state *clrt, int n, clrt_global clrt_p_y) {
+ struct clrt_renamed *y;
+    { clrt_meet;
+if (n == 1) { clrt_meet; return; } clrt_label(clrt_end_8553); clrt_meet; }
+    (barrier((int)(CLK_LOCAL_MEM_FENCE)));
+    if (get_local_id(0) == 1) { clrt_go_to(clrt_end_8547); return; }
+    ({ clrt_global clrt_1 = clrt_global_add(clrt_p_y, (ulong)get_local_id(0) * sizeof(int)); bool clrt_2 = (clrt_proved || clrt_global_fits(clrt, 112, clrt_1, sizeof(int), 1, true)); int clrt_3 = 0; if (clrt_2) clrt_3 = (*((global int *)(clrt_1.base + clrt_1.at))); int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) (*((global int *)(clrt_1.base + clrt_1.at))) = clrt_5; clrt_5; });
+ clrt_label(clrt_end_8547); clrt_meet;}
+kernel void after_some_barriers(int way, int n, global int *y,
+        ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(64, false, clrt_record_unless_proved);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
+    size_t i = get_local_id(0);
+    { clrt_meet;
+if (way == 0) {
+        (barrier((int)(CLK_LOCAL_MEM_FENCE)));
+        if (i != 1) ({ long clrt_1 = i; bool clrt_2 = (clrt_proved || clrt_has_long(clrt, 111, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; });
+     clrt_label(clrt_end_8788); clrt_meet;} else { clrt_meet;
+if (way == 1) {
+        ({ clrt_4_count_after_barrier(clrt, n, clrt_p_y); clrt_meet; });
+     clrt_label(clrt_end_8881); clrt_meet;} else { clrt_meet;
+if (way == 2) {
+        { clrt_meet;
+for (int turn = 0; (turn < n) && (turn < 2); (turn = ((int)((uint)turn + (uint)1)))) {
+{
+            { clrt_meet;
+if (turn) { clrt_report(clrt); clrt_meet; return; } clrt_label(clrt_end_9016); clrt_meet; }
+            (barrier((int)(CLK_LOCAL_MEM_FENCE)));
+            if (i != 1) ({ long clrt_6 = i; bool clrt_7 = (clrt_proved || clrt_has_long(clrt, 113, clrt_6, clrt_p_y.size / sizeof y[0])); int clrt_8 = 0; if (clrt_7) clrt_8 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6]; int clrt_9 = clrt_8; int clrt_10 = ((int)((uint)clrt_9 + (uint)1)); if (clrt_7) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_10; clrt_10; });
+         clrt_label(clrt_end_9002); clrt_meet;} } clrt_label(clrt_end_8953); clrt_meet; }
+     clrt_label(clrt_end_8943); clrt_meet;} clrt_label(clrt_end_8929); clrt_meet; } clrt_label(clrt_end_8867); clrt_meet; } clrt_label(clrt_end_8774); clrt_meet; }
+ clrt_label(clrt_end_8736); clrt_report(clrt); clrt_meet;}
+kernel void count_in_turns(int n, global int *y,
+        ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(65, false, clrt_record_unless_proved);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
+    int i = get_local_id(0);
+    for (int turn = 0; turn < n; (turn = ((int)((uint)turn + (uint)1)))) { clrt_vary;
+if (i > 0) ({ int clrt_1 = i; bool clrt_2 = (clrt_proved || clrt_has_int(clrt, 114, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; }); }
     clrt_report(clrt);
 }
 ",

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::printer::{About, Block, Printer};
-use crate::bounds::built_ins::axes;
+use crate::bounds::built_ins::{axes, reads_integers};
 use crate::ir::code::{Expression, Kind, Sampling, Shape};
 
 /// A linear filter also reads the neighbours of a pixel at the edge. These stand in for one that does not
@@ -84,7 +84,8 @@ impl Printer<'_> {
             _ = write!(block.0, "{at} = fmin(fmax({at}, -{limit}), {limit}); ");
             clamps += &format!(" || ({repeats} && {is_normalized})");
         }
-        if !may_have(Sampling::UNCLAMPED | Sampling::REPEATS) {
+        let may_filter = reads_integers(name) && may_have(Sampling::LINEAR);
+        if !may_have(Sampling::UNCLAMPED | Sampling::REPEATS) && !may_filter {
             return value;
         }
 
@@ -115,8 +116,9 @@ impl Printer<'_> {
             ));
         }
         if sampler.is_some() {
-            tests = vec![format!("{clamps} || ({})", tests.join(" && "))];
+            tests = vec![format!("({clamps} || ({}))", tests.join(" && "))];
         }
+        tests.extend(may_filter.then(|| format!("!{}", has(Sampling::LINEAR))));
         self.call_if(block, &call.ty, &tests, &value)
     }
 }

@@ -32,7 +32,7 @@ impl Printer<'_> {
         if !limits.is_empty() {
             text = format!("{{{limits}\n{text} }}");
         }
-        let exit = self.plan.exits.get(&start).map(|exit| match exit {
+        let exit: Option<String> = self.plan.exits.get(&start).map(|exit| match exit {
             Exit::Alone => "clrt->first.site".into(),
             Exit::WithLaunchUnlessProved => {
                 "clrt_proved ? clrt->first.site : clrt_gives_up(clrt)".into()
@@ -40,12 +40,12 @@ impl Printer<'_> {
             Exit::WithLaunch => format!("{}clrt_gives_up(clrt)", self.unless_none_can_fail()),
             Exit::WithGroup => "clrt->halts".into(),
         });
-        edits.push((
-            body,
-            exit.map_or(text.clone(), |exit| {
-                format!("{{ if ({exit}) break;\n{text} }}")
-            }),
-        ));
+        let meetings = &self.plan.meetings;
+        let has_barrier = meetings.loops.contains(&start)
+            || meetings.offsets.range(body.clone()).next().is_some();
+        let exits = (exit.map(|exit| format!("if ({exit}) break;")).into_iter())
+            .chain((!has_barrier).then(|| "clrt_vary;".into()));
+        edits.push((body, format!("{{ {}\n{text} }}", String::from_iter(exits))));
     }
 
     /// What comes before a look at the record, which a kernel with no check left does not have.

@@ -7,6 +7,7 @@ mod accesses;
 mod calls;
 mod images;
 mod loops;
+mod meetings;
 mod pointers;
 mod printer;
 mod statements;

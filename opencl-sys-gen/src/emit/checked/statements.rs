@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::pointers::{pointer_name, pointer_type, zero};
 use super::printer::{Edits, Printer, splice};
-use crate::bounds::Exit;
+use crate::bounds::{End, Exit};
 use crate::ir::code::{
     Expression, FunctionId, Shape, Space, Span, Statement, StatementKind, Variable, VariableId,
 };
@@ -75,10 +75,18 @@ impl Printer<'_> {
         }];
         self.statement(&definition.body, &mut edits);
         edits.insert(0, (self.start_of(body), start + &self.declarations));
-        edits.push((
-            body.end - 1..body.end - 1,
-            "    clrt_report(clrt);\n".into(),
-        ));
+        // A meeting at the end has the report before it.
+        if !self
+            .plan
+            .meetings
+            .ends
+            .contains(&End::Statement(body.start))
+        {
+            edits.push((
+                body.end - 1..body.end - 1,
+                "    clrt_report(clrt);\n".into(),
+            ));
+        }
         if definition.takes_struct(self.code) {
             self.prototypes += "clrt_takes_struct ";
         }
@@ -179,7 +187,8 @@ impl Printer<'_> {
         splice(&self.code.text, body.span.clone(), edits)
     }
 
-    pub(super) fn statement(&mut self, statement: &Statement, edits: &mut Edits) {
+    /// As [`Self::statement`], without a meeting at its end.
+    pub(super) fn bare_statement(&mut self, statement: &Statement, edits: &mut Edits) {
         let span = statement.span.clone();
         match &statement.kind {
             StatementKind::Block(statements) => statements
@@ -203,18 +212,21 @@ impl Printer<'_> {
                     .iter()
                     .for_each(|(_, inner)| self.in_block(inner, edits));
             }
-            StatementKind::Break | StatementKind::Continue => {}
             StatementKind::Return(value) if self.is_kernel => {
                 let effect = value
                     .as_ref()
-                    .map_or(String::new(), |value| self.effect(value) + "; ");
-                edits.push((span, format!("{{ {effect}clrt_report(clrt); return; }}")));
+                    .map_or(String::new(), |value| self.value(value) + "; ");
+                let before = self.before_jump(span.start, value.as_ref(), "clrt_report(clrt); ");
+                edits.push((span, format!("{{ {effect}{before}return; }}")));
             }
-            StatementKind::Return(value) => edits.extend(
-                value
-                    .iter()
-                    .map(|value| (value.span.clone(), self.value(value))),
-            ),
+            StatementKind::Return(Some(value)) => {
+                edits.push((value.span.clone(), self.value(value)))
+            }
+            StatementKind::Break | StatementKind::Continue | StatementKind::Return(None) => {
+                let before = self.before_jump(span.start, None, "");
+                let jump = format!("{{ {before}{} }}", self.text(&span));
+                edits.extend((!before.is_empty()).then_some((span, jump)));
+            }
         }
     }
 

@@ -10,8 +10,8 @@ use crate::ir::code::{Expression, Kind, Shape, Space, Type};
 use crate::ir::kernels::Number;
 
 impl Printer<'_> {
-    /// Text that can stand as an argument or an initializer.
-    pub(super) fn value(&mut self, expression: &Expression) -> String {
+    /// As [`Self::value`], without a meeting after it.
+    pub(super) fn bare_value(&mut self, expression: &Expression) -> String {
         let ty = &expression.ty;
         match &expression.kind {
             _ if expression.root().is_some() => {

@@ -33,6 +33,9 @@ faults! {
         /// Building a library ends the process if its binary has been asked for. We refuse that
         /// build.
         AbortsOnBuildOfQueriedLibrary: POCL;
+        /// The compiler adds barriers to a loop that all work-items run alike, with the fault
+        /// `MergesBranchesAfterBarrier`. A checked kernel's loops seem to differ between work-items.
+        AddsBarriersToLoops: POCL if Since(POCL_7);
         /// Any command on an image ends the process if its queue is on a sub-device. We run the
         /// command on the root device, in the queue's order.
         AbortsOnImageOfSubDevice: POCL;
@@ -218,6 +221,9 @@ faults! {
         /// The compiler knows what a `volatile` read of private memory gives, undefined or not.
         /// Checked kernels hide the address from it.
         SeesThroughVolatile: POCL;
+        /// After a barrier under a condition, a group may follow its first work-item's branch. A checked
+        /// kernel gets another barrier at the end of that code.
+        MergesBranchesAfterBarrier: POCL;
         /// Programs with the same source and options share their program-scope variables. The runtime
         /// gives each an option of its own.
         SharesVariablesOfEqualPrograms: POCL if Before(POCL_6);
