@@ -2,7 +2,7 @@
 #pragma clang diagnostic ignored "-Weverything"
 // A constant that is chosen at load must not give an array the length 0.
 #pragma clang diagnostic error "-Wzero-length-array"
-// The host sets the next nine switches for the drivers that need them.
+// The host sets the next ten switches for the drivers that need them.
 #if clrt_inlines_calls
 #define clrt_forced __attribute__((always_inline))
 #else
@@ -62,6 +62,14 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 #define clrt_vary if (get_local_id(0) == get_work_dim() << 28) break
 #else
 #define clrt_vary
+#endif
+
+// Intel's runtime writes through a wild pointer if integers are read from an image of another kind.
+#if clrt_tests_formats
+#define clrt_holds_integers(image) \
+    ((uint)(get_image_channel_data_type(image) - CLK_SIGNED_INT8) <= CLK_UNSIGNED_INT32 - CLK_SIGNED_INT8)
+#else
+#define clrt_holds_integers(image) true
 #endif
 
 // PoCL sees through a `volatile` read of private memory, unless the address has been stored somewhere.

@@ -73,6 +73,8 @@ choices! {
         meets_before_joins: bool = faults.has(Fault::MergesBranchesAfterBarrier),
         /// Whether a checked kernel's loops seem to differ between work-items.
         varies_loops: bool = faults.has(Fault::AddsBarriersToLoops),
+        /// Whether a checked kernel tests an image's format before it reads integers.
+        tests_formats: bool = faults.has(Fault::CrashesOnIntegersOfFloatImage),
         /// Whether a checked kernel hides the address of what it reads as `volatile`.
         hides_values: bool = faults.has(Fault::SeesThroughVolatile),
         /// Whether a launch with ids from 2^31 on takes the version with every check, which hides them.

@@ -33,6 +33,7 @@ pub(crate) fn build_checked(
     let policy = &compiler.driver.policy;
     let numbers = [
         ("program", checked.id),
+        ("tests_formats", policy.tests_formats.into()),
         ("varies_loops", policy.varies_loops.into()),
         ("meets", policy.meets_before_joins.into()),
         ("inlines_calls", policy.inlines_checked_calls.into()),

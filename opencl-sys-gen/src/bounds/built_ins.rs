@@ -147,7 +147,7 @@ fn image(name: &str, arguments: &[Expression]) -> Result<BuiltIn, String> {
         .ok_or_else(|| format!("`{name}` is given a mipmap's level or a sample"))
 }
 
-/// Whether a function reads pixels of integers. With a linear filter, Intel's writes through a wild pointer.
+/// Whether a function reads pixels of integers. OpenCL allows that only for an image of them, and no linear filter.
 pub(crate) fn reads_integers(name: &str) -> bool {
     matches!(name, "read_imagei" | "read_imageui")
 }

@@ -602,6 +602,19 @@ fn a_range_of_any_length_has_the_ids_and_the_size_that_were_asked_for() -> Outco
     Ok(())
 }
 
+/// What `read_imageui` gives for an image that is full of `pixel`.
+fn first_integer(channel_type: ChannelType, pixel: impl opencl_rt::Pixel) -> Result<u32> {
+    let (queue, channel_order) = (queue(), ChannelOrder::RGBA);
+    let format = ImageFormat {
+        channel_order,
+        channel_type,
+    };
+    let from = Image::upload(&queue, ImageShape::D2([16, 16]), format, &[pixel; 256])?;
+    let (at, mut y) = (queue.zeros(64)?, queue.zeros(64)?);
+    KERNELS.integer_pixels(&queue, NdRange::new(64).local(16), &from, &at, &mut y)?;
+    Ok(queue.download(&y)?[0][0])
+}
+
 #[test]
 fn an_image_is_checked_unless_its_sampler_clamps() -> Outcome {
     if lacks(Capability::Images) {
@@ -621,6 +634,10 @@ fn an_image_is_checked_unless_its_sampler_clamps() -> Outcome {
         let pixels = queue.download(&to)?;
         Ok([pixels[0][0], pixels[5][0]])
     };
+    assert_eq!(first_integer(ChannelType::UNSIGNED_INT32, [7u32; 4])?, 7);
+    if queue().device().platform()?.name()?.contains("Intel") {
+        assert_eq!(first_integer(ChannelType::FLOAT, [7f32; 4])?, 0);
+    }
     let (none, edge) = (AddressingMode::NONE, AddressingMode::CLAMP_TO_EDGE);
     assert_eq!(run(0, 2, 1, edge)?, [5.0, 5.0]);
     assert_eq!(
@@ -658,6 +675,6 @@ fn a_file_has_checked_kernels_beside_one_that_is_not() -> Outcome {
                 >= 4
         );
     }
-    assert_eq!(KERNELS.program().kernel_names()?.len(), 33);
+    assert_eq!(KERNELS.program().kernel_names()?.len(), 34);
     Ok(())
 }

@@ -284,3 +284,10 @@ kernel void count_in_turns(int n, global int *y) {
     int i = get_local_id(0);
     for (int turn = 0; turn < n; turn++) if (i > 0) y[i]++;
 }
+
+/// Intel's runtime would write through a wild pointer if the image has floats.
+kernel void integer_pixels(read_only image2d_t from, global const float4 *at, global uint4 *y) {
+    const sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+    int i = get_global_id(0);
+    y[i] = read_imageui(from, nearest, at[i].xy);
+}

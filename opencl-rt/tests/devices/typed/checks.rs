@@ -53,7 +53,7 @@ const _: () = assert!(size_of::<Corner>() == 16);
 #[opencl_rt::cl_kernels(
     file = "checks.cl",
     checked = OPENCL_RT_CHECKED,
-    digest = 0xc4ee0ec800c1862d,
+    digest = 0x37d9739c3b66eace,
     command = "opencl-sys-gen kernels checks.cl",
 )]
 unsafe extern "C" {
@@ -264,6 +264,13 @@ unsafe extern "C" {
         n: i32,
         y: &mut [i32],
     );
+
+    /// Intel's runtime would write through a wild pointer if the image has floats.
+    pub safe fn integer_pixels(
+        #[c_type("image2d_t")] from: &opencl_rt::Image,
+        at: &[opencl_rt::sys::cl_float4],
+        y: &mut [opencl_rt::sys::cl_uint4],
+    );
 }
 
 /// The source with its checks, what they report, and the proofs that make them needless.
@@ -272,8 +279,8 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x51316b50538599d3,
-    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned", "mark_if_inside", "step_by_helper", "after_some_barriers", "count_in_turns"],
+    id: 0x25fc303ab511f43e,
+    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned", "mark_if_inside", "step_by_helper", "after_some_barriers", "count_in_turns", "integer_pixels"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
         ("checks.cl", 5, true, "element", 3),
@@ -389,6 +396,10 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ("checks.cl", 263, true, "element", 0),
         ("checks.cl", 277, true, "element", 5),
         ("checks.cl", 285, true, "element", 5),
+        ("checks.cl", 292, false, "element", 24),
+        ("checks.cl", 292, false, "column", 35),
+        ("checks.cl", 292, false, "row", 35),
+        ("checks.cl", 292, true, "element", 5),
     ],
     proofs: &[
         Proof { kernel: "slope", is_complete: true, ignores_groups: true, reads_range: false,
@@ -680,6 +691,14 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Fixed(-2147483648, 2147483647), Given(LocalId(0)), Apply(Wrap, 6, 2), Apply(Wrap, 7, 5), Fixed(1, 1),
             Apply(AtLeast, 8, 9), Apply(Mul, 10, 3), Apply(Wrap, 11, 4), Apply(Add, 12, 3), Apply(Sub, 1, 13),
             Apply(Either, 12, 14), Apply(Require, 15, 2), Given(Overlaps), Apply(Require, 17, 0),
+        ] },
+        Proof { kernel: "integer_pixels", is_complete: true, ignores_groups: true, reads_range: false,
+            spans: &[(1, true), (2, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(2)), Fixed(0, 18446744073709551615), Fixed(16, 16), Fixed(-9223372036854775808, 9223372036854775807),
+            Fixed(-2147483648, 2147483647), Given(GlobalId(0)), Apply(Wrap, 6, 2), Apply(Wrap, 7, 5), Apply(Mul, 8, 3),
+            Apply(Wrap, 9, 4), Apply(Add, 10, 3), Apply(Sub, 1, 11), Apply(Either, 10, 12), Apply(Require, 13, 2),
+            Given(Bytes(1)), Apply(Sub, 15, 11), Apply(Either, 10, 16), Apply(Require, 17, 2), Given(Overlaps),
+            Apply(Require, 19, 0),
         ] },
     ],
     source: "
@@ -1065,6 +1084,16 @@ kernel void count_in_turns(int n, global int *y,
     int i = get_local_id(0);
     for (int turn = 0; turn < n; (turn = ((int)((uint)turn + (uint)1)))) { clrt_vary;
 if (i > 0) ({ int clrt_1 = i; bool clrt_2 = (clrt_proved || clrt_has_int(clrt, 114, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; }); }
+    clrt_report(clrt);
+}
+kernel void integer_pixels(read_only image2d_t from, global const float4 *at, global uint4 *y,
+        ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(66, false, clrt_record_unless_proved);
+    clrt_global clrt_p_at = clrt_global_to((global char *)at + clrt_given_0.s1, clrt_given_0.s0, sizeof(float4), 24 | clrt_const);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(uint4), 5);
+    const sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+    int i = get_global_id(0);
+    ({ uint4 clrt_5 = ({ float2 clrt_3 = ({ int clrt_1 = i; float2 clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 115, clrt_1, clrt_p_at.size / sizeof at[0]))) clrt_2 = ((__typeof__(&at[0]))clrt_p_at.base)[clrt_1].xy; clrt_2; }); clrt_3 = fmin(fmax(clrt_3, -((0 & 2) && !(0 & 8) ? 4096.0f : 1e9f)), ((0 & 2) && !(0 & 8) ? 4096.0f : 1e9f)); uint4 clrt_4 = 0; if ((!(0 & 9) || ((0 & 8) && (0 & 2)) || ((clrt_proved || clrt_has_int(clrt, 116, (int)floor(clrt_3.s0 * ((0 & 2) ? get_image_width(from) : 1)), get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 117, (int)floor(clrt_3.s1 * ((0 & 2) ? get_image_height(from) : 1)), get_image_height(from))))) && clrt_holds_integers(from)) clrt_4 = read_imageui(from, nearest, clrt_3); clrt_4; }); int clrt_6 = i; if ((clrt_proved || clrt_has_int(clrt, 118, clrt_6, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_5; clrt_5; });
     clrt_report(clrt);
 }
 ",

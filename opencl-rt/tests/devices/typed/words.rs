@@ -78,7 +78,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x8b728727e38716d7,
+    id: 0x7ba2feb7b6bd6d11,
     names: &["NULL", "saxpy", "x", "y", "add", "a", "b", "sum", "transpose", "in", "out", "sum_groups", "values", "sums", "partial", "local_ids", "mirror", "from", "to", "gather", "indices"],
     sites: &[
         ("words.cl", 7, false, "element", 2),
@@ -215,7 +215,7 @@ kernel void mirror(read_only image2d_t from, sampler_t sampler, write_only image
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(16, false, clrt_record_unless_proved);
     int x = get_global_id(0), y = get_global_id(1);
-    ({ int2 clrt_1 = (int2)(x, y); uint4 clrt_4 = ({ int2 clrt_2 = (int2)((int)((uint)width - (uint)1 - (uint)x), y); uint4 clrt_3 = 0; if ((!(clrt_given_0.s0 & 9) || ((clrt_proved || clrt_has_int(clrt, 13, clrt_2.s0, get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 14, clrt_2.s1, get_image_height(from))))) && !(clrt_given_0.s0 & 4)) clrt_3 = read_imageui(from, sampler, clrt_2); clrt_3; }); if ((clrt_proved || clrt_has_int(clrt, 15, clrt_1.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 16, clrt_1.s1, get_image_height(to)))) write_imageui(to, clrt_1, clrt_4); (void)0; });
+    ({ int2 clrt_1 = (int2)(x, y); uint4 clrt_4 = ({ int2 clrt_2 = (int2)((int)((uint)width - (uint)1 - (uint)x), y); uint4 clrt_3 = 0; if ((!(clrt_given_0.s0 & 9) || ((clrt_proved || clrt_has_int(clrt, 13, clrt_2.s0, get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 14, clrt_2.s1, get_image_height(from))))) && clrt_holds_integers(from) && !(clrt_given_0.s0 & 4)) clrt_3 = read_imageui(from, sampler, clrt_2); clrt_3; }); if ((clrt_proved || clrt_has_int(clrt, 15, clrt_1.s0, get_image_width(to))) && (clrt_proved || clrt_has_int(clrt, 16, clrt_1.s1, get_image_height(to)))) write_imageui(to, clrt_1, clrt_4); (void)0; });
     clrt_report(clrt);
 }
 kernel void gather(uint count, global const uint *indices, global const int *from, global int *to,

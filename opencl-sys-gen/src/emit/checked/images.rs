@@ -85,7 +85,7 @@ impl Printer<'_> {
             clamps += &format!(" || ({repeats} && {is_normalized})");
         }
         let may_filter = reads_integers(name) && may_have(Sampling::LINEAR);
-        if !may_have(Sampling::UNCLAMPED | Sampling::REPEATS) && !may_filter {
+        if !may_have(Sampling::UNCLAMPED | Sampling::REPEATS) && !reads_integers(name) {
             return value;
         }
 
@@ -118,6 +118,7 @@ impl Printer<'_> {
         if sampler.is_some() {
             tests = vec![format!("({clamps} || ({}))", tests.join(" && "))];
         }
+        tests.extend(reads_integers(name).then(|| format!("clrt_holds_integers({image})")));
         tests.extend(may_filter.then(|| format!("!{}", has(Sampling::LINEAR))));
         self.call_if(block, &call.ty, &tests, &value)
     }

@@ -242,6 +242,9 @@ faults! {
         /// The compiler may take a global id for an `int`. From 2^31 on, a checked kernel computes it
         /// from the local id.
         TakesGlobalIdForInt: INTEL_CPU;
+        /// `read_imagei` and `read_imageui` write through a wild pointer if the image has no integers. A
+        /// checked kernel gets zero.
+        CrashesOnIntegersOfFloatImage: INTEL_CPU;
         /// A range's offsets and its number of work-groups along the first axis are kept in `int`s. The runtime
         /// refuses larger ones, and a second or third side that the driver would divide at such an offset.
         KeepsRangeInInts: NVIDIA;
