@@ -44,24 +44,26 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 #define get_global_id clrt_global_id
 #define get_global_linear_id() ((clrt_place(2) * get_global_size(1) + clrt_place(1)) * get_global_size(0) + clrt_place(0))
 #endif
-// Where ways join after a barrier that only one of them has, PoCL lets a group's first work-item take the
-// last branch for all. So the group meets at more barriers there. The store keeps two of them from being merged.
+// Where a branch decides which barrier comes next, PoCL lets a group's first work-item take the branches
+// around it for all. So the group meets at more barriers there. The stores keep two of those from being merged.
 #if clrt_meets
 #define clrt_meet ({ barrier(CLK_LOCAL_MEM_FENCE); volatile int clrt_apart = 0; })
+#define clrt_arm(truth) ({ volatile int clrt_first = 0; clrt_meet; truth; })
+#define clrt_fork(test) (({ bool clrt_holds = test; clrt_meet; clrt_holds; }) ? clrt_arm(true) : clrt_arm(false))
+// This also keeps the optimiser from copying the test to a branch before the loop.
+#define clrt_loop_test(test) ({ bool clrt_holds = test; barrier(CLK_LOCAL_MEM_FENCE); clrt_holds; })
 #define clrt_label(label) label:
 #define clrt_go_to(label) goto label
+// PoCL adds barriers of its own to a loop that all work-items seem to run alike; before 7.0, only in a kernel
+// that has one. So a loop without a barrier gets an exit that seems to depend on the work-item.
+#define clrt_vary(has_barrier) if ((has_barrier || clrt_varies_loops) && get_local_id(0) == get_work_dim() << 28) break
 #else
 #define clrt_meet
+#define clrt_fork(test) test
+#define clrt_loop_test(test) test
 #define clrt_label(label)
 #define clrt_go_to(label)
-#endif
-
-// PoCL 7 adds barriers of its own to a loop that all work-items run alike, and then has the same fault. So a
-// loop without one gets an exit that seems to depend on the work-item.
-#if clrt_varies_loops
-#define clrt_vary if (get_local_id(0) == get_work_dim() << 28) break
-#else
-#define clrt_vary
+#define clrt_vary(has_barrier)
 #endif
 
 // Intel's runtime writes through a wild pointer if integers are read from an image of another kind.

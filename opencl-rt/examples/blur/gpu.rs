@@ -25,7 +25,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xa67dbe93eb223216,
+    id: 0x4161e277514d8f53,
     names: &["NULL", "blur", "sharp", "soft"],
     sites: &[
         ("gpu.cl", 6, false, "column", 2),
@@ -50,8 +50,8 @@ kernel void blur(read_only image2d_t sharp, sampler_t edges, write_only image2d_
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     uint4 sum = 0;
     for (int y = (- 1); y <= 1; (y = ((int)((uint)y + (uint)1))))
-        { clrt_vary;
-for (int x = (- 1); x <= 1; (x = ((int)((uint)x + (uint)1)))) { clrt_vary;
+        { clrt_vary(false);
+for (int x = (- 1); x <= 1; (x = ((int)((uint)x + (uint)1)))) { clrt_vary(false);
 ({ uint4 clrt_3 = ({ int2 clrt_1 = (as_int2(as_uint2((int2)(at)) + as_uint2((int2)(((int2)(x, y)))))); uint4 clrt_2 = 0; if ((!(clrt_given_0.s0 & 9) || ((clrt_proved || clrt_has_int(clrt, 1, clrt_1.s0, get_image_width(sharp))) && (clrt_proved || clrt_has_int(clrt, 2, clrt_1.s1, get_image_height(sharp))))) && clrt_holds_integers(sharp) && !(clrt_given_0.s0 & 4)) clrt_2 = read_imageui(sharp, edges, clrt_1); clrt_2; }); sum = sum + clrt_3; }); } }
     ({ int2 clrt_4 = at; uint4 clrt_5 = sum / 9; if ((clrt_proved || clrt_has_int(clrt, 3, clrt_4.s0, get_image_width(soft))) && (clrt_proved || clrt_has_int(clrt, 4, clrt_4.s1, get_image_height(soft)))) write_imageui(soft, clrt_4, clrt_5); (void)0; });
     clrt_report(clrt);

@@ -39,7 +39,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x8aad4bdec40a3192,
+    id: 0xf6e158c6e5b4a7cf,
     names: &["NULL", "multiply", "starts", "columns", "values", "x", "y", "combine"],
     sites: &[
         ("gpu.cl", 7, false, "element", 2),
@@ -82,7 +82,7 @@ kernel void multiply(global const uint *starts, global const uint *columns,
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s9, clrt_given_0.s8, sizeof(double), 6); clrt_seen_long clrt_6 = {false, -1}; clrt_seen_long clrt_9 = {false, -1}; clrt_seen_long clrt_11 = {false, -1};
     size_t row = get_global_id(0);
     double sum = 0;
-    for (uint at = ({ long clrt_1 = row; uint clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 1, clrt_1, clrt_p_starts.size / sizeof starts[0]))) clrt_2 = ((__typeof__(&starts[0]))clrt_p_starts.base)[clrt_1]; clrt_2; }); at < ({ long clrt_3 = row + 1; uint clrt_4 = 0; if ((clrt_proved || clrt_has_long(clrt, 1, clrt_3, clrt_p_starts.size / sizeof starts[0]))) clrt_4 = ((__typeof__(&starts[0]))clrt_p_starts.base)[clrt_3]; clrt_4; }); (at = at + 1)) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;clrt_vary;
+    for (uint at = ({ long clrt_1 = row; uint clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 1, clrt_1, clrt_p_starts.size / sizeof starts[0]))) clrt_2 = ((__typeof__(&starts[0]))clrt_p_starts.base)[clrt_1]; clrt_2; }); at < ({ long clrt_3 = row + 1; uint clrt_4 = 0; if ((clrt_proved || clrt_has_long(clrt, 1, clrt_3, clrt_p_starts.size / sizeof starts[0]))) clrt_4 = ((__typeof__(&starts[0]))clrt_p_starts.base)[clrt_3]; clrt_4; }); (at = at + 1)) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break; clrt_vary(false);
 ({ clrt_double clrt_7 = ({ long clrt_5 = at; ((__typeof__(&values[0]))(clrt_p_values.size / sizeof values[0] ? clrt_p_values.base : (global char *)clrt->record))[clrt_clamp_long(&clrt_6, clrt_5, clrt_p_values.size / sizeof values[0])]; }); clrt_double clrt_12 = ({ long clrt_10 = ({ long clrt_8 = at; ((__typeof__(&columns[0]))(clrt_p_columns.size / sizeof columns[0] ? clrt_p_columns.base : (global char *)clrt->record))[clrt_clamp_long(&clrt_9, clrt_8, clrt_p_columns.size / sizeof columns[0])]; }); ((__typeof__(&x[0]))(clrt_p_x.size / sizeof x[0] ? clrt_p_x.base : (global char *)clrt->record))[clrt_clamp_long(&clrt_11, clrt_10, clrt_p_x.size / sizeof x[0])]; }); sum = sum + (clrt_7 * clrt_12); }); } if (clrt_6.any) clrt_has_long(clrt, 2, clrt_first_bad_long(clrt_6, clrt_p_values.size / sizeof values[0]), clrt_p_values.size / sizeof values[0]); clrt_6.excess = -1; clrt_6.any = false; if (clrt_9.any) clrt_has_long(clrt, 3, clrt_first_bad_long(clrt_9, clrt_p_columns.size / sizeof columns[0]), clrt_p_columns.size / sizeof columns[0]); clrt_9.excess = -1; clrt_9.any = false; if (clrt_11.any) clrt_has_long(clrt, 4, clrt_first_bad_long(clrt_11, clrt_p_x.size / sizeof x[0]), clrt_p_x.size / sizeof x[0]); clrt_11.excess = -1; clrt_11.any = false;
     ({ clrt_double clrt_13 = sum; long clrt_14 = row; if ((clrt_proved || clrt_has_long(clrt, 5, clrt_14, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_14] = clrt_13; clrt_13; });
     clrt_report(clrt);

@@ -45,7 +45,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xd7a18f8692aaaa29,
+    id: 0xaa395df15c4fd99c,
     names: &["NULL", "advance", "before", "after"],
     sites: &[
         ("nbody.cl", 6, false, "element", 2),
@@ -81,7 +81,7 @@ kernel void advance(uint count, global const Body *before, global Body *after, f
     clrt_global clrt_p_after = clrt_global_to((global char *)after + clrt_given_0.s3, clrt_given_0.s2, sizeof(Body), 3); clrt_seen_long clrt_4 = {false, -1}; clrt_seen_long clrt_6 = {false, -1};
     Body body = ({ long clrt_1 = get_global_id(0); Body clrt_2 = (Body){}; if ((clrt_proved || clrt_has_long(clrt, 1, clrt_1, clrt_p_before.size / sizeof before[0]))) clrt_2 = ((__typeof__(&before[0]))clrt_p_before.base + clrt_zero)[clrt_1]; clrt_2; });
     float3 pull = 0;
-    for (uint i = 0; i < count; (i = i + 1)) { clrt_vary;
+    for (uint i = 0; i < count; (i = i + 1)) { clrt_vary(false);
 {
         float3 apart = ({ long clrt_3 = i; ((__typeof__(&before[0]))(clrt_proved || clrt_p_before.size / sizeof before[0] ? clrt_p_before.base : (global char *)clrt->record))[clrt_proved ? clrt_3 : clrt_clamp_long(&clrt_4, clrt_3, clrt_p_before.size / sizeof before[0])].position; }) - body.position;
         float near = rsqrt(dot(apart, apart) + softening);

@@ -24,7 +24,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x954a46f771c9fb60,
+    id: 0xd642e9d9f133eebc,
     names: &["NULL", "scramble", "v"],
     sites: &[
         ("gpu.cl", 3, false, "element", 2),
@@ -44,7 +44,7 @@ kernel void scramble(uint rounds, global uint *v,
     clrt_begin(1, false, clrt_record_unless_proved);
     clrt_global clrt_p_v = clrt_global_to((global char *)v + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 2);
     uint x = ({ long clrt_1 = get_global_id(0); uint clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 1, clrt_1, clrt_p_v.size / sizeof v[0]))) clrt_2 = ((__typeof__(&v[0]))clrt_p_v.base)[clrt_1]; clrt_2; });
-    for (uint i = 0; i < rounds; (i = i + 1)) { clrt_vary;
+    for (uint i = 0; i < rounds; (i = i + 1)) { clrt_vary(false);
 (x = ((x ^ (x >> 15)) * 2654435761u) + i); }
     ({ uint clrt_3 = x; long clrt_4 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 2, clrt_4, clrt_p_v.size / sizeof v[0]))) ((__typeof__(&v[0]))clrt_p_v.base)[clrt_4] = clrt_3; clrt_3; });
     clrt_report(clrt);

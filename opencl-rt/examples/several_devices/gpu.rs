@@ -28,7 +28,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xc2f2325ed0a7fb77,
+    id: 0xe0007fa5ad583680,
     names: &["NULL", "invert", "inverses"],
     sites: &[
         ("gpu.cl", 11, true, "element", 2),
@@ -50,7 +50,7 @@ kernel void invert(uint prime, uint first, uint n, global uint *inverses,
     uint i = get_global_id(0);
     if (i >= n) { clrt_report(clrt); return; }
     ulong square = first + i, inverse = 1;
-    for (uint bits = prime - 2; bits; (bits = bits >> 1)) { clrt_vary;
+    for (uint bits = prime - 2; bits; (bits = bits >> 1)) { clrt_vary(false);
 {
         if (bits & 1) (inverse = ((inverse * square) % (prime == (ulong)(0) ? (ulong)(1) : (ulong)(prime))));
         (square = ((square * square) % (prime == (ulong)(0) ? (ulong)(1) : (ulong)(prime))));

@@ -96,7 +96,7 @@ impl Walker<'_> {
             }
         }
         if let Some(agreed) = kind.must_agree_on(name, inputs.len()) {
-            self.pass_barrier();
+            self.note_barrier(call);
             self.graph.barriers.push(Barrier {
                 name: Some(name.into()),
                 offset,

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::mem;
 
-use super::graph::{ALWAYS, End, Graph, Holder, NodeId, Op, Origin, Repetition, ValueType};
+use super::graph::{ALWAYS, Graph, Holder, NodeId, Op, Origin, Repetition, ValueType};
+use super::meetings::{Meetings, Parting, Point};
 use crate::ir::code::{
-    Code, Definition, Expression, FunctionId, Kind, Loop, Obstacle, Shape, Space, Span, Statement,
+    Code, Definition, Expression, FunctionId, Kind, Loop, Obstacle, Shape, Space, Statement,
     StatementKind, Variable, VariableId,
 };
 
@@ -23,26 +24,20 @@ pub(super) struct State {
     pub values: BTreeMap<VariableId, NodeId>,
     pub path: NodeId,
     pub is_unreachable: bool,
-    /// The same for two points only if they come after the same barriers.
-    pub passed: usize,
-    /// Where this way ends, if it joins others now.
-    pub end: Option<End>,
-}
-
-/// A point at which ways part.
-#[derive(Clone, Copy)]
-pub(super) struct Fork {
-    path: NodeId,
-    /// How many jumps had not reached their targets.
-    jumps: usize,
-    pub passed: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Jump {
+pub(super) enum Jump {
     Break,
     Continue,
     Return,
+}
+
+/// A way that leads to the target of a jump.
+pub(super) struct Way {
+    pub state: State,
+    /// Where it leaves the text, if a statement stands for that.
+    pub end: Option<Point>,
 }
 
 /// Stands among the variables for what a function returns, or a choice gives.
@@ -56,42 +51,35 @@ pub(super) struct Walker<'a> {
     pub origins: HashMap<VariableId, usize>,
     /// How many blocks deep each variable is declared.
     pub depths: HashMap<VariableId, usize>,
-    /// The highest [`State::passed`] so far.
-    pub passes: usize,
-    /// That of the last join that has no meeting after it yet.
-    pub last_join: usize,
-    /// Each way of a condition or a loop: the text of that, where the way ends, and its path.
-    pub ways: Vec<(Span, End, NodeId)>,
+    pub meetings: Meetings,
+    /// The jumps whose targets have not been reached yet.
+    pub jumps: Vec<(Jump, Way)>,
     depth: usize,
     nesting: usize,
     /// The calls that have not returned, each with the depth of its caller.
     calls: Vec<(FunctionId, usize)>,
-    /// The jumps whose targets have not been reached yet.
-    jumps: Vec<(Jump, State)>,
 }
 
-pub(super) fn walk(code: &Code, kernel: FunctionId) -> Walked<Graph> {
+pub(super) fn walk(code: &Code, kernel: FunctionId) -> Walked<(Graph, Meetings)> {
     let mut walker = Walker {
         code,
         graph: Graph::new(),
         state: State::default(),
         origins: HashMap::new(),
         depths: HashMap::new(),
-        passes: 0,
-        last_join: 0,
-        ways: Vec::new(),
+        meetings: Meetings::default(),
+        jumps: Vec::new(),
         depth: 0,
         nesting: 0,
         calls: Vec::new(),
-        jumps: Vec::new(),
     };
     let params = walker.definition(kernel)?.params.iter().enumerate();
     let arguments = params
         .map(|(index, param)| walker.argument(index, *param))
         .collect::<Walked<_>>()?;
-    walker.call(kernel, arguments, 0)?;
-    walker.meet_around_jumps();
-    Ok(walker.graph)
+    walker.call(kernel, arguments, None)?;
+    walker.meetings.place(&mut walker.graph);
+    Ok((walker.graph, walker.meetings))
 }
 
 impl<'a> Walker<'a> {
@@ -147,12 +135,14 @@ impl<'a> Walker<'a> {
         Ok(self.graph.origins.len() - 1)
     }
 
+    /// Only the kernel itself has no `call`.
     pub fn call(
         &mut self,
         function: FunctionId,
         arguments: Vec<NodeId>,
-        offset: usize,
+        call: Option<&Expression>,
     ) -> Walked<NodeId> {
+        let offset = call.map_or(0, |call| call.span.start);
         if self.calls.iter().any(|(caller, _)| *caller == function) {
             return Err(self.code.obstacle(offset, "a function calls itself"));
         } else if self.graph.nodes.len() > MAX_NODES {
@@ -167,18 +157,48 @@ impl<'a> Walker<'a> {
         for (param, argument) in definition.params.iter().zip(arguments) {
             self.declare(*param, argument)?;
         }
+        let barriers = self.graph.barriers.len();
         self.statement(&definition.body)?;
         // The checked source returns zeros where a `return` is missing.
         let zero =
             self.graph
                 .add_shared(Op::Whole(0), ValueType::of(&definition.result), Vec::new());
         self.state.values = BTreeMap::from([(RESULT, zero)]);
-        self.land(Jump::Return, fork);
+        let returns = self.land_after(&definition.body, Jump::Return, fork);
+        self.note_returns(&definition.body, call, returns);
+        if let Some(call) = call.filter(|_| self.graph.barriers.len() > barriers) {
+            self.note_barrier(call);
+        }
         let result = self.state.values[&RESULT];
         self.state.values = callers_values;
         self.depth -= 1;
         self.calls.pop();
         Ok(result)
+    }
+
+    /// A function's ways join after its `call`, and need meetings if one of its `returns` passes a barrier by.
+    fn note_returns(
+        &mut self,
+        body: &Statement,
+        call: Option<&Expression>,
+        mut returns: Vec<(Point, NodeId)>,
+    ) {
+        let Some(first) = returns.iter().map(|(end, _)| end.offset()).min() else {
+            return;
+        };
+        // Only a `return` with no value can go to the meeting at the body's end.
+        returns.retain(|(end, _)| matches!(end, Point::Expression(..)));
+        let ends = (call.map(Point::after_value).into_iter()).chain([Point::Body(body.span.start)]);
+        returns.extend(ends.map(|end| (end, self.state.path)));
+        self.meetings.partings.push(Parting {
+            text: first + 1..body.span.end,
+            points: returns,
+        });
+    }
+
+    /// Notes that `call` is a barrier, or leads to one.
+    pub fn note_barrier(&mut self, call: &Expression) {
+        self.meetings.barriers.insert(call.span.end - 1);
     }
 
     fn declare(&mut self, id: VariableId, value: NodeId) -> Walked {
@@ -219,10 +239,7 @@ impl<'a> Walker<'a> {
     }
 
     fn statement(&mut self, statement: &Statement) -> Walked {
-        let fork = self.fork();
-        self.nested(statement.span.start, |walker| walker.follow(statement))?;
-        self.meet_after_joins(End::Statement(statement.span.start), fork);
-        Ok(())
+        self.nested(statement.span.start, |walker| walker.follow(statement))
     }
 
     fn follow(&mut self, statement: &Statement) -> Walked {
@@ -240,28 +257,32 @@ impl<'a> Walker<'a> {
                 }
             }
             StatementKind::If(condition, then, otherwise) => {
-                let condition = self.truth(condition)?;
-                self.branch(condition, |walker, holds| {
-                    if let Some(arm) = if holds {
-                        Some(then)
-                    } else {
-                        otherwise.as_ref()
-                    } {
-                        walker.statement(arm)?;
-                        walker.note_way(&statement.span, End::Statement(arm.span.start));
-                    }
-                    Ok(())
-                })?;
+                let arms = then.span.start..statement.span.end;
+                self.branch(
+                    condition,
+                    (arms, Point::after(statement)),
+                    |walker, holds| {
+                        let arm = if holds {
+                            Some(then)
+                        } else {
+                            otherwise.as_ref()
+                        };
+                        arm.map_or(Ok(()), |arm| walker.statement(arm))?;
+                        Ok(arm.map(|arm| Point::after(arm)))
+                    },
+                )?;
             }
             StatementKind::Loop(repeated) => {
-                self.in_block(|walker| walker.repeat(repeated, offset))?
+                self.in_block(|walker| walker.repeat(repeated, statement))?
             }
             StatementKind::Switch(selector, cases) => {
-                self.graph.switches.push(statement.span.clone());
+                self.meetings
+                    .switches
+                    .push(selector.span.end + 1..statement.span.end);
                 self.in_block(|walker| walker.switch(selector, cases))?
             }
-            StatementKind::Break => self.jump(Jump::Break, Some(End::Jump(offset))),
-            StatementKind::Continue => self.jump(Jump::Continue, Some(End::Jump(offset))),
+            StatementKind::Break => self.jump(Jump::Break, Some(Point::Jump(offset))),
+            StatementKind::Continue => self.jump(Jump::Continue, Some(Point::Jump(offset))),
             StatementKind::Return(None) if self.returns_a_value()? => {
                 return Err(self.code.obstacle(offset, "this `return` lacks its value"));
             }
@@ -278,15 +299,14 @@ impl<'a> Walker<'a> {
                 self.graph.decisive.push(pointer);
                 let returned = State {
                     values: BTreeMap::from([(RESULT, pointer)]),
-                    end: Some(value.as_ref().map_or(End::Jump(offset), End::of)),
                     ..self.state
                 };
-                self.jumps.push((Jump::Return, returned));
+                let end = value
+                    .as_ref()
+                    .map_or(Point::Jump(offset), Point::after_value);
+                self.start_jump(Jump::Return, returned, Some(end));
                 self.state.is_unreachable = true;
             }
-        }
-        if statement.forks() {
-            self.note_way(&statement.span, End::Statement(offset));
         }
         Ok(())
     }
@@ -337,26 +357,6 @@ impl<'a> Walker<'a> {
         self.declare(id, value)
     }
 
-    /// Walks `arm` once for a true condition and once for a false one, and joins the two.
-    pub fn branch(
-        &mut self,
-        condition: NodeId,
-        mut arm: impl FnMut(&mut Self, bool) -> Walked,
-    ) -> Walked {
-        let (before, fork, mut ends) = (self.state.clone(), self.fork(), Vec::new());
-        for holds in [true, false] {
-            self.state = State {
-                end: None,
-                ..before.clone()
-            };
-            self.state.path = self.graph.extend_path(before.path, condition, holds);
-            arm(self, holds)?;
-            ends.push(mem::take(&mut self.state));
-        }
-        self.merge(ends, fork, None);
-        Ok(())
-    }
-
     fn switch(&mut self, selector: &Expression, cases: &[(bool, Statement)]) -> Walked {
         let selector = self.value(selector)?;
         let (fork, chosen) = (self.fork(), self.graph.join(vec![selector]));
@@ -367,7 +367,7 @@ impl<'a> Walker<'a> {
         for (has_label, statement) in cases {
             if *has_label {
                 let ways = vec![mem::take(&mut self.state), at_label.clone()];
-                self.merge(ways, fork, None);
+                self.merge(ways, fork);
             }
             self.statement(statement)?;
         }
@@ -375,12 +375,12 @@ impl<'a> Walker<'a> {
         Ok(())
     }
 
-    fn repeat(&mut self, repeated: &Loop, offset: usize) -> Walked {
+    fn repeat(&mut self, repeated: &Loop, whole: &Statement) -> Walked {
         repeated
             .start
             .iter()
             .try_for_each(|start| self.statement(start))?;
-        let (start, fork) = (self.state.path, self.fork());
+        let (offset, start, fork) = (whole.span.start, self.state.path, self.fork());
         let mut carried = Vec::new();
         for id in &repeated.assigned {
             if let Some(value) = self.state.values.get_mut(id) {
@@ -399,7 +399,7 @@ impl<'a> Walker<'a> {
         self.leave_loop(self.state.path);
         let body = self.fork();
         self.statement(&repeated.body)?;
-        self.land(Jump::Continue, body);
+        self.land_after(&repeated.body, Jump::Continue, body);
         repeated
             .step
             .iter()
@@ -418,12 +418,13 @@ impl<'a> Walker<'a> {
             node.inputs.push(self.state.values[id]);
         }
         self.state.is_unreachable = true;
-        let has_barrier = self.state.passed != fork.passed;
-        self.land(Jump::Break, fork);
-        if has_barrier {
-            self.graph.meetings.loops.insert(offset);
-            self.pass_join();
-        }
+        let mut points = self.land(Jump::Break, fork);
+        points.extend(repeated.condition.iter().map(|test| (Point::on(test), top)));
+        points.push((Point::Body(repeated.body.span.start), top));
+        points.push((Point::after(whole), self.state.path));
+        let first_clause = (repeated.start.iter()).fold(offset, |_, clause| clause.span.end);
+        let text = first_clause + 1..whole.span.end;
+        self.meetings.partings.push(Parting { text, points });
         // Work-items that leave after different turns take different values with them.
         for (id, _) in carried {
             let (value, path) = (self.state.values[&id], self.state.path);
@@ -452,89 +453,8 @@ impl<'a> Walker<'a> {
     fn leave_loop(&mut self, path: NodeId) {
         let leaving = State {
             path,
-            end: None,
             ..self.state.clone()
         };
-        self.jumps.push((Jump::Break, leaving));
-    }
-
-    fn jump(&mut self, jump: Jump, end: Option<End>) {
-        self.jumps.push((
-            jump,
-            State {
-                end,
-                ..self.state.clone()
-            },
-        ));
-        self.state.is_unreachable = true;
-    }
-
-    pub fn fork(&self) -> Fork {
-        Fork {
-            path: self.state.path,
-            jumps: self.jumps.len(),
-            passed: self.state.passed,
-        }
-    }
-
-    /// Joins the way that leads here with the jumps of one kind since `fork`.
-    fn land(&mut self, jump: Jump, fork: Fork) {
-        let landing = self
-            .jumps
-            .extract_if(fork.jumps.., |(kind, _)| *kind == jump);
-        let mut ways = Vec::from_iter(landing.map(|(_, state)| state));
-        ways.push(self.state.clone());
-        self.merge(ways, fork, Some(jump));
-    }
-
-    /// Joins ways that parted at `fork`. With a `jump`, they are those that land here.
-    fn merge(&mut self, mut ways: Vec<State>, fork: Fork, jump: Option<Jump>) {
-        let (start, here) = (fork.path, mem::take(&mut self.state));
-        if ways.iter().any(|way| !way.is_unreachable) {
-            ways.retain(|way| !way.is_unreachable);
-        }
-        // Once a loop is unrolled, the end of its last turn joins the ways that have left it before.
-        let passed = if jump == Some(Jump::Continue) {
-            fork.passed
-        } else {
-            ways[0].passed
-        };
-        let passes_differ = ways.iter().any(|way| way.passed != passed);
-        if passes_differ && !ways[0].is_unreachable {
-            let is_body = matches!(jump, Some(Jump::Continue | Jump::Return));
-            self.add_meetings(&ways, is_body.then_some(&here));
-        }
-        let conditions = ways
-            .iter()
-            .flat_map(|way| self.graph.conditions(way.path, start))
-            .collect();
-        let choice = self.graph.join(conditions);
-        let mut merged = ways[0].clone();
-        merged.values.retain(|id, value| {
-            let Some(mut inputs) =
-                Option::<Vec<_>>::from_iter(ways.iter().map(|way| way.values.get(id).copied()))
-            else {
-                return false;
-            };
-            // A result may come from inside a loop, where one node stands for many values.
-            if *id == RESULT && ways.len() > 1 || inputs.iter().any(|input| input != value) {
-                let paths = ways.iter().map(|way| way.path).collect();
-                inputs.push(choice);
-                *value = self
-                    .graph
-                    .add(Op::Merge(paths), self.graph.nodes[*value].ty, inputs);
-            }
-            true
-        });
-        if self.jumps.len() == fork.jumps {
-            merged.path = start;
-        } else if ways.len() > 1 {
-            // Some work-items have jumped further, so what follows still depends on the conditions.
-            merged.path = self.graph.extend_path(start, choice, true);
-        }
-        self.state = merged;
-        if passes_differ {
-            self.pass_join();
-        }
+        self.start_jump(Jump::Break, leaving, None);
     }
 }

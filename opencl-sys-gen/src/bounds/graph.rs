@@ -4,9 +4,9 @@
 //! one node for each argument or variable, its *origin*. The conditions under which code runs form a
 //! *path*, which is a chain of nodes too.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
-use crate::ir::code::{Expression, Space, Span, Type, VariableId};
+use crate::ir::code::{Space, Type, VariableId};
 use crate::ir::kernels::Number;
 
 pub(super) type NodeId = usize;
@@ -160,36 +160,6 @@ pub(super) struct Barrier {
     pub inputs: Vec<NodeId>,
 }
 
-/// Where a way through the code ends.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum End {
-    /// After the statement at this offset.
-    Statement(usize),
-    /// Before the `break`, `continue` or `return` at this offset.
-    Jump(usize),
-    /// After the expression with this id and offset.
-    Expression(usize, usize),
-}
-
-/// The barriers that the checked source adds; see `meetings.rs`.
-#[derive(Default)]
-pub(crate) struct Meetings {
-    pub ends: HashSet<End>,
-    /// Their offsets. A condition or a loop that has one inside gets a meeting before it too.
-    pub offsets: BTreeSet<usize>,
-    /// The offsets of the loops that have a barrier of the source's.
-    pub loops: HashSet<usize>,
-    /// The jumps that go to the meeting at the end of their loop's or function's body, by the offsets of
-    /// both. Only some work-items need take such a jump.
-    pub detours: HashMap<usize, usize>,
-}
-
-impl End {
-    pub fn of(expression: &Expression) -> Self {
-        Self::Expression(expression.id, expression.span.start)
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Graph {
     pub nodes: Vec<Node>,
@@ -198,8 +168,6 @@ pub(super) struct Graph {
     pub loops: Vec<Repetition>,
     pub holders: Vec<Holder>,
     pub barriers: Vec<Barrier>,
-    pub meetings: Meetings,
-    pub switches: Vec<Span>,
     /// The node of each expression that has a check, for all ways through the calls together.
     pub sites: HashMap<usize, NodeId>,
     pub checks: Vec<Check>,

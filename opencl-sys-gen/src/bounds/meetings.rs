@@ -1,101 +1,107 @@
 //! Finds where a group must meet at more barriers, around a barrier that not every way passes.
 //!
-//! Where such ways join, PoCL gives each branch a copy of the rest of the kernel, and sends the whole group
-//! down the copy that its first work-item takes. So `if (n) { barrier(..); if (i < n) y[i] = 0; }` writes for
-//! every `i`, and a check fares no better. A meeting at the end of each way leaves only one branch into the
-//! join. Meetings before the fork and after the join keep the optimiser from moving other branches between.
+//! PoCL makes a loop over the work-items from the code between two barriers. Where that code has a choice
+//! of barriers to end at, the first work-item runs it alone and the others follow its branches, checks
+//! included. So `if (n) { barrier(..); if (i < n) y[i] = 0; }` may write for every `i`. The group therefore
+//! meets on both sides of each fork and each join, which leaves no other code between those barriers.
 
-use super::flow::{Fork, State, Walker};
-use super::graph::{Barrier, End, Graph, NodeId};
-use crate::ir::code::{Code, Obstacle, Span};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-impl Walker<'_> {
-    /// Notes that the way which leads here may have passed a barrier that no earlier one has.
-    pub(super) fn pass_barrier(&mut self) {
-        self.passes += 1;
-        self.state.passed = self.passes;
+use super::graph::{Barrier, Graph, NodeId};
+use crate::ir::code::{Code, Expression, Obstacle, Span, Statement};
+
+/// A place where a group can meet. The last number of each is its offset.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Point {
+    /// After the statement that starts at the first offset.
+    Statement(usize, usize),
+    /// Before a `break`, `continue` or `return`.
+    Jump(usize),
+    /// After the expression with this id.
+    Expression(usize, usize),
+    /// Before and after the branch on the expression with this id.
+    Condition(usize, usize),
+    /// At the end of the loop's or the function's body that starts here.
+    Body(usize),
+}
+
+impl Point {
+    pub fn after(statement: &Statement) -> Self {
+        Self::Statement(statement.span.start, statement.span.end)
     }
 
-    /// The same for a join of ways that have passed different barriers.
-    pub(super) fn pass_join(&mut self) {
-        self.pass_barrier();
-        self.last_join = self.passes;
+    pub fn after_value(expression: &Expression) -> Self {
+        Self::Expression(expression.id, expression.span.end)
     }
 
-    /// Notes that the way has got to `end`, and adds a meeting there if ways that passed different barriers have joined since `fork`.
-    pub(super) fn meet_after_joins(&mut self, end: End, fork: Fork) {
-        self.state.end = Some(end);
-        if self.state.passed != fork.passed
-            && self.last_join == self.state.passed
-            && !self.state.is_unreachable
-        {
-            self.add_meeting(Some(end), vec![self.state.path]);
-            self.last_join = 0;
-        }
+    pub fn on(condition: &Expression) -> Self {
+        Self::Condition(condition.id, condition.span.end)
     }
 
-    /// Notes that the way which leads here is one of those of the condition or the loop at `fork`.
-    pub(super) fn note_way(&mut self, fork: &Span, end: End) {
-        if !self.state.is_unreachable {
-            self.ways.push((fork.clone(), end, self.state.path));
-        }
-    }
-
-    /// A meeting before a jump is known only once the jump has landed. It is a barrier too, so the
-    /// conditions around it get their meetings last.
-    pub(super) fn meet_around_jumps(&mut self) {
-        for (fork, end, path) in std::mem::take(&mut self.ways) {
-            if self.graph.meetings.offsets.range(fork).next().is_some() {
-                self.add_meeting(Some(end), vec![path]);
-            }
-        }
-    }
-
-    /// Adds a meeting to each of the `ways`. `body` is the end of a body that their jumps lead to.
-    pub(super) fn add_meetings(&mut self, ways: &[State], body: Option<&State>) {
-        let is_at_body = |way: &&State| {
-            body.is_some_and(|body| body.passed == way.passed)
-                && !matches!(way.end, Some(End::Expression(..)))
-        };
-        let (at_body, others): (Vec<_>, Vec<_>) = ways.iter().partition(is_at_body);
-        for way in &others {
-            self.add_meeting(way.end, vec![way.path]);
-        }
-        if let (Some(end @ End::Statement(body)), [_, ..]) =
-            (body.and_then(|body| body.end), &at_body[..])
-        {
-            // The whole group gets there, unless only a part of it takes another way.
-            self.add_meeting(Some(end), others.iter().map(|way| way.path).collect());
-            for way in at_body {
-                if let Some(End::Jump(jump)) = way.end {
-                    self.graph.meetings.detours.insert(jump, body);
-                }
-            }
-        }
-    }
-
-    /// A way with no `end` comes straight from a condition on which the group agrees.
-    fn add_meeting(&mut self, end: Option<End>, inputs: Vec<NodeId>) {
-        if let Some(
-            end @ (End::Statement(offset) | End::Jump(offset) | End::Expression(_, offset)),
-        ) = end
-        {
-            self.graph.meetings.ends.insert(end);
-            self.graph.meetings.offsets.insert(offset);
-            self.graph.barriers.push(Barrier {
-                name: None,
-                offset,
-                inputs,
-            });
-        }
+    pub(super) fn offset(self) -> usize {
+        let (Self::Statement(_, offset)
+        | Self::Jump(offset)
+        | Self::Expression(_, offset)
+        | Self::Condition(_, offset)
+        | Self::Body(offset)) = self;
+        offset
     }
 }
 
-/// PoCL's compiler can crash on a meeting in a `switch`.
-pub(super) fn refuse_switches(code: &Code, graph: &Graph) -> Result<(), Obstacle> {
-    let meeting_in = |switch: &Span| graph.meetings.offsets.range(switch.clone()).next();
-    match graph.switches.iter().find_map(meeting_in) {
-        Some(at) => Err(code.obstacle(*at, "a `switch` has a barrier in it, or a jump past one")),
-        None => Ok(()),
+/// A condition, a loop, a jump or a function, whose ways part and join again.
+pub(super) struct Parting {
+    /// The text that only some of the ways pass.
+    pub text: Span,
+    /// Where the group meets if that text has a barrier or a meeting, each with its path.
+    pub points: Vec<(Point, NodeId)>,
+}
+
+/// The barriers that the checked source adds, and what they follow from.
+#[derive(Default)]
+pub(crate) struct Meetings {
+    pub points: HashSet<Point>,
+    /// The offset of the body to whose end each `continue` and `return` leads, by its own. A jump with no
+    /// meeting of its own goes to the meeting there, so only some work-items need take it.
+    pub bodies: HashMap<usize, usize>,
+    /// Those that have no meetings so far.
+    pub(super) partings: Vec<Parting>,
+    /// The text of each `switch`, after its selector.
+    pub(super) switches: Vec<Span>,
+    /// The offset of each meeting, and one in each call that is a barrier or leads to one.
+    pub(super) barriers: BTreeSet<usize>,
+}
+
+impl Meetings {
+    /// Finds the meetings, and adds them to `graph`. One can call for others, both around it and before it.
+    pub(super) fn place(&mut self, graph: &mut Graph) {
+        loop {
+            let has_barrier =
+                |parting: &mut Parting| self.barriers.range(parting.text.clone()).next().is_some();
+            let partings = self.partings.extract_if(.., has_barrier);
+            let points = Vec::from_iter(partings.flat_map(|parting| parting.points));
+            if points.is_empty() {
+                return;
+            }
+            for (point, path) in points {
+                self.points.insert(point);
+                self.barriers.insert(point.offset());
+                graph.barriers.push(Barrier {
+                    name: None,
+                    offset: point.offset(),
+                    inputs: vec![path],
+                });
+            }
+        }
+    }
+
+    /// PoCL's compiler can crash on a barrier in a `switch`.
+    pub(super) fn refuse_switches(&self, code: &Code) -> Result<(), Obstacle> {
+        let barrier_in = |switch: &Span| self.barriers.range(switch.clone()).next();
+        match self.switches.iter().find_map(barrier_in) {
+            Some(at) => {
+                Err(code.obstacle(*at, "a `switch` has a barrier in it, or a jump past one"))
+            }
+            None => Ok(()),
+        }
     }
 }

@@ -8,6 +8,7 @@ pub(crate) mod built_ins;
 mod calls;
 mod flow;
 mod graph;
+mod joins;
 mod meetings;
 mod pointers;
 mod printf;
@@ -17,8 +18,9 @@ mod values;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-pub(crate) use self::graph::End;
-use self::graph::{Access, Graph, Meetings, NodeId, Origin, PIXELS, Repetition};
+use self::graph::{Access, Graph, NodeId, Origin, PIXELS, Repetition};
+use self::meetings::Meetings;
+pub(crate) use self::meetings::Point;
 use self::pointers::{Targets, refuse_dangling, targets};
 use self::proofs::Proof;
 use crate::ir::code::{Code, FunctionId, Obstacle, Shape, Space, Type, VariableId};
@@ -53,6 +55,7 @@ pub(crate) struct Plan {
     /// The calls of work-group functions that such a loop depends on, if it also has a barrier. There the
     /// group learns whether one of its work-items has failed.
     pub polls: HashSet<usize>,
+    pub has_barrier: bool,
     pub meetings: Meetings,
     /// The indices of the parameters that must share no memory with one that is written.
     pub unaliased: BTreeSet<usize>,
@@ -86,13 +89,13 @@ pub(crate) fn analyse(
     kernel: FunctionId,
     group: Option<[u64; 3]>,
 ) -> Result<Plan, Obstacle> {
-    let mut graph = flow::walk(code, kernel)?;
+    let (mut graph, meetings) = flow::walk(code, kernel)?;
     let targets = targets(code, &graph);
     refuse_dangling(code, &graph, &targets)?;
     let proof = proofs::prove(code, &graph, &targets, group);
     let shared = connect_memory(code, &mut graph, &targets);
     let steers = steering(code, &graph)?;
-    meetings::refuse_switches(code, &graph)?;
+    meetings.refuse_switches(code)?;
     let matters = graph.feeding(graph.decisive.iter().copied());
 
     let (functions, of_range) = (
@@ -118,6 +121,8 @@ pub(crate) fn analyse(
         proof,
         ignores_groups,
         reads_range,
+        has_barrier: !graph.barriers.is_empty(),
+        meetings,
         ..Plan::default()
     };
     plan.steering.extend(
@@ -196,7 +201,6 @@ pub(crate) fn analyse(
                 .then(|| (index, ty.pointer().is_some_and(suits_offset))),
         );
     }
-    plan.meetings = std::mem::take(&mut graph.meetings);
     plan.exits = exits(code, &mut graph, &steers, shared)?;
     Ok(plan)
 }

@@ -1,7 +1,8 @@
 //! Adds the values of expressions to the graph, in the order in which the checked source computes them.
 
 use super::flow::{RESULT, Walked, Walker};
-use super::graph::{ALWAYS, Access, Check, End, Holder, NodeId, Op, Test, ValueType};
+use super::graph::{ALWAYS, Access, Check, Holder, NodeId, Op, Test, ValueType};
+use super::meetings::Point;
 use crate::ir::code::{Expression, Kind, Obstacle, Shape, Space, Type, Variable, VariableId};
 
 /// What an assignment can change.
@@ -17,14 +18,17 @@ struct Target<'e> {
 
 impl Walker<'_> {
     pub(super) fn value(&mut self, expression: &Expression) -> Walked<NodeId> {
-        let fork = self.fork();
-        let value = self.nested(expression.span.start, |walker| walker.compute(expression))?;
-        self.meet_after_joins(End::of(expression), fork);
-        Ok(value)
+        self.nested(expression.span.start, |walker| walker.compute(expression))
     }
 
     fn compute(&mut self, expression: &Expression) -> Walked<NodeId> {
         let (ty, offset) = (ValueType::of(&expression.ty), expression.span.start);
+        let from = |arm: &Expression| {
+            (
+                arm.span.start..expression.span.end,
+                Point::after_value(expression),
+            )
+        };
         let (op, inputs) = match &expression.kind {
             _ if expression.root().is_some() => {
                 let target = self.target(expression)?;
@@ -70,12 +74,13 @@ impl Walker<'_> {
                 return self.value(left).and_then(|_| self.value(right));
             }
             Kind::Binary(left, operator @ ("&&" | "||"), right) if !expression.ty.is_vector() => {
-                let (left, mut second) = (self.truth(left)?, ALWAYS);
-                self.branch(left, |walker, holds| {
-                    if holds == (*operator == "&&") {
-                        second = walker.truth(right)?;
+                let mut second = ALWAYS;
+                let left = self.branch(left, from(right), |walker, holds| {
+                    if holds != (*operator == "&&") {
+                        return Ok(None);
                     }
-                    Ok(())
+                    second = walker.truth(right)?;
+                    Ok(Some(Point::after_value(right)))
                 })?;
                 (Op::Binary(operator), vec![left, second])
             }
@@ -99,11 +104,11 @@ impl Walker<'_> {
                 ],
             ),
             Kind::Choice(condition, then, otherwise) => {
-                let condition = self.truth(condition)?;
-                self.branch(condition, |walker, holds| {
-                    let value = walker.value(if holds { then } else { otherwise })?;
+                self.branch(condition, from(then), |walker, holds| {
+                    let arm = if holds { then } else { otherwise };
+                    let value = walker.value(arm)?;
                     walker.state.values.insert(RESULT, value);
-                    Ok(())
+                    Ok(Some(Point::after_value(arm)))
                 })?;
                 return Ok(self.state.values.remove(&RESULT).unwrap_or(ALWAYS));
             }
@@ -128,7 +133,7 @@ impl Walker<'_> {
             }
             Kind::Call(function, arguments) => {
                 let arguments = self.arguments(arguments)?;
-                return self.call(*function, arguments, offset);
+                return self.call(*function, arguments, Some(expression));
             }
             Kind::BuiltIn(name, arguments) => return self.built_in(expression, name, arguments),
             Kind::List(values) => {

@@ -241,16 +241,6 @@ impl Code {
     }
 }
 
-impl Statement {
-    /// Whether ways part in this statement, and join again at its end.
-    pub fn forks(&self) -> bool {
-        matches!(
-            self.kind,
-            StatementKind::If(..) | StatementKind::Loop(_) | StatementKind::Switch(..)
-        )
-    }
-}
-
 impl Definition {
     pub fn takes_struct(&self, code: &Code) -> bool {
         let is_struct =

@@ -2,6 +2,7 @@
 
 mod edits;
 mod public;
+mod random_barriers;
 mod random_kernel;
 mod random_launches;
 mod random_structs;
@@ -14,6 +15,11 @@ use opencl_rt_tests::{Project, root, succeed};
 struct Random(u64);
 
 impl Random {
+    /// Starts from `SEED`, if that is set.
+    fn new() -> Self {
+        Self(std::env::var("SEED").map_or(27, |seed| seed.parse().unwrap()))
+    }
+
     fn below(&mut self, bound: usize) -> usize {
         self.0 = self
             .0
@@ -37,17 +43,24 @@ fn build_cleanly(project: &Project) {
 
 /// A built program, on the driver with this name. Without the cache, PoCL makes no code.
 fn on_driver(project: &Project, name: &str, driver: &str) -> Command {
+    let (vendors, device) = match driver {
+        "pocl-7" => ("pocl-7/lib/libpocl.so.2", "portable"),
+        _ => ("vendors", driver),
+    };
     let mut command = project.built(name);
     command
-        .env("OCL_ICD_VENDORS", root().join("target/tools/vendors"))
-        .env("OPENCL_RT_DEVICE", driver)
+        // PoCL's compiler leaves files there when it fails.
+        .current_dir(project.path())
+        .env("OCL_ICD_VENDORS", root().join("target/tools").join(vendors))
+        .env("OPENCL_RT_DEVICE", device)
         .env("OPENCL_RT_FAST_PATHS", "-cache");
     command
 }
 
-/// Those of these drivers that `cargo xtask setup` has installed. Intel's is for x86-64 only.
+/// Those of these drivers that `cargo xtask ci projects` has installed. Two are for x86-64 only.
 fn drivers(names: &[&'static str]) -> impl Iterator<Item = &'static str> {
-    (names.iter().copied()).filter(|name| *name != "intel" || cfg!(target_arch = "x86_64"))
+    (names.iter().copied())
+        .filter(|name| !["intel", "pocl-7"].contains(name) || cfg!(target_arch = "x86_64"))
 }
 
 #[test]

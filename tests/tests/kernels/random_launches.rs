@@ -18,7 +18,7 @@ fn is_invalid(reports: &str) -> bool {
 #[test]
 #[ignore = "`cargo xtask ci projects` runs it"]
 fn a_checked_kernel_fails_exactly_when_the_source_makes_a_bad_access() {
-    let mut random = Random(std::env::var("SEED").map_or(27, |seed| seed.parse().unwrap()));
+    let mut random = Random::new();
     let writes_const = |index: usize| index.is_multiple_of(10);
     let kernels =
         Vec::from_iter((0..KERNELS).map(|index| kernel(&mut random, index, writes_const(index))));

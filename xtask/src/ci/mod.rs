@@ -93,6 +93,7 @@ impl Part {
     /// Installs what several parts may need.
     fn set_up(self) -> Result {
         static COMMON: Mutex<()> = Mutex::new(());
+        static NEW_POCL: Mutex<()> = Mutex::new(());
         static FURTHER: Mutex<()> = Mutex::new(());
         let is_in_matrix = [Rusticl, Pocl7, Remote, Wine, OldestRust, Targets].contains(&self);
         if is_in_matrix && !(cfg!(target_arch = "x86_64") && is_debian_12()) {
@@ -101,7 +102,11 @@ impl Part {
         if [OldestRust, Targets].contains(&self) {
             return Ok(());
         }
-        // Two locks, so that a part that needs only the common packages waits for no others.
+        // Several locks, so that a part waits for no installation that it does not need.
+        if [Pocl7, Projects].contains(&self) && cfg!(target_arch = "x86_64") {
+            let _turn = NEW_POCL.lock();
+            drivers::pocl_7()?;
+        }
         let turn = COMMON.lock();
         setup::from_debian()?;
         drop(turn);

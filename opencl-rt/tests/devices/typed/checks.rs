@@ -279,7 +279,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x25fc303ab511f43e,
+    id: 0x480a9efdc876b970,
     names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned", "mark_if_inside", "step_by_helper", "after_some_barriers", "count_in_turns", "integer_pixels"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
@@ -828,7 +828,7 @@ kernel void find(global const int *x, int key, global int *at,
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
     clrt_global clrt_p_at = clrt_global_to((global char *)at + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 24);
     int i = 0;
-    while (({ int clrt_1 = i; int clrt_2 = 0; if (clrt_has_int(clrt, 44, clrt_1, clrt_p_x.size / sizeof x[0])) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }) != key) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;clrt_vary;
+    while (({ int clrt_1 = i; int clrt_2 = 0; if (clrt_has_int(clrt, 44, clrt_1, clrt_p_x.size / sizeof x[0])) clrt_2 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_1]; clrt_2; }) != key) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break; clrt_vary(false);
 (i = ((int)((uint)i + (uint)1))); }
     ({ int clrt_3 = i; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 45, clrt_4, clrt_p_at.size / sizeof at[0]))) ((__typeof__(&at[0]))clrt_p_at.base)[clrt_4] = clrt_3; clrt_3; });
     clrt_report(clrt);
@@ -849,12 +849,12 @@ kernel void in_rounds(global const int *rounds, global int *counts,
     clrt_begin(27, false, clrt_record_unless_proved);
     clrt_global clrt_p_rounds = clrt_global_to((global char *)rounds + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 28 | clrt_const);
     clrt_global clrt_p_counts = clrt_global_to((global char *)counts + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 29);
-    { clrt_meet;
-for (int round = 0; round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 50 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }); (round = ((int)((uint)round + (uint)1)))) { if (clrt->halts) break;
+    {
+for (int round = 0; clrt_loop_test((round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 50 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }))); (round = ((int)((uint)round + (uint)1)))) { if (clrt_fork(clrt->halts)) break;
 {
         ({ long clrt_3 = get_global_id(0); bool clrt_4 = (clrt_proved || clrt_has_long(clrt, 51, clrt_3, clrt_p_counts.size / sizeof counts[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)1)); if (clrt_4) ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3] = clrt_7; clrt_7; });
         (barrier((int)(CLK_GLOBAL_MEM_FENCE)));
-     clrt_label(clrt_end_4023); clrt_meet;} } clrt_label(clrt_end_3961); clrt_meet; }
+    } clrt_label(clrt_end_4023);  clrt_meet; } clrt_meet; }
     clrt_report(clrt);
 }
 kernel void add(global const int *clrt_restrict x, global int *clrt_restrict y,
@@ -942,7 +942,7 @@ kernel void in_steps(int at, global const int *table, global const int *step, gl
     if (get_local_id(0) == 0) ({ int clrt_3 = ({ int clrt_1 = at; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 73, clrt_1, clrt_p_table.size / sizeof table[0]))) clrt_2 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_1]; clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 74, clrt_4, clrt_p_w.size / sizeof w[0]))) ((__typeof__(&w[0]))clrt_p_w.base)[clrt_4] = clrt_3; clrt_3; });
     (barrier((int)(CLK_GLOBAL_MEM_FENCE)));
     if (get_local_id(0) == 1)
-        for (int i = 0; i < 10; ({ int clrt_7 = ({ int clrt_5 = 0; int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 75, clrt_5, clrt_p_step.size / sizeof step[0]))) clrt_6 = ((__typeof__(&step[0]))clrt_p_step.base)[clrt_5]; clrt_6; }); i = ((int)((uint)i + (uint)clrt_7)); })) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;clrt_vary;
+        for (int i = 0; i < 10; ({ int clrt_7 = ({ int clrt_5 = 0; int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 75, clrt_5, clrt_p_step.size / sizeof step[0]))) clrt_6 = ((__typeof__(&step[0]))clrt_p_step.base)[clrt_5]; clrt_6; }); i = ((int)((uint)i + (uint)clrt_7)); })) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break; clrt_vary(true);
 ({ clrt_global clrt_8 = clrt_global_add(clrt_p_w, (ulong)1 * sizeof(int)); int clrt_9 = 0; if ((clrt_proved || clrt_global_fits(clrt, 76, clrt_8, sizeof(int), 1, true))) clrt_9 = atomic_inc((global int *)(clrt_8.base + clrt_8.at)); clrt_9; }); }
     clrt_report(clrt);
 }
@@ -952,7 +952,7 @@ kernel void until_seen(int at, global const int *table, global const int *seen, 
     clrt_global clrt_p_table = clrt_global_to((global char *)table + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 6 | clrt_const);
     clrt_global clrt_p_seen = clrt_global_to((global char *)seen + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 49 | clrt_const);
     clrt_global clrt_p_copy = clrt_global_to((global char *)copy + clrt_given_0.s5, clrt_given_0.s4, sizeof(int), 50);
-    while (({ int clrt_1 = 0; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 77, clrt_1, clrt_p_seen.size / sizeof seen[0]))) clrt_2 = ((__typeof__(&seen[0]))clrt_p_seen.base)[clrt_1]; clrt_2; }) != 2) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break;clrt_vary;
+    while (({ int clrt_1 = 0; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 77, clrt_1, clrt_p_seen.size / sizeof seen[0]))) clrt_2 = ((__typeof__(&seen[0]))clrt_p_seen.base)[clrt_1]; clrt_2; }) != 2) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break; clrt_vary(false);
 ({ int clrt_5 = ({ int clrt_3 = at; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 78, clrt_3, clrt_p_table.size / sizeof table[0]))) clrt_4 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_3]; clrt_4; }); int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 79, clrt_6, clrt_p_copy.size / sizeof copy[0]))) ((__typeof__(&copy[0]))clrt_p_copy.base)[clrt_6] = clrt_5; clrt_5; }); }
     clrt_report(clrt);
 }
@@ -1033,7 +1033,7 @@ kernel void mark_if_inside(global const int *at, global int *y,
     clrt_report(clrt);
 }
 clrt_inline int clrt_3_count_to(clrt_state *clrt, int n) {
- int count = 0; while (count < n) { if (!clrt_proved && clrt_gives_up(clrt)) break;clrt_vary;
+ int count = 0; while (count < n) { if (!clrt_proved && clrt_gives_up(clrt)) break; clrt_vary(false);
 (count = ((int)((uint)count + (uint)1))); } return count; }
 kernel void step_by_helper(int at, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
@@ -1041,48 +1041,54 @@ kernel void step_by_helper(int at, global int *y,
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
     ({ int clrt_3 = clrt_3_count_to(clrt, ({ int clrt_1 = 0; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 107, clrt_1, clrt_p_y.size / sizeof y[0]))) clrt_2 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; clrt_2; })); int clrt_4 = 1; if ((clrt_proved || clrt_has_int(clrt, 108, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
     ({ int clrt_5 = 1; int clrt_6 = at; if ((clrt_proved || clrt_has_int(clrt, 109, clrt_6, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_5; clrt_5; });
-    for (int i = 0; i < 10; ({ int clrt_7 = clrt_3_count_to(clrt, 1); i = ((int)((uint)i + (uint)clrt_7)); })) { if (!clrt_proved && clrt_gives_up(clrt)) break;clrt_vary;
+    for (int i = 0; i < 10; ({ int clrt_7 = clrt_3_count_to(clrt, 1); i = ((int)((uint)i + (uint)clrt_7)); })) { if (!clrt_proved && clrt_gives_up(clrt)) break; clrt_vary(false);
 ({ int clrt_8 = 2; bool clrt_9 = (clrt_proved || clrt_has_int(clrt, 110, clrt_8, clrt_p_y.size / sizeof y[0])); int clrt_10 = 0; if (clrt_9) clrt_10 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8]; int clrt_11 = clrt_10; int clrt_12 = ((int)((uint)clrt_11 + (uint)1)); if (clrt_9) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8] = clrt_12; clrt_12; }); }
     clrt_report(clrt);
 }
 clrt_inline void clrt_4_count_after_barrier(clrt_state *clrt, int n, clrt_global clrt_p_y) {
  struct clrt_renamed *y;
-    { clrt_meet;
-if (n == 1) { clrt_meet; return; } clrt_label(clrt_end_8553); clrt_meet; }
+    {
+if (clrt_fork((n == 1))) {
+{ clrt_meet; return; } clrt_meet; } clrt_meet; }
     (barrier((int)(CLK_LOCAL_MEM_FENCE)));
     if (get_local_id(0) == 1) { clrt_go_to(clrt_end_8547); return; }
     ({ clrt_global clrt_1 = clrt_global_add(clrt_p_y, (ulong)get_local_id(0) * sizeof(int)); bool clrt_2 = (clrt_proved || clrt_global_fits(clrt, 112, clrt_1, sizeof(int), 1, true)); int clrt_3 = 0; if (clrt_2) clrt_3 = (*((global int *)(clrt_1.base + clrt_1.at))); int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) (*((global int *)(clrt_1.base + clrt_1.at))) = clrt_5; clrt_5; });
- clrt_label(clrt_end_8547); clrt_meet;}
+clrt_label(clrt_end_8547);  clrt_meet; }
 kernel void after_some_barriers(int way, int n, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(64, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
     size_t i = get_local_id(0);
-    { clrt_meet;
-if (way == 0) {
+    {
+if (clrt_fork((way == 0))) {
+{
         (barrier((int)(CLK_LOCAL_MEM_FENCE)));
         if (i != 1) ({ long clrt_1 = i; bool clrt_2 = (clrt_proved || clrt_has_long(clrt, 111, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; });
-     clrt_label(clrt_end_8788); clrt_meet;} else { clrt_meet;
-if (way == 1) {
-        ({ clrt_4_count_after_barrier(clrt, n, clrt_p_y); clrt_meet; });
-     clrt_label(clrt_end_8881); clrt_meet;} else { clrt_meet;
-if (way == 2) {
-        { clrt_meet;
-for (int turn = 0; (turn < n) && (turn < 2); (turn = ((int)((uint)turn + (uint)1)))) {
+    } clrt_meet; } else {
+if (clrt_fork((way == 1))) {
 {
-            { clrt_meet;
-if (turn) { clrt_report(clrt); clrt_meet; return; } clrt_label(clrt_end_9016); clrt_meet; }
+        ({ clrt_4_count_after_barrier(clrt, n, clrt_p_y); clrt_meet; });
+    } clrt_meet; } else {
+if (clrt_fork((way == 2))) {
+{
+        {
+for (int turn = 0; clrt_loop_test(((turn < n) && (turn < 2))); (turn = ((int)((uint)turn + (uint)1)))) {
+{
+            {
+if (clrt_fork((turn))) {
+{ clrt_report(clrt); clrt_meet; return; } clrt_meet; } clrt_meet; }
             (barrier((int)(CLK_LOCAL_MEM_FENCE)));
             if (i != 1) ({ long clrt_6 = i; bool clrt_7 = (clrt_proved || clrt_has_long(clrt, 113, clrt_6, clrt_p_y.size / sizeof y[0])); int clrt_8 = 0; if (clrt_7) clrt_8 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6]; int clrt_9 = clrt_8; int clrt_10 = ((int)((uint)clrt_9 + (uint)1)); if (clrt_7) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_10; clrt_10; });
-         clrt_label(clrt_end_9002); clrt_meet;} } clrt_label(clrt_end_8953); clrt_meet; }
-     clrt_label(clrt_end_8943); clrt_meet;} clrt_label(clrt_end_8929); clrt_meet; } clrt_label(clrt_end_8867); clrt_meet; } clrt_label(clrt_end_8774); clrt_meet; }
- clrt_label(clrt_end_8736); clrt_report(clrt); clrt_meet;}
+        } clrt_label(clrt_end_9002);  clrt_meet; } clrt_meet; }
+    } clrt_meet; } clrt_meet; } clrt_meet; } clrt_meet; }
+    clrt_label(clrt_end_8736); clrt_report(clrt); clrt_meet;
+}
 kernel void count_in_turns(int n, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(65, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
     int i = get_local_id(0);
-    for (int turn = 0; turn < n; (turn = ((int)((uint)turn + (uint)1)))) { clrt_vary;
+    for (int turn = 0; turn < n; (turn = ((int)((uint)turn + (uint)1)))) { clrt_vary(false);
 if (i > 0) ({ int clrt_1 = i; bool clrt_2 = (clrt_proved || clrt_has_int(clrt, 114, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; }); }
     clrt_report(clrt);
 }

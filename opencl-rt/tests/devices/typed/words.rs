@@ -78,7 +78,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x7ba2feb7b6bd6d11,
+    id: 0x71371bb13f1972f6,
     names: &["NULL", "saxpy", "x", "y", "add", "a", "b", "sum", "transpose", "in", "out", "sum_groups", "values", "sums", "partial", "local_ids", "mirror", "from", "to", "gather", "indices"],
     sites: &[
         ("words.cl", 7, false, "element", 2),
@@ -201,7 +201,7 @@ kernel void sum_groups(ulong count, global const int *values, global int *sums, 
     (barrier((int)(CLK_LOCAL_MEM_FENCE)));
     if (get_local_id(0) > 0) { clrt_report(clrt); return; }
     int sum = 0;
-    for (size_t i = 0; i < get_local_size(0); (i = i + 1)) { clrt_vary;
+    for (size_t i = 0; i < get_local_size(0); (i = i + 1)) { clrt_vary(true);
 ({ int clrt_7 = ({ long clrt_5 = i; int clrt_6 = 0; if ((clrt_proved || clrt_has_long(clrt, 10, clrt_5, clrt_p_partial.size / sizeof partial[0]))) clrt_6 = ((__typeof__(&partial[0]))clrt_p_partial.base)[clrt_5]; clrt_6; }); sum = ((int)((uint)sum + (uint)clrt_7)); }); }
     ({ int clrt_8 = sum; long clrt_9 = get_group_id(0); if ((clrt_proved || clrt_has_long(clrt, 11, clrt_9, clrt_p_sums.size / sizeof sums[0]))) ((__typeof__(&sums[0]))clrt_p_sums.base)[clrt_9] = clrt_8; clrt_8; });
     clrt_report(clrt);

@@ -7,7 +7,7 @@ use std::fmt::Write;
 use std::mem;
 
 use super::printer::{About, Deferred, Edits, Printer, splice};
-use crate::bounds::Exit;
+use crate::bounds::{Exit, Point};
 use crate::ir::code::{Expression, Loop, Span, Statement, StatementKind};
 
 impl Printer<'_> {
@@ -16,9 +16,9 @@ impl Printer<'_> {
             .start
             .iter()
             .for_each(|first| self.statement(first, edits));
-        edits.extend(
-            (repeated.condition.iter()).map(|test| (test.span.clone(), self.condition(test))),
-        );
+        if let Some(test) = &repeated.condition {
+            edits.push((test.span.clone(), self.tested(test, "clrt_loop_test")));
+        }
         edits.extend(
             repeated
                 .step
@@ -40,12 +40,15 @@ impl Printer<'_> {
             Exit::WithLaunch => format!("{}clrt_gives_up(clrt)", self.unless_none_can_fail()),
             Exit::WithGroup => "clrt->halts".into(),
         });
-        let meetings = &self.plan.meetings;
-        let has_barrier = meetings.loops.contains(&start)
-            || meetings.offsets.range(body.clone()).next().is_some();
-        let exits = (exit.map(|exit| format!("if ({exit}) break;")).into_iter())
-            .chain((!has_barrier).then(|| "clrt_vary;".into()));
-        edits.push((body, format!("{{ {}\n{text} }}", String::from_iter(exits))));
+        let vary = format!("clrt_vary({});", self.plan.has_barrier);
+        let exits = match (exit, self.meets(Point::Body(body.start))) {
+            (Some(exit), true) => format!("if (clrt_fork({exit})) break;"),
+            (None, true) => String::new(),
+            (Some(exit), false) => format!("if ({exit}) break; {vary}"),
+            (None, false) => vary,
+        };
+        let end = self.end_of_body(&body, "");
+        edits.push((body, format!("{{ {exits}\n{text} {end}}}")));
     }
 
     /// What comes before a look at the record, which a kernel with no check left does not have.

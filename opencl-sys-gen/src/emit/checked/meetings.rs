@@ -1,55 +1,68 @@
-//! The barriers that one driver needs at the ends of some ways; see `bounds/meetings.rs`.
+//! The barriers that one driver needs around some forks and joins; see `bounds/meetings.rs`.
 
 use super::printer::{Block, Edits, Printer};
-use crate::bounds::End;
-use crate::ir::code::{Expression, Shape, Span, Statement, StatementKind};
+use crate::bounds::Point;
+use crate::ir::code::{Expression, Shape, Span, Statement};
 
 impl Printer<'_> {
-    /// Prints a statement, with its meetings.
-    pub(super) fn statement(&mut self, statement: &Statement, edits: &mut Edits) {
-        let (Span { start, end }, meetings) = (statement.span.clone(), &self.plan.meetings);
-        let meets_before = statement.forks() && meetings.offsets.range(start..end).next().is_some();
-        let meets_after = meetings.ends.contains(&End::Statement(start));
-        let (open, at, close) = match &statement.kind {
-            _ if !meets_before && !meets_after => return self.bare_statement(statement, edits),
-            StatementKind::Block(inner) if !inner.is_empty() => ("", end - 1, ""),
-            StatementKind::Declaration(_) => ("", end, ""),
-            _ if meets_before => ("{ clrt_meet;\n", end, " }"),
-            _ => ("{\n", end, " }"),
-        };
-        edits.push((start..start, open.into()));
-        self.bare_statement(statement, edits);
-        // A kernel's report has branches too.
-        let is_last = self.is_kernel && start == self.definition.body.span.start;
-        let report = if is_last { "clrt_report(clrt); " } else { "" };
-        let meeting =
-            meets_after.then(|| format!(" clrt_label(clrt_end_{start}); {report}clrt_meet;"));
-        edits.push((at..at, meeting.unwrap_or_default() + close));
+    pub(super) fn meets(&self, point: Point) -> bool {
+        self.plan.meetings.points.contains(&point)
     }
 
-    /// What comes before the jump at `offset`, whose `value` has been computed. A kernel's `report` is
-    /// part of it.
+    /// Prints a statement, with the meeting after it.
+    pub(super) fn statement(&mut self, statement: &Statement, edits: &mut Edits) {
+        let (Span { start, end }, meets) =
+            (statement.span.clone(), self.meets(Point::after(statement)));
+        edits.extend(meets.then(|| (start..start, "{\n".into())));
+        self.bare_statement(statement, edits);
+        edits.extend(meets.then(|| (end..end, " clrt_meet; }".into())));
+    }
+
+    /// What comes last in a loop's or a function's `body`. A kernel's `report` has branches too, so it
+    /// stands before the meeting.
+    pub(super) fn end_of_body(&self, body: &Span, report: &str) -> String {
+        match self.meets(Point::Body(body.start)) {
+            true => format!("clrt_label(clrt_end_{}); {report} clrt_meet; ", body.start),
+            false => report.into(),
+        }
+    }
+
+    /// The same before the jump at `offset`, whose `value` has been computed.
     pub(super) fn before_jump(
         &self,
         offset: usize,
         value: Option<&Expression>,
         report: &str,
     ) -> String {
-        let (meetings, end) = (
-            &self.plan.meetings,
-            value.map_or(End::Jump(offset), End::of),
-        );
-        match meetings.detours.get(&offset) {
-            Some(body) => format!("clrt_go_to(clrt_end_{body}); {report}"),
-            None if meetings.ends.contains(&end) => format!("{report}clrt_meet; "),
-            None => report.into(),
+        match self.plan.meetings.bodies.get(&offset) {
+            _ if self.meets(value.map_or(Point::Jump(offset), Point::after_value)) => {
+                format!("{report}clrt_meet; ")
+            }
+            Some(body) if self.meets(Point::Body(*body)) => {
+                format!("clrt_go_to(clrt_end_{body}); {report}")
+            }
+            _ => report.into(),
+        }
+    }
+
+    /// An expression that is tested for zero.
+    pub(super) fn condition(&mut self, condition: &Expression) -> String {
+        self.tested(condition, "clrt_fork")
+    }
+
+    /// The same, with the macro of `checks.h` that makes its `meetings`.
+    pub(super) fn tested(&mut self, condition: &Expression, meetings: &str) -> String {
+        let number = self.number(condition);
+        match self.meets(Point::on(condition)) {
+            true => format!("{meetings}(({number}))"),
+            false => number,
         }
     }
 
     /// Text that can stand as an argument or an initializer.
     pub(super) fn value(&mut self, expression: &Expression) -> String {
         let mut value = self.bare_value(expression);
-        if !self.plan.meetings.ends.contains(&End::of(expression)) {
+        if !self.meets(Point::after_value(expression)) {
             return value;
         }
         let mut block = Block::default();

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::pointers::{pointer_name, pointer_type, zero};
 use super::printer::{Edits, Printer, splice};
-use crate::bounds::{End, Exit};
+use crate::bounds::Exit;
 use crate::ir::code::{
     Expression, FunctionId, Shape, Space, Span, Statement, StatementKind, Variable, VariableId,
 };
@@ -75,18 +75,8 @@ impl Printer<'_> {
         }];
         self.statement(&definition.body, &mut edits);
         edits.insert(0, (self.start_of(body), start + &self.declarations));
-        // A meeting at the end has the report before it.
-        if !self
-            .plan
-            .meetings
-            .ends
-            .contains(&End::Statement(body.start))
-        {
-            edits.push((
-                body.end - 1..body.end - 1,
-                "    clrt_report(clrt);\n".into(),
-            ));
-        }
+        let end = self.end_of_body(body, "clrt_report(clrt);");
+        edits.push((body.end - 1..body.end - 1, format!("    {end}\n")));
         if definition.takes_struct(self.code) {
             self.prototypes += "clrt_takes_struct ";
         }
@@ -178,12 +168,11 @@ impl Printer<'_> {
             StatementKind::Block(statements) => statements.last().map(|last| &last.kind),
             _ => None,
         };
+        let mut end = self.end_of_body(&body.span, "");
         if result.shape != Shape::Void && !matches!(last, Some(StatementKind::Return(_))) {
-            edits.push((
-                body.span.end - 1..body.span.end - 1,
-                format!("return {}; ", zero(result)),
-            ));
+            _ = write!(end, "return {}; ", zero(result));
         }
+        edits.push((body.span.end - 1..body.span.end - 1, end));
         splice(&self.code.text, body.span.clone(), edits)
     }
 

@@ -6,6 +6,7 @@
 
 use super::pointers::{pointer_type, space_of, zero};
 use super::printer::{Block, Printer, splice};
+use crate::bounds::Point;
 use crate::ir::code::{Expression, Kind, Shape, Space, Type};
 use crate::ir::kernels::Number;
 
@@ -130,7 +131,8 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn condition(&mut self, expression: &Expression) -> String {
+    /// The value, or the address of a pointer.
+    pub(super) fn number(&mut self, expression: &Expression) -> String {
         if expression.ty.is_pointer() {
             self.integer_address(expression)
         } else {
@@ -192,8 +194,8 @@ impl Printer<'_> {
     ) -> String {
         let (ty, wrapping) = (&whole.ty, self.wrapping(whole));
         let wraps = can_overflow(ty) && matches!(operator, "+" | "-" | "*");
-        if left.ty.is_pointer() || right.ty.is_pointer() {
-            let (first, second) = (self.condition(left), self.condition(right));
+        if left.ty.is_pointer() || right.ty.is_pointer() || self.meets(Point::on(left)) {
+            let (first, second) = (self.condition(left), self.number(right));
             return match operator {
                 "-" => format!("(long)({first} - {second}) / (long){}", self.stride(left)),
                 _ => format!("({first}) {operator} ({second})"),
