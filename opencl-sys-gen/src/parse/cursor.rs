@@ -119,6 +119,12 @@ impl<'a> Cursor<'a> {
         self.children().into_iter().flat_map(with_inner).collect()
     }
 
+    /// Whether a declaration has the attribute `aligned`.
+    pub fn has_alignment(self) -> bool {
+        let is_attribute = |child: &Self| child.kind() == CXCursor_AlignedAttr;
+        self.children().iter().any(is_attribute)
+    }
+
     /// The keyword in front of the name, if this declares a tag.
     pub fn keyword(self) -> Option<&'static str> {
         match self.kind() {

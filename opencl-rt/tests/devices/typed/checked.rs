@@ -7,13 +7,13 @@ use opencl_rt::{
     Image, ImageFormat, ImageShape, Local, NdRange, Queue, Result, Sampler, Svm, SvmKind,
 };
 
-use super::checks::{Corner, Entry, Kernels, Size};
+use super::checks::{Entry, Kernels};
 use crate::support::{CONTEXT, Outcome, lacks, queue, refused};
 
-static KERNELS: LazyLock<Kernels> = LazyLock::new(|| Kernels::new(&CONTEXT).unwrap());
+pub(super) static KERNELS: LazyLock<Kernels> = LazyLock::new(|| Kernels::new(&CONTEXT).unwrap());
 
 /// What an error says, without its place.
-fn fault<T>(result: Result<T>) -> String {
+pub(super) fn fault<T>(result: Result<T>) -> String {
     match result {
         Err(Error::OutOfBounds { reason, .. }) => reason,
         Err(other) => panic!("{other}"),
@@ -206,17 +206,6 @@ fn a_guard_holds_for_a_lane_that_overflows() -> Outcome {
 }
 
 #[test]
-fn a_guard_holds_for_the_magnitude_of_the_lowest_integer() -> Outcome {
-    let queue = queue();
-    let mut y = queue.zeros(17)?;
-    KERNELS.magnitudes(&queue, 1, i32::MIN, &mut y.slice_mut(..16)?)?;
-    assert_eq!(queue.download(&y)?, [0; 17]);
-    KERNELS.magnitudes(&queue, 1, -0x7f00_0000, &mut y.slice_mut(..16)?)?;
-    assert_eq!(queue.download(&y)?[14..], [0, 15, 0]);
-    Ok(())
-}
-
-#[test]
 fn a_test_agrees_with_a_built_in_that_overflows() -> Outcome {
     let queue = queue();
     let mut y = queue.zeros(2)?;
@@ -327,15 +316,6 @@ fn an_access_has_its_alignment_or_fails() -> Outcome {
 }
 
 #[test]
-fn a_constant_may_have_a_name_of_the_c_library() -> Outcome {
-    let queue = queue();
-    let mut y = queue.zeros(1)?;
-    KERNELS.look_up(&queue, 1, 2, &mut y)?;
-    assert_eq!(queue.download(&y)?, [3]);
-    Ok(())
-}
-
-#[test]
 fn the_checks_promise_no_more_alignment_than_the_source() -> Outcome {
     let queue = queue();
     let mut y = queue.zeros(11)?;
@@ -354,55 +334,6 @@ fn an_asynchronous_copy_of_three_lanes_takes_the_fourth() -> Outcome {
 }
 
 #[test]
-fn a_negative_limit_runs_no_work_item_outside_the_range() -> Outcome {
-    let queue = queue();
-    let mut y = queue.zeros(64)?;
-    KERNELS.mark(&queue, 32, -1, &mut y.slice_mut(32..)?)?;
-    assert_eq!(queue.download(&y)?, [0; 64]);
-    KERNELS.mark_from(&queue, 32, -5, &mut y.slice_mut(32..)?)?;
-    assert_eq!(queue.download(&y)?, [[0; 32], [1; 32]].concat());
-    Ok(())
-}
-
-#[test]
-fn an_id_keeps_its_value_far_from_zero() -> Outcome {
-    let (queue, short) = (queue(), NdRange::new(32).local(32));
-    let mut y = queue.zeros(1 << 18)?;
-    KERNELS.mark_masked(&queue, short.offset(1 << 17), &mut y.slice_mut(..1 << 17)?)?;
-    let y = queue.download(&y)?;
-    assert_eq!((y[31], y.iter().sum()), (2, 64));
-    let mut y = queue.zeros(32)?;
-    let mut launch = |range| KERNELS.mark_high_bits(&queue, range, 20, &mut y.slice_mut(..16)?);
-    if queue.device().vendor()?.contains("NVIDIA") {
-        // This driver keeps an offset in an `int`, also that of the second part of an odd length.
-        launch(short)?;
-        // It also counts work-groups in one.
-        for far in [short.offset(1 << 31), NdRange::new(1 << 31).local(1)] {
-            let far = launch(far);
-            assert!(matches!(far, Err(Error::WorkSize { .. })), "{far:?}");
-        }
-        launch(NdRange::new((1 << 31) + 11))?;
-        assert_eq!(queue.download(&y)?, [&[1; 9][..], &[0; 23]].concat());
-        return Ok(());
-    }
-    launch(short.offset(1 << 31))?;
-    let y = queue.download(&y)?;
-    assert_eq!((y[8], y.iter().sum()), (1, 1));
-    Ok(())
-}
-
-#[test]
-fn an_enumerator_has_the_same_type_on_every_device() -> Outcome {
-    let queue = queue();
-    let mut y = queue.zeros(4)?;
-    for at in [-1, 1] {
-        KERNELS.mark_if_inside(&queue, 1, &queue.upload(&[at])?, &mut y.slice_mut(2..)?)?;
-    }
-    assert_eq!(queue.download(&y)?, [0, 0, 0, 1]);
-    Ok(())
-}
-
-#[test]
 fn a_loop_ends_if_its_step_comes_from_one_that_ended_early() -> Outcome {
     let queue = queue();
     let mut y = queue.zeros(4)?;
@@ -413,67 +344,6 @@ fn a_loop_ends_if_its_step_comes_from_one_that_ended_early() -> Outcome {
         fault(queue.finish()),
         "writes element 4 of `y`, which has 4"
     );
-    Ok(())
-}
-
-#[test]
-fn work_items_take_their_own_branches_after_a_barrier_under_a_condition() -> Outcome {
-    let range = NdRange::new(4).local(4);
-    for way in 0..3 {
-        let queue = queue();
-        let mut y = queue.zeros(4)?;
-        KERNELS.after_some_barriers(&queue, range, way, 2, &mut y)?;
-        assert_eq!(queue.download(&y)?, [1, 0, 1, 1], "{way}");
-        KERNELS.after_some_barriers(&queue, range, way, 2, &mut y.slice_mut(..3)?)?;
-        assert_eq!(
-            fault(queue.finish()),
-            "writes element 3 of `y`, which has 3"
-        );
-    }
-    Ok(())
-}
-
-#[test]
-fn a_bad_access_in_a_loop_that_all_run_alike_is_reported() -> Outcome {
-    let (queue, range) = (queue(), NdRange::new(8).local(8));
-    KERNELS.count_in_turns(&queue, range, 2, &mut queue.zeros(7)?)?;
-    assert_eq!(
-        fault(queue.finish()),
-        "writes element 7 of `y`, which has 7"
-    );
-    Ok(())
-}
-
-#[test]
-fn an_aligned_struct_arrives_behind_another() -> Outcome {
-    let (queue, size) = (
-        queue(),
-        Size {
-            width: 5,
-            height: 7,
-        },
-    );
-    let (corner, mut y) = (
-        Corner {
-            x: 1,
-            y: 0,
-            z: 3,
-            w: 0,
-        },
-        queue.zeros(4)?,
-    );
-    KERNELS.mark_corner(&queue, 1, size, corner, &mut y.slice_mut(..2)?)?;
-    assert_eq!(queue.download(&y)?, [0, 7, 0, 0]);
-    Ok(())
-}
-
-#[test]
-fn a_sub_buffer_and_a_slice_can_be_the_same_memory() -> Outcome {
-    let queue = queue();
-    let x = queue.zeros::<i32>(2048)?;
-    let mut part = x.sub_buffer(1024..1028)?;
-    KERNELS.interleave(&queue, 4, &mut part, &mut x.slice(1024..1028)?.shared())?;
-    assert_eq!(queue.download(&part)?, [2, 1, 2, 1]);
     Ok(())
 }
 
@@ -602,19 +472,6 @@ fn a_range_of_any_length_has_the_ids_and_the_size_that_were_asked_for() -> Outco
     Ok(())
 }
 
-/// What `read_imageui` gives for an image that is full of `pixel`.
-fn first_integer(channel_type: ChannelType, pixel: impl opencl_rt::Pixel) -> Result<u32> {
-    let (queue, channel_order) = (queue(), ChannelOrder::RGBA);
-    let format = ImageFormat {
-        channel_order,
-        channel_type,
-    };
-    let from = Image::upload(&queue, ImageShape::D2([16, 16]), format, &[pixel; 256])?;
-    let (at, mut y) = (queue.zeros(64)?, queue.zeros(64)?);
-    KERNELS.integer_pixels(&queue, NdRange::new(64).local(16), &from, &at, &mut y)?;
-    Ok(queue.download(&y)?[0][0])
-}
-
 #[test]
 fn an_image_is_checked_unless_its_sampler_clamps() -> Outcome {
     if lacks(Capability::Images) {
@@ -634,10 +491,6 @@ fn an_image_is_checked_unless_its_sampler_clamps() -> Outcome {
         let pixels = queue.download(&to)?;
         Ok([pixels[0][0], pixels[5][0]])
     };
-    assert_eq!(first_integer(ChannelType::UNSIGNED_INT32, [7u32; 4])?, 7);
-    if queue().device().platform()?.name()?.contains("Intel") {
-        assert_eq!(first_integer(ChannelType::FLOAT, [7f32; 4])?, 0);
-    }
     let (none, edge) = (AddressingMode::NONE, AddressingMode::CLAMP_TO_EDGE);
     assert_eq!(run(0, 2, 1, edge)?, [5.0, 5.0]);
     assert_eq!(
@@ -675,6 +528,6 @@ fn a_file_has_checked_kernels_beside_one_that_is_not() -> Outcome {
                 >= 4
         );
     }
-    assert_eq!(KERNELS.program().kernel_names()?.len(), 34);
+    assert_eq!(KERNELS.program().kernel_names()?.len(), 36);
     Ok(())
 }

@@ -291,3 +291,19 @@ kernel void integer_pixels(read_only image2d_t from, global const float4 *at, gl
     int i = get_global_id(0);
     y[i] = read_imageui(from, nearest, at[i].xy);
 }
+
+kernel void sampled_integers(read_only image2d_t from, sampler_t sampler, global const float4 *at, global uint4 *y) {
+    int i = get_global_id(0);
+    y[i] = read_imageui(from, sampler, at[i].xy);
+}
+
+/// In a group with one column, PoCL would run what follows the first barrier twice.
+kernel void count_unless_skipped(int n, global int *y) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (n == 3) return;
+    if (n == 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        return;
+    }
+    y[get_local_id(1)]++;
+}

@@ -2,6 +2,7 @@
 
 mod by_hand;
 mod checked;
+mod checked_drivers;
 pub mod checks;
 mod constants;
 mod launches;

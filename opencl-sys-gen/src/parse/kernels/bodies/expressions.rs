@@ -3,18 +3,17 @@
 
 use clang_sys::*;
 
-use super::reader::{Read, Reader, UNWRITTEN_LENGTH};
+use super::reader::{KEPT_IN_MEMORY, Read, Reader, UNWRITTEN_LENGTH};
 use super::types::space;
-use crate::ir::code::{Expression, Kind, Sampling, Shape, Space, Span, Type, VariableId};
+use crate::ir::code::{Expression, Kind, Shape, Space, Span, Type, VariableId};
 use crate::parse::cursor::{Cursor, Evaluated, Type as ClangType};
 use crate::parse::kernels::params::target_of;
-use crate::parse::kernels::words::{is_word, words_of};
+use crate::parse::kernels::words::is_word;
 
 const BINARY: [&str; 19] = [
     "+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "<", ">", "<=", ">=", "==", "!=", "&&",
     "||", ",",
 ];
-const KEPT_IN_MEMORY: &str = "a pointer is kept in memory";
 
 impl Reader<'_> {
     pub(super) fn expression(&mut self, cursor: Cursor<'_>) -> Read<Expression> {
@@ -81,31 +80,7 @@ impl Reader<'_> {
                 self.expression(*otherwise)?.into(),
             ),
             (CXCursor_CallExpr, [_, arguments @ ..]) => self.call(cursor, arguments)?,
-            (CXCursor_InitListExpr | CXCursor_CompoundLiteralExpr, _) => {
-                let (mut values, earlier) = (Vec::new(), self.assignments.len());
-                self.list(cursor, &mut values)?;
-                // A compiler computes the values in the order of the members, and drops needless ones.
-                if self.assignments.len() > earlier {
-                    return self.refuse(cursor, "a list of values has an assignment in it");
-                }
-                // libclang does not show that conversion, so the checks could not limit the float.
-                if values.iter().any(|value| self.may_not_fit_integer(value))
-                    && self.types.holds_integer_vector(cursor.ty())
-                {
-                    return self
-                        .refuse(cursor, "a float may fill a vector of integers in this list");
-                }
-                let has_values = values.len() > 1;
-                let list = self.typed(cursor, Kind::List(values))?;
-                // Where braces are left out, another length moves a value to a member of another type.
-                return match has_values && !list.ty.innermost().is_fixed {
-                    true => self.refuse(
-                        cursor,
-                        "a list fills a struct whose size a constant chooses",
-                    ),
-                    false => Ok(list),
-                };
-            }
+            (CXCursor_InitListExpr | CXCursor_CompoundLiteralExpr, _) => return self.list(cursor),
             (CXCursor_UnaryExpr, [operand]) if self.span(*operand).end == span.end => {
                 let word = self
                     .text(span.start..self.span(*operand).start)
@@ -130,20 +105,7 @@ impl Reader<'_> {
         self.typed(cursor, kind)
     }
 
-    /// Whether `value` is a scalar float, other than a literal that fits every integer.
-    fn may_not_fit_integer(&self, value: &Expression) -> bool {
-        let literal = self
-            .text(value.span.clone())
-            .trim_end_matches(['f', 'F'])
-            .parse::<f64>();
-        value
-            .ty
-            .number()
-            .is_some_and(|number| number.is_float() && number.lanes == 1)
-            && !literal.is_ok_and(|literal| (0.0..=127.0).contains(&literal))
-    }
-
-    fn typed(&mut self, cursor: Cursor<'_>, kind: Kind) -> Read<Expression> {
+    pub(super) fn typed(&mut self, cursor: Cursor<'_>, kind: Kind) -> Read<Expression> {
         let is_stored = matches!(
             kind,
             Kind::Deref(_) | Kind::Member(..) | Kind::List(_) | Kind::String(_)
@@ -229,41 +191,6 @@ impl Reader<'_> {
             );
         }
         self.declare(declaration)
-    }
-
-    /// The sampler that `cursor` gives, whose flags are `value`.
-    fn sampler(&mut self, cursor: Cursor<'_>, value: Cursor<'_>) -> Read<Expression> {
-        self.pass_flags(value);
-        let (text, mut bits, mut modes) = (self.text(self.span(value)), Sampling::UNCLAMPED, 0);
-        let mut is_known = text
-            .chars()
-            .all(|letter| is_word(letter) || letter.is_whitespace() || "|()".contains(letter));
-        for flag in words_of(text) {
-            modes += usize::from(flag.starts_with("CLK_ADDRESS"));
-            match flag {
-                "CLK_NORMALIZED_COORDS_FALSE" | "CLK_FILTER_NEAREST" | "CLK_ADDRESS_NONE" => {}
-                "CLK_NORMALIZED_COORDS_TRUE" => bits |= Sampling::NORMALIZED,
-                "CLK_FILTER_LINEAR" => bits |= Sampling::LINEAR,
-                "CLK_ADDRESS_CLAMP" | "CLK_ADDRESS_CLAMP_TO_EDGE" => bits &= !Sampling::UNCLAMPED,
-                "CLK_ADDRESS_REPEAT" | "CLK_ADDRESS_MIRRORED_REPEAT" => {
-                    bits = bits & !Sampling::UNCLAMPED | Sampling::REPEATS
-                }
-                _ => is_known = false,
-            }
-        }
-        if bits & (Sampling::REPEATS | Sampling::NORMALIZED) == Sampling::REPEATS {
-            return self.refuse(
-                value,
-                "a sampler repeats coordinates that are not normalized",
-            );
-        }
-        match is_known && modes <= 1 {
-            true => self.typed(cursor, Kind::Sampler(Sampling(bits))),
-            false => self.refuse(
-                value,
-                "a sampler is made of something else than `CLK_` flags, one of each kind",
-            ),
-        }
     }
 
     fn conversion(
@@ -552,49 +479,6 @@ impl Reader<'_> {
                 cursor,
                 format!("`{name}` has no definition that fits this call"),
             ),
-        }
-    }
-
-    /// Collects the values of an initializer or a literal, at any depth, without their designators.
-    fn list(&mut self, cursor: Cursor<'_>, values: &mut Vec<Expression>) -> Read<()> {
-        let mut children = cursor.children();
-        children.retain(|child| child.is_expression());
-        let is_designated = match self.text(self.span(cursor)).as_bytes() {
-            // A number such as `.5f` starts with a dot too.
-            [b'.', b'0'..=b'9', ..] => false,
-            [b'.' | b'[', ..] => cursor.kind() == CXCursor_UnexposedExpr,
-            _ => false,
-        };
-        match (cursor.kind(), children.last()) {
-            // A compiler repeats only a constant value over a range of elements.
-            (_, Some(last))
-                if is_designated
-                    && (self.text(self.span(cursor).start..self.span(*last).start))
-                        .contains("...") =>
-            {
-                self.unknown(cursor)
-            }
-            (CXCursor_InitListExpr, _)
-                if children.iter().any(|child| child.offsets().is_empty()) =>
-            {
-                self.refuse(cursor, "a designator names a member of an unnamed struct")
-            }
-            (CXCursor_InitListExpr, _) => children
-                .iter()
-                .try_for_each(|child| self.list(*child, values)),
-            (kind, Some(last))
-                if kind == CXCursor_CompoundLiteralExpr
-                    || is_designated && self.span(*last) != self.span(cursor) =>
-            {
-                self.list(*last, values)
-            }
-            _ => {
-                values.push(self.expression(cursor)?);
-                match values.last().is_some_and(|value| value.ty.is_pointer()) {
-                    true => self.refuse(cursor, KEPT_IN_MEMORY),
-                    false => Ok(()),
-                }
-            }
         }
     }
 }

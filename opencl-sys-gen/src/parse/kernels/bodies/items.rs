@@ -182,9 +182,8 @@ pub(super) fn read(
 
 /// libclang does not tell the alignment of a parameter. That of a variable is tested with its size.
 fn is_overaligned(declaration: Cursor<'_>) -> bool {
-    let is_attribute = |child: &Cursor<'_>| child.kind() == CXCursor_AlignedAttr;
     match declaration.kind() {
-        CXCursor_ParmDecl => declaration.children().iter().any(is_attribute),
+        CXCursor_ParmDecl => declaration.has_alignment(),
         _ => declaration.declares() == Some(Kind::Type) && declaration.ty().align() > MAX_ALIGN,
     }
 }

@@ -7,7 +7,9 @@ mod expressions;
 mod flags;
 mod hiding;
 mod items;
+mod lists;
 mod reader;
+mod samplers;
 mod statements;
 mod types;
 

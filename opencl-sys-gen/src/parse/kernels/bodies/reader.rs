@@ -43,6 +43,7 @@ pub(super) struct Reader<'a> {
 
 pub(super) const UNWRITTEN_LENGTH: &str =
     "a `--const` may change the length of this array, which is not written here";
+pub(super) const KEPT_IN_MEMORY: &str = "a pointer is kept in memory";
 
 pub(super) type Read<T> = Result<T, Obstacle>;
 
@@ -252,8 +253,7 @@ impl Reader<'_> {
             _ => None,
         };
         // An attribute can also lower a variable's alignment, and libclang does not tell its value.
-        let is_attribute = |child: &Cursor<'_>| child.kind() == CXCursor_AlignedAttr;
-        let has_alignment = cursor.children().iter().any(is_attribute);
+        let has_alignment = cursor.has_alignment();
         let align = match ty.pointer() {
             Some((_, target)) => target.align,
             None if has_alignment => 1,

@@ -1,0 +1,181 @@
+//! Checked kernels that some driver would get wrong without its guard.
+
+use opencl_rt::{
+    AddressingMode, Capability, ChannelOrder, ChannelType, Coordinates, Error, FilterMode, Image,
+    ImageFormat, ImageShape, NdRange, Pixel, Result, Sampler,
+};
+
+use super::checked::{KERNELS, fault};
+use super::checks::{Corner, Size};
+use crate::support::{CONTEXT, Outcome, lacks, queue};
+
+#[test]
+fn a_guard_holds_for_the_magnitude_of_the_lowest_integer() -> Outcome {
+    let queue = queue();
+    let mut y = queue.zeros(17)?;
+    KERNELS.magnitudes(&queue, 1, i32::MIN, &mut y.slice_mut(..16)?)?;
+    assert_eq!(queue.download(&y)?, [0; 17]);
+    KERNELS.magnitudes(&queue, 1, -0x7f00_0000, &mut y.slice_mut(..16)?)?;
+    assert_eq!(queue.download(&y)?[14..], [0, 15, 0]);
+    Ok(())
+}
+
+#[test]
+fn a_constant_may_have_a_name_of_the_c_library() -> Outcome {
+    let queue = queue();
+    let mut y = queue.zeros(1)?;
+    KERNELS.look_up(&queue, 1, 2, &mut y)?;
+    assert_eq!(queue.download(&y)?, [3]);
+    Ok(())
+}
+
+#[test]
+fn a_negative_limit_runs_no_work_item_outside_the_range() -> Outcome {
+    let queue = queue();
+    let mut y = queue.zeros(64)?;
+    KERNELS.mark(&queue, 32, -1, &mut y.slice_mut(32..)?)?;
+    assert_eq!(queue.download(&y)?, [0; 64]);
+    KERNELS.mark_from(&queue, 32, -5, &mut y.slice_mut(32..)?)?;
+    assert_eq!(queue.download(&y)?, [[0; 32], [1; 32]].concat());
+    Ok(())
+}
+
+#[test]
+fn an_id_keeps_its_value_far_from_zero() -> Outcome {
+    let (queue, short) = (queue(), NdRange::new(32).local(32));
+    let mut y = queue.zeros(1 << 18)?;
+    KERNELS.mark_masked(&queue, short.offset(1 << 17), &mut y.slice_mut(..1 << 17)?)?;
+    let y = queue.download(&y)?;
+    assert_eq!((y[31], y.iter().sum()), (2, 64));
+    let mut y = queue.zeros(32)?;
+    let mut launch = |range| KERNELS.mark_high_bits(&queue, range, 20, &mut y.slice_mut(..16)?);
+    if queue.device().vendor()?.contains("NVIDIA") {
+        // This driver keeps an offset in an `int`, also that of the second part of an odd length.
+        launch(short)?;
+        // It also counts work-groups in one.
+        for far in [short.offset(1 << 31), NdRange::new(1 << 31).local(1)] {
+            let far = launch(far);
+            assert!(matches!(far, Err(Error::WorkSize { .. })), "{far:?}");
+        }
+        launch(NdRange::new((1 << 31) + 11))?;
+        assert_eq!(queue.download(&y)?, [&[1; 9][..], &[0; 23]].concat());
+        return Ok(());
+    }
+    launch(short.offset(1 << 31))?;
+    let y = queue.download(&y)?;
+    assert_eq!((y[8], y.iter().sum()), (1, 1));
+    Ok(())
+}
+
+#[test]
+fn an_enumerator_has_the_same_type_on_every_device() -> Outcome {
+    let queue = queue();
+    let mut y = queue.zeros(4)?;
+    for at in [-1, 1] {
+        KERNELS.mark_if_inside(&queue, 1, &queue.upload(&[at])?, &mut y.slice_mut(2..)?)?;
+    }
+    assert_eq!(queue.download(&y)?, [0, 0, 0, 1]);
+    Ok(())
+}
+
+#[test]
+fn work_items_take_their_own_branches_after_a_barrier_under_a_condition() -> Outcome {
+    let range = NdRange::new(4).local(4);
+    for way in 0..3 {
+        let queue = queue();
+        let mut y = queue.zeros(4)?;
+        KERNELS.after_some_barriers(&queue, range, way, 2, &mut y)?;
+        assert_eq!(queue.download(&y)?, [1, 0, 1, 1], "{way}");
+        KERNELS.after_some_barriers(&queue, range, way, 2, &mut y.slice_mut(..3)?)?;
+        assert_eq!(
+            fault(queue.finish()),
+            "writes element 3 of `y`, which has 3"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_bad_access_in_a_loop_that_all_run_alike_is_reported() -> Outcome {
+    let (queue, range) = (queue(), NdRange::new(8).local(8));
+    KERNELS.count_in_turns(&queue, range, 2, &mut queue.zeros(7)?)?;
+    assert_eq!(
+        fault(queue.finish()),
+        "writes element 7 of `y`, which has 7"
+    );
+    Ok(())
+}
+
+#[test]
+fn an_aligned_struct_arrives_behind_another() -> Outcome {
+    let (queue, size) = (
+        queue(),
+        Size {
+            width: 5,
+            height: 7,
+        },
+    );
+    let (corner, mut y) = (
+        Corner {
+            x: 1,
+            y: 0,
+            z: 3,
+            w: 0,
+        },
+        queue.zeros(4)?,
+    );
+    KERNELS.mark_corner(&queue, 1, size, corner, &mut y.slice_mut(..2)?)?;
+    assert_eq!(queue.download(&y)?, [0, 7, 0, 0]);
+    Ok(())
+}
+
+#[test]
+fn a_sub_buffer_and_a_slice_can_be_the_same_memory() -> Outcome {
+    let queue = queue();
+    let x = queue.zeros::<i32>(2048)?;
+    let mut part = x.sub_buffer(1024..1028)?;
+    KERNELS.interleave(&queue, 4, &mut part, &mut x.slice(1024..1028)?.shared())?;
+    assert_eq!(queue.download(&part)?, [2, 1, 2, 1]);
+    Ok(())
+}
+
+fn image_full_of<P: Pixel>(channel_type: ChannelType, pixel: P) -> Result<Image<P>> {
+    let format = ImageFormat {
+        channel_order: ChannelOrder::RGBA,
+        channel_type,
+    };
+    Image::upload(&queue(), ImageShape::D2([16, 16]), format, &[pixel; 256])
+}
+
+#[test]
+fn integers_are_read_only_from_their_own_format_and_without_a_filter() -> Outcome {
+    if lacks(Capability::Images) {
+        return Ok(());
+    }
+    let (queue, range) = (queue(), NdRange::new(64).local(16));
+    let (at, mut y) = (queue.zeros(64)?, queue.zeros(64)?);
+    let integers = image_full_of(ChannelType::UNSIGNED_INT32, [7u32; 4])?;
+    for (filter, expected) in [(FilterMode::NEAREST, 7), (FilterMode::LINEAR, 0)] {
+        let edge = AddressingMode::CLAMP_TO_EDGE;
+        let sampler = Sampler::new(&CONTEXT, Coordinates::Pixels, edge, filter)?;
+        KERNELS.sampled_integers(&queue, range, &integers, &sampler, &at, &mut y)?;
+        assert_eq!(queue.download(&y)?[0][0], expected);
+    }
+    KERNELS.integer_pixels(&queue, range, &integers, &at, &mut y)?;
+    assert_eq!(queue.download(&y)?[0][0], 7);
+    if queue.device().platform()?.name()?.contains("Intel") {
+        let floats = image_full_of(ChannelType::FLOAT, [7f32; 4])?;
+        KERNELS.integer_pixels(&queue, range, &floats, &at, &mut y)?;
+        assert_eq!(queue.download(&y)?[0][0], 0);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_first_work_item_of_a_column_runs_once() -> Outcome {
+    let queue = queue();
+    let mut y = queue.zeros(4)?;
+    KERNELS.count_unless_skipped(&queue, NdRange::new([1, 4]).local([1, 4]), 1, &mut y)?;
+    assert_eq!(queue.download(&y)?, [1; 4]);
+    Ok(())
+}
