@@ -50,8 +50,11 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 #define clrt_meet ({ barrier(CLK_LOCAL_MEM_FENCE); volatile int clrt_apart = 0; })
 #define clrt_arm(truth) ({ volatile int clrt_first = 0; clrt_meet; truth; })
 #define clrt_fork(test) (({ bool clrt_holds = test; clrt_meet; clrt_holds; }) ? clrt_arm(true) : clrt_arm(false))
-// This also keeps the optimiser from copying the test to a branch before the loop.
-#define clrt_loop_test(test) ({ bool clrt_holds = test; barrier(CLK_LOCAL_MEM_FENCE); clrt_holds; })
+// PoCL puts a barrier into a work-item's own branch if that follows a barrier and nothing else. A second one
+// prevents that, and costs nothing. So does this test, which is never copied to a branch before its loop.
+#define clrt_pad barrier(CLK_LOCAL_MEM_FENCE)
+#define clrt_loop_test(test) \
+    (({ bool clrt_holds = test; clrt_pad; clrt_pad; clrt_holds; }) ? (clrt_pad, clrt_pad, true) : clrt_arm(false))
 #define clrt_label(label) label:
 #define clrt_go_to(label) goto label
 // PoCL adds barriers of its own to a loop that all work-items seem to run alike; before 7.0, only in a kernel
@@ -60,6 +63,7 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 #else
 #define clrt_meet
 #define clrt_fork(test) test
+#define clrt_pad (void)0
 #define clrt_loop_test(test) test
 #define clrt_label(label)
 #define clrt_go_to(label)

@@ -30,7 +30,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x0dfaa1f5e7620460,
+    id: 0x56ccd05fa1a4abf4,
     names: &["NULL", "product", "a", "b", "c", "tile_a", "tile_b"],
     sites: &[
         ("gpu.cl", 11, false, "element", 2),
@@ -86,11 +86,11 @@ for (size_t start = 0; clrt_loop_test((start < inner)); (start = start + TILE)) 
 {
         ({ float clrt_3 = ({ long clrt_1 = (row * inner) + start + x; ((__typeof__(&a[0]))(clrt_proved || clrt_p_a.size / sizeof a[0] ? clrt_p_a.base : (global char *)clrt->record))[clrt_proved ? clrt_1 : clrt_clamp_long(&clrt_2, clrt_1, clrt_p_a.size / sizeof a[0])]; }); long clrt_4 = (y * TILE) + x; if ((clrt_proved || clrt_has_long(clrt, 2, clrt_4, sizeof tile_a / sizeof tile_a[0]))) ((__typeof__(&tile_a[0]))tile_a)[clrt_4] = clrt_3; clrt_3; });
         ({ float clrt_7 = ({ long clrt_5 = ((start + y) * columns) + column; ((__typeof__(&b[0]))(clrt_proved || clrt_p_b.size / sizeof b[0] ? clrt_p_b.base : (global char *)clrt->record))[clrt_proved ? clrt_5 : clrt_clamp_long(&clrt_6, clrt_5, clrt_p_b.size / sizeof b[0])]; }); long clrt_8 = (y * TILE) + x; if ((clrt_proved || clrt_has_long(clrt, 4, clrt_8, sizeof tile_b / sizeof tile_b[0]))) ((__typeof__(&tile_b[0]))tile_b)[clrt_8] = clrt_7; clrt_7; });
-        (barrier((int)(CLK_LOCAL_MEM_FENCE)));
+        (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
         for (size_t k = 0; k < TILE; (k = k + 1)) { clrt_vary(true);
 ({ float clrt_11 = ({ long clrt_9 = (y * TILE) + k; ((__typeof__(&tile_a[0]))tile_a)[clrt_proved ? clrt_9 : clrt_clamp_long(&clrt_10, clrt_9, sizeof tile_a / sizeof tile_a[0])]; }); float clrt_14 = ({ long clrt_12 = (k * TILE) + x; ((__typeof__(&tile_b[0]))tile_b)[clrt_proved ? clrt_12 : clrt_clamp_long(&clrt_13, clrt_12, sizeof tile_b / sizeof tile_b[0])]; }); sum = sum + (clrt_11 * clrt_14); }); } if (clrt_10.any) (clrt_proved || clrt_has_long(clrt, 5, clrt_first_bad_long(clrt_10, sizeof tile_a / sizeof tile_a[0]), sizeof tile_a / sizeof tile_a[0])); clrt_10.excess = -1; clrt_10.any = false; if (clrt_13.any) (clrt_proved || clrt_has_long(clrt, 6, clrt_first_bad_long(clrt_13, sizeof tile_b / sizeof tile_b[0]), sizeof tile_b / sizeof tile_b[0])); clrt_13.excess = -1; clrt_13.any = false;
-        (barrier((int)(CLK_LOCAL_MEM_FENCE)));
-    } clrt_label(clrt_end_437);  clrt_meet; } clrt_meet; } if (clrt_2.any) (clrt_proved || clrt_has_long(clrt, 1, clrt_first_bad_long(clrt_2, clrt_p_a.size / sizeof a[0]), clrt_p_a.size / sizeof a[0])); clrt_2.excess = -1; clrt_2.any = false; if (clrt_6.any) (clrt_proved || clrt_has_long(clrt, 3, clrt_first_bad_long(clrt_6, clrt_p_b.size / sizeof b[0]), clrt_p_b.size / sizeof b[0])); clrt_6.excess = -1; clrt_6.any = false;
+        (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
+    } clrt_label(clrt_end_437); clrt_meet; } clrt_meet; } if (clrt_2.any) (clrt_proved || clrt_has_long(clrt, 1, clrt_first_bad_long(clrt_2, clrt_p_a.size / sizeof a[0]), clrt_p_a.size / sizeof a[0])); clrt_2.excess = -1; clrt_2.any = false; if (clrt_6.any) (clrt_proved || clrt_has_long(clrt, 3, clrt_first_bad_long(clrt_6, clrt_p_b.size / sizeof b[0]), clrt_p_b.size / sizeof b[0])); clrt_6.excess = -1; clrt_6.any = false;
     ({ float clrt_15 = sum; long clrt_16 = (row * columns) + column; if ((clrt_proved || clrt_has_long(clrt, 7, clrt_16, clrt_p_c.size / sizeof c[0]))) ((__typeof__(&c[0]))clrt_p_c.base)[clrt_16] = clrt_15; clrt_15; });
     clrt_report(clrt);
 }

@@ -29,7 +29,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x957c7d78e012bcd0,
+    id: 0x5efc5c4dcd001064,
     names: &["NULL", "sum", "values", "sums", "partial"],
     sites: &[
         ("gpu.cl", 6, false, "element", 2),
@@ -71,9 +71,9 @@ kernel void sum(ulong n, global const ulong *values, global ulong *sums, local u
     {
 for (size_t step = get_local_size(0) / 2; clrt_loop_test((step > 0)); (step = step / 2)) {
 {
-        (barrier((int)(CLK_LOCAL_MEM_FENCE)));
+        (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
         if (slot < step) ({ ulong clrt_7 = ({ long clrt_5 = slot + step; ulong clrt_6 = 0; if ((clrt_proved || clrt_has_long(clrt, 3, clrt_5, clrt_p_partial.size / sizeof partial[0]))) clrt_6 = ((__typeof__(&partial[0]))clrt_p_partial.base)[clrt_5]; clrt_6; }); long clrt_8 = slot; bool clrt_9 = (clrt_proved || clrt_has_long(clrt, 4, clrt_8, clrt_p_partial.size / sizeof partial[0])); ulong clrt_10 = 0; if (clrt_9) clrt_10 = ((__typeof__(&partial[0]))clrt_p_partial.base)[clrt_8]; ulong clrt_11 = clrt_10; ulong clrt_12 = clrt_11 + clrt_7; if (clrt_9) ((__typeof__(&partial[0]))clrt_p_partial.base)[clrt_8] = clrt_12; clrt_12; });
-    } clrt_label(clrt_end_264);  clrt_meet; } clrt_meet; }
+    } clrt_label(clrt_end_264); clrt_meet; } clrt_meet; }
     if (slot == 0) ({ ulong clrt_15 = ({ int clrt_13 = 0; ulong clrt_14 = 0; if ((clrt_proved || clrt_has_int(clrt, 5, clrt_13, clrt_p_partial.size / sizeof partial[0]))) clrt_14 = ((__typeof__(&partial[0]))clrt_p_partial.base)[clrt_13]; clrt_14; }); long clrt_16 = get_group_id(0); if ((clrt_proved || clrt_has_long(clrt, 6, clrt_16, clrt_p_sums.size / sizeof sums[0]))) ((__typeof__(&sums[0]))clrt_p_sums.base)[clrt_16] = clrt_15; clrt_15; });
     clrt_report(clrt);
 }

@@ -164,8 +164,9 @@ impl<'a> Walker<'a> {
             self.graph
                 .add_shared(Op::Whole(0), ValueType::of(&definition.result), Vec::new());
         self.state.values = BTreeMap::from([(RESULT, zero)]);
-        let returns = self.land_after(&definition.body, Jump::Return, fork);
-        self.note_returns(&definition.body, call, returns);
+        let text = self.land_after(&definition.body, Jump::Return, fork);
+        let points = vec![(Point::Body(definition.body.span.start), self.state.path)];
+        self.meetings.partings.push(Parting { text, points });
         if let Some(call) = call.filter(|_| self.graph.barriers.len() > barriers) {
             self.note_barrier(call);
         }
@@ -174,26 +175,6 @@ impl<'a> Walker<'a> {
         self.depth -= 1;
         self.calls.pop();
         Ok(result)
-    }
-
-    /// A function's ways join after its `call`, and need meetings if one of its `returns` passes a barrier by.
-    fn note_returns(
-        &mut self,
-        body: &Statement,
-        call: Option<&Expression>,
-        mut returns: Vec<(Point, NodeId)>,
-    ) {
-        let Some(first) = returns.iter().map(|(end, _)| end.offset()).min() else {
-            return;
-        };
-        // Only a `return` with no value can go to the meeting at the body's end.
-        returns.retain(|(end, _)| matches!(end, Point::Expression(..)));
-        let ends = (call.map(Point::after_value).into_iter()).chain([Point::Body(body.span.start)]);
-        returns.extend(ends.map(|end| (end, self.state.path)));
-        self.meetings.partings.push(Parting {
-            text: first + 1..body.span.end,
-            points: returns,
-        });
     }
 
     /// Notes that `call` is a barrier, or leads to one.
@@ -281,8 +262,8 @@ impl<'a> Walker<'a> {
                     .push(selector.span.end + 1..statement.span.end);
                 self.in_block(|walker| walker.switch(selector, cases))?
             }
-            StatementKind::Break => self.jump(Jump::Break, Some(Point::Jump(offset))),
-            StatementKind::Continue => self.jump(Jump::Continue, Some(Point::Jump(offset))),
+            StatementKind::Break => self.jump(Jump::Break, Some(Point::before(statement))),
+            StatementKind::Continue => self.jump(Jump::Continue, Some(Point::before(statement))),
             StatementKind::Return(None) if self.returns_a_value()? => {
                 return Err(self.code.obstacle(offset, "this `return` lacks its value"));
             }
@@ -301,10 +282,7 @@ impl<'a> Walker<'a> {
                     values: BTreeMap::from([(RESULT, pointer)]),
                     ..self.state
                 };
-                let end = value
-                    .as_ref()
-                    .map_or(Point::Jump(offset), Point::after_value);
-                self.start_jump(Jump::Return, returned, Some(end));
+                self.start_jump(Jump::Return, returned, Some(Point::before(statement)));
                 self.state.is_unreachable = true;
             }
         }

@@ -71,26 +71,19 @@ impl Walker<'_> {
         ends
     }
 
-    /// The same for the jumps to the end of a loop's or a function's `body`.
-    pub(super) fn land_after(
-        &mut self,
-        body: &Statement,
-        jump: Jump,
-        fork: Fork,
-    ) -> Vec<(Point, NodeId)> {
+    /// The same for the jumps to the end of a loop's or a function's `body`. Returns the text that they skip.
+    pub(super) fn land_after(&mut self, body: &Statement, jump: Jump, fork: Fork) -> Span {
         // With no brace to close it, the body's last meeting lies at its very end.
         let end = body.span.end + usize::from(!matches!(body.kind, StatementKind::Block(_)));
-        let jumps = self.land(jump, fork);
-        for &(point, path) in &jumps {
-            if let Point::Jump(offset) = point {
-                self.meetings.bodies.insert(offset, body.span.start);
-            }
+        let mut first = end;
+        for (point, path) in self.land(jump, fork) {
+            first = first.min(point.offset() + 1);
             self.meetings.partings.push(Parting {
                 text: point.offset() + 1..end,
                 points: vec![(point, path)],
             });
         }
-        jumps
+        first..end
     }
 
     /// Joins ways that parted at `fork`.

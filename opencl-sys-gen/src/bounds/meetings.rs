@@ -5,7 +5,7 @@
 //! included. So `if (n) { barrier(..); if (i < n) y[i] = 0; }` may write for every `i`. The group therefore
 //! meets on both sides of each fork and each join, which leaves no other code between those barriers.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use super::graph::{Barrier, Graph, NodeId};
 use crate::ir::code::{Code, Expression, Obstacle, Span, Statement};
@@ -15,19 +15,24 @@ use crate::ir::code::{Code, Expression, Obstacle, Span, Statement};
 pub(crate) enum Point {
     /// After the statement that starts at the first offset.
     Statement(usize, usize),
-    /// Before a `break`, `continue` or `return`.
+    /// Before the jump of the `break`, `continue` or `return` that ends here.
     Jump(usize),
     /// After the expression with this id.
     Expression(usize, usize),
     /// Before and after the branch on the expression with this id.
     Condition(usize, usize),
-    /// At the end of the loop's or the function's body that starts here.
+    /// At the end of the loop's or the function's body that starts here. A jump with no meeting of its own
+    /// goes to this one, so only some work-items need take it.
     Body(usize),
 }
 
 impl Point {
     pub fn after(statement: &Statement) -> Self {
         Self::Statement(statement.span.start, statement.span.end)
+    }
+
+    pub fn before(jump: &Statement) -> Self {
+        Self::Jump(jump.span.end - 1)
     }
 
     pub fn after_value(expression: &Expression) -> Self {
@@ -60,9 +65,6 @@ pub(super) struct Parting {
 #[derive(Default)]
 pub(crate) struct Meetings {
     pub points: HashSet<Point>,
-    /// The offset of the body to whose end each `continue` and `return` leads, by its own. A jump with no
-    /// meeting of its own goes to the meeting there, so only some work-items need take it.
-    pub bodies: HashMap<usize, usize>,
     /// Those that have no meetings so far.
     pub(super) partings: Vec<Parting>,
     /// The text of each `switch`, after its selector.

@@ -61,7 +61,7 @@ const RULES: [(&str, &str); 9] = [
     ),
     (
         "statement",
-        "$plain#$plain#$plain#B;#B;#t[l] = a; B; a += t[(l + 1) % SIZE]; B;#$call#if ($same) { $simple $jump }#if ($same) { B; $jump }#if ($same) $jump#\
+        "$plain#$plain#$plain#B;#$simple B; $simple B; $simple#t[l] = a; B; a += t[(l + 1) % SIZE]; B;#$call#if ($same) { $simple $jump }#if ($same) { B; $jump }#if ($same) $jump#\
          if ($own) $jump#{ event_t e = async_work_group_copy(t, c, SIZE, 0); wait_group_events(1, &e); } a += t[l]; B;#\
          if ($same) { $block }#if ($same) { $block }#if ($same) { $block }#if ($same) { $block } else { $block }#if ($same) { $block } else { $block }#\
          for (int $i = 0; $i < $limit; $i++) { $body }#for (int $i = 0; $i < $limit; $i++) { $body }#{ int $i = 0; do { $body } while (++$i < $limit); }#\

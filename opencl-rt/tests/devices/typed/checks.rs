@@ -292,7 +292,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xfc3939755ce3ab3c,
+    id: 0xe2d94540b83235fd,
     names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned", "mark_if_inside", "step_by_helper", "after_some_barriers", "count_in_turns", "integer_pixels", "sampled_integers", "count_unless_skipped"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
@@ -884,11 +884,11 @@ kernel void in_rounds(global const int *rounds, global int *counts,
     clrt_global clrt_p_rounds = clrt_global_to((global char *)rounds + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 28 | clrt_const);
     clrt_global clrt_p_counts = clrt_global_to((global char *)counts + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 29);
     {
-for (int round = 0; clrt_loop_test((round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 50 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }))); (round = ((int)((uint)round + (uint)1)))) { if (clrt_fork(clrt->halts)) break;
+for (int round = 0; clrt_loop_test((round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 50 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }))); (round = ((int)((uint)round + (uint)1)))) { if (clrt_fork(clrt->halts)) { clrt_go_to(clrt_from_3961); break; }
 {
         ({ long clrt_3 = get_global_id(0); bool clrt_4 = (clrt_proved || clrt_has_long(clrt, 51, clrt_3, clrt_p_counts.size / sizeof counts[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)1)); if (clrt_4) ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3] = clrt_7; clrt_7; });
-        (barrier((int)(CLK_GLOBAL_MEM_FENCE)));
-    } clrt_label(clrt_end_4023);  clrt_meet; } clrt_meet; }
+        (barrier((int)(CLK_GLOBAL_MEM_FENCE)), clrt_pad);
+    } clrt_label(clrt_end_4023); clrt_meet; }clrt_meet; clrt_label(clrt_from_3961);  clrt_meet; }
     clrt_report(clrt);
 }
 kernel void add(global const int *clrt_restrict x, global int *clrt_restrict y,
@@ -1083,11 +1083,11 @@ clrt_inline void clrt_4_count_after_barrier(clrt_state *clrt, int n, clrt_global
  struct clrt_renamed *y;
     {
 if (clrt_fork((n == 1))) {
-{ clrt_meet; return; } clrt_meet; } clrt_meet; }
-    (barrier((int)(CLK_LOCAL_MEM_FENCE)));
+{ clrt_meet; clrt_go_to(clrt_from_8565); return; } clrt_meet; } clrt_meet; }
+    (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
     if (get_local_id(0) == 1) { clrt_go_to(clrt_end_8547); return; }
     ({ clrt_global clrt_1 = clrt_global_add(clrt_p_y, (ulong)get_local_id(0) * sizeof(int)); bool clrt_2 = (clrt_proved || clrt_global_fits(clrt, 112, clrt_1, sizeof(int), 1, true)); int clrt_3 = 0; if (clrt_2) clrt_3 = (*((global int *)(clrt_1.base + clrt_1.at))); int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) (*((global int *)(clrt_1.base + clrt_1.at))) = clrt_5; clrt_5; });
-clrt_label(clrt_end_8547);  clrt_meet; }
+clrt_label(clrt_end_8547); clrt_meet; clrt_label(clrt_from_8565); clrt_meet; }
 kernel void after_some_barriers(int way, int n, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(64, false, clrt_record_unless_proved);
@@ -1096,12 +1096,12 @@ kernel void after_some_barriers(int way, int n, global int *y,
     {
 if (clrt_fork((way == 0))) {
 {
-        (barrier((int)(CLK_LOCAL_MEM_FENCE)));
+        (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
         if (i != 1) ({ long clrt_1 = i; bool clrt_2 = (clrt_proved || clrt_has_long(clrt, 111, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; });
     } clrt_meet; } else {
 if (clrt_fork((way == 1))) {
 {
-        ({ clrt_4_count_after_barrier(clrt, n, clrt_p_y); clrt_meet; });
+        clrt_4_count_after_barrier(clrt, n, clrt_p_y);
     } clrt_meet; } else {
 if (clrt_fork((way == 2))) {
 {
@@ -1111,9 +1111,9 @@ for (int turn = 0; clrt_loop_test(((turn < n) && (turn < 2))); (turn = ((int)((u
             {
 if (clrt_fork((turn))) {
 { clrt_report(clrt); clrt_meet; return; } clrt_meet; } clrt_meet; }
-            (barrier((int)(CLK_LOCAL_MEM_FENCE)));
+            (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
             if (i != 1) ({ long clrt_6 = i; bool clrt_7 = (clrt_proved || clrt_has_long(clrt, 113, clrt_6, clrt_p_y.size / sizeof y[0])); int clrt_8 = 0; if (clrt_7) clrt_8 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6]; int clrt_9 = clrt_8; int clrt_10 = ((int)((uint)clrt_9 + (uint)1)); if (clrt_7) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_10; clrt_10; });
-        } clrt_label(clrt_end_9002);  clrt_meet; } clrt_meet; }
+        } clrt_label(clrt_end_9002); clrt_meet; } clrt_meet; }
     } clrt_meet; } clrt_meet; } clrt_meet; } clrt_meet; }
     clrt_label(clrt_end_8736); clrt_report(clrt); clrt_meet;
 }
@@ -1149,14 +1149,14 @@ kernel void count_unless_skipped(int n, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(68, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
-    (barrier((int)(CLK_LOCAL_MEM_FENCE)));
+    (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
     {
 if (clrt_fork((n == 3))) {
 { clrt_report(clrt); clrt_meet; return; } clrt_meet; } clrt_meet; }
     {
 if (clrt_fork((n == 2))) {
 {
-        (barrier((int)(CLK_LOCAL_MEM_FENCE)));
+        (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
         { clrt_report(clrt); clrt_meet; return; }
     } clrt_meet; } clrt_meet; }
     ({ long clrt_1 = get_local_id(1); bool clrt_2 = (clrt_proved || clrt_has_long(clrt, 123, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; });

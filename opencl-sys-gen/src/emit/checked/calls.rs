@@ -93,7 +93,10 @@ impl Printer<'_> {
                 self.with_pointers_checked(&mut block, call, name, kind, &arguments)
             }
         };
-        if self.plan.polls.contains(&call.id) {
+        let is_barrier = matches!(kind, BuiltIn::Wait | BuiltIn::Together { .. });
+        if is_barrier && call.ty.shape == Shape::Void && !self.plan.meetings.points.is_empty() {
+            return block.giving(&format!("{value}, clrt_pad"));
+        } else if self.plan.polls.contains(&call.id) {
             let kept = self.keep(&mut block, &call.ty.name, &value);
             let unless = self.unless_none_can_fail();
             // This may be the group's only look at the record before a loop, so it is never put off.

@@ -6,12 +6,13 @@
 use std::fmt::Write;
 use std::mem;
 
+use super::meetings::joins;
 use super::printer::{About, Deferred, Edits, Printer, splice};
 use crate::bounds::{Exit, Point};
 use crate::ir::code::{Expression, Loop, Span, Statement, StatementKind};
 
 impl Printer<'_> {
-    pub(super) fn repeat(&mut self, repeated: &Loop, start: usize, edits: &mut Edits) {
+    pub(super) fn repeat(&mut self, repeated: &Loop, whole: Span, edits: &mut Edits) {
         repeated
             .start
             .iter()
@@ -26,13 +27,18 @@ impl Printer<'_> {
                 .map(|step| (step.span.clone(), self.effect(step))),
         );
         let (body, mut inner) = (repeated.body.span.clone(), Vec::new());
+        let outer = (self.labels.breaks.len(), self.labels.continues.len());
+        let outer_body = self.labels.body.replace(body.start);
         self.statement(&repeated.body, &mut inner);
+        self.labels.body = outer_body;
+        let mut breaks = self.labels.breaks.split_off(outer.0);
+        let continues = self.labels.continues.split_off(outer.1);
         let mut text = splice(&self.code.text, body.clone(), inner);
         let limits = String::from_iter(repeated.start.iter().map(|first| self.size_limits(first)));
         if !limits.is_empty() {
             text = format!("{{{limits}\n{text} }}");
         }
-        let exit: Option<String> = self.plan.exits.get(&start).map(|exit| match exit {
+        let exit: Option<String> = self.plan.exits.get(&whole.start).map(|exit| match exit {
             Exit::Alone => "clrt->first.site".into(),
             Exit::WithLaunchUnlessProved => {
                 "clrt_proved ? clrt->first.site : clrt_gives_up(clrt)".into()
@@ -42,13 +48,18 @@ impl Printer<'_> {
         });
         let vary = format!("clrt_vary({});", self.plan.has_barrier);
         let exits = match (exit, self.meets(Point::Body(body.start))) {
-            (Some(exit), true) => format!("if (clrt_fork({exit})) break;"),
+            (Some(exit), true) => {
+                let label = whole.start;
+                breaks.push(label);
+                format!("if (clrt_fork({exit})) {{ clrt_go_to(clrt_from_{label}); break; }}")
+            }
             (None, true) => String::new(),
             (Some(exit), false) => format!("if ({exit}) break; {vary}"),
             (None, false) => vary,
         };
-        let end = self.end_of_body(&body, "");
+        let end = self.end_of_body(&body, "", &continues);
         edits.push((body, format!("{{ {exits}\n{text} {end}}}")));
+        edits.push((whole.end..whole.end, joins(&breaks)));
     }
 
     /// What comes before a look at the record, which a kernel with no check left does not have.

@@ -2,7 +2,16 @@
 
 use super::printer::{Block, Edits, Printer};
 use crate::bounds::Point;
-use crate::ir::code::{Expression, Shape, Span, Statement};
+use crate::ir::code::{Expression, Shape, Span, Statement, StatementKind};
+
+pub(super) const REPORT: &str = "clrt_report(clrt); ";
+
+/// Where the jumps with these `labels` land. They join the other ways one at a time, since PoCL 3 can crash
+/// where three ways join after barriers.
+pub(super) fn joins(labels: &[usize]) -> String {
+    let join = |label| format!("clrt_meet; clrt_label(clrt_from_{label}); ");
+    labels.iter().map(join).collect()
+}
 
 impl Printer<'_> {
     pub(super) fn meets(&self, point: Point) -> bool {
@@ -18,30 +27,49 @@ impl Printer<'_> {
         edits.extend(meets.then(|| (end..end, " clrt_meet; }".into())));
     }
 
-    /// What comes last in a loop's or a function's `body`. A kernel's `report` has branches too, so it
-    /// stands before the meeting.
-    pub(super) fn end_of_body(&self, body: &Span, report: &str) -> String {
+    /// What comes last in a loop's or a function's `body`, with the `labels` of the jumps that lead there. A
+    /// kernel's `report` has branches too, so it stands before the meeting.
+    pub(super) fn end_of_body(&self, body: &Span, report: &str, labels: &[usize]) -> String {
         match self.meets(Point::Body(body.start)) {
-            true => format!("clrt_label(clrt_end_{}); {report} clrt_meet; ", body.start),
+            true => format!(
+                "clrt_label(clrt_end_{}); {report}{}clrt_meet; ",
+                body.start,
+                joins(labels)
+            ),
             false => report.into(),
         }
     }
 
-    /// The same before the jump at `offset`, whose `value` has been computed.
-    pub(super) fn before_jump(
-        &self,
-        offset: usize,
-        value: Option<&Expression>,
-        report: &str,
-    ) -> String {
-        match self.plan.meetings.bodies.get(&offset) {
-            _ if self.meets(value.map_or(Point::Jump(offset), Point::after_value)) => {
-                format!("{report}clrt_meet; ")
+    /// A statement that jumps, unless it needs no change. `value` is the text of what it returns.
+    pub(super) fn jump(&mut self, jump: &Statement, value: Option<String>) -> Option<String> {
+        let (offset, is_met) = (jump.span.start, self.meets(Point::before(jump)));
+        let (labels, body) = match jump.kind {
+            StatementKind::Break => (&mut self.labels.breaks, None),
+            StatementKind::Continue => (&mut self.labels.continues, self.labels.body),
+            _ => (
+                &mut self.labels.returns,
+                Some(self.definition.body.span.start),
+            ),
+        };
+        let ends_kernel = self.is_kernel && matches!(jump.kind, StatementKind::Return(_));
+        let report = if ends_kernel { REPORT } else { "" };
+        labels.extend((is_met && !ends_kernel).then_some(offset));
+        let before = match body.filter(|body| self.meets(Point::Body(*body))) {
+            _ if is_met && ends_kernel => format!("{report}clrt_meet; "),
+            _ if is_met => format!("clrt_meet; clrt_go_to(clrt_from_{offset}); "),
+            Some(body) => format!("clrt_go_to(clrt_end_{body}); {report}"),
+            None => report.into(),
+        };
+        match value {
+            None if before.is_empty() => None,
+            None => Some(format!("{{ {before}{} }}", self.text(&jump.span))),
+            Some(value) if before.is_empty() => Some(format!("return {value};")),
+            Some(value) if self.definition.result.shape == Shape::Void => {
+                Some(format!("{{ {value}; {before}return; }}"))
             }
-            Some(body) if self.meets(Point::Body(*body)) => {
-                format!("clrt_go_to(clrt_end_{body}); {report}")
-            }
-            _ => report.into(),
+            Some(value) => Some(format!(
+                "{{ clrt_result = {value}; {before}return clrt_result; }}"
+            )),
         }
     }
 

@@ -62,6 +62,17 @@ pub(super) struct Printer<'a> {
     /// What the function needs at its start.
     pub declarations: String,
     pub deferred: Option<Deferred>,
+    pub labels: Labels,
+}
+
+/// The offset of each jump that has a meeting, until its target is printed.
+#[derive(Default)]
+pub(super) struct Labels {
+    pub breaks: Vec<usize>,
+    pub continues: Vec<usize>,
+    pub returns: Vec<usize>,
+    /// Where the body of the innermost loop starts.
+    pub body: Option<usize>,
 }
 
 /// The tests that follow the loop which is being printed.
@@ -128,6 +139,7 @@ impl<'a> Printer<'a> {
             temporaries: 0,
             declarations: String::new(),
             deferred: None,
+            labels: Labels::default(),
         }
     }
 

@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
+use super::meetings::REPORT;
 use super::pointers::{pointer_name, pointer_type, zero};
 use super::printer::{Edits, Printer, splice};
-use crate::bounds::Exit;
+use crate::bounds::{Exit, Point};
 use crate::ir::code::{
     Expression, FunctionId, Shape, Space, Span, Statement, StatementKind, Variable, VariableId,
 };
@@ -75,7 +76,7 @@ impl Printer<'_> {
         }];
         self.statement(&definition.body, &mut edits);
         edits.insert(0, (self.start_of(body), start + &self.declarations));
-        let end = self.end_of_body(body, "clrt_report(clrt);");
+        let end = self.end_of_body(body, REPORT, &[]);
         edits.push((body.end - 1..body.end - 1, format!("    {end}\n")));
         if definition.takes_struct(self.code) {
             self.prototypes += "clrt_takes_struct ";
@@ -156,6 +157,12 @@ impl Printer<'_> {
                 _ = write!(self.declarations, " struct clrt_renamed *{};", param.name);
             }
         }
+        let mut last_value = zero(result);
+        if result.shape != Shape::Void && self.meets(Point::Body(body.span.start)) {
+            let ty = self.type_name(result);
+            _ = write!(self.declarations, " {ty} clrt_result = {last_value};");
+            last_value = "clrt_result".into();
+        }
         self.statement(body, &mut edits);
         edits.insert(
             0,
@@ -168,9 +175,10 @@ impl Printer<'_> {
             StatementKind::Block(statements) => statements.last().map(|last| &last.kind),
             _ => None,
         };
-        let mut end = self.end_of_body(&body.span, "");
-        if result.shape != Shape::Void && !matches!(last, Some(StatementKind::Return(_))) {
-            _ = write!(end, "return {}; ", zero(result));
+        let mut end = self.end_of_body(&body.span, "", &self.labels.returns);
+        let may_get_here = !end.is_empty() || !matches!(last, Some(StatementKind::Return(_)));
+        if result.shape != Shape::Void && may_get_here {
+            _ = write!(end, "return {last_value}; ");
         }
         edits.push((body.span.end - 1..body.span.end - 1, end));
         splice(&self.code.text, body.span.clone(), edits)
@@ -194,27 +202,19 @@ impl Printer<'_> {
                     .chain(otherwise)
                     .for_each(|inner| self.statement(inner, edits));
             }
-            StatementKind::Loop(repeated) => self.repeat(repeated, span.start, edits),
+            StatementKind::Loop(repeated) => self.repeat(repeated, span, edits),
             StatementKind::Switch(selector, cases) => {
                 edits.push((selector.span.clone(), self.value(selector)));
                 cases
                     .iter()
                     .for_each(|(_, inner)| self.in_block(inner, edits));
             }
-            StatementKind::Return(value) if self.is_kernel => {
-                let effect = value
-                    .as_ref()
-                    .map_or(String::new(), |value| self.value(value) + "; ");
-                let before = self.before_jump(span.start, value.as_ref(), "clrt_report(clrt); ");
-                edits.push((span, format!("{{ {effect}{before}return; }}")));
-            }
             StatementKind::Return(Some(value)) => {
-                edits.push((value.span.clone(), self.value(value)))
+                let value = self.value(value);
+                edits.extend(self.jump(statement, Some(value)).map(|jump| (span, jump)));
             }
             StatementKind::Break | StatementKind::Continue | StatementKind::Return(None) => {
-                let before = self.before_jump(span.start, None, "");
-                let jump = format!("{{ {before}{} }}", self.text(&span));
-                edits.extend((!before.is_empty()).then_some((span, jump)));
+                edits.extend(self.jump(statement, None).map(|jump| (span, jump)));
             }
         }
     }

@@ -93,7 +93,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xcdf8ad40b64f97a1,
+    id: 0x1d06dc0542491634,
     names: &["NULL", "saxpy", "x", "y", "stencil", "in", "out", "convolution", "weights", "transpose", "tile", "product", "a", "b", "c", "tiled_product", "of_a", "of_b", "sparse_product", "starts", "columns", "values", "histogram", "counts", "bins", "nbody", "bodies", "forces", "reduction", "sums", "scratch"],
     sites: &[
         ("common.cl", 8, false, "element", 2),
@@ -378,11 +378,11 @@ for (int tile = 0; clrt_loop_test((tile < (n / 16))); (tile = ((int)((clrt_int)t
 {
         ({ float clrt_3 = ({ int clrt_1 = (int)(((clrt_int)row * (clrt_int)n) + ((clrt_int)tile * (clrt_int)16) + (clrt_int)x); ((__typeof__(&a[0]))(clrt_proved || clrt_p_a.size / sizeof a[0] ? clrt_p_a.base : (global char *)clrt->record))[clrt_proved ? clrt_1 : clrt_clamp_int(&clrt_2, clrt_1, clrt_p_a.size / sizeof a[0])]; }); int clrt_4 = y; int clrt_5 = x; long clrt_6 = 0 + (ulong)clrt_4 * (sizeof of_a[0] / sizeof of_a[0][0]) + (ulong)clrt_5 * (sizeof of_a[0][0] / sizeof of_a[0][0]); if ((clrt_proved || clrt_has_long(clrt, 16, clrt_6, sizeof of_a / sizeof of_a[0][0]))) (*((clrt_proved ? &of_a[clrt_4][clrt_5] : (__typeof__(&of_a[0][0]))((local char *)of_a + (clrt_6) * sizeof of_a[0][0])))) = clrt_3; clrt_3; });
         ({ float clrt_9 = ({ int clrt_7 = (int)(((((clrt_int)tile * (clrt_int)16) + (clrt_int)y) * (clrt_int)n) + (clrt_int)column); ((__typeof__(&b[0]))(clrt_proved || clrt_p_b.size / sizeof b[0] ? clrt_p_b.base : (global char *)clrt->record))[clrt_proved ? clrt_7 : clrt_clamp_int(&clrt_8, clrt_7, clrt_p_b.size / sizeof b[0])]; }); int clrt_10 = y; int clrt_11 = x; long clrt_12 = 0 + (ulong)clrt_10 * (sizeof of_b[0] / sizeof of_b[0][0]) + (ulong)clrt_11 * (sizeof of_b[0][0] / sizeof of_b[0][0]); if ((clrt_proved || clrt_has_long(clrt, 18, clrt_12, sizeof of_b / sizeof of_b[0][0]))) (*((clrt_proved ? &of_b[clrt_10][clrt_11] : (__typeof__(&of_b[0][0]))((local char *)of_b + (clrt_12) * sizeof of_b[0][0])))) = clrt_9; clrt_9; });
-        (barrier((int)(CLK_LOCAL_MEM_FENCE)));
+        (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
         for (int k = 0; k < 16; (k = ((int)((clrt_int)k + (clrt_int)1)))) { clrt_vary(true);
 ({ float clrt_17 = ({ int clrt_13 = y; int clrt_14 = k; long clrt_15 = 0 + (ulong)clrt_13 * (sizeof of_a[0] / sizeof of_a[0][0]) + (ulong)clrt_14 * (sizeof of_a[0][0] / sizeof of_a[0][0]); (*((clrt_proved ? &of_a[clrt_13][clrt_14] : (__typeof__(&of_a[0][0]))((local char *)of_a + (clrt_proved ? clrt_15 : clrt_clamp_long(&clrt_16, clrt_15, sizeof of_a / sizeof of_a[0][0])) * sizeof of_a[0][0])))); }); float clrt_22 = ({ int clrt_18 = k; int clrt_19 = x; long clrt_20 = 0 + (ulong)clrt_18 * (sizeof of_b[0] / sizeof of_b[0][0]) + (ulong)clrt_19 * (sizeof of_b[0][0] / sizeof of_b[0][0]); (*((clrt_proved ? &of_b[clrt_18][clrt_19] : (__typeof__(&of_b[0][0]))((local char *)of_b + (clrt_proved ? clrt_20 : clrt_clamp_long(&clrt_21, clrt_20, sizeof of_b / sizeof of_b[0][0])) * sizeof of_b[0][0])))); }); sum = sum + (clrt_17 * clrt_22); }); } if (clrt_16.any) (clrt_proved || clrt_has_long(clrt, 19, clrt_first_bad_long(clrt_16, sizeof of_a / sizeof of_a[0][0]), sizeof of_a / sizeof of_a[0][0])); clrt_16.excess = -1; clrt_16.any = false; if (clrt_21.any) (clrt_proved || clrt_has_long(clrt, 20, clrt_first_bad_long(clrt_21, sizeof of_b / sizeof of_b[0][0]), sizeof of_b / sizeof of_b[0][0])); clrt_21.excess = -1; clrt_21.any = false;
-        (barrier((int)(CLK_LOCAL_MEM_FENCE)));
-    } clrt_label(clrt_end_1855);  clrt_meet; } clrt_meet; } if (clrt_2.any) (clrt_proved || clrt_has_int(clrt, 15, clrt_first_bad_int(clrt_2, clrt_p_a.size / sizeof a[0]), clrt_p_a.size / sizeof a[0])); clrt_2.excess = -1; clrt_2.any = false; if (clrt_8.any) (clrt_proved || clrt_has_int(clrt, 17, clrt_first_bad_int(clrt_8, clrt_p_b.size / sizeof b[0]), clrt_p_b.size / sizeof b[0])); clrt_8.excess = -1; clrt_8.any = false;
+        (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
+    } clrt_label(clrt_end_1855); clrt_meet; } clrt_meet; } if (clrt_2.any) (clrt_proved || clrt_has_int(clrt, 15, clrt_first_bad_int(clrt_2, clrt_p_a.size / sizeof a[0]), clrt_p_a.size / sizeof a[0])); clrt_2.excess = -1; clrt_2.any = false; if (clrt_8.any) (clrt_proved || clrt_has_int(clrt, 17, clrt_first_bad_int(clrt_8, clrt_p_b.size / sizeof b[0]), clrt_p_b.size / sizeof b[0])); clrt_8.excess = -1; clrt_8.any = false;
     ({ float clrt_23 = sum; int clrt_24 = (int)(((clrt_int)row * (clrt_int)n) + (clrt_int)column); if ((clrt_proved || clrt_has_int(clrt, 21, clrt_24, clrt_p_c.size / sizeof c[0]))) ((__typeof__(&c[0]))clrt_p_c.base)[clrt_24] = clrt_23; clrt_23; });
     clrt_report(clrt);
 }
@@ -428,15 +428,15 @@ kernel void nbody(int n, global const float4 *bodies, global float4 *forces,
 for (int first = 0; clrt_loop_test((first < (n / 256))); (first = ((int)((uint)first + (uint)1)))) {
 {
         ({ float4 clrt_5 = ({ long clrt_3 = ((int)((uint)first * (uint)256)) + get_local_id(0); ((__typeof__(&bodies[0]))(clrt_proved || clrt_p_bodies.size / sizeof bodies[0] ? clrt_p_bodies.base : (global char *)clrt->record))[clrt_proved ? clrt_3 : clrt_clamp_long(&clrt_4, clrt_3, clrt_p_bodies.size / sizeof bodies[0])]; }); long clrt_6 = get_local_id(0); if ((clrt_proved || clrt_has_long(clrt, 34, clrt_6, sizeof tile / sizeof tile[0]))) ((__typeof__(&tile[0]))tile)[clrt_6] = clrt_5; clrt_5; });
-        (barrier((int)(CLK_LOCAL_MEM_FENCE)));
+        (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
         for (int i = 0; i < 256; (i = ((int)((clrt_int)i + (clrt_int)1)))) { clrt_vary(true);
 {
             float3 d = ({ int clrt_7 = i; float3 clrt_8 = 0; if ((clrt_proved || clrt_has_int(clrt, 35, clrt_7, sizeof tile / sizeof tile[0]))) clrt_8 = (*(volatile __typeof__(((__typeof__(&tile[0]))tile)[clrt_7]) *)&((__typeof__(&tile[0]))tile)[clrt_7]).xyz; clrt_8; }) - own.xyz;
             float inverse = rsqrt(dot(d, d) + 0.01f);
             ({ float3 clrt_9 = d; float3 clrt_12 = ({ int clrt_10 = i; float clrt_11 = 0; if ((clrt_proved || clrt_has_int(clrt, 36, clrt_10, sizeof tile / sizeof tile[0]))) clrt_11 = ((__typeof__(&tile[0]))tile)[clrt_10].w; clrt_11; }) * inverse * inverse * inverse; force = force + (clrt_9 * clrt_12); });
         } }
-        (barrier((int)(CLK_LOCAL_MEM_FENCE)));
-    } clrt_label(clrt_end_3076);  clrt_meet; } clrt_meet; } if (clrt_4.any) (clrt_proved || clrt_has_long(clrt, 33, clrt_first_bad_long(clrt_4, clrt_p_bodies.size / sizeof bodies[0]), clrt_p_bodies.size / sizeof bodies[0])); clrt_4.excess = -1; clrt_4.any = false;
+        (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
+    } clrt_label(clrt_end_3076); clrt_meet; } clrt_meet; } if (clrt_4.any) (clrt_proved || clrt_has_long(clrt, 33, clrt_first_bad_long(clrt_4, clrt_p_bodies.size / sizeof bodies[0]), clrt_p_bodies.size / sizeof bodies[0])); clrt_4.excess = -1; clrt_4.any = false;
     ({ float4 clrt_13 = (float4)(force, 0); long clrt_14 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 37, clrt_14, clrt_p_forces.size / sizeof forces[0]))) ((__typeof__(&forces[0]))clrt_p_forces.base)[clrt_14] = clrt_13; clrt_13; });
     clrt_report(clrt);
 }
@@ -451,9 +451,9 @@ kernel void reduction(global const float *x, global float *sums, local float *sc
     {
 for (int stride = get_local_size(0) / 2; clrt_loop_test((stride > 0)); (stride = stride / 2)) {
 {
-        (barrier((int)(CLK_LOCAL_MEM_FENCE)));
+        (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
         if (id < stride) ({ float clrt_7 = ({ int clrt_5 = (int)((clrt_int)id + (clrt_int)stride); float clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 40, clrt_5, clrt_p_scratch.size / sizeof scratch[0]))) clrt_6 = ((__typeof__(&scratch[0]))clrt_p_scratch.base)[clrt_5]; clrt_6; }); int clrt_8 = id; bool clrt_9 = (clrt_proved || clrt_has_int(clrt, 41, clrt_8, clrt_p_scratch.size / sizeof scratch[0])); float clrt_10 = 0; if (clrt_9) clrt_10 = ((__typeof__(&scratch[0]))clrt_p_scratch.base)[clrt_8]; float clrt_11 = clrt_10; float clrt_12 = clrt_11 + clrt_7; if (clrt_9) ((__typeof__(&scratch[0]))clrt_p_scratch.base)[clrt_8] = clrt_12; clrt_12; });
-    } clrt_label(clrt_end_3730);  clrt_meet; } clrt_meet; }
+    } clrt_label(clrt_end_3730); clrt_meet; } clrt_meet; }
     if (id == 0) ({ float clrt_15 = ({ int clrt_13 = 0; float clrt_14 = 0; if ((clrt_proved || clrt_has_int(clrt, 42, clrt_13, clrt_p_scratch.size / sizeof scratch[0]))) clrt_14 = ((__typeof__(&scratch[0]))clrt_p_scratch.base)[clrt_13]; clrt_14; }); long clrt_16 = get_group_id(0); if ((clrt_proved || clrt_has_long(clrt, 43, clrt_16, clrt_p_sums.size / sizeof sums[0]))) ((__typeof__(&sums[0]))clrt_p_sums.base)[clrt_16] = clrt_15; clrt_15; });
     clrt_report(clrt);
 }
