@@ -2,7 +2,7 @@
 #pragma clang diagnostic ignored "-Weverything"
 // A constant that is chosen at load must not give an array the length 0.
 #pragma clang diagnostic error "-Wzero-length-array"
-// The host sets the next ten switches for the drivers that need them.
+// The host sets the following switches for the drivers that need them.
 #if clrt_inlines_calls
 #define clrt_forced __attribute__((always_inline))
 #else
@@ -55,6 +55,10 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 #define clrt_pad barrier(CLK_LOCAL_MEM_FENCE)
 #define clrt_loop_test(test) \
     (({ bool clrt_holds = test; clrt_pad; clrt_pad; clrt_holds; }) ? (clrt_pad, clrt_pad, true) : clrt_arm(false))
+// PoCL copies what follows a join of ways with barriers, as far as the end of the loop around it. So this loop of
+// one turn keeps each such join from doubling the rest of the kernel.
+#define clrt_once \
+    _Pragma("nounroll") for (uint clrt_turn = 0; clrt_loop_test(clrt_turn < (get_work_dim() + 3) / 4); clrt_turn++)
 #define clrt_label(label) label:
 #define clrt_go_to(label) goto label
 // PoCL adds barriers of its own to a loop that all work-items seem to run alike; before 7.0, only in a kernel
@@ -65,9 +69,17 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 #define clrt_fork(test) test
 #define clrt_pad (void)0
 #define clrt_loop_test(test) test
+#define clrt_once
 #define clrt_label(label)
 #define clrt_go_to(label)
 #define clrt_vary(has_barrier)
+#endif
+
+// Oclgrind takes the wrong `case` if its optimiser narrows a selector such as `i & 3`.
+#if clrt_hides_selectors
+#define clrt_selector(type, value) ({ volatile type clrt_selected = value; clrt_selected; })
+#else
+#define clrt_selector(type, value) value
 #endif
 
 // Intel's runtime writes through a wild pointer if integers are read from an image of another kind.

@@ -69,10 +69,12 @@ choices! {
         pins_guards: bool = faults.has(Fault::MakesLoopBoundsFromGuards),
         /// Whether a checked kernel computes its global ids from those of its work-group.
         computes_global_ids: bool = faults.has(Fault::LosesGlobalIdAfterBarrier),
-        /// Whether a checked kernel has more barriers, where ways join after one.
+        /// Whether a checked kernel has more barriers, where ways part and join around one.
         meets_before_joins: bool = faults.has(Fault::MergesBranchesAfterBarrier),
-        /// Whether a checked kernel's loops seem to differ between work-items.
+        /// Whether a checked kernel's loops seem to differ between work-items even if it has no barrier.
         varies_loops: bool = faults.has(Fault::AddsBarriersToLoops),
+        /// Whether a checked kernel hides the selector of a `switch` from the optimiser.
+        hides_selectors: bool = faults.has(Fault::MisreadsNarrowSelector),
         /// Whether a checked kernel tests an image's format before it reads integers.
         tests_formats: bool = faults.has(Fault::CrashesOnIntegersOfFloatImage),
         /// Whether a checked kernel hides the address of what it reads as `volatile`.

@@ -37,6 +37,7 @@ pub(crate) fn build_checked(
         ("varies_loops", policy.varies_loops.into()),
         ("meets", policy.meets_before_joins.into()),
         ("inlines_calls", policy.inlines_checked_calls.into()),
+        ("hides_selectors", policy.hides_selectors.into()),
         ("hides_zero", policy.hides_zero.into()),
         ("computes_ids", policy.computes_global_ids.into()),
         ("hides_large_ids", policy.hides_large_ids.into()),

@@ -197,9 +197,15 @@ fn text_whose_meaning_the_checks_would_change_stays_unsafe() {
     assert_verdicts("#define SYNC barrier(CLK_LOCAL_MEM_FENCE)", &[], &[
         ("if (n == 0) return; SYNC; if (l) return; y[0] = 1;", "proved"),
         ("if (n) { SYNC; if (l) return; } y[0] = 1;", "unsafe from a barrier that stands under a condition, since it depends on `get_local_id`"),
+        ("if (n) { if (l) return; return; } else SYNC;", "unsafe from a barrier that stands under a condition"),
+        ("for (int i = 0; i < n; i++) { SYNC; if (l) continue; y[0] = 1; }", "proved"),
+        ("for (int i = 0; i < n; i++) if (i) SYNC; else { if (l) continue; continue; }", "unsafe from a barrier"),
+        ("if (n) SYNC; else for (int i = 0; i < l; i++) { if (i) continue; y[0] = 1; }", "proved"),
         ("switch (n) { case 1: SYNC; }", "unsafe a `switch` has a barrier"),
         ("switch (n) { case 1: return; } SYNC;", "unsafe or a jump past one"),
     ]);
+    let early = "int pick(int n, int l) { if (n) return 0; barrier(CLK_LOCAL_MEM_FENCE); if (l) return 1; return 2; }";
+    assert_verdicts(early, &[], &[("if (pick(n, l) == 1) y[0] = 1;", "proved")]);
     let linear = "kernel void k(read_only image2d_t image, global uint *y) {
         const sampler_t linear = CLK_ADDRESS_CLAMP | CLK_FILTER_LINEAR; *y = read_imageui(image, linear, (float2)(0)).x; }";
     assert_mentions(&succeed(&mut Folder::with(linear).kernels(&["--report"])), &["unsafe", "is given a linear filter"]);

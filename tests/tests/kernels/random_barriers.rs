@@ -27,9 +27,9 @@ const HELPERS: &str = "\
 int after_barrier(int value) { B; return value; }
 ";
 
-/// The choices for each word in lower case that starts with `$`, with `#` between them. The first half of a
-/// rule's choices leads to no deeper statement.
-const RULES: [(&str, &str); 9] = [
+/// The choices for each word that starts with `$`, with `#` between them. At the greatest depth, a statement
+/// comes from the first half of its rule.
+const RULES: [(&str, &str); 10] = [
     // A condition on which a group agrees, and one on which it does not.
     (
         "same",
@@ -51,8 +51,9 @@ const RULES: [(&str, &str); 9] = [
         "$simple#$simple#$simple#$simple#$simple#for (int z = 0; z < m; z++) a += c[z];#\
          for (int q = 0; q < $limit; q++) { $plain if ($own) break; $simple }#for (int q = 0; q < l; q++) { if ($own) continue; $plain }#\
          { int w = 0; do { $plain } while (++w < n); }#if ($same) { $plain }#if ($own) { $plain } else { $plain }#\
-         switch (l) { case 0: $simple break; case 1: $plain $break default: $simple }",
+         switch ($selector) { case 0: $simple break; case 1: $plain $break case 2: $simple $break default: $simple }",
     ),
+    ("selector", "l#n#a & 3"),
     ("break", "break;#break;#"),
     (
         "call",

@@ -179,3 +179,12 @@ fn the_first_work_item_of_a_column_runs_once() -> Outcome {
     assert_eq!(queue.download(&y)?, [1; 4]);
     Ok(())
 }
+
+#[test]
+fn a_switch_on_two_bits_takes_the_right_case() -> Outcome {
+    let queue = queue();
+    let mut y = queue.zeros(8)?;
+    KERNELS.by_last_bits(&queue, 8, &queue.upload(&[1, 2])?, &mut y)?;
+    assert_eq!(queue.download(&y)?, [5, 1, 7, 11, 5, 1, 7, 11]);
+    Ok(())
+}

@@ -307,3 +307,14 @@ kernel void count_unless_skipped(int n, global int *y) {
     }
     y[get_local_id(1)]++;
 }
+
+/// Oclgrind would misread the two bits that its optimiser leaves of the selector.
+kernel void by_last_bits(global const int *x, global int *y) {
+    int i = get_global_id(0);
+    switch (i & 3) {
+    case 0: y[i] = 5; break;
+    case 1: y[i] += x[0]; break;
+    case 2: atomic_add(y + i, 7); break;
+    case 3: y[i] = x[1] + 9;
+    }
+}

@@ -53,7 +53,7 @@ const _: () = assert!(size_of::<Corner>() == 16);
 #[opencl_rt::cl_kernels(
     file = "checks.cl",
     checked = OPENCL_RT_CHECKED,
-    digest = 0x918beb5cfee829e6,
+    digest = 0x03edc5b1de59b840,
     command = "opencl-sys-gen kernels checks.cl",
 )]
 unsafe extern "C" {
@@ -284,6 +284,12 @@ unsafe extern "C" {
         n: i32,
         y: &mut [i32],
     );
+
+    /// Oclgrind would misread the two bits that its optimiser leaves of the selector.
+    pub safe fn by_last_bits(
+        x: &[i32],
+        y: &mut [i32],
+    );
 }
 
 /// The source with its checks, what they report, and the proofs that make them needless.
@@ -292,8 +298,8 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xe2d94540b83235fd,
-    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned", "mark_if_inside", "step_by_helper", "after_some_barriers", "count_in_turns", "integer_pixels", "sampled_integers", "count_unless_skipped"],
+    id: 0x496aa28f4f8aa562,
+    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned", "mark_if_inside", "step_by_helper", "after_some_barriers", "count_in_turns", "integer_pixels", "sampled_integers", "count_unless_skipped", "by_last_bits"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
         ("checks.cl", 5, true, "element", 3),
@@ -418,6 +424,12 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ("checks.cl", 297, false, "row", 35),
         ("checks.cl", 297, true, "element", 5),
         ("checks.cl", 308, true, "element", 5),
+        ("checks.cl", 315, true, "element", 5),
+        ("checks.cl", 316, false, "element", 2),
+        ("checks.cl", 316, true, "element", 5),
+        ("checks.cl", 317, true, "element", 0),
+        ("checks.cl", 318, false, "element", 2),
+        ("checks.cl", 318, true, "element", 5),
     ],
     proofs: &[
         Proof { kernel: "slope", is_complete: true, ignores_groups: true, reads_range: false,
@@ -734,6 +746,14 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Apply(Mul, 14, 11), Apply(Wrap, 15, 12), Apply(Add, 16, 11), Apply(Sub, 9, 17), Apply(Either, 16, 18),
             Apply(Add, 19, 8), Apply(Require, 20, 10), Given(Overlaps), Apply(Require, 22, 0),
         ] },
+        Proof { kernel: "by_last_bits", is_complete: true, ignores_groups: true, reads_range: false,
+            spans: &[(0, true), (1, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(1)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Fixed(-2147483648, 2147483647), Given(GlobalId(0)), Apply(Wrap, 6, 2), Apply(Wrap, 7, 5), Apply(Mul, 8, 3),
+            Apply(Wrap, 9, 4), Apply(Add, 10, 3), Apply(Sub, 1, 11), Apply(Either, 10, 12), Apply(Require, 13, 2),
+            Given(Bytes(0)), Apply(Sub, 15, 3), Apply(Either, 0, 16), Apply(Require, 17, 2), Fixed(8, 8),
+            Apply(Sub, 15, 19), Apply(Either, 3, 20), Apply(Require, 21, 2), Given(Overlaps), Apply(Require, 23, 0),
+        ] },
     ],
     source: "
 kernel void slope(global const float *x, global float *steps,
@@ -849,7 +869,7 @@ kernel void bits_of(int i, float f, global int *y,
     ({ int clrt_4 = ({ clrt_private clrt_1 = clrt_private_add(clrt_private_add(clrt_private_to((char *)&both, sizeof both, sizeof both, 20), __builtin_offsetof(Arrays, ints)), (ulong)i * sizeof(int)); typedef int __attribute__((may_alias)) clrt_2; int clrt_3 = 0; if (clrt_private_fits(clrt, 34, clrt_1, sizeof(clrt_2), __alignof__(clrt_2), false)) clrt_3 = (*((clrt_2 *)(clrt_1.base + clrt_1.at))); clrt_3; }); int clrt_5 = 0; if ((clrt_proved || clrt_has_int(clrt, 35, clrt_5, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_5] = clrt_4; clrt_4; });
     ({ int clrt_9 = ({ clrt_private clrt_6 = clrt_private_add(clrt_private_add(clrt_p50_row, (ulong)i * sizeof(Scalars)), __builtin_offsetof(Scalars, bits)); typedef int __attribute__((may_alias)) clrt_7; int clrt_8 = 0; if (clrt_private_fits(clrt, 36, clrt_6, sizeof(clrt_7), 1, false)) clrt_8 = (*((clrt_7 *)(clrt_6.base + clrt_6.at))); clrt_8; }); int clrt_10 = 1; if ((clrt_proved || clrt_has_int(clrt, 37, clrt_10, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_10] = clrt_9; clrt_9; });
     ({ int clrt_14 = ({ clrt_private clrt_11 = clrt_private_add(clrt_private_to((char *)&cast, sizeof cast, sizeof cast[0], 21), (ulong)i * sizeof(int)); typedef int __attribute__((may_alias)) clrt_12; int clrt_13 = 0; if (clrt_private_fits(clrt, 38, clrt_11, sizeof(clrt_12), __alignof__(clrt_12), false)) clrt_13 = (*((clrt_12 *)(clrt_11.base + clrt_11.at))); clrt_13; }); int clrt_15 = 2; if ((clrt_proved || clrt_has_int(clrt, 39, clrt_15, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_15] = clrt_14; clrt_14; });
-    switch ((({ ulong clrt_16 = i; clrt_private clrt_17 = clrt_private_to((char *)&loaded, sizeof loaded, sizeof loaded[0], 22); clrt_17.at += clrt_16 * 2 * sizeof(int); int2 clrt_18 = 0; if (clrt_private_fits(clrt, 40, clrt_17, 2 * sizeof(int), sizeof(int), false)) clrt_18 = vload2(0, (int *)(clrt_17.base + clrt_17.at)); volatile int2 clrt_19 = clrt_18; int2 clrt_20 = *clrt_hide(&clrt_19); clrt_20; })).x) {
+    switch (clrt_selector(int, ((({ ulong clrt_16 = i; clrt_private clrt_17 = clrt_private_to((char *)&loaded, sizeof loaded, sizeof loaded[0], 22); clrt_17.at += clrt_16 * 2 * sizeof(int); int2 clrt_18 = 0; if (clrt_private_fits(clrt, 40, clrt_17, 2 * sizeof(int), sizeof(int), false)) clrt_18 = vload2(0, (int *)(clrt_17.base + clrt_17.at)); volatile int2 clrt_19 = clrt_18; int2 clrt_20 = *clrt_hide(&clrt_19); clrt_20; })).x))) {
     case 0: ({ int clrt_21 = 1; int clrt_22 = 3; if ((clrt_proved || clrt_has_int(clrt, 41, clrt_22, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_22] = clrt_21; clrt_21; }); break;
     case 1: ({ int clrt_23 = 1; int clrt_24 = 4; if ((clrt_proved || clrt_has_int(clrt, 42, clrt_24, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_24] = clrt_23; clrt_23; }); break;
     default: ({ int clrt_25 = 1; int clrt_26 = 5; if ((clrt_proved || clrt_has_int(clrt, 43, clrt_26, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_26] = clrt_25; clrt_25; });
@@ -883,7 +903,7 @@ kernel void in_rounds(global const int *rounds, global int *counts,
     clrt_begin(27, false, clrt_record_unless_proved);
     clrt_global clrt_p_rounds = clrt_global_to((global char *)rounds + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 28 | clrt_const);
     clrt_global clrt_p_counts = clrt_global_to((global char *)counts + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 29);
-    {
+     clrt_once{
 for (int round = 0; clrt_loop_test((round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 50 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }))); (round = ((int)((uint)round + (uint)1)))) { if (clrt_fork(clrt->halts)) { clrt_go_to(clrt_from_3961); break; }
 {
         ({ long clrt_3 = get_global_id(0); bool clrt_4 = (clrt_proved || clrt_has_long(clrt, 51, clrt_3, clrt_p_counts.size / sizeof counts[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)1)); if (clrt_4) ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3] = clrt_7; clrt_7; });
@@ -1161,6 +1181,20 @@ if (clrt_fork((n == 2))) {
     } clrt_meet; } clrt_meet; }
     ({ long clrt_1 = get_local_id(1); bool clrt_2 = (clrt_proved || clrt_has_long(clrt, 123, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; });
     clrt_label(clrt_end_9810); clrt_report(clrt); clrt_meet;
+}
+kernel void by_last_bits(global const int *x, global int *y,
+        ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(69, false, clrt_record_unless_proved);
+    clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 5);
+    int i = get_global_id(0);
+    switch (clrt_selector(int, (i & 3))) {
+    case 0: ({ int clrt_1 = 5; int clrt_2 = i; if ((clrt_proved || clrt_has_int(clrt, 124, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; }); break;
+    case 1: ({ int clrt_5 = ({ int clrt_3 = 0; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 125, clrt_3, clrt_p_x.size / sizeof x[0]))) clrt_4 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_3]; clrt_4; }); int clrt_6 = i; bool clrt_7 = (clrt_proved || clrt_has_int(clrt, 126, clrt_6, clrt_p_y.size / sizeof y[0])); int clrt_8 = 0; if (clrt_7) clrt_8 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6]; int clrt_9 = clrt_8; int clrt_10 = ((int)((uint)clrt_9 + (uint)clrt_5)); if (clrt_7) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_10; clrt_10; }); break;
+    case 2: ({ clrt_global clrt_11 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_12 = 7; int clrt_13 = 0; if ((clrt_proved || clrt_global_fits(clrt, 127, clrt_11, sizeof(int), 1, true))) clrt_13 = atomic_add((global int *)(clrt_11.base + clrt_11.at), clrt_12); clrt_13; }); break;
+    case 3: ({ int clrt_16 = (int)((uint)({ int clrt_14 = 1; int clrt_15 = 0; if ((clrt_proved || clrt_has_int(clrt, 128, clrt_14, clrt_p_x.size / sizeof x[0]))) clrt_15 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_14]; clrt_15; }) + (uint)9); int clrt_17 = i; if ((clrt_proved || clrt_has_int(clrt, 129, clrt_17, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_17] = clrt_16; clrt_16; });
+    }
+    clrt_report(clrt);
 }
 ",
     }

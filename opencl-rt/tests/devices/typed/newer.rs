@@ -84,7 +84,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x23790df86a4132bf,
+    id: 0xe2a0347319f659b1,
     names: &["NULL", "count_in_last_group", "steps", "state"],
     sites: &[
         ("newer.cl", 33, false, "element", 2),
@@ -118,7 +118,7 @@ kernel void count_in_last_group(int at, global const int *steps, global int *sta
     (barrier((int)(CLK_GLOBAL_MEM_FENCE)), clrt_pad);
     int finished = ({ int clrt_8 = work_group_broadcast((get_local_id(0) == 0) ? (int)((uint)({ clrt_global clrt_6 = clrt_p_state; int clrt_7 = 0; if ((clrt_proved || clrt_global_fits(clrt, 3, clrt_6, sizeof(int), 1, true))) clrt_7 = atomic_inc((global int *)(clrt_6.base + clrt_6.at)); clrt_7; }) + (uint)1) : 0, (ulong)0 % get_local_size(0)); ({ clrt->halts |= !clrt_proved && work_group_any(clrt->first.site || (!get_local_id(0) && atomic_or(&clrt->record->site, 0))); clrt_8; }); });
     int step = ({ int clrt_12 = work_group_broadcast(({ clrt_global clrt_9 = clrt_global_add(clrt_p_state, (ulong)1 * sizeof(int)); int clrt_10 = 0; int clrt_11 = 0; if ((clrt_proved || clrt_global_fits(clrt, 4, clrt_9, sizeof(int), 1, true))) clrt_11 = atomic_or((global int *)(clrt_9.base + clrt_9.at), clrt_10); clrt_11; }), (ulong)0 % get_local_size(0)); ({ clrt->halts |= !clrt_proved && work_group_any(clrt->first.site || (!get_local_id(0) && atomic_or(&clrt->record->site, 0))); clrt_12; }); });
-    {
+     clrt_once{
 for (int i = 0; clrt_loop_test(((finished == get_num_groups(0)) && (i < 8))); (i = ((int)((uint)i + (uint)step)))) { if (clrt_fork(clrt->halts)) { clrt_go_to(clrt_from_1186); break; }
 {
         (barrier((int)(CLK_GLOBAL_MEM_FENCE)), clrt_pad);

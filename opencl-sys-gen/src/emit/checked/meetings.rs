@@ -20,11 +20,34 @@ impl Printer<'_> {
 
     /// Prints a statement, with the meeting after it.
     pub(super) fn statement(&mut self, statement: &Statement, edits: &mut Edits) {
-        let (Span { start, end }, meets) =
-            (statement.span.clone(), self.meets(Point::after(statement)));
-        edits.extend(meets.then(|| (start..start, "{\n".into())));
+        if !self.meets(Point::after(statement)) {
+            return self.bare_statement(statement, edits);
+        }
+        let Span { start, end } = statement.span;
+        let once = if self.has_join(statement) {
+            " clrt_once"
+        } else {
+            ""
+        };
+        edits.push((start..start, format!("{once}{{\n")));
         self.bare_statement(statement, edits);
-        edits.extend(meets.then(|| (end..end, " clrt_meet; }".into())));
+        edits.push((end..end, " clrt_meet; }".into()));
+    }
+
+    /// Whether several ways with meetings get to the end of `statement`, and it can stand in a loop.
+    fn has_join(&self, statement: &Statement) -> bool {
+        let has = |word| self.text(&statement.span).contains(word);
+        match &statement.kind {
+            StatementKind::If(condition, ..) => {
+                self.meets(Point::on(condition))
+                    && !["break", "continue", "return"].into_iter().any(has)
+            }
+            StatementKind::Loop(repeated) => {
+                self.meets(Point::Body(repeated.body.span.start))
+                    && (has("break") || self.plan.exits.contains_key(&statement.span.start))
+            }
+            _ => false,
+        }
     }
 
     /// What comes last in a loop's or a function's `body`, with the `labels` of the jumps that lead there. A

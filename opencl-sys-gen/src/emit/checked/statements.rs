@@ -204,7 +204,11 @@ impl Printer<'_> {
             }
             StatementKind::Loop(repeated) => self.repeat(repeated, span, edits),
             StatementKind::Switch(selector, cases) => {
-                edits.push((selector.span.clone(), self.value(selector)));
+                let (ty, value) = (self.type_name(&selector.ty), self.value(selector));
+                edits.push((
+                    selector.span.clone(),
+                    format!("clrt_selector({ty}, ({value}))"),
+                ));
                 cases
                     .iter()
                     .for_each(|(_, inner)| self.in_block(inner, edits));

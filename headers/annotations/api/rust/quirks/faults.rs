@@ -33,8 +33,8 @@ faults! {
         /// Building a library ends the process if its binary has been asked for. We refuse that
         /// build.
         AbortsOnBuildOfQueriedLibrary: POCL;
-        /// The compiler adds barriers to a loop that all work-items run alike, with the fault
-        /// `MergesBranchesAfterBarrier`. A checked kernel's loops seem to differ between work-items.
+        /// Even in a kernel without barriers, the compiler adds some to a loop that all work-items run alike,
+        /// with the fault `MergesBranchesAfterBarrier`. A checked kernel's loops seem to differ between them.
         AddsBarriersToLoops: POCL if Since(POCL_7);
         /// Any command on an image ends the process if its queue is on a sub-device. We run the
         /// command on the root device, in the queue's order.
@@ -144,6 +144,9 @@ faults! {
         /// The optimiser turns code such as a rotation into functions that the device cannot run. The
         /// runtime builds such a program again without optimisation.
         LacksIntrinsicsOfItsOptimiser: OCLGRIND;
+        /// The optimiser narrows a selector such as `i & 3` to a few bits, which the device misreads. A
+        /// checked kernel hides the selector's value.
+        MisreadsNarrowSelector: OCLGRIND;
         /// A command that has run stays `CL_SUBMITTED` for a while, even after a wait for a later
         /// one. We wait for such a command when its status is asked for.
         LeavesEndedCommandsSubmitted: RUSTICL if Before(MESA_23);
@@ -222,7 +225,7 @@ faults! {
         /// Checked kernels hide the address from it.
         SeesThroughVolatile: POCL;
         /// After a barrier under a condition, a group may follow its first work-item's branch. A checked
-        /// kernel gets another barrier at the end of that code.
+        /// kernel gets more barriers around that code.
         MergesBranchesAfterBarrier: POCL;
         /// Programs with the same source and options share their program-scope variables. The runtime
         /// gives each an option of its own.
