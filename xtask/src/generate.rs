@@ -83,6 +83,7 @@ pub fn files(pinned: Option<&Path>, check: bool) -> Result {
         kernels("tests/bench/src/work/common")?,
         kernels(&format!("{TYPED}/checks"))?,
         kernels(&format!("{TYPED}/newer"))?,
+        kernels(&format!("{TYPED}/optimised"))?,
         kernels(&format!("{TYPED}/words"))?,
         shapes,
         constants,

@@ -528,6 +528,6 @@ fn a_file_has_checked_kernels_beside_one_that_is_not() -> Outcome {
                 >= 4
         );
     }
-    assert_eq!(KERNELS.program().kernel_names()?.len(), 37);
+    assert_eq!(KERNELS.program().kernel_names()?.len(), 33);
     Ok(())
 }

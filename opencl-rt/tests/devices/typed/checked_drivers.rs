@@ -1,5 +1,7 @@
 //! Checked kernels that some driver would get wrong without its guard.
 
+use std::sync::LazyLock;
+
 use opencl_rt::{
     AddressingMode, Capability, ChannelOrder, ChannelType, Coordinates, Error, FilterMode, Image,
     ImageFormat, ImageShape, NdRange, Pixel, Result, Sampler,
@@ -7,7 +9,10 @@ use opencl_rt::{
 
 use super::checked::{KERNELS, fault};
 use super::checks::{Corner, Size};
+use super::optimised::Kernels;
 use crate::support::{CONTEXT, Outcome, lacks, queue};
+
+static OPTIMISED: LazyLock<Kernels> = LazyLock::new(|| Kernels::new(&CONTEXT).unwrap());
 
 #[test]
 fn a_guard_holds_for_the_magnitude_of_the_lowest_integer() -> Outcome {
@@ -144,7 +149,7 @@ fn image_full_of<P: Pixel>(channel_type: ChannelType, pixel: P) -> Result<Image<
         channel_order: ChannelOrder::RGBA,
         channel_type,
     };
-    Image::upload(&queue(), ImageShape::D2([16, 16]), format, &[pixel; 256])
+    Image::upload(&queue(), ImageShape::D3([16, 4, 4]), format, &[pixel; 256])
 }
 
 #[test]
@@ -158,14 +163,14 @@ fn integers_are_read_only_from_their_own_format_and_without_a_filter() -> Outcom
     for (filter, expected) in [(FilterMode::NEAREST, 7), (FilterMode::LINEAR, 0)] {
         let edge = AddressingMode::CLAMP_TO_EDGE;
         let sampler = Sampler::new(&CONTEXT, Coordinates::Pixels, edge, filter)?;
-        KERNELS.sampled_integers(&queue, range, &integers, &sampler, &at, &mut y)?;
+        OPTIMISED.sampled_integers(&queue, range, &integers, &sampler, &at, &mut y)?;
         assert_eq!(queue.download(&y)?[0][0], expected);
     }
-    KERNELS.integer_pixels(&queue, range, &integers, &at, &mut y)?;
+    OPTIMISED.integer_pixels(&queue, range, &integers, &at, &mut y)?;
     assert_eq!(queue.download(&y)?[0][0], 7);
     if queue.device().platform()?.name()?.contains("Intel") {
         let floats = image_full_of(ChannelType::FLOAT, [7f32; 4])?;
-        KERNELS.integer_pixels(&queue, range, &floats, &at, &mut y)?;
+        OPTIMISED.integer_pixels(&queue, range, &floats, &at, &mut y)?;
         assert_eq!(queue.download(&y)?[0][0], 0);
     }
     Ok(())
@@ -175,7 +180,7 @@ fn integers_are_read_only_from_their_own_format_and_without_a_filter() -> Outcom
 fn the_first_work_item_of_a_column_runs_once() -> Outcome {
     let queue = queue();
     let mut y = queue.zeros(4)?;
-    KERNELS.count_unless_skipped(&queue, NdRange::new([1, 4]).local([1, 4]), 1, &mut y)?;
+    OPTIMISED.count_unless_skipped(&queue, NdRange::new([1, 4]).local([1, 4]), 1, &mut y)?;
     assert_eq!(queue.download(&y)?, [1; 4]);
     Ok(())
 }
@@ -184,7 +189,7 @@ fn the_first_work_item_of_a_column_runs_once() -> Outcome {
 fn a_switch_on_two_bits_takes_the_right_case() -> Outcome {
     let queue = queue();
     let mut y = queue.zeros(8)?;
-    KERNELS.by_last_bits(&queue, 8, &queue.upload(&[1, 2])?, &mut y)?;
+    OPTIMISED.by_last_bits(&queue, 8, &queue.upload(&[1, 2])?, &mut y)?;
     assert_eq!(queue.download(&y)?, [5, 1, 7, 11, 5, 1, 7, 11]);
     Ok(())
 }

@@ -53,7 +53,7 @@ const _: () = assert!(size_of::<Corner>() == 16);
 #[opencl_rt::cl_kernels(
     file = "checks.cl",
     checked = OPENCL_RT_CHECKED,
-    digest = 0x03edc5b1de59b840,
+    digest = 0xc4ee0ec800c1862d,
     command = "opencl-sys-gen kernels checks.cl",
 )]
 unsafe extern "C" {
@@ -264,32 +264,6 @@ unsafe extern "C" {
         n: i32,
         y: &mut [i32],
     );
-
-    /// Intel's runtime would write through a wild pointer if the image has floats.
-    pub safe fn integer_pixels(
-        #[c_type("image2d_t")] from: &opencl_rt::Image,
-        at: &[opencl_rt::sys::cl_float4],
-        y: &mut [opencl_rt::sys::cl_uint4],
-    );
-
-    pub safe fn sampled_integers(
-        #[c_type("image2d_t")] from: &opencl_rt::Image,
-        sampler: &opencl_rt::Sampler,
-        at: &[opencl_rt::sys::cl_float4],
-        y: &mut [opencl_rt::sys::cl_uint4],
-    );
-
-    /// In a group with one column, PoCL would run what follows the first barrier twice.
-    pub safe fn count_unless_skipped(
-        n: i32,
-        y: &mut [i32],
-    );
-
-    /// Oclgrind would misread the two bits that its optimiser leaves of the selector.
-    pub safe fn by_last_bits(
-        x: &[i32],
-        y: &mut [i32],
-    );
 }
 
 /// The source with its checks, what they report, and the proofs that make them needless.
@@ -298,8 +272,8 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x496aa28f4f8aa562,
-    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned", "mark_if_inside", "step_by_helper", "after_some_barriers", "count_in_turns", "integer_pixels", "sampled_integers", "count_unless_skipped", "by_last_bits"],
+    id: 0xe899253f30a3bcdf,
+    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned", "mark_if_inside", "step_by_helper", "after_some_barriers", "count_in_turns"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
         ("checks.cl", 5, true, "element", 3),
@@ -415,21 +389,6 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ("checks.cl", 263, true, "element", 0),
         ("checks.cl", 277, true, "element", 5),
         ("checks.cl", 285, true, "element", 5),
-        ("checks.cl", 292, false, "element", 24),
-        ("checks.cl", 292, false, "column", 35),
-        ("checks.cl", 292, false, "row", 35),
-        ("checks.cl", 292, true, "element", 5),
-        ("checks.cl", 297, false, "element", 24),
-        ("checks.cl", 297, false, "column", 35),
-        ("checks.cl", 297, false, "row", 35),
-        ("checks.cl", 297, true, "element", 5),
-        ("checks.cl", 308, true, "element", 5),
-        ("checks.cl", 315, true, "element", 5),
-        ("checks.cl", 316, false, "element", 2),
-        ("checks.cl", 316, true, "element", 5),
-        ("checks.cl", 317, true, "element", 0),
-        ("checks.cl", 318, false, "element", 2),
-        ("checks.cl", 318, true, "element", 5),
     ],
     proofs: &[
         Proof { kernel: "slope", is_complete: true, ignores_groups: true, reads_range: false,
@@ -721,38 +680,6 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Fixed(-2147483648, 2147483647), Given(LocalId(0)), Apply(Wrap, 6, 2), Apply(Wrap, 7, 5), Fixed(1, 1),
             Apply(AtLeast, 8, 9), Apply(Mul, 10, 3), Apply(Wrap, 11, 4), Apply(Add, 12, 3), Apply(Sub, 1, 13),
             Apply(Either, 12, 14), Apply(Require, 15, 2), Given(Overlaps), Apply(Require, 17, 0),
-        ] },
-        Proof { kernel: "integer_pixels", is_complete: true, ignores_groups: true, reads_range: false,
-            spans: &[(1, true), (2, true)], steps: &[
-            Fixed(0, 0), Given(Bytes(2)), Fixed(0, 18446744073709551615), Fixed(16, 16), Fixed(-9223372036854775808, 9223372036854775807),
-            Fixed(-2147483648, 2147483647), Given(GlobalId(0)), Apply(Wrap, 6, 2), Apply(Wrap, 7, 5), Apply(Mul, 8, 3),
-            Apply(Wrap, 9, 4), Apply(Add, 10, 3), Apply(Sub, 1, 11), Apply(Either, 10, 12), Apply(Require, 13, 2),
-            Given(Bytes(1)), Apply(Sub, 15, 11), Apply(Either, 10, 16), Apply(Require, 17, 2), Given(Overlaps),
-            Apply(Require, 19, 0),
-        ] },
-        Proof { kernel: "sampled_integers", is_complete: true, ignores_groups: true, reads_range: false,
-            spans: &[(1, false), (2, true), (3, true)], steps: &[
-            Fixed(0, 0), Given(Bytes(3)), Fixed(0, 18446744073709551615), Fixed(16, 16), Fixed(-9223372036854775808, 9223372036854775807),
-            Fixed(-2147483648, 2147483647), Given(GlobalId(0)), Apply(Wrap, 6, 2), Apply(Wrap, 7, 5), Apply(Mul, 8, 3),
-            Apply(Wrap, 9, 4), Apply(Add, 10, 3), Apply(Sub, 1, 11), Apply(Either, 10, 12), Apply(Require, 13, 2),
-            Given(Unclamped(1)), Apply(Require, 15, 0), Given(Bytes(2)), Apply(Sub, 17, 11), Apply(Either, 10, 18),
-            Apply(Require, 19, 2), Given(Overlaps), Apply(Require, 21, 0),
-        ] },
-        Proof { kernel: "count_unless_skipped", is_complete: true, ignores_groups: false, reads_range: false,
-            spans: &[(1, true)], steps: &[
-            Fixed(0, 0), Given(Integer(0, 0, 4, true)), Fixed(2, 2), Apply(Unlike, 1, 2), Apply(Mul, 3, 0),
-            Fixed(3, 3), Apply(Unlike, 1, 5), Apply(Mul, 6, 0), Apply(Add, 4, 7), Given(Bytes(1)),
-            Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807), Given(LocalId(1)), Apply(Wrap, 13, 10),
-            Apply(Mul, 14, 11), Apply(Wrap, 15, 12), Apply(Add, 16, 11), Apply(Sub, 9, 17), Apply(Either, 16, 18),
-            Apply(Add, 19, 8), Apply(Require, 20, 10), Given(Overlaps), Apply(Require, 22, 0),
-        ] },
-        Proof { kernel: "by_last_bits", is_complete: true, ignores_groups: true, reads_range: false,
-            spans: &[(0, true), (1, true)], steps: &[
-            Fixed(0, 0), Given(Bytes(1)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
-            Fixed(-2147483648, 2147483647), Given(GlobalId(0)), Apply(Wrap, 6, 2), Apply(Wrap, 7, 5), Apply(Mul, 8, 3),
-            Apply(Wrap, 9, 4), Apply(Add, 10, 3), Apply(Sub, 1, 11), Apply(Either, 10, 12), Apply(Require, 13, 2),
-            Given(Bytes(0)), Apply(Sub, 15, 3), Apply(Either, 0, 16), Apply(Require, 17, 2), Fixed(8, 8),
-            Apply(Sub, 15, 19), Apply(Either, 3, 20), Apply(Require, 21, 2), Given(Overlaps), Apply(Require, 23, 0),
         ] },
     ],
     source: "
@@ -1144,56 +1071,6 @@ kernel void count_in_turns(int n, global int *y,
     int i = get_local_id(0);
     for (int turn = 0; turn < n; (turn = ((int)((uint)turn + (uint)1)))) { clrt_vary(false);
 if (i > 0) ({ int clrt_1 = i; bool clrt_2 = (clrt_proved || clrt_has_int(clrt, 114, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; }); }
-    clrt_report(clrt);
-}
-kernel void integer_pixels(read_only image2d_t from, global const float4 *at, global uint4 *y,
-        ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(66, false, clrt_record_unless_proved);
-    clrt_global clrt_p_at = clrt_global_to((global char *)at + clrt_given_0.s1, clrt_given_0.s0, sizeof(float4), 24 | clrt_const);
-    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(uint4), 5);
-    const sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
-    int i = get_global_id(0);
-    ({ uint4 clrt_5 = ({ float2 clrt_3 = ({ int clrt_1 = i; float2 clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 115, clrt_1, clrt_p_at.size / sizeof at[0]))) clrt_2 = ((__typeof__(&at[0]))clrt_p_at.base)[clrt_1].xy; clrt_2; }); clrt_3 = fmin(fmax(clrt_3, -((0 & 2) && !(0 & 8) ? 4096.0f : 1e9f)), ((0 & 2) && !(0 & 8) ? 4096.0f : 1e9f)); uint4 clrt_4 = 0; if ((!(0 & 9) || ((0 & 8) && (0 & 2)) || ((clrt_proved || clrt_has_int(clrt, 116, (int)floor(clrt_3.s0 * ((0 & 2) ? get_image_width(from) : 1)), get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 117, (int)floor(clrt_3.s1 * ((0 & 2) ? get_image_height(from) : 1)), get_image_height(from))))) && clrt_holds_integers(from)) clrt_4 = read_imageui(from, nearest, clrt_3); clrt_4; }); int clrt_6 = i; if ((clrt_proved || clrt_has_int(clrt, 118, clrt_6, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_5; clrt_5; });
-    clrt_report(clrt);
-}
-kernel void sampled_integers(read_only image2d_t from, sampler_t sampler, global const float4 *at, global uint4 *y,
-        ulong8 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(67, false, clrt_record_unless_proved);
-    clrt_global clrt_p_at = clrt_global_to((global char *)at + clrt_given_0.s3, clrt_given_0.s2, sizeof(float4), 24 | clrt_const);
-    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s5, clrt_given_0.s4, sizeof(uint4), 5);
-    int i = get_global_id(0);
-    ({ uint4 clrt_5 = ({ float2 clrt_3 = ({ int clrt_1 = i; float2 clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 119, clrt_1, clrt_p_at.size / sizeof at[0]))) clrt_2 = ((__typeof__(&at[0]))clrt_p_at.base)[clrt_1].xy; clrt_2; }); clrt_3 = fmin(fmax(clrt_3, -((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)), ((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)); uint4 clrt_4 = 0; if ((!(clrt_given_0.s0 & 9) || ((clrt_given_0.s0 & 8) && (clrt_given_0.s0 & 2)) || ((clrt_proved || clrt_has_int(clrt, 120, (int)floor(clrt_3.s0 * ((clrt_given_0.s0 & 2) ? get_image_width(from) : 1)), get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 121, (int)floor(clrt_3.s1 * ((clrt_given_0.s0 & 2) ? get_image_height(from) : 1)), get_image_height(from))))) && clrt_holds_integers(from) && !(clrt_given_0.s0 & 4)) clrt_4 = read_imageui(from, sampler, clrt_3); clrt_4; }); int clrt_6 = i; if ((clrt_proved || clrt_has_int(clrt, 122, clrt_6, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_5; clrt_5; });
-    clrt_report(clrt);
-}
-kernel void count_unless_skipped(int n, global int *y,
-        ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(68, false, clrt_record_unless_proved);
-    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
-    (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
-    {
-if (clrt_fork((n == 3))) {
-{ clrt_report(clrt); clrt_meet; return; } clrt_meet; } clrt_meet; }
-    {
-if (clrt_fork((n == 2))) {
-{
-        (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
-        { clrt_report(clrt); clrt_meet; return; }
-    } clrt_meet; } clrt_meet; }
-    ({ long clrt_1 = get_local_id(1); bool clrt_2 = (clrt_proved || clrt_has_long(clrt, 123, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; });
-    clrt_label(clrt_end_9810); clrt_report(clrt); clrt_meet;
-}
-kernel void by_last_bits(global const int *x, global int *y,
-        ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(69, false, clrt_record_unless_proved);
-    clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
-    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 5);
-    int i = get_global_id(0);
-    switch (clrt_selector(int, (i & 3))) {
-    case 0: ({ int clrt_1 = 5; int clrt_2 = i; if ((clrt_proved || clrt_has_int(clrt, 124, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; }); break;
-    case 1: ({ int clrt_5 = ({ int clrt_3 = 0; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 125, clrt_3, clrt_p_x.size / sizeof x[0]))) clrt_4 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_3]; clrt_4; }); int clrt_6 = i; bool clrt_7 = (clrt_proved || clrt_has_int(clrt, 126, clrt_6, clrt_p_y.size / sizeof y[0])); int clrt_8 = 0; if (clrt_7) clrt_8 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6]; int clrt_9 = clrt_8; int clrt_10 = ((int)((uint)clrt_9 + (uint)clrt_5)); if (clrt_7) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_10; clrt_10; }); break;
-    case 2: ({ clrt_global clrt_11 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_12 = 7; int clrt_13 = 0; if ((clrt_proved || clrt_global_fits(clrt, 127, clrt_11, sizeof(int), 1, true))) clrt_13 = atomic_add((global int *)(clrt_11.base + clrt_11.at), clrt_12); clrt_13; }); break;
-    case 3: ({ int clrt_16 = (int)((uint)({ int clrt_14 = 1; int clrt_15 = 0; if ((clrt_proved || clrt_has_int(clrt, 128, clrt_14, clrt_p_x.size / sizeof x[0]))) clrt_15 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_14]; clrt_15; }) + (uint)9); int clrt_17 = i; if ((clrt_proved || clrt_has_int(clrt, 129, clrt_17, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_17] = clrt_16; clrt_16; });
-    }
     clrt_report(clrt);
 }
 ",

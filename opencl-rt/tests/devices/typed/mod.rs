@@ -8,6 +8,7 @@ mod constants;
 mod launches;
 mod loads;
 mod newer;
+mod optimised;
 mod projects;
 mod shapes;
 mod types;

@@ -1,0 +1,35 @@
+// Kernels for drivers' faults. They need a program of their own, since Oclgrind builds `checks.cl` unoptimised.
+
+/// Intel's runtime would write through a wild pointer if the image has floats.
+kernel void integer_pixels(read_only image3d_t from, global const float4 *at, global uint4 *y) {
+    const sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+    int i = get_global_id(0);
+    y[i] = read_imageui(from, nearest, at[i]);
+}
+
+kernel void sampled_integers(read_only image3d_t from, sampler_t sampler, global const float4 *at, global uint4 *y) {
+    int i = get_global_id(0);
+    y[i] = read_imageui(from, sampler, at[i]);
+}
+
+/// In a group with one column, PoCL would run what follows the first barrier twice.
+kernel void count_unless_skipped(int n, global int *y) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (n == 3) return;
+    if (n == 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        return;
+    }
+    y[get_local_id(1)]++;
+}
+
+/// Oclgrind would misread the two bits that its optimiser leaves of the selector.
+kernel void by_last_bits(global const int *x, global int *y) {
+    int i = get_global_id(0);
+    switch (i & 3) {
+    case 0: y[i] = 5; break;
+    case 1: y[i] += x[0]; break;
+    case 2: atomic_add(y + i, 7); break;
+    case 3: y[i] = x[1] + 9;
+    }
+}
