@@ -288,6 +288,11 @@ fn a_loop_ends_that_waits_for_its_own_write_through_an_alias() -> Outcome {
         let (table, copy) = (queue.upload(&[2 - at])?, queue.zeros(1)?);
         KERNELS.until_seen(&queue, 1, at, &table, &copy, &mut copy.shared())?;
         assert_eq!(fault(queue.finish()), expected);
+
+        let queue = crate::support::queue();
+        let (table, count) = (queue.upload(&[2 - at])?, queue.zeros(1)?);
+        KERNELS.count_down(&queue, 1, at, &table, &count, &mut count.shared())?;
+        assert_eq!(fault(queue.finish()), expected);
     }
     Ok(())
 }
@@ -528,6 +533,6 @@ fn a_file_has_checked_kernels_beside_one_that_is_not() -> Outcome {
                 >= 4
         );
     }
-    assert_eq!(KERNELS.program().kernel_names()?.len(), 33);
+    assert_eq!(KERNELS.program().kernel_names()?.len(), 34);
     Ok(())
 }

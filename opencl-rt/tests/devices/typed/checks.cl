@@ -183,6 +183,11 @@ kernel void until_seen(int at, global const int *table, global const int *seen, 
     while (seen[0] != 2) copy[0] = table[at];
 }
 
+/// Ends only from an even start, if `seen` and `count` are the same memory.
+kernel void count_down(int at, global const int *table, global const int *seen, global int *count) {
+    for (count[0] = table[at]; seen[0] != 0;) count[0] = seen[0] - 2;
+}
+
 /// C needs no space after `else`, and lets a name have signs from outside ASCII.
 kernel void oddly_written(int at, global int *y) {
     typedef struct { int x; } Inner;

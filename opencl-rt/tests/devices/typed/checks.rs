@@ -53,7 +53,7 @@ const _: () = assert!(size_of::<Corner>() == 16);
 #[opencl_rt::cl_kernels(
     file = "checks.cl",
     checked = OPENCL_RT_CHECKED,
-    digest = 0xc4ee0ec800c1862d,
+    digest = 0x3d7c8e89768a5ae8,
     command = "opencl-sys-gen kernels checks.cl",
 )]
 unsafe extern "C" {
@@ -199,6 +199,14 @@ unsafe extern "C" {
         copy: &mut [i32],
     );
 
+    /// Ends only from an even start, if `seen` and `count` are the same memory.
+    pub safe fn count_down(
+        at: i32,
+        table: &[i32],
+        seen: &[i32],
+        count: &mut [i32],
+    );
+
     /// C needs no space after `else`, and lets a name have signs from outside ASCII.
     pub safe fn oddly_written(
         at: i32,
@@ -234,7 +242,7 @@ unsafe extern "C" {
         y: &mut [i32],
     );
 
-    #[unchecked("checks.cl:240: some work-items of a group may miss this `barrier`, since it depends on `get_global_id` (line 239)")]
+    #[unchecked("checks.cl:245: some work-items of a group may miss this `barrier`, since it depends on `get_global_id` (line 244)")]
     pub unsafe fn early_exit(
         n: i32,
         x: &mut [i32],
@@ -272,8 +280,8 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xe899253f30a3bcdf,
-    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned", "mark_if_inside", "step_by_helper", "after_some_barriers", "count_in_turns"],
+    id: 0x347f46fdee9d1177,
+    names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "count_down", "count", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned", "mark_if_inside", "step_by_helper", "after_some_barriers", "count_in_turns"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
         ("checks.cl", 5, true, "element", 3),
@@ -354,41 +362,44 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ("checks.cl", 183, false, "element", 49),
         ("checks.cl", 183, false, "element", 6),
         ("checks.cl", 183, true, "element", 50),
-        ("checks.cl", 191, true, "element", 5),
-        ("checks.cl", 202, true, "element", 53),
-        ("checks.cl", 202, true, "element", 54),
-        ("checks.cl", 203, false, "element", 0),
-        ("checks.cl", 203, true, "element", 21),
-        ("checks.cl", 203, true, "element", 55),
-        ("checks.cl", 204, false, "element", 0),
-        ("checks.cl", 204, true, "element", 5),
-        ("checks.cl", 205, false, "element", 54),
-        ("checks.cl", 205, false, "element", 53),
-        ("checks.cl", 205, true, "element", 5),
-        ("checks.cl", 206, false, "element", 55),
-        ("checks.cl", 206, true, "element", 0),
+        ("checks.cl", 188, false, "element", 6),
+        ("checks.cl", 188, true, "element", 52),
+        ("checks.cl", 188, false, "element", 49),
+        ("checks.cl", 196, true, "element", 5),
+        ("checks.cl", 207, true, "element", 55),
+        ("checks.cl", 207, true, "element", 56),
+        ("checks.cl", 208, false, "element", 0),
+        ("checks.cl", 208, true, "element", 21),
+        ("checks.cl", 208, true, "element", 57),
+        ("checks.cl", 209, false, "element", 0),
+        ("checks.cl", 209, true, "element", 5),
+        ("checks.cl", 210, false, "element", 56),
+        ("checks.cl", 210, false, "element", 55),
+        ("checks.cl", 210, true, "element", 5),
         ("checks.cl", 211, false, "element", 57),
-        ("checks.cl", 211, true, "element", 5),
-        ("checks.cl", 217, true, "element", 59),
-        ("checks.cl", 218, false, "element", 59),
-        ("checks.cl", 218, true, "element", 0),
-        ("checks.cl", 220, false, "element", 0),
-        ("checks.cl", 220, true, "element", 0),
-        ("checks.cl", 226, false, "element", 0),
-        ("checks.cl", 226, true, "element", 0),
-        ("checks.cl", 228, false, "element", 0),
-        ("checks.cl", 228, true, "element", 5),
-        ("checks.cl", 235, true, "element", 0),
-        ("checks.cl", 247, false, "element", 24),
-        ("checks.cl", 248, true, "element", 5),
-        ("checks.cl", 254, false, "element", 5),
-        ("checks.cl", 254, true, "element", 5),
-        ("checks.cl", 255, true, "element", 5),
-        ("checks.cl", 256, true, "element", 5),
-        ("checks.cl", 270, true, "element", 5),
-        ("checks.cl", 263, true, "element", 0),
-        ("checks.cl", 277, true, "element", 5),
-        ("checks.cl", 285, true, "element", 5),
+        ("checks.cl", 211, true, "element", 0),
+        ("checks.cl", 216, false, "element", 59),
+        ("checks.cl", 216, true, "element", 5),
+        ("checks.cl", 222, true, "element", 61),
+        ("checks.cl", 223, false, "element", 61),
+        ("checks.cl", 223, true, "element", 0),
+        ("checks.cl", 225, false, "element", 0),
+        ("checks.cl", 225, true, "element", 0),
+        ("checks.cl", 231, false, "element", 0),
+        ("checks.cl", 231, true, "element", 0),
+        ("checks.cl", 233, false, "element", 0),
+        ("checks.cl", 233, true, "element", 5),
+        ("checks.cl", 240, true, "element", 0),
+        ("checks.cl", 252, false, "element", 24),
+        ("checks.cl", 253, true, "element", 5),
+        ("checks.cl", 259, false, "element", 5),
+        ("checks.cl", 259, true, "element", 5),
+        ("checks.cl", 260, true, "element", 5),
+        ("checks.cl", 261, true, "element", 5),
+        ("checks.cl", 275, true, "element", 5),
+        ("checks.cl", 268, true, "element", 0),
+        ("checks.cl", 282, true, "element", 5),
+        ("checks.cl", 290, true, "element", 5),
     ],
     proofs: &[
         Proof { kernel: "slope", is_complete: true, ignores_groups: true, reads_range: false,
@@ -603,6 +614,14 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Apply(Sub, 1, 3), Apply(Either, 0, 5), Apply(Require, 6, 2), Given(Bytes(3)), Apply(Sub, 8, 3),
             Apply(Either, 0, 9), Apply(Require, 10, 2), Given(Bytes(1)), Given(Integer(0, 0, 4, true)), Apply(Mul, 13, 3),
             Apply(Wrap, 14, 4), Apply(Add, 15, 3), Apply(Sub, 12, 16), Apply(Either, 15, 17), Apply(Require, 18, 2),
+            Given(Overlaps), Apply(Require, 20, 0),
+        ] },
+        Proof { kernel: "count_down", is_complete: true, ignores_groups: true, reads_range: false,
+            spans: &[(1, true), (2, true), (3, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(3)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Apply(Sub, 1, 3), Apply(Either, 0, 5), Apply(Require, 6, 2), Given(Bytes(1)), Given(Integer(0, 0, 4, true)),
+            Apply(Mul, 9, 3), Apply(Wrap, 10, 4), Apply(Add, 11, 3), Apply(Sub, 8, 12), Apply(Either, 11, 13),
+            Apply(Require, 14, 2), Given(Bytes(2)), Apply(Sub, 16, 3), Apply(Either, 0, 17), Apply(Require, 18, 2),
             Given(Overlaps), Apply(Require, 20, 0),
         ] },
         Proof { kernel: "oddly_written", is_complete: true, ignores_groups: true, reads_range: false,
@@ -937,80 +956,90 @@ kernel void until_seen(int at, global const int *table, global const int *seen, 
 ({ int clrt_5 = ({ int clrt_3 = at; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 78, clrt_3, clrt_p_table.size / sizeof table[0]))) clrt_4 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_3]; clrt_4; }); int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 79, clrt_6, clrt_p_copy.size / sizeof copy[0]))) ((__typeof__(&copy[0]))clrt_p_copy.base)[clrt_6] = clrt_5; clrt_5; }); }
     clrt_report(clrt);
 }
+kernel void count_down(int at, global const int *table, global const int *seen, global int *count,
+        ulong8 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(51, !clrt_proved, clrt_record_unless_proved);
+    clrt_global clrt_p_table = clrt_global_to((global char *)table + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 6 | clrt_const);
+    clrt_global clrt_p_seen = clrt_global_to((global char *)seen + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 49 | clrt_const);
+    clrt_global clrt_p_count = clrt_global_to((global char *)count + clrt_given_0.s5, clrt_given_0.s4, sizeof(int), 52);
+    for (({ int clrt_3 = ({ int clrt_1 = at; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 80, clrt_1, clrt_p_table.size / sizeof table[0]))) clrt_2 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_1]; clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 81, clrt_4, clrt_p_count.size / sizeof count[0]))) ((__typeof__(&count[0]))clrt_p_count.base)[clrt_4] = clrt_3; clrt_3; }); ({ int clrt_5 = 0; int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 82, clrt_5, clrt_p_seen.size / sizeof seen[0]))) clrt_6 = ((__typeof__(&seen[0]))clrt_p_seen.base)[clrt_5]; clrt_6; }) != 0;) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break; clrt_vary(false);
+({ int clrt_9 = (int)((uint)({ int clrt_7 = 0; int clrt_8 = 0; if ((clrt_proved || clrt_has_int(clrt, 82, clrt_7, clrt_p_seen.size / sizeof seen[0]))) clrt_8 = ((__typeof__(&seen[0]))clrt_p_seen.base)[clrt_7]; clrt_8; }) - (uint)2); int clrt_10 = 0; if ((clrt_proved || clrt_has_int(clrt, 81, clrt_10, clrt_p_count.size / sizeof count[0]))) ((__typeof__(&count[0]))clrt_p_count.base)[clrt_10] = clrt_9; clrt_9; }); }
+    clrt_report(clrt);
+}
 kernel void oddly_written(int at, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(51, false, clrt_record_unless_proved);
+    clrt_begin(53, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
     typedef struct { int x; } Inner;
     struct { int x; Inner col·lecció; } outer = {1, {2}};
     int a = 1, elsea = 1;
-    if (at > 1) ({ int clrt_1 = outer.col·lecció.x; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 80, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; }); else a && ({ int clrt_3 = elsea; int clrt_4 = 1; if ((clrt_proved || clrt_has_int(clrt, 80, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
+    if (at > 1) ({ int clrt_1 = outer.col·lecció.x; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 83, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; }); else a && ({ int clrt_3 = elsea; int clrt_4 = 1; if ((clrt_proved || clrt_has_int(clrt, 83, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
     clrt_report(clrt);
 }
 typedef float4 __attribute__((aligned(4))) Loose;
 kernel void realigned(int at, global float *y,
         ulong2 clrt_given_0 clrt_takes_record) {
-    clrt_begin(52, false, clrt_record);
-    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(float), 5); clrt_private clrt_p113_plain;
+    clrt_begin(54, false, clrt_record);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(float), 5); clrt_private clrt_p117_plain;
     local char before[3];
     local float4 lowered[2] __attribute__((aligned(4))) __attribute__((aligned(16))), cast[2] __attribute__((aligned(16))); _Static_assert(__alignof__(lowered) <= 536870911, \"`lowered` has an alignment of over 536870911 bytes\");
     local char after[3];
     Loose own[2]  __attribute__((aligned(16)))= {1, 2};
-    float4 *plain = (__typeof__(plain))(clrt_p113_plain = clrt_private_to((char *)&own, sizeof own, sizeof own[0], 11), 0l);
-    ({ char clrt_3 = ({ char clrt_1 = 1; int clrt_2 = at; if (clrt_has_int(clrt, 81, clrt_2, sizeof after / sizeof after[0])) ((__typeof__(&after[0]))after)[clrt_2] = clrt_1; clrt_1; }); int clrt_4 = at; if (clrt_has_int(clrt, 82, clrt_4, sizeof before / sizeof before[0])) ((__typeof__(&before[0]))before)[clrt_4] = clrt_3; clrt_3; });
-    ({ float4 clrt_10 = ({ float4 clrt_8 = ({ clrt_private clrt_5 = clrt_private_add(clrt_p113_plain, (ulong)at * sizeof(float4)); typedef float4 __attribute__((may_alias)) clrt_6; float4 clrt_7 = 0; if (clrt_private_fits(clrt, 83, clrt_5, sizeof(clrt_6), __alignof__(clrt_6), false)) clrt_7 = (*((clrt_6 *)(clrt_5.base + clrt_5.at))); clrt_7; }); int clrt_9 = 0; if ((clrt_proved || clrt_has_int(clrt, 84, clrt_9, sizeof cast / sizeof cast[0]))) ((__typeof__(&cast[0]))cast)[clrt_9] = clrt_8; clrt_8; }); int clrt_11 = 0; if ((clrt_proved || clrt_has_int(clrt, 85, clrt_11, sizeof lowered / sizeof lowered[0]))) ((__typeof__(&lowered[0]))lowered)[clrt_11] = clrt_10; clrt_10; });
-    ({ float clrt_15 = (((((ulong)clrt_local_address(clrt_local_to((local char *)&lowered, sizeof lowered, sizeof lowered[0], 55)))) | (((ulong)clrt_local_address(clrt_local_to((local char *)&cast, sizeof cast, sizeof cast[0], 21)))) | (((ulong)clrt_private_address(clrt_p113_plain)))) % 16) + ({ clrt_local clrt_12 = clrt_local_add(clrt_local_to((local char *)&cast, sizeof cast, sizeof cast[0], 21), (ulong)at * sizeof(char)); typedef char __attribute__((may_alias)) clrt_13; char clrt_14 = 0; if ((clrt_proved || clrt_local_fits(clrt, 86, clrt_12, sizeof(clrt_13), __alignof__(clrt_13), false))) clrt_14 = (*((local clrt_13 *)(clrt_12.base + clrt_12.at))); clrt_14; }); int clrt_16 = 4; if ((clrt_proved || clrt_has_int(clrt, 87, clrt_16, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_16] = clrt_15; clrt_15; });
-    ({ float clrt_21 = (int)((uint)({ int clrt_17 = at; char clrt_18 = 0; if (clrt_has_int(clrt, 88, clrt_17, sizeof before / sizeof before[0])) clrt_18 = ((__typeof__(&before[0]))before)[clrt_17]; clrt_18; }) + (uint)({ int clrt_19 = at; char clrt_20 = 0; if (clrt_has_int(clrt, 89, clrt_19, sizeof after / sizeof after[0])) clrt_20 = ((__typeof__(&after[0]))after)[clrt_19]; clrt_20; })); int clrt_22 = 5; if ((clrt_proved || clrt_has_int(clrt, 90, clrt_22, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_22] = clrt_21; clrt_21; });
-    ({ float4 clrt_25 = ({ int clrt_23 = 0; float4 clrt_24 = 0; if ((clrt_proved || clrt_has_int(clrt, 91, clrt_23, sizeof lowered / sizeof lowered[0]))) clrt_24 = (*(volatile __typeof__(((__typeof__(&lowered[0]))lowered)[clrt_23]) *)&((__typeof__(&lowered[0]))lowered)[clrt_23]); clrt_24; }) + 0.5f; clrt_global clrt_26 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(float)); float4 clrt_27 = 0; if (clrt_global_fits(clrt, 92, clrt_26, sizeof(float4), sizeof(float4), true)) clrt_27 = fract(clrt_25, (global float4 *)(clrt_26.base + clrt_26.at)); clrt_27; });
+    float4 *plain = (__typeof__(plain))(clrt_p117_plain = clrt_private_to((char *)&own, sizeof own, sizeof own[0], 11), 0l);
+    ({ char clrt_3 = ({ char clrt_1 = 1; int clrt_2 = at; if (clrt_has_int(clrt, 84, clrt_2, sizeof after / sizeof after[0])) ((__typeof__(&after[0]))after)[clrt_2] = clrt_1; clrt_1; }); int clrt_4 = at; if (clrt_has_int(clrt, 85, clrt_4, sizeof before / sizeof before[0])) ((__typeof__(&before[0]))before)[clrt_4] = clrt_3; clrt_3; });
+    ({ float4 clrt_10 = ({ float4 clrt_8 = ({ clrt_private clrt_5 = clrt_private_add(clrt_p117_plain, (ulong)at * sizeof(float4)); typedef float4 __attribute__((may_alias)) clrt_6; float4 clrt_7 = 0; if (clrt_private_fits(clrt, 86, clrt_5, sizeof(clrt_6), __alignof__(clrt_6), false)) clrt_7 = (*((clrt_6 *)(clrt_5.base + clrt_5.at))); clrt_7; }); int clrt_9 = 0; if ((clrt_proved || clrt_has_int(clrt, 87, clrt_9, sizeof cast / sizeof cast[0]))) ((__typeof__(&cast[0]))cast)[clrt_9] = clrt_8; clrt_8; }); int clrt_11 = 0; if ((clrt_proved || clrt_has_int(clrt, 88, clrt_11, sizeof lowered / sizeof lowered[0]))) ((__typeof__(&lowered[0]))lowered)[clrt_11] = clrt_10; clrt_10; });
+    ({ float clrt_15 = (((((ulong)clrt_local_address(clrt_local_to((local char *)&lowered, sizeof lowered, sizeof lowered[0], 57)))) | (((ulong)clrt_local_address(clrt_local_to((local char *)&cast, sizeof cast, sizeof cast[0], 21)))) | (((ulong)clrt_private_address(clrt_p117_plain)))) % 16) + ({ clrt_local clrt_12 = clrt_local_add(clrt_local_to((local char *)&cast, sizeof cast, sizeof cast[0], 21), (ulong)at * sizeof(char)); typedef char __attribute__((may_alias)) clrt_13; char clrt_14 = 0; if ((clrt_proved || clrt_local_fits(clrt, 89, clrt_12, sizeof(clrt_13), __alignof__(clrt_13), false))) clrt_14 = (*((local clrt_13 *)(clrt_12.base + clrt_12.at))); clrt_14; }); int clrt_16 = 4; if ((clrt_proved || clrt_has_int(clrt, 90, clrt_16, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_16] = clrt_15; clrt_15; });
+    ({ float clrt_21 = (int)((uint)({ int clrt_17 = at; char clrt_18 = 0; if (clrt_has_int(clrt, 91, clrt_17, sizeof before / sizeof before[0])) clrt_18 = ((__typeof__(&before[0]))before)[clrt_17]; clrt_18; }) + (uint)({ int clrt_19 = at; char clrt_20 = 0; if (clrt_has_int(clrt, 92, clrt_19, sizeof after / sizeof after[0])) clrt_20 = ((__typeof__(&after[0]))after)[clrt_19]; clrt_20; })); int clrt_22 = 5; if ((clrt_proved || clrt_has_int(clrt, 93, clrt_22, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_22] = clrt_21; clrt_21; });
+    ({ float4 clrt_25 = ({ int clrt_23 = 0; float4 clrt_24 = 0; if ((clrt_proved || clrt_has_int(clrt, 94, clrt_23, sizeof lowered / sizeof lowered[0]))) clrt_24 = (*(volatile __typeof__(((__typeof__(&lowered[0]))lowered)[clrt_23]) *)&((__typeof__(&lowered[0]))lowered)[clrt_23]); clrt_24; }) + 0.5f; clrt_global clrt_26 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(float)); float4 clrt_27 = 0; if (clrt_global_fits(clrt, 95, clrt_26, sizeof(float4), sizeof(float4), true)) clrt_27 = fract(clrt_25, (global float4 *)(clrt_26.base + clrt_26.at)); clrt_27; });
     clrt_report(clrt);
 }
 constant int gamma[4] = {1, 2, 3, 4};
 kernel void look_up(int at, global int *y,
         ulong2 clrt_given_0 clrt_takes_record) {
-    clrt_begin(56, false, clrt_record);
-    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5); ({ int clrt_3 = ({ int clrt_1 = at; int clrt_2 = 0; if (clrt_has_int(clrt, 93, clrt_1, sizeof gamma / sizeof gamma[0])) clrt_2 = ((__typeof__(&gamma[0]))gamma)[clrt_1]; clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 94, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });     clrt_report(clrt);
+    clrt_begin(58, false, clrt_record);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5); ({ int clrt_3 = ({ int clrt_1 = at; int clrt_2 = 0; if (clrt_has_int(clrt, 96, clrt_1, sizeof gamma / sizeof gamma[0])) clrt_2 = ((__typeof__(&gamma[0]))gamma)[clrt_1]; clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 97, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });     clrt_report(clrt);
 }
 kernel void unaligned_parts(int at, global int *y,
         ulong2 clrt_given_0 clrt_takes_record) {
-    clrt_begin(58, false, clrt_record);
-    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5); clrt_global clrt_p120_pair;
+    clrt_begin(60, false, clrt_record);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5); clrt_global clrt_p124_pair;
     typedef struct { int all[5]; } First __attribute__((aligned(16))), Second;
     struct __attribute__((packed)) { char tag; union { int4 lanes; int one; } u; } packed[4] = {};
-    ({ int4 clrt_1 = (int4)(7); int clrt_2 = at; if (clrt_has_int(clrt, 95, clrt_2, sizeof packed / sizeof packed[0])) ((__typeof__(&packed[0]))packed)[clrt_2].u.lanes = clrt_1; clrt_1; });
-    ({ int4 clrt_6 = ({ int clrt_3 = at; typedef __typeof__(((__typeof__(&packed[0]))packed)[clrt_3].u.lanes) __attribute__((aligned(1))) clrt_4; int4 clrt_5 = 0; if (clrt_has_int(clrt, 96, clrt_3, sizeof packed / sizeof packed[0])) clrt_5 = (*(volatile clrt_4 *)clrt_hide((&((__typeof__(&packed[0]))packed)[clrt_3].u.lanes))); clrt_5; }); ulong clrt_7 = 0; clrt_global clrt_8 = clrt_global_add(clrt_p_y, (ulong)6 * sizeof(int)); clrt_8.at += clrt_7 * 4 * sizeof(int); if ((clrt_proved || clrt_global_fits(clrt, 97, clrt_8, 4 * sizeof(int), 1, true))) vstore4(clrt_6, 0, (global int *)(clrt_8.base + clrt_8.at)); (void)0; });
-    global Second *pair = (__typeof__(pair))(clrt_p120_pair = clrt_global_add(clrt_p_y, (ulong)at * sizeof(int)), 0l);
-    ({ First clrt_12 = ({ clrt_global clrt_9 = clrt_global_add(clrt_p120_pair, (ulong)1 * sizeof(First)); typedef First __attribute__((aligned(4), may_alias)) clrt_10; First clrt_11 = (First){}; if ((clrt_proved || clrt_global_fits(clrt, 98, clrt_9, sizeof(clrt_10), __alignof__(clrt_10), false))) clrt_11 = (*((global clrt_10 *)(clrt_9.base + clrt_9.at) + clrt_zero)); clrt_11; }); clrt_global clrt_13 = clrt_global_add(clrt_p120_pair, (ulong)0 * sizeof(First)); typedef First __attribute__((aligned(4), may_alias)) clrt_14; if ((clrt_proved || clrt_global_fits(clrt, 99, clrt_13, sizeof(clrt_14), __alignof__(clrt_14), true))) (*((global clrt_14 *)(clrt_13.base + clrt_13.at) + clrt_zero)) = clrt_12; clrt_12; });
+    ({ int4 clrt_1 = (int4)(7); int clrt_2 = at; if (clrt_has_int(clrt, 98, clrt_2, sizeof packed / sizeof packed[0])) ((__typeof__(&packed[0]))packed)[clrt_2].u.lanes = clrt_1; clrt_1; });
+    ({ int4 clrt_6 = ({ int clrt_3 = at; typedef __typeof__(((__typeof__(&packed[0]))packed)[clrt_3].u.lanes) __attribute__((aligned(1))) clrt_4; int4 clrt_5 = 0; if (clrt_has_int(clrt, 99, clrt_3, sizeof packed / sizeof packed[0])) clrt_5 = (*(volatile clrt_4 *)clrt_hide((&((__typeof__(&packed[0]))packed)[clrt_3].u.lanes))); clrt_5; }); ulong clrt_7 = 0; clrt_global clrt_8 = clrt_global_add(clrt_p_y, (ulong)6 * sizeof(int)); clrt_8.at += clrt_7 * 4 * sizeof(int); if ((clrt_proved || clrt_global_fits(clrt, 100, clrt_8, 4 * sizeof(int), 1, true))) vstore4(clrt_6, 0, (global int *)(clrt_8.base + clrt_8.at)); (void)0; });
+    global Second *pair = (__typeof__(pair))(clrt_p124_pair = clrt_global_add(clrt_p_y, (ulong)at * sizeof(int)), 0l);
+    ({ First clrt_12 = ({ clrt_global clrt_9 = clrt_global_add(clrt_p124_pair, (ulong)1 * sizeof(First)); typedef First __attribute__((aligned(4), may_alias)) clrt_10; First clrt_11 = (First){}; if ((clrt_proved || clrt_global_fits(clrt, 101, clrt_9, sizeof(clrt_10), __alignof__(clrt_10), false))) clrt_11 = (*((global clrt_10 *)(clrt_9.base + clrt_9.at) + clrt_zero)); clrt_11; }); clrt_global clrt_13 = clrt_global_add(clrt_p124_pair, (ulong)0 * sizeof(First)); typedef First __attribute__((aligned(4), may_alias)) clrt_14; if ((clrt_proved || clrt_global_fits(clrt, 102, clrt_13, sizeof(clrt_14), __alignof__(clrt_14), true))) (*((global clrt_14 *)(clrt_13.base + clrt_13.at) + clrt_zero)) = clrt_12; clrt_12; });
     clrt_report(clrt);
 }
 kernel void copy_threes(global const int *x, global int *y,
         ulong4 clrt_given_0 clrt_takes_record) {
-    clrt_begin(60, false, clrt_record);
+    clrt_begin(62, false, clrt_record);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 5);
     local int3 tile[2] __attribute__((aligned(16)));
-    event_t copied = ({ clrt_local clrt_1 = clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10); clrt_global clrt_2 = clrt_p_x; ulong clrt_3 = 2; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int3)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int3)); if (clrt_global_fits(clrt, 100, clrt_5, sizeof(int3), sizeof(int3), false) && clrt_local_fits(clrt, 101, clrt_6, sizeof(int3), sizeof(int3), true)) *(local int4 *)(clrt_6.base + clrt_6.at) = *(global int4 *)(clrt_5.base + clrt_5.at); else break; } clrt_4; });
+    event_t copied = ({ clrt_local clrt_1 = clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10); clrt_global clrt_2 = clrt_p_x; ulong clrt_3 = 2; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int3)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int3)); if (clrt_global_fits(clrt, 103, clrt_5, sizeof(int3), sizeof(int3), false) && clrt_local_fits(clrt, 104, clrt_6, sizeof(int3), sizeof(int3), true)) *(local int4 *)(clrt_6.base + clrt_6.at) = *(global int4 *)(clrt_5.base + clrt_5.at); else break; } clrt_4; });
     ({ int clrt_7 = 1; clrt_private clrt_8 = clrt_private_to((char *)&copied, sizeof copied, sizeof copied, 26); barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); });
-    ({ int clrt_12 = ({ clrt_local clrt_9 = clrt_local_add(clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10), (ulong)get_global_id(0) * sizeof(int)); typedef int __attribute__((may_alias)) clrt_10; int clrt_11 = 0; if (clrt_local_fits(clrt, 102, clrt_9, sizeof(clrt_10), __alignof__(clrt_10), false)) clrt_11 = (*((local clrt_10 *)(clrt_9.base + clrt_9.at))); clrt_11; }); long clrt_13 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 103, clrt_13, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_13] = clrt_12; clrt_12; });
+    ({ int clrt_12 = ({ clrt_local clrt_9 = clrt_local_add(clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10), (ulong)get_global_id(0) * sizeof(int)); typedef int __attribute__((may_alias)) clrt_10; int clrt_11 = 0; if (clrt_local_fits(clrt, 105, clrt_9, sizeof(clrt_10), __alignof__(clrt_10), false)) clrt_11 = (*((local clrt_10 *)(clrt_9.base + clrt_9.at))); clrt_11; }); long clrt_13 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 106, clrt_13, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_13] = clrt_12; clrt_12; });
     clrt_report(clrt);
 }
 typedef struct { int4 low, high; } Wide;
 typedef Wide __attribute__((aligned(4))) Unaligned;
 kernel void store_unaligned(int at, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(61, false, clrt_record_unless_proved);
+    clrt_begin(63, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
     Unaligned wide = {(int4)(1), clamp((int4)(at, 0, 9, 33), (int4)(2), (int4)(8))};
-    ({ Wide clrt_1 = wide; clrt_global clrt_2 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(int)); typedef Wide __attribute__((aligned(4), may_alias)) clrt_3; if ((clrt_proved || clrt_global_fits(clrt, 104, clrt_2, sizeof(clrt_3), __alignof__(clrt_3), true))) (*((global clrt_3 *)(clrt_2.base + clrt_2.at) + clrt_zero)) = clrt_1; clrt_1; });
+    ({ Wide clrt_1 = wide; clrt_global clrt_2 = clrt_global_add(clrt_p_y, (ulong)at * sizeof(int)); typedef Wide __attribute__((aligned(4), may_alias)) clrt_3; if ((clrt_proved || clrt_global_fits(clrt, 107, clrt_2, sizeof(clrt_3), __alignof__(clrt_3), true))) (*((global clrt_3 *)(clrt_2.base + clrt_2.at) + clrt_zero)) = clrt_1; clrt_1; });
     clrt_report(clrt);
 }
 enum { NONE, TOP = 0x80000000 };
 kernel void mark_if_inside(global const int *at, global int *y,
         ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(62, false, clrt_record_unless_proved);
+    clrt_begin(64, false, clrt_record_unless_proved);
     clrt_global clrt_p_at = clrt_global_to((global char *)at + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 24 | clrt_const);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 5);
-    int j = ({ int clrt_1 = 0; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 105, clrt_1, clrt_p_at.size / sizeof at[0]))) clrt_2 = ((__typeof__(&at[0]))clrt_p_at.base)[clrt_1]; clrt_2; });
-    if ((j >= ((int)(NONE))) && (j < 2)) ({ int clrt_3 = 1; int clrt_4 = j; if ((clrt_proved || clrt_has_int(clrt, 106, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
+    int j = ({ int clrt_1 = 0; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 108, clrt_1, clrt_p_at.size / sizeof at[0]))) clrt_2 = ((__typeof__(&at[0]))clrt_p_at.base)[clrt_1]; clrt_2; });
+    if ((j >= ((int)(NONE))) && (j < 2)) ({ int clrt_3 = 1; int clrt_4 = j; if ((clrt_proved || clrt_has_int(clrt, 109, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
     clrt_report(clrt);
 }
 clrt_inline int clrt_3_count_to(clrt_state *clrt, int n) {
@@ -1018,33 +1047,33 @@ clrt_inline int clrt_3_count_to(clrt_state *clrt, int n) {
 (count = ((int)((uint)count + (uint)1))); } return count; }
 kernel void step_by_helper(int at, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(63, true, clrt_record_unless_proved);
+    clrt_begin(65, true, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
-    ({ int clrt_3 = clrt_3_count_to(clrt, ({ int clrt_1 = 0; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 107, clrt_1, clrt_p_y.size / sizeof y[0]))) clrt_2 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; clrt_2; })); int clrt_4 = 1; if ((clrt_proved || clrt_has_int(clrt, 108, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
-    ({ int clrt_5 = 1; int clrt_6 = at; if ((clrt_proved || clrt_has_int(clrt, 109, clrt_6, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_5; clrt_5; });
+    ({ int clrt_3 = clrt_3_count_to(clrt, ({ int clrt_1 = 0; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 110, clrt_1, clrt_p_y.size / sizeof y[0]))) clrt_2 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; clrt_2; })); int clrt_4 = 1; if ((clrt_proved || clrt_has_int(clrt, 111, clrt_4, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_4] = clrt_3; clrt_3; });
+    ({ int clrt_5 = 1; int clrt_6 = at; if ((clrt_proved || clrt_has_int(clrt, 112, clrt_6, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_5; clrt_5; });
     for (int i = 0; i < 10; ({ int clrt_7 = clrt_3_count_to(clrt, 1); i = ((int)((uint)i + (uint)clrt_7)); })) { if (!clrt_proved && clrt_gives_up(clrt)) break; clrt_vary(false);
-({ int clrt_8 = 2; bool clrt_9 = (clrt_proved || clrt_has_int(clrt, 110, clrt_8, clrt_p_y.size / sizeof y[0])); int clrt_10 = 0; if (clrt_9) clrt_10 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8]; int clrt_11 = clrt_10; int clrt_12 = ((int)((uint)clrt_11 + (uint)1)); if (clrt_9) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8] = clrt_12; clrt_12; }); }
+({ int clrt_8 = 2; bool clrt_9 = (clrt_proved || clrt_has_int(clrt, 113, clrt_8, clrt_p_y.size / sizeof y[0])); int clrt_10 = 0; if (clrt_9) clrt_10 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8]; int clrt_11 = clrt_10; int clrt_12 = ((int)((uint)clrt_11 + (uint)1)); if (clrt_9) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8] = clrt_12; clrt_12; }); }
     clrt_report(clrt);
 }
 clrt_inline void clrt_4_count_after_barrier(clrt_state *clrt, int n, clrt_global clrt_p_y) {
  struct clrt_renamed *y;
     {
 if (clrt_fork((n == 1))) {
-{ clrt_meet; clrt_go_to(clrt_from_8565); return; } clrt_meet; } clrt_meet; }
+{ clrt_meet; clrt_go_to(clrt_from_8738); return; } clrt_meet; } clrt_meet; }
     (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
-    if (get_local_id(0) == 1) { clrt_go_to(clrt_end_8547); return; }
-    ({ clrt_global clrt_1 = clrt_global_add(clrt_p_y, (ulong)get_local_id(0) * sizeof(int)); bool clrt_2 = (clrt_proved || clrt_global_fits(clrt, 112, clrt_1, sizeof(int), 1, true)); int clrt_3 = 0; if (clrt_2) clrt_3 = (*((global int *)(clrt_1.base + clrt_1.at))); int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) (*((global int *)(clrt_1.base + clrt_1.at))) = clrt_5; clrt_5; });
-clrt_label(clrt_end_8547); clrt_meet; clrt_label(clrt_from_8565); clrt_meet; }
+    if (get_local_id(0) == 1) { clrt_go_to(clrt_end_8720); return; }
+    ({ clrt_global clrt_1 = clrt_global_add(clrt_p_y, (ulong)get_local_id(0) * sizeof(int)); bool clrt_2 = (clrt_proved || clrt_global_fits(clrt, 115, clrt_1, sizeof(int), 1, true)); int clrt_3 = 0; if (clrt_2) clrt_3 = (*((global int *)(clrt_1.base + clrt_1.at))); int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) (*((global int *)(clrt_1.base + clrt_1.at))) = clrt_5; clrt_5; });
+clrt_label(clrt_end_8720); clrt_meet; clrt_label(clrt_from_8738); clrt_meet; }
 kernel void after_some_barriers(int way, int n, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(64, false, clrt_record_unless_proved);
+    clrt_begin(66, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
     size_t i = get_local_id(0);
     {
 if (clrt_fork((way == 0))) {
 {
         (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
-        if (i != 1) ({ long clrt_1 = i; bool clrt_2 = (clrt_proved || clrt_has_long(clrt, 111, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; });
+        if (i != 1) ({ long clrt_1 = i; bool clrt_2 = (clrt_proved || clrt_has_long(clrt, 114, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; });
     } clrt_meet; } else {
 if (clrt_fork((way == 1))) {
 {
@@ -1059,18 +1088,18 @@ for (int turn = 0; clrt_loop_test(((turn < n) && (turn < 2))); (turn = ((int)((u
 if (clrt_fork((turn))) {
 { clrt_report(clrt); clrt_meet; return; } clrt_meet; } clrt_meet; }
             (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
-            if (i != 1) ({ long clrt_6 = i; bool clrt_7 = (clrt_proved || clrt_has_long(clrt, 113, clrt_6, clrt_p_y.size / sizeof y[0])); int clrt_8 = 0; if (clrt_7) clrt_8 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6]; int clrt_9 = clrt_8; int clrt_10 = ((int)((uint)clrt_9 + (uint)1)); if (clrt_7) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_10; clrt_10; });
-        } clrt_label(clrt_end_9002); clrt_meet; } clrt_meet; }
+            if (i != 1) ({ long clrt_6 = i; bool clrt_7 = (clrt_proved || clrt_has_long(clrt, 116, clrt_6, clrt_p_y.size / sizeof y[0])); int clrt_8 = 0; if (clrt_7) clrt_8 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6]; int clrt_9 = clrt_8; int clrt_10 = ((int)((uint)clrt_9 + (uint)1)); if (clrt_7) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_10; clrt_10; });
+        } clrt_label(clrt_end_9175); clrt_meet; } clrt_meet; }
     } clrt_meet; } clrt_meet; } clrt_meet; } clrt_meet; }
-    clrt_label(clrt_end_8736); clrt_report(clrt); clrt_meet;
+    clrt_label(clrt_end_8909); clrt_report(clrt); clrt_meet;
 }
 kernel void count_in_turns(int n, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(65, false, clrt_record_unless_proved);
+    clrt_begin(67, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
     int i = get_local_id(0);
     for (int turn = 0; turn < n; (turn = ((int)((uint)turn + (uint)1)))) { clrt_vary(false);
-if (i > 0) ({ int clrt_1 = i; bool clrt_2 = (clrt_proved || clrt_has_int(clrt, 114, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; }); }
+if (i > 0) ({ int clrt_1 = i; bool clrt_2 = (clrt_proved || clrt_has_int(clrt, 117, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; }); }
     clrt_report(clrt);
 }
 ",

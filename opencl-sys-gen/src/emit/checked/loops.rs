@@ -13,10 +13,13 @@ use crate::ir::code::{Expression, Loop, Span, Statement, StatementKind};
 
 impl Printer<'_> {
     pub(super) fn repeat(&mut self, repeated: &Loop, whole: Span, edits: &mut Edits) {
+        // The first clause is no part of a turn, so the analysis does not expect its tests to wait.
+        let deferred = self.deferred.take();
         repeated
             .start
             .iter()
             .for_each(|first| self.statement(first, edits));
+        self.deferred = deferred;
         if let Some(test) = &repeated.condition {
             edits.push((test.span.clone(), self.tested(test, "clrt_loop_test")));
         }
