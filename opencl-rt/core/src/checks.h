@@ -44,6 +44,8 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 #define get_global_id clrt_global_id
 #define get_global_linear_id() ((clrt_place(2) * get_global_size(1) + clrt_place(1)) * get_global_size(0) + clrt_place(0))
 #endif
+// Zero, though it seems to depend on the work-item.
+#define clrt_own_zero (get_local_id(0) + get_local_id(1) + get_local_id(2) == get_work_dim() << 28)
 // Where a branch decides which barrier comes next, PoCL lets a group's first work-item take the branches
 // around it for all. So the group meets at more barriers there. The stores keep two of those from being merged.
 #if clrt_meets
@@ -63,7 +65,7 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 #define clrt_go_to(label) goto label
 // PoCL adds barriers of its own to a loop that all work-items seem to run alike; before 7.0, only in a kernel
 // that has one. So a loop without a barrier gets an exit that seems to depend on the work-item.
-#define clrt_vary(has_barrier) if ((has_barrier || clrt_varies_loops) && get_local_id(0) == get_work_dim() << 28) break
+#define clrt_vary(has_barrier) if ((has_barrier || clrt_varies_loops) && clrt_own_zero) break
 #else
 #define clrt_meet
 #define clrt_fork(test) test
@@ -73,6 +75,30 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 #define clrt_label(label)
 #define clrt_go_to(label)
 #define clrt_vary(has_barrier)
+#endif
+
+// A place in memory, moved by a zero. The compiler must read it once, and assumes nothing of its type.
+#define clrt_volatile_at(place, zero) \
+    (*({ typedef __typeof__(place) __attribute__((may_alias, aligned(1))) clrt_any; (volatile clrt_any *)&place + zero; }))
+// PoCL 7 may repeat a read in place of keeping its value across a barrier, so a test and its access can see two
+// values. It also lets a group share a private array that is not named on both sides of a barrier.
+#if clrt_keeps_values
+#define clrt_read_once(place) clrt_volatile_at(place, 0)
+#define clrt_keep(type, value) ({ volatile type clrt_kept = value; *clrt_hide(&clrt_kept); })
+#define clrt_own_copy(variable) (void)clrt_hide(&variable); barrier(CLK_LOCAL_MEM_FENCE); (void)clrt_hide(&variable)
+#else
+#define clrt_read_once(place) place
+#define clrt_keep(type, value) value
+#define clrt_own_copy(variable)
+#endif
+// After a barrier, PoCL gives a whole group what its last work-item has read from an address that all share. In
+// a data race, the others have tested another value.
+#if clrt_varies_reads
+#define clrt_read_own(place) clrt_volatile_at(place, clrt_own_zero)
+#define clrt_own_offset clrt_own_zero
+#else
+#define clrt_read_own(place) place
+#define clrt_own_offset 0
 #endif
 
 // Oclgrind takes the wrong `case` if its optimiser narrows a selector such as `i & 3`.

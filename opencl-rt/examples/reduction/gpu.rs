@@ -29,7 +29,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x5efc5c4dcd001064,
+    id: 0xa3d4bb992fb1cd7b,
     names: &["NULL", "sum", "values", "sums", "partial"],
     sites: &[
         ("gpu.cl", 6, false, "element", 2),
@@ -67,14 +67,14 @@ kernel void sum(ulong n, global const ulong *values, global ulong *sums, local u
     clrt_global clrt_p_sums = clrt_global_to((global char *)sums + clrt_given_0.s3, clrt_given_0.s2, sizeof(ulong), 3);
     clrt_local clrt_p_partial = clrt_local_to((local char *)partial + clrt_given_0.s5, clrt_given_0.s4, sizeof(ulong), 4);
     size_t i = get_global_id(0), slot = get_local_id(0);
-    ({ ulong clrt_3 = (i < n) ? ({ long clrt_1 = i; ulong clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 1, clrt_1, clrt_p_values.size / sizeof values[0]))) clrt_2 = ((__typeof__(&values[0]))clrt_p_values.base)[clrt_1]; clrt_2; }) : 0; long clrt_4 = slot; if ((clrt_proved || clrt_has_long(clrt, 2, clrt_4, clrt_p_partial.size / sizeof partial[0]))) ((__typeof__(&partial[0]))clrt_p_partial.base)[clrt_4] = clrt_3; clrt_3; });
+    ({ ulong clrt_3 = (i < n) ? ({ long clrt_1 = i; ulong clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 1, clrt_1, clrt_p_values.size / sizeof values[0]))) clrt_2 = clrt_read_once((((__typeof__(&values[0]))clrt_p_values.base)[clrt_1])); clrt_2; }) : 0; long clrt_4 = slot; if ((clrt_proved || clrt_has_long(clrt, 2, clrt_4, clrt_p_partial.size / sizeof partial[0]))) ((__typeof__(&partial[0]))clrt_p_partial.base)[clrt_4] = clrt_3; clrt_3; });
     {
 for (size_t step = get_local_size(0) / 2; clrt_loop_test((step > 0)); (step = step / 2)) {
 {
         (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
-        if (slot < step) ({ ulong clrt_7 = ({ long clrt_5 = slot + step; ulong clrt_6 = 0; if ((clrt_proved || clrt_has_long(clrt, 3, clrt_5, clrt_p_partial.size / sizeof partial[0]))) clrt_6 = ((__typeof__(&partial[0]))clrt_p_partial.base)[clrt_5]; clrt_6; }); long clrt_8 = slot; bool clrt_9 = (clrt_proved || clrt_has_long(clrt, 4, clrt_8, clrt_p_partial.size / sizeof partial[0])); ulong clrt_10 = 0; if (clrt_9) clrt_10 = ((__typeof__(&partial[0]))clrt_p_partial.base)[clrt_8]; ulong clrt_11 = clrt_10; ulong clrt_12 = clrt_11 + clrt_7; if (clrt_9) ((__typeof__(&partial[0]))clrt_p_partial.base)[clrt_8] = clrt_12; clrt_12; });
+        if (slot < step) ({ ulong clrt_7 = ({ long clrt_5 = slot + step; ulong clrt_6 = 0; if ((clrt_proved || clrt_has_long(clrt, 3, clrt_5, clrt_p_partial.size / sizeof partial[0]))) clrt_6 = clrt_read_once((((__typeof__(&partial[0]))clrt_p_partial.base)[clrt_5])); clrt_6; }); long clrt_8 = slot; bool clrt_9 = (clrt_proved || clrt_has_long(clrt, 4, clrt_8, clrt_p_partial.size / sizeof partial[0])); ulong clrt_10 = 0; if (clrt_9) clrt_10 = clrt_read_once((((__typeof__(&partial[0]))clrt_p_partial.base)[clrt_8])); ulong clrt_11 = clrt_10; ulong clrt_12 = clrt_11 + clrt_7; if (clrt_9) ((__typeof__(&partial[0]))clrt_p_partial.base)[clrt_8] = clrt_12; clrt_12; });
     } clrt_label(clrt_end_264); clrt_meet; } clrt_meet; }
-    if (slot == 0) ({ ulong clrt_15 = ({ int clrt_13 = 0; ulong clrt_14 = 0; if ((clrt_proved || clrt_has_int(clrt, 5, clrt_13, clrt_p_partial.size / sizeof partial[0]))) clrt_14 = ((__typeof__(&partial[0]))clrt_p_partial.base)[clrt_13]; clrt_14; }); long clrt_16 = get_group_id(0); if ((clrt_proved || clrt_has_long(clrt, 6, clrt_16, clrt_p_sums.size / sizeof sums[0]))) ((__typeof__(&sums[0]))clrt_p_sums.base)[clrt_16] = clrt_15; clrt_15; });
+    if (slot == 0) ({ ulong clrt_15 = ({ int clrt_13 = 0; ulong clrt_14 = 0; if ((clrt_proved || clrt_has_int(clrt, 5, clrt_13, clrt_p_partial.size / sizeof partial[0]))) clrt_14 = clrt_read_once((((__typeof__(&partial[0]))clrt_p_partial.base)[clrt_13])); clrt_14; }); long clrt_16 = get_group_id(0); if ((clrt_proved || clrt_has_long(clrt, 6, clrt_16, clrt_p_sums.size / sizeof sums[0]))) ((__typeof__(&sums[0]))clrt_p_sums.base)[clrt_16] = clrt_15; clrt_15; });
     clrt_report(clrt);
 }
 ",

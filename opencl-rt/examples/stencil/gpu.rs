@@ -59,7 +59,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xa50a37aafa42c905,
+    id: 0x1f19de14c6f6f244,
     names: &["NULL", "sum_windows", "cells", "sums", "tile", "divide"],
     sites: &[
         ("sum.cl", 16, false, "element", 2),
@@ -138,14 +138,14 @@ clrt_takes_struct kernel void sum_windows(Grid grid, global const float *cells, 
     for (size_t i = (y * TILE) + x; i < ((TILE + ((int)((clrt_int)2 * (clrt_int)RADIUS))) * (TILE + ((int)((clrt_int)2 * (clrt_int)RADIUS)))); (i = i + (TILE * TILE))) { clrt_vary(true);
 {
         size_t column = left + ((i % ((TILE + ((int)((clrt_int)2 * (clrt_int)RADIUS))) == (ulong)(0) ? (ulong)(1) : (ulong)((TILE + ((int)((clrt_int)2 * (clrt_int)RADIUS))))))) - RADIUS, row = top + ((i / ((TILE + ((int)((clrt_int)2 * (clrt_int)RADIUS))) == (ulong)(0) ? (ulong)(1) : (ulong)((TILE + ((int)((clrt_int)2 * (clrt_int)RADIUS))))))) - RADIUS;
-        ({ float clrt_3 = ((column < grid.width) && (row < grid.height)) ? ({ long clrt_1 = (row * grid.width) + column; ((__typeof__(&cells[0]))(clrt_proved || clrt_p_cells.size / sizeof cells[0] ? clrt_p_cells.base : (global char *)clrt->record))[clrt_proved ? clrt_1 : clrt_clamp_long(&clrt_2, clrt_1, clrt_p_cells.size / sizeof cells[0])]; }) : 0; long clrt_4 = i; if ((clrt_proved || clrt_has_long(clrt, 2, clrt_4, clrt_p_tile.size / sizeof tile[0]))) ((__typeof__(&tile[0]))clrt_p_tile.base)[clrt_4] = clrt_3; clrt_3; });
+        ({ float clrt_3 = ((column < grid.width) && (row < grid.height)) ? ({ long clrt_1 = (row * grid.width) + column; clrt_read_once((((__typeof__(&cells[0]))(clrt_proved || clrt_p_cells.size / sizeof cells[0] ? clrt_p_cells.base : (global char *)clrt->record))[clrt_proved ? clrt_1 : clrt_clamp_long(&clrt_2, clrt_1, clrt_p_cells.size / sizeof cells[0])])); }) : 0; long clrt_4 = i; if ((clrt_proved || clrt_has_long(clrt, 2, clrt_4, clrt_p_tile.size / sizeof tile[0]))) ((__typeof__(&tile[0]))clrt_p_tile.base)[clrt_4] = clrt_3; clrt_3; });
     } } if (clrt_2.any) (clrt_proved || clrt_has_long(clrt, 1, clrt_first_bad_long(clrt_2, clrt_p_cells.size / sizeof cells[0]), clrt_p_cells.size / sizeof cells[0])); clrt_2.excess = -1; clrt_2.any = false;
     (barrier((int)(CLK_LOCAL_MEM_FENCE)));
     float sum = 0;
     for (size_t row = y; row < (y + ((int)((uint)((int)((clrt_int)2 * (clrt_int)RADIUS)) + (uint)1))); (row = row + 1))
         { clrt_vary(true);
 for (size_t column = x; column < (x + ((int)((uint)((int)((clrt_int)2 * (clrt_int)RADIUS)) + (uint)1))); (column = column + 1)) { clrt_vary(true);
-({ float clrt_7 = ({ long clrt_5 = (row * (TILE + ((int)((clrt_int)2 * (clrt_int)RADIUS)))) + column; float clrt_6 = 0; if ((clrt_proved || clrt_has_long(clrt, 3, clrt_5, clrt_p_tile.size / sizeof tile[0]))) clrt_6 = ((__typeof__(&tile[0]))clrt_p_tile.base)[clrt_5]; clrt_6; }); sum = sum + clrt_7; }); } }
+({ float clrt_7 = ({ long clrt_5 = (row * (TILE + ((int)((clrt_int)2 * (clrt_int)RADIUS)))) + column; float clrt_6 = 0; if ((clrt_proved || clrt_has_long(clrt, 3, clrt_5, clrt_p_tile.size / sizeof tile[0]))) clrt_6 = clrt_read_once((((__typeof__(&tile[0]))clrt_p_tile.base)[clrt_5])); clrt_6; }); sum = sum + clrt_7; }); } }
     if (((left + x) < grid.width) && ((top + y) < grid.height)) ({ float clrt_8 = sum; long clrt_9 = ((top + y) * grid.width) + left + x; if ((clrt_proved || clrt_has_long(clrt, 4, clrt_9, clrt_p_sums.size / sizeof sums[0]))) ((__typeof__(&sums[0]))clrt_p_sums.base)[clrt_9] = clrt_8; clrt_8; });
     clrt_report(clrt);
 }

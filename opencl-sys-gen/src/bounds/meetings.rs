@@ -74,6 +74,11 @@ pub(crate) struct Meetings {
 }
 
 impl Meetings {
+    /// Whether `text` has a barrier of any kind, or a call that leads to one.
+    pub fn has_barrier(&self, text: Span) -> bool {
+        self.barriers.range(text).next().is_some()
+    }
+
     /// Finds the meetings, and adds them to `graph`. One can call for others, both around it and before it.
     pub(super) fn place(&mut self, graph: &mut Graph) {
         loop {

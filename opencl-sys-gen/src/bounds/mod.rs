@@ -42,6 +42,10 @@ pub(crate) struct Plan {
     ending: HashSet<usize>,
     /// The reads that may see bytes which nothing has written, and whose values matter.
     pub volatile: HashSet<usize>,
+    /// The reads whose memory may change while their values wait at a barrier.
+    pub changing: HashSet<usize>,
+    /// Those of them that another work-item may race with, and whose values matter.
+    pub racing: HashSet<usize>,
     /// The accesses that may see memory as another type than it has.
     pub punned: HashSet<usize>,
     /// The variables that such accesses reach, with the alignment that those and their own types need.
@@ -164,6 +168,16 @@ pub(crate) fn analyse(
             if (origin.space == Space::Local || may_see_holes) && matters[graph.sites[&access.site]]
             {
                 plan.volatile.insert(access.site);
+            }
+            let site = graph.sites[&access.site];
+            // No launch writes the arguments that a barrier depends on.
+            let is_fixed =
+                origin.space == Space::Constant || origin.space == Space::Global && steers[site];
+            if plan.has_barrier && access.stored.is_none() && !is_fixed {
+                plan.changing.insert(access.site);
+                let is_shared = origin.space != Space::Private;
+                plan.racing
+                    .extend((is_shared && matters[site]).then_some(access.site));
             }
             let variable = &code.variables[origin.variable];
             // No attribute aligns a parameter, so its address could fit in some work-items only.

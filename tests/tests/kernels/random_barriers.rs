@@ -22,7 +22,7 @@ const HELPERS: &str = "\
 #define ARGS y, c, t, n, m
 #define SIZE (get_local_size(0) * get_local_size(1))
 #define GROUP (get_group_id(0) + get_group_id(1))
-#define IDS int l = get_local_id(0) + get_local_size(0) * get_local_id(1), g = GROUP * SIZE + l, u = 0
+#define IDS int l = get_local_id(0) + get_local_size(0) * get_local_id(1), g = GROUP * SIZE + l, u = 0; uint p[2] = {l}
 #define B barrier(CLK_LOCAL_MEM_FENCE)
 int after_barrier(int value) { B; return value; }
 ";
@@ -43,7 +43,8 @@ const RULES: [(&str, &str); 10] = [
     (
         "simple",
         "a = a * 3 + 1;#if ($own) y[g] += a + 1;#y[g] ^= a;#a += c[l + 2 * n];#if (l == m + 1 && n == 2) y[g + 8] = 1;#\
-         a += c[(a + l) & 7];#a += $own ? y[g] : 2;#atomic_add(y + g, 1);#if ($own) y[g] += 3;#a += (uint)fmod(n * 1000.f, m + 7.f);",
+         a += c[(a + l) & 7];#a += $own ? y[g] : 2;#atomic_add(y + g, 1);#if ($own) y[g] += 3;#a += (uint)fmod(n * 1000.f, m + 7.f);#\
+         p[l & 1] = a;#a += p[(n + l) & 1];#{ uint old = y[g]; y[g] = l; a ^= old; }#{ uint old = p[m & 1]; p[n & 1] = l; a += old; }",
     ),
     // A statement without a barrier.
     (
@@ -63,9 +64,11 @@ const RULES: [(&str, &str); 10] = [
     (
         "statement",
         "$plain#$plain#$plain#B;#$simple B; $simple B; $simple#t[l] = a; B; a += t[(l + 1) % SIZE]; B;#$call#if ($same) { $simple $jump }#if ($same) { B; $jump }#if ($same) $jump#\
+         { uint old = y[g]; y[g] = l + 1; B; y[g] += old; }#t[l] = a; B; { uint old = t[SIZE - 1 - l]; B; t[l] = old; } B; a += t[l];#\
          if ($own) $jump#{ event_t e = async_work_group_copy(t, c, SIZE, 0); wait_group_events(1, &e); } a += t[l]; B;#\
          if ($same) { $block }#if ($same) { $block }#if ($same) { $block }#if ($same) { $block } else { $block }#if ($same) { $block } else { $block }#\
          for (int $i = 0; $i < $limit; $i++) { $body }#for (int $i = 0; $i < $limit; $i++) { $body }#{ int $i = 0; do { $body } while (++$i < $limit); }#\
+         for (int $i = 0; $i < 3; $i++) { $body }#for (int $i = 0; $i < 3; $i++) { $simple B; if ($same) $jump }#\
          for (int $i = 0; after_barrier($i < $limit); $i++) { $body }#for (int $i = 0; $i < $limit; B, $i++) { $body }#\
          { int $i = 0; while (true) { if ($i++ >= $limit) break; $body } }#{ int $i = 0; while ($i++ < $limit && c[$i] < 3) { $body } }",
     ),

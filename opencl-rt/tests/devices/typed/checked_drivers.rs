@@ -193,3 +193,29 @@ fn a_switch_on_two_bits_takes_the_right_case() -> Outcome {
     assert_eq!(queue.download(&y)?, [5, 1, 7, 11, 5, 1, 7, 11]);
     Ok(())
 }
+
+#[test]
+fn a_work_item_keeps_its_values_across_a_barrier() -> Outcome {
+    let (queue, range) = (queue(), NdRange::new(4).local(4));
+    let (mut next, mut y) = (queue.upload(&[0, 1, 2, 3])?, queue.zeros(16)?);
+    OPTIMISED.index_across_barrier(&queue, range, 8, 12, &mut next, &mut y.slice_mut(..8)?)?;
+    assert_eq!(
+        queue.download(&y)?,
+        [[7; 4], [0; 4], [0; 4], [0; 4]].concat()
+    );
+    assert_eq!(queue.download(&next)?, [0, 1, 2, 3]);
+
+    let mut y = queue.zeros(4)?;
+    OPTIMISED.array_across_barrier(&queue, range, 8, &mut y)?;
+    assert_eq!(queue.download(&y)?, [0, 1, 2, 3]);
+    Ok(())
+}
+
+#[test]
+fn a_race_stays_in_bounds_across_a_barrier() -> Outcome {
+    let (queue, range) = (queue(), NdRange::new(4).local(4));
+    let (mut next, mut y) = (queue.zeros(1)?, queue.zeros(16)?);
+    OPTIMISED.race_across_barrier(&queue, range, 8, 12, &mut next, &mut y.slice_mut(..8)?)?;
+    assert_eq!(queue.download(&y)?[1..], [0; 15]);
+    Ok(())
+}

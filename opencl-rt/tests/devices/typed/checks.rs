@@ -280,7 +280,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x347f46fdee9d1177,
+    id: 0x6bdd9a03e3f50ae8,
     names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "count_down", "count", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned", "mark_if_inside", "step_by_helper", "after_some_barriers", "count_in_turns"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
@@ -839,9 +839,9 @@ kernel void reverse(global int *x, local int *tile,
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2);
     clrt_local clrt_p_tile = clrt_local_to((local char *)tile + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 10);
     size_t size = get_local_size(0), first = get_group_id(0) * size;
-    event_t copied = ({ clrt_local clrt_1 = clrt_p_tile; clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)first * sizeof(int)); ulong clrt_3 = size; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int)); if (clrt_global_fits(clrt, 46, clrt_5, sizeof(int), sizeof(int), false) && clrt_local_fits(clrt, 47, clrt_6, sizeof(int), sizeof(int), true)) *(local int *)(clrt_6.base + clrt_6.at) = *(global int *)(clrt_5.base + clrt_5.at); else break; } clrt_4; });
+    event_t copied = ({ clrt_local clrt_1 = clrt_p_tile; clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)first * sizeof(int)); ulong clrt_3 = size; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int)); if (clrt_global_fits(clrt, 46, clrt_5, sizeof(int), sizeof(int), false) && clrt_local_fits(clrt, 47, clrt_6, sizeof(int), sizeof(int), true)) *(local int *)(clrt_6.base + clrt_6.at) = *(global int *)(clrt_5.base + clrt_5.at); else break; } clrt_4; }); clrt_own_copy(copied);
     ({ int clrt_7 = 1; clrt_private clrt_8 = clrt_private_to((char *)&copied, sizeof copied, sizeof copied, 26); barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); });
-    ({ int clrt_11 = ({ long clrt_9 = size - 1 - get_local_id(0); int clrt_10 = 0; if ((clrt_proved || clrt_has_long(clrt, 48, clrt_9, clrt_p_tile.size / sizeof tile[0]))) clrt_10 = ((__typeof__(&tile[0]))clrt_p_tile.base)[clrt_9]; clrt_10; }); long clrt_12 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 49, clrt_12, clrt_p_x.size / sizeof x[0]))) ((__typeof__(&x[0]))clrt_p_x.base)[clrt_12] = clrt_11; clrt_11; });
+    ({ int clrt_11 = ({ long clrt_9 = size - 1 - get_local_id(0); int clrt_10 = 0; if ((clrt_proved || clrt_has_long(clrt, 48, clrt_9, clrt_p_tile.size / sizeof tile[0]))) clrt_10 = clrt_read_once((((__typeof__(&tile[0]))clrt_p_tile.base)[clrt_9])); clrt_10; }); long clrt_12 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 49, clrt_12, clrt_p_x.size / sizeof x[0]))) ((__typeof__(&x[0]))clrt_p_x.base)[clrt_12] = clrt_11; clrt_11; });
     clrt_report(clrt);
 }
 kernel void in_rounds(global const int *rounds, global int *counts,
@@ -852,7 +852,7 @@ kernel void in_rounds(global const int *rounds, global int *counts,
      clrt_once{
 for (int round = 0; clrt_loop_test((round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 50 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }))); (round = ((int)((uint)round + (uint)1)))) { if (clrt_fork(clrt->halts)) { clrt_go_to(clrt_from_3961); break; }
 {
-        ({ long clrt_3 = get_global_id(0); bool clrt_4 = (clrt_proved || clrt_has_long(clrt, 51, clrt_3, clrt_p_counts.size / sizeof counts[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3]; int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)1)); if (clrt_4) ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3] = clrt_7; clrt_7; });
+        ({ long clrt_3 = get_global_id(0); bool clrt_4 = (clrt_proved || clrt_has_long(clrt, 51, clrt_3, clrt_p_counts.size / sizeof counts[0])); int clrt_5 = 0; if (clrt_4) clrt_5 = clrt_read_once((((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3])); int clrt_6 = clrt_5; int clrt_7 = ((int)((uint)clrt_6 + (uint)1)); if (clrt_4) ((__typeof__(&counts[0]))clrt_p_counts.base)[clrt_3] = clrt_7; clrt_7; });
         (barrier((int)(CLK_GLOBAL_MEM_FENCE)), clrt_pad);
     } clrt_label(clrt_end_4023); clrt_meet; }clrt_meet; clrt_label(clrt_from_3961);  clrt_meet; }
     clrt_report(clrt);
@@ -939,10 +939,10 @@ kernel void in_steps(int at, global const int *table, global const int *step, gl
     clrt_global clrt_p_table = clrt_global_to((global char *)table + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 6 | clrt_const);
     clrt_global clrt_p_step = clrt_global_to((global char *)step + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 46 | clrt_const);
     clrt_global clrt_p_w = clrt_global_to((global char *)w + clrt_given_0.s5, clrt_given_0.s4, sizeof(int), 47);
-    if (get_local_id(0) == 0) ({ int clrt_3 = ({ int clrt_1 = at; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 73, clrt_1, clrt_p_table.size / sizeof table[0]))) clrt_2 = ((__typeof__(&table[0]))clrt_p_table.base)[clrt_1]; clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 74, clrt_4, clrt_p_w.size / sizeof w[0]))) ((__typeof__(&w[0]))clrt_p_w.base)[clrt_4] = clrt_3; clrt_3; });
+    if (get_local_id(0) == 0) ({ int clrt_3 = ({ int clrt_1 = at; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 73, clrt_1, clrt_p_table.size / sizeof table[0]))) clrt_2 = clrt_read_once((((__typeof__(&table[0]))clrt_p_table.base)[clrt_1])); clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 74, clrt_4, clrt_p_w.size / sizeof w[0]))) ((__typeof__(&w[0]))clrt_p_w.base)[clrt_4] = clrt_3; clrt_3; });
     (barrier((int)(CLK_GLOBAL_MEM_FENCE)));
     if (get_local_id(0) == 1)
-        for (int i = 0; i < 10; ({ int clrt_7 = ({ int clrt_5 = 0; int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 75, clrt_5, clrt_p_step.size / sizeof step[0]))) clrt_6 = ((__typeof__(&step[0]))clrt_p_step.base)[clrt_5]; clrt_6; }); i = ((int)((uint)i + (uint)clrt_7)); })) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break; clrt_vary(true);
+        for (int i = 0; i < 10; ({ int clrt_7 = ({ int clrt_5 = 0; int clrt_6 = 0; if ((clrt_proved || clrt_has_int(clrt, 75, clrt_5, clrt_p_step.size / sizeof step[0]))) clrt_6 = clrt_read_own((((__typeof__(&step[0]))clrt_p_step.base)[clrt_5])); clrt_6; }); i = ((int)((uint)i + (uint)clrt_7)); })) { if (clrt_proved ? clrt->first.site : clrt_gives_up(clrt)) break; clrt_vary(true);
 ({ clrt_global clrt_8 = clrt_global_add(clrt_p_w, (ulong)1 * sizeof(int)); int clrt_9 = 0; if ((clrt_proved || clrt_global_fits(clrt, 76, clrt_8, sizeof(int), 1, true))) clrt_9 = atomic_inc((global int *)(clrt_8.base + clrt_8.at)); clrt_9; }); }
     clrt_report(clrt);
 }
@@ -1017,9 +1017,9 @@ kernel void copy_threes(global const int *x, global int *y,
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 5);
     local int3 tile[2] __attribute__((aligned(16)));
-    event_t copied = ({ clrt_local clrt_1 = clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10); clrt_global clrt_2 = clrt_p_x; ulong clrt_3 = 2; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int3)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int3)); if (clrt_global_fits(clrt, 103, clrt_5, sizeof(int3), sizeof(int3), false) && clrt_local_fits(clrt, 104, clrt_6, sizeof(int3), sizeof(int3), true)) *(local int4 *)(clrt_6.base + clrt_6.at) = *(global int4 *)(clrt_5.base + clrt_5.at); else break; } clrt_4; });
+    event_t copied = ({ clrt_local clrt_1 = clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10); clrt_global clrt_2 = clrt_p_x; ulong clrt_3 = 2; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int3)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int3)); if (clrt_global_fits(clrt, 103, clrt_5, sizeof(int3), sizeof(int3), false) && clrt_local_fits(clrt, 104, clrt_6, sizeof(int3), sizeof(int3), true)) *(local int4 *)(clrt_6.base + clrt_6.at) = *(global int4 *)(clrt_5.base + clrt_5.at); else break; } clrt_4; }); clrt_own_copy(copied);
     ({ int clrt_7 = 1; clrt_private clrt_8 = clrt_private_to((char *)&copied, sizeof copied, sizeof copied, 26); barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); });
-    ({ int clrt_12 = ({ clrt_local clrt_9 = clrt_local_add(clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10), (ulong)get_global_id(0) * sizeof(int)); typedef int __attribute__((may_alias)) clrt_10; int clrt_11 = 0; if (clrt_local_fits(clrt, 105, clrt_9, sizeof(clrt_10), __alignof__(clrt_10), false)) clrt_11 = (*((local clrt_10 *)(clrt_9.base + clrt_9.at))); clrt_11; }); long clrt_13 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 106, clrt_13, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_13] = clrt_12; clrt_12; });
+    ({ int clrt_12 = ({ clrt_local clrt_9 = clrt_local_add(clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10), (ulong)get_global_id(0) * sizeof(int)); typedef int __attribute__((may_alias)) clrt_10; int clrt_11 = 0; if (clrt_local_fits(clrt, 105, clrt_9, sizeof(clrt_10), __alignof__(clrt_10), false)) clrt_11 = clrt_read_once(((*((local clrt_10 *)(clrt_9.base + clrt_9.at))))); clrt_11; }); long clrt_13 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 106, clrt_13, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_13] = clrt_12; clrt_12; });
     clrt_report(clrt);
 }
 typedef struct { int4 low, high; } Wide;
@@ -1062,7 +1062,7 @@ if (clrt_fork((n == 1))) {
 { clrt_meet; clrt_go_to(clrt_from_8738); return; } clrt_meet; } clrt_meet; }
     (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
     if (get_local_id(0) == 1) { clrt_go_to(clrt_end_8720); return; }
-    ({ clrt_global clrt_1 = clrt_global_add(clrt_p_y, (ulong)get_local_id(0) * sizeof(int)); bool clrt_2 = (clrt_proved || clrt_global_fits(clrt, 115, clrt_1, sizeof(int), 1, true)); int clrt_3 = 0; if (clrt_2) clrt_3 = (*((global int *)(clrt_1.base + clrt_1.at))); int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) (*((global int *)(clrt_1.base + clrt_1.at))) = clrt_5; clrt_5; });
+    ({ clrt_global clrt_1 = clrt_global_add(clrt_p_y, (ulong)get_local_id(0) * sizeof(int)); bool clrt_2 = (clrt_proved || clrt_global_fits(clrt, 115, clrt_1, sizeof(int), 1, true)); int clrt_3 = 0; if (clrt_2) clrt_3 = clrt_read_once(((*((global int *)(clrt_1.base + clrt_1.at))))); int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) (*((global int *)(clrt_1.base + clrt_1.at))) = clrt_5; clrt_5; });
 clrt_label(clrt_end_8720); clrt_meet; clrt_label(clrt_from_8738); clrt_meet; }
 kernel void after_some_barriers(int way, int n, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
@@ -1073,7 +1073,7 @@ kernel void after_some_barriers(int way, int n, global int *y,
 if (clrt_fork((way == 0))) {
 {
         (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
-        if (i != 1) ({ long clrt_1 = i; bool clrt_2 = (clrt_proved || clrt_has_long(clrt, 114, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; });
+        if (i != 1) ({ long clrt_1 = i; bool clrt_2 = (clrt_proved || clrt_has_long(clrt, 114, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = clrt_read_once((((__typeof__(&y[0]))clrt_p_y.base)[clrt_1])); int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; });
     } clrt_meet; } else {
 if (clrt_fork((way == 1))) {
 {
@@ -1088,7 +1088,7 @@ for (int turn = 0; clrt_loop_test(((turn < n) && (turn < 2))); (turn = ((int)((u
 if (clrt_fork((turn))) {
 { clrt_report(clrt); clrt_meet; return; } clrt_meet; } clrt_meet; }
             (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
-            if (i != 1) ({ long clrt_6 = i; bool clrt_7 = (clrt_proved || clrt_has_long(clrt, 116, clrt_6, clrt_p_y.size / sizeof y[0])); int clrt_8 = 0; if (clrt_7) clrt_8 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6]; int clrt_9 = clrt_8; int clrt_10 = ((int)((uint)clrt_9 + (uint)1)); if (clrt_7) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_10; clrt_10; });
+            if (i != 1) ({ long clrt_6 = i; bool clrt_7 = (clrt_proved || clrt_has_long(clrt, 116, clrt_6, clrt_p_y.size / sizeof y[0])); int clrt_8 = 0; if (clrt_7) clrt_8 = clrt_read_once((((__typeof__(&y[0]))clrt_p_y.base)[clrt_6])); int clrt_9 = clrt_8; int clrt_10 = ((int)((uint)clrt_9 + (uint)1)); if (clrt_7) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_10; clrt_10; });
         } clrt_label(clrt_end_9175); clrt_meet; } clrt_meet; }
     } clrt_meet; } clrt_meet; } clrt_meet; } clrt_meet; }
     clrt_label(clrt_end_8909); clrt_report(clrt); clrt_meet;

@@ -33,3 +33,36 @@ kernel void by_last_bits(global const int *x, global int *y) {
     case 3: y[i] = x[1] + 9;
     }
 }
+
+/// PoCL would test one index and write at another.
+kernel void index_across_barrier(uint n, uint far, global uint *next, global uint *y) {
+    size_t i = get_local_id(0);
+    uint at = next[i];
+    if (at < n) {
+        next[i] = far;
+        y[at] = 7;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    next[i] = at;
+}
+
+/// The work-items race for `next[0]`, and PoCL would give all of them the last one's index.
+kernel void race_across_barrier(uint n, uint far, global uint *next, global uint *y) {
+    uint at = next[0];
+    next[0] = far;
+    bool fits = at < n - get_local_id(0);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (fits) y[at] = 7;
+}
+
+/// PoCL would let the group share `own`.
+kernel void array_across_barrier(uint n, global uint *y) {
+    size_t i = get_local_id(0);
+    uint own[2] = {0, 0};
+    own[i & 1] = i;
+    for (int turn = 0; turn < 3; turn++) {
+        y[i] += own[(n + i) & 1];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (n) return;
+    }
+}

@@ -7,7 +7,7 @@ opencl_rt::sys::api::__private::shared::opencl_rt_core::check_format!(kernels, 3
 #[opencl_rt::cl_kernels(
     file = "optimised.cl",
     checked = OPENCL_RT_CHECKED,
-    digest = 0x22462d3ff60baa27,
+    digest = 0x7a233e848cfeca20,
     command = "opencl-sys-gen kernels optimised.cl",
 )]
 unsafe extern "C" {
@@ -36,6 +36,28 @@ unsafe extern "C" {
         x: &[i32],
         y: &mut [i32],
     );
+
+    /// PoCL would test one index and write at another.
+    pub safe fn index_across_barrier(
+        n: u32,
+        far: u32,
+        next: &mut [u32],
+        y: &mut [u32],
+    );
+
+    /// The work-items race for `next[0]`, and PoCL would give all of them the last one's index.
+    pub safe fn race_across_barrier(
+        n: u32,
+        far: u32,
+        next: &mut [u32],
+        y: &mut [u32],
+    );
+
+    /// PoCL would let the group share `own`.
+    pub safe fn array_across_barrier(
+        n: u32,
+        y: &mut [u32],
+    );
 }
 
 /// The source with its checks, what they report, and the proofs that make them needless.
@@ -44,8 +66,8 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xd8ddf41532a2eaff,
-    names: &["NULL", "integer_pixels", "at", "y", "from", "sampled_integers", "count_unless_skipped", "by_last_bits", "x"],
+    id: 0x0e6f002630ea0ae3,
+    names: &["NULL", "integer_pixels", "at", "y", "from", "sampled_integers", "count_unless_skipped", "by_last_bits", "x", "index_across_barrier", "next", "race_across_barrier", "array_across_barrier", "own"],
     sites: &[
         ("optimised.cl", 7, false, "element", 2),
         ("optimised.cl", 7, false, "column", 4),
@@ -64,6 +86,16 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ("optimised.cl", 32, true, "element", 0),
         ("optimised.cl", 33, false, "element", 8),
         ("optimised.cl", 33, true, "element", 3),
+        ("optimised.cl", 40, false, "element", 10),
+        ("optimised.cl", 42, true, "element", 10),
+        ("optimised.cl", 43, true, "element", 3),
+        ("optimised.cl", 46, true, "element", 10),
+        ("optimised.cl", 51, false, "element", 10),
+        ("optimised.cl", 52, true, "element", 10),
+        ("optimised.cl", 55, true, "element", 3),
+        ("optimised.cl", 62, true, "element", 13),
+        ("optimised.cl", 64, false, "element", 13),
+        ("optimised.cl", 64, true, "element", 3),
     ],
     proofs: &[
         Proof { kernel: "integer_pixels", is_complete: true, ignores_groups: true, reads_range: false,
@@ -96,6 +128,33 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Apply(Wrap, 9, 4), Apply(Add, 10, 3), Apply(Sub, 1, 11), Apply(Either, 10, 12), Apply(Require, 13, 2),
             Given(Bytes(0)), Apply(Sub, 15, 3), Apply(Either, 0, 16), Apply(Require, 17, 2), Fixed(8, 8),
             Apply(Sub, 15, 19), Apply(Either, 3, 20), Apply(Require, 21, 2),
+        ] },
+        Proof { kernel: "index_across_barrier", is_complete: true, ignores_groups: false, reads_range: false,
+            spans: &[(2, true), (3, true)], steps: &[
+            Given(Bytes(2)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807), Fixed(0, 4294967295),
+            Given(LocalId(0)), Apply(Wrap, 5, 1), Apply(Mul, 6, 2), Apply(Wrap, 7, 3), Apply(Add, 8, 2),
+            Apply(Sub, 0, 9), Apply(Either, 8, 10), Apply(Require, 11, 1), Given(Bytes(3)), Given(Integer(0, 0, 4, false)),
+            Fixed(-1, -1), Apply(Add, 14, 15), Apply(AtMost, 4, 16), Apply(Mul, 17, 2), Apply(Wrap, 18, 3),
+            Apply(Add, 19, 2), Apply(Sub, 13, 20), Apply(Either, 19, 21), Apply(Require, 22, 1),
+        ] },
+        Proof { kernel: "race_across_barrier", is_complete: true, ignores_groups: false, reads_range: false,
+            spans: &[(2, true), (3, true)], steps: &[
+            Fixed(0, 0), Given(Bytes(2)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Apply(Sub, 1, 3), Apply(Either, 0, 5), Apply(Require, 6, 2), Given(Bytes(3)), Fixed(0, 4294967295),
+            Given(Integer(0, 0, 4, false)), Apply(Wrap, 10, 2), Given(LocalId(0)), Apply(Wrap, 12, 2), Apply(Sub, 11, 13),
+            Apply(Wrap, 14, 2), Fixed(-1, -1), Apply(Add, 15, 16), Apply(AtMost, 9, 17), Apply(Wrap, 18, 9),
+            Apply(Both, 9, 19), Apply(Mul, 20, 3), Apply(Wrap, 21, 4), Apply(Add, 22, 3), Apply(Sub, 8, 23),
+            Apply(Either, 22, 24), Apply(Require, 25, 2),
+        ] },
+        Proof { kernel: "array_across_barrier", is_complete: true, ignores_groups: false, reads_range: false,
+            spans: &[(1, true)], steps: &[
+            Fixed(0, 18446744073709551615), Fixed(8, 8), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807), Given(LocalId(0)),
+            Apply(Wrap, 4, 0), Fixed(1, 1), Apply(And, 5, 6), Apply(Wrap, 7, 0), Apply(Mul, 8, 2),
+            Apply(Wrap, 9, 3), Apply(Add, 10, 2), Apply(Sub, 1, 11), Apply(Either, 10, 12), Apply(Require, 13, 0),
+            Given(Bytes(1)), Apply(Mul, 5, 2), Apply(Wrap, 16, 3), Apply(Add, 17, 2), Apply(Sub, 15, 18),
+            Apply(Either, 17, 19), Apply(Require, 20, 0), Given(Integer(0, 0, 4, false)), Apply(Wrap, 22, 0), Apply(Add, 23, 5),
+            Apply(Wrap, 24, 0), Apply(And, 25, 6), Apply(Wrap, 26, 0), Apply(Mul, 27, 2), Apply(Wrap, 28, 3),
+            Apply(Add, 29, 2), Apply(Sub, 1, 30), Apply(Either, 29, 31), Apply(Require, 32, 0),
         ] },
     ],
     source: "
@@ -132,7 +191,7 @@ if (clrt_fork((n == 2))) {
         (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
         { clrt_report(clrt); clrt_meet; return; }
     } clrt_meet; } clrt_meet; }
-    ({ long clrt_1 = get_local_id(1); bool clrt_2 = (clrt_proved || clrt_has_long(clrt, 11, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1]; int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; });
+    ({ long clrt_1 = get_local_id(1); bool clrt_2 = (clrt_proved || clrt_has_long(clrt, 11, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = clrt_read_once((((__typeof__(&y[0]))clrt_p_y.base)[clrt_1])); int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; });
     clrt_label(clrt_end_536); clrt_report(clrt); clrt_meet;
 }
 kernel void by_last_bits(global const int *x, global int *y,
@@ -148,6 +207,51 @@ kernel void by_last_bits(global const int *x, global int *y,
     case 3: ({ int clrt_16 = (int)((uint)({ int clrt_14 = 1; int clrt_15 = 0; if ((clrt_proved || clrt_has_int(clrt, 16, clrt_14, clrt_p_x.size / sizeof x[0]))) clrt_15 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_14]; clrt_15; }) + (uint)9); int clrt_17 = i; if ((clrt_proved || clrt_has_int(clrt, 17, clrt_17, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_17] = clrt_16; clrt_16; });
     }
     clrt_report(clrt);
+}
+kernel void index_across_barrier(uint n, uint far, global uint *next, global uint *y,
+        ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(9, false, clrt_record_unless_proved);
+    clrt_global clrt_p_next = clrt_global_to((global char *)next + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 10);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(uint), 3);
+    size_t i = get_local_id(0);
+    uint at = ({ long clrt_1 = i; uint clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 18, clrt_1, clrt_p_next.size / sizeof next[0]))) clrt_2 = clrt_read_own((((__typeof__(&next[0]))clrt_p_next.base)[clrt_1])); clrt_2; });
+    if (at < n) {
+        ({ uint clrt_3 = far; long clrt_4 = i; if ((clrt_proved || clrt_has_long(clrt, 19, clrt_4, clrt_p_next.size / sizeof next[0]))) ((__typeof__(&next[0]))clrt_p_next.base)[clrt_4] = clrt_3; clrt_3; });
+        ({ uint clrt_5 = 7; long clrt_6 = at; if ((clrt_proved || clrt_has_long(clrt, 20, clrt_6, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_5; clrt_5; });
+    }
+    (barrier((int)(CLK_LOCAL_MEM_FENCE)));
+    ({ uint clrt_7 = at; long clrt_8 = i; if ((clrt_proved || clrt_has_long(clrt, 21, clrt_8, clrt_p_next.size / sizeof next[0]))) ((__typeof__(&next[0]))clrt_p_next.base)[clrt_8] = clrt_7; clrt_7; });
+    clrt_report(clrt);
+}
+kernel void race_across_barrier(uint n, uint far, global uint *next, global uint *y,
+        ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(11, false, clrt_record_unless_proved);
+    clrt_global clrt_p_next = clrt_global_to((global char *)next + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 10);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(uint), 3);
+    uint at = ({ int clrt_1 = 0; uint clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 22, clrt_1, clrt_p_next.size / sizeof next[0]))) clrt_2 = clrt_read_own((((__typeof__(&next[0]))clrt_p_next.base)[clrt_1])); clrt_2; });
+    ({ uint clrt_3 = far; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 23, clrt_4, clrt_p_next.size / sizeof next[0]))) ((__typeof__(&next[0]))clrt_p_next.base)[clrt_4] = clrt_3; clrt_3; });
+    bool fits = at < (n - get_local_id(0));
+    (barrier((int)(CLK_LOCAL_MEM_FENCE)));
+    if (fits) ({ uint clrt_5 = 7; long clrt_6 = at; if ((clrt_proved || clrt_has_long(clrt, 24, clrt_6, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_5; clrt_5; });
+    clrt_report(clrt);
+}
+kernel void array_across_barrier(uint n, global uint *y,
+        ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(12, false, clrt_record_unless_proved);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 3);
+    size_t i = get_local_id(0);
+    uint own[2] = {0, 0}; clrt_own_copy(own);
+    ({ uint clrt_1 = i; long clrt_2 = i & 1; if ((clrt_proved || clrt_has_long(clrt, 25, clrt_2, sizeof own / sizeof own[0]))) ((__typeof__(&own[0]))own)[clrt_2] = clrt_1; clrt_1; });
+    {
+for (int turn = 0; clrt_loop_test((turn < 3)); (turn = ((int)((uint)turn + (uint)1)))) {
+{
+        ({ uint clrt_5 = ({ long clrt_3 = (n + i) & 1; uint clrt_4 = 0; if ((clrt_proved || clrt_has_long(clrt, 26, clrt_3, sizeof own / sizeof own[0]))) clrt_4 = clrt_read_once((((__typeof__(&own[0]))own)[clrt_3])); clrt_4; }); long clrt_6 = i; bool clrt_7 = (clrt_proved || clrt_has_long(clrt, 27, clrt_6, clrt_p_y.size / sizeof y[0])); uint clrt_8 = 0; if (clrt_7) clrt_8 = clrt_read_once((((__typeof__(&y[0]))clrt_p_y.base)[clrt_6])); uint clrt_9 = clrt_8; uint clrt_10 = clrt_9 + clrt_5; if (clrt_7) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_10; clrt_10; });
+        (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
+        {
+if (clrt_fork((n))) {
+{ clrt_report(clrt); clrt_meet; return; } clrt_meet; } clrt_meet; }
+    } clrt_label(clrt_end_1629); clrt_meet; } clrt_meet; }
+    clrt_label(clrt_end_1508); clrt_report(clrt); clrt_meet;
 }
 ",
     }

@@ -17,6 +17,8 @@ pub(super) struct Target {
     lanes: String,
     tests: Vec<String>,
     is_volatile: bool,
+    /// The macro of `checks.h` that a read goes through, if any.
+    reader: Option<&'static str>,
     /// As from `stated_alignment`.
     align: Option<u64>,
     /// Whether it is a `bool` that may have been written as another type.
@@ -52,6 +54,12 @@ impl Printer<'_> {
                     lanes: String::new(),
                     tests: Vec::from_iter(test),
                     is_volatile: self.plan.volatile.contains(&part.id),
+                    reader: match self.plan.racing.contains(&part.id) {
+                        true => Some("clrt_read_own"),
+                        false => {
+                            (self.plan.changing.contains(&part.id)).then_some("clrt_read_once")
+                        }
+                    },
                     align: stated_alignment(part),
                     is_byte: part.ty.shape == Shape::Bool && !is_register,
                 }
@@ -283,12 +291,11 @@ impl Printer<'_> {
     /// The value of `target`, which has the type `ty`. After a failed test it is zero.
     pub(super) fn read(&mut self, block: &mut Block, target: &Target, ty: &Type) -> String {
         let Target { memory, lanes, .. } = target;
-        let value = match target {
+        let mut place = match target {
             // The compiler would take for granted that the byte is 0 or 1.
-            Target { is_byte: true, .. } => format!(
-                "((bool)*(volatile {}uchar *)&{memory})",
-                qualifier(target.space)
-            ),
+            Target { is_byte: true, .. } => {
+                format!("(*(volatile {}uchar *)&{memory})", qualifier(target.space))
+            }
             Target {
                 is_volatile: true, ..
             } => {
@@ -299,9 +306,16 @@ impl Printer<'_> {
                 if target.space == Space::Private {
                     address = format!("clrt_hide(({address}))");
                 }
-                format!("(*(volatile {ty} *){address}){lanes}")
+                format!("(*(volatile {ty} *){address})")
             }
-            _ => format!("{memory}{lanes}"),
+            _ => memory.clone(),
+        };
+        if let Some(reader) = target.reader {
+            place = format!("{reader}(({place}))");
+        }
+        let value = match target.is_byte {
+            true => format!("((bool){place})"),
+            false => place + lanes,
         };
         if target.tests.is_empty() {
             return value;

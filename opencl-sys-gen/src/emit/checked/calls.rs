@@ -176,6 +176,7 @@ impl Printer<'_> {
         let mut values =
             Vec::from_iter(arguments.iter().map(|argument| self.bind(block, argument)));
         let (mut tests, mut is_volatile) = (Vec::new(), false);
+        let is_load = matches!(kind, BuiltIn::Vector { writes: false, .. });
         for (index, argument) in arguments.iter().enumerate() {
             let Some((space, target)) = argument.ty.pointer() else {
                 continue;
@@ -195,6 +196,9 @@ impl Printer<'_> {
                 let steps = std::mem::replace(&mut values[index - 1], "0".into());
                 _ = write!(block.0, "{pointer}.at += {steps} * {size}; ");
             }
+            if self.plan.racing.contains(&argument.id) && is_load {
+                _ = write!(block.0, "{pointer}.at += clrt_own_offset; ");
+            }
             tests.push(self.fits(
                 argument,
                 (&pointer, space),
@@ -211,9 +215,10 @@ impl Printer<'_> {
             &tests,
             &format!("{name}({})", values.join(", ")),
         );
-        match is_volatile && matches!(kind, BuiltIn::Vector { writes: false, .. }) {
-            true => self.settled(block, &call.ty, &result, false),
-            false => result,
+        match is_load {
+            true if is_volatile => self.settled(block, &call.ty, &result, false),
+            true if self.plan.has_barrier => format!("clrt_keep({}, {result})", call.ty.name),
+            _ => result,
         }
     }
 

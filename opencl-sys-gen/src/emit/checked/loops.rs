@@ -37,9 +37,14 @@ impl Printer<'_> {
         let mut breaks = self.labels.breaks.split_off(outer.0);
         let continues = self.labels.continues.split_off(outer.1);
         let mut text = splice(&self.code.text, body.clone(), inner);
-        let limits = String::from_iter(repeated.start.iter().map(|first| self.size_limits(first)));
-        if !limits.is_empty() {
-            text = format!("{{{limits}\n{text} }}");
+        let guards = String::from_iter(
+            repeated
+                .start
+                .iter()
+                .map(|first| self.after_declaration(first, whole.end)),
+        );
+        if !guards.is_empty() {
+            text = format!("{{{guards}\n{text} }}");
         }
         let exit: Option<String> = self.plan.exits.get(&whole.start).map(|exit| match exit {
             Exit::Alone => "clrt->first.site".into(),
@@ -74,10 +79,10 @@ impl Printer<'_> {
     }
 
     /// A statement that stands in a block, where others can follow it.
-    pub(super) fn in_block(&mut self, statement: &Statement, edits: &mut Edits) {
+    pub(super) fn in_block(&mut self, statement: &Statement, block_end: usize, edits: &mut Edits) {
         let Span { start, end } = statement.span;
-        let limits = self.size_limits(statement);
-        edits.extend((!limits.is_empty()).then_some((end..end, limits)));
+        let guards = self.after_declaration(statement, block_end);
+        edits.extend((!guards.is_empty()).then_some((end..end, guards)));
         if !matches!(statement.kind, StatementKind::Loop(_))
             || self.text(&statement.span).contains("return")
         {

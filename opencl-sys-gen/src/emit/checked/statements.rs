@@ -74,6 +74,7 @@ impl Printer<'_> {
             true => (list.clone(), params),
             false => (list.end..list.end, format!(",\n        {params}")),
         }];
+        self.copy_params();
         self.statement(&definition.body, &mut edits);
         edits.insert(0, (self.start_of(body), start + &self.declarations));
         let end = self.end_of_body(body, REPORT, &[]);
@@ -157,6 +158,7 @@ impl Printer<'_> {
                 _ = write!(self.declarations, " struct clrt_renamed *{};", param.name);
             }
         }
+        self.copy_params();
         let mut last_value = zero(result);
         if result.shape != Shape::Void && self.meets(Point::Body(body.span.start)) {
             let ty = self.type_name(result);
@@ -190,7 +192,7 @@ impl Printer<'_> {
         match &statement.kind {
             StatementKind::Block(statements) => statements
                 .iter()
-                .for_each(|inner| self.in_block(inner, edits)),
+                .for_each(|inner| self.in_block(inner, span.end, edits)),
             StatementKind::Expression(expression) => {
                 edits.push((expression.span.clone(), self.effect(expression)))
             }
@@ -211,7 +213,7 @@ impl Printer<'_> {
                 ));
                 cases
                     .iter()
-                    .for_each(|(_, inner)| self.in_block(inner, edits));
+                    .for_each(|(_, inner)| self.in_block(inner, span.end, edits));
             }
             StatementKind::Return(Some(value)) => {
                 let value = self.value(value);
@@ -254,17 +256,35 @@ impl Printer<'_> {
         }
     }
 
-    /// What keeps the variables of a statement from being so large that a driver loses count.
-    pub(super) fn size_limits(&self, statement: &Statement) -> String {
+    /// What follows a statement if it declares variables, whose scope ends at the offset `end`.
+    pub(super) fn after_declaration(&self, statement: &Statement, end: usize) -> String {
         let StatementKind::Declaration(variables) = &statement.kind else {
             return String::new();
         };
         variables
             .iter()
-            .filter_map(|(id, _)| self.size_limit(*id))
+            .flat_map(|(id, _)| [self.size_limit(*id), self.own_copy(*id, end)])
+            .flatten()
             .collect()
     }
 
+    /// What gives each work-item its own copy of a variable in memory, if a barrier comes before the `end` of its
+    /// scope. The whole group then gets to its declaration.
+    fn own_copy(&self, id: VariableId, end: usize) -> Option<String> {
+        let variable = &self.code.variables[id];
+        let is_private = variable.is_in_memory && variable.space == Space::Private;
+        (is_private && self.plan.meetings.has_barrier(variable.span.end..end))
+            .then(|| format!(" clrt_own_copy({});", variable.name))
+    }
+
+    /// The same for the function's parameters.
+    fn copy_params(&mut self) {
+        let (params, body) = (self.definition.params.iter(), &self.definition.body.span);
+        self.declarations +=
+            &String::from_iter(params.filter_map(|id| self.own_copy(*id, body.end)));
+    }
+
+    /// What keeps a variable from being so large that a driver loses count.
     fn size_limit(&self, id: VariableId) -> Option<String> {
         let Variable {
             name,
