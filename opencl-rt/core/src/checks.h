@@ -93,12 +93,18 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 #endif
 // After a barrier, PoCL gives a whole group what its last work-item has read from an address that all share. In
 // a data race, the others have tested another value.
-#if clrt_varies_reads
+#if clrt_varies_values
 #define clrt_read_own(place) clrt_volatile_at(place, clrt_own_zero)
 #define clrt_own_offset clrt_own_zero
+// The same happens to what is assigned under `n > 1 || x[i]`, since PoCL takes that code for run by all or none.
+// It gives up on that question at the first choice with two arms that may differ between work-items.
+#define clrt_vary_kernel \
+    if (clrt_own_zero) { volatile int clrt_never = 0; } else { volatile int clrt_always = 0; } \
+    barrier(CLK_LOCAL_MEM_FENCE); barrier(CLK_LOCAL_MEM_FENCE)
 #else
 #define clrt_read_own(place) place
 #define clrt_own_offset 0
+#define clrt_vary_kernel
 #endif
 
 // Oclgrind takes the wrong `case` if its optimiser narrows a selector such as `i & 3`.

@@ -30,7 +30,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x3c2ce0ad20807691,
+    id: 0x93bfc3ad80e34a5a,
     names: &["NULL", "product", "a", "b", "c", "tile_a", "tile_b"],
     sites: &[
         ("gpu.cl", 11, false, "element", 2),
@@ -76,7 +76,8 @@ void product(uint rows, uint inner, uint columns,
     clrt_begin(1, false, clrt_record_unless_proved);
     clrt_global clrt_p_a = clrt_global_to((global char *)a + clrt_given_0.s1, clrt_given_0.s0, sizeof(float), 2 | clrt_const);
     clrt_global clrt_p_b = clrt_global_to((global char *)b + clrt_given_0.s3, clrt_given_0.s2, sizeof(float), 3 | clrt_const);
-    clrt_global clrt_p_c = clrt_global_to((global char *)c + clrt_given_0.s5, clrt_given_0.s4, sizeof(float), 4); clrt_seen_long clrt_2 = {false, -1}; clrt_seen_long clrt_6 = {false, -1}; clrt_seen_long clrt_10 = {false, -1}; clrt_seen_long clrt_13 = {false, -1};
+    clrt_global clrt_p_c = clrt_global_to((global char *)c + clrt_given_0.s5, clrt_given_0.s4, sizeof(float), 4);
+    clrt_vary_kernel; clrt_seen_long clrt_2 = {false, -1}; clrt_seen_long clrt_6 = {false, -1}; clrt_seen_long clrt_10 = {false, -1}; clrt_seen_long clrt_13 = {false, -1};
     local float tile_a[TILE * TILE], tile_b[TILE * TILE]; _Static_assert(sizeof(tile_a) <= 1073741823, \"`tile_a` has over 1073741823 bytes\"); _Static_assert(sizeof(tile_b) <= 1073741823, \"`tile_b` has over 1073741823 bytes\");
     size_t column = get_global_id(0), row = get_global_id(1);
     size_t x = get_local_id(0), y = get_local_id(1);

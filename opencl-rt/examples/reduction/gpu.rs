@@ -29,7 +29,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xa3d4bb992fb1cd7b,
+    id: 0x3e9cd1ea590f458a,
     names: &["NULL", "sum", "values", "sums", "partial"],
     sites: &[
         ("gpu.cl", 6, false, "element", 2),
@@ -66,6 +66,7 @@ kernel void sum(ulong n, global const ulong *values, global ulong *sums, local u
     clrt_global clrt_p_values = clrt_global_to((global char *)values + clrt_given_0.s1, clrt_given_0.s0, sizeof(ulong), 2 | clrt_const);
     clrt_global clrt_p_sums = clrt_global_to((global char *)sums + clrt_given_0.s3, clrt_given_0.s2, sizeof(ulong), 3);
     clrt_local clrt_p_partial = clrt_local_to((local char *)partial + clrt_given_0.s5, clrt_given_0.s4, sizeof(ulong), 4);
+    clrt_vary_kernel;
     size_t i = get_global_id(0), slot = get_local_id(0);
     ({ ulong clrt_3 = (i < n) ? ({ long clrt_1 = i; ulong clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 1, clrt_1, clrt_p_values.size / sizeof values[0]))) clrt_2 = clrt_read_once((((__typeof__(&values[0]))clrt_p_values.base)[clrt_1])); clrt_2; }) : 0; long clrt_4 = slot; if ((clrt_proved || clrt_has_long(clrt, 2, clrt_4, clrt_p_partial.size / sizeof partial[0]))) ((__typeof__(&partial[0]))clrt_p_partial.base)[clrt_4] = clrt_3; clrt_3; });
     {

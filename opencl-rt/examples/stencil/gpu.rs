@@ -59,7 +59,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x1f19de14c6f6f244,
+    id: 0x4e38332fcf6ca0da,
     names: &["NULL", "sum_windows", "cells", "sums", "tile", "divide"],
     sites: &[
         ("sum.cl", 16, false, "element", 2),
@@ -132,7 +132,8 @@ clrt_takes_struct kernel void sum_windows(Grid grid, global const float *cells, 
     clrt_begin(1, false, clrt_record_unless_proved);
     clrt_global clrt_p_cells = clrt_global_to((global char *)cells + clrt_given_0.s1, clrt_given_0.s0, sizeof(float), 2 | clrt_const);
     clrt_global clrt_p_sums = clrt_global_to((global char *)sums + clrt_given_0.s3, clrt_given_0.s2, sizeof(float), 3);
-    clrt_local clrt_p_tile = clrt_local_to((local char *)tile + clrt_given_0.s5, clrt_given_0.s4, sizeof(float), 4); clrt_seen_long clrt_2 = {false, -1};
+    clrt_local clrt_p_tile = clrt_local_to((local char *)tile + clrt_given_0.s5, clrt_given_0.s4, sizeof(float), 4);
+    clrt_vary_kernel; clrt_seen_long clrt_2 = {false, -1};
     size_t left = get_group_id(0) * TILE, top = get_group_id(1) * TILE;
     size_t x = get_local_id(0), y = get_local_id(1);
     for (size_t i = (y * TILE) + x; i < ((TILE + ((int)((clrt_int)2 * (clrt_int)RADIUS))) * (TILE + ((int)((clrt_int)2 * (clrt_int)RADIUS)))); (i = i + (TILE * TILE))) { clrt_vary(true);

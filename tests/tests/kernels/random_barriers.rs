@@ -37,7 +37,7 @@ const RULES: [(&str, &str); 10] = [
     ),
     (
         "own",
-        "l < n#l == 0#l & 1#l >= m#a % 5 == 1#l#g < 5#l == 3#($same || l == 1)#($same && l)",
+        "l < n#l == 0#l & 1#l >= m#a % 5 == 1#l#g < 5#l == 3#($same || l == 1)#($same && l)#($same || c[l] == 3)#($same && c[l] == 3)",
     ),
     ("limit", "n#m#2#c[m]"),
     (
@@ -65,10 +65,11 @@ const RULES: [(&str, &str); 10] = [
         "statement",
         "$plain#$plain#$plain#B;#$simple B; $simple B; $simple#t[l] = a; B; a += t[(l + 1) % SIZE]; B;#$call#if ($same) { $simple $jump }#if ($same) { B; $jump }#if ($same) $jump#\
          { uint old = y[g]; y[g] = l + 1; B; y[g] += old; }#t[l] = a; B; { uint old = t[SIZE - 1 - l]; B; t[l] = old; } B; a += t[l];#\
+         { int j = 0; while (c[(l + j) & 7] != 3) j++; B; a += j; }#{ int f = 1; if ($own) { atomic_inc(y + g); f = 5; } B; a += f; }#\
          if ($own) $jump#{ event_t e = async_work_group_copy(t, c, SIZE, 0); wait_group_events(1, &e); } a += t[l]; B;#\
          if ($same) { $block }#if ($same) { $block }#if ($same) { $block }#if ($same) { $block } else { $block }#if ($same) { $block } else { $block }#\
          for (int $i = 0; $i < $limit; $i++) { $body }#for (int $i = 0; $i < $limit; $i++) { $body }#{ int $i = 0; do { $body } while (++$i < $limit); }#\
-         for (int $i = 0; $i < 3; $i++) { $body }#for (int $i = 0; $i < 3; $i++) { $simple B; if ($same) $jump }#\
+         if ($same) { $block }#for (int $i = 0; $i < $limit; $i++) { $body }#for (int $i = 0; $i < 3; $i++) { $body }#for (int $i = 0; $i < 3; $i++) { $simple B; if ($same) $jump }#\
          for (int $i = 0; after_barrier($i < $limit); $i++) { $body }#for (int $i = 0; $i < $limit; B, $i++) { $body }#\
          { int $i = 0; while (true) { if ($i++ >= $limit) break; $body } }#{ int $i = 0; while ($i++ < $limit && c[$i] < 3) { $body } }",
     ),

@@ -208,6 +208,10 @@ fn a_work_item_keeps_its_values_across_a_barrier() -> Outcome {
     let mut y = queue.zeros(4)?;
     OPTIMISED.array_across_barrier(&queue, range, 8, &mut y)?;
     assert_eq!(queue.download(&y)?, [0, 1, 2, 3]);
+
+    let mut y = queue.zeros(4)?;
+    OPTIMISED.choice_across_barrier(&queue, range, 0, 3, &mut y)?;
+    assert_eq!(queue.download(&y)?, [0, 32, 2, 3]);
     Ok(())
 }
 

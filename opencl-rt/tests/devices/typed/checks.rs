@@ -280,7 +280,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x6bdd9a03e3f50ae8,
+    id: 0xe76e56160fd69de6,
     names: &["NULL", "slope", "x", "steps", "access", "y", "table", "scratch", "entries", "out", "tile", "own", "lanes", "PRIMES", "undefined", "magnitude", "magnitudes", "successor", "bits_of", "rows", "both", "cast", "loaded", "find", "at", "reverse", "copied", "in_rounds", "rounds", "counts", "add", "add_pairs", "number", "places", "pixel", "from", "to", "mark", "mark_from", "mark_masked", "mark_high_bits", "mark_corner", "interleave", "odd", "even", "in_steps", "step", "w", "until_seen", "seen", "copy", "count_down", "count", "oddly_written", "realigned", "after", "before", "lowered", "look_up", "gamma", "unaligned_parts", "packed", "copy_threes", "store_unaligned", "mark_if_inside", "step_by_helper", "after_some_barriers", "count_in_turns"],
     sites: &[
         ("checks.cl", 5, false, "element", 2),
@@ -838,6 +838,7 @@ kernel void reverse(global int *x, local int *tile,
     clrt_begin(25, false, clrt_record);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2);
     clrt_local clrt_p_tile = clrt_local_to((local char *)tile + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 10);
+    clrt_vary_kernel;
     size_t size = get_local_size(0), first = get_group_id(0) * size;
     event_t copied = ({ clrt_local clrt_1 = clrt_p_tile; clrt_global clrt_2 = clrt_global_add(clrt_p_x, (ulong)first * sizeof(int)); ulong clrt_3 = size; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int)); if (clrt_global_fits(clrt, 46, clrt_5, sizeof(int), sizeof(int), false) && clrt_local_fits(clrt, 47, clrt_6, sizeof(int), sizeof(int), true)) *(local int *)(clrt_6.base + clrt_6.at) = *(global int *)(clrt_5.base + clrt_5.at); else break; } clrt_4; }); clrt_own_copy(copied);
     ({ int clrt_7 = 1; clrt_private clrt_8 = clrt_private_to((char *)&copied, sizeof copied, sizeof copied, 26); barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); });
@@ -849,6 +850,7 @@ kernel void in_rounds(global const int *rounds, global int *counts,
     clrt_begin(27, false, clrt_record_unless_proved);
     clrt_global clrt_p_rounds = clrt_global_to((global char *)rounds + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 28 | clrt_const);
     clrt_global clrt_p_counts = clrt_global_to((global char *)counts + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 29);
+    clrt_vary_kernel;
      clrt_once{
 for (int round = 0; clrt_loop_test((round < ({ long clrt_1 = get_group_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 50 | clrt_steers, clrt_1, clrt_p_rounds.size / sizeof rounds[0]))) clrt_2 = ((__typeof__(&rounds[0]))clrt_p_rounds.base)[clrt_1]; clrt_2; }))); (round = ((int)((uint)round + (uint)1)))) { if (clrt_fork(clrt->halts)) { clrt_go_to(clrt_from_3961); break; }
 {
@@ -939,6 +941,7 @@ kernel void in_steps(int at, global const int *table, global const int *step, gl
     clrt_global clrt_p_table = clrt_global_to((global char *)table + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 6 | clrt_const);
     clrt_global clrt_p_step = clrt_global_to((global char *)step + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 46 | clrt_const);
     clrt_global clrt_p_w = clrt_global_to((global char *)w + clrt_given_0.s5, clrt_given_0.s4, sizeof(int), 47);
+    clrt_vary_kernel;
     if (get_local_id(0) == 0) ({ int clrt_3 = ({ int clrt_1 = at; int clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 73, clrt_1, clrt_p_table.size / sizeof table[0]))) clrt_2 = clrt_read_once((((__typeof__(&table[0]))clrt_p_table.base)[clrt_1])); clrt_2; }); int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 74, clrt_4, clrt_p_w.size / sizeof w[0]))) ((__typeof__(&w[0]))clrt_p_w.base)[clrt_4] = clrt_3; clrt_3; });
     (barrier((int)(CLK_GLOBAL_MEM_FENCE)));
     if (get_local_id(0) == 1)
@@ -1016,6 +1019,7 @@ kernel void copy_threes(global const int *x, global int *y,
     clrt_begin(62, false, clrt_record);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 5);
+    clrt_vary_kernel;
     local int3 tile[2] __attribute__((aligned(16)));
     event_t copied = ({ clrt_local clrt_1 = clrt_local_to((local char *)&tile, sizeof tile, sizeof tile[0], 10); clrt_global clrt_2 = clrt_p_x; ulong clrt_3 = 2; event_t clrt_4 = 0; for (size_t clrt_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); clrt_i < clrt_3; clrt_i += get_local_size(0) * get_local_size(1) * get_local_size(2)) { clrt_global clrt_5 = clrt_global_add(clrt_2, (ulong)clrt_i * 1 * sizeof(int3)); clrt_local clrt_6 = clrt_local_add(clrt_1, (ulong)clrt_i * sizeof(int3)); if (clrt_global_fits(clrt, 103, clrt_5, sizeof(int3), sizeof(int3), false) && clrt_local_fits(clrt, 104, clrt_6, sizeof(int3), sizeof(int3), true)) *(local int4 *)(clrt_6.base + clrt_6.at) = *(global int4 *)(clrt_5.base + clrt_5.at); else break; } clrt_4; }); clrt_own_copy(copied);
     ({ int clrt_7 = 1; clrt_private clrt_8 = clrt_private_to((char *)&copied, sizeof copied, sizeof copied, 26); barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); });
@@ -1068,6 +1072,7 @@ kernel void after_some_barriers(int way, int n, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(66, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 5);
+    clrt_vary_kernel;
     size_t i = get_local_id(0);
     {
 if (clrt_fork((way == 0))) {

@@ -106,7 +106,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x472824329ad30752,
+    id: 0x09cfdb7a719f6a9d,
     names: &["NULL", "report", "out", "reverse", "shared", "in_fours", "look_up", "TABLE"],
     sites: &[
         ("constants.cl", 18, true, "element", 2),
@@ -176,6 +176,7 @@ clrt_takes_struct kernel void reverse(Job job, ushort4 steps, global uint *out, 
     clrt_begin(3, false, clrt_record_unless_proved);
     clrt_global clrt_p_out = clrt_global_to((global char *)out + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 2);
     clrt_local clrt_p_shared = clrt_local_to((local char *)shared + clrt_given_0.s3, clrt_given_0.s2, sizeof(uint), 4);
+    clrt_vary_kernel;
     ({ uint clrt_1 = get_local_id(0); long clrt_2 = (TILE + (1u << 1)) + get_local_id(0); if ((clrt_proved || clrt_has_long(clrt, 5, clrt_2, clrt_p_shared.size / sizeof shared[0]))) ((__typeof__(&shared[0]))clrt_p_shared.base)[clrt_2] = clrt_1; clrt_1; });
     (barrier((int)(CLK_LOCAL_MEM_FENCE)));
     ({ uint clrt_5 = ({ long clrt_3 = ((2 * (TILE + (1u << 1))) - 1) - get_local_id(0); uint clrt_4 = 0; if ((clrt_proved || clrt_has_long(clrt, 6, clrt_3, clrt_p_shared.size / sizeof shared[0]))) clrt_4 = clrt_read_once((((__typeof__(&shared[0]))clrt_p_shared.base)[clrt_3])); clrt_4; }); long clrt_6 = get_local_id(0); if ((clrt_proved || clrt_has_long(clrt, 7, clrt_6, clrt_p_out.size / sizeof out[0]))) ((__typeof__(&out[0]))clrt_p_out.base)[clrt_6] = clrt_5; clrt_5; });

@@ -84,7 +84,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x1a2b63328d7748d4,
+    id: 0x54697562f9bb8a12,
     names: &["NULL", "count_in_last_group", "steps", "state"],
     sites: &[
         ("newer.cl", 33, false, "element", 2),
@@ -114,6 +114,7 @@ kernel void count_in_last_group(int at, global const int *steps, global int *sta
     clrt_begin(1, true, clrt_record_unless_proved);
     clrt_global clrt_p_steps = clrt_global_to((global char *)steps + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 2 | clrt_const);
     clrt_global clrt_p_state = clrt_global_to((global char *)state + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 3);
+    clrt_vary_kernel;
     if (get_global_id(0) == 0) ({ clrt_global clrt_1 = clrt_global_add(clrt_p_state, (ulong)1 * sizeof(int)); int clrt_4 = ({ int clrt_2 = at; int clrt_3 = 0; if ((clrt_proved || clrt_has_int(clrt, 1, clrt_2, clrt_p_steps.size / sizeof steps[0]))) clrt_3 = clrt_read_own((((__typeof__(&steps[0]))clrt_p_steps.base)[clrt_2])); clrt_3; }); int clrt_5 = 0; if ((clrt_proved || clrt_global_fits(clrt, 2, clrt_1, sizeof(int), 1, true))) clrt_5 = atomic_xchg((global int *)(clrt_1.base + clrt_1.at), clrt_4); clrt_5; });
     (barrier((int)(CLK_GLOBAL_MEM_FENCE)), clrt_pad);
     int finished = ({ int clrt_8 = work_group_broadcast((get_local_id(0) == 0) ? (int)((uint)({ clrt_global clrt_6 = clrt_read_own((clrt_p_state)); int clrt_7 = 0; if ((clrt_proved || clrt_global_fits(clrt, 3, clrt_6, sizeof(int), 1, true))) clrt_7 = atomic_inc((global int *)(clrt_6.base + clrt_6.at)); clrt_7; }) + (uint)1) : 0, (ulong)0 % get_local_size(0)); ({ clrt->halts |= !clrt_proved && work_group_any(clrt->first.site || (!get_local_id(0) && atomic_or(&clrt->record->site, 0))); clrt_8; }); });

@@ -66,3 +66,14 @@ kernel void array_across_barrier(uint n, global uint *y) {
         if (n) return;
     }
 }
+
+/// PoCL would give the whole group the last work-item's `mark`.
+kernel void choice_across_barrier(int n, int m, global int *y) {
+    int i = get_local_id(0), mark = n;
+    if (n > 2 || atomic_add(y + i, i) + i == 1) {
+        atomic_inc(y + i);
+        mark = m;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    y[i] += 10 * mark;
+}

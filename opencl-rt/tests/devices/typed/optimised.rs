@@ -7,7 +7,7 @@ opencl_rt::sys::api::__private::shared::opencl_rt_core::check_format!(kernels, 3
 #[opencl_rt::cl_kernels(
     file = "optimised.cl",
     checked = OPENCL_RT_CHECKED,
-    digest = 0x7a233e848cfeca20,
+    digest = 0x22313f40c102dc5e,
     command = "opencl-sys-gen kernels optimised.cl",
 )]
 unsafe extern "C" {
@@ -58,6 +58,13 @@ unsafe extern "C" {
         n: u32,
         y: &mut [u32],
     );
+
+    /// PoCL would give the whole group the last work-item's `mark`.
+    pub safe fn choice_across_barrier(
+        n: i32,
+        m: i32,
+        y: &mut [i32],
+    );
 }
 
 /// The source with its checks, what they report, and the proofs that make them needless.
@@ -66,8 +73,8 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x0e6f002630ea0ae3,
-    names: &["NULL", "integer_pixels", "at", "y", "from", "sampled_integers", "count_unless_skipped", "by_last_bits", "x", "index_across_barrier", "next", "race_across_barrier", "array_across_barrier", "own"],
+    id: 0xa6d9a0584763e663,
+    names: &["NULL", "integer_pixels", "at", "y", "from", "sampled_integers", "count_unless_skipped", "by_last_bits", "x", "index_across_barrier", "next", "race_across_barrier", "array_across_barrier", "own", "choice_across_barrier"],
     sites: &[
         ("optimised.cl", 7, false, "element", 2),
         ("optimised.cl", 7, false, "column", 4),
@@ -96,6 +103,9 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ("optimised.cl", 62, true, "element", 13),
         ("optimised.cl", 64, false, "element", 13),
         ("optimised.cl", 64, true, "element", 3),
+        ("optimised.cl", 73, true, "element", 0),
+        ("optimised.cl", 74, true, "element", 0),
+        ("optimised.cl", 78, true, "element", 3),
     ],
     proofs: &[
         Proof { kernel: "integer_pixels", is_complete: true, ignores_groups: true, reads_range: false,
@@ -156,6 +166,14 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Apply(Wrap, 24, 0), Apply(And, 25, 6), Apply(Wrap, 26, 0), Apply(Mul, 27, 2), Apply(Wrap, 28, 3),
             Apply(Add, 29, 2), Apply(Sub, 1, 30), Apply(Either, 29, 31), Apply(Require, 32, 0),
         ] },
+        Proof { kernel: "choice_across_barrier", is_complete: true, ignores_groups: false, reads_range: false,
+            spans: &[(2, true)], steps: &[
+            Fixed(0, 0), Fixed(-2147483648, 2147483647), Given(Integer(0, 0, 4, true)), Fixed(2, 2), Apply(AtMost, 2, 3),
+            Apply(Mul, 4, 0), Given(Bytes(2)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
+            Given(LocalId(0)), Apply(Wrap, 10, 7), Apply(Wrap, 11, 1), Apply(Mul, 12, 8), Apply(Wrap, 13, 9),
+            Apply(Add, 14, 8), Apply(Sub, 6, 15), Apply(Either, 14, 16), Apply(Add, 17, 5), Apply(Require, 18, 7),
+            Apply(Require, 17, 7),
+        ] },
     ],
     source: "
 kernel void integer_pixels(read_only image3d_t from, global const float4 *at, global uint4 *y,
@@ -181,6 +199,7 @@ kernel void count_unless_skipped(int n, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(6, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 3);
+    clrt_vary_kernel;
     (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
     {
 if (clrt_fork((n == 3))) {
@@ -213,6 +232,7 @@ kernel void index_across_barrier(uint n, uint far, global uint *next, global uin
     clrt_begin(9, false, clrt_record_unless_proved);
     clrt_global clrt_p_next = clrt_global_to((global char *)next + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 10);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(uint), 3);
+    clrt_vary_kernel;
     size_t i = get_local_id(0);
     uint at = ({ long clrt_1 = i; uint clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 18, clrt_1, clrt_p_next.size / sizeof next[0]))) clrt_2 = clrt_read_own((((__typeof__(&next[0]))clrt_p_next.base)[clrt_1])); clrt_2; });
     if (at < n) {
@@ -228,6 +248,7 @@ kernel void race_across_barrier(uint n, uint far, global uint *next, global uint
     clrt_begin(11, false, clrt_record_unless_proved);
     clrt_global clrt_p_next = clrt_global_to((global char *)next + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 10);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(uint), 3);
+    clrt_vary_kernel;
     uint at = ({ int clrt_1 = 0; uint clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 22, clrt_1, clrt_p_next.size / sizeof next[0]))) clrt_2 = clrt_read_own((((__typeof__(&next[0]))clrt_p_next.base)[clrt_1])); clrt_2; });
     ({ uint clrt_3 = far; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 23, clrt_4, clrt_p_next.size / sizeof next[0]))) ((__typeof__(&next[0]))clrt_p_next.base)[clrt_4] = clrt_3; clrt_3; });
     bool fits = at < (n - get_local_id(0));
@@ -239,6 +260,7 @@ kernel void array_across_barrier(uint n, global uint *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(12, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 3);
+    clrt_vary_kernel;
     size_t i = get_local_id(0);
     uint own[2] = {0, 0}; clrt_own_copy(own);
     ({ uint clrt_1 = i; long clrt_2 = i & 1; if ((clrt_proved || clrt_has_long(clrt, 25, clrt_2, sizeof own / sizeof own[0]))) ((__typeof__(&own[0]))own)[clrt_2] = clrt_1; clrt_1; });
@@ -252,6 +274,20 @@ if (clrt_fork((n))) {
 { clrt_report(clrt); clrt_meet; return; } clrt_meet; } clrt_meet; }
     } clrt_label(clrt_end_1629); clrt_meet; } clrt_meet; }
     clrt_label(clrt_end_1508); clrt_report(clrt); clrt_meet;
+}
+kernel void choice_across_barrier(int n, int m, global int *y,
+        ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
+    clrt_begin(14, false, clrt_record_unless_proved);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 3);
+    clrt_vary_kernel;
+    int i = get_local_id(0), mark = n;
+    if ((n > 2) || (((int)((uint)({ clrt_global clrt_1 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_2 = i; int clrt_3 = 0; if ((clrt_proved || clrt_global_fits(clrt, 28, clrt_1, sizeof(int), 1, true))) clrt_3 = atomic_add((global int *)(clrt_1.base + clrt_1.at), clrt_2); clrt_3; }) + (uint)i)) == 1)) {
+        ({ clrt_global clrt_4 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_5 = 0; if ((clrt_proved || clrt_global_fits(clrt, 29, clrt_4, sizeof(int), 1, true))) clrt_5 = atomic_inc((global int *)(clrt_4.base + clrt_4.at)); clrt_5; });
+        (mark = m);
+    }
+    (barrier((int)(CLK_LOCAL_MEM_FENCE)));
+    ({ int clrt_6 = (int)((uint)10 * (uint)mark); int clrt_7 = i; bool clrt_8 = (clrt_proved || clrt_has_int(clrt, 30, clrt_7, clrt_p_y.size / sizeof y[0])); int clrt_9 = 0; if (clrt_8) clrt_9 = clrt_read_own((((__typeof__(&y[0]))clrt_p_y.base)[clrt_7])); int clrt_10 = clrt_9; int clrt_11 = ((int)((uint)clrt_10 + (uint)clrt_6)); if (clrt_8) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_7] = clrt_11; clrt_11; });
+    clrt_report(clrt);
 }
 ",
     }

@@ -78,7 +78,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x7632dee40ba5dd7a,
+    id: 0x538a1751047d1431,
     names: &["NULL", "saxpy", "x", "y", "add", "a", "b", "sum", "transpose", "in", "out", "sum_groups", "values", "sums", "partial", "local_ids", "mirror", "from", "to", "gather", "indices"],
     sites: &[
         ("words.cl", 7, false, "element", 2),
@@ -197,6 +197,7 @@ kernel void sum_groups(ulong count, global const int *values, global int *sums, 
     clrt_global clrt_p_values = clrt_global_to((global char *)values + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 12 | clrt_const);
     clrt_global clrt_p_sums = clrt_global_to((global char *)sums + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 13);
     clrt_local clrt_p_partial = clrt_local_to((local char *)partial + clrt_given_0.s5, clrt_given_0.s4, sizeof(int), 14);
+    clrt_vary_kernel;
     ({ int clrt_3 = (get_global_id(0) < count) ? ({ long clrt_1 = get_global_id(0); int clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 8, clrt_1, clrt_p_values.size / sizeof values[0]))) clrt_2 = clrt_read_once((((__typeof__(&values[0]))clrt_p_values.base)[clrt_1])); clrt_2; }) : 0; long clrt_4 = get_local_id(0); if ((clrt_proved || clrt_has_long(clrt, 9, clrt_4, clrt_p_partial.size / sizeof partial[0]))) ((__typeof__(&partial[0]))clrt_p_partial.base)[clrt_4] = clrt_3; clrt_3; });
     (barrier((int)(CLK_LOCAL_MEM_FENCE)));
     if (get_local_id(0) > 0) { clrt_report(clrt); return; }

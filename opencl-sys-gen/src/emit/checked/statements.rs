@@ -74,6 +74,9 @@ impl Printer<'_> {
             true => (list.clone(), params),
             false => (list.end..list.end, format!(",\n        {params}")),
         }];
+        if self.plan.has_barrier {
+            start += "\n    clrt_vary_kernel;";
+        }
         self.copy_params();
         self.statement(&definition.body, &mut edits);
         edits.insert(0, (self.start_of(body), start + &self.declarations));

@@ -93,7 +93,7 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0x7e23630abfc5f800,
+    id: 0x76bb330ae2dbcbdb,
     names: &["NULL", "saxpy", "x", "y", "stencil", "in", "out", "convolution", "weights", "transpose", "tile", "product", "a", "b", "c", "tiled_product", "of_a", "of_b", "sparse_product", "starts", "columns", "values", "histogram", "counts", "bins", "nbody", "bodies", "forces", "reduction", "sums", "scratch"],
     sites: &[
         ("common.cl", 8, false, "element", 2),
@@ -344,6 +344,7 @@ kernel void transpose(int side, global const float *in, global float *out,
     clrt_begin(9, false, clrt_record_unless_proved);
     clrt_global clrt_p_in = clrt_global_to((global char *)in + clrt_given_0.s1, clrt_given_0.s0, sizeof(float), 5 | clrt_const);
     clrt_global clrt_p_out = clrt_global_to((global char *)out + clrt_given_0.s3, clrt_given_0.s2, sizeof(float), 6);
+    clrt_vary_kernel;
     local float tile[16][16 + 1];
     int x = get_local_id(0), y = get_local_id(1);
     ({ float clrt_3 = ({ long clrt_1 = (get_global_id(1) * side) + get_global_id(0); float clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 8, clrt_1, clrt_p_in.size / sizeof in[0]))) clrt_2 = clrt_read_once((((__typeof__(&in[0]))clrt_p_in.base)[clrt_1])); clrt_2; }); int clrt_4 = y; int clrt_5 = x; long clrt_6 = 0 + (ulong)clrt_4 * (sizeof tile[0] / sizeof tile[0][0]) + (ulong)clrt_5 * (sizeof tile[0][0] / sizeof tile[0][0]); if ((clrt_proved || clrt_has_long(clrt, 9, clrt_6, sizeof tile / sizeof tile[0][0]))) (*((clrt_proved ? &tile[clrt_4][clrt_5] : (__typeof__(&tile[0][0]))((local char *)tile + (clrt_6) * sizeof tile[0][0])))) = clrt_3; clrt_3; });
@@ -369,7 +370,8 @@ kernel void tiled_product(int n, global const float *a, global const float *b, g
     clrt_begin(15, false, clrt_record_unless_proved);
     clrt_global clrt_p_a = clrt_global_to((global char *)a + clrt_given_0.s1, clrt_given_0.s0, sizeof(float), 12 | clrt_const);
     clrt_global clrt_p_b = clrt_global_to((global char *)b + clrt_given_0.s3, clrt_given_0.s2, sizeof(float), 13 | clrt_const);
-    clrt_global clrt_p_c = clrt_global_to((global char *)c + clrt_given_0.s5, clrt_given_0.s4, sizeof(float), 14); clrt_seen_int clrt_2 = {false, -1}; clrt_seen_int clrt_8 = {false, -1}; clrt_seen_long clrt_16 = {false, -1}; clrt_seen_long clrt_21 = {false, -1};
+    clrt_global clrt_p_c = clrt_global_to((global char *)c + clrt_given_0.s5, clrt_given_0.s4, sizeof(float), 14);
+    clrt_vary_kernel; clrt_seen_int clrt_2 = {false, -1}; clrt_seen_int clrt_8 = {false, -1}; clrt_seen_long clrt_16 = {false, -1}; clrt_seen_long clrt_21 = {false, -1};
     local float of_a[16][16], of_b[16][16];
     int x = get_local_id(0), y = get_local_id(1), column = get_global_id(0), row = get_global_id(1);
     float sum = 0;
@@ -406,7 +408,8 @@ kernel void histogram(int n, global const float *x, global uint *counts,
         ulong4 clrt_given_0 clrt_takes_record) {
     clrt_begin(22, false, clrt_record);
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(float), 2 | clrt_const);
-    clrt_global clrt_p_counts = clrt_global_to((global char *)counts + clrt_given_0.s3, clrt_given_0.s2, sizeof(uint), 23); clrt_seen_int clrt_5 = {false, -1};
+    clrt_global clrt_p_counts = clrt_global_to((global char *)counts + clrt_given_0.s3, clrt_given_0.s2, sizeof(uint), 23);
+    clrt_vary_kernel; clrt_seen_int clrt_5 = {false, -1};
     local uint bins[256];
     ({ uint clrt_1 = 0; long clrt_2 = get_local_id(0); if ((clrt_proved || clrt_has_long(clrt, 27, clrt_2, sizeof bins / sizeof bins[0]))) ((__typeof__(&bins[0]))bins)[clrt_2] = clrt_1; clrt_1; });
     (barrier((int)(CLK_LOCAL_MEM_FENCE)));
@@ -420,7 +423,8 @@ kernel void nbody(int n, global const float4 *bodies, global float4 *forces,
         ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(25, false, clrt_record_unless_proved);
     clrt_global clrt_p_bodies = clrt_global_to((global char *)bodies + clrt_given_0.s1, clrt_given_0.s0, sizeof(float4), 26 | clrt_const);
-    clrt_global clrt_p_forces = clrt_global_to((global char *)forces + clrt_given_0.s3, clrt_given_0.s2, sizeof(float4), 27); clrt_seen_long clrt_4 = {false, -1};
+    clrt_global clrt_p_forces = clrt_global_to((global char *)forces + clrt_given_0.s3, clrt_given_0.s2, sizeof(float4), 27);
+    clrt_vary_kernel; clrt_seen_long clrt_4 = {false, -1};
     local float4 tile[256];
     float4 own = ({ long clrt_1 = get_global_id(0); float4 clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 32, clrt_1, clrt_p_bodies.size / sizeof bodies[0]))) clrt_2 = clrt_read_own((((__typeof__(&bodies[0]))clrt_p_bodies.base)[clrt_1])); clrt_2; });
     float3 force = 0;
@@ -446,6 +450,7 @@ kernel void reduction(global const float *x, global float *sums, local float *sc
     clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(float), 2 | clrt_const);
     clrt_global clrt_p_sums = clrt_global_to((global char *)sums + clrt_given_0.s3, clrt_given_0.s2, sizeof(float), 29);
     clrt_local clrt_p_scratch = clrt_local_to((local char *)scratch + clrt_given_0.s5, clrt_given_0.s4, sizeof(float), 30);
+    clrt_vary_kernel;
     int id = get_local_id(0);
     ({ float clrt_3 = ({ long clrt_1 = get_global_id(0); float clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 38, clrt_1, clrt_p_x.size / sizeof x[0]))) clrt_2 = clrt_read_once((((__typeof__(&x[0]))clrt_p_x.base)[clrt_1])); clrt_2; }); int clrt_4 = id; if ((clrt_proved || clrt_has_int(clrt, 39, clrt_4, clrt_p_scratch.size / sizeof scratch[0]))) ((__typeof__(&scratch[0]))clrt_p_scratch.base)[clrt_4] = clrt_3; clrt_3; });
     {
