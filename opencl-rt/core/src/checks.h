@@ -66,6 +66,11 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 // PoCL adds barriers of its own to a loop that all work-items seem to run alike; before 7.0, only in a kernel
 // that has one. So a loop without a barrier gets an exit that seems to depend on the work-item.
 #define clrt_vary(has_barrier) if ((has_barrier || clrt_varies_loops) && clrt_own_zero) break
+// PoCL takes the code under `n > 1 && x[i]` for run by all or none, and lets the group share what that assigns. It
+// asks no such question after the first choice with two arms that may differ between work-items.
+#define clrt_vary_kernel \
+    if (clrt_own_zero) { volatile int clrt_never = 0; } else { volatile int clrt_always = 0; } \
+    clrt_pad; clrt_pad
 #else
 #define clrt_meet
 #define clrt_fork(test) test
@@ -75,6 +80,7 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 #define clrt_label(label)
 #define clrt_go_to(label)
 #define clrt_vary(has_barrier)
+#define clrt_vary_kernel
 #endif
 
 // A place in memory, moved by a zero. The compiler must read it once, and assumes nothing of its type.
@@ -91,20 +97,14 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 #define clrt_keep(type, value) value
 #define clrt_own_copy(variable)
 #endif
-// After a barrier, PoCL gives a whole group what its last work-item has read from an address that all share. In
-// a data race, the others have tested another value.
-#if clrt_varies_values
+// After a barrier, PoCL and Intel's runtime give a whole group what its last work-item has read from an address
+// that all share. In a data race, the others have tested another value.
+#if clrt_varies_reads
 #define clrt_read_own(place) clrt_volatile_at(place, clrt_own_zero)
 #define clrt_own_offset clrt_own_zero
-// The same happens to what is assigned under `n > 1 || x[i]`, since PoCL takes that code for run by all or none.
-// It gives up on that question at the first choice with two arms that may differ between work-items.
-#define clrt_vary_kernel \
-    if (clrt_own_zero) { volatile int clrt_never = 0; } else { volatile int clrt_always = 0; } \
-    barrier(CLK_LOCAL_MEM_FENCE); barrier(CLK_LOCAL_MEM_FENCE)
 #else
 #define clrt_read_own(place) place
 #define clrt_own_offset 0
-#define clrt_vary_kernel
 #endif
 
 // Oclgrind takes the wrong `case` if its optimiser narrows a selector such as `i & 3`.

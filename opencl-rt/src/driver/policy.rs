@@ -75,8 +75,8 @@ choices! {
         varies_loops: bool = faults.has(Fault::AddsBarriersToLoops),
         /// Whether a checked kernel with a barrier makes the compiler keep its reads and its private arrays.
         keeps_values: bool = faults.has(Fault::LosesValuesAtBarrier),
-        /// Whether such a kernel's reads and branches seem to differ between work-items.
-        varies_values: bool = faults.has(Fault::SharesValuesAtBarrier),
+        /// Whether the addresses of such a kernel's reads seem to differ between work-items.
+        varies_reads: bool = faults.has(Fault::SharesReadsAtBarrier),
         /// Whether a checked kernel hides the selector of a `switch` from the optimiser.
         hides_selectors: bool = faults.has(Fault::MisreadsNarrowSelector),
         /// Whether a checked kernel tests an image's format before it reads integers.

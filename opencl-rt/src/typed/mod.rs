@@ -35,7 +35,7 @@ pub(crate) fn build_checked(
         ("program", checked.id),
         ("tests_formats", policy.tests_formats.into()),
         ("varies_loops", policy.varies_loops.into()),
-        ("varies_values", policy.varies_values.into()),
+        ("varies_reads", policy.varies_reads.into()),
         ("keeps_values", policy.keeps_values.into()),
         ("meets", policy.meets_before_joins.into()),
         ("inlines_calls", policy.inlines_checked_calls.into()),

@@ -23,7 +23,7 @@ use self::meetings::Meetings;
 pub(crate) use self::meetings::Point;
 use self::pointers::{Targets, refuse_dangling, targets};
 use self::proofs::Proof;
-use crate::ir::code::{Code, FunctionId, Obstacle, Shape, Space, Type, VariableId};
+use crate::ir::code::{Code, FunctionId, Obstacle, Shape, Space, Type, Variable, VariableId};
 
 /// What the checked form of one kernel does. Accesses go by the ids of their expressions.
 #[derive(Default)]
@@ -50,6 +50,8 @@ pub(crate) struct Plan {
     pub punned: HashSet<usize>,
     /// The variables that such accesses reach, with the alignment that those and their own types need.
     pub alignments: HashMap<VariableId, u64>,
+    /// The kernel's structs that it is passed by value, and writes. PoCL keeps one for a whole group.
+    pub copied: HashSet<VariableId>,
     /// How many variables and arguments are in local memory.
     pub local_variables: u64,
     /// The variables in memory whose first contents matter.
@@ -159,11 +161,13 @@ pub(crate) fn analyse(
                 .filter(|_| steers[origin.node] || origin.space == Space::Constant),
         );
     }
+    let mut written = HashSet::new();
     for access in &graph.accesses {
         let Targets {
             origins, is_punned, ..
         } = &targets[access.pointer];
         for origin in origins.iter().map(|index| &graph.origins[*index]) {
+            written.extend(access.stored.map(|_| origin.variable));
             let may_see_holes = may_see_holes(access, *is_punned, origin);
             if (origin.space == Space::Local || may_see_holes) && matters[graph.sites[&access.site]]
             {
@@ -201,7 +205,12 @@ pub(crate) fn analyse(
         .flat_map(|definition| &definition.params)
         .enumerate()
     {
-        let ty = &code.variables[*id].ty;
+        let Variable {
+            ty, is_assigned, ..
+        } = &code.variables[*id];
+        let is_struct = matches!(ty.shape, Shape::Record { .. });
+        plan.copied
+            .extend((is_struct && (*is_assigned || written.contains(id))).then_some(*id));
         // A slice at any offset is aligned for its own elements, and for nothing wider.
         let suits_offset = |(space, target): (Space, &Type)| {
             space == Space::Global

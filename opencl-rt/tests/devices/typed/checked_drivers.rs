@@ -9,7 +9,7 @@ use opencl_rt::{
 
 use super::checked::{KERNELS, fault};
 use super::checks::{Corner, Size};
-use super::optimised::Kernels;
+use super::optimised::{Kernels, Tally};
 use crate::support::{CONTEXT, Outcome, lacks, queue};
 
 static OPTIMISED: LazyLock<Kernels> = LazyLock::new(|| Kernels::new(&CONTEXT).unwrap());
@@ -219,7 +219,24 @@ fn a_work_item_keeps_its_values_across_a_barrier() -> Outcome {
 fn a_race_stays_in_bounds_across_a_barrier() -> Outcome {
     let (queue, range) = (queue(), NdRange::new(4).local(4));
     let (mut next, mut y) = (queue.zeros(1)?, queue.zeros(16)?);
-    OPTIMISED.race_across_barrier(&queue, range, 8, 12, &mut next, &mut y.slice_mut(..8)?)?;
+    let limits = queue.upload(&[0, 1, 2, 3])?;
+    OPTIMISED.race_across_barrier(
+        &queue,
+        range,
+        12,
+        &limits,
+        &mut next,
+        &mut y.slice_mut(..8)?,
+    )?;
     assert_eq!(queue.download(&y)?[1..], [0; 15]);
+    Ok(())
+}
+
+#[test]
+fn each_work_item_changes_its_own_copy_of_an_argument() -> Outcome {
+    let (queue, range) = (queue(), NdRange::new(4).local(4));
+    let mut y = queue.zeros(4)?;
+    OPTIMISED.count_in_argument(&queue, range, Tally { counts: [5; 4] }, 0, &mut y)?;
+    assert_eq!(queue.download(&y)?, [6; 4]);
     Ok(())
 }

@@ -46,13 +46,14 @@ kernel void index_across_barrier(uint n, uint far, global uint *next, global uin
     next[i] = at;
 }
 
-/// The work-items race for `next[0]`, and PoCL would give all of them the last one's index.
-kernel void race_across_barrier(uint n, uint far, global uint *next, global uint *y) {
+/// The work-items race for `next[0]`. PoCL and Intel's runtime would give all of them the last one's index.
+kernel void race_across_barrier(uint far, global const uint *limits, global uint *next, global uint *y) {
     uint at = next[0];
     next[0] = far;
-    bool fits = at < n - get_local_id(0);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (fits) y[at] = 7;
+    uint limit = limits[get_local_id(0)] & 7;
+    if (at <= limit) y[at] = 1;
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (at <= limit) y[at] = 2;
 }
 
 /// PoCL would let the group share `own`.
@@ -76,4 +77,12 @@ kernel void choice_across_barrier(int n, int m, global int *y) {
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     y[i] += 10 * mark;
+}
+
+typedef struct { uint counts[4]; } Tally;
+
+/// PoCL would let the group count in one `tally`.
+kernel void count_in_argument(Tally tally, int at, global uint *y) {
+    tally.counts[at]++;
+    y[get_global_id(0)] = tally.counts[0];
 }

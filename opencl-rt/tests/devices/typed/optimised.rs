@@ -2,12 +2,23 @@
 #[rustfmt::skip]
 opencl_rt::sys::api::__private::shared::opencl_rt_core::check_format!(kernels, 3);
 
+#[rustfmt::skip]
+#[allow(dead_code, missing_docs, nonstandard_style, clippy::all, rustdoc::all)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, opencl_rt::ClType)]
+#[repr(C)]
+pub struct Tally {
+    pub counts: [u32; 4],
+}
+
+#[rustfmt::skip]
+const _: () = assert!(size_of::<Tally>() == 16);
+
 /// The kernels of `optimised.cl`.
 #[rustfmt::skip]
 #[opencl_rt::cl_kernels(
     file = "optimised.cl",
     checked = OPENCL_RT_CHECKED,
-    digest = 0x22313f40c102dc5e,
+    digest = 0x94f748bead77610d,
     command = "opencl-sys-gen kernels optimised.cl",
 )]
 unsafe extern "C" {
@@ -45,10 +56,10 @@ unsafe extern "C" {
         y: &mut [u32],
     );
 
-    /// The work-items race for `next[0]`, and PoCL would give all of them the last one's index.
+    /// The work-items race for `next[0]`. PoCL and Intel's runtime would give all of them the last one's index.
     pub safe fn race_across_barrier(
-        n: u32,
         far: u32,
+        limits: &[u32],
         next: &mut [u32],
         y: &mut [u32],
     );
@@ -65,6 +76,13 @@ unsafe extern "C" {
         m: i32,
         y: &mut [i32],
     );
+
+    /// PoCL would let the group count in one `tally`.
+    pub safe fn count_in_argument(
+        tally: Tally,
+        at: i32,
+        y: &mut [u32],
+    );
 }
 
 /// The source with its checks, what they report, and the proofs that make them needless.
@@ -73,8 +91,8 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xa6d9a0584763e663,
-    names: &["NULL", "integer_pixels", "at", "y", "from", "sampled_integers", "count_unless_skipped", "by_last_bits", "x", "index_across_barrier", "next", "race_across_barrier", "array_across_barrier", "own", "choice_across_barrier"],
+    id: 0xb05147dbc36c7aac,
+    names: &["NULL", "integer_pixels", "at", "y", "from", "sampled_integers", "count_unless_skipped", "by_last_bits", "x", "index_across_barrier", "next", "race_across_barrier", "limits", "array_across_barrier", "own", "choice_across_barrier", "count_in_argument", "tally"],
     sites: &[
         ("optimised.cl", 7, false, "element", 2),
         ("optimised.cl", 7, false, "column", 4),
@@ -99,13 +117,18 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ("optimised.cl", 46, true, "element", 10),
         ("optimised.cl", 51, false, "element", 10),
         ("optimised.cl", 52, true, "element", 10),
-        ("optimised.cl", 55, true, "element", 3),
-        ("optimised.cl", 62, true, "element", 13),
-        ("optimised.cl", 64, false, "element", 13),
-        ("optimised.cl", 64, true, "element", 3),
-        ("optimised.cl", 73, true, "element", 0),
+        ("optimised.cl", 53, false, "element", 12),
+        ("optimised.cl", 54, true, "element", 3),
+        ("optimised.cl", 56, true, "element", 3),
+        ("optimised.cl", 63, true, "element", 14),
+        ("optimised.cl", 65, false, "element", 14),
+        ("optimised.cl", 65, true, "element", 3),
         ("optimised.cl", 74, true, "element", 0),
-        ("optimised.cl", 78, true, "element", 3),
+        ("optimised.cl", 75, true, "element", 0),
+        ("optimised.cl", 79, true, "element", 3),
+        ("optimised.cl", 86, true, "element", 0),
+        ("optimised.cl", 87, false, "element", 0),
+        ("optimised.cl", 87, true, "element", 3),
     ],
     proofs: &[
         Proof { kernel: "integer_pixels", is_complete: true, ignores_groups: true, reads_range: false,
@@ -148,13 +171,12 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Apply(Add, 19, 2), Apply(Sub, 13, 20), Apply(Either, 19, 21), Apply(Require, 22, 1),
         ] },
         Proof { kernel: "race_across_barrier", is_complete: true, ignores_groups: false, reads_range: false,
-            spans: &[(2, true), (3, true)], steps: &[
+            spans: &[(1, true), (2, true), (3, true)], steps: &[
             Fixed(0, 0), Given(Bytes(2)), Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807),
-            Apply(Sub, 1, 3), Apply(Either, 0, 5), Apply(Require, 6, 2), Given(Bytes(3)), Fixed(0, 4294967295),
-            Given(Integer(0, 0, 4, false)), Apply(Wrap, 10, 2), Given(LocalId(0)), Apply(Wrap, 12, 2), Apply(Sub, 11, 13),
-            Apply(Wrap, 14, 2), Fixed(-1, -1), Apply(Add, 15, 16), Apply(AtMost, 9, 17), Apply(Wrap, 18, 9),
-            Apply(Both, 9, 19), Apply(Mul, 20, 3), Apply(Wrap, 21, 4), Apply(Add, 22, 3), Apply(Sub, 8, 23),
-            Apply(Either, 22, 24), Apply(Require, 25, 2),
+            Apply(Sub, 1, 3), Apply(Either, 0, 5), Apply(Require, 6, 2), Given(Bytes(1)), Given(LocalId(0)),
+            Apply(Wrap, 9, 2), Apply(Mul, 10, 3), Apply(Wrap, 11, 4), Apply(Add, 12, 3), Apply(Sub, 8, 13),
+            Apply(Either, 12, 14), Apply(Require, 15, 2), Given(Bytes(3)), Fixed(0, 28), Fixed(4, 32),
+            Apply(Sub, 17, 19), Apply(Either, 18, 20), Apply(Require, 21, 2),
         ] },
         Proof { kernel: "array_across_barrier", is_complete: true, ignores_groups: false, reads_range: false,
             spans: &[(1, true)], steps: &[
@@ -173,6 +195,12 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
             Given(LocalId(0)), Apply(Wrap, 10, 7), Apply(Wrap, 11, 1), Apply(Mul, 12, 8), Apply(Wrap, 13, 9),
             Apply(Add, 14, 8), Apply(Sub, 6, 15), Apply(Either, 14, 16), Apply(Add, 17, 5), Apply(Require, 18, 7),
             Apply(Require, 17, 7),
+        ] },
+        Proof { kernel: "count_in_argument", is_complete: false, ignores_groups: true, reads_range: false,
+            spans: &[(2, true)], steps: &[
+            Fixed(0, 18446744073709551615), Fixed(4, 4), Fixed(-9223372036854775808, 9223372036854775807), Given(Bytes(2)), Given(GlobalId(0)),
+            Apply(Wrap, 4, 0), Apply(Mul, 5, 1), Apply(Wrap, 6, 2), Apply(Add, 7, 1), Apply(Sub, 3, 8),
+            Apply(Either, 7, 9), Apply(Require, 10, 0),
         ] },
     ],
     source: "
@@ -243,50 +271,62 @@ kernel void index_across_barrier(uint n, uint far, global uint *next, global uin
     ({ uint clrt_7 = at; long clrt_8 = i; if ((clrt_proved || clrt_has_long(clrt, 21, clrt_8, clrt_p_next.size / sizeof next[0]))) ((__typeof__(&next[0]))clrt_p_next.base)[clrt_8] = clrt_7; clrt_7; });
     clrt_report(clrt);
 }
-kernel void race_across_barrier(uint n, uint far, global uint *next, global uint *y,
-        ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
+kernel void race_across_barrier(uint far, global const uint *limits, global uint *next, global uint *y,
+        ulong8 clrt_given_0 clrt_takes_record_unless_proved) {
     clrt_begin(11, false, clrt_record_unless_proved);
-    clrt_global clrt_p_next = clrt_global_to((global char *)next + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 10);
-    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(uint), 3);
+    clrt_global clrt_p_limits = clrt_global_to((global char *)limits + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 12 | clrt_const);
+    clrt_global clrt_p_next = clrt_global_to((global char *)next + clrt_given_0.s3, clrt_given_0.s2, sizeof(uint), 10);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s5, clrt_given_0.s4, sizeof(uint), 3);
     clrt_vary_kernel;
     uint at = ({ int clrt_1 = 0; uint clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 22, clrt_1, clrt_p_next.size / sizeof next[0]))) clrt_2 = clrt_read_own((((__typeof__(&next[0]))clrt_p_next.base)[clrt_1])); clrt_2; });
     ({ uint clrt_3 = far; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 23, clrt_4, clrt_p_next.size / sizeof next[0]))) ((__typeof__(&next[0]))clrt_p_next.base)[clrt_4] = clrt_3; clrt_3; });
-    bool fits = at < (n - get_local_id(0));
-    (barrier((int)(CLK_LOCAL_MEM_FENCE)));
-    if (fits) ({ uint clrt_5 = 7; long clrt_6 = at; if ((clrt_proved || clrt_has_long(clrt, 24, clrt_6, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_5; clrt_5; });
+    uint limit = ({ long clrt_5 = get_local_id(0); uint clrt_6 = 0; if ((clrt_proved || clrt_has_long(clrt, 24, clrt_5, clrt_p_limits.size / sizeof limits[0]))) clrt_6 = clrt_read_own((((__typeof__(&limits[0]))clrt_p_limits.base)[clrt_5])); clrt_6; }) & 7;
+    if (at <= limit) ({ uint clrt_7 = 1; long clrt_8 = at; if ((clrt_proved || clrt_has_long(clrt, 25, clrt_8, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8] = clrt_7; clrt_7; });
+    (barrier(((int)(CLK_LOCAL_MEM_FENCE)) | ((int)(CLK_GLOBAL_MEM_FENCE))));
+    if (at <= limit) ({ uint clrt_9 = 2; long clrt_10 = at; if ((clrt_proved || clrt_has_long(clrt, 26, clrt_10, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_10] = clrt_9; clrt_9; });
     clrt_report(clrt);
 }
 kernel void array_across_barrier(uint n, global uint *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(12, false, clrt_record_unless_proved);
+    clrt_begin(13, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 3);
     clrt_vary_kernel;
     size_t i = get_local_id(0);
     uint own[2] = {0, 0}; clrt_own_copy(own);
-    ({ uint clrt_1 = i; long clrt_2 = i & 1; if ((clrt_proved || clrt_has_long(clrt, 25, clrt_2, sizeof own / sizeof own[0]))) ((__typeof__(&own[0]))own)[clrt_2] = clrt_1; clrt_1; });
+    ({ uint clrt_1 = i; long clrt_2 = i & 1; if ((clrt_proved || clrt_has_long(clrt, 27, clrt_2, sizeof own / sizeof own[0]))) ((__typeof__(&own[0]))own)[clrt_2] = clrt_1; clrt_1; });
     {
 for (int turn = 0; clrt_loop_test((turn < 3)); (turn = ((int)((uint)turn + (uint)1)))) {
 {
-        ({ uint clrt_5 = ({ long clrt_3 = (n + i) & 1; uint clrt_4 = 0; if ((clrt_proved || clrt_has_long(clrt, 26, clrt_3, sizeof own / sizeof own[0]))) clrt_4 = clrt_read_once((((__typeof__(&own[0]))own)[clrt_3])); clrt_4; }); long clrt_6 = i; bool clrt_7 = (clrt_proved || clrt_has_long(clrt, 27, clrt_6, clrt_p_y.size / sizeof y[0])); uint clrt_8 = 0; if (clrt_7) clrt_8 = clrt_read_once((((__typeof__(&y[0]))clrt_p_y.base)[clrt_6])); uint clrt_9 = clrt_8; uint clrt_10 = clrt_9 + clrt_5; if (clrt_7) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_10; clrt_10; });
+        ({ uint clrt_5 = ({ long clrt_3 = (n + i) & 1; uint clrt_4 = 0; if ((clrt_proved || clrt_has_long(clrt, 28, clrt_3, sizeof own / sizeof own[0]))) clrt_4 = clrt_read_once((((__typeof__(&own[0]))own)[clrt_3])); clrt_4; }); long clrt_6 = i; bool clrt_7 = (clrt_proved || clrt_has_long(clrt, 29, clrt_6, clrt_p_y.size / sizeof y[0])); uint clrt_8 = 0; if (clrt_7) clrt_8 = clrt_read_once((((__typeof__(&y[0]))clrt_p_y.base)[clrt_6])); uint clrt_9 = clrt_8; uint clrt_10 = clrt_9 + clrt_5; if (clrt_7) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_10; clrt_10; });
         (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
         {
 if (clrt_fork((n))) {
 { clrt_report(clrt); clrt_meet; return; } clrt_meet; } clrt_meet; }
-    } clrt_label(clrt_end_1629); clrt_meet; } clrt_meet; }
-    clrt_label(clrt_end_1508); clrt_report(clrt); clrt_meet;
+    } clrt_label(clrt_end_1714); clrt_meet; } clrt_meet; }
+    clrt_label(clrt_end_1593); clrt_report(clrt); clrt_meet;
 }
 kernel void choice_across_barrier(int n, int m, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(14, false, clrt_record_unless_proved);
+    clrt_begin(15, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 3);
     clrt_vary_kernel;
     int i = get_local_id(0), mark = n;
-    if ((n > 2) || (((int)((uint)({ clrt_global clrt_1 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_2 = i; int clrt_3 = 0; if ((clrt_proved || clrt_global_fits(clrt, 28, clrt_1, sizeof(int), 1, true))) clrt_3 = atomic_add((global int *)(clrt_1.base + clrt_1.at), clrt_2); clrt_3; }) + (uint)i)) == 1)) {
-        ({ clrt_global clrt_4 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_5 = 0; if ((clrt_proved || clrt_global_fits(clrt, 29, clrt_4, sizeof(int), 1, true))) clrt_5 = atomic_inc((global int *)(clrt_4.base + clrt_4.at)); clrt_5; });
+    if ((n > 2) || (((int)((uint)({ clrt_global clrt_1 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_2 = i; int clrt_3 = 0; if ((clrt_proved || clrt_global_fits(clrt, 30, clrt_1, sizeof(int), 1, true))) clrt_3 = atomic_add((global int *)(clrt_1.base + clrt_1.at), clrt_2); clrt_3; }) + (uint)i)) == 1)) {
+        ({ clrt_global clrt_4 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_5 = 0; if ((clrt_proved || clrt_global_fits(clrt, 31, clrt_4, sizeof(int), 1, true))) clrt_5 = atomic_inc((global int *)(clrt_4.base + clrt_4.at)); clrt_5; });
         (mark = m);
     }
     (barrier((int)(CLK_LOCAL_MEM_FENCE)));
-    ({ int clrt_6 = (int)((uint)10 * (uint)mark); int clrt_7 = i; bool clrt_8 = (clrt_proved || clrt_has_int(clrt, 30, clrt_7, clrt_p_y.size / sizeof y[0])); int clrt_9 = 0; if (clrt_8) clrt_9 = clrt_read_own((((__typeof__(&y[0]))clrt_p_y.base)[clrt_7])); int clrt_10 = clrt_9; int clrt_11 = ((int)((uint)clrt_10 + (uint)clrt_6)); if (clrt_8) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_7] = clrt_11; clrt_11; });
+    ({ int clrt_6 = (int)((uint)10 * (uint)mark); int clrt_7 = i; bool clrt_8 = (clrt_proved || clrt_has_int(clrt, 32, clrt_7, clrt_p_y.size / sizeof y[0])); int clrt_9 = 0; if (clrt_8) clrt_9 = clrt_read_own((((__typeof__(&y[0]))clrt_p_y.base)[clrt_7])); int clrt_10 = clrt_9; int clrt_11 = ((int)((uint)clrt_10 + (uint)clrt_6)); if (clrt_8) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_7] = clrt_11; clrt_11; });
+    clrt_report(clrt);
+}
+typedef struct { uint counts[4]; } Tally;
+clrt_takes_struct kernel void count_in_argument(Tally tally, int at, global uint *y,
+        ulong2 clrt_given_0 clrt_takes_record) {
+    clrt_begin(16, false, clrt_record);
+    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 3);
+    __typeof__(tally) clrt_v_tally = tally;
+    ({ clrt_private clrt_1 = clrt_private_add(clrt_private_add(clrt_private_to((char *)&clrt_v_tally, sizeof clrt_v_tally, sizeof clrt_v_tally, 17), __builtin_offsetof(Tally, counts)), (ulong)at * sizeof(uint)); typedef uint __attribute__((may_alias)) clrt_2; bool clrt_3 = clrt_private_fits(clrt, 33, clrt_1, sizeof(clrt_2), __alignof__(clrt_2), true); uint clrt_4 = 0; if (clrt_3) clrt_4 = (*((clrt_2 *)(clrt_1.base + clrt_1.at))); uint clrt_5 = clrt_4; uint clrt_6 = clrt_5 + 1; if (clrt_3) (*((clrt_2 *)(clrt_1.base + clrt_1.at))) = clrt_6; clrt_6; });
+    ({ uint clrt_10 = ({ clrt_private clrt_7 = clrt_private_add(clrt_private_add(clrt_private_to((char *)&clrt_v_tally, sizeof clrt_v_tally, sizeof clrt_v_tally, 17), __builtin_offsetof(Tally, counts)), (ulong)0 * sizeof(uint)); typedef uint __attribute__((may_alias)) clrt_8; uint clrt_9 = 0; if ((clrt_proved || clrt_private_fits(clrt, 34, clrt_7, sizeof(clrt_8), __alignof__(clrt_8), false))) clrt_9 = (*((clrt_8 *)(clrt_7.base + clrt_7.at))); clrt_9; }); long clrt_11 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 35, clrt_11, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_11] = clrt_10; clrt_10; });
     clrt_report(clrt);
 }
 ",

@@ -53,6 +53,14 @@ impl Printer<'_> {
             .filter(|second| second.ty.shape == Shape::Sampler);
         let position = arguments[1 + usize::from(sampler.is_some())];
         let at = self.bind(block, position);
+        // Work-items can race for a pixel as for any other memory.
+        let may_race = arguments[0].ty.shape
+            == Shape::Image {
+                is_read_write: true,
+            };
+        if may_race && !writes && self.plan.has_barrier {
+            _ = write!(block.0, "{at} += clrt_own_offset; ");
+        }
         let is_float = position.ty.number().is_some_and(|number| number.is_float());
         let pixel = if writes {
             format!(", {}", self.bind(block, arguments[2]))

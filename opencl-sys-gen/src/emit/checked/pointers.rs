@@ -60,6 +60,7 @@ impl Printer<'_> {
             // These are all declared at the start of the function.
             true if !variable.is_param => format!("clrt_p{id}_{}", variable.name),
             true => pointer_name(&variable.name),
+            false if self.plan.copied.contains(&id) => format!("clrt_v_{}", variable.name),
             false => variable.name.clone(),
         }
     }
@@ -104,7 +105,7 @@ impl Printer<'_> {
             Kind::Variable(id) => {
                 let variable = &self.code.variables[*id];
                 let (name, mut unit, mut ty) =
-                    (&variable.name, variable.name.clone(), &variable.ty);
+                    (self.variable(*id), self.variable(*id), &variable.ty);
                 while let Shape::Array(element) = &ty.shape {
                     (unit, ty) = (unit + "[0]", element);
                 }

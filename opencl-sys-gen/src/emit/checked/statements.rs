@@ -74,6 +74,10 @@ impl Printer<'_> {
             true => (list.clone(), params),
             false => (list.end..list.end, format!(",\n        {params}")),
         }];
+        for id in (definition.params.iter()).filter(|id| self.plan.copied.contains(id)) {
+            let (name, copy) = (&self.code.variables[*id].name, self.variable(*id));
+            _ = write!(start, "\n    __typeof__({name}) {copy} = {name};");
+        }
         if self.plan.has_barrier {
             start += "\n    clrt_vary_kernel;";
         }
@@ -277,7 +281,7 @@ impl Printer<'_> {
         let variable = &self.code.variables[id];
         let is_private = variable.is_in_memory && variable.space == Space::Private;
         (is_private && self.plan.meetings.has_barrier(variable.span.end..end))
-            .then(|| format!(" clrt_own_copy({});", variable.name))
+            .then(|| format!(" clrt_own_copy({});", self.variable(id)))
     }
 
     /// The same for the function's parameters.

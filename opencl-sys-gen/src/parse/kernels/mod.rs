@@ -133,7 +133,7 @@ impl Compiler {
     /// The first error in a checked source, if it has one.
     pub fn error_in(&self, text: &str) -> Option<String> {
         let before = format!(
-            "#define clrt_program 0\n#define clrt_proved 0\n#define clrt_meets 1\n#define clrt_varies_loops 1\n#define clrt_varies_values 1\n#define clrt_keeps_values 1\n{}",
+            "#define clrt_program 0\n#define clrt_proved 0\n#define clrt_meets 1\n#define clrt_varies_loops 1\n#define clrt_varies_reads 1\n#define clrt_keeps_values 1\n{}",
             opencl_rt_core::CHECKS
         );
         self.1

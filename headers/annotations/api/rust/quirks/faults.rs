@@ -174,9 +174,9 @@ faults! {
         /// The compiler reads memory again in place of keeping a value across a barrier, and can let a group
         /// share a private array. A checked kernel has `volatile` reads, and names each such array around a barrier.
         LosesValuesAtBarrier: POCL if Since(POCL_7);
-        /// A group keeps one value across a barrier where its work-items only seem to agree. A checked kernel's
-        /// reads and branches seem to differ.
-        SharesValuesAtBarrier: POCL;
+        /// A group keeps one value across a barrier for what its work-items have read from one address. A
+        /// checked kernel's addresses seem to differ.
+        SharesReadsAtBarrier: POCL, INTEL_CPU;
         /// The compiler turns a test, a `min` or a `max` of a work-item's id into the bounds of the
         /// work-group's loop. Those are wrong for a negative or huge value, so it runs ids outside the
         /// range. Checked kernels keep it from doing so.
