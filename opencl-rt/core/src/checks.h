@@ -52,9 +52,10 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 #define clrt_meet ({ barrier(CLK_LOCAL_MEM_FENCE); volatile int clrt_apart = 0; })
 #define clrt_arm(truth) ({ volatile int clrt_first = 0; clrt_meet; truth; })
 #define clrt_fork(test) (({ bool clrt_holds = test; clrt_meet; clrt_holds; }) ? clrt_arm(true) : clrt_arm(false))
-// PoCL puts a barrier into a work-item's own branch if that follows a barrier and nothing else. A second one
-// prevents that, and costs nothing. So does this test, which is never copied to a branch before its loop.
+// If a branch follows a lone barrier, PoCL may add another inside one of its arms, which only some work-items
+// reach. Two barriers in a row prevent that, and cost no more than one.
 #define clrt_pad barrier(CLK_LOCAL_MEM_FENCE)
+// Cheaper than a fork. Its barriers also keep the optimiser from copying the test to a branch before the loop.
 #define clrt_loop_test(test) \
     (({ bool clrt_holds = test; clrt_pad; clrt_pad; clrt_holds; }) ? (clrt_pad, clrt_pad, true) : clrt_arm(false))
 // PoCL copies what follows a join of ways with barriers, as far as the end of the loop around it. So this loop of
@@ -66,8 +67,8 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 // PoCL adds barriers of its own to a loop that all work-items seem to run alike; before 7.0, only in a kernel
 // that has one. So a loop without a barrier gets an exit that seems to depend on the work-item.
 #define clrt_vary(has_barrier) if ((has_barrier || clrt_varies_loops) && clrt_own_zero) break
-// PoCL takes the code under `n > 1 && x[i]` for run by all or none, and lets the group share what that assigns. It
-// asks no such question after the first choice with two arms that may differ between work-items.
+// PoCL assumes that all work-items or none run the code under `n > 1 && x[i]`, and lets the group share what that
+// assigns. It assumes nothing after the first `if` with an `else` that depends on the work-item.
 #define clrt_vary_kernel \
     if (clrt_own_zero) { volatile int clrt_never = 0; } else { volatile int clrt_always = 0; } \
     clrt_pad; clrt_pad

@@ -54,10 +54,8 @@ impl Printer<'_> {
         let position = arguments[1 + usize::from(sampler.is_some())];
         let at = self.bind(block, position);
         // Work-items can race for a pixel as for any other memory.
-        let may_race = arguments[0].ty.shape
-            == Shape::Image {
-                is_read_write: true,
-            };
+        let may_race =
+            matches!(arguments[0].ty.shape, Shape::Image { is_read_write } if is_read_write);
         if may_race && !writes && self.plan.has_barrier {
             _ = write!(block.0, "{at} += clrt_own_offset; ");
         }
