@@ -108,6 +108,15 @@ clrt_inline size_t clrt_global_id(uint axis) { return clrt_place(axis) + get_glo
 #define clrt_own_offset 0
 #endif
 
+// PoCL keeps one copy of a struct argument for a whole group, even if the kernel changes it.
+#if clrt_copies_arguments
+#define clrt_argument(name) clrt_v_##name
+#define clrt_copy_argument(name) __typeof__(name) clrt_v_##name = name
+#else
+#define clrt_argument(name) name
+#define clrt_copy_argument(name)
+#endif
+
 // Oclgrind takes the wrong `case` if its optimiser narrows a selector such as `i & 3`.
 #if clrt_hides_selectors
 #define clrt_selector(type, value) ({ volatile type clrt_selected = value; clrt_selected; })

@@ -77,6 +77,8 @@ choices! {
         keeps_values: bool = faults.has(Fault::LosesValuesAtBarrier),
         /// Whether the addresses of such a kernel's reads seem to differ between work-items.
         varies_reads: bool = faults.has(Fault::SharesReadsAtBarrier),
+        /// Whether a checked kernel copies a struct argument that it changes.
+        copies_arguments: bool = faults.has(Fault::SharesStructArgument),
         /// Whether a checked kernel hides the selector of a `switch` from the optimiser.
         hides_selectors: bool = faults.has(Fault::MisreadsNarrowSelector),
         /// Whether a checked kernel tests an image's format before it reads integers.

@@ -37,6 +37,7 @@ pub(crate) fn build_checked(
         ("varies_loops", policy.varies_loops.into()),
         ("varies_reads", policy.varies_reads.into()),
         ("keeps_values", policy.keeps_values.into()),
+        ("copies_arguments", policy.copies_arguments.into()),
         ("meets", policy.meets_before_joins.into()),
         ("inlines_calls", policy.inlines_checked_calls.into()),
         ("hides_selectors", policy.hides_selectors.into()),

@@ -160,17 +160,17 @@ fn integers_are_read_only_from_their_own_format_and_without_a_filter() -> Outcom
     let (queue, range) = (queue(), NdRange::new(64).local(16));
     let (at, mut y) = (queue.zeros(64)?, queue.zeros(64)?);
     let integers = image_full_of(ChannelType::UNSIGNED_INT32, [7u32; 4])?;
+    let edge = AddressingMode::CLAMP_TO_EDGE;
+    let sampler = |filter| Sampler::new(&CONTEXT, Coordinates::Pixels, edge, filter);
     for (filter, expected) in [(FilterMode::NEAREST, 7), (FilterMode::LINEAR, 0)] {
-        let edge = AddressingMode::CLAMP_TO_EDGE;
-        let sampler = Sampler::new(&CONTEXT, Coordinates::Pixels, edge, filter)?;
+        let sampler = sampler(filter)?;
         OPTIMISED.sampled_integers(&queue, range, &integers, &sampler, &at, &mut y)?;
         assert_eq!(queue.download(&y)?[0][0], expected);
     }
-    OPTIMISED.integer_pixels(&queue, range, &integers, &at, &mut y)?;
-    assert_eq!(queue.download(&y)?[0][0], 7);
     if queue.device().platform()?.name()?.contains("Intel") {
         let floats = image_full_of(ChannelType::FLOAT, [7f32; 4])?;
-        OPTIMISED.integer_pixels(&queue, range, &floats, &at, &mut y)?;
+        let nearest = sampler(FilterMode::NEAREST)?;
+        OPTIMISED.sampled_integers(&queue, range, &floats, &nearest, &at, &mut y)?;
         assert_eq!(queue.download(&y)?[0][0], 0);
     }
     Ok(())

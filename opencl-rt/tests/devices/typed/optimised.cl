@@ -1,12 +1,6 @@
 // Kernels for drivers' faults. They need a program of their own, since Oclgrind builds `checks.cl` unoptimised.
 
 /// Intel's runtime would write through a wild pointer if the image has floats.
-kernel void integer_pixels(read_only image3d_t from, global const float4 *at, global uint4 *y) {
-    const sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
-    int i = get_global_id(0);
-    y[i] = read_imageui(from, nearest, at[i]);
-}
-
 kernel void sampled_integers(read_only image3d_t from, sampler_t sampler, global const float4 *at, global uint4 *y) {
     int i = get_global_id(0);
     y[i] = read_imageui(from, sampler, at[i]);

@@ -18,17 +18,11 @@ const _: () = assert!(size_of::<Tally>() == 16);
 #[opencl_rt::cl_kernels(
     file = "optimised.cl",
     checked = OPENCL_RT_CHECKED,
-    digest = 0x94f748bead77610d,
+    digest = 0x606e75a2316ca3f5,
     command = "opencl-sys-gen kernels optimised.cl",
 )]
 unsafe extern "C" {
     /// Intel's runtime would write through a wild pointer if the image has floats.
-    pub safe fn integer_pixels(
-        #[c_type("image3d_t")] from: &opencl_rt::Image,
-        at: &[opencl_rt::sys::cl_float4],
-        y: &mut [opencl_rt::sys::cl_uint4],
-    );
-
     pub safe fn sampled_integers(
         #[c_type("image3d_t")] from: &opencl_rt::Image,
         sampler: &opencl_rt::Sampler,
@@ -91,53 +85,41 @@ unsafe extern "C" {
 static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
     use opencl_rt::__private::{Checked, Input::*, Operation::*, Proof, Step::*};
     Checked {
-    id: 0xb05147dbc36c7aac,
-    names: &["NULL", "integer_pixels", "at", "y", "from", "sampled_integers", "count_unless_skipped", "by_last_bits", "x", "index_across_barrier", "next", "race_across_barrier", "limits", "array_across_barrier", "own", "choice_across_barrier", "count_in_argument", "tally"],
+    id: 0xea0dd498429e9520,
+    names: &["NULL", "sampled_integers", "at", "y", "from", "count_unless_skipped", "by_last_bits", "x", "index_across_barrier", "next", "race_across_barrier", "limits", "array_across_barrier", "own", "choice_across_barrier", "count_in_argument", "tally"],
     sites: &[
-        ("optimised.cl", 7, false, "element", 2),
-        ("optimised.cl", 7, false, "column", 4),
-        ("optimised.cl", 7, false, "row", 4),
-        ("optimised.cl", 7, false, "slice", 4),
-        ("optimised.cl", 7, true, "element", 3),
-        ("optimised.cl", 12, false, "element", 2),
-        ("optimised.cl", 12, false, "column", 4),
-        ("optimised.cl", 12, false, "row", 4),
-        ("optimised.cl", 12, false, "slice", 4),
-        ("optimised.cl", 12, true, "element", 3),
-        ("optimised.cl", 23, true, "element", 3),
-        ("optimised.cl", 30, true, "element", 3),
-        ("optimised.cl", 31, false, "element", 8),
-        ("optimised.cl", 31, true, "element", 3),
-        ("optimised.cl", 32, true, "element", 0),
-        ("optimised.cl", 33, false, "element", 8),
-        ("optimised.cl", 33, true, "element", 3),
-        ("optimised.cl", 40, false, "element", 10),
-        ("optimised.cl", 42, true, "element", 10),
-        ("optimised.cl", 43, true, "element", 3),
-        ("optimised.cl", 46, true, "element", 10),
-        ("optimised.cl", 51, false, "element", 10),
-        ("optimised.cl", 52, true, "element", 10),
-        ("optimised.cl", 53, false, "element", 12),
-        ("optimised.cl", 54, true, "element", 3),
-        ("optimised.cl", 56, true, "element", 3),
-        ("optimised.cl", 63, true, "element", 14),
-        ("optimised.cl", 65, false, "element", 14),
-        ("optimised.cl", 65, true, "element", 3),
-        ("optimised.cl", 74, true, "element", 0),
-        ("optimised.cl", 75, true, "element", 0),
-        ("optimised.cl", 79, true, "element", 3),
-        ("optimised.cl", 86, true, "element", 0),
-        ("optimised.cl", 87, false, "element", 0),
-        ("optimised.cl", 87, true, "element", 3),
+        ("optimised.cl", 6, false, "element", 2),
+        ("optimised.cl", 6, false, "column", 4),
+        ("optimised.cl", 6, false, "row", 4),
+        ("optimised.cl", 6, false, "slice", 4),
+        ("optimised.cl", 6, true, "element", 3),
+        ("optimised.cl", 17, true, "element", 3),
+        ("optimised.cl", 24, true, "element", 3),
+        ("optimised.cl", 25, false, "element", 7),
+        ("optimised.cl", 25, true, "element", 3),
+        ("optimised.cl", 26, true, "element", 0),
+        ("optimised.cl", 27, false, "element", 7),
+        ("optimised.cl", 27, true, "element", 3),
+        ("optimised.cl", 34, false, "element", 9),
+        ("optimised.cl", 36, true, "element", 9),
+        ("optimised.cl", 37, true, "element", 3),
+        ("optimised.cl", 40, true, "element", 9),
+        ("optimised.cl", 45, false, "element", 9),
+        ("optimised.cl", 46, true, "element", 9),
+        ("optimised.cl", 47, false, "element", 11),
+        ("optimised.cl", 48, true, "element", 3),
+        ("optimised.cl", 50, true, "element", 3),
+        ("optimised.cl", 57, true, "element", 13),
+        ("optimised.cl", 59, false, "element", 13),
+        ("optimised.cl", 59, true, "element", 3),
+        ("optimised.cl", 68, true, "element", 0),
+        ("optimised.cl", 69, true, "element", 0),
+        ("optimised.cl", 73, true, "element", 3),
+        ("optimised.cl", 80, true, "element", 0),
+        ("optimised.cl", 81, false, "element", 0),
+        ("optimised.cl", 81, true, "element", 3),
     ],
     proofs: &[
-        Proof { kernel: "integer_pixels", is_complete: true, ignores_groups: true, reads_range: false,
-            spans: &[(1, true), (2, true)], steps: &[
-            Given(Bytes(2)), Fixed(0, 18446744073709551615), Fixed(16, 16), Fixed(-9223372036854775808, 9223372036854775807), Fixed(-2147483648, 2147483647),
-            Given(GlobalId(0)), Apply(Wrap, 5, 1), Apply(Wrap, 6, 4), Apply(Mul, 7, 2), Apply(Wrap, 8, 3),
-            Apply(Add, 9, 2), Apply(Sub, 0, 10), Apply(Either, 9, 11), Apply(Require, 12, 1), Given(Bytes(1)),
-            Apply(Sub, 14, 10), Apply(Either, 9, 15), Apply(Require, 16, 1),
-        ] },
         Proof { kernel: "sampled_integers", is_complete: true, ignores_groups: true, reads_range: false,
             spans: &[(1, false), (2, true), (3, true)], steps: &[
             Fixed(0, 0), Given(Bytes(3)), Fixed(0, 18446744073709551615), Fixed(16, 16), Fixed(-9223372036854775808, 9223372036854775807),
@@ -204,28 +186,18 @@ static OPENCL_RT_CHECKED: opencl_rt::__private::Checked = {
         ] },
     ],
     source: "
-kernel void integer_pixels(read_only image3d_t from, global const float4 *at, global uint4 *y,
-        ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(1, false, clrt_record_unless_proved);
-    clrt_global clrt_p_at = clrt_global_to((global char *)at + clrt_given_0.s1, clrt_given_0.s0, sizeof(float4), 2 | clrt_const);
-    clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(uint4), 3);
-    const sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
-    int i = get_global_id(0);
-    ({ uint4 clrt_5 = ({ float4 clrt_3 = ({ int clrt_1 = i; float4 clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 1, clrt_1, clrt_p_at.size / sizeof at[0]))) clrt_2 = ((__typeof__(&at[0]))clrt_p_at.base)[clrt_1]; clrt_2; }); clrt_3 = fmin(fmax(clrt_3, -((0 & 2) && !(0 & 8) ? 4096.0f : 1e9f)), ((0 & 2) && !(0 & 8) ? 4096.0f : 1e9f)); uint4 clrt_4 = 0; if ((!(0 & 9) || ((0 & 8) && (0 & 2)) || ((clrt_proved || clrt_has_int(clrt, 2, (int)floor(clrt_3.s0 * ((0 & 2) ? get_image_width(from) : 1)), get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 3, (int)floor(clrt_3.s1 * ((0 & 2) ? get_image_height(from) : 1)), get_image_height(from))) && (clrt_proved || clrt_has_int(clrt, 4, (int)floor(clrt_3.s2 * ((0 & 2) ? get_image_depth(from) : 1)), get_image_depth(from))))) && clrt_holds_integers(from)) clrt_4 = read_imageui(from, nearest, clrt_3); clrt_4; }); int clrt_6 = i; if ((clrt_proved || clrt_has_int(clrt, 5, clrt_6, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_5; clrt_5; });
-    clrt_report(clrt);
-}
 kernel void sampled_integers(read_only image3d_t from, sampler_t sampler, global const float4 *at, global uint4 *y,
         ulong8 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(5, false, clrt_record_unless_proved);
+    clrt_begin(1, false, clrt_record_unless_proved);
     clrt_global clrt_p_at = clrt_global_to((global char *)at + clrt_given_0.s3, clrt_given_0.s2, sizeof(float4), 2 | clrt_const);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s5, clrt_given_0.s4, sizeof(uint4), 3);
     int i = get_global_id(0);
-    ({ uint4 clrt_5 = ({ float4 clrt_3 = ({ int clrt_1 = i; float4 clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 6, clrt_1, clrt_p_at.size / sizeof at[0]))) clrt_2 = ((__typeof__(&at[0]))clrt_p_at.base)[clrt_1]; clrt_2; }); clrt_3 = fmin(fmax(clrt_3, -((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)), ((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)); uint4 clrt_4 = 0; if ((!(clrt_given_0.s0 & 9) || ((clrt_given_0.s0 & 8) && (clrt_given_0.s0 & 2)) || ((clrt_proved || clrt_has_int(clrt, 7, (int)floor(clrt_3.s0 * ((clrt_given_0.s0 & 2) ? get_image_width(from) : 1)), get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 8, (int)floor(clrt_3.s1 * ((clrt_given_0.s0 & 2) ? get_image_height(from) : 1)), get_image_height(from))) && (clrt_proved || clrt_has_int(clrt, 9, (int)floor(clrt_3.s2 * ((clrt_given_0.s0 & 2) ? get_image_depth(from) : 1)), get_image_depth(from))))) && clrt_holds_integers(from) && !(clrt_given_0.s0 & 4)) clrt_4 = read_imageui(from, sampler, clrt_3); clrt_4; }); int clrt_6 = i; if ((clrt_proved || clrt_has_int(clrt, 10, clrt_6, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_5; clrt_5; });
+    ({ uint4 clrt_5 = ({ float4 clrt_3 = ({ int clrt_1 = i; float4 clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 1, clrt_1, clrt_p_at.size / sizeof at[0]))) clrt_2 = ((__typeof__(&at[0]))clrt_p_at.base)[clrt_1]; clrt_2; }); clrt_3 = fmin(fmax(clrt_3, -((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)), ((clrt_given_0.s0 & 2) && !(clrt_given_0.s0 & 8) ? 4096.0f : 1e9f)); uint4 clrt_4 = 0; if ((!(clrt_given_0.s0 & 9) || ((clrt_given_0.s0 & 8) && (clrt_given_0.s0 & 2)) || ((clrt_proved || clrt_has_int(clrt, 2, (int)floor(clrt_3.s0 * ((clrt_given_0.s0 & 2) ? get_image_width(from) : 1)), get_image_width(from))) && (clrt_proved || clrt_has_int(clrt, 3, (int)floor(clrt_3.s1 * ((clrt_given_0.s0 & 2) ? get_image_height(from) : 1)), get_image_height(from))) && (clrt_proved || clrt_has_int(clrt, 4, (int)floor(clrt_3.s2 * ((clrt_given_0.s0 & 2) ? get_image_depth(from) : 1)), get_image_depth(from))))) && clrt_holds_integers(from) && !(clrt_given_0.s0 & 4)) clrt_4 = read_imageui(from, sampler, clrt_3); clrt_4; }); int clrt_6 = i; if ((clrt_proved || clrt_has_int(clrt, 5, clrt_6, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_5; clrt_5; });
     clrt_report(clrt);
 }
 kernel void count_unless_skipped(int n, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(6, false, clrt_record_unless_proved);
+    clrt_begin(5, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 3);
     clrt_vary_kernel;
     (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
@@ -238,95 +210,95 @@ if (clrt_fork((n == 2))) {
         (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
         { clrt_report(clrt); clrt_meet; return; }
     } clrt_meet; } clrt_meet; }
-    ({ long clrt_1 = get_local_id(1); bool clrt_2 = (clrt_proved || clrt_has_long(clrt, 11, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = clrt_read_once((((__typeof__(&y[0]))clrt_p_y.base)[clrt_1])); int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; });
-    clrt_label(clrt_end_536); clrt_report(clrt); clrt_meet;
+    ({ long clrt_1 = get_local_id(1); bool clrt_2 = (clrt_proved || clrt_has_long(clrt, 6, clrt_1, clrt_p_y.size / sizeof y[0])); int clrt_3 = 0; if (clrt_2) clrt_3 = clrt_read_once((((__typeof__(&y[0]))clrt_p_y.base)[clrt_1])); int clrt_4 = clrt_3; int clrt_5 = ((int)((uint)clrt_4 + (uint)1)); if (clrt_2) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_1] = clrt_5; clrt_5; });
+    clrt_label(clrt_end_252); clrt_report(clrt); clrt_meet;
 }
 kernel void by_last_bits(global const int *x, global int *y,
         ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(7, false, clrt_record_unless_proved);
-    clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 8 | clrt_const);
+    clrt_begin(6, false, clrt_record_unless_proved);
+    clrt_global clrt_p_x = clrt_global_to((global char *)x + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 7 | clrt_const);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(int), 3);
     int i = get_global_id(0);
     switch (clrt_selector(int, (i & 3))) {
-    case 0: ({ int clrt_1 = 5; int clrt_2 = i; if ((clrt_proved || clrt_has_int(clrt, 12, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; }); break;
-    case 1: ({ int clrt_5 = ({ int clrt_3 = 0; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 13, clrt_3, clrt_p_x.size / sizeof x[0]))) clrt_4 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_3]; clrt_4; }); int clrt_6 = i; bool clrt_7 = (clrt_proved || clrt_has_int(clrt, 14, clrt_6, clrt_p_y.size / sizeof y[0])); int clrt_8 = 0; if (clrt_7) clrt_8 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6]; int clrt_9 = clrt_8; int clrt_10 = ((int)((uint)clrt_9 + (uint)clrt_5)); if (clrt_7) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_10; clrt_10; }); break;
-    case 2: ({ clrt_global clrt_11 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_12 = 7; int clrt_13 = 0; if ((clrt_proved || clrt_global_fits(clrt, 15, clrt_11, sizeof(int), 1, true))) clrt_13 = atomic_add((global int *)(clrt_11.base + clrt_11.at), clrt_12); clrt_13; }); break;
-    case 3: ({ int clrt_16 = (int)((uint)({ int clrt_14 = 1; int clrt_15 = 0; if ((clrt_proved || clrt_has_int(clrt, 16, clrt_14, clrt_p_x.size / sizeof x[0]))) clrt_15 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_14]; clrt_15; }) + (uint)9); int clrt_17 = i; if ((clrt_proved || clrt_has_int(clrt, 17, clrt_17, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_17] = clrt_16; clrt_16; });
+    case 0: ({ int clrt_1 = 5; int clrt_2 = i; if ((clrt_proved || clrt_has_int(clrt, 7, clrt_2, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_2] = clrt_1; clrt_1; }); break;
+    case 1: ({ int clrt_5 = ({ int clrt_3 = 0; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 8, clrt_3, clrt_p_x.size / sizeof x[0]))) clrt_4 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_3]; clrt_4; }); int clrt_6 = i; bool clrt_7 = (clrt_proved || clrt_has_int(clrt, 9, clrt_6, clrt_p_y.size / sizeof y[0])); int clrt_8 = 0; if (clrt_7) clrt_8 = ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6]; int clrt_9 = clrt_8; int clrt_10 = ((int)((uint)clrt_9 + (uint)clrt_5)); if (clrt_7) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_10; clrt_10; }); break;
+    case 2: ({ clrt_global clrt_11 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_12 = 7; int clrt_13 = 0; if ((clrt_proved || clrt_global_fits(clrt, 10, clrt_11, sizeof(int), 1, true))) clrt_13 = atomic_add((global int *)(clrt_11.base + clrt_11.at), clrt_12); clrt_13; }); break;
+    case 3: ({ int clrt_16 = (int)((uint)({ int clrt_14 = 1; int clrt_15 = 0; if ((clrt_proved || clrt_has_int(clrt, 11, clrt_14, clrt_p_x.size / sizeof x[0]))) clrt_15 = ((__typeof__(&x[0]))clrt_p_x.base)[clrt_14]; clrt_15; }) + (uint)9); int clrt_17 = i; if ((clrt_proved || clrt_has_int(clrt, 12, clrt_17, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_17] = clrt_16; clrt_16; });
     }
     clrt_report(clrt);
 }
 kernel void index_across_barrier(uint n, uint far, global uint *next, global uint *y,
         ulong4 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(9, false, clrt_record_unless_proved);
-    clrt_global clrt_p_next = clrt_global_to((global char *)next + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 10);
+    clrt_begin(8, false, clrt_record_unless_proved);
+    clrt_global clrt_p_next = clrt_global_to((global char *)next + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 9);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s3, clrt_given_0.s2, sizeof(uint), 3);
     clrt_vary_kernel;
     size_t i = get_local_id(0);
-    uint at = ({ long clrt_1 = i; uint clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 18, clrt_1, clrt_p_next.size / sizeof next[0]))) clrt_2 = clrt_read_own((((__typeof__(&next[0]))clrt_p_next.base)[clrt_1])); clrt_2; });
+    uint at = ({ long clrt_1 = i; uint clrt_2 = 0; if ((clrt_proved || clrt_has_long(clrt, 13, clrt_1, clrt_p_next.size / sizeof next[0]))) clrt_2 = clrt_read_own((((__typeof__(&next[0]))clrt_p_next.base)[clrt_1])); clrt_2; });
     if (at < n) {
-        ({ uint clrt_3 = far; long clrt_4 = i; if ((clrt_proved || clrt_has_long(clrt, 19, clrt_4, clrt_p_next.size / sizeof next[0]))) ((__typeof__(&next[0]))clrt_p_next.base)[clrt_4] = clrt_3; clrt_3; });
-        ({ uint clrt_5 = 7; long clrt_6 = at; if ((clrt_proved || clrt_has_long(clrt, 20, clrt_6, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_5; clrt_5; });
+        ({ uint clrt_3 = far; long clrt_4 = i; if ((clrt_proved || clrt_has_long(clrt, 14, clrt_4, clrt_p_next.size / sizeof next[0]))) ((__typeof__(&next[0]))clrt_p_next.base)[clrt_4] = clrt_3; clrt_3; });
+        ({ uint clrt_5 = 7; long clrt_6 = at; if ((clrt_proved || clrt_has_long(clrt, 15, clrt_6, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_5; clrt_5; });
     }
     (barrier((int)(CLK_LOCAL_MEM_FENCE)));
-    ({ uint clrt_7 = at; long clrt_8 = i; if ((clrt_proved || clrt_has_long(clrt, 21, clrt_8, clrt_p_next.size / sizeof next[0]))) ((__typeof__(&next[0]))clrt_p_next.base)[clrt_8] = clrt_7; clrt_7; });
+    ({ uint clrt_7 = at; long clrt_8 = i; if ((clrt_proved || clrt_has_long(clrt, 16, clrt_8, clrt_p_next.size / sizeof next[0]))) ((__typeof__(&next[0]))clrt_p_next.base)[clrt_8] = clrt_7; clrt_7; });
     clrt_report(clrt);
 }
 kernel void race_across_barrier(uint far, global const uint *limits, global uint *next, global uint *y,
         ulong8 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(11, false, clrt_record_unless_proved);
-    clrt_global clrt_p_limits = clrt_global_to((global char *)limits + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 12 | clrt_const);
-    clrt_global clrt_p_next = clrt_global_to((global char *)next + clrt_given_0.s3, clrt_given_0.s2, sizeof(uint), 10);
+    clrt_begin(10, false, clrt_record_unless_proved);
+    clrt_global clrt_p_limits = clrt_global_to((global char *)limits + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 11 | clrt_const);
+    clrt_global clrt_p_next = clrt_global_to((global char *)next + clrt_given_0.s3, clrt_given_0.s2, sizeof(uint), 9);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s5, clrt_given_0.s4, sizeof(uint), 3);
     clrt_vary_kernel;
-    uint at = ({ int clrt_1 = 0; uint clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 22, clrt_1, clrt_p_next.size / sizeof next[0]))) clrt_2 = clrt_read_own((((__typeof__(&next[0]))clrt_p_next.base)[clrt_1])); clrt_2; });
-    ({ uint clrt_3 = far; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 23, clrt_4, clrt_p_next.size / sizeof next[0]))) ((__typeof__(&next[0]))clrt_p_next.base)[clrt_4] = clrt_3; clrt_3; });
-    uint limit = ({ long clrt_5 = get_local_id(0); uint clrt_6 = 0; if ((clrt_proved || clrt_has_long(clrt, 24, clrt_5, clrt_p_limits.size / sizeof limits[0]))) clrt_6 = clrt_read_own((((__typeof__(&limits[0]))clrt_p_limits.base)[clrt_5])); clrt_6; }) & 7;
-    if (at <= limit) ({ uint clrt_7 = 1; long clrt_8 = at; if ((clrt_proved || clrt_has_long(clrt, 25, clrt_8, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8] = clrt_7; clrt_7; });
+    uint at = ({ int clrt_1 = 0; uint clrt_2 = 0; if ((clrt_proved || clrt_has_int(clrt, 17, clrt_1, clrt_p_next.size / sizeof next[0]))) clrt_2 = clrt_read_own((((__typeof__(&next[0]))clrt_p_next.base)[clrt_1])); clrt_2; });
+    ({ uint clrt_3 = far; int clrt_4 = 0; if ((clrt_proved || clrt_has_int(clrt, 18, clrt_4, clrt_p_next.size / sizeof next[0]))) ((__typeof__(&next[0]))clrt_p_next.base)[clrt_4] = clrt_3; clrt_3; });
+    uint limit = ({ long clrt_5 = get_local_id(0); uint clrt_6 = 0; if ((clrt_proved || clrt_has_long(clrt, 19, clrt_5, clrt_p_limits.size / sizeof limits[0]))) clrt_6 = clrt_read_own((((__typeof__(&limits[0]))clrt_p_limits.base)[clrt_5])); clrt_6; }) & 7;
+    if (at <= limit) ({ uint clrt_7 = 1; long clrt_8 = at; if ((clrt_proved || clrt_has_long(clrt, 20, clrt_8, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_8] = clrt_7; clrt_7; });
     (barrier(((int)(CLK_LOCAL_MEM_FENCE)) | ((int)(CLK_GLOBAL_MEM_FENCE))));
-    if (at <= limit) ({ uint clrt_9 = 2; long clrt_10 = at; if ((clrt_proved || clrt_has_long(clrt, 26, clrt_10, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_10] = clrt_9; clrt_9; });
+    if (at <= limit) ({ uint clrt_9 = 2; long clrt_10 = at; if ((clrt_proved || clrt_has_long(clrt, 21, clrt_10, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_10] = clrt_9; clrt_9; });
     clrt_report(clrt);
 }
 kernel void array_across_barrier(uint n, global uint *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(13, false, clrt_record_unless_proved);
+    clrt_begin(12, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 3);
     clrt_vary_kernel;
     size_t i = get_local_id(0);
     uint own[2] = {0, 0}; clrt_own_copy(own);
-    ({ uint clrt_1 = i; long clrt_2 = i & 1; if ((clrt_proved || clrt_has_long(clrt, 27, clrt_2, sizeof own / sizeof own[0]))) ((__typeof__(&own[0]))own)[clrt_2] = clrt_1; clrt_1; });
+    ({ uint clrt_1 = i; long clrt_2 = i & 1; if ((clrt_proved || clrt_has_long(clrt, 22, clrt_2, sizeof own / sizeof own[0]))) ((__typeof__(&own[0]))own)[clrt_2] = clrt_1; clrt_1; });
     {
 for (int turn = 0; clrt_loop_test((turn < 3)); (turn = ((int)((uint)turn + (uint)1)))) {
 {
-        ({ uint clrt_5 = ({ long clrt_3 = (n + i) & 1; uint clrt_4 = 0; if ((clrt_proved || clrt_has_long(clrt, 28, clrt_3, sizeof own / sizeof own[0]))) clrt_4 = clrt_read_once((((__typeof__(&own[0]))own)[clrt_3])); clrt_4; }); long clrt_6 = i; bool clrt_7 = (clrt_proved || clrt_has_long(clrt, 29, clrt_6, clrt_p_y.size / sizeof y[0])); uint clrt_8 = 0; if (clrt_7) clrt_8 = clrt_read_once((((__typeof__(&y[0]))clrt_p_y.base)[clrt_6])); uint clrt_9 = clrt_8; uint clrt_10 = clrt_9 + clrt_5; if (clrt_7) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_10; clrt_10; });
+        ({ uint clrt_5 = ({ long clrt_3 = (n + i) & 1; uint clrt_4 = 0; if ((clrt_proved || clrt_has_long(clrt, 23, clrt_3, sizeof own / sizeof own[0]))) clrt_4 = clrt_read_once((((__typeof__(&own[0]))own)[clrt_3])); clrt_4; }); long clrt_6 = i; bool clrt_7 = (clrt_proved || clrt_has_long(clrt, 24, clrt_6, clrt_p_y.size / sizeof y[0])); uint clrt_8 = 0; if (clrt_7) clrt_8 = clrt_read_once((((__typeof__(&y[0]))clrt_p_y.base)[clrt_6])); uint clrt_9 = clrt_8; uint clrt_10 = clrt_9 + clrt_5; if (clrt_7) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_6] = clrt_10; clrt_10; });
         (barrier((int)(CLK_LOCAL_MEM_FENCE)), clrt_pad);
         {
 if (clrt_fork((n))) {
 { clrt_report(clrt); clrt_meet; return; } clrt_meet; } clrt_meet; }
-    } clrt_label(clrt_end_1714); clrt_meet; } clrt_meet; }
-    clrt_label(clrt_end_1593); clrt_report(clrt); clrt_meet;
+    } clrt_label(clrt_end_1430); clrt_meet; } clrt_meet; }
+    clrt_label(clrt_end_1309); clrt_report(clrt); clrt_meet;
 }
 kernel void choice_across_barrier(int n, int m, global int *y,
         ulong2 clrt_given_0 clrt_takes_record_unless_proved) {
-    clrt_begin(15, false, clrt_record_unless_proved);
+    clrt_begin(14, false, clrt_record_unless_proved);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(int), 3);
     clrt_vary_kernel;
     int i = get_local_id(0), mark = n;
-    if ((n > 2) || (((int)((uint)({ clrt_global clrt_1 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_2 = i; int clrt_3 = 0; if ((clrt_proved || clrt_global_fits(clrt, 30, clrt_1, sizeof(int), 1, true))) clrt_3 = atomic_add((global int *)(clrt_1.base + clrt_1.at), clrt_2); clrt_3; }) + (uint)i)) == 1)) {
-        ({ clrt_global clrt_4 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_5 = 0; if ((clrt_proved || clrt_global_fits(clrt, 31, clrt_4, sizeof(int), 1, true))) clrt_5 = atomic_inc((global int *)(clrt_4.base + clrt_4.at)); clrt_5; });
+    if ((n > 2) || (((int)((uint)({ clrt_global clrt_1 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_2 = i; int clrt_3 = 0; if ((clrt_proved || clrt_global_fits(clrt, 25, clrt_1, sizeof(int), 1, true))) clrt_3 = atomic_add((global int *)(clrt_1.base + clrt_1.at), clrt_2); clrt_3; }) + (uint)i)) == 1)) {
+        ({ clrt_global clrt_4 = clrt_global_add(clrt_p_y, (ulong)i * sizeof(int)); int clrt_5 = 0; if ((clrt_proved || clrt_global_fits(clrt, 26, clrt_4, sizeof(int), 1, true))) clrt_5 = atomic_inc((global int *)(clrt_4.base + clrt_4.at)); clrt_5; });
         (mark = m);
     }
     (barrier((int)(CLK_LOCAL_MEM_FENCE)));
-    ({ int clrt_6 = (int)((uint)10 * (uint)mark); int clrt_7 = i; bool clrt_8 = (clrt_proved || clrt_has_int(clrt, 32, clrt_7, clrt_p_y.size / sizeof y[0])); int clrt_9 = 0; if (clrt_8) clrt_9 = clrt_read_own((((__typeof__(&y[0]))clrt_p_y.base)[clrt_7])); int clrt_10 = clrt_9; int clrt_11 = ((int)((uint)clrt_10 + (uint)clrt_6)); if (clrt_8) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_7] = clrt_11; clrt_11; });
+    ({ int clrt_6 = (int)((uint)10 * (uint)mark); int clrt_7 = i; bool clrt_8 = (clrt_proved || clrt_has_int(clrt, 27, clrt_7, clrt_p_y.size / sizeof y[0])); int clrt_9 = 0; if (clrt_8) clrt_9 = clrt_read_own((((__typeof__(&y[0]))clrt_p_y.base)[clrt_7])); int clrt_10 = clrt_9; int clrt_11 = ((int)((uint)clrt_10 + (uint)clrt_6)); if (clrt_8) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_7] = clrt_11; clrt_11; });
     clrt_report(clrt);
 }
 typedef struct { uint counts[4]; } Tally;
 clrt_takes_struct kernel void count_in_argument(Tally tally, int at, global uint *y,
         ulong2 clrt_given_0 clrt_takes_record) {
-    clrt_begin(16, false, clrt_record);
+    clrt_begin(15, false, clrt_record);
     clrt_global clrt_p_y = clrt_global_to((global char *)y + clrt_given_0.s1, clrt_given_0.s0, sizeof(uint), 3);
-    __typeof__(tally) clrt_v_tally = tally;
-    ({ clrt_private clrt_1 = clrt_private_add(clrt_private_add(clrt_private_to((char *)&clrt_v_tally, sizeof clrt_v_tally, sizeof clrt_v_tally, 17), __builtin_offsetof(Tally, counts)), (ulong)at * sizeof(uint)); typedef uint __attribute__((may_alias)) clrt_2; bool clrt_3 = clrt_private_fits(clrt, 33, clrt_1, sizeof(clrt_2), __alignof__(clrt_2), true); uint clrt_4 = 0; if (clrt_3) clrt_4 = (*((clrt_2 *)(clrt_1.base + clrt_1.at))); uint clrt_5 = clrt_4; uint clrt_6 = clrt_5 + 1; if (clrt_3) (*((clrt_2 *)(clrt_1.base + clrt_1.at))) = clrt_6; clrt_6; });
-    ({ uint clrt_10 = ({ clrt_private clrt_7 = clrt_private_add(clrt_private_add(clrt_private_to((char *)&clrt_v_tally, sizeof clrt_v_tally, sizeof clrt_v_tally, 17), __builtin_offsetof(Tally, counts)), (ulong)0 * sizeof(uint)); typedef uint __attribute__((may_alias)) clrt_8; uint clrt_9 = 0; if ((clrt_proved || clrt_private_fits(clrt, 34, clrt_7, sizeof(clrt_8), __alignof__(clrt_8), false))) clrt_9 = (*((clrt_8 *)(clrt_7.base + clrt_7.at))); clrt_9; }); long clrt_11 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 35, clrt_11, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_11] = clrt_10; clrt_10; });
+    clrt_copy_argument(tally);
+    ({ clrt_private clrt_1 = clrt_private_add(clrt_private_add(clrt_private_to((char *)&clrt_argument(tally), sizeof clrt_argument(tally), sizeof clrt_argument(tally), 16), __builtin_offsetof(Tally, counts)), (ulong)at * sizeof(uint)); typedef uint __attribute__((may_alias)) clrt_2; bool clrt_3 = clrt_private_fits(clrt, 28, clrt_1, sizeof(clrt_2), __alignof__(clrt_2), true); uint clrt_4 = 0; if (clrt_3) clrt_4 = (*((clrt_2 *)(clrt_1.base + clrt_1.at))); uint clrt_5 = clrt_4; uint clrt_6 = clrt_5 + 1; if (clrt_3) (*((clrt_2 *)(clrt_1.base + clrt_1.at))) = clrt_6; clrt_6; });
+    ({ uint clrt_10 = ({ clrt_private clrt_7 = clrt_private_add(clrt_private_add(clrt_private_to((char *)&clrt_argument(tally), sizeof clrt_argument(tally), sizeof clrt_argument(tally), 16), __builtin_offsetof(Tally, counts)), (ulong)0 * sizeof(uint)); typedef uint __attribute__((may_alias)) clrt_8; uint clrt_9 = 0; if ((clrt_proved || clrt_private_fits(clrt, 29, clrt_7, sizeof(clrt_8), __alignof__(clrt_8), false))) clrt_9 = (*((clrt_8 *)(clrt_7.base + clrt_7.at))); clrt_9; }); long clrt_11 = get_global_id(0); if ((clrt_proved || clrt_has_long(clrt, 30, clrt_11, clrt_p_y.size / sizeof y[0]))) ((__typeof__(&y[0]))clrt_p_y.base)[clrt_11] = clrt_10; clrt_10; });
     clrt_report(clrt);
 }
 ",

@@ -60,7 +60,7 @@ impl Printer<'_> {
             // These are all declared at the start of the function.
             true if !variable.is_param => format!("clrt_p{id}_{}", variable.name),
             true => pointer_name(&variable.name),
-            false if self.plan.copied.contains(&id) => format!("clrt_v_{}", variable.name),
+            false if self.plan.copied.contains(&id) => format!("clrt_argument({})", variable.name),
             false => variable.name.clone(),
         }
     }

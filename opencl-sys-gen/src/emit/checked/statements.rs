@@ -75,8 +75,8 @@ impl Printer<'_> {
             false => (list.end..list.end, format!(",\n        {params}")),
         }];
         for id in (definition.params.iter()).filter(|id| self.plan.copied.contains(id)) {
-            let (name, copy) = (&self.code.variables[*id].name, self.variable(*id));
-            _ = write!(start, "\n    __typeof__({name}) {copy} = {name};");
+            let name = &self.code.variables[*id].name;
+            _ = write!(start, "\n    clrt_copy_argument({name});");
         }
         if self.plan.has_barrier {
             start += "\n    clrt_vary_kernel;";

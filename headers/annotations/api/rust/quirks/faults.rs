@@ -177,6 +177,8 @@ faults! {
         /// A group keeps one value across a barrier for what its work-items have read from one address. A
         /// checked kernel's addresses seem to differ.
         SharesReadsAtBarrier: POCL, INTEL_CPU;
+        /// A group has one copy of a struct argument. A checked kernel that changes one makes its own.
+        SharesStructArgument: POCL;
         /// The compiler turns a test, a `min` or a `max` of a work-item's id into the bounds of the
         /// work-group's loop. Those are wrong for a negative or huge value, so it runs ids outside the
         /// range. Checked kernels keep it from doing so.
