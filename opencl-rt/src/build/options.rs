@@ -104,6 +104,7 @@ impl Options {
     pub(crate) fn for_driver(&self, compiler: Compiler<'_>) -> String {
         let mut words = self.words.clone();
         words.retain(|word| word != FLUSH_DENORMALS || compiler.policy().passes_denormals_option);
+        words.retain(|word| word != "-w" || compiler.policy().passes_quiet_option);
         words.join(" ")
     }
 }

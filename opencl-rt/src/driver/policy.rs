@@ -120,6 +120,8 @@ choices! {
         quotes_folders: bool = !faults.has(Fault::NoQuotesInOptions),
         /// Whether `-cl-denorms-are-zero` is passed on.
         passes_denormals_option: bool = !faults.has(Fault::RefusesDenormsOption),
+        /// Whether `-w` is passed on.
+        passes_quiet_option: bool = !faults.has(Fault::KeepsWarningOptions),
         /// Whether a build that fails in its last stage is tried again without signatures.
         retries_without_signatures: bool = faults.has(Fault::ArgInfoBreaksKernelWithoutParameters),
         /// Whether a link is told again to keep the signatures.

@@ -410,3 +410,14 @@ fn a_loop_that_an_optimiser_turns_into_a_formula_runs() -> Outcome {
     assert_eq!(stored(&UNCACHED, &program)?, 135);
     Ok(())
 }
+
+#[test]
+fn a_quiet_build_hides_no_warning_of_a_later_one() -> Outcome {
+    // A driver's own cache has no warnings, so each run needs new source.
+    let run = std::time::UNIX_EPOCH.elapsed().unwrap().subsec_nanos();
+    let source = |value| format!("kernel void k(global int *y) {{ *y = {run} + {value}; }}");
+    UNCACHED.program(&*source("1")).option("-w").build()?;
+    let log = UNCACHED.program(&*source("1 / 0")).build()?.log()?;
+    assert!(log.contains("division by zero"), "{log}");
+    Ok(())
+}

@@ -158,7 +158,7 @@ fn a_named_type_is_checked_however_its_program_was_built() -> Outcome {
         &uncached
             .program("#include \"t.h\"")
             .header("t.h", TYPES)
-            .option("-Werror")
+            .option(strict_option())
             .build()?,
     )
 }

@@ -177,3 +177,12 @@ macro_rules! pod {
 }
 
 pub(crate) use pod;
+
+/// `-Werror`, except on NVIDIA, where it would hold for the other tests' builds too.
+pub fn strict_option() -> &'static str {
+    if driver_is("NVIDIA") {
+        "-DLENIENT"
+    } else {
+        "-Werror"
+    }
+}

@@ -229,7 +229,9 @@ fn defines_given_at_load_replace_the_generated_ones() -> Outcome {
     // SAFETY: the launch below stays within its buffer.
     let kernels = unsafe {
         shapes::Kernels::with_options(&CONTEXT, |program| {
-            program.define("TILE", 2).option("-Werror")
+            program
+                .define("TILE", 2)
+                .option(crate::support::strict_option())
         })?
     };
     let mut out = queue.zeros(4)?;

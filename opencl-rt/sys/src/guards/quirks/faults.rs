@@ -57,6 +57,9 @@ faults! {
         /// While a blocking transfer waits for the commands before it, the launches of other queues
         /// wait too. The runtime finishes the queue first.
         BlockingTransferStallsOtherQueues: NVIDIA;
+        /// `-w` and `-Werror` hold for all later builds of the process. The runtime leaves `-w` out, since
+        /// it also hides an error that checked kernels rely on.
+        KeepsWarningOptions: NVIDIA;
         /// A function that is not inlined changes its caller's struct, though that was passed by
         /// value. Checked kernels inline every call.
         ChangesStructPassedByValue: RUSTICL;
